@@ -1,0 +1,1 @@
+"""What runs on the device: models, cameras, detectors, tracks and outputs. Never imports torch."""

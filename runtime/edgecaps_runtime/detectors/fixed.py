@@ -1,0 +1,25 @@
+"""Boxes that the user placed."""
+
+import logging
+from collections.abc import Sequence
+
+from edgecaps_runtime.arrays import Array, Box
+from edgecaps_runtime.cropping import clip
+from edgecaps_runtime.images import size_of
+
+log = logging.getLogger(__name__)
+
+
+class FixedDetector:
+    confirm_after = 1
+
+    def __init__(self, boxes: Sequence[Box]) -> None:
+        self._boxes = boxes
+        self._warned: set[Box] = set()
+
+    def __call__(self, image: Array, expected: Sequence[Box]) -> list[Box]:
+        for box in self._boxes:
+            if box not in self._warned and not clip(box, image):
+                self._warned.add(box)
+                log.warning("The box %s covers nothing of the %s frame and is skipped.", list(box), size_of(image))
+        return list(self._boxes)

@@ -1,0 +1,84 @@
+"""YuNet, shown enlarged windows of a frame: at a frame's own size it sees no face under about 20 pixels."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edgecaps_runtime.arrays import Array, Box
+from edgecaps_runtime.downloads import fetch
+from edgecaps_runtime.errors import UserError
+
+URL = "https://huggingface.co/opencv/face_detection_yunet/resolve/main/face_detection_yunet_2023mar.onnx"
+CHECKSUM = "sha256:8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
+LOWEST_SCORE = 0.35
+MOSAIC_COLUMNS = 4
+# YuNet draws its box from brow to chin. Face data sets show a square with some head around that.
+HEAD_OVER_FACE = 1.22
+
+
+class Window(NamedTuple):
+    x: float
+    y: float
+    side: float
+
+
+class Face(NamedTuple):
+    box: Box
+    score: float
+    window: int
+
+
+class YuNet:
+    def __init__(self, model: Path | None) -> None:
+        if tuple(map(int, cv2.__version__.split(".")[:2])) < (4, 8):
+            raise UserError(f"The face detector needs OpenCV 4.8 or later, and this is {cv2.__version__}. Upgrade it.")
+        try:
+            model = model or fetch(URL, CHECKSUM)
+        except UserError as error:
+            raise UserError(f"{error} Or name your copy with --detector-model.") from error
+        try:
+            self._network = cv2.FaceDetectorYN.create(str(model), "", (96, 96), LOWEST_SCORE)
+            self._network.detect(np.zeros((96, 96, 3), np.uint8))
+        except cv2.error as error:
+            raise UserError(f"{model} is missing or is not YuNet. --detector-model takes a copy of {URL}") from error
+
+    def look(self, image: Array, windows: Sequence[Window], cell: int) -> list[Face]:
+        """Faces in square windows, each scaled to `cell` pixels and laid side by side for one pass of the network."""
+        if not windows:
+            return []
+        columns = min(len(windows), MOSAIC_COLUMNS)
+        mosaic = np.zeros((-(-len(windows) // columns) * cell, columns * cell, 3), np.uint8)
+        for number, window in enumerate(windows):
+            row, column = divmod(number, columns)
+            mosaic[row * cell : (row + 1) * cell, column * cell : (column + 1) * cell] = _scaled(image, window, cell)
+        self._network.setInputSize((mosaic.shape[1], mosaic.shape[0]))
+        rows = self._network.detect(mosaic)[1]
+        faces = []
+        for x, y, width, height, *_, score in [] if rows is None else rows.tolist():
+            (column, centre_x), (row, centre_y) = divmod(x + width / 2, cell), divmod(y + height / 2, cell)
+            number = int(row * columns + column)
+            whole = min(centre_x, cell - centre_x) > 0.4 * width and min(centre_y, cell - centre_y) > 0.4 * height
+            if whole and 0 <= column < columns and 0 <= number < len(windows):
+                window = windows[number]
+                scale = window.side / cell
+                half = HEAD_OVER_FACE * (width * height) ** 0.5 * scale / 2
+                centre_x, centre_y = window.x + centre_x * scale, window.y + centre_y * scale
+                faces.append(Face((centre_x - half, centre_y - half, centre_x + half, centre_y + half), score, number))
+        return faces
+
+
+def _scaled(image: Array, window: Window, cell: int) -> Array:
+    x, y, side = window
+    if side > 2 * cell:  # warping alone would alias
+        factor = 2 * cell / side
+        left, top = max(int(x), 0), max(int(y), 0)
+        part = image[top : max(int(y + side), top + 1), left : max(int(x + side), left + 1)]
+        if min(part.shape[:2]) * factor >= 1:
+            image = cv2.resize(part, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
+            x, y, side = (x - left) * factor, (y - top) * factor, 2 * cell
+    scale = side / cell
+    transform = np.array([[scale, 0, x + (scale - 1) / 2], [0, scale, y + (scale - 1) / 2]])
+    return cv2.warpAffine(image, transform, (cell, cell), flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP)

@@ -1,0 +1,65 @@
+"""A frame as a person should see it: boxes, labels, and what the model saw, enlarged."""
+
+import colorsys
+import zlib
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from edgecaps_runtime.arrays import Array
+from edgecaps_runtime.lettering import lettering
+from edgecaps_runtime.results import Result, Sighting
+from edgecaps_runtime.sources.stills import to_bgr
+from edgecaps_runtime.zones import Zone
+
+TILE, GAP, CAPTION = 64, 8, 18
+STRIP_HEIGHT = TILE + CAPTION + 2 * GAP
+_GREY, _PANEL = (190, 190, 190), (28, 24, 22)
+
+
+def annotate(result: Result, zones: Sequence[Zone] = ()) -> Array:
+    """The frame with its boxes, above a strip of the current crops."""
+    height, width = result.frame.image.shape[:2]
+    canvas = cv2.copyMakeBorder(result.frame.image, 0, STRIP_HEIGHT, 0, 0, cv2.BORDER_CONSTANT, value=_PANEL)
+    draw_boxes(canvas[:height], result, zones)
+    shown = [(found, found.crop) for found in result.objects if found.crop is not None]
+    for left, (found, crop) in zip(range(GAP, width - TILE + 1, TILE + GAP), shown, strict=False):
+        _paste(canvas, enlarged(crop), left, height + GAP)
+        caption = lettering(f"{found.label or '?'}  {found.score:.0%}", 13, _colour(found))[:, :TILE]
+        _paste(canvas, np.full((CAPTION, TILE, 3), _colour(found), np.uint8), left, height + GAP + TILE)
+        _paste(canvas, caption, left, height + GAP + TILE)
+    return canvas
+
+
+def draw_boxes(picture: Array, result: Result, zones: Sequence[Zone] = ()) -> None:
+    for zone in zones:
+        if zone.source in (None, result.frame.source):
+            cv2.polylines(picture, [zone.polygon.astype(np.int32)], True, (80, 80, 220) if zone.ignore else _GREY)
+            text = f"{zone.name}: {result.readings.get(zone.name) or '?'}" if zone.reading else zone.name
+            _paste(picture, lettering(text, 14, _GREY), int(zone.polygon[:, 0].min()), int(zone.polygon[:, 1].max()))
+    for found in result.objects:
+        x1, y1, x2, y2 = found.box
+        cv2.rectangle(picture, (x1 - 3, y1 - 3), (x2 + 2, y2 + 2), _colour(found))  # clear of the few pixels inside
+        tag = lettering(found.label or "?", 14, _colour(found))
+        above = y1 - 3 - len(tag)
+        _paste(picture, tag, x1 - 3, above if above >= 0 else y2 + 3)
+
+
+def enlarged(crop: Array) -> Array:
+    """A model's input as a BGR tile, with its pixels left visible."""
+    picture = to_bgr(crop[..., 0] if crop.shape[2] == 1 else crop)
+    return cv2.resize(picture, (TILE, TILE), interpolation=cv2.INTER_NEAREST)
+
+
+def _colour(found: Sighting) -> tuple[int, int, int]:
+    if found.label is None:
+        return _GREY
+    blue, green, red = colorsys.hsv_to_rgb(zlib.crc32(found.label.encode()) * 0.618034 % 1, 0.55, 255)
+    return int(blue), int(green), int(red)
+
+
+def _paste(canvas: Array, patch: Array, left: int, top: int) -> None:
+    left, top = max(min(left, canvas.shape[1] - patch.shape[1]), 0), max(min(top, len(canvas) - len(patch)), 0)
+    place = canvas[top : top + len(patch), left : left + patch.shape[1]]
+    place[:] = patch[: place.shape[0], : place.shape[1]]

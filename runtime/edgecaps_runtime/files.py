@@ -1,0 +1,75 @@
+"""Writing files so that a crash leaves the old one whole, and reading the ones that edgecaps wrote."""
+
+import hashlib
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from edgecaps_runtime.errors import UserError
+
+MAX_NAME_BYTES = 150
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """Yield a temporary path that becomes `path` if the block succeeds."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    temporary = path.with_name(f".partial-{os.getpid()}-{path.name}")
+    try:
+        yield temporary
+        with temporary.open("r+b") as written:
+            os.fsync(written.fileno())
+        os.replace(temporary, path)
+    finally:
+        temporary.unlink(missing_ok=True)
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with replacing(path) as temporary:
+        temporary.write_bytes(content)
+
+
+def write_json(path: Path, value: object) -> None:
+    write_bytes(path, (json.dumps(value, indent=2, ensure_ascii=False) + "\n").encode())
+
+
+def read_json(path: Path, newest_format: int) -> dict[str, Any]:
+    try:
+        value: dict[str, Any] = json.loads(path.read_bytes())
+        check_format(value["format"], newest_format, path)
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise UserError(f"{path} is missing or damaged ({error}). Copy it again from where it was made.") from error
+    return value
+
+
+def check_format(found: int, newest: int, name: object) -> None:
+    if found > newest:
+        raise UserError(f"{name} has format {found}, and this edgecaps reads up to {newest}. Upgrade edgecaps.")
+
+
+def check_writable(path: Path) -> None:
+    """Find out before the long work, and not after it, whether a file can be written."""
+    try:
+        if path.is_dir():
+            raise IsADirectoryError(0, "it is a folder")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=path.parent).close()
+    except OSError as error:
+        raise UserError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
+
+
+def sha256(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()
+
+
+def safe_name(text: str) -> str:
+    """A user's text as one visible file name. Letters of any script stay; separators are %-escaped."""
+    name = re.sub(r'^[. ]|[. ]$|[\x00-\x1f/\\:*?"<>|]', lambda found: f"%{ord(found[0]):02X}", text) or "%"
+    if len(name.encode()) <= MAX_NAME_BYTES:
+        return name
+    return name.encode()[:MAX_NAME_BYTES].decode(errors="ignore") + "-" + sha256(text.encode())[:8]

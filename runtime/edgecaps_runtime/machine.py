@@ -1,0 +1,58 @@
+"""What this machine is, and how to install what it lacks."""
+
+import importlib
+import os
+import platform
+from pathlib import Path
+from types import ModuleType
+
+from edgecaps_runtime.errors import UserError
+
+TEGRA_RELEASE = Path("/etc/nv_tegra_release")
+
+_IN_CLONE = "in your clone of edgecaps"
+_FROM_JETPACK = (
+    "JetPack brings it (sudo apt install nvidia-jetpack), and a virtual environment sees it only when made with: "
+    "python3 -m venv --system-site-packages .venv"
+)
+_DESKTOP_FIXES = {
+    "cv2": "Run: pip install opencv-python",
+    "torch": "Run: pip install torch safetensors",
+    "tensorrt": f"Run: pip install '.[tensorrt]' {_IN_CLONE}, or '.[rtx]' for TensorRT-RTX.",
+    "tensorrt_rtx": f"Run: pip install '.[rtx]' {_IN_CLONE}.",
+    "pycuda": "Put the CUDA toolkit's nvcc on PATH and run: pip install pycuda",
+}
+_JETSON_FIXES = {
+    "cv2": _FROM_JETPACK,
+    "tensorrt": _FROM_JETPACK,
+    "torch": "Train on a desktop and copy the run folder here; nothing else needs torch.",
+    "pycuda": "Run: PATH=/usr/local/cuda/bin:$PATH pip install pycuda",
+}
+
+
+def is_jetson() -> bool:
+    return "tegra" in platform.release() or TEGRA_RELEASE.exists()
+
+
+def install_hint(module: str) -> str:
+    package = module.partition(".")[0]
+    fixes = _DESKTOP_FIXES | (_JETSON_FIXES if is_jetson() else {})
+    return fixes.get(package, f"Run: pip install . {_IN_CLONE}.")
+
+
+def require(module: str) -> ModuleType:
+    """Import an optional module, or say how to get it."""
+    try:
+        return importlib.import_module(module)
+    except (ImportError, OSError) as error:
+        raise UserError(f"{module} cannot be imported ({error}). {install_hint(module)}") from error
+
+
+def cache_folder() -> Path:
+    """Where downloads, built engines and timing caches are kept."""
+    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "edgecaps"
+    return Path(os.environ.get("EDGECAPS_CACHE") or default)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

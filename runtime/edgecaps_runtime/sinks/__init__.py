@@ -1,0 +1,11 @@
+"""Where results go."""
+
+from typing import Protocol
+
+from edgecaps_runtime.results import Result
+
+
+class Sink(Protocol):
+    def write(self, result: Result) -> None: ...
+
+    def close(self) -> None: ...

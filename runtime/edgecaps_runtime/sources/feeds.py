@@ -1,0 +1,131 @@
+"""Reading each source on a thread of its own, so that none waits for another or for the model."""
+
+import logging
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+from edgecaps_runtime.arrays import Array
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.sources import Frame, Source
+
+log = logging.getLogger(__name__)
+
+FILE_READ_AHEAD = 3
+FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.25, 4.0
+MAX_FRAME_PIXELS = 8192 * 8192
+
+
+class Feed:
+    """One source's thread, and the frames that it has ready."""
+
+    def __init__(self, number: int, source: Source, changed: threading.Condition, stop: threading.Event) -> None:
+        self.source = source
+        self.ready: deque[Frame] = deque()
+        self.count = self.dropped = self.reconnects = 0
+        self.ended = False
+        self.problem: Exception | None = None
+        self.last_frame_at: float | None = None
+        self.thread = threading.Thread(target=self._work, name=f"source-{number}", daemon=True)
+        self._number, self._changed, self._stop = number, changed, stop
+        self._started, self._retry_seconds = 0.0, FIRST_RETRY_SECONDS
+
+    def _work(self) -> None:
+        try:
+            self._read_until_it_ends()
+            while self.source.live and not self._stop.wait(self._retry_seconds):
+                self._retry_seconds = min(2 * self._retry_seconds, LONGEST_RETRY_SECONDS)
+                self._read_until_it_ends()
+        except Exception as error:  # raised again on the loop's thread
+            self.problem = error
+        finally:
+            with self._changed:
+                self.ended = True
+                self._changed.notify_all()
+
+    def _read_until_it_ends(self) -> None:
+        try:
+            self.source.open()
+            while not self._stop.is_set():
+                before = time.monotonic()
+                if (image := self.source.read()) is None:
+                    if self.source.live or not self.count:
+                        raise UserError(f"{self.source.name} gives no frames. Check the source.")
+                    return
+                self._offer(image, before)
+        except UserError as problem:
+            if self.source.live and not self.problem and self.count:
+                log.warning("%s stopped; reconnecting.", self.source.name)
+            self.problem = problem
+        finally:
+            self.source.close()
+
+    def _offer(self, image: Array, before: float) -> None:
+        if image.shape[0] * image.shape[1] > MAX_FRAME_PIXELS:
+            raise UserError(f"The frames of {self.source.name} are past the limit of 8192x8192. Scale them down.")
+        now, source = time.monotonic(), self.source
+        if self.problem:
+            log.info("%s is connected.", source.name)
+            self.problem, self._retry_seconds = None, FIRST_RETRY_SECONDS
+            self.reconnects += 1
+        self._started, self.last_frame_at = self._started or now, now
+        elapsed = now - self._started if source.live else self.count / source.fps
+        frame = Frame(image, self._number, source.name, self.count, source.fps, elapsed, now, time.time(), now - before)
+        with self._changed:
+            if source.live:
+                self.dropped += len(self.ready)
+                self.ready.clear()
+            self._changed.wait_for(lambda: len(self.ready) < FILE_READ_AHEAD or self._stop.is_set())
+            self.ready.append(frame)
+            self.count += 1
+            self._changed.notify_all()
+
+
+class Feeds:
+    """Iterates over rounds: the next frame of every source that has one."""
+
+    def __init__(self, sources: Sequence[Source], stop: threading.Event) -> None:
+        self._changed, self._stop = threading.Condition(), stop
+        self.feeds = [Feed(number, source, self._changed, stop) for number, source in enumerate(sources)]
+        self._announced: set[Feed] = set()
+
+    def __enter__(self) -> "Feeds":
+        for feed in self.feeds:
+            feed.thread.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stop.set()
+        with self._changed:
+            self._changed.notify_all()
+        deadline = time.monotonic() + 6  # past a stalled read's timeout: exiting in the middle of one can crash
+        for feed in self.feeds:
+            feed.thread.join(max(deadline - time.monotonic(), 0))
+
+    def __iter__(self) -> Iterator[list[Frame]]:
+        while not self._stop.is_set():
+            with self._changed:
+                self._changed.wait_for(lambda: self._all_ended() or any(feed.ready for feed in self.feeds), 0.1)
+                frames = [feed.ready.popleft() for feed in self.feeds if feed.ready]
+                finished = not frames and self._all_ended()
+                self._changed.notify_all()
+            self._check_problems()
+            if finished:
+                return
+            if frames:
+                yield frames
+
+    def _all_ended(self) -> bool:
+        return all(feed.ended for feed in self.feeds)
+
+    def _check_problems(self) -> None:
+        """Cameras that are down are waited for, unless not one source has ever worked: that is a mistake."""
+        for feed in self.feeds:
+            if (problem := feed.problem) is None:
+                continue
+            if feed.ended or not feed.source.live or all(other.problem and not other.count for other in self.feeds):
+                raise problem
+            if not feed.count and feed not in self._announced:
+                self._announced.add(feed)
+                log.warning("%s Trying again in the background.", problem)
