@@ -46,6 +46,20 @@ def draw_boxes(picture: Array, result: Result, zones: Sequence[Zone] = ()) -> No
         _paste(picture, tag, x1 - 3, above if above >= 0 else y2 + 3)
 
 
+def with_coordinates(result: Result, zones: Sequence[Zone] = ()) -> Array:
+    """The frame under a labelled grid, to read the corners of zones and boxes from."""
+    picture = result.frame.image.copy()
+    height, width = picture.shape[:2]
+    step = 50 if width <= 1280 else 100 * (width // 2500 + 1)
+    picture[::step], picture[:, ::step] = picture[::step] // 2 + 127, picture[:, ::step] // 2 + 127
+    draw_boxes(picture, result, zones)
+    for x in range(0, width - 30, step):
+        _paste(picture, lettering(str(x), 11, _GREY), x, 0)
+    for y in range(step, height - 16, step):
+        _paste(picture, lettering(str(y), 11, _GREY), 0, y)
+    return picture
+
+
 def enlarged(crop: Array) -> Array:
     """A model's input as a BGR tile, with its pixels left visible."""
     picture = to_bgr(crop[..., 0] if crop.shape[2] == 1 else crop)

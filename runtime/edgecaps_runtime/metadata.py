@@ -13,6 +13,7 @@ METADATA_KEY = "edgecaps"
 INPUT, SCORES, EMBEDDING = "crops", "scores", "embedding"
 FRAMING_FILE, FRAMING_FORMAT = "framing.json", 1
 UNSORTED = "_unsorted"  # the folder of collected crops that have no class yet
+OVERVIEW = "_frame.jpg"  # the one picture among collected crops that is no crop
 
 
 @dataclass(frozen=True)

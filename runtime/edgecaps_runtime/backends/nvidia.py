@@ -1,7 +1,9 @@
 """Finding TensorRT and the GPU."""
 
+import ctypes
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,9 +81,20 @@ class Gpu:
         self._context.detach()
 
 
-def gpu_name() -> str | None:
-    with suppress(UserError):
+def has_nvidia_driver() -> bool:
+    try:
+        ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True
+
+
+def gpu_name(*, required: bool = False) -> str | None:
+    try:
         gpu = Gpu()
-        gpu.close()
-        return gpu.name
-    return None
+    except UserError:
+        if required:
+            raise
+        return None
+    gpu.close()
+    return gpu.name

@@ -66,6 +66,7 @@ class OnnxRuntimeBackend:
         options.log_severity_level = 3
         options.intra_op_num_threads = self._threads
         options.add_session_config_entry("session.force_spinning_stop", "1")  # idle spinning starves video decoding
+        options.add_session_config_entry("session.x64quantprecision", "1")  # INT8 sums saturate without VNNI
         if profile_prefix:
             options.enable_profiling, options.profile_file_prefix = True, profile_prefix
         return onnxruntime.InferenceSession(self._model, options, providers=self._providers)

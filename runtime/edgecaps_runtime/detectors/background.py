@@ -30,7 +30,7 @@ class Background:
             return
         change = np.sort(now.astype(np.int16) - before, axis=0)
         quarter = len(change) // 4
-        if np.abs(change[quarter:-quarter or None].mean(axis=0)).max() > 1.2:
+        if np.abs(change[quarter : -quarter or None].mean(axis=0)).max() > 1.2:
             curve = np.stack([_tone_curve(before[:, channel], now[:, channel]) for channel in range(3)], axis=-1)
             self._mean = cv2.LUT(self.image, curve[None])
             self.image = cv2.convertScaleAbs(self._mean)

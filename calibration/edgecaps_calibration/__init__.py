@@ -1,0 +1,1 @@
+"""Calibration sets and INT8 quantization. Never imports torch."""

@@ -1,0 +1,102 @@
+"""INT8 as TensorRT wants it: symmetric Q/DQ around the convolutions, per-channel weights and float biases."""
+
+import io
+import logging
+import tempfile
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+
+import numpy as np
+import onnx
+from onnx import numpy_helper
+from onnxruntime import quantization
+
+from edgecaps_calibration.sets import CropSet
+from edgecaps_runtime.arrays import Array
+from edgecaps_runtime.metadata import INPUT
+from edgecaps_runtime.recognizer import to_input
+
+METHODS = {
+    "percentile": quantization.CalibrationMethod.Percentile,
+    "minmax": quantization.CalibrationMethod.MinMax,
+    "entropy": quantization.CalibrationMethod.Entropy,
+}
+SMALLEST_SCALE = 1e-8  # TensorRT refuses the 0 of a dead channel
+_BATCH = 64
+_OPTIONS = {
+    "ActivationSymmetric": True,
+    "WeightSymmetric": True,
+    "QuantizeBias": False,
+    "AddQDQPairToWeight": True,
+    "CalibTensorRangeSymmetric": True,
+}
+
+
+def to_int8(model: onnx.ModelProto, calibration: CropSet, method: str, keep_float: Collection[str]) -> onnx.ModelProto:
+    with tempfile.TemporaryDirectory() as folder, _quiet():
+        source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
+        onnx.save(model, source)
+        quantization.quantize_static(
+            source,
+            target,
+            _Batches(calibration),
+            op_types_to_quantize=["Conv"],
+            nodes_to_exclude=list(keep_float),
+            per_channel=True,
+            calibrate_method=METHODS[method],
+            extra_options=_OPTIONS,
+        )
+        quantized = onnx.load(target)
+    _free_last_output(quantized.graph)
+    _lift_scales(quantized.graph)
+    del quantized.opset_import[:]
+    quantized.opset_import.extend(model.opset_import)
+    quantized.ir_version = model.ir_version
+    return quantized
+
+
+class _Batches:
+    """Batches of one size, which the histogram methods need; the last is filled up from the first."""
+
+    def __init__(self, calibration: CropSet) -> None:
+        size = min(_BATCH, len(calibration))
+        indices = np.arange(-(-len(calibration) // size) * size).reshape(-1, size) % len(calibration)
+        self._feeds = ({INPUT: to_input(calibration.crops[batch])} for batch in indices)
+
+    def get_next(self) -> dict[str, Array] | None:
+        return next(self._feeds, None)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """The quantizer prints to standard output, which belongs to results."""
+    logging.disable(logging.WARNING)
+    try:
+        with redirect_stdout(io.StringIO()):
+            yield
+    finally:
+        logging.disable(logging.NOTSET)
+
+
+def _free_last_output(graph: onnx.GraphProto) -> None:
+    """Take the Q/DQ pair off the last convolution's output: it feeds the capsules, which need its precision."""
+    last = [node for node in graph.node if node.op_type == "Conv"][-1]
+    consumer = {node.input[0]: node for node in graph.node if node.input}
+    quantize = consumer[last.output[0]]
+    if quantize.op_type == "QuantizeLinear":
+        dequantize = consumer[quantize.output[0]]
+        last.output[0] = dequantize.output[0]
+        graph.node.remove(quantize)
+        graph.node.remove(dequantize)
+        used = {name for node in graph.node for name in node.input}
+        for unused in [tensor for tensor in graph.initializer if tensor.name not in used]:
+            graph.initializer.remove(unused)
+
+
+def _lift_scales(graph: onnx.GraphProto) -> None:
+    scales = {node.input[1] for node in graph.node if node.op_type == "QuantizeLinear"}
+    for tensor in graph.initializer:
+        if tensor.name in scales:
+            lifted = np.maximum(numpy_helper.to_array(tensor), SMALLEST_SCALE).astype(np.float32)
+            tensor.CopyFrom(numpy_helper.from_array(np.asarray(lifted), tensor.name))

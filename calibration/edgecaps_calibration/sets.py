@@ -1,0 +1,64 @@
+"""Sets of crops at a model's size: drawing one, judging it and saving it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from edgecaps_runtime.arrays import Array
+from edgecaps_runtime.files import replacing
+
+FORMAT = 1
+DEFAULT_COUNT, ENOUGH = 512, 100
+BLANK_RANGE = 8  # levels from a crop's darkest pixel to its lightest
+
+
+@dataclass(frozen=True)
+class CropSet:
+    crops: Array  # uint8 [N, height, width, channels]
+    labels: Array | None = None  # class names
+
+    def __len__(self) -> int:
+        return len(self.crops)
+
+    def __getitem__(self, chosen: Array | slice) -> "CropSet":
+        return CropSet(self.crops[chosen], None if self.labels is None else self.labels[chosen])
+
+    def without(self, other: "CropSet") -> "CropSet":
+        seen = {crop.tobytes() for crop in other.crops}
+        return self[np.array([crop.tobytes() not in seen for crop in self.crops], bool)]
+
+    def save(self, path: Path) -> None:
+        """As an .npz that every command also takes as data."""
+        arrays = {"format": np.array(FORMAT), "images": self.crops}
+        if self.labels is not None:
+            arrays["classes"], arrays["labels"] = np.unique(self.labels, return_inverse=True)
+        with replacing(path) as temporary, temporary.open("wb") as file:
+            np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
+
+
+def balanced_order(labels: Sequence[str | None] | Array, seed: int = 0) -> Array:
+    """A shuffle in which the classes take turns, so that every prefix is as balanced as the data allows."""
+    shuffled = np.random.default_rng(seed).permutation(len(labels))
+    seen: Counter[str | None] = Counter()
+    turns = []
+    for index in shuffled:
+        turns.append(seen[labels[index]])
+        seen[labels[index]] += 1
+    return shuffled[np.argsort(turns, kind="stable")]
+
+
+def weaknesses(calibration: CropSet, predicted: Array, class_count: int) -> list[str]:
+    """What is wrong with a set. Without labels, the FP32 model's `predicted` classes show if it is one-sided."""
+    found = []
+    if len(calibration) < ENOUGH:
+        found.append(f"The calibration set has only {len(calibration)} crops. Give at least {ENOUGH} if you can.")
+    blank = float(np.mean(np.ptp(calibration.crops, axis=(1, 2)).max(axis=1) < BLANK_RANGE))
+    if blank > 0.2:
+        found.append(f"{blank:.0%} of the calibration crops are blank. Use crops that show the objects.")
+    counts = np.unique(predicted if calibration.labels is None else calibration.labels, return_counts=True)[1]
+    if (share := counts.max() / len(calibration)) > max(0.6, 1.8 / class_count):
+        found.append(f"The calibration set is one-sided: {share:.0%} of it is one class. Add crops of the others.")
+    return found

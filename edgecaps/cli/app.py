@@ -1,0 +1,70 @@
+"""The commands, and the one place where an error becomes a message."""
+
+import logging
+import os
+import sys
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from edgecaps.cli import calibrate, collect, demo, doctor, enroll, evaluate, export, predict, profile, run, train
+from edgecaps.progress import console
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.machine import install_hint
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app.command()(demo.demo)
+app.command()(train.train)
+app.command()(export.export)
+app.command()(run.run)
+app.command("eval")(evaluate.evaluate)
+app.command()(predict.predict)
+app.command()(profile.profile)
+app.command()(collect.collect)
+app.command()(calibrate.calibrate)
+app.command()(enroll.enroll)
+app.command()(doctor.doctor)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(version("edgecaps"))
+        raise typer.Exit
+
+
+@app.callback()
+def edgecaps(
+    _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
+) -> None:
+    """Recognize objects of 8 to 16 pixels in live video. Start with: edgecaps demo"""
+
+
+class _Messages(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        prefix, style = ("Warning: ", "yellow") if record.levelno >= logging.WARNING else ("", None)
+        console.print(prefix + record.getMessage(), style=style)
+
+
+def _show_logs() -> None:
+    is_leader = os.environ.get("RANK", "0") == "0"  # under torchrun, one process speaks for all
+    for package in "edgecaps", "edgecaps_export", "edgecaps_calibration", "edgecaps_runtime":
+        logger = logging.getLogger(package)
+        logger.handlers, logger.propagate = [_Messages()], False
+        logger.setLevel(logging.INFO if is_leader else logging.ERROR)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    _show_logs()
+    try:
+        app(arguments, prog_name="edgecaps")
+    except UserError as error:
+        message = str(error)
+    except ImportError as error:
+        message = f"{error.name or 'A module'} cannot be imported ({error}). {install_hint(error.name or '')}"
+    except OSError as error:
+        message = f"{error.filename or 'A file'}: {error.strerror or error}. Check the path, its rights and the disk."
+    except MemoryError:
+        message = "Memory ran out. Try a smaller batch or size."
+    console.print(f"Error: {message}", style="red")
+    sys.exit(1)

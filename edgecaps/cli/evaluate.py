@@ -1,0 +1,67 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from edgecaps.cli import options
+from edgecaps.cli.output import percent, print_json, print_table
+
+MOST_CLASSES_SHOWN = 20
+
+
+def evaluate(
+    model: options.Model,
+    data: options.Data,
+    vs: Annotated[Path | None, Option(metavar="MODEL", help="Compare with this one, by McNemar's test.")] = None,
+    deform: Annotated[bool, Option("--deform", help="Rotate, shear and scale each image at random.")] = False,
+    unknown: Annotated[str | None, Option(metavar="DATA", help="Strangers, which should be rejected.")] = None,
+    report: options.Report = None,
+    background: options.Background = None,
+    backend: options.Backend = "auto",
+    as_json: options.Json = False,
+) -> None:
+    """Measure a model's accuracy on labelled images."""
+    from edgecaps.evaluation import evaluate as evaluation
+
+    figures = evaluation.evaluate(
+        model, data, vs=vs, deform=deform, unknown=unknown, report=report, background=background, backend=backend
+    )
+    if as_json:
+        print_json(figures)
+        return
+    classes = figures["classes"]
+    if len(classes) > MOST_CLASSES_SHOWN:
+        print(f"The weakest {MOST_CLASSES_SHOWN} of {len(classes)} classes; --json and --report have them all.")
+        classes = sorted(classes, key=lambda row: row["top1"])[:MOST_CLASSES_SHOWN]
+    rows = [[row["label"], row["count"], percent(row["top1"]), _range(row["top1_interval"])] for row in classes]
+    print_table(["class", "images", "top-1", "95% interval"], rows)
+    print(
+        f"\nTop-1 {percent(figures['top1'])} ({_range(figures['top1_interval'])}), "
+        f"top-5 {percent(figures['top5'])}, on {figures['count']} images"
+    )
+    if other := figures.get("vs"):
+        print(
+            f"{other['model']}: top-1 {percent(other['top1'])}. It alone is right on {other['only_other_right']} "
+            f"images, and this model alone on {other['only_this_right']}: McNemar's p = {other['p_value']:.3g}"
+        )
+    if strangers := figures.get("unknown"):
+        _print_strangers(strangers)
+    if report:
+        print(f"Wrote {report}")
+
+
+def _range(ends: tuple[float, float]) -> str:
+    return f"{ends[0]:.1%} to {ends[1]:.1%}"
+
+
+def _print_strangers(strangers: dict[str, Any]) -> None:
+    choices = {"the model's": strangers, "for 95% of known": strangers["at_95_percent_known"]}
+    choices |= {f"for {row['target']:.0%} of strangers": row for row in strangers["thresholds"]}
+    print()
+    print_table(
+        ["threshold", "", f"of {strangers['count']} strangers, accepted", "known accepted"],
+        [
+            [name, f"{row['threshold']:.4f}", percent(row["strangers_accepted"]), percent(row["known_accepted"])]
+            for name, row in choices.items()
+        ],
+    )

@@ -1,0 +1,1 @@
+"""Data sets in every form that users bring, through one reader."""

@@ -1,0 +1,55 @@
+"""A data set: labelled images that are decoded only when they are needed."""
+
+import unicodedata
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from edgecaps_runtime.arrays import Array
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.images import natural_order
+from edgecaps_runtime.metadata import Framing
+
+Purpose = Literal["train", "val", "test"]
+
+MAX_IMAGES = 10_000_000
+SPLITS: dict[str, Purpose] = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
+    **dict.fromkeys(("test", "testing"), "test"),
+}
+_PREFERENCE: dict[Purpose, tuple[Purpose, ...]] = {"train": ("train",), "val": ("val",), "test": ("test", "val")}
+
+
+class Sample(NamedTuple):
+    read: Callable[[], Array]
+    name: str
+    label: str | None
+    group: str | None = None  # samples of one group stay on one side of a split
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str
+    samples: list[Sample]
+    framing: Framing | None = None  # known when edgecaps cut the crops
+
+
+def class_name(text: str) -> str:
+    """One spelling for names that look the same: macOS stores an accent apart from its letter."""
+    return unicodedata.normalize("NFC", text.strip())
+
+
+def classes_of(labels: Iterable[str | None]) -> tuple[str, ...]:
+    return tuple(sorted({label for label in labels if label is not None}, key=natural_order))
+
+
+def choose_split(names: Collection[str], purpose: Purpose, data: object) -> str | None:
+    """Which of a data set's splits serves a purpose. Only validation data may be absent."""
+    for wanted in _PREFERENCE[purpose]:
+        for name in names:
+            if SPLITS.get(name.lower()) == wanted:
+                return name
+    if purpose == "val":
+        return None
+    raise UserError(f"{data} has no {purpose} split, only {', '.join(sorted(names))}. Name the part that you mean.")

@@ -1,0 +1,77 @@
+"""Decoding a data set once, to the sizes that a model needs."""
+
+import logging
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from edgecaps.data.dataset import Dataset, Sample
+from edgecaps.data.storage import allocate
+from edgecaps.progress import progress_bar
+from edgecaps_calibration.sets import CropSet, balanced_order
+from edgecaps_runtime.arrays import Array, Shape
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.images import DamagedImage, shrink
+from edgecaps_runtime.machine import usable_cores
+
+log = logging.getLogger(__name__)
+
+_CHUNK = 128
+_WARNINGS_IN_FULL = 10
+
+
+def decode(dataset: Dataset, *shapes: Shape) -> tuple[list[Sample], list[Array]]:
+    """The readable samples, and their images at each shape. Damaged files are named and skipped."""
+    samples = dataset.samples
+    arrays = [allocate((len(samples), shape.height, shape.width, shape.channels)) for shape in shapes]
+    damaged: dict[int, DamagedImage] = {}
+
+    def work(start: int) -> None:
+        for index, sample in enumerate(samples[start : start + _CHUNK], start):
+            try:
+                pixels = sample.read()
+            except DamagedImage as error:
+                damaged[index] = error
+                continue
+            for array, shape in zip(arrays, shapes, strict=True):
+                array[index] = shrink(pixels, shape)
+
+    pool = ThreadPoolExecutor(min(usable_cores(), 8))
+    try:
+        with progress_bar("Reading images", len(samples)) as advance:
+            for _ in pool.map(work, range(0, len(samples), _CHUNK)):
+                advance(_CHUNK)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    return _without(damaged, dataset, arrays) if damaged else (samples, arrays)
+
+
+def _without(
+    damaged: dict[int, DamagedImage], dataset: Dataset, arrays: list[Array]
+) -> tuple[list[Sample], list[Array]]:
+    kept = [index for index in range(len(dataset.samples)) if index not in damaged]
+    if not kept:
+        raise UserError(f"No image of {dataset.name} can be read. {damaged[0]}")
+    for index in sorted(damaged)[:_WARNINGS_IN_FULL]:
+        log.warning("%s", damaged[index])
+    log.warning("Skipped %d of the %d images of %s.", len(damaged), len(dataset.samples), dataset.name)
+    for array in arrays:  # in place, since it may not fit in memory twice
+        for place, index in enumerate(kept):
+            array[place] = array[index]
+    return [dataset.samples[index] for index in kept], [array[: len(kept)] for array in arrays]
+
+
+def labels_of(samples: Sequence[Sample]) -> Array | None:
+    labels = [sample.label for sample in samples]
+    return None if None in labels else np.array(labels, str)
+
+
+def crop_set(dataset: Dataset, shape: Shape, count: int | None = None, seed: int = 0) -> CropSet:
+    """All of a data set as crops, or a class-balanced draw of `count`, for which only those are decoded."""
+    if count:
+        order = balanced_order([sample.label for sample in dataset.samples], seed)
+        dataset = replace(dataset, samples=[dataset.samples[index] for index in order[:count]])
+    samples, (crops,) = decode(dataset, shape)
+    return CropSet(crops, labels_of(samples))

@@ -1,0 +1,75 @@
+"""From what a user types as DATA to a data set."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from edgecaps.data.array_files import is_idx, read_idx, read_mat, read_npz
+from edgecaps.data.boxes import cut_boxes
+from edgecaps.data.coco import find_coco, read_coco
+from edgecaps.data.dataset import SPLITS, Dataset, Purpose, Sample, choose_split
+from edgecaps.data.folders import read_folder, subfolders
+from edgecaps.data.named import NAMED
+from edgecaps.data.table import read_table
+from edgecaps.data.yolo import find_yolo, read_yolo
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.metadata import read_framing
+
+log = logging.getLogger(__name__)
+
+FORMS = (
+    "Data is a folder of class folders, a CSV of paths and labels, an .npz, SVHN's .mat, an IDX images file, "
+    f"a YOLO or COCO set, or one of the names {', '.join(NAMED)}."
+)
+
+
+def load_data(data: str | Path, purpose: Purpose, *, labelled: bool = True, background: str | None = None) -> Dataset:
+    """The part of `data` that serves `purpose`. Only for "val" may it be empty: most data has no such part."""
+    path = Path(data)
+    if str(data) in NAMED and not path.exists():
+        samples = [] if purpose == "val" else NAMED[str(data)](purpose)
+    else:
+        samples = _read(path, purpose, background)
+    if not samples and purpose != "val":
+        raise UserError(f"{data} holds no images. {FORMS}")
+    dataset = Dataset(str(data), samples, read_framing(path) if path.is_dir() else None)
+    return _labelled(dataset) if labelled and samples else dataset
+
+
+def _read(path: Path, purpose: Purpose, background: str | None) -> list[Sample]:
+    if not path.exists():
+        raise UserError(f"{path} does not exist. {FORMS}")
+    suffix = path.suffix.lower()
+    if yolo := find_yolo(path) if path.is_dir() else path if suffix in {".yaml", ".yml"} else None:
+        return cut_boxes(read_yolo(yolo, purpose), background)
+    if path.is_dir() and (parts := subfolders(path)) and all(part.name.lower() in SPLITS for part in parts):
+        split = choose_split([part.name for part in parts], purpose, path)
+        return _read_unsplit(path / split, background) if split else []
+    if suffix in {".csv", ".tsv", ".txt"} and path.is_file():
+        return read_table(path, purpose)
+    return [] if purpose == "val" else _read_unsplit(path, background)
+
+
+def _read_unsplit(path: Path, background: str | None) -> list[Sample]:
+    suffix = path.suffix.lower()
+    if coco := find_coco(path) if path.is_dir() else path if suffix == ".json" else None:
+        return cut_boxes(read_coco(coco), background)
+    if background:
+        raise UserError(f"--background cuts crops from YOLO or COCO pictures, and {path} has no boxes. Leave it out.")
+    if path.is_dir():
+        return read_folder(path)
+    if reader := {".npz": read_npz, ".mat": read_mat}.get(suffix, read_idx if is_idx(path) else None):
+        return reader(path)
+    raise UserError(f"{path} is not a kind of data that edgecaps reads. {FORMS}")
+
+
+def _labelled(dataset: Dataset) -> Dataset:
+    samples = [sample for sample in dataset.samples if sample.label is not None]
+    if not samples:
+        raise UserError(
+            f"The images of {dataset.name} have no labels. Sort them into a folder for each class, "
+            "or give a file that has labels."
+        )
+    if left_out := len(dataset.samples) - len(samples):
+        log.warning("%d images of %s are in no class folder and were left out.", left_out, dataset.name)
+    return replace(dataset, samples=samples)

@@ -1,0 +1,1 @@
+"""The whole path on the embedded digits, with no network and no GPU."""

@@ -1,0 +1,41 @@
+"""Squashing and dynamic routing (Ohta et al., section II), written as plain matrix products."""
+
+import torch
+from torch import Tensor
+
+
+def squash(vectors: Tensor, dim: int = -1) -> Tensor:
+    """Equation 3, with the length cancelled so that nothing is divided by zero."""
+    length: Tensor = torch.linalg.vector_norm(vectors, dim=dim, keepdim=True)
+    return vectors * (length / (1 + length * length))
+
+
+def route(primary: Tensor, weights: Tensor, iterations: int) -> Tensor:
+    """Algorithm 1: `primary` [batch, in_dim, inputs] and `weights` [classes, in_dim, inputs, out_dim] give
+    the class capsules, [batch, classes, out_dim].
+
+    The votes W u are never formed, which spares backpropagation the largest tensor: an input's agreement with a
+    class is u . (W^T v), and a class's next input is W (c u). The logits are the agreement with the sum of all the
+    outputs so far, and the first couplings are all equal.
+    """
+    classes, in_dim, inputs, out_dim = weights.shape
+    matrices = weights.view(classes, in_dim * inputs, out_dim)
+    total = outputs = squash(primary.flatten(1) @ matrices / classes)
+    for _ in range(iterations - 1):
+        logits = ((total @ matrices.mT).view(classes, -1, in_dim, inputs) * primary).sum(dim=2, keepdim=True)
+        outputs = squash((logits.softmax(dim=0) * primary).flatten(2) @ matrices)
+        total = total + outputs
+    return outputs.transpose(0, 1)
+
+
+def route_by_votes(primary: Tensor, weights: Tensor, iterations: int) -> Tensor:
+    """The same as `route`, for inference: forming the votes reads the weights once instead of five times."""
+    classes, in_dim, inputs, out_dim = (int(side) for side in weights.shape)
+    matrices = weights.permute(2, 1, 0, 3).reshape(inputs, in_dim, classes * out_dim)
+    votes = (primary.permute(2, 0, 1) @ matrices).view(inputs, -1, out_dim).transpose(0, 1)  # a matrix a class
+    total = outputs = squash(weights.new_full((1, inputs), 1 / classes) @ votes)
+    for _ in range(iterations - 1):
+        couplings = (total @ votes.transpose(1, 2)).view(-1, classes, inputs).softmax(dim=1)
+        outputs = squash(couplings.view(-1, 1, inputs) @ votes)
+        total = total + outputs
+    return outputs.view(-1, classes, out_dim)

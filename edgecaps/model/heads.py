@@ -1,0 +1,87 @@
+"""From the primary convolution's output, [batch, features], to scores."""
+
+import math
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from edgecaps.model.capsules import route, route_by_votes, squash
+from edgecaps.model.losses import arcface_loss, margin_loss
+from edgecaps.settings import Settings
+
+PRIMARY_DIM, CLASS_DIM, EDGE_EMBEDDING_DIM = 8, 16, 128
+
+
+class Answer(NamedTuple):
+    scores: Tensor  # [batch, classes], from 0 to 1
+    capsules: Tensor  # [batch, classes, dim] for routing, [batch, dim] for arcface; the logits of the linear head
+
+
+def primary_capsules(features: Tensor) -> Tensor:
+    """[batch, PRIMARY_DIM, capsules]"""
+    return squash(features.view(-1, PRIMARY_DIM, int(features.shape[1]) // PRIMARY_DIM), dim=1)
+
+
+def _unit(vectors: Tensor, dim: int) -> Tensor:
+    length: Tensor = torch.linalg.vector_norm(vectors, dim=dim, keepdim=True)
+    return vectors / (length + 1e-9)
+
+
+class RoutingHead(nn.Module):
+    def __init__(self, features: int, classes: int, iterations: int) -> None:
+        super().__init__()
+        self.iterations = iterations
+        # Couplings start at 1 / classes, so the weights must grow with the classes, and faster than Adam's steps allow.
+        self.gain = math.sqrt(10 * classes * min(128 / features, 1))
+        start = torch.randn(classes, PRIMARY_DIM, features // PRIMARY_DIM, CLASS_DIM)
+        self.weights = nn.Parameter(start * 0.3 * classes / math.sqrt(features) / self.gain)
+
+    def forward(self, features: Tensor) -> Answer:
+        routing = route if self.training else route_by_votes
+        capsules = routing(primary_capsules(features), self.gain * self.weights, self.iterations)
+        return Answer(torch.linalg.vector_norm(capsules, dim=-1), capsules)
+
+    def loss(self, answer: Answer, target: Tensor) -> Tensor:
+        return margin_loss(answer.scores, target)
+
+
+class ArcFaceHead(nn.Module):
+    """Ohta et al.'s single super-capsule. With one output every coupling is 1, so routing is one matrix product."""
+
+    def __init__(self, features: int, classes: int, dim: int, scale: float, margin: float) -> None:
+        super().__init__()
+        self.scale, self.margin = scale, margin
+        self.weights = nn.Linear(features, dim, bias=False)
+        self.class_vectors = nn.Parameter(0.1 * torch.randn(dim, classes))
+
+    def forward(self, features: Tensor) -> Answer:
+        embedding = _unit(self.weights(primary_capsules(features).flatten(1)), dim=1)  # Equation 6 undoes the squash
+        cosines = embedding @ _unit(self.class_vectors, dim=0)
+        return Answer(((1 + cosines) * 0.5).clamp(0, 1), embedding)
+
+    def loss(self, answer: Answer, target: Tensor) -> Tensor:
+        return arcface_loss(2 * answer.scores - 1, target, scale=self.scale, margin=self.margin)
+
+
+class LinearHead(nn.Module):
+    def __init__(self, features: int, classes: int) -> None:
+        super().__init__()
+        self.linear = nn.Linear(features, classes)
+
+    def forward(self, features: Tensor) -> Answer:
+        logits = self.linear(features.relu())
+        return Answer(logits.softmax(dim=1), logits)
+
+    def loss(self, answer: Answer, target: Tensor) -> Tensor:
+        return functional.cross_entropy(answer.capsules, target, label_smoothing=0.1)
+
+
+def build_head(settings: Settings, features: int, classes: int) -> RoutingHead | ArcFaceHead | LinearHead:
+    if settings.head == "routing":
+        return RoutingHead(features, classes, settings.routing_iterations)
+    if settings.head == "linear":
+        return LinearHead(features, classes)
+    dim = EDGE_EMBEDDING_DIM if settings.preset == "edge" else CLASS_DIM
+    return ArcFaceHead(features, classes, dim, settings.arcface_scale, settings.arcface_margin)

@@ -1,0 +1,95 @@
+"""A network with what only training needs: the HR anchors, the decoder, and the sum of the losses."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from edgecaps.model.losses import anchor_loss, half_squared_distance, pair_loss
+from edgecaps.model.network import Network, standardize
+from edgecaps.model.resampling import Resize
+from edgecaps.settings import Settings
+
+
+class Decoder(nn.Module):
+    """Three fully connected layers, from the true class's capsule alone to a flat image."""
+
+    def __init__(self, capsule_values: int, widths: tuple[int, int], pixels: int) -> None:
+        super().__init__()
+        first, second = widths
+        self.layers = nn.Sequential(
+            nn.Linear(capsule_values, first), nn.ReLU(), nn.Linear(first, second), nn.ReLU(), nn.Linear(second, pixels)
+        )
+
+    def forward(self, capsules: Tensor, target: Tensor) -> Tensor:
+        if capsules.dim() == 3:
+            capsules = capsules * functional.one_hot(target, capsules.shape[1])[..., None]
+        flat: Tensor = self.layers(capsules.flatten(1))
+        return flat
+
+
+class Objective(nn.Module):
+    """Equation 6.
+
+    In the paper's form the direction losses are sums over raw features and pixels, so their pull grows with the
+    network and shrinking every feature satisfies the anchors. The scaled form takes the same distances between unit
+    vectors, and for each standardized pixel.
+    """
+
+    def __init__(self, settings: Settings, classes: int) -> None:
+        super().__init__()
+        self.settings, self.is_scaled = settings, settings.direction == "scaled"
+        self.network = Network(settings, classes)
+        self.shrink = Resize(settings.hr, settings.vlr, eight_bit=True)
+        self.to_working_size = Resize(settings.hr, settings.working_size)
+        self.anchors: nn.Parameter | None = None
+        self.decoder: Decoder | None = None
+        if settings.anchor_weight:
+            self.anchors = nn.Parameter(torch.full((classes, self.network.feature_count), 1e-3))
+        if settings.reconstruction_weight:
+            with torch.no_grad():
+                values = self.network.eval().answer(torch.zeros(1, *settings.vlr_shape)).capsules.numel()
+            pixels = settings.channels * settings.working_size.width * settings.working_size.height
+            self.decoder = Decoder(values, (64, 128) if settings.preset == "edge" else (512, 1024), pixels)
+        self.train()
+
+    def forward(
+        self, hr: Tensor, target: Tensor, precision: torch.dtype | None = None
+    ) -> tuple[dict[str, Tensor], Tensor]:
+        """The weighted losses by name, and how many of the images were classified rightly. `hr` is 0 to 1."""
+        settings, count = self.settings, len(hr)
+        views = [] if settings.inputs == "hr" else [self.network.enlarge(self.shrink(hr))]
+        views += [] if settings.inputs == "vlr" else [self.to_working_size(hr)]
+        images, targets = standardize(torch.cat(views)), target.repeat(len(views))
+        features, answer = self.network.see(images, precision)
+        losses = {"class": self.network.head.loss(answer, targets)}
+        if self.anchors is not None:
+            anchors, features = self.anchors, features.float()
+            if self.is_scaled:
+                anchors, features = functional.normalize(anchors), functional.normalize(features)
+            is_hr = torch.arange(len(images), device=hr.device) >= len(images) - count
+            own_anchors = functional.embedding(targets, anchors)  # unlike indexing, its gradient is repeatable
+            losses["anchor"] = settings.anchor_weight * anchor_loss(features, own_anchors, is_hr)
+        if self.decoder is not None:
+            wanted = (images[-count:] if self.is_scaled else views[-1]).flatten(1).repeat(len(views), 1)
+            distance = half_squared_distance(self._decode(answer.capsules, targets, precision), wanted)
+            losses["reconstruction"] = (
+                settings.reconstruction_weight * distance / (wanted.shape[1] if self.is_scaled else 1)
+            )
+        if settings.pair_weight:
+            losses["pair"] = settings.pair_weight * pair_loss(*answer.capsules.chunk(2))
+        return losses, (answer.scores[:count].argmax(dim=1) == target).sum()
+
+    def reconstruct(self, vlr: Tensor) -> Tensor:
+        """Pictures from 0 to 1, from the capsule of the class that the network chooses."""
+        answer, enlarged = self.network.answer(vlr), self.network.enlarge(vlr)
+        pictures = self._decode(answer.capsules, answer.scores.argmax(dim=1), None).view_as(enlarged)
+        if self.is_scaled:
+            deviation, mean = torch.std_mean(enlarged, dim=(1, 2, 3), keepdim=True)
+            pictures = pictures * deviation + mean
+        return pictures.clamp(0, 1)
+
+    def _decode(self, capsules: Tensor, target: Tensor, precision: torch.dtype | None) -> Tensor:
+        assert self.decoder is not None
+        with torch.autocast(capsules.device.type, precision, enabled=precision is not None):
+            flat: Tensor = self.decoder(capsules, target).float()
+        return flat if self.is_scaled else flat.sigmoid()

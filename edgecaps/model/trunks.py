@@ -1,0 +1,54 @@
+"""The convolutions of each preset, up to and including the primary capsules'."""
+
+import math
+from typing import NamedTuple
+
+from torch import nn
+
+from edgecaps.settings import PAPER_LARGE_SIDE, Preset
+from edgecaps_runtime.arrays import Size
+
+
+class Trunk(NamedTuple):
+    features: nn.Sequential  # the HR-anchor loss acts on their output
+    primary: nn.Module
+
+
+def build_trunk(preset: Preset, channels: int, size: Size) -> Trunk:
+    return {"edge": _edge, "directcapsnet": _directcapsnet, "capsnet": _capsnet}[preset](channels, size)
+
+
+def _block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, padding: int = 1) -> list[nn.Module]:
+    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False)
+    return [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
+
+
+def _edge(channels: int, size: Size) -> Trunk:
+    """3x3 convolutions down to about 4x4, then 16 capsules that each see all of it: few, so routing is cheap."""
+    halvings = max(math.ceil(math.log2(max(size) / 20)), 0)
+    layers = _block(channels, 32, stride=2 if halvings else 1)
+    for _ in range(halvings - 1):
+        layers += _block(32, 32, stride=2)
+    layers += [*_block(32, 64, stride=2), *_block(64, 64), *_block(64, 128, stride=2)]
+    width, height = (math.ceil(side / 2 ** (halvings + 2)) for side in size)
+    primary = nn.Sequential(nn.Conv2d(128, 128, (height, width), bias=False), nn.BatchNorm2d(128))
+    return Trunk(nn.Sequential(*layers), primary)
+
+
+def _directcapsnet(channels: int, size: Size) -> Trunk:
+    """Section 3.3 gives the filters. Kernels and strides are Sabour's, strided more as the images grow."""
+    if max(size) > PAPER_LARGE_SIDE:
+        layers = [*_block(channels, 16, 5, 2, 2), *_block(16, 32, 5, 2, 2), *_block(32, 128, 5, 1, 2)]
+        smallest = math.ceil(min(size) / 4)
+    else:
+        stride = math.ceil(max(size) / 40)
+        layers, smallest = _block(channels, 128, 9, stride, 0), (min(size) - 9) // stride + 1
+    return Trunk(nn.Sequential(*layers), nn.Conv2d(128, 256, min(9, smallest), stride=2))
+
+
+def _capsnet(channels: int, size: Size) -> Trunk:
+    """Sabour's: at 28x28 it has 1,152 primary capsules."""
+    stride = math.ceil(max(size) / 40)
+    smallest = (min(size) - 9) // stride + 1
+    features = nn.Sequential(nn.Conv2d(channels, 256, 9, stride), nn.ReLU(inplace=True))
+    return Trunk(features, nn.Conv2d(256, 256, min(9, smallest), stride=2))

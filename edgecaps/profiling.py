@@ -1,0 +1,82 @@
+"""The profile command's job."""
+
+import os
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import psutil
+
+from edgecaps.models import LOOP_THREADS, BackendChoice, Recognizer
+from edgecaps.progress import spinner
+from edgecaps_runtime import board
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.machine import usable_cores
+from edgecaps_runtime.profiling import tegrastats
+from edgecaps_runtime.profiling.latency import measure, summarize
+
+if TYPE_CHECKING:
+    from edgecaps.live import Watching
+
+WARM_UP_FRAMES = 10
+
+
+@dataclass(frozen=True)
+class Trial:
+    batches: Sequence[int]
+    seconds: float
+    backend: BackendChoice = "auto"
+    layers: bool = False
+
+
+def profile(models: Sequence[Path], trial: Trial, watching: "Watching | None" = None) -> dict[str, Any]:
+    """What `edgecaps profile --json` prints."""
+    with tegrastats.recording() as telemetry:
+        loops = [_profile_loop(model, watching, trial.backend) for model in models] if watching else []
+        rows = [row for model in models for row in _profile_model(model, trial)]
+    fastest = [
+        min((row for row in rows if row["batch"] == batch), key=lambda row: row["latency_ms"]["median"])
+        for batch in trial.batches
+    ]
+    return {
+        "machine": {"name": board.board_name(), "cores": usable_cores(), "power_mode": board.power_mode()},
+        "results": rows,
+        "fastest": [{key: row[key] for key in ("batch", "model", "backend")} for row in fastest],
+        "loops": loops,
+        "telemetry": telemetry or None,
+    }
+
+
+def over_budget(figures: dict[str, Any], budget_ms: float) -> list[str]:
+    """With a source, the budget is for a frame's age at its result; without one, for each model and batch."""
+    p99s = {f"the loop with {loop['model']}": loop["age_ms"]["p99"] for loop in figures["loops"]} or {
+        f"{row['model']} at batch {row['batch']}": row["latency_ms"]["p99"] for row in figures["results"]
+    }
+    return [f"{name} ({p99:.3g} ms)" for name, p99 in p99s.items() if p99 > budget_ms]
+
+
+def _profile_model(model: Path, trial: Trial) -> list[dict[str, Any]]:
+    rows, start = [], time.perf_counter()
+    with Recognizer(model, trial.backend) as recognizer:
+        load_ms = 1000 * (time.perf_counter() - start)
+        about = {"model": str(model), "precision": recognizer.info.precision, "backend": recognizer.backend.name}
+        for batch in trial.batches:
+            with spinner(f"Timing {model} at batch {batch}"):
+                timing = measure(recognizer.backend, batch, trial.seconds, layers=trial.layers)
+            rows.append(about | timing | {"load_ms": load_ms, "memory_mb": psutil.Process().memory_info().rss / 2**20})
+    return rows
+
+
+def _profile_loop(model: Path, watching: "Watching", backend: BackendChoice) -> dict[str, Any]:
+    from edgecaps.live import Outputs, watch
+
+    with Recognizer(model, backend, LOOP_THREADS) as recognizer, spinner(f"Running the loop with {model}"):
+        stats = watch(recognizer, watching, Outputs(events=Path(os.devnull)))
+    if not stats.frames:
+        raise UserError("The loop was stopped before its first frame. Let it run for longer.")
+    skipped = WARM_UP_FRAMES if stats.frames > 2 * WARM_UP_FRAMES else 0
+    stages = {stage: summarize(list(times)[skipped:]) for stage, times in stats.milliseconds.items()}
+    about = {"model": str(model), "backend": recognizer.backend.name, "source": stats.feeds[0].source.name}
+    return about | stats.summary() | {"age_ms": stages.pop("age"), "stages_ms": stages}

@@ -1,0 +1,116 @@
+"""The page of `edgecaps eval --report`."""
+
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgecaps.evaluation.scoring import Scored
+from edgecaps.evaluation.sizes import accuracy_by_size
+from edgecaps.models import Recognizer
+from edgecaps.reports.page import data_address, picture, plot, write_page
+from edgecaps.runs import RunFolder
+from edgecaps_runtime.arrays import Array
+
+MISTAKES, MOST_CLASSES_NAMED, MOST_CLASSES_IN_MATRIX = 24, 20, 500
+
+
+def write_evaluation_report(
+    path: Path, recognizer: Recognizer, scored: Scored, figures: dict[str, Any], strangers: Array | None
+) -> None:
+    plots: dict[str, str] = {}
+    _confusion(plots, scored)
+    _scores(plots, scored, strangers, recognizer.info.threshold)
+    with plot(plots, "Accuracy against object size", "longer side, pixels", "top-1, %") as axes:
+        accuracy = accuracy_by_size(recognizer, scored)
+        axes.plot(list(accuracy), [100 * value for value in accuracy.values()], "o-")
+    run, reconstructions = RunFolder(recognizer.path.parent), None
+    if run.history.exists():
+        _learning(plots, run.read(run.history)["epochs"])
+    if run.capsules.exists():
+        _capsules(plots, run.read(run.capsules))
+    if run.reconstructions.exists():
+        reconstructions = data_address(run.reconstructions.read_bytes(), "image/png")
+    guesses, wrong = scored.scores.argmax(axis=1), ~scored.right
+    pairs = Counter(zip(scored.truth[wrong], guesses[wrong], strict=True)).most_common(10)
+    write_page(
+        path,
+        "evaluation.html",
+        figures=figures,
+        info=recognizer.info,
+        size=recognizer.shape.size,
+        plots=plots,
+        mistakes=_mistakes(scored),
+        confusions=[(scored.classes[truth], scored.classes[guess], count) for (truth, guess), count in pairs],
+        reconstructions=reconstructions,
+    )
+
+
+def _confusion(plots: dict[str, str], scored: Scored) -> None:
+    count = len(scored.classes)
+    if count > MOST_CLASSES_IN_MATRIX:
+        return
+    matrix = np.zeros((count, count), int)
+    np.add.at(matrix, (scored.truth, scored.scores.argmax(axis=1)), 1)
+    shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
+    with plot(plots, "Confusion matrix", "predicted class", "true class", height=5) as axes:
+        axes.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1)  # the root lets rare confusions show
+        if count <= MOST_CLASSES_NAMED:
+            names = [name[:16] for name in scored.classes]
+            axes.set_xticks(range(count), names, rotation=90 * (max(map(len, names)) > 2))
+            axes.set_yticks(range(count), names)
+            for row, column in zip(*matrix.nonzero(), strict=True):
+                colour = "white" if shares[row, column] > 0.3 else "black"
+                axes.text(column, row, matrix[row, column], ha="center", va="center", size=7, color=colour)
+
+
+def _scores(plots: dict[str, str], scored: Scored, strangers: Array | None, threshold: float) -> None:
+    is_true = np.arange(len(scored.classes)) == scored.truth[:, None]
+    groups = {
+        "genuine: the true class": scored.scores[is_true],
+        "impostor: the best other class": np.where(is_true, 0, scored.scores).max(axis=1),
+        "strangers: their best class": strangers,
+    }
+    with plot(plots, "Genuine and impostor scores", "score", "share of images") as axes:
+        for name, scores in groups.items():
+            if scores is not None:
+                axes.hist(scores, 50, (0, 1), weights=np.full(len(scores), 1 / len(scores)), alpha=0.6, label=name)
+        axes.axvline(threshold, color="black", linestyle=":", label="the model's threshold")
+
+
+def _learning(plots: dict[str, str], epochs: list[dict[str, Any]]) -> None:
+    numbers = [epoch["epoch"] for epoch in epochs]
+    with plot(plots, "Learning curves: accuracy", "epoch", "top-1 at VLR, %") as axes:
+        for key, name in ("train_top1", "training, with jitter"), ("val_top1", "validation"):
+            if epochs[0][key] is not None:
+                axes.plot(numbers, [100 * epoch[key] for epoch in epochs], label=name)
+    with plot(plots, "Learning curves: losses", "epoch", "weighted loss") as axes:
+        axes.set_yscale("log")
+        for name in epochs[0]["losses"]:
+            axes.plot(numbers, [epoch["losses"][name] for epoch in epochs], label=name)
+
+
+def _capsules(plots: dict[str, str], stored: dict[str, Any]) -> None:
+    points, labels = np.array(stored["points"]), np.array(stored["labels"])
+    with plot(plots, "Capsules, by PCA", "first component", "second component") as axes:
+        for number, label in enumerate(dict.fromkeys(labels)):
+            own = points[labels == label]
+            axes.scatter(own[:, 0], own[:, 1], s=6, alpha=0.5)
+            if number < MOST_CLASSES_NAMED:
+                axes.annotate(label[:16], np.median(own, axis=0), ha="center", weight="bold", size=9)
+
+
+def _mistakes(scored: Scored) -> list[dict[str, Any]]:
+    wrong = np.flatnonzero(~scored.right)
+    return [
+        {
+            "name": scored.samples[index].name,
+            "original": picture(scored.samples[index].read()),
+            "crop": picture(scored.crops[index]),
+            "truth": scored.samples[index].label,
+            "guess": scored.classes[scored.scores[index].argmax()],
+            "score": float(scored.scores[index].max()),
+        }
+        for index in wrong[np.argsort(-scored.scores[wrong].max(axis=1))[:MISTAKES]]
+    ]

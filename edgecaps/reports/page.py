@@ -1,0 +1,54 @@
+"""Turning templates, plots and pixels into one HTML file."""
+
+import base64
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import jinja2
+import matplotlib
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from PIL import Image
+
+from edgecaps_runtime.arrays import Array
+from edgecaps_runtime.files import write_bytes
+
+# Text stays text in the SVG, so that the browser's fonts draw any script, and a $ in a name starts no formula.
+_STYLE = {"svg.fonttype": "none", "text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
+
+
+def write_page(path: Path, template: str, **values: object) -> None:
+    loader = jinja2.PackageLoader("edgecaps.reports")
+    environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    environment.filters["percent"] = lambda fraction: f"{fraction:.1%}"
+    write_bytes(path, environment.get_template(template).render(values).encode(errors="replace"))
+
+
+@contextmanager
+def plot(into: dict[str, str], title: str, x: str, y: str, height: float = 3.6) -> Iterator[Axes]:
+    """Yields axes to draw on, and stores the picture under its title."""
+    with matplotlib.rc_context(_STYLE), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        figure = Figure(figsize=(5.6, height), layout="constrained")
+        axes = figure.subplots()
+        axes.set(xlabel=x, ylabel=y)
+        yield axes
+        if axes.get_legend_handles_labels()[0]:
+            axes.legend(frameon=False, fontsize="small")
+        file = io.BytesIO()
+        figure.savefig(file, format="svg")
+    into[title] = data_address(file.getvalue(), "image/svg+xml")
+
+
+def picture(pixels: Array) -> str:
+    image, file = Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels), io.BytesIO()
+    image.thumbnail((128, 128))
+    image.save(file, "PNG")
+    return data_address(file.getvalue(), "image/png")
+
+
+def data_address(content: bytes, kind: str) -> str:
+    return f"data:{kind};base64,{base64.b64encode(content).decode()}"

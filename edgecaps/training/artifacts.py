@@ -1,0 +1,117 @@
+"""What a finished run leaves in its folder."""
+
+import io
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from PIL import Image
+
+from edgecaps.model.objective import Objective
+from edgecaps.runs import RunFolder
+from edgecaps.settings import Settings
+from edgecaps.training.augment import augment
+from edgecaps.training.checkpoint import load_tensors, save_tensors
+from edgecaps.training.material import Material
+from edgecaps.training.trainer import Trainer, scores_of, to_images
+from edgecaps_calibration.sets import DEFAULT_COUNT, CropSet, balanced_order
+from edgecaps_export.trace import trace
+from edgecaps_runtime.arrays import Array
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.files import write_bytes
+from edgecaps_runtime.metadata import Framing, ModelInfo
+
+KNOWN_ACCEPTED = 0.95
+MOST_HELD_OUT, MOST_PLOTTED, RECONSTRUCTIONS, TILE = 5000, 1000, 12, 80
+CPU = torch.device("cpu")
+
+
+def finish_run(run: RunFolder, trainer: Trainer, material: Material) -> dict[str, Any]:
+    """Write everything, the model last, and return what validation showed."""
+    objective = trainer.objective.to(CPU, memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
+    drawn = material.training[
+        balanced_order(material.targets(material.vlr)[material.training], objective.settings.seed)
+    ]
+    material.vlr[drawn[:DEFAULT_COUNT]].save(run.calibration)
+    if material.validation:
+        material.validation[np.random.default_rng(0).permutation(len(material.validation))[:MOST_HELD_OUT]].save(
+            run.held_out
+        )
+    judged = material.validation or _jittered(objective, material, np.resize(drawn, DEFAULT_COUNT))
+    outcome = {
+        "best_epoch": trainer.best_epoch,
+        "val_top1": trainer.history[trainer.best_epoch - 1]["val_top1"],
+        "val_count": len(material.validation or ()),
+        "threshold": _threshold(
+            scores_of(objective.network, judged.crops), material.targets(judged), is_guess=not material.validation
+        ),
+    }
+    if objective.decoder is not None:
+        shown = drawn[:RECONSTRUCTIONS]
+        write_bytes(run.reconstructions, _reconstructions(objective, material.hr[shown], material.vlr.crops[shown]))
+    if objective.settings.head != "linear":
+        run.write(run.capsules, _principal_components(objective, judged, material))
+    run.write(run.history, {"epochs": trainer.history})
+    run.write(run.record, run.read(run.record) | {"outcome": outcome})
+    save_tensors(run.weights, {"weights": objective.state_dict()})
+    write_bytes(run.model, trace_run(run, judged.crops).SerializeToString())
+    run.checkpoint.unlink(missing_ok=True)
+    return outcome
+
+
+def trace_run(run: RunFolder, crops: Array | None = None) -> onnx.ModelProto:
+    record, (groups, _) = run.read(run.record), load_tensors(run.weights)
+    try:
+        settings, classes = Settings.from_json(record["settings"]), tuple(record["classes"])
+        info = ModelInfo(
+            classes, settings.head, "fp32", record["outcome"]["threshold"], Framing.from_json(record["framing"])
+        )
+        objective = Objective(settings, len(classes))
+        objective.load_state_dict(groups["weights"])
+    except (KeyError, TypeError, ValueError, RuntimeError) as error:
+        raise UserError(f"{run.record} does not describe {run.weights}. Copy the whole run folder again.") from error
+    return trace(objective.network, settings.vlr_shape, info, crops)
+
+
+def _threshold(scores: Array, targets: Array, *, is_guess: bool) -> float:
+    """The score that 95% of the rightly recognized images reach."""
+    is_right = scores.argmax(axis=1) == targets
+    best = scores.max(axis=1)
+    threshold = float(np.quantile(best[is_right] if is_right.any() else best, 1 - KNOWN_ACCEPTED, method="lower"))
+    if is_guess:  # images that were trained on score higher than new ones will
+        threshold = (threshold + float(np.median(scores.mean(axis=1)))) / 2
+    return round(threshold, 4)
+
+
+def _jittered(objective: Objective, material: Material, chosen: Array) -> CropSet:
+    images = augment(to_images(material.hr[chosen], CPU), objective.settings, torch.Generator().manual_seed(0))
+    return CropSet(_to_pixels(objective.shrink(images)), material.vlr[chosen].labels)
+
+
+def _to_pixels(images: torch.Tensor) -> Array:
+    return (images.permute(0, 2, 3, 1) * 255).round().byte().numpy()
+
+
+@torch.no_grad()
+def _reconstructions(objective: Objective, hr: Array, vlr: Array) -> bytes:
+    """A PNG of three rows: HR, VLR, and what the decoder makes of the VLR."""
+    sheet, file = Image.new("RGB", (len(hr) * (TILE + 4), 3 * (TILE + 4)), "white"), io.BytesIO()
+    for row, pictures in enumerate((hr, vlr, _to_pixels(objective.reconstruct(to_images(vlr, CPU))))):
+        for column, pixels in enumerate(pictures):
+            picture = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+            sheet.paste(picture.resize((TILE, TILE), Image.Resampling.NEAREST), (column * (TILE + 4), row * (TILE + 4)))
+    sheet.save(file, "PNG")
+    return file.getvalue()
+
+
+@torch.no_grad()
+def _principal_components(objective: Objective, crops: CropSet, material: Material) -> dict[str, Any]:
+    """Each image's super-capsule, or its true class's capsule, in two dimensions (Ohta et al., section III)."""
+    crops = crops[np.random.default_rng(0).permutation(len(crops))[:MOST_PLOTTED]]
+    targets = material.targets(crops)
+    capsules = torch.cat([objective.network.answer(part).capsules for part in to_images(crops.crops, CPU).split(128)])
+    vectors = (capsules[np.arange(len(crops)), targets] if capsules.dim() == 3 else capsules).double().numpy()
+    vectors -= vectors.mean(axis=0)
+    points = vectors @ np.linalg.eigh(vectors.T @ vectors)[1][:, [-1, -2]]
+    return {"points": points.round(3).tolist(), "labels": [material.classes[target] for target in targets]}

@@ -1,0 +1,33 @@
+"""Random changes to a whole batch of HR images, on the device that holds it."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from edgecaps.settings import Settings
+
+TURN, SHEAR, ZOOM, STRETCH, SHIFT = 0.17, 0.12, 0.12, 0.06, 0.12  # radians, and fractions of half the image
+BRIGHTNESS, TINT = 0.3, 0.08
+
+
+def augment(images: Tensor, settings: Settings, generator: torch.Generator) -> Tensor:
+    """`images` is [batch, channels, height, width], 0 to 1. The papers' presets get crops, brightness and flips only."""
+    count, channels, height, width = images.shape
+    is_edge = settings.preset == "edge"
+
+    def uniform(*shape: int) -> Tensor:
+        return 2 * torch.rand(count, *shape, generator=generator, device=images.device) - 1
+
+    turn, shear = (uniform() * reach * settings.jitter * is_edge for reach in (TURN, SHEAR))
+    zoom = ((ZOOM * uniform(1) + STRETCH * is_edge * uniform(2)) * settings.jitter).exp()
+    if settings.flip:
+        zoom[:, 0] *= torch.where(uniform() < 0, -1, 1)
+    aspect = width / height  # the grid runs from -1 to 1 along both sides
+    linear = torch.stack([turn.cos(), (shear - turn.sin()) / aspect, turn.sin() * aspect, turn.cos()], dim=1)
+    transform = torch.cat([linear.view(-1, 2, 2) * zoom[:, None], SHIFT * settings.jitter * uniform(2, 1)], dim=2)
+    grid = functional.affine_grid(transform, list(images.shape), align_corners=False)
+    images = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
+    if settings.recolor:
+        images = images[torch.arange(count, device=images.device)[:, None], uniform(channels).argsort(dim=1)]
+        images = torch.where(uniform(1, 1, 1) < 0, 1 - images, images)
+    return (images * (BRIGHTNESS * uniform(1, 1, 1) + TINT * is_edge * uniform(channels, 1, 1)).exp()).clamp(0, 1)

@@ -1,0 +1,87 @@
+"""How the weights move."""
+
+from collections.abc import Iterable
+
+import torch
+from torch import Tensor, nn
+
+from edgecaps.model.objective import Objective
+
+MUON_OVER_ADAM = 7.0  # the ratio of their learning rates
+WARM_UP = 0.1
+
+
+class Muon(torch.optim.Optimizer):
+    """Momentum, orthogonalized before it is applied (Jordan et al., 2024).
+
+    torch's own takes only matrices and always computes in bfloat16, which most CPUs can only emulate.
+    """
+
+    def __init__(self, kernels: Iterable[Tensor], lr: float, precision: torch.dtype) -> None:
+        super().__init__(kernels, {"lr": lr})
+        self._precision = precision
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        for group in self.param_groups:
+            for kernel in group["params"]:
+                gradient = kernel.grad.permute(0, 2, 3, 1).flatten(1)
+                momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(gradient))
+                momentum.mul_(0.9).add_(gradient)
+                update = _orthogonalized(gradient.add(momentum, alpha=0.9), self._precision)
+                channels_last = kernel.mul_(1 - 0.02 * group["lr"]).permute(0, 2, 3, 1)
+                channels_last.add_(update.view(channels_last.shape), alpha=-group["lr"])
+
+
+def _orthogonalized(matrix: Tensor, precision: torch.dtype) -> Tensor:
+    """Newton-Schulz steps, which bring every singular value near 1."""
+    matrix = (matrix / (matrix.norm() + 1e-7)).to(precision)
+    for _ in range(4):
+        gram = matrix @ matrix.T
+        matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
+    return matrix
+
+
+class Optimizers:
+    """The papers' presets use Adam. edge uses Muon for its inner convolutions, and AdamW for the rest."""
+
+    def __init__(self, objective: Objective, precision: torch.dtype | None) -> None:
+        rate, self._is_edge = objective.settings.learning_rate, objective.settings.preset == "edge"
+        inner = [layer.weight for layer in objective.modules() if isinstance(layer, nn.Conv2d) and self._is_edge][1:]
+        rest = [weight for weight in objective.parameters() if not any(weight is kernel for kernel in inner)]
+        self.all: list[torch.optim.Optimizer] = [
+            torch.optim.AdamW(rest, rate, weight_decay=0.05 * self._is_edge, fused=True)
+        ]
+        if inner:
+            self.all.append(
+                Muon(inner, MUON_OVER_ADAM * rate, precision if precision == torch.bfloat16 else torch.float32)
+            )
+
+    def schedule(self, step: int, steps: int) -> None:
+        """A short rise and a long straight fall for edge; a constant rate for the papers' presets."""
+        factor = (
+            min((step + 1) / (WARM_UP * steps), (steps - step) / ((1 - WARM_UP) * steps), 1) if self._is_edge else 1
+        )
+        for optimizer in self.all:
+            optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * factor
+
+    def tensors(self) -> dict[str, Tensor]:
+        return {
+            f"{number}.{index}.{name}": value
+            for number, optimizer in enumerate(self.all)
+            for index, state in optimizer.state_dict()["state"].items()
+            for name, value in state.items()
+        }
+
+    def restore(self, tensors: dict[str, Tensor]) -> None:
+        stored = [optimizer.state_dict() for optimizer in self.all]
+        for key, value in tensors.items():
+            number, index, name = key.split(".")
+            stored[int(number)]["state"].setdefault(int(index), {})[name] = value
+        for optimizer, state in zip(self.all, stored, strict=True):
+            # torch's fused AdamW pairs a weight's values with its moments' by their order in memory.
+            optimizer.load_state_dict(state)
+            for weight, moments in optimizer.state.items():
+                for name, value in moments.items():
+                    if value.shape == weight.shape:
+                        moments[name] = torch.empty_like(weight).copy_(value)

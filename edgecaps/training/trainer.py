@@ -1,0 +1,148 @@
+"""The epochs."""
+
+import logging
+import math
+import time
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.parallel import DistributedDataParallel
+
+from edgecaps.model.network import Network
+from edgecaps.model.objective import Objective
+from edgecaps.progress import progress_bar
+from edgecaps.runs import RunFolder
+from edgecaps.settings import Settings
+from edgecaps.training.augment import augment
+from edgecaps.training.checkpoint import Tensors, load_tensors, save_tensors
+from edgecaps.training.material import Material
+from edgecaps.training.optimizers import Optimizers
+from edgecaps.training.team import Team
+from edgecaps_runtime.arrays import Array
+from edgecaps_runtime.errors import UserError
+
+log = logging.getLogger(__name__)
+
+CHECKPOINT_SECONDS = 3.0  # an epoch of a few images takes less time than saving it would
+
+
+def to_images(pixels: Array, device: torch.device) -> Tensor:
+    """uint8 [N, height, width, channels] to float [N, channels, height, width] on the device."""
+    return torch.tensor(pixels, device=device).permute(0, 3, 1, 2).contiguous() / 255
+
+
+@torch.no_grad()
+def scores_of(network: Network, crops: Array) -> Array:
+    device = next(network.eval().parameters()).device
+    batches = (to_images(crops[at : at + 128], device) for at in range(0, len(crops), 128))
+    return torch.cat([network.answer(batch).scores for batch in batches]).cpu().numpy()
+
+
+class Trainer:
+    """An epoch's chance comes from the seed and its number alone, so a resumed run repeats an unbroken one."""
+
+    def __init__(self, settings: Settings, material: Material, team: Team) -> None:
+        self.history: list[dict[str, Any]] = []
+        self.best_epoch = 0
+        self._settings, self._material, self._team = settings, material, team
+        with torch.random.fork_rng(devices=[]):
+            torch.manual_seed(settings.seed)
+            self.objective = Objective(settings, len(material.classes))
+        self.objective.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.objective.network.head.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+        self._optimizers = Optimizers(self.objective, team.precision)
+        self._scaler = torch.amp.GradScaler(team.device.type, enabled=team.precision == torch.float16)
+        self._targets = torch.tensor(material.targets(material.vlr))
+        self._best: Tensors = {}
+        images = len(material.training)
+        if images < 2 * team.size:
+            raise UserError(f"{images} images are too few for {team.size} processes. Start fewer.")
+        # Batches are evened out, since batch norm cannot learn from a last batch of one.
+        self._steps = min(math.ceil(images / settings.batch_size), images // (2 * team.size))
+
+    def resume(self, run: RunFolder) -> None:
+        groups, notes = self._team.from_leader(load_tensors(run.checkpoint) if self._team.rank == 0 else ({}, {}))
+        self.objective.load_state_dict(groups["weights"])
+        self._optimizers.restore(groups["optimizers"])
+        self._scaler.load_state_dict(notes["scaler"] or self._scaler.state_dict())
+        self._best, self.history, self.best_epoch = groups["best"], notes["history"], notes["best_epoch"]
+        log.info("Resuming after epoch %d.", len(self.history))
+
+    def fit(self, run: RunFolder) -> None:
+        """Train the epochs that are left, and end with the best one's weights."""
+        epochs, saved_at = self._settings.epochs, 0.0
+        model = DistributedDataParallel(self.objective) if self._team.size > 1 else self.objective
+        with progress_bar("Training", epochs * self._steps, len(self.history) * self._steps) as advance:
+            for epoch in range(len(self.history), epochs):
+                start = time.monotonic()
+                record = {"epoch": epoch + 1, **self._train_epoch(model, epoch, advance), "val_top1": self._validate()}
+                self.history.append(record | {"seconds": round(time.monotonic() - start, 2)})
+                self._keep_if_best()
+                if (epoch + 1) % math.ceil(epochs / 25) == 0 or epoch + 1 == epochs:
+                    _report(record, epochs)
+                if self._team.rank == 0 and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+                    self._save(run)
+                    saved_at = time.monotonic()
+        self.objective.load_state_dict(self._best)
+
+    def _train_epoch(self, model: torch.nn.Module, epoch: int, advance: Callable[[int], None]) -> dict[str, Any]:
+        settings, team = self._settings, self._team
+        chance = np.random.default_rng([settings.seed, epoch])
+        batches = np.array_split(chance.permutation(self._material.training), self._steps)
+        generator = torch.Generator(team.device).manual_seed(int(chance.integers(2**62)) + team.rank)
+        sums: Tensor | int = 0
+        model.train()
+        for step, batch in enumerate(batches):
+            own = np.sort(batch[team.rank :: team.size])  # in file order, for data that streams from disk
+            images = augment(to_images(self._material.hr[own], team.device), settings, generator)
+            losses, right = model(images, self._targets[own].to(team.device), team.precision)
+            self._scaler.scale(sum(losses.values())).backward()
+            self._optimizers.schedule(epoch * self._steps + step, settings.epochs * self._steps)
+            for optimizer in self._optimizers.all:
+                self._scaler.step(optimizer)
+                optimizer.zero_grad()
+            self._scaler.update()
+            sums = sums + torch.stack([right, *(len(own) * loss.detach() for loss in losses.values())])
+            advance(1)
+        top1, *means = (team.total(torch.as_tensor(sums)) / len(self._material.training)).tolist()
+        if not all(map(math.isfinite, means)):
+            raise UserError(f"Training diverged in epoch {epoch + 1}. Lower --learning-rate, or the losses' weights.")
+        return {"losses": dict(zip(losses, means, strict=True)), "train_top1": top1}
+
+    def _validate(self) -> float | None:
+        if not (validation := self._material.validation):
+            return None
+        guesses = scores_of(self.objective.network, validation.crops).argmax(axis=1)
+        return float(np.mean(guesses == self._material.targets(validation)))
+
+    def _keep_if_best(self) -> None:
+        """A later epoch is better annealed, so it wins unless it is worse than the best by more than chance."""
+        top1 = self.history[-1]["val_top1"]
+        if top1 is not None:
+            highest = max(record["val_top1"] for record in self.history)
+            count = len(self._material.validation or ())
+            if top1 < highest - max(math.sqrt(highest * (1 - highest) / count), 1.5 / count):
+                return
+        self.best_epoch = len(self.history)
+        self._best = {name: tensor.detach().clone() for name, tensor in self.objective.state_dict().items()}
+
+    def _save(self, run: RunFolder) -> None:
+        groups = {"weights": self.objective.state_dict(), "best": self._best, "optimizers": self._optimizers.tensors()}
+        notes = {"history": self.history, "best_epoch": self.best_epoch, "scaler": self._scaler.state_dict()}
+        save_tensors(run.checkpoint, groups, notes)
+
+
+def _report(record: dict[str, Any], epochs: int) -> None:
+    validation = "" if record["val_top1"] is None else f", validation {record['val_top1']:.1%}"
+    loss = sum(record["losses"].values())
+    log.info(
+        "Epoch %d/%d: loss %.3f, training %.1f%%%s",
+        record["epoch"],
+        epochs,
+        loss,
+        100 * record["train_top1"],
+        validation,
+    )

@@ -1,0 +1,37 @@
+"""FP16 for the convolutions alone. Squash, norms and softmax overflow or vanish in it, so they stay FP32."""
+
+from collections.abc import Collection
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+
+def to_fp16(model: onnx.ModelProto, keep_float: Collection[str] = ()) -> onnx.ModelProto:
+    converted = onnx.ModelProto()
+    converted.CopyFrom(model)
+    graph = converted.graph
+    weights = {tensor.name: tensor for tensor in graph.initializer}
+    halves: set[str] = set()
+    nodes: list[onnx.NodeProto] = []
+
+    def cast(name: str, to: int, suffix: str) -> str:
+        if not any(name + suffix in node.output for node in nodes):
+            nodes.append(helper.make_node("Cast", [name], [name + suffix], f"{name}{suffix}/Cast", to=to))
+        return name + suffix
+
+    for node in graph.node:
+        is_half_conv = node.op_type == "Conv" and node.name not in keep_float
+        if is_half_conv:
+            for name in node.input[1:]:
+                values = numpy_helper.to_array(weights[name]).clip(-65504, 65504).astype(np.float16)
+                weights[name].CopyFrom(numpy_helper.from_array(values, name))
+            if node.input[0] not in halves:
+                node.input[0] = cast(node.input[0], TensorProto.FLOAT16, "/fp16")
+        if is_half_conv or (node.op_type == "Relu" and node.input[0] in halves):
+            halves.add(node.output[0])
+        else:
+            node.input[:] = [cast(name, TensorProto.FLOAT, "/fp32") if name in halves else name for name in node.input]
+        nodes.append(node)
+    graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, graph.initializer))
+    return converted

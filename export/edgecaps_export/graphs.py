@@ -1,0 +1,57 @@
+"""Opening, describing and running an edgecaps ONNX graph."""
+
+from pathlib import Path
+
+import numpy as np
+import onnx
+from google.protobuf.message import DecodeError
+
+from edgecaps_runtime.arrays import Array, Shape
+from edgecaps_runtime.backends.onnx_runtime import OnnxRuntimeBackend
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.metadata import METADATA_KEY, ModelInfo
+from edgecaps_runtime.model_file import damaged_model, read_model
+from edgecaps_runtime.recognizer import Recognizer
+
+OPSET, IR_VERSION = 17, 8  # the newest that TensorRT 8.5 reads
+CLASS_VECTORS = "class_vectors"
+
+
+def load_graph(path: Path) -> onnx.ModelProto:
+    if path.suffix == ".engine":
+        raise UserError(f"{path} is a built engine and cannot be changed. Give the .onnx file that it came from.")
+    try:
+        model = onnx.load_model_from_string(read_model(path))
+    except DecodeError as error:
+        raise damaged_model(path) from error
+    if not model.graph.node:
+        raise damaged_model(path)
+    info_of(model, path)
+    return model
+
+
+def info_of(model: onnx.ModelProto, name: object = "the model") -> ModelInfo:
+    return ModelInfo.from_json({entry.key: entry.value for entry in model.metadata_props}.get(METADATA_KEY), name)
+
+
+def describe(model: onnx.ModelProto, info: ModelInfo) -> None:
+    onnx.helper.set_model_props(model, {METADATA_KEY: info.to_json()})
+
+
+def shape_of(model: onnx.ModelProto) -> Shape:
+    return Shape(*(side.dim_value for side in model.graph.input[0].type.tensor_type.shape.dim[1:]))
+
+
+def convolutions(model: onnx.ModelProto) -> list[str]:
+    return [node.name for node in model.graph.node if node.op_type == "Conv"]
+
+
+def on_cpu(model: onnx.ModelProto) -> Recognizer:
+    return Recognizer(OnnxRuntimeBackend(model.SerializeToString(), "the model"))
+
+
+def probe_crops(shape: Shape, count: int = 32) -> Array:
+    """Crops that need no data: black, white and grey ones, where a division can fail, and noise."""
+    crops = np.random.default_rng(0).integers(0, 256, (count, shape.height, shape.width, shape.channels), np.uint8)
+    crops[0], crops[1], crops[2] = 0, 255, 77
+    return crops

@@ -1,0 +1,72 @@
+"""Tracing a torch network into a static graph, and holding the graph to it."""
+
+import io
+import warnings
+
+import numpy as np
+import onnx
+import torch
+
+from edgecaps_export.graphs import CLASS_VECTORS, IR_VERSION, OPSET, describe, on_cpu, probe_crops
+from edgecaps_export.portability import check_portable
+from edgecaps_runtime.arrays import Array, Shape
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.metadata import EMBEDDING, INPUT, SCORES, ModelInfo
+from edgecaps_runtime.recognizer import to_input
+
+TOLERANCE = 1e-3
+
+
+def trace(network: torch.nn.Module, shape: Shape, info: ModelInfo, crops: Array | None = None) -> onnx.ModelProto:
+    """`network` maps crops to a tuple: the scores and, for an arcface head, the embedding. It must be on the CPU."""
+    outputs = [SCORES, EMBEDDING] if info.head == "arcface" else [SCORES]
+    file = io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but only it writes opset 17
+        torch.onnx.export(
+            network.eval(),
+            (torch.zeros(2, *shape),),
+            file,  # type: ignore[arg-type]
+            input_names=[INPUT],
+            output_names=outputs,
+            dynamic_axes={name: {0: "batch"} for name in [INPUT, *outputs]},
+            opset_version=OPSET,
+            dynamo=False,
+        )
+    model = onnx.load_model_from_string(file.getvalue())
+    model.ir_version = IR_VERSION
+    _tidy(model.graph)
+    probes = probe_crops(shape) if crops is None else np.concatenate([probe_crops(shape), crops[:128]])
+    with torch.no_grad():
+        expected = [output.numpy() for output in network(torch.from_numpy(to_input(probes)))]
+    for output, values in zip(model.graph.output, expected, strict=True):
+        output.CopyFrom(
+            onnx.helper.make_tensor_value_info(output.name, onnx.TensorProto.FLOAT, ["batch", values.shape[1]])
+        )
+    describe(model, info)
+    check_portable(model)
+    difference = np.abs(on_cpu(model).scores(probes) - expected[0]).max()
+    if not difference <= TOLERANCE:
+        raise UserError(
+            f"The ONNX graph's scores differ from torch's by {difference:.2g}. If that is nan, training diverged: "
+            "train again with a lower --learning-rate. Otherwise install the versions in constraints.txt."
+        )
+    return model
+
+
+def _tidy(graph: onnx.GraphProto) -> None:
+    """Store constants as initializers, and name what users and enrolment refer to."""
+    for node in [node for node in graph.node if node.op_type in {"Constant", "Identity"}]:
+        if node.op_type == "Constant":
+            value = node.attribute[0].t
+        elif not (value := next((t for t in graph.initializer if t.name == node.input[0]), None)):  # type: ignore[assignment]
+            continue
+        graph.initializer.add().CopyFrom(value)
+        graph.initializer[-1].name = node.output[0]
+        graph.node.remove(node)
+    for number, node in enumerate((node for node in graph.node if node.op_type == "Conv"), 1):
+        node.name = f"conv{number}"
+    for node in graph.node:
+        if node.op_type == "MatMul" and node.input[0] == EMBEDDING:
+            next(tensor for tensor in graph.initializer if tensor.name == node.input[1]).name = CLASS_VECTORS
+            node.input[1] = CLASS_VECTORS
