@@ -18,6 +18,12 @@ def clip(box: Box, frame: Array) -> Box | None:
     return (x1, y1, x2, y2) if x2 - x1 >= MIN_SIDE and y2 - y1 >= MIN_SIDE else None
 
 
+def trim(box: Box, rim: float) -> Box:
+    x1, y1, x2, y2 = box
+    across, down = min(rim, (x2 - x1) / 10), min(rim, (y2 - y1) / 10)
+    return x1 + across, y1 + down, x2 - across, y2 - down
+
+
 def reframe(box: Box, framing: Framing) -> Box:
     x1, y1, x2, y2 = box
     width, height = x2 - x1, y2 - y1

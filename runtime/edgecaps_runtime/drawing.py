@@ -26,9 +26,7 @@ def annotate(result: Result, zones: Sequence[Zone] = ()) -> Array:
     shown = [(found, found.crop) for found in result.objects if found.crop is not None]
     for left, (found, crop) in zip(range(GAP, width - TILE + 1, TILE + GAP), shown, strict=False):
         _paste(canvas, enlarged(crop), left, height + GAP)
-        caption = lettering(f"{found.label or '?'}  {found.score:.0%}", 13, _colour(found))[:, :TILE]
-        _paste(canvas, np.full((CAPTION, TILE, 3), _colour(found), np.uint8), left, height + GAP + TILE)
-        _paste(canvas, caption, left, height + GAP + TILE)
+        _paste(canvas, _caption(found), left, height + GAP + TILE)
     return canvas
 
 
@@ -64,6 +62,15 @@ def enlarged(crop: Array) -> Array:
     """A model's input as a BGR tile, with its pixels left visible."""
     picture = to_bgr(crop[..., 0] if crop.shape[2] == 1 else crop)
     return cv2.resize(picture, (TILE, TILE), interpolation=cv2.INTER_NEAREST)
+
+
+def _caption(found: Sighting) -> Array:
+    caption = np.full((CAPTION, TILE, 3), _colour(found), np.uint8)
+    label, score = (lettering(text, 13, _colour(found)) for text in (found.label or "?", f"{found.score:.0%}"))
+    _paste(caption, label, 0, 0)
+    if label.shape[1] + score.shape[1] <= TILE:
+        _paste(caption, score, TILE, 0)
+    return caption
 
 
 def _colour(found: Sighting) -> tuple[int, int, int]:

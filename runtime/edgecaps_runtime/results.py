@@ -13,7 +13,7 @@ class Sighting(NamedTuple):
     box: tuple[int, int, int, int]
     label: str | None
     score: float
-    exact_box: Box
+    inner_box: Box  # to a fraction of a pixel, and without its rim: what crops are cut from
     crop: Array | None  # what the model last saw of it
 
     def to_json(self) -> dict[str, Any]:

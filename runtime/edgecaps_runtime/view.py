@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from edgecaps_runtime.arrays import Box
-from edgecaps_runtime.cropping import clip
+from edgecaps_runtime.cropping import clip, trim
 from edgecaps_runtime.detectors import Detector
 from edgecaps_runtime.results import Change, Result, Sighting
 from edgecaps_runtime.sources import Frame
@@ -53,7 +53,7 @@ class View:
         """Update the tracks, and return the verdicts that want a reading, each with the box to read."""
         self._ended += self._tracker.update(boxes)
         return [
-            (track.verdict, box)
+            (track.verdict, trim(box, self._detector.rim))
             for track in self._tracker.tracks
             if track.id and not track.missed and track.verdict.wants_reading() and (box := clip(track.box, frame.image))
         ]
@@ -66,7 +66,8 @@ class View:
                 continue
             if box := clip(track.box, frame.image):
                 pixels = round(box[0]), round(box[1]), round(box[2]), round(box[3])
-                found = Sighting(track.id, pixels, self._naming.label(verdict), verdict.score, box, verdict.crop)
+                label, inner = self._naming.label(verdict), trim(box, self._detector.rim)
+                found = Sighting(track.id, pixels, label, verdict.score, inner, verdict.crop)
                 objects.append(found)
                 self._last_seen[track.id] = found
                 if found.label is not None and found.label != self._names.get(track.id):

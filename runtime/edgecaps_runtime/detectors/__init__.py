@@ -8,6 +8,7 @@ from edgecaps_runtime.arrays import Array, Box
 
 class Detector(Protocol):
     confirm_after: int  # sightings before a track is believed
+    rim: float  # pixels at the edge of its boxes that are partly background, and are left out of crops
 
     def __call__(self, image: Array, expected: Sequence[Box]) -> list[Box]:
         """Boxes in a BGR frame. `expected` is where the current tracks should be by now."""

@@ -21,6 +21,7 @@ WHOLE_FRAME_EVERY = 8
 
 class FaceDetector:
     confirm_after = 2
+    rim = 0.0
 
     def __init__(self, network: YuNet) -> None:
         self._network, self._motion = network, MotionDetector()

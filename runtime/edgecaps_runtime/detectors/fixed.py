@@ -12,6 +12,7 @@ log = logging.getLogger(__name__)
 
 class FixedDetector:
     confirm_after = 1
+    rim = 0.0
 
     def __init__(self, boxes: Sequence[Box]) -> None:
         self._boxes = boxes

@@ -14,6 +14,7 @@ INK_LEVEL = 0.3  # of the strongest contrast nearby
 
 class GlyphDetector:
     confirm_after = 1
+    rim = 0.0
 
     def __call__(self, image: Array, expected: Sequence[Box]) -> list[Box]:
         grey = cv2.GaussianBlur(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), (3, 3), 0.6)

@@ -1,71 +1,80 @@
 """What differs from the background of a fixed camera."""
 
+from collections import deque
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
 from edgecaps_runtime.arrays import Array, Box
-from edgecaps_runtime.detectors.background import Background
+from edgecaps_runtime.detectors.background import Background, Region
 
 COARSE = 2  # regions are found at half size and outlined at full size
 MIN_THRESHOLD, THRESHOLD_OVER_NOISE = 9.0, 4.0
 MIN_SIDE = 5
 EDGE_LEVEL = 0.25  # of a region's strongest difference: below it lie blur and compression
 STORM_FRACTION = 0.4
+STILL = 0.4  # a region's change over two frames, against its difference from the background
+FAINT = 5.0  # thresholds
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
-
-Region = tuple[slice, slice]
 
 
 class MotionDetector:
     confirm_after = 3
+    rim = 0.8
 
     def __init__(self) -> None:
         self._background: Background | None = None
-        self._last_regions: set[tuple[int, ...]] = set()
+        self._recent: deque[Array] = deque(maxlen=2)
 
     def __call__(self, image: Array, expected: Sequence[Box]) -> list[Box]:
         background = self._background
-        if background is None or background.image.shape != image.shape:
+        if background is None or background.image.shape != image.shape or min(image.shape[:2]) < MIN_SIDE:
             self._background = Background(image)
+            self._recent.extend([image, image])
             return []
+        earlier = self._recent[0]
+        self._recent.append(image)
         background.follow_exposure(image)
         difference = cv2.cvtColor(cv2.absdiff(image, background.image), cv2.COLOR_BGR2GRAY)
         threshold = max(MIN_THRESHOLD, THRESHOLD_OVER_NOISE * background.noise)
-        height, width = difference.shape
-        if min(height, width) < MIN_SIDE:
-            return []
-        even = difference[: height - height % COARSE, : width - width % COARSE]
-        coarse = cv2.resize(even, (width // COARSE, height // COARSE), interpolation=cv2.INTER_AREA)
-        changed = cv2.threshold(coarse, threshold, 255, cv2.THRESH_BINARY)[1]
+        changed = _coarse_mask(difference, threshold)
         if cv2.countNonZero(changed) > STORM_FRACTION * changed.size:  # the light or the camera moved, not an object
-            background.absorb(image, np.s_[:, :], rate=0.3)
+            background.absorb(image, np.s_[:, :], 0.3)
             return []
-        contours = cv2.findContours(cv2.dilate(changed, _NEIGHBOURS), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        regions = [tuple(cv2.boundingRect(contour)) for contour in contours]
         boxes = []
-        for x, y, w, h in regions:
-            if max(w, h) < 5:  # a speck of two coarse pixels, dilated
-                continue
-            region = np.s_[COARSE * y : COARSE * (y + h), COARSE * x : COARSE * (x + w)]
-            if (x, y, w, h) in self._last_regions and _is_ghost(image[region], background.image[region]):
-                background.absorb(image, region)
-            elif box := _outline(difference, region, threshold):
+        for region in _regions(changed):
+            now, remembered, peak = image[region], background.image[region], cv2.minMaxLoc(difference[region])[1]
+            is_still = cv2.norm(now, earlier[region]) < STILL * cv2.norm(now, remembered)
+            if is_still and peak < FAINT * threshold:  # what compression or a change of light left behind
+                background.absorb(image, region, 0.25)
+            elif is_still and _is_ghost(now, remembered):
+                background.absorb(image, region, 1.0)
+            elif peak >= 1.5 * threshold and (box := _outline(difference, region, max(threshold, EDGE_LEVEL * peak))):
                 boxes.append(box)
-        self._last_regions = set(regions)
         background.learn(image, difference, threshold)
         return boxes
 
 
-def _outline(difference: Array, region: Region, threshold: float) -> Box | None:
-    patch = difference[region]
-    peak = cv2.minMaxLoc(patch)[1]
-    if peak < 1.5 * threshold:
-        return None
-    x, y, w, h = cv2.boundingRect(cv2.threshold(patch, max(threshold, EDGE_LEVEL * peak), 255, cv2.THRESH_BINARY)[1])
+def _coarse_mask(difference: Array, threshold: float) -> Array:
+    height, width = (side // COARSE for side in difference.shape)
+    coarse = cv2.resize(difference[: height * COARSE, : width * COARSE], (width, height), interpolation=cv2.INTER_AREA)
+    return cv2.threshold(coarse, threshold, 255, cv2.THRESH_BINARY, coarse)[1]
+
+
+def _regions(changed: Array) -> list[Region]:
+    contours = cv2.findContours(cv2.dilate(changed, _NEIGHBOURS), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    return [
+        (slice(COARSE * y, COARSE * (y + height)), slice(COARSE * x, COARSE * (x + width)))
+        for x, y, width, height in map(cv2.boundingRect, contours)
+        if max(width, height) > 4  # or it is a speck of two coarse pixels, dilated
+    ]
+
+
+def _outline(difference: Array, region: Region, level: float) -> Box | None:
+    x, y, width, height = cv2.boundingRect(cv2.threshold(difference[region], level, 255, cv2.THRESH_BINARY)[1])
     left, top = region[1].start + x, region[0].start + y
-    return (left, top, left + w, top + h) if max(w, h) >= MIN_SIDE else None
+    return (left, top, left + width, top + height) if max(width, height) >= MIN_SIDE else None
 
 
 def _is_ghost(now: Array, remembered: Array) -> bool:

@@ -85,7 +85,7 @@ class TrackCrops:
             sample.label_frames = sample.label_frames + 1 if found.label == sample.label else 1
             sample.label = found.label
             if sample.frames % sample.interval == 0 and not self._folder.is_full:
-                sample.crops.append((result.frame.index, self._folder.cut(result.frame.image, found.exact_box)))
+                sample.crops.append((result.frame.index, self._folder.cut(result.frame.image, found.inner_box)))
                 if len(sample.crops) > self._per_track:
                     sample.crops, sample.interval = sample.crops[::2], 2 * sample.interval
             sample.frames += 1

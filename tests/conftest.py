@@ -1,0 +1,125 @@
+import json
+import os
+import shutil
+from dataclasses import dataclass
+from pathlib import Path
+
+import hypothesis
+import pytest
+
+import edgecaps
+from edgecaps.cli.app import main
+from edgecaps.data.named import digits
+from edgecaps.demo import scene
+from edgecaps_runtime.arrays import Size
+from tests.helpers import save_digits
+from tests.standins import install
+
+hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def own_folders(tmp_path, tmp_path_factory, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("EDGECAPS_CACHE", str(tmp_path_factory.mktemp("cache")))
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+
+class Cli:
+    """Runs commands in this process. An error that is not the user's escapes, and fails the test."""
+
+    def __init__(self, capture):
+        self._capture = capture
+
+    def attempt(self, *words):
+        self._capture.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main([str(word) for word in words])
+        return Outcome(stop.value.code, *self._capture.readouterr())
+
+    def __call__(self, *words):
+        outcome = self.attempt(*words)
+        assert outcome.code == 0, outcome.err
+        return outcome
+
+    def json(self, *words):
+        return json.loads(self(*words, "--json").out)
+
+    def error(self, *words):
+        outcome = self.attempt(*words)
+        assert outcome.code != 0
+        return outcome.err
+
+
+@pytest.fixture
+def cli(capfd):
+    return Cli(capfd)
+
+
+@pytest.fixture(scope="session")
+def trained(tmp_path_factory):
+    """A routing model of the digits. Tests that write beside it take `run`, a copy."""
+    return edgecaps.train("digits", out=tmp_path_factory.mktemp("routing"), epochs=4, device="cpu").folder
+
+
+@pytest.fixture
+def run(trained, tmp_path):
+    return Path(shutil.copytree(trained, tmp_path / "run"))
+
+
+@pytest.fixture(scope="session")
+def arcface(tmp_path_factory):
+    """An arcface model that has never seen an 8 or a 9."""
+    folder = tmp_path_factory.mktemp("arcface")
+    data = save_digits(folder / "data.npz", step=3, keep="01234567")
+    return edgecaps.train(data, out=folder / "run", head="arcface", epochs=4, device="cpu").folder
+
+
+@dataclass
+class Film:
+    path: Path
+    actors: list
+
+
+@pytest.fixture(scope="session")
+def film(tmp_path_factory):
+    setting = scene.Scene(Size(480, 270), frames=130, objects=8, sides=(12, 16))
+    made = Film(tmp_path_factory.mktemp("film") / "scene.mp4", scene.cast(digits("test"), setting))
+    scene.film(made.path, made.actors, setting)
+    return made
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if not (folder := os.environ.get("EDGECAPS_TEST_DATA")):
+        pytest.skip("needs $EDGECAPS_TEST_DATA, a folder of data that may not be redistributed")
+    return Path(folder)
+
+
+@pytest.fixture
+def fake_gpu(monkeypatch):
+    """Stand-ins for tensorrt and pycuda. Whatever real hardware would have failed on fails the test."""
+    hardware = install(monkeypatch)
+    yield hardware
+    hardware.assert_left_in_order()
+
+
+@pytest.fixture(params=["stand-in", pytest.param("real", marks=pytest.mark.gpu)])
+def any_gpu(request):
+    """The same test on the stand-ins and, under `pytest -m gpu`, on real hardware."""
+    from edgecaps_runtime.backends.nvidia import TensorRT, gpu_name
+
+    if request.param == "stand-in":
+        request.getfixturevalue("fake_gpu")
+        return
+    try:
+        gpu_name(required=True), TensorRT.find()
+    except edgecaps.UserError:
+        pytest.skip("needs an NVIDIA GPU, pycuda and TensorRT")

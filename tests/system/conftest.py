@@ -1,0 +1,61 @@
+import signal
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import free_port, is_listening, program, running, wait_for
+
+PASSWORD = "p@ss#1"
+MEDIAMTX = """
+rtspAddress: 127.0.0.1:{port}
+rtspTransports: [tcp]
+rtmp: false
+hls: false
+webrtc: false
+srt: false
+authInternalUsers:
+  - {{user: any, permissions: [{{action: publish}}]}}
+  - {{user: viewer, pass: "{password}", permissions: [{{action: read}}]}}
+paths:
+  all_others:
+"""
+
+
+class Camera:
+    """A real RTSP server on loopback, which plays a film round and round."""
+
+    def __init__(self, film):
+        self.port, self._film, self._processes = free_port(), film, ExitStack()
+        self.address = f"rtsp://viewer:{PASSWORD}@127.0.0.1:{self.port}/yard"
+        Path("mediamtx.yml").write_text(MEDIAMTX.format(port=self.port, password=PASSWORD))
+
+    def start(self, size="480x270"):
+        log = self._processes.enter_context(Path("mediamtx.log").open("w"))
+        self._server = self._processes.enter_context(running(program("mediamtx"), stdout=log, stderr=subprocess.STDOUT))
+        wait_for(lambda: is_listening(self.port))
+        encoding = (
+            f"-s {size} -c:v libx264 -preset ultrafast -tune zerolatency -g 10 -f rtsp -rtsp_transport tcp".split()
+        )
+        target = f"rtsp://127.0.0.1:{self.port}/yard"
+        self._processes.enter_context(
+            running(program("ffmpeg"), "-re", "-stream_loop", -1, "-i", self._film, *encoding, target)
+        )
+        wait_for(lambda: "is publishing" in Path("mediamtx.log").read_text())
+
+    def stall(self):
+        self._server.send_signal(signal.SIGSTOP)
+
+    def stop(self):
+        self._processes.close()
+
+
+@pytest.fixture
+def camera(film):
+    camera = Camera(film.path)
+    try:
+        camera.start()
+        yield camera
+    finally:
+        camera.stop()

@@ -1,0 +1,133 @@
+"""edgecaps run against real servers, a real browser and a real X display, all on this machine."""
+
+import json
+import os
+import subprocess
+import time
+import urllib.error
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+from paho.mqtt.client import CallbackAPIVersion, Client
+
+import edgecaps
+from tests.helpers import EDGECAPS, free_port, is_listening, program, read_events, running, save_digits, wait_for
+
+
+def get(port, path, **headers):
+    request = urllib.request.Request(f"http://127.0.0.1:{port}{path}", headers=headers)
+    try:
+        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=10) as reply:
+            return reply.status, reply.read().decode(errors="replace")
+    except urllib.error.HTTPError as refusal:
+        return refusal.code, refusal.read().decode()
+
+
+@contextmanager
+def serving(model, camera, *flags):
+    port = free_port()
+    command = *EDGECAPS, "run", model, "--source", camera.address, "--serve", port, *flags
+    with Path("log").open("w") as log, running(*command, stdout=log, stderr=log) as process:
+        wait_for(lambda: is_listening(port))
+        yield port
+        process.terminate()
+        assert process.wait(30) == 0
+
+
+def test_a_stream_that_stops_stalls_and_changes_size_with_its_password_kept_secret(trained, camera):
+    with serving(trained, camera, "--events", "events", "--record", "r.mp4") as port:
+
+        def wait_for_health(status):
+            wait_for(lambda: get(port, "/healthz")[0] == status, 60)
+
+        wait_for_health(200)
+        camera.stop()
+        wait_for_health(503)
+        time.sleep(1)
+        before = Path("events").read_text()
+        time.sleep(4)
+        assert Path("events").read_text() == before  # no frames are invented
+        camera.start("640x360")
+        wait_for_health(200)
+        camera.stall()
+        wait_for(lambda: Path("log").read_text().count("reconnecting") == 2, 60)  # with the socket still open
+        camera.stop()
+        camera.start("640x360")
+        wait_for_health(200)
+        wait_for(
+            lambda: any(o["box"][2] > 480 for o in json.loads(get(port, "/state.json")[1])["sources"][0]["objects"])
+        )
+        shown = "".join(get(port, path)[1] for path in ("/", "/metrics", "/state.json", "/healthz"))
+    assert f'edgecaps_reconnects_total{{number="0",source="rtsp://127.0.0.1:{camera.port}/yard"}} 2.0' in shown
+    for text in shown, Path("log").read_text(), Path("events").read_text():
+        assert not any(secret in text for secret in ("p@ss", "ss#1", "p%40ss"))
+    assert cv2.VideoCapture("r.mp4").get(cv2.CAP_PROP_FRAME_COUNT) > 10
+    assert len(read_events("events")) > 10
+
+
+def test_a_wrong_password_is_an_error_that_does_not_show_it(cli, trained, camera):
+    message = cli.error("run", trained, "--source", camera.address.replace("#1", "#2"))
+    assert "the login" in message
+    assert "ss#2" not in message
+    assert "ss%232" not in message
+
+
+def test_the_page_in_a_browser_shows_names_as_text_and_needs_its_token(arcface, camera, tmp_path):
+    edgecaps.enroll(arcface, save_digits("d.npz"), name="<b>a&b 猫", remove=list("01234567"), out="m.onnx")
+    flags = "--threshold", 0, "--token", "s3cret", "--detector", "fixed", "--box", "50,50,70,70"
+    with serving("m.onnx", camera, *flags) as port:
+        wait_for(lambda: get(port, "/healthz", Authorization="Bearer s3cret")[0] == 200)
+        assert {get(port, path)[0] for path in ("/", "/frame.jpg", "/metrics", "/state.json?token=wrong")} == {401}
+        assert get(port, "/frame.jpg?token=s3cret")[0] == 200
+        quiet = (
+            "--no-first-run --disable-background-networking --disable-component-update --disable-sync --disable-quic"
+        )
+        browser = [
+            program("chromium"),
+            "--headless",
+            "--disable-gpu",
+            *quiet.split(),
+            f"--user-data-dir={tmp_path}/browser",
+        ]
+        browser += ["--no-sandbox"] * (os.geteuid() == 0)
+        address = f"http://127.0.0.1:{port}/?token=s3cret"
+        page = subprocess.check_output(
+            [*browser, "--virtual-time-budget=1500", "--dump-dom", address], text=True, timeout=90
+        )
+    assert "<b>&lt;b&gt;a&amp;b 猫</b>" in page
+    assert 'src="frame.jpg?' in page
+    assert "ms latency · " in page.partition("<script>")[0]
+
+
+def test_without_a_token_only_loopback_names_are_answered(trained, camera):
+    with serving(trained, camera) as port:
+        assert [get(port, "/", Host=host)[0] for host in (f"localhost:{port}", "camera.example")] == [200, 403]
+
+
+def test_mqtt_with_a_real_broker(cli, trained, film):
+    port, messages = free_port(), []
+    with running(program("mosquitto"), "-p", port):
+        wait_for(lambda: is_listening(port))
+        listener = Client(CallbackAPIVersion.VERSION2)
+        listener.on_message = lambda client, data, message: messages.append((message.topic, message.payload.decode()))
+        listener.on_subscribe = lambda *_: messages.append(("ready", ""))
+        listener.connect("127.0.0.1", port)
+        listener.subscribe("home/yard/#", qos=1)
+        listener.loop_start()
+        wait_for(lambda: messages)
+        cli("run", trained, "--source", film.path, "--threshold", 0, "--mqtt", f"mqtt://127.0.0.1:{port}/home/yard")
+        wait_for(lambda: ("home/yard/availability", "offline") in messages)
+        listener.disconnect()
+        listener.loop_stop()
+    assert ("home/yard/availability", "online") in messages
+    tracks = [json.loads(payload) for topic, payload in messages if topic == "home/yard/tracks"]
+    for track in range(1, len(film.actors) + 1):
+        first, *between, last = (message["event"] for message in tracks if message["track"] == track)
+        assert (first, set(between) - {"changed"}, last) == ("named", set(), "ended")
+
+
+def test_the_window_under_xvfb(trained, film):
+    command = [program("xvfb-run"), "-a", *EDGECAPS, "run", trained, "--source", film.path, "--show", "--json"]
+    assert json.loads(subprocess.check_output(command, timeout=90))["frames"] == 130

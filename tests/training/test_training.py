@@ -1,0 +1,161 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import edgecaps
+from edgecaps.data.survey import Survey
+from edgecaps.runs import RunFolder
+from edgecaps.settings import resolve
+from edgecaps.training.checkpoint import load_tensors
+from edgecaps_runtime.arrays import Size
+from edgecaps_runtime.metadata import Framing
+from tests.helpers import EDGECAPS, digit_images, running, save_digits, save_image, wait_for
+
+
+def weights(folder):
+    return Path(folder, "weights.safetensors").read_bytes()
+
+
+def test_a_seed_repeats_a_run():
+    data = save_digits("data.npz")
+    for name, seed in ("a", 1), ("b", 1), ("c", 2):
+        edgecaps.train(data, out=name, epochs=2, seed=seed, device="cpu")
+    assert weights("a") == weights("b") != weights("c")
+
+
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one():
+    command = [*EDGECAPS, "train", save_digits("data.npz", step=8), "--epochs", "8", "--device", "cpu", "--out"]
+    subprocess.run([*command, "whole"], check=True)
+    broken = RunFolder(Path("broken"))
+    with running(*command, "broken"):
+        wait_for(broken.checkpoint.exists, 90)
+    assert 0 < len(load_tensors(broken.checkpoint)[1]["history"]) < 8
+    subprocess.run([*EDGECAPS, "train", "--resume", "--device", "cpu", "--out", "broken"], check=True)
+    assert weights("broken") == weights("whole")
+    assert not broken.checkpoint.exists()
+
+
+def test_resuming_refuses_other_settings_and_other_data(cli):
+    cli("train", save_digits("data.npz"), "--epochs", 1, "--out", "runs/a")
+    assert "already finished" in cli("train", "--resume", "--out", "runs/a").err
+    Path("runs/a/model.onnx").unlink()
+    assert "--resume" in cli.error("eval", "runs/a", "digits")
+    assert "--epochs 1" in cli.error("train", "--resume", "--epochs", 2)
+    save_digits("data.npz", step=21)
+    assert "has changed" in cli.error("train", "--resume")
+
+
+def test_a_run_is_never_overwritten_silently(cli, run):
+    before = weights(run)
+    for name in "model.int8.onnx", "notes.txt":
+        (run / name).write_text("old")
+    assert "--overwrite" in cli.error("train", "--out", run)
+    assert "does not exist" in cli.error("train", "missing", "--out", run, "--overwrite")
+    assert weights(run) == before
+    cli("train", save_digits("data.npz"), "--epochs", 1, "--out", run, "--overwrite")
+    assert weights(run) != before
+    assert (run / "notes.txt").exists()
+    assert not (run / "model.int8.onnx").exists()
+
+
+def test_a_run_works_after_it_is_moved_and_its_data_is_gone(cli):
+    folder = cli.json("train", save_digits("data.npz"), "--epochs", 2)["run"]
+    assert "newest run" in cli("export").err
+    Path("data.npz").unlink()
+    shutil.move(folder, "moved")
+    assert cli.json("export", "moved", "--precision", "int8", "--max-drop", 20)["held_out"] == 20
+
+
+def test_two_processes_train_one_model():
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
+    command = ["-m", "edgecaps", "train", save_digits("data.npz", step=5), "--epochs", "4", "--device", "cpu", "--json"]
+    done = subprocess.run([*launcher, "--nproc-per-node=2", *command], capture_output=True, text=True, check=True)
+    assert "and 1 more" in done.stderr
+    assert edgecaps.evaluate(json.loads(done.stdout)["run"], "digits")["top1"] > 0.8
+    assert len(list(Path("runs").iterdir())) == 1
+
+
+@pytest.mark.parametrize(("count", "classes"), [(33, 3), (5, 2), (4, 4), (3, 3)])
+def test_tiny_data_sets_train_and_say_that_they_cannot_be_validated(cli, count, classes):
+    np.savez("data.npz", images=digit_images(step=25)[0][:count], labels=np.arange(count) % classes)
+    outcome = cli("train", "data.npz", "--epochs", 2, "--batch-size", 32 if count > 3 else 2, "--json")
+    assert "too few images to validate" in outcome.err
+    assert 0 < json.loads(outcome.out)["threshold"] < 1
+
+
+def test_images_of_mixed_sizes_and_awkward_names_are_all_used(cli):
+    chance = np.random.default_rng(0)
+    for label in "猫", "<b>a&b":
+        for number, size in enumerate([(3, 3), (8, 8), (40, 25), (17, 60)]):
+            save_image(Path("photos", label, f"é {number}.png"), chance.integers(0, 255, (*size, 3), np.uint8))
+    assert "8 images of 2 classes" in cli("train", "photos", "--epochs", 1, "--out", "run").err
+    figures = cli.json("eval", "run", "photos", "--report", "report.html")
+    page = Path("report.html").read_text()
+    assert [row["label"] for row in figures["classes"]] == ["<b>a&b", "猫"]
+    assert "&lt;b&gt;a&amp;b" in page
+    assert "<b>a&b" not in page
+    assert edgecaps.Recognizer("run").info.framing.aspect is None
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--head linear",
+        "--head arcface --vlr 20",
+        "--vlr 9x10 --hr 30x36 --routing-iterations 1 --flip --recolor",
+        "--preset directcapsnet",
+        "--preset directcapsnet --hr 100 --vlr 16 --head arcface",
+        "--preset capsnet --inputs hr",
+    ],
+)
+def test_every_head_and_preset_goes_through_export_quantization_tensorrt_and_run(cli, film, flags):
+    pytest.importorskip("tensorrt_rtx")
+    cli("train", save_digits("data.npz", step=100), "--epochs", 1, "--out", "run", *flags.split())
+    for precision in "fp16", "int8":
+        model = cli.json("export", "run", "--precision", precision, "--max-drop", 100, "--trt")["model"]
+        assert Path(model).with_suffix(".engine").stat().st_size > 10_000
+    assert cli.json("run", model, "--source", film.path, "--max-frames", 40)["tracks"] > 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--vlr 8x", "not a size"),
+        ("--vlr 16 --hr 8", "smaller than"),
+        ("--epochs 0", "--epochs"),
+        ("--device cuda:99", "cuda:99"),
+        ("--device tpu", "cpu, cuda"),
+        ("--learning-rate nan", "--learning-rate"),
+        ("--out /dev/null/run", "Cannot write"),
+    ],
+)
+def test_wrong_flags_are_named(cli, flags, cause):
+    assert cause in cli.error("train", *flags.split())
+    assert not list(Path().glob("runs/*"))
+
+
+def test_one_class_is_refused(cli):
+    assert "only the class 3" in cli.error("train", save_digits("data.npz", keep="3"))
+
+
+def test_the_defaults_suit_40_images_and_400_000():
+    few, many = (resolve({}, Survey(Size(640, 480), 3, Framing(), False), count) for count in (40, 400_000))
+    assert few.epochs >= 100
+    assert few.batch_size <= 40
+    assert 5 <= many.epochs <= 20
+    assert few.vlr == (16, 16)
+    assert max(few.hr) <= 64
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs torch with a CUDA GPU")
+@pytest.mark.parametrize("head", ["routing", "arcface"])
+def test_training_on_cuda(head):
+    trained = edgecaps.train("digits", out="run", epochs=4, head=head, device="cuda")
+    assert edgecaps.evaluate(trained.model, "digits", backend="onnxruntime")["top1"] > 0.95
