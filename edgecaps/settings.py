@@ -17,7 +17,7 @@ PAPER_LARGE_SIDE = 96  # DirectCapsNet, section 3.3: larger images get three con
 PAPER_SMALLEST_SIDE = 17  # what two 9x9 convolutions need
 _CHOICES = {"head": Head, "preset": Preset, "inputs": Inputs, "direction": Direction}
 _WEIGHTS = {
-    "scaled": {"anchor_weight": 0.1, "reconstruction_weight": 0.1, "pair_weight": 1.0},
+    "scaled": {"anchor_weight": 0.1, "reconstruction_weight": 0.1, "pair_weight": 0.5},
     "paper": {"anchor_weight": 1e-3, "reconstruction_weight": 1e-5, "pair_weight": 0.0},
 }
 
@@ -105,7 +105,7 @@ def resolve(options: dict[str, Any], survey: Survey, images: int) -> Settings:
         "seed": 0,
         "flip": False,
         "recolor": survey.either_polarity and preset == "edge",
-        "jitter": 1.0,
+        "jitter": 0.6 if given.get("flip") and preset == "edge" else 1.0,  # faces come well aligned
         "inputs": inputs,
         "direction": direction,
         **_WEIGHTS[direction],
@@ -136,7 +136,7 @@ def _sizes(given: dict[str, Any], native: Size, preset: str) -> tuple[Size, Size
 def _batch_size(preset: str, hr: Size, images: int) -> int:
     if preset == "directcapsnet":
         return 32 if max(hr) > PAPER_LARGE_SIDE else 100
-    return 128 if preset == "capsnet" or images >= 5000 else 64 if images >= 1000 else 32
+    return 128 if preset == "capsnet" or images >= 2000 else 64 if images >= 800 else 32
 
 
 def _epochs(images: int) -> int:

@@ -36,7 +36,7 @@ def load_config(context: typer.Context, path: Path | None) -> Path | None:
         parameter = parameters[_normal(key)]
         try:
             value = _as_typed(value, several=parameter.multiple)
-            parameter.type_cast_value(context, value)
+            parameter.process_value(context, value)
         except (typer.BadParameter, ValueError) as error:
             raise UserError(f"{key} in {path} is wrong: {error} See: edgecaps {context.info_name} --help") from error
         context.default_map[str(parameter.name)] = value

@@ -26,7 +26,9 @@ def train(
     recolor: Annotated[
         bool | None, Option("--recolor/--no-recolor", help="Invert and swap colours. Default: judged from DATA.")
     ] = None,
-    jitter: Annotated[float | None, Option(max=3, help="Scales the turns, shifts and zooms; 1 is usual.")] = None,
+    jitter: Annotated[
+        float | None, Option(max=3, help="Scales turns, shifts and zooms: 1, or 0.6 with --flip.")
+    ] = None,
     inputs: Annotated[Inputs | None, Option(help="Which resolutions the network is trained on.")] = None,
     direction: Annotated[Direction | None, Option(help="The form of the direction losses.")] = None,
     anchor_weight: Annotated[float | None, Option(help="Of the HR-anchor loss; 0 turns it off.")] = None,

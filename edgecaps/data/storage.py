@@ -44,4 +44,4 @@ def read_stream(stream: IO[bytes], shape: tuple[int, ...], dtype: Any, available
         if len(chunk := stream.read(wanted)) < wanted:
             raise truncated
         raw[start : start + wanted] = np.frombuffer(chunk, np.uint8)
-    return np.asarray(raw).view(dtype).reshape(shape)
+    return np.asarray(raw.view(dtype)).reshape(shape)

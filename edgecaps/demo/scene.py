@@ -20,7 +20,7 @@ _INKS = np.array([(255, 255, 255), (150, 235, 255), (255, 235, 170), (190, 255, 
 
 @dataclass(frozen=True)
 class Scene:
-    size: Size = Size(960, 540)
+    size: Size
     frames: int = 750
     objects: int = 12  # places, each of which shows one object at a time
     sides: tuple[float, float] = (8, 16)
@@ -104,8 +104,9 @@ def _landscape(size: Size, chance: np.random.Generator) -> Array:
 
 def _draw(frame: Array, actor: Actor, centre: Array, ink: Array | None) -> None:
     """Blend an image in at a fraction of a pixel, by drawing it four times as large and averaging."""
-    image = to_bgr(actor.sample.read()).astype(np.float32)
-    opacity, extent = np.ones(image.shape[:2], np.float32), max(image.shape[:2])
+    image: Array = to_bgr(actor.sample.read()).astype(np.float32)
+    opacity: Array = np.ones(image.shape[:2], np.float32)
+    extent = max(image.shape[:2])
     if ink is not None:
         opacity, image = image[..., 0] / 255, np.broadcast_to(ink, image.shape)
         extent = max(cv2.boundingRect((opacity > 0.3).astype(np.uint8))[2:])

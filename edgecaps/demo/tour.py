@@ -13,6 +13,7 @@ from edgecaps.models import LOOP_THREADS, Recognizer
 from edgecaps.profiling import Trial, profile
 from edgecaps.runs import RunFolder
 from edgecaps.training.train import train
+from edgecaps_runtime.arrays import Size
 from edgecaps_runtime.errors import UserError
 
 log = logging.getLogger(__name__)
@@ -31,7 +32,8 @@ def tour(out: Path, epochs: int) -> dict[str, Any]:
     latency = profile([model], Trial([1], 0.5, "onnxruntime"))["results"][0]["latency_ms"]["median"]
 
     log.info("3/4 Filming some of those, 8 to 16 pixels high")
-    scene, video, events, annotated = Scene(), out / "scene.mp4", out / "events.jsonl", out / "annotated.mp4"
+    scene = Scene(Size(960, 540))
+    video, events, annotated = out / "scene.mp4", out / "events.jsonl", out / "annotated.mp4"
     actors = cast(load_data("digits", "test").samples, scene)
     film(video, actors, scene)
 

@@ -47,7 +47,7 @@ def examine() -> Iterator[Finding]:
         yield _try("GStreamer", _gstreamer, needed=jetson)
     yield _try("torch", lambda: _version("torch"), needed=False)
     yield _try("CUDA", _cuda, needed=has_gpu)
-    yield _try("pycuda", lambda: require("pycuda.driver") and str(require("pycuda").VERSION_TEXT), needed=has_gpu)
+    yield _try("pycuda", _pycuda, needed=has_gpu)
     tensorrt = _try("TensorRT", _tensorrt, needed=has_gpu)
     yield tensorrt
     if tensorrt.status == "ok" and gpu_name():
@@ -103,6 +103,11 @@ def _cuda() -> str:
     major, minor = divmod(gpu.cuda.get_driver_version() // 10, 100)
     gpu.close()
     return f"{major}.{minor} on {gpu.name}"
+
+
+def _pycuda() -> str:
+    require("pycuda.driver")
+    return str(require("pycuda").VERSION_TEXT)
 
 
 def _tensorrt() -> str:

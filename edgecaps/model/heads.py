@@ -34,7 +34,7 @@ class RoutingHead(nn.Module):
         super().__init__()
         self.iterations = iterations
         # Couplings start at 1 / classes, so the weights must grow with the classes, and faster than Adam's steps allow.
-        self.gain = math.sqrt(10 * classes * min(128 / features, 1))
+        self.gain = 10 * (classes / 10) ** 0.25 * math.sqrt(min(128 / features, 1))
         start = torch.randn(classes, PRIMARY_DIM, features // PRIMARY_DIM, CLASS_DIM)
         self.weights = nn.Parameter(start * 0.3 * classes / math.sqrt(features) / self.gain)
 
@@ -54,10 +54,14 @@ class ArcFaceHead(nn.Module):
         super().__init__()
         self.scale, self.margin = scale, margin
         self.weights = nn.Linear(features, dim, bias=False)
+        nn.init.orthogonal_(self.weights.weight)  # loses no direction that an enrolled class may need
         self.class_vectors = nn.Parameter(0.1 * torch.randn(dim, classes))
 
     def forward(self, features: Tensor) -> Answer:
-        embedding = _unit(self.weights(primary_capsules(features).flatten(1)), dim=1)  # Equation 6 undoes the squash
+        return self.compare(self.weights(primary_capsules(features).flatten(1)))
+
+    def compare(self, capsule: Tensor) -> Answer:
+        embedding = _unit(capsule, dim=1)  # Equation 6, which undoes the squash
         cosines = embedding @ _unit(self.class_vectors, dim=0)
         return Answer(((1 + cosines) * 0.5).clamp(0, 1), embedding)
 

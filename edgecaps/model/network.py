@@ -23,9 +23,13 @@ def standardize(images: Tensor) -> Tensor:
 
 
 class Network(nn.Module):
+    mirror: Tensor
+
     def __init__(self, settings: Settings, classes: int) -> None:
         super().__init__()
         size = settings.working_size
+        self.mirrors = settings.flip and settings.preset == "edge"
+        self.register_buffer("mirror", torch.eye(settings.vlr.width).flip(0), persistent=False)
         self.enlarge = Resize(settings.vlr, size)
         self.features, self.primary = build_trunk(settings.preset, settings.channels, size)
         with torch.no_grad():
@@ -39,15 +43,20 @@ class Network(nn.Module):
         with torch.autocast(images.device.type, precision, enabled=precision is not None):
             features = self.features(images.contiguous(memory_format=torch.channels_last) if self.training else images)
             primary = self.primary(features)
-        if self.training:  # this is how channels-last features lie in memory, so it copies nothing
-            return Seen(features.permute(0, 2, 3, 1).flatten(1), self.head(primary.flatten(1).float()))
-        return Seen(features, self.head(primary.flatten(1)))
+        flat = features.permute(0, 2, 3, 1).flatten(1)  # as channels-last features lie in memory: it copies nothing
+        return Seen(flat, self.head((primary.float() if precision else primary).flatten(1)))
 
     def answer(self, crops: Tensor) -> Answer:
         """From VLR crops [batch, channels, height, width], 0 to 1."""
         return self.see(standardize(self.enlarge(crops))).answer
 
     def forward(self, crops: Tensor) -> tuple[Tensor, ...]:
-        """The outputs of the ONNX graph."""
-        answer = self.answer(crops)
-        return tuple(answer) if isinstance(self.head, ArcFaceHead) else (answer.scores,)
+        """The outputs of the ONNX graph. With `mirrors`, each is a mean over a crop and its mirror image."""
+        answer = self.answer(torch.cat([crops, crops @ self.mirror]) if self.mirrors else crops)
+        if isinstance(self.head, ArcFaceHead):
+            return tuple(self.head.compare(_mean_of_halves(answer.capsules)) if self.mirrors else answer)
+        return (_mean_of_halves(answer.scores) if self.mirrors else answer.scores,)
+
+
+def _mean_of_halves(rows: Tensor) -> Tensor:
+    return rows.view(2, -1, int(rows.shape[1])).mean(dim=0)

@@ -63,7 +63,8 @@ class Objective(nn.Module):
         features, answer = self.network.see(images, precision)
         losses = {"class": self.network.head.loss(answer, targets)}
         if self.anchors is not None:
-            anchors, features = self.anchors, features.float()
+            anchors: Tensor = self.anchors
+            features = features.float()
             if self.is_scaled:
                 anchors, features = functional.normalize(anchors), functional.normalize(features)
             is_hr = torch.arange(len(images), device=hr.device) >= len(images) - count

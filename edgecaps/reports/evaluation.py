@@ -75,7 +75,9 @@ def _scores(plots: dict[str, str], scored: Scored, strangers: Array | None, thre
     with plot(plots, "Genuine and impostor scores", "score", "share of images") as axes:
         for name, scores in groups.items():
             if scores is not None:
-                axes.hist(scores, 50, (0, 1), weights=np.full(len(scores), 1 / len(scores)), alpha=0.6, label=name)
+                axes.hist(
+                    scores, 50, range=(0, 1), weights=np.full(len(scores), 1 / len(scores)), alpha=0.6, label=name
+                )
         axes.axvline(threshold, color="black", linestyle=":", label="the model's threshold")
 
 
@@ -98,7 +100,7 @@ def _capsules(plots: dict[str, str], stored: dict[str, Any]) -> None:
             own = points[labels == label]
             axes.scatter(own[:, 0], own[:, 1], s=6, alpha=0.5)
             if number < MOST_CLASSES_NAMED:
-                axes.annotate(label[:16], np.median(own, axis=0), ha="center", weight="bold", size=9)
+                axes.annotate(label[:16], tuple(np.median(own, axis=0)), ha="center", weight="bold", size=9)
 
 
 def _mistakes(scored: Scored) -> list[dict[str, Any]]:

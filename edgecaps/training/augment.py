@@ -11,7 +11,7 @@ BRIGHTNESS, TINT = 0.3, 0.08
 
 
 def augment(images: Tensor, settings: Settings, generator: torch.Generator) -> Tensor:
-    """`images` is [batch, channels, height, width], 0 to 1. The papers' presets get crops, brightness and flips only."""
+    """`images` is [batch, channels, height, width], 0 to 1. The papers' presets only crop, brighten and flip."""
     count, channels, height, width = images.shape
     is_edge = settings.preset == "edge"
 

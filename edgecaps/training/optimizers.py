@@ -7,7 +7,8 @@ from torch import Tensor, nn
 
 from edgecaps.model.objective import Objective
 
-MUON_OVER_ADAM = 7.0  # the ratio of their learning rates
+MUON_OVER_ADAM = 13.0  # the ratio of their learning rates
+MUON_DECAY, ADAM_DECAY = 0.1, 0.5
 WARM_UP = 0.1
 
 
@@ -17,9 +18,9 @@ class Muon(torch.optim.Optimizer):
     torch's own takes only matrices and always computes in bfloat16, which most CPUs can only emulate.
     """
 
-    def __init__(self, kernels: Iterable[Tensor], lr: float, precision: torch.dtype) -> None:
+    def __init__(self, kernels: Iterable[Tensor], lr: float, decay: float, precision: torch.dtype) -> None:
         super().__init__(kernels, {"lr": lr})
-        self._precision = precision
+        self._decay, self._precision = decay, precision
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
@@ -29,7 +30,7 @@ class Muon(torch.optim.Optimizer):
                 momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(gradient))
                 momentum.mul_(0.9).add_(gradient)
                 update = _orthogonalized(gradient.add(momentum, alpha=0.9), self._precision)
-                channels_last = kernel.mul_(1 - 0.02 * group["lr"]).permute(0, 2, 3, 1)
+                channels_last = kernel.mul_(1 - self._decay * group["lr"]).permute(0, 2, 3, 1)
                 channels_last.add_(update.view(channels_last.shape), alpha=-group["lr"])
 
 
@@ -45,17 +46,19 @@ def _orthogonalized(matrix: Tensor, precision: torch.dtype) -> Tensor:
 class Optimizers:
     """The papers' presets use Adam. edge uses Muon for its inner convolutions, and AdamW for the rest."""
 
-    def __init__(self, objective: Objective, precision: torch.dtype | None) -> None:
+    def __init__(self, objective: Objective, epoch_steps: int, precision: torch.dtype | None) -> None:
         rate, self._is_edge = objective.settings.learning_rate, objective.settings.preset == "edge"
+        decay = (
+            min(max(60 / epoch_steps, 0.25), 2) * self._is_edge
+        )  # so that an epoch forgets about as much at any size
         inner = [layer.weight for layer in objective.modules() if isinstance(layer, nn.Conv2d) and self._is_edge][1:]
         rest = [weight for weight in objective.parameters() if not any(weight is kernel for kernel in inner)]
         self.all: list[torch.optim.Optimizer] = [
-            torch.optim.AdamW(rest, rate, weight_decay=0.05 * self._is_edge, fused=True)
+            torch.optim.AdamW(rest, rate, weight_decay=ADAM_DECAY * decay, fused=True)
         ]
         if inner:
-            self.all.append(
-                Muon(inner, MUON_OVER_ADAM * rate, precision if precision == torch.bfloat16 else torch.float32)
-            )
+            muon_precision = torch.bfloat16 if precision == torch.bfloat16 else torch.float32
+            self.all.append(Muon(inner, MUON_OVER_ADAM * rate, MUON_DECAY * decay, muon_precision))
 
     def schedule(self, step: int, steps: int) -> None:
         """A short rise and a long straight fall for edge; a constant rate for the papers' presets."""

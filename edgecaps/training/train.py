@@ -58,7 +58,7 @@ def train(
         if start.is_finished:
             log.info("%s is already finished.", run.path)
             return Trained(run.path, run.model, stored["outcome"])
-        sources = {
+        sources: dict[str, Any] = {
             "data": _place(data) or stored.get("data", "digits"),
             "val": _place(val) or stored.get("val"),
             "background": background or stored.get("background"),
@@ -95,7 +95,7 @@ def _find_start(data: str, out: str | Path | None, resume: bool, overwrite: bool
     if resume and overwrite:
         raise UserError("--resume keeps a run and --overwrite replaces it. Give only one.")
     run = RunFolder(Path(out)) if out else newest_run(finished=False) if resume else new_run(data)
-    check_writable(run.record if out else run.path)  # a new run's folder is not made before there is a run
+    check_writable(run.record if out or resume else run.path)  # a new run's folder is not made before there is a run
     if resume and run.record.exists():
         return _Start(run, run.read(run.record), run.checkpoint.exists(), run.model.exists())
     if not overwrite and any(file.exists() for file in (run.record, run.model, run.weights, run.calibration)):

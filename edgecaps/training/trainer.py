@@ -38,7 +38,7 @@ def to_images(pixels: Array, device: torch.device) -> Tensor:
 def scores_of(network: Network, crops: Array) -> Array:
     device = next(network.eval().parameters()).device
     batches = (to_images(crops[at : at + 128], device) for at in range(0, len(crops), 128))
-    return torch.cat([network.answer(batch).scores for batch in batches]).cpu().numpy()
+    return torch.cat([network(batch)[0] for batch in batches]).cpu().numpy()
 
 
 class Trainer:
@@ -53,7 +53,6 @@ class Trainer:
             self.objective = Objective(settings, len(material.classes))
         self.objective.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.objective.network.head.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
-        self._optimizers = Optimizers(self.objective, team.precision)
         self._scaler = torch.amp.GradScaler(team.device.type, enabled=team.precision == torch.float16)
         self._targets = torch.tensor(material.targets(material.vlr))
         self._best: Tensors = {}
@@ -62,6 +61,7 @@ class Trainer:
             raise UserError(f"{images} images are too few for {team.size} processes. Start fewer.")
         # Batches are evened out, since batch norm cannot learn from a last batch of one.
         self._steps = min(math.ceil(images / settings.batch_size), images // (2 * team.size))
+        self._optimizers = Optimizers(self.objective, self._steps, team.precision)
 
     def resume(self, run: RunFolder) -> None:
         groups, notes = self._team.from_leader(load_tensors(run.checkpoint) if self._team.rank == 0 else ({}, {}))
@@ -99,7 +99,7 @@ class Trainer:
             own = np.sort(batch[team.rank :: team.size])  # in file order, for data that streams from disk
             images = augment(to_images(self._material.hr[own], team.device), settings, generator)
             losses, right = model(images, self._targets[own].to(team.device), team.precision)
-            self._scaler.scale(sum(losses.values())).backward()
+            self._scaler.scale(torch.stack(list(losses.values())).sum()).backward()
             self._optimizers.schedule(epoch * self._steps + step, settings.epochs * self._steps)
             for optimizer in self._optimizers.all:
                 self._scaler.step(optimizer)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from edgecaps_runtime.images import read_image, shrink
 from edgecaps_runtime.metadata import SCORES
 
 BATCH = 256
+
+Self = TypeVar("Self", bound="Recognizer")
 
 
 class Prediction(NamedTuple):
@@ -58,7 +60,7 @@ class Recognizer:
     def close(self) -> None:
         self.backend.close()
 
-    def __enter__(self) -> "Recognizer":
+    def __enter__(self: Self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:

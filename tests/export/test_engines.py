@@ -218,7 +218,7 @@ def public_names(owner, prefix=""):
 def test_every_name_of_the_stand_in_is_in_the_real_bindings(version):
     """The product runs wholly on the stand-in in these tests, so it uses no name that the stand-in lacks."""
     folder, names = Path(from_setup("EDGECAPS_TEST_TENSORRT_BINDINGS")), list(public_names(tensorrt))
-    script = "import operator, sys, tensorrt_bindings as trt; operator.attrgetter(*sys.argv[1:])(trt); print(trt.__version__)"
+    script = "import operator, sys, tensorrt_bindings as t; operator.attrgetter(*sys.argv[1:])(t); print(t.__version__)"
     environment = os.environ | {"LD_LIBRARY_PATH": str(folder / "lib"), "PYTHONPATH": str(folder / version)}
     checked = subprocess.run([sys.executable, "-c", script, *names], env=environment, capture_output=True, text=True)
     assert {"IExecutionContext.execute_async_v3", "IBuilderConfig.progress_monitor", "ILogger.Severity.ERROR"} < set(

@@ -73,7 +73,7 @@ def test_several_sources_share_a_run(cli, trained, film):
     stills = [event["objects"][0] for event in read_events("e") if event["source"] == "frames"]
     assert "3.png" in outcome.err
     assert len(read_events("e")) == 133
-    assert {event["objects"][0]["track"] for event in read_events("e")} == {1, 2}
+    assert {event["objects"][0]["track"] for event in read_events("e")} == {1, 2, 3, 4}  # a new size starts afresh
     assert [found["box"][3] for found in stills] == [101, 102, 110]
     assert [cv2.VideoCapture(f"r-{n}.mp4").get(cv2.CAP_PROP_FRAME_COUNT) for n in (0, 1)] == [130, 3]
 

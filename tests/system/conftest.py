@@ -1,5 +1,4 @@
 import signal
-import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -32,8 +31,8 @@ class Camera:
         Path("mediamtx.yml").write_text(MEDIAMTX.format(port=self.port, password=PASSWORD))
 
     def start(self, size="480x270"):
-        log = self._processes.enter_context(Path("mediamtx.log").open("w"))
-        self._server = self._processes.enter_context(running(program("mediamtx"), stdout=log, stderr=subprocess.STDOUT))
+        with Path("mediamtx.log").open("w") as log:
+            self._server = self._processes.enter_context(running(program("mediamtx"), stdout=log, stderr=log))
         wait_for(lambda: is_listening(self.port))
         encoding = (
             f"-s {size} -c:v libx264 -preset ultrafast -tune zerolatency -g 10 -f rtsp -rtsp_transport tcp".split()

@@ -57,7 +57,7 @@ class Background:
         if not warming_up:
             changed_for = self._changed_for[stripe]
             changed_for += 1
-            changed_for &= changed
+            cv2.bitwise_and(changed_for, changed, changed_for)
             if changed_for.max() >= ABSORB_AFTER:
                 self.absorb(image, stripe, 1.0, (changed_for >= ABSORB_AFTER).view(np.uint8))
                 changed_for %= ABSORB_AFTER

@@ -80,7 +80,7 @@ def _same_head(a: Box, b: Box) -> bool:
 
 def _without_repeats(faces: list[Face]) -> list[Box]:
     rectangles = [(x1, y1, x2 - x1, y2 - y1) for (x1, y1, x2, y2), _, _ in faces]
-    return [faces[kept].box for kept in cv2.dnn.NMSBoxes(rectangles, [face.score for face in faces], 0, 0.2)]  # type: ignore[arg-type]
+    return [faces[kept].box for kept in cv2.dnn.NMSBoxes(rectangles, [face.score for face in faces], 0, 0.2)]
 
 
 def _whole(size: Size) -> Window:

@@ -40,7 +40,7 @@ def _ground(grey: Array) -> Array:
 def _strokes(ink: Array) -> Array:
     x, y, width, height, area = cv2.connectedComponentsWithStats(ink)[2][1:].T
     kept = (area >= 3) & (np.maximum(width, height) <= 2 * MAX_HEIGHT)
-    return np.stack([x, y, x + width, y + height], axis=1)[kept]
+    return np.column_stack([x[kept], y[kept], (x + width)[kept], (y + height)[kept]])
 
 
 def _join(strokes: Array) -> list[tuple[int, int, int, int]]:
@@ -48,7 +48,7 @@ def _join(strokes: Array) -> list[tuple[int, int, int, int]]:
     glyphs: list[tuple[int, int, int, int]] = []
     growing: list[tuple[int, int, int, int]] = []
     for x1, y1, x2, y2 in strokes[np.argsort(strokes[:, 1], kind="stable")].tolist():
-        apart = []
+        apart: list[tuple[int, int, int, int]] = []
         for other in growing:
             left, top, right, bottom = other
             reach = 0.15 * max(bottom - top, y2 - y1, right - left, x2 - x1) + 1

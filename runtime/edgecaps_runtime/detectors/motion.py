@@ -8,6 +8,7 @@ import numpy as np
 
 from edgecaps_runtime.arrays import Array, Box
 from edgecaps_runtime.detectors.background import Background, Region
+from edgecaps_runtime.detectors.unrest import Unrest
 
 COARSE = 2  # regions are found at half size and outlined at full size
 MIN_THRESHOLD, THRESHOLD_OVER_NOISE = 9.0, 4.0
@@ -15,6 +16,7 @@ MIN_SIDE = 5
 EDGE_LEVEL = 0.25  # of a region's strongest difference: below it lie blur and compression
 STORM_FRACTION = 0.4
 STILL = 0.4  # a region's change over two frames, against its difference from the background
+SHAKE, SHAKEN = 5, 0.6  # pixels that a camera may sway, and how much better the swayed background must then fit
 FAINT = 5.0  # thresholds
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -25,12 +27,13 @@ class MotionDetector:
 
     def __init__(self) -> None:
         self._background: Background | None = None
+        self._unrest = Unrest()
         self._recent: deque[Array] = deque(maxlen=2)
 
     def __call__(self, image: Array, expected: Sequence[Box]) -> list[Box]:
         background = self._background
         if background is None or background.image.shape != image.shape or min(image.shape[:2]) < MIN_SIDE:
-            self._background = Background(image)
+            self._background, self._unrest = Background(image), Unrest()
             self._recent.extend([image, image])
             return []
         earlier = self._recent[0]
@@ -38,28 +41,30 @@ class MotionDetector:
         background.follow_exposure(image)
         difference = cv2.cvtColor(cv2.absdiff(image, background.image), cv2.COLOR_BGR2GRAY)
         threshold = max(MIN_THRESHOLD, THRESHOLD_OVER_NOISE * background.noise)
-        changed = _coarse_mask(difference, threshold)
+        changed = self._unrest.changed(_coarse(difference), threshold)
         if cv2.countNonZero(changed) > STORM_FRACTION * changed.size:  # the light or the camera moved, not an object
             background.absorb(image, np.s_[:, :], 0.3)
             return []
         boxes = []
         for region in _regions(changed):
             now, remembered, peak = image[region], background.image[region], cv2.minMaxLoc(difference[region])[1]
-            is_still = cv2.norm(now, earlier[region]) < STILL * cv2.norm(now, remembered)
+            distance = cv2.norm(now, remembered)
+            is_still = cv2.norm(now, earlier[region]) < STILL * distance
             if is_still and peak < FAINT * threshold:  # what compression or a change of light left behind
                 background.absorb(image, region, 0.25)
             elif is_still and _is_ghost(now, remembered):
                 background.absorb(image, region, 1.0)
+            elif _shifted_distance(now, background.image, region) < SHAKEN * distance:
+                background.absorb(image, region, 0.1)
             elif peak >= 1.5 * threshold and (box := _outline(difference, region, max(threshold, EDGE_LEVEL * peak))):
                 boxes.append(box)
         background.learn(image, difference, threshold)
         return boxes
 
 
-def _coarse_mask(difference: Array, threshold: float) -> Array:
+def _coarse(difference: Array) -> Array:
     height, width = (side // COARSE for side in difference.shape)
-    coarse = cv2.resize(difference[: height * COARSE, : width * COARSE], (width, height), interpolation=cv2.INTER_AREA)
-    return cv2.threshold(coarse, threshold, 255, cv2.THRESH_BINARY, coarse)[1]
+    return cv2.resize(difference[: height * COARSE, : width * COARSE], (width, height), interpolation=cv2.INTER_AREA)
 
 
 def _regions(changed: Array) -> list[Region]:
@@ -75,6 +80,14 @@ def _outline(difference: Array, region: Region, level: float) -> Box | None:
     x, y, width, height = cv2.boundingRect(cv2.threshold(difference[region], level, 255, cv2.THRESH_BINARY)[1])
     left, top = region[1].start + x, region[0].start + y
     return (left, top, left + width, top + height) if max(width, height) >= MIN_SIDE else None
+
+
+def _shifted_distance(now: Array, background: Array, region: Region) -> float:
+    """How well the background fits a region if the camera has swayed."""
+    rows, columns = (slice(max(span.start - SHAKE, 0), span.stop + SHAKE) for span in region)
+    around, patch = (cv2.cvtColor(part, cv2.COLOR_BGR2GRAY) for part in (background[rows, columns], now))
+    x, y = cv2.minMaxLoc(cv2.matchTemplate(around, patch, cv2.TM_SQDIFF))[2]
+    return cv2.norm(now, background[rows, columns][y : y + now.shape[0], x : x + now.shape[1]])
 
 
 def _is_ghost(now: Array, remembered: Array) -> bool:

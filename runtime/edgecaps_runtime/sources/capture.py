@@ -2,6 +2,7 @@
 
 import logging
 import os
+import threading
 from dataclasses import dataclass, field
 
 import cv2
@@ -23,12 +24,25 @@ def silence_opencv() -> None:
     logging_api.setLogLevel(0)
 
 
-@dataclass(frozen=True)
+@dataclass
 class Route:
     """One way to open a source."""
 
     target: str | int = field(repr=False)
     api: int
+    _attempt: threading.Thread | None = None
+
+    def connect(self) -> cv2.VideoCapture | None:
+        """On a thread that can be left behind: OpenCV waits for ever on a pipeline that lacks an element."""
+        if self._attempt and self._attempt.is_alive():
+            return None
+        made: list[cv2.VideoCapture] = []
+        self._attempt = threading.Thread(
+            target=lambda: made.append(cv2.VideoCapture(self.target, self.api, _timeouts(self.api))), daemon=True
+        )
+        self._attempt.start()
+        self._attempt.join(3 * TIMEOUT_SECONDS)
+        return made[0] if made and made[0].isOpened() else None
 
 
 @dataclass
@@ -43,8 +57,7 @@ class Capture:
 
     def open(self) -> None:
         for route in self.routes:
-            video = cv2.VideoCapture(route.target, route.api, _timeouts(route.api))
-            if video.isOpened():
+            if video := route.connect():
                 break
         else:
             raise UserError(f"Cannot open {self.name}. {self.advice}")
