@@ -1,6 +1,7 @@
 """Markdown, as the docs hold it."""
 
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
 from edgecaps_runtime.board import board_name
 from edgecaps_runtime.machine import usable_cores
@@ -14,3 +15,15 @@ def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[obj
 
 def points(fraction: float) -> str:
     return f"{100 * fraction:.2f}"
+
+
+class Ratio(NamedTuple):
+    name: str
+    baseline: str
+    baseline_seconds: float
+    seconds: float
+
+    def cells(self) -> list[str]:
+        gain = self.baseline_seconds / self.seconds
+        ratio = f"{gain:.3g}x as fast" if gain > 1 else f"{1 / gain:.3g}x the time"
+        return [self.name, f"{1000 * self.seconds:.3g}", self.baseline, f"{1000 * self.baseline_seconds:.3g}", ratio]

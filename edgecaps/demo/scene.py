@@ -46,7 +46,7 @@ def cast(samples: Sequence[Sample], scene: Scene) -> list[Actor]:
         centre = (np.array([place % columns, place // columns]) + 0.5) * cell
         for first in range(EMPTY_FRAMES + chance.integers(LIFETIME // 2), scene.frames - LIFETIME, LIFETIME + PAUSE):
             turn = np.linspace(0, chance.choice([-1, 1]) * chance.uniform(1.5, 3), LIFETIME) + chance.uniform(0, 7)
-            radii = (cell / 2 - 1.5 * scene.sides[1]) * chance.uniform(0.6, 1, 2)
+            radii = (cell / 2 - scene.sides[1] - 4) * chance.uniform(0.6, 1, 2)
             path = centre + radii * np.column_stack([np.cos(turn), np.sin(turn)])
             actors.append(Actor(samples[order[len(actors) % len(order)]], first, chance.uniform(*scene.sides), path))
     return actors

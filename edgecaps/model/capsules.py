@@ -35,7 +35,7 @@ def route_by_votes(primary: Tensor, weights: Tensor, iterations: int) -> Tensor:
     votes = (primary.permute(2, 0, 1) @ matrices).view(inputs, -1, out_dim).transpose(0, 1)  # a matrix a class
     total = outputs = squash(weights.new_full((1, inputs), 1 / classes) @ votes)
     for _ in range(iterations - 1):
-        couplings = (total @ votes.transpose(1, 2)).view(-1, classes, inputs).softmax(dim=1)
+        couplings = (votes @ total.view(-1, out_dim, 1)).view(-1, classes, inputs).softmax(dim=1)
         outputs = squash(couplings.view(-1, 1, inputs) @ votes)
         total = total + outputs
     return outputs.view(-1, classes, out_dim)

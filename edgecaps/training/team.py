@@ -54,7 +54,7 @@ def join_team(device_name: str | None) -> Iterator[Team]:
     if device.type == "cuda":
         torch.cuda.set_device(device)
         torch.backends.cudnn.deterministic = True
-    _keep_freed_memory()
+    keep_freed_memory()
     if size == 1:
         yield Team(device)
         return
@@ -80,7 +80,7 @@ def _device(name: str | None, local_rank: int) -> torch.device:
     return torch.device("cuda", index)
 
 
-def _keep_freed_memory() -> None:
+def keep_freed_memory() -> None:
     """glibc hands each large tensor back to the kernel, and faulting it in again costs a third of a CPU step."""
     trim_threshold, mmap_threshold = -1, -3
     if sys.platform == "linux":

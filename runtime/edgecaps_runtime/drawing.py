@@ -15,7 +15,7 @@ from edgecaps_runtime.zones import Zone
 
 TILE, GAP, CAPTION = 64, 8, 18
 STRIP_HEIGHT = TILE + CAPTION + 2 * GAP
-_GREY, _PANEL = (190, 190, 190), (28, 24, 22)
+_GREY, _PANEL = (225, 225, 225), (28, 24, 22)
 
 
 def annotate(result: Result, zones: Sequence[Zone] = ()) -> Array:
@@ -38,6 +38,7 @@ def draw_boxes(picture: Array, result: Result, zones: Sequence[Zone] = ()) -> No
             _paste(picture, lettering(text, 14, _GREY), int(zone.polygon[:, 0].min()), int(zone.polygon[:, 1].max()))
     for found in result.objects:
         x1, y1, x2, y2 = found.box
+        cv2.rectangle(picture, (x1 - 4, y1 - 4), (x2 + 3, y2 + 3), _PANEL)  # so that it shows on any ground
         cv2.rectangle(picture, (x1 - 3, y1 - 3), (x2 + 2, y2 + 2), _colour(found))  # clear of the few pixels inside
         tag = lettering(found.label or "?", 14, _colour(found))
         above = y1 - 3 - len(tag)

@@ -21,6 +21,15 @@ CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 MAX_THREADS = 4  # more only wait for each other on a network this small
 
 
+def session_options(threads: int) -> Any:
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level = 3
+    options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # idle spinning starves video decoding
+    options.add_session_config_entry("session.x64quantprecision", "1")  # INT8 sums saturate without VNNI
+    return options
+
+
 class OnnxRuntimeBackend:
     def __init__(self, model: bytes, name: object, *, cuda: bool = False, threads: int | None = None) -> None:
         cuda = cuda and CUDA in onnxruntime.get_available_providers()
@@ -62,11 +71,7 @@ class OnnxRuntimeBackend:
         self._session = None
 
     def _open(self, profile_prefix: str | None = None) -> Any:
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
-        options.intra_op_num_threads = self._threads
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # idle spinning starves video decoding
-        options.add_session_config_entry("session.x64quantprecision", "1")  # INT8 sums saturate without VNNI
+        options = session_options(self._threads)
         if profile_prefix:
             options.enable_profiling, options.profile_file_prefix = True, profile_prefix
         return onnxruntime.InferenceSession(self._model, options, providers=self._providers)

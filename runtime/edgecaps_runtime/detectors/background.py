@@ -58,9 +58,9 @@ class Background:
             changed_for = self._changed_for[stripe]
             changed_for += 1
             cv2.bitwise_and(changed_for, changed, changed_for)
-            if changed_for.max() >= ABSORB_AFTER:
-                self.absorb(image, stripe, 1.0, (changed_for >= ABSORB_AFTER).view(np.uint8))
-                changed_for %= ABSORB_AFTER
+            if (stale := changed_for >= ABSORB_AFTER).any():
+                self.absorb(image, stripe, 1.0, stale.view(np.uint8))
+                changed_for[stale] = 0
 
     def absorb(self, image: Array, region: Region, rate: float, where: Array | None = None) -> None:
         target = image[region]

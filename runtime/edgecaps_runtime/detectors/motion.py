@@ -8,6 +8,8 @@ import numpy as np
 
 from edgecaps_runtime.arrays import Array, Box
 from edgecaps_runtime.detectors.background import Background, Region
+from edgecaps_runtime.detectors.pieces import Rectangle, joined
+from edgecaps_runtime.detectors.sway import Sway
 from edgecaps_runtime.detectors.unrest import Unrest
 
 COARSE = 2  # regions are found at half size and outlined at full size
@@ -16,7 +18,7 @@ MIN_SIDE = 5
 EDGE_LEVEL = 0.25  # of a region's strongest difference: below it lie blur and compression
 STORM_FRACTION = 0.4
 STILL = 0.4  # a region's change over two frames, against its difference from the background
-SHAKE, SHAKEN = 5, 0.6  # pixels that a camera may sway, and how much better the swayed background must then fit
+TALL, LARGE, TAIL = 32, 60, 0.12
 FAINT = 5.0  # thresholds
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -27,7 +29,7 @@ class MotionDetector:
 
     def __init__(self) -> None:
         self._background: Background | None = None
-        self._unrest = Unrest()
+        self._unrest, self._sway = Unrest(), Sway()
         self._recent: deque[Array] = deque(maxlen=2)
 
     def __call__(self, image: Array, expected: Sequence[Box]) -> list[Box]:
@@ -45,8 +47,9 @@ class MotionDetector:
         if cv2.countNonZero(changed) > STORM_FRACTION * changed.size:  # the light or the camera moved, not an object
             background.absorb(image, np.s_[:, :], 0.3)
             return []
-        boxes = []
-        for region in _regions(changed):
+        boxes, regions = [], _regions(changed)
+        self._sway.next_frame(len(regions))
+        for number, region in enumerate(regions):
             now, remembered, peak = image[region], background.image[region], cv2.minMaxLoc(difference[region])[1]
             distance = cv2.norm(now, remembered)
             is_still = cv2.norm(now, earlier[region]) < STILL * distance
@@ -54,12 +57,13 @@ class MotionDetector:
                 background.absorb(image, region, 0.25)
             elif is_still and _is_ghost(now, remembered):
                 background.absorb(image, region, 1.0)
-            elif _shifted_distance(now, background.image, region) < SHAKEN * distance:
+            elif self._sway.explains(number, region, now, background.image, distance):
                 background.absorb(image, region, 0.1)
             elif peak >= 1.5 * threshold and (box := _outline(difference, region, max(threshold, EDGE_LEVEL * peak))):
                 boxes.append(box)
         background.learn(image, difference, threshold)
-        return boxes
+        # Something large falls apart where it passes behind a post or before a thing of its own colour.
+        return [*(joined(boxes) if any(y2 - y1 > TALL for _, y1, _, y2 in boxes) else boxes)]
 
 
 def _coarse(difference: Array) -> Array:
@@ -76,18 +80,14 @@ def _regions(changed: Array) -> list[Region]:
     ]
 
 
-def _outline(difference: Array, region: Region, level: float) -> Box | None:
-    x, y, width, height = cv2.boundingRect(cv2.threshold(difference[region], level, 255, cv2.THRESH_BINARY)[1])
+def _outline(difference: Array, region: Region, level: float) -> Rectangle | None:
+    strong = cv2.threshold(difference[region], level, 255, cv2.THRESH_BINARY)[1]
+    if max(strong.shape) > LARGE:  # leave out thin tails, such as a shadow along the ground
+        counts = np.count_nonzero(strong, axis=0)
+        strong[:, counts < TAIL * counts.max()] = 0
+    x, y, width, height = cv2.boundingRect(strong)
     left, top = region[1].start + x, region[0].start + y
     return (left, top, left + width, top + height) if max(width, height) >= MIN_SIDE else None
-
-
-def _shifted_distance(now: Array, background: Array, region: Region) -> float:
-    """How well the background fits a region if the camera has swayed."""
-    rows, columns = (slice(max(span.start - SHAKE, 0), span.stop + SHAKE) for span in region)
-    around, patch = (cv2.cvtColor(part, cv2.COLOR_BGR2GRAY) for part in (background[rows, columns], now))
-    x, y = cv2.minMaxLoc(cv2.matchTemplate(around, patch, cv2.TM_SQDIFF))[2]
-    return cv2.norm(now, background[rows, columns][y : y + now.shape[0], x : x + now.shape[1]])
 
 
 def _is_ghost(now: Array, remembered: Array) -> bool:

@@ -1,0 +1,75 @@
+"""The speed, memory and accuracy of the camera loop, on films of a data set's test images. Needs ffmpeg."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import psutil
+
+import edgecaps
+from benchmarks.baselines import decode_only, plain_loop
+from benchmarks.tables import Ratio, points
+from benchmarks.timing import side_by_side
+from edgecaps.data.dataset import Sample
+from edgecaps.demo.scene import FPS, Actor, Scene, cast, frames, last_labels
+from edgecaps.live import Outputs, Watching, watch
+from edgecaps.models import LOOP_THREADS
+from edgecaps_runtime.arrays import Size
+
+HD, FULL_HD = Size(1280, 720), Size(1920, 1080)
+
+
+def film(samples: list[Sample], work: Path, size: Size, objects: int, length: int) -> tuple[Path, list[Actor]]:
+    """In H.264, as cameras send it: decoding is a part of what is measured."""
+    scene, path = Scene(size, length, objects, (10, 16), as_ink=False), work / f"{size}-{objects}.mp4"
+    actors = cast(samples, scene)
+    raw = f"-f rawvideo -pixel_format bgr24 -video_size {size} -framerate {FPS} -i pipe:"
+    h264 = "-codec libx264 -preset veryfast -crf 20 -bf 0 -g 30 -pix_fmt yuv420p"
+    with subprocess.Popen(
+        ["ffmpeg", "-y", "-loglevel", "error", *raw.split(), *h264.split(), path], stdin=subprocess.PIPE
+    ) as encoder:
+        encoder.stdin.writelines(frame.tobytes() for frame in frames(actors, scene))
+    return path, actors
+
+
+def our_loop(model: Path, video: Path, events: Path) -> None:
+    with edgecaps.Recognizer(model, "onnxruntime", LOOP_THREADS) as recognizer:
+        watch(recognizer, Watching([str(video)], threshold=0), Outputs(events=events))
+
+
+def loop(model: Path, samples: list[Sample], work: Path) -> Iterator[Ratio | list[str]]:
+    length, ours, theirs = 900, work / "ours.jsonl", work / "plain.jsonl"
+    video, actors = film(samples, work, HD, 24, length)
+    contenders = partial(plain_loop, model, video, theirs), partial(decode_only, video)
+    plain, decoding, whole = side_by_side(*contenders, partial(our_loop, model, video, ours), rounds=3)
+    yield Ratio("A frame of `edgecaps run`, 720p", "the plain loop", plain / length, whole / length)
+    yield Ratio("A frame of `edgecaps run`, 720p", "decoding alone", decoding / length, whole / length)
+    clean = [found.label for found in edgecaps.Recognizer(model).predict(actor.sample.read() for actor in actors)]
+    answers = {"as clean images": clean, "by `edgecaps run`": last_labels(ours, actors)}
+    for name, labels in (answers | {"by the plain loop": last_labels(theirs, actors)}).items():
+        right = statistics.fmean(label == actor.sample.label for label, actor in zip(labels, actors, strict=True))
+        yield [f"That film's {len(actors)} objects named rightly {name}", f"{points(right)}%"]
+
+
+def crowds(model: Path, samples: list[Sample], work: Path) -> Iterator[Ratio | list[str]]:
+    length = 240
+    videos = [film(samples, work, FULL_HD, objects, length)[0] for objects in (20, 200)]
+    few, many = side_by_side(*(partial(our_loop, model, video, Path(os.devnull)) for video in videos), rounds=3)
+    yield Ratio("A frame with 200 objects, 1080p", "with 20", few / length, many / length)
+    waits, peaks = zip(*(_start_and_memory(model, videos[0]) for _ in range(3)), strict=True)
+    yield ["From starting `edgecaps run` on 1080p to its first result", f"{statistics.median(waits):.2f} s"]
+    yield ["Its peak memory", f"{max(peaks) / 2**20:.0f} MB"]
+
+
+def _start_and_memory(model: Path, video: Path) -> tuple[float, int]:
+    command = [sys.executable, "-m", "edgecaps", "run", model, "--source", video, "--events", "-"]
+    start = time.perf_counter()
+    with psutil.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+        json.loads(process.stdout.readline())
+        return time.perf_counter() - start, max(process.memory_info().rss for _ in process.stdout)

@@ -1,0 +1,74 @@
+"""Whether memory and time a frame stay flat over a long run, with events, the page and saved crops on."""
+
+import itertools
+import os
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+import psutil
+import typer
+
+import edgecaps
+from benchmarks.tables import print_table
+from edgecaps.data.load import load_data
+from edgecaps.demo.scene import Scene, cast, frames
+from edgecaps.models import LOOP_THREADS
+from edgecaps_runtime.arrays import Size
+from edgecaps_runtime.detectors.motion import MotionDetector
+from edgecaps_runtime.loop import Loop
+from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
+from edgecaps_runtime.sinks.events import EventLog
+from edgecaps_runtime.sinks.queued import Queued
+from edgecaps_runtime.sinks.web.server import WebServer
+from edgecaps_runtime.view import Naming
+
+
+class Endless:
+    """A film, round and round."""
+
+    name, live, fps = "endless", False, 30.0
+
+    def open(self) -> None:
+        scene = Scene(Size(480, 270), frames=240, objects=8)
+        self._frames = itertools.cycle(list(frames(cast(load_data("digits", "test").samples, scene), scene)))
+
+    def read(self):
+        return next(self._frames).copy()
+
+    def close(self) -> None:
+        del self._frames
+
+
+class Gauge:
+    def __init__(self, every: int) -> None:
+        self.readings: list[tuple[int, float, int]] = []
+        self._every = every
+
+    def write(self, result) -> None:
+        done = result.frame.index + 1
+        if (done == 1 or done % self._every == 0) and not result.closing:
+            self.readings.append((done, time.process_time(), psutil.Process().memory_info().rss))
+
+
+def main(model: Path, length: int = 100_000) -> None:
+    recognizer, gauge = edgecaps.Recognizer(model, threads=LOOP_THREADS), Gauge(length // 5)
+    loop = Loop([Endless()], MotionDetector, recognizer, Naming(recognizer.classes))
+    with tempfile.TemporaryDirectory() as folder:
+        crops = TrackCrops(CropFolder(Path(folder), recognizer.info.framing, 500))
+        with (
+            closing(Queued(EventLog(Path(os.devnull)), "events", live=False, needs_picture=False)) as events,
+            closing(Queued(crops, "crops", live=False, needs_picture=True)) as saved,
+            closing(WebServer("0", None, loop.stats)) as page,
+        ):
+            tracks = loop.run([events, saved, page, gauge], length).tracks
+    rows = [
+        [f"{done:,}", f"{1000 * (now - then) / (done - before):.2f}", f"{memory / 2**20:.1f}"]
+        for (before, then, _), (done, now, memory) in itertools.pairwise(gauge.readings)
+    ]
+    print_table(f"{tracks:,} tracks", ["frames", "processor ms a frame", "MB"], rows)
+
+
+if __name__ == "__main__":
+    typer.run(main)

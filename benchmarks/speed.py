@@ -1,0 +1,34 @@
+"""The tables of docs/performance.md. Run it on a machine that is doing nothing else."""
+
+import itertools
+import tempfile
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import edgecaps
+from benchmarks import camera, networks
+from benchmarks.tables import Ratio, print_table
+from edgecaps.data.load import load_data
+from edgecaps.training.team import keep_freed_memory
+
+
+def main(
+    data: Annotated[str, typer.Argument(help="Its test images are filmed.")] = "digits",
+    run: Annotated[Path | None, typer.Option(help="A run folder for DATA. Default: one is trained.")] = None,
+) -> None:
+    keep_freed_memory()  # as training does; the baselines get it too
+    with tempfile.TemporaryDirectory() as folder:
+        work, samples = Path(folder), load_data(data, "test").samples
+        run = run or edgecaps.train(data, out=work / "run", vlr=8, epochs=10).folder
+        model = run / "model.onnx"
+        parts = camera.loop(model, samples, work), camera.crowds(model, samples, work), networks.models(run)
+        rows = list(itertools.chain(*parts, networks.routing(), networks.single_capsule()))
+    ratios = [row.cells() for row in rows if isinstance(row, Ratio)]
+    print_table("Ratios", ["edgecaps", "ms", "against", "ms", "ratio"], ratios)
+    print_table("The loop", ["measure", "value"], [row for row in rows if not isinstance(row, Ratio)])
+
+
+if __name__ == "__main__":
+    typer.run(main)
