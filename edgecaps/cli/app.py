@@ -1,5 +1,6 @@
 """The commands, and the one place where an error becomes a message."""
 
+import io
 import logging
 import os
 import sys
@@ -13,7 +14,7 @@ from edgecaps.progress import console
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.machine import install_hint
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(context_settings={"max_content_width": 120}, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 app.command()(demo.demo)
 app.command()(train.train)
 app.command()(export.export)
@@ -56,6 +57,8 @@ def _show_logs() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     _show_logs()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal cannot show
     try:
         app(arguments, prog_name="edgecaps")
     except UserError as error:

@@ -30,7 +30,7 @@ def collect(
     config: options.Config = None,
     as_json: options.Json = False,
 ) -> None:
-    """Save a detector's crops for training, from a source or from class folders of photos."""
+    """Save a detector's crops of a video or photos, to train on."""
     from edgecaps import collecting
     from edgecaps.cli.regions import configured_zones, parse_box
     from edgecaps.live import Watching

@@ -1,6 +1,7 @@
 """--config: a TOML file whose keys are a command's flags. Flags on the command line win."""
 
 import difflib
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import Any
@@ -12,13 +13,15 @@ from edgecaps.text import read_text
 from edgecaps_runtime.errors import UserError
 
 ZONES = "zones"  # the one key that is no flag
+_KEYWORDS = {"backend", "detector", "direction", "head", "inputs", "preset"}  # their values are taken in any case
+_STRAY_SPACES = re.compile(r"""("(?:\\.|[^"\\\n])*"|'[^'\n]*')|\xa0""")  # pasted from a web page; strings keep theirs
 
 
 def load_config(context: typer.Context, path: Path | None) -> Path | None:
     if path is None:
         return None
     try:
-        content = tomli.loads(read_text(path, 1))
+        content = tomli.loads(_STRAY_SPACES.sub(lambda found: found[1] or " ", read_text(path, 1)))
     except (tomli.TOMLDecodeError, RecursionError) as error:
         raise UserError(
             f"{path} is not valid TOML: {error}. Text needs straight quotes, and a Windows path 'single' ones."
@@ -36,9 +39,11 @@ def load_config(context: typer.Context, path: Path | None) -> Path | None:
         parameter = parameters[_normal(key)]
         try:
             value = _as_typed(value, several=parameter.multiple)
+            if isinstance(value, str) and parameter.name in _KEYWORDS:
+                value = value.lower()
             parameter.process_value(context, value)
         except (typer.BadParameter, ValueError) as error:
-            raise UserError(f"{key} in {path} is wrong: {error} See: edgecaps {context.info_name} --help") from error
+            raise UserError(f"{key} in {path} is wrong: {str(error).removeprefix('Value error, ')} See: edgecaps {context.info_name} --help") from error
         context.default_map[str(parameter.name)] = value
     return path
 

@@ -5,7 +5,7 @@ from edgecaps.cli.output import print_json
 
 
 def doctor(as_json: options.Json = False) -> None:
-    """Check this machine and, on a GPU, try an engine in each precision."""
+    """Check this machine, and try its GPU in each precision."""
     from edgecaps.doctor.checks import examine
 
     findings = []

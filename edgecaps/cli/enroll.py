@@ -10,12 +10,12 @@ from edgecaps.cli.output import print_json
 def enroll(
     model: Annotated[Path, Argument(metavar="MODEL", help="An arcface run folder or .onnx, in any precision.")],
     out: Annotated[Path, Option(metavar="FILE.onnx")],
-    data: Annotated[str | None, Argument(metavar="[DATA]", help="A few labelled images of each newcomer.")] = None,
+    data: Annotated[str | None, Argument(metavar="DATA", help="A few labelled images of each newcomer.")] = None,
     remove: Annotated[list[str] | None, Option(metavar="NAME", help="Take this class out.")] = None,
     name: Annotated[str | None, Option(help="Enroll all of DATA as this one class.")] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Add classes to an arcface model, or remove some, with no training."""
+    """Add or remove an arcface model's classes, with no training."""
     from edgecaps import enrolling
 
     classes = enrolling.enroll(model, data, out=out, remove=remove or (), name=name)

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 def export(
     model: Annotated[
-        Path | None, Argument(metavar="[MODEL]", help="A run folder or an .onnx. Default: the newest under runs/.")
+        Path | None, Argument(metavar="MODEL", help="A run folder or an .onnx. Default: the newest under runs/.")
     ] = None,
     precision: Annotated[Literal["fp32", "fp16", "int8"] | None, Option(help="Default: the input's.")] = None,
     calibration: Annotated[str | None, Option(metavar="DATA", help="Crops for INT8. Default: the run's.")] = None,

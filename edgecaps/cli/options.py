@@ -11,7 +11,7 @@ _MODEL = "A run folder, an .onnx or an .engine."
 DATA_FORMS = "Class folders, a CSV, an .npz, SVHN's .mat, IDX, YOLO, COCO, or digits, svhn or mnist."
 
 Model = Annotated[Path, Argument(metavar="MODEL", help=_MODEL)]
-NewestModel = Annotated[Path | None, Argument(metavar="[MODEL]", help=f"{_MODEL} Default: the newest under runs/.")]
+NewestModel = Annotated[Path | None, Argument(metavar="MODEL", help=f"{_MODEL} Default: the newest under runs/.")]
 Data = Annotated[str, Argument(metavar="DATA", help=DATA_FORMS)]
 Json = Annotated[bool, Option("--json", help="Print one JSON value and nothing else.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write one self-contained page.")]

@@ -14,7 +14,7 @@ MOST_LAYERS_SHOWN = 15
 
 def profile(
     models: Annotated[
-        list[Path] | None, Argument(metavar="[MODEL]...", help="Run folders, .onnx or .engine files.")
+        list[Path] | None, Argument(metavar="MODEL...", help="Run folders, .onnx or .engine files.")
     ] = None,
     batch: Annotated[list[int] | None, Option(min=1, max=65536, help="Default: 1, 8 and 32.")] = None,
     seconds: Annotated[float, Option(min=0, max=3600, help="For each model and batch.")] = 1.0,
@@ -29,7 +29,7 @@ def profile(
     backend: options.Backend = "auto",
     as_json: options.Json = False,
 ) -> None:
-    """Measure the latency of models and, with --source, of the whole loop."""
+    """Measure the latency of models, and of the whole loop."""
     from edgecaps import profiling
     from edgecaps.runs import model_path
     from edgecaps_runtime.files import check_writable

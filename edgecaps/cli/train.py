@@ -11,7 +11,7 @@ from edgecaps.settings import Direction, Head, Inputs, Preset
 
 def train(
     context: typer.Context,
-    data: Annotated[str | None, Argument(metavar="[DATA]", help=f"{options.DATA_FORMS} Default: digits.")] = None,
+    data: Annotated[str | None, Argument(metavar="DATA", help=f"{options.DATA_FORMS} Default: digits.")] = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="The run folder. Default: a new one under runs/.")] = None,
     val: Annotated[str | None, Option(metavar="DATA", help="Default: DATA's own val split, or a tenth of it.")] = None,
     vlr: Annotated[str | None, Option(metavar="SIZE", help="The model's input: 8, or WIDTHxHEIGHT.")] = None,

@@ -1,5 +1,6 @@
 """A data set: labelled images that are decoded only when they are needed."""
 
+import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
@@ -18,6 +19,7 @@ SPLITS: dict[str, Purpose] = {
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\0\u200b\ufeff]")  # a terminal's colours, padding, stray marks
 _PREFERENCE: dict[Purpose, tuple[Purpose, ...]] = {"train": ("train",), "val": ("val",), "test": ("test", "val")}
 
 
@@ -37,7 +39,8 @@ class Dataset:
 
 def class_name(text: str) -> str:
     """One spelling for names that look the same: macOS stores an accent apart from its letter."""
-    return unicodedata.normalize("NFC", text.strip())
+    text = text.encode(errors="surrogateescape").decode(errors="backslashreplace")  # a folder's name may be any bytes
+    return unicodedata.normalize("NFC", _INVISIBLE.sub("", text).strip())
 
 
 def classes_of(labels: Iterable[str | None]) -> tuple[str, ...]:

@@ -23,6 +23,8 @@ def find_yolo(folder: Path) -> Path | None:
 
 def read_yolo(path: Path, purpose: Purpose) -> list[Picture]:
     names, images = _undescribed(path, purpose) if path.is_dir() else _described(path, purpose)
+    if unnamed := [number for number, name in names.items() if not (isinstance(name, str) and name.strip())]:
+        raise UserError(f"Class {unnamed[0]} of {path} has no name. Give it one.")
     return [Picture(image, list(_boxes(_label_file(image), names))) for image in images]
 
 

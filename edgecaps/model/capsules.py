@@ -33,6 +33,8 @@ def route_by_votes(primary: Tensor, weights: Tensor, iterations: int) -> Tensor:
     classes, in_dim, inputs, out_dim = (int(side) for side in weights.shape)
     matrices = weights.permute(2, 1, 0, 3).reshape(inputs, in_dim, classes * out_dim)
     votes = (primary.permute(2, 0, 1) @ matrices).view(inputs, -1, out_dim).transpose(0, 1)  # a matrix a class
+    # Reshaping makes the copy happen once; onnxruntime would fuse the transpose into five strided products.
+    votes = votes.reshape(-1, inputs * out_dim).view(-1, inputs, out_dim)
     total = outputs = squash(weights.new_full((1, inputs), 1 / classes) @ votes)
     for _ in range(iterations - 1):
         couplings = (votes @ total.view(-1, out_dim, 1)).view(-1, classes, inputs).softmax(dim=1)

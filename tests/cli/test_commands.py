@@ -148,7 +148,7 @@ def test_collect_cuts_faces_from_photos(cli, real_data):
 CONFIG = """
 model = '{model}'
 source = "sheet.png"
-detector = "glyphs"
+detector =\xa0"Glyphs"
 threshold = 0
 max-frames = 1
 events = "from-config"

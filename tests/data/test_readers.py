@@ -82,7 +82,7 @@ def test_folders_without_classes_name_the_cause():
     ("text", "encoding"),
     [
         ("path,label\nim/é 1.png,7\nim/2.png,a b\n", "utf-8"),
-        ("im/é 1.png,7\nim/2.png,a b", "utf-8"),
+        ("im/é 1.png,7\nim/2.png,a b\0", "utf-8"),
         ("My labels;;\r\n\r\nClass;Notes;File\r\n7,0;x, y;im\\é 1.png\r\n;;\r\na b ;;im\\2.png\r\n", "utf-8-sig"),
         ('"FILENAME"\t"LABEL"\r"im/é 1.png"\t"7"\r"im/2.png"\t"a b"\r', "utf-16"),
         ("sep=;\n;path;label\n0;im/é 1.png;7.0\n1;im/2.png;a b\nTotal: 2\n", "cp1252"),

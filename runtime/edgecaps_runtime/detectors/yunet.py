@@ -1,5 +1,6 @@
 """YuNet, shown enlarged windows of a frame: at a frame's own size it sees no face under about 20 pixels."""
 
+import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -15,8 +16,8 @@ URL = "https://huggingface.co/opencv/face_detection_yunet/resolve/main/face_dete
 CHECKSUM = "sha256:8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
 LOWEST_SCORE = 0.35
 MOSAIC_COLUMNS = 4
-# YuNet draws its box from brow to chin. Face data sets show a square with some head around that.
-HEAD_OVER_FACE = 1.22
+# Face data sets show a square with some head around the face. These are fitted to Labeled Faces in the Wild.
+HEAD_OVER_BOX, HEAD_OVER_EYES_TO_MOUTH, CENTRE_ABOVE_FEATURES = 1.12, 2.66, 0.093
 
 
 class Window(NamedTuple):
@@ -57,17 +58,25 @@ class YuNet:
         self._network.setInputSize((mosaic.shape[1], mosaic.shape[0]))
         rows = self._network.detect(mosaic)[1]
         faces = []
-        for x, y, width, height, *_, score in [] if rows is None else rows.tolist():
-            (column, centre_x), (row, centre_y) = divmod(x + width / 2, cell), divmod(y + height / 2, cell)
-            number = int(row * columns + column)
-            whole = min(centre_x, cell - centre_x) > 0.4 * width and min(centre_y, cell - centre_y) > 0.4 * height
-            if whole and 0 <= column < columns and 0 <= number < len(windows):
-                window = windows[number]
-                scale = window.side / cell
-                half = HEAD_OVER_FACE * (width * height) ** 0.5 * scale / 2
-                centre_x, centre_y = window.x + centre_x * scale, window.y + centre_y * scale
-                faces.append(Face((centre_x - half, centre_y - half, centre_x + half, centre_y + half), score, number))
+        for found in [] if rows is None else rows:
+            x, y, side = _head(found)
+            (column, x), (row, y) = divmod(x, cell), divmod(y, cell)
+            number, is_whole = int(row * columns + column), min(x, y, cell - x, cell - y) > 0.3 * side
+            if is_whole and 0 <= column < columns and 0 <= number < len(windows):
+                left, top, scale = *windows[number][:2], windows[number].side / cell
+                x, y, half = left + x * scale, top + y * scale, side * scale / 2
+                faces.append(Face((x - half, y - half, x + half, y + half), float(found[-1]), number))
         return faces
+
+
+def _head(found: Array) -> tuple[float, float, float]:
+    """Centre and side, from the eyes and the mouth: the box slides sideways when a head turns, and they do not."""
+    landmarks = found[4:14].reshape(5, 2)
+    eyes, mouth = landmarks[:2].mean(axis=0), landmarks[3:].mean(axis=0)
+    by_box, by_features = HEAD_OVER_BOX * np.sqrt(found[2:4].prod()), HEAD_OVER_EYES_TO_MOUTH * math.dist(eyes, mouth)
+    side = float(0.6 * by_box + 0.4 * by_features)
+    x, y = ((eyes + mouth) / 2).tolist()
+    return x, y - CENTRE_ABOVE_FEATURES * side, side
 
 
 def _scaled(image: Array, window: Window, cell: int) -> Array:
