@@ -2,7 +2,7 @@
 
 import logging
 from pathlib import Path
-from typing import Literal
+from typing import Literal, get_args
 
 from edgecaps.runs import model_path
 from edgecaps_runtime import recognizer
@@ -38,6 +38,8 @@ class Recognizer(recognizer.Recognizer):
 
 
 def _open(path: Path, choice: BackendChoice, threads: int | None) -> Backend:
+    if choice not in get_args(BackendChoice):
+        raise UserError(f"There is no backend {choice!r}. Choose from: {', '.join(get_args(BackendChoice))}.")
     if path.suffix == ".engine":
         if choice == "onnxruntime":
             raise UserError(f"onnxruntime cannot run the engine {path}. Give the .onnx file that it came from.")

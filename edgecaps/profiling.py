@@ -1,8 +1,10 @@
 """The profile command's job."""
 
+import multiprocessing
 import os
 import time
 from collections.abc import Sequence
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -34,8 +36,9 @@ class Trial:
 def profile(models: Sequence[Path], trial: Trial, watching: "Watching | None" = None) -> dict[str, Any]:
     """What `edgecaps profile --json` prints."""
     with tegrastats.recording() as telemetry:
+        time_model = _profile_model if len(models) == 1 else _profile_model_apart
+        rows = [row for model in models for row in time_model(model, trial)]
         loops = [_profile_loop(model, watching, trial.backend) for model in models] if watching else []
-        rows = [row for model in models for row in _profile_model(model, trial)]
     fastest = [
         min((row for row in rows if row["batch"] == batch), key=lambda row: row["latency_ms"]["median"])
         for batch in trial.batches
@@ -55,6 +58,12 @@ def over_budget(figures: dict[str, Any], budget_ms: float) -> list[str]:
         f"{row['model']} at batch {row['batch']}": row["latency_ms"]["p99"] for row in figures["results"]
     }
     return [f"{name} ({p99:.3g} ms)" for name, p99 in p99s.items() if p99 > budget_ms]
+
+
+def _profile_model_apart(model: Path, trial: Trial) -> list[dict[str, Any]]:
+    """In a fresh process, so that no model's memory or load time is mixed up with another's."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_profile_model, model, trial).result()
 
 
 def _profile_model(model: Path, trial: Trial) -> list[dict[str, Any]]:

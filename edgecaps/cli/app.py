@@ -14,7 +14,13 @@ from edgecaps.progress import console
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.machine import install_hint
 
-app = typer.Typer(context_settings={"max_content_width": 120}, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
+app = typer.Typer(
+    context_settings={"max_content_width": 120},
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 app.command()(demo.demo)
 app.command()(train.train)
 app.command()(export.export)

@@ -43,7 +43,8 @@ def load_config(context: typer.Context, path: Path | None) -> Path | None:
                 value = value.lower()
             parameter.process_value(context, value)
         except (typer.BadParameter, ValueError) as error:
-            raise UserError(f"{key} in {path} is wrong: {str(error).removeprefix('Value error, ')} See: edgecaps {context.info_name} --help") from error
+            reason = str(error).removeprefix("Value error, ")
+            raise UserError(f"{key} in {path} is wrong: {reason} See: edgecaps {context.info_name} --help") from error
         context.default_map[str(parameter.name)] = value
     return path
 

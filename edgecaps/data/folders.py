@@ -5,13 +5,20 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from edgecaps.data.dataset import Sample, class_name
+from edgecaps.data.dataset import SPLITS, Sample, class_name
 from edgecaps_runtime.images import is_image, is_junk, natural_order, read_image
 from edgecaps_runtime.metadata import OVERVIEW, UNSORTED
 
 
 def subfolders(folder: Path) -> list[Path]:
     return sorted((path for path in folder.iterdir() if path.is_dir() and not is_junk(path.name)), key=natural_order)
+
+
+def split_folders(folder: Path) -> list[str]:
+    """One such name among others is a class: a train is also a vehicle."""
+    names = [part.name for part in subfolders(folder)]
+    splits = [name for name in names if name.lower() in SPLITS]
+    return splits if len(splits) > 1 or splits == names else []
 
 
 def images_under(folder: Path) -> Iterator[Path]:

@@ -7,8 +7,8 @@ from pathlib import Path
 from edgecaps.data.array_files import is_idx, read_idx, read_mat, read_npz
 from edgecaps.data.boxes import cut_boxes
 from edgecaps.data.coco import find_coco, read_coco
-from edgecaps.data.dataset import SPLITS, Dataset, Purpose, Sample, choose_split
-from edgecaps.data.folders import read_folder, subfolders
+from edgecaps.data.dataset import Dataset, Purpose, Sample, choose_split
+from edgecaps.data.folders import read_folder, split_folders
 from edgecaps.data.named import NAMED
 from edgecaps.data.table import read_table
 from edgecaps.data.yolo import find_yolo, read_yolo
@@ -42,8 +42,8 @@ def _read(path: Path, purpose: Purpose, background: str | None) -> list[Sample]:
     suffix = path.suffix.lower()
     if yolo := find_yolo(path) if path.is_dir() else path if suffix in {".yaml", ".yml"} else None:
         return cut_boxes(read_yolo(yolo, purpose), background)
-    if path.is_dir() and (parts := subfolders(path)) and all(part.name.lower() in SPLITS for part in parts):
-        split = choose_split([part.name for part in parts], purpose, path)
+    if path.is_dir() and (splits := split_folders(path)):
+        split = choose_split(splits, purpose, path)
         return _read_unsplit(path / split, background) if split else []
     if suffix in {".csv", ".tsv", ".txt"} and path.is_file():
         return read_table(path, purpose)

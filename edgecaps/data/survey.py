@@ -9,7 +9,7 @@ from edgecaps.data.dataset import Dataset
 from edgecaps_runtime.arrays import Array, Shape, Size
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.images import DamagedImage, shrink, size_of
-from edgecaps_runtime.metadata import Framing
+from edgecaps_runtime.metadata import INK_LEVEL, Framing
 
 SAMPLED = 400
 _THUMBNAIL = Shape(3, 32, 32)
@@ -56,7 +56,7 @@ def _framing(grey: Array, sizes: Array) -> Framing:
     if is_plain.mean() < 0.9:
         return Framing(aspect)
     # Marks on a plain ground: a detector boxes the ink alone, so record how much ground to put around it.
-    ink = contrast[is_plain] > 0.3 * peak[is_plain, None, None]
+    ink = contrast[is_plain] > INK_LEVEL * peak[is_plain, None, None]
     spans = [grey.shape[1] - used.argmax(axis=1) - used[:, ::-1].argmax(axis=1) for used in (ink.any(1), ink.any(2))]
     margin = round(min(grey.shape[1] / float(np.median(np.maximum(*spans))), 10), 3)
     on_dark = np.mean(grey.mean(axis=(1, 2)) > ground)

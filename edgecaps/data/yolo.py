@@ -8,7 +8,7 @@ import yaml
 
 from edgecaps.data.boxes import Picture, checked_box
 from edgecaps.data.dataset import SPLITS, Purpose, choose_split, class_name
-from edgecaps.data.folders import images_under, subfolders
+from edgecaps.data.folders import images_under, split_folders
 from edgecaps.text import read_text
 from edgecaps_runtime.arrays import Box
 from edgecaps_runtime.errors import UserError
@@ -31,7 +31,7 @@ def read_yolo(path: Path, purpose: Purpose) -> list[Picture]:
 def _undescribed(folder: Path, purpose: Purpose) -> tuple[dict[int, str], list[Path]]:
     listed = [file for file in (folder / "classes.txt", folder / "labels" / "classes.txt") if file.exists()]
     names = dict(enumerate(read_text(listed[0], 16).strip().splitlines())) if listed else {}
-    splits = [part.name for part in subfolders(folder / "images") if part.name.lower() in SPLITS]
+    splits = split_folders(folder / "images")
     split = choose_split(splits, purpose, folder) if splits else None if purpose == "val" else "."
     return names, list(images_under(folder / "images" / split)) if split else []
 

@@ -89,6 +89,8 @@ def _learning(plots: dict[str, str], epochs: list[dict[str, Any]]) -> None:
                 axes.plot(numbers, [100 * epoch[key] for epoch in epochs], label=name)
     with plot(plots, "Learning curves: losses", "epoch", "weighted loss") as axes:
         axes.set_yscale("log")
+        axes.yaxis.set_major_formatter("{x:g}")  # the default labels are formulas, which are turned off
+        axes.yaxis.set_minor_formatter("")
         for name in epochs[0]["losses"]:
             axes.plot(numbers, [epoch["losses"][name] for epoch in epochs], label=name)
 

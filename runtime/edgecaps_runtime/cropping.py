@@ -6,9 +6,10 @@ import numpy as np
 from PIL import Image
 
 from edgecaps_runtime.arrays import Array, Box, Shape
-from edgecaps_runtime.metadata import Framing
+from edgecaps_runtime.metadata import INK_LEVEL, Framing
 
 MIN_SIDE = 2
+FAINTEST_INK = 20  # levels
 
 
 def clip(box: Box, frame: Array) -> Box | None:
@@ -35,13 +36,12 @@ def reframe(box: Box, framing: Framing) -> Box:
 
 def cut(frame: Array, box: Box, framing: Framing) -> tuple[Image.Image, Box]:
     """The whole RGB pixels that cover a clipped box once it is reframed, and its exact place among them."""
-    framed = reframe(box, framing)
-    if not framing.background:
-        framed = clip(framed, frame) or box
-    left, top, right, bottom = around = _whole_pixels(framed)
     if framing.background:
-        pixels = _on_plain_ground(frame, box, around, dark=framing.background == "dark")
+        pixels, framed = _on_plain_ground(frame, box, framing)
+        left, top, right, bottom = _whole_pixels(framed)
     else:
+        framed = clip(reframe(box, framing), frame) or box
+        left, top, right, bottom = _whole_pixels(framed)
         pixels = frame[top:bottom, left:right]
     image = Image.frombytes("RGB", (right - left, bottom - top), pixels.tobytes(), "raw", "BGR")
     return image, (framed[0] - left, framed[1] - top, framed[2] - left, framed[3] - top)
@@ -60,13 +60,26 @@ def _whole_pixels(box: Box) -> tuple[int, int, int, int]:
     return math.floor(box[0]), math.floor(box[1]), math.ceil(box[2]), math.ceil(box[3])
 
 
-def _on_plain_ground(frame: Array, box: Box, around: tuple[int, int, int, int], *, dark: bool) -> Array:
-    """The mark alone, without its neighbours, and inverted if its ground is the opposite of the training images'."""
-    left, top, right, bottom = around
-    grown = max(box[0] - 1, left), max(box[1] - 1, top), min(box[2] + 1, right), min(box[3] + 1, bottom)
-    x1, y1, x2, y2 = _whole_pixels(clip(grown, frame) or grown)
+def _on_plain_ground(frame: Array, box: Box, framing: Framing) -> tuple[Array, Box]:
+    """The mark alone, without its neighbours, inverted if its ground is the opposite of the training images'."""
+    x1, y1, x2, y2 = _whole_pixels(clip((box[0] - 1, box[1] - 1, box[2] + 1, box[3] + 1), frame) or box)
     mark = frame[y1:y2, x1:x2]
     ground = np.median(np.concatenate([mark[0], mark[-1], mark[:, 0], mark[:, -1]]), axis=0)
+    contrast = (mark - ground).mean(axis=2)
+    is_light = contrast.mean() > 0
+    framed = reframe(_around_ink(box, contrast if is_light else -contrast, x1, y1), framing)
+    left, top, right, bottom = _whole_pixels(framed)
     pixels = np.full((bottom - top, right - left, 3), ground, np.uint8)
-    pixels[y1 - top : y2 - top, x1 - left : x2 - left] = mark
-    return pixels if (mark.mean() > ground.mean()) == dark else 255 - pixels
+    x1, y1, x2, y2 = max(x1, left), max(y1, top), min(x2, right), min(y2, bottom)
+    pixels[y1 - top : y2 - top, x1 - left : x2 - left] = frame[y1:y2, x1:x2]
+    return pixels if is_light == (framing.background == "dark") else 255 - pixels, framed
+
+
+def _around_ink(box: Box, contrast: Array, left: int, top: int) -> Box:
+    """Draw in the sides of a loose box, such as a person places. A close one keeps its fractions of a pixel."""
+    if contrast.max() < FAINTEST_INK:
+        return box
+    rows, columns = np.nonzero(contrast > INK_LEVEL * contrast.max())
+    ink = left + columns.min(), top + rows.min(), left + columns.max() + 1, top + rows.max() + 1
+    x1, y1, x2, y2 = (float(inked if abs(inked - side) > 1.5 else side) for inked, side in zip(ink, box, strict=True))
+    return (x1, y1, x2, y2) if x2 > x1 and y2 > y1 else box

@@ -89,9 +89,14 @@ class _Stopwatch:
 
 @contextmanager
 def _stopping_on_signals(stop: threading.Event) -> Iterator[None]:
-    """Ctrl-C and SIGTERM end the loop between frames, so that every output is closed whole."""
+    """Ctrl-C and SIGTERM end the loop between frames, so that every output is closed whole. A second one is final."""
+
+    def on_signal(number: int, _: object) -> None:
+        stop.set()
+        signal.signal(number, signal.SIG_DFL)
+
     signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    previous = {number: signal.signal(number, lambda *_: stop.set()) for number in signals}
+    previous = {number: signal.signal(number, on_signal) for number in signals}
     try:
         yield
     finally:

@@ -11,6 +11,7 @@ from edgecaps_runtime.files import check_format, read_json
 FORMAT = 1
 METADATA_KEY = "edgecaps"
 INPUT, SCORES, EMBEDDING = "crops", "scores", "embedding"
+INK_LEVEL = 0.3  # of a mark's strongest contrast: its edge, both where a margin is measured and where it is applied
 FRAMING_FILE, FRAMING_FORMAT = "framing.json", 1
 UNSORTED = "_unsorted"  # the folder of collected crops that have no class yet
 OVERVIEW = "_frame.jpg"  # the one picture among collected crops that is no crop

@@ -52,7 +52,9 @@ def test_junk_is_ignored_and_classes_sort_naturally():
 
 
 def test_split_folders_are_splits_not_classes():
-    make("d/train/a/1.png", "d/train/b/1.png", "d/Val/a/1.png", "d/test/b/1.png")
+    make("d/train/a/1.png", "d/train/b/1.png", "d/Val/a/1.png", "d/test/b/1.png", "d/extra/c/1.png")
+    make("vehicles/train/1.png", "vehicles/van/1.png")
+    assert labels("vehicles") == ["train", "van"]
     assert [labels("d", purpose) for purpose in ("train", "val", "test")] == [["a", "b"], ["a"], ["b"]]
 
 

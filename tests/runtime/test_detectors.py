@@ -88,7 +88,7 @@ def test_zones_read_watch_and_ignore(trained):
 
 
 def test_a_meters_new_digit_shows_within_15_frames(trained):
-    detector = partial(FixedDetector, [(28, 33, 52, 57), (900, 0, 920, 20)])
+    detector = partial(FixedDetector, [(14, 15, 62, 80), (900, 0, 920, 20)])
     results = play([row("3")] * 100 + [row("6")] * 15, detector, edgecaps.Recognizer(trained))
     assert [(kind, found.label) for result in results for kind, found in result.changes] == [
         ("named", "3"),
@@ -130,3 +130,18 @@ def test_detectors_say_what_they_lack(cli, trained, film):
     assert "not a box" in cli.error(*command, "--detector", "fixed", "--box", "1,2,3")
     assert "not YuNet" in cli.error(*command, "--detector", "face", "--detector-model", trained / "model.onnx")
     assert "no class cat" in cli.error(*command, "--ignore-label", "cat")
+
+
+def test_a_swaying_camera_makes_no_boxes_and_hides_no_object():
+    specks = [(x, y, x + 6, y + 6) for x in range(30, 300, 50) for y in (30, 180)]
+    frames = [picture(*specks, *[moving(n)] * (n > 30))[:, 3 + round(3 * np.sin(n / 2)) :][:, :310] for n in range(60)]
+    assert {found.track for result in play(frames) for found in result.objects} == {1}
+
+
+def test_what_never_rests_is_soon_ignored():
+    chance, frames = np.random.default_rng(0), [picture() for _ in range(90)]
+    for frame in frames:
+        frame[50:70, 50:80] = chance.integers(40, 160, (20, 30, 1))
+    results = play(frames)
+    assert results[10].objects
+    assert not any(result.objects for result in results[60:])

@@ -3,10 +3,12 @@
 import json
 import os
 import subprocess
+import threading
 import time
 import urllib.error
 import urllib.request
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import cv2
@@ -14,6 +16,7 @@ from paho.mqtt.client import CallbackAPIVersion, Client
 
 import edgecaps
 from tests.helpers import EDGECAPS, free_port, is_listening, program, read_events, running, save_digits, wait_for
+from tests.runtime.scenes import picture
 
 
 def get(port, path, **headers):
@@ -65,6 +68,26 @@ def test_a_stream_that_stops_stalls_and_changes_size_with_its_password_kept_secr
         assert not any(secret in text for secret in ("p@ss", "ss#1", "p%40ss"))
     assert cv2.VideoCapture("r.mp4").get(cv2.CAP_PROP_FRAME_COUNT) > 10
     assert len(read_events("events")) > 10
+
+
+def test_mjpeg_over_http(cli, trained):
+    jpeg = cv2.imencode(".jpg", picture())[1].tobytes()
+
+    class Mjpeg(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+            self.end_headers()
+            with suppress(ConnectionError):
+                for _ in range(300):
+                    self.wfile.write(b"--frame\r\nContent-Type: image/jpeg\r\n\r\n" + jpeg + b"\r\n")
+                    time.sleep(0.01)
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Mjpeg) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        summary = cli.json("run", trained, "--source", f"http://127.0.0.1:{server.server_port}/", "--max-frames", 20)
+        server.shutdown()
+    assert summary["frames"] == 20
 
 
 def test_a_wrong_password_is_an_error_that_does_not_show_it(cli, trained, camera):

@@ -7,10 +7,10 @@ import numpy as np
 
 from edgecaps_runtime.arrays import Array, Box
 from edgecaps_runtime.detectors.pieces import Rectangle, joined
+from edgecaps_runtime.metadata import INK_LEVEL
 
 MIN_HEIGHT, MAX_HEIGHT = 7, 160
 MIN_CONTRAST = 40
-INK_LEVEL = 0.3  # of the strongest contrast nearby
 
 
 class GlyphDetector:

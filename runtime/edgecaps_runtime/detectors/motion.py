@@ -58,7 +58,7 @@ class MotionDetector:
             elif is_still and _is_ghost(now, remembered):
                 background.absorb(image, region, 1.0)
             elif self._sway.explains(number, region, now, background.image, distance):
-                background.absorb(image, region, 0.1)
+                continue
             elif peak >= 1.5 * threshold and (box := _outline(difference, region, max(threshold, EDGE_LEVEL * peak))):
                 boxes.append(box)
         background.learn(image, difference, threshold)

@@ -60,8 +60,8 @@ class YuNet:
         faces = []
         for found in [] if rows is None else rows:
             x, y, side = _head(found)
-            (column, x), (row, y) = divmod(x, cell), divmod(y, cell)
-            number, is_whole = int(row * columns + column), min(x, y, cell - x, cell - y) > 0.3 * side
+            column, row, x, y = int(x // cell), int(y // cell), x % cell, y % cell
+            number, is_whole = row * columns + column, min(x, y, cell - x, cell - y) > 0.3 * side
             if is_whole and 0 <= column < columns and 0 <= number < len(windows):
                 left, top, scale = *windows[number][:2], windows[number].side / cell
                 x, y, half = left + x * scale, top + y * scale, side * scale / 2

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.results import Result
+from edgecaps_runtime.results import Change, Result
 from edgecaps_runtime.sinks import Sink
 
 log = logging.getLogger(__name__)
@@ -24,6 +24,7 @@ class Queued:
         self.skipped = 0
         self._sink, self._name, self._live, self._needs_picture = sink, name, live, needs_picture
         self._waiting: queue.Queue[Result | None] = queue.Queue(PICTURES_WAITING if needs_picture else RESULTS_WAITING)
+        self._owed: list[Change] = []  # the ends of tracks in skipped frames: a sink frees their memory by them
         self._failure: Exception | None = None
         self._thread = threading.Thread(target=self._work, name="sink", daemon=True)
         self._thread.start()
@@ -33,9 +34,12 @@ class Queued:
             self._raise_failure()
         if not self._needs_picture:
             result = replace(result, frame=replace(result.frame, image=_NO_PICTURE))
+        if self._owed:
+            result, self._owed = replace(result, changes=self._owed + result.changes), []
         try:
             self._waiting.put(result, block=not self._live or result.closing)
         except queue.Full:
+            self._owed = [change for change in result.changes if change.kind == "ended"][-RESULTS_WAITING:]
             if not self.skipped:
                 log.warning("%s cannot keep up, and skips frames.", self._name)
             self.skipped += 1

@@ -110,7 +110,8 @@ class Feeds:
                 frames = [feed.ready.popleft() for feed in self.feeds if feed.ready]
                 finished = not frames and self._all_ended()
                 self._changed.notify_all()
-            self._check_problems()
+            if not self._stop.is_set():
+                self._check_problems()
             if finished:
                 return
             if frames:
