@@ -111,7 +111,7 @@ def single_capsule() -> Iterator[Ratio]:
 
         def step() -> None:
             optimizer.zero_grad()
-            sum(model(images, target)[0].values()).backward()
+            sum(model(images, images, target)[0].values()).backward()
             optimizer.step()
 
         return step

@@ -38,6 +38,7 @@ class Settings:
     flip: bool
     recolor: bool
     jitter: float
+    wear: float
     inputs: Inputs
     direction: Direction
     anchor_weight: float
@@ -106,6 +107,7 @@ def resolve(options: dict[str, Any], survey: Survey, images: int) -> Settings:
         "flip": False,
         "recolor": survey.either_polarity and preset == "edge",
         "jitter": 0.6 if given.get("flip") and preset == "edge" else 1.0,  # faces come well aligned
+        "wear": 1.0 if preset == "edge" and survey.channels == 3 else 0.0,  # colour suffers most in video
         "inputs": inputs,
         "direction": direction,
         **_WEIGHTS[direction],
@@ -147,6 +149,8 @@ def _epochs(images: int) -> int:
 def without_idle_losses(settings: Settings) -> Settings:
     if settings.vlr == settings.hr:
         settings = replace(settings, inputs="hr")  # a pair would be the same image twice
+    if settings.inputs == "hr":
+        settings = replace(settings, wear=0.0)
     if settings.inputs == "vlr":
         settings = replace(settings, anchor_weight=0.0)  # anchors come from HR images alone
     if settings.inputs != "both":

@@ -29,6 +29,9 @@ def train(
     jitter: Annotated[
         float | None, Option(max=3, help="Scales turns, shifts and zooms: 1, or 0.6 with --flip.")
     ] = None,
+    wear: Annotated[
+        float | None, Option(max=2, help="Scales the video artefacts put on VLR crops: 1 in colour, 0 in grey.")
+    ] = None,
     inputs: Annotated[Inputs | None, Option(help="Which resolutions the network is trained on.")] = None,
     direction: Annotated[Direction | None, Option(help="The form of the direction losses.")] = None,
     anchor_weight: Annotated[float | None, Option(help="Of the HR-anchor loss; 0 turns it off.")] = None,

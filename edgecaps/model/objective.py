@@ -53,11 +53,11 @@ class Objective(nn.Module):
         self.train()
 
     def forward(
-        self, hr: Tensor, target: Tensor, precision: torch.dtype | None = None
+        self, hr: Tensor, vlr: Tensor, target: Tensor, precision: torch.dtype | None = None
     ) -> tuple[dict[str, Tensor], Tensor]:
-        """The weighted losses by name, and how many of the images were classified rightly. `hr` is 0 to 1."""
+        """The weighted losses by name, and how many of the images were classified rightly. Pixels are 0 to 1."""
         settings, count = self.settings, len(hr)
-        views = [] if settings.inputs == "hr" else [self.network.enlarge(self.shrink(hr))]
+        views = [] if settings.inputs == "hr" else [self.network.enlarge(vlr)]
         views += [] if settings.inputs == "vlr" else [self.to_working_size(hr)]
         images, targets = standardize(torch.cat(views)), target.repeat(len(views))
         features, answer = self.network.see(images, precision)

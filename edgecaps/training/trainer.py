@@ -21,6 +21,7 @@ from edgecaps.training.checkpoint import Tensors, load_tensors, save_tensors
 from edgecaps.training.material import Material
 from edgecaps.training.optimizers import Optimizers
 from edgecaps.training.team import Team
+from edgecaps.training.wear import wear
 from edgecaps_runtime.arrays import Array
 from edgecaps_runtime.errors import UserError
 
@@ -98,7 +99,9 @@ class Trainer:
         for step, batch in enumerate(batches):
             own = np.sort(batch[team.rank :: team.size])  # in file order, for data that streams from disk
             images = augment(to_images(self._material.hr[own], team.device), settings, generator)
-            losses, right = model(images, self._targets[own].to(team.device), team.precision)
+            vlr = self.objective.shrink(images)
+            vlr = wear(vlr, settings.wear, generator) if settings.wear else vlr
+            losses, right = model(images, vlr, self._targets[own].to(team.device), team.precision)
             self._scaler.scale(torch.stack(list(losses.values())).sum()).backward()
             self._optimizers.schedule(epoch * self._steps + step, settings.epochs * self._steps)
             for optimizer in self._optimizers.all:

@@ -22,6 +22,10 @@ def objective(native=32, **options):
     return Objective(resolve(options, Survey(Size(native, native), 1, Framing(), False), 1000), classes=3)
 
 
+def losses_of(model, hr, target):
+    return model(hr, model.shrink(hr), target)[0]
+
+
 def test_margin_loss():
     # (0.9 - 0.6)^2 + 0.5 (0.5 - 0.1)^2 = 0.17, and 0.5 (0.3 - 0.1)^2 = 0.02
     lengths = tensor([[0.6, 0.5, 0.05], [0.3, 0.1, 0.95]])
@@ -43,7 +47,7 @@ def test_in_the_whole_model_the_anchors_get_no_gradient_from_vlr_samples(directi
     model, images, target = objective(direction=direction).eval(), torch.rand(4, 1, 32, 32), tensor([0, 1, 2, 0])
 
     def anchor_gradient():
-        return torch.autograd.grad(sum(model(images, target)[0].values()), model.anchors)[0]
+        return torch.autograd.grad(sum(losses_of(model, images, target).values()), model.anchors)[0]
 
     before = anchor_gradient()
     model.shrink.down.neg_().add_(0.06)  # spoils the VLR half alone
@@ -60,7 +64,7 @@ def test_the_papers_form_reconstructs_the_hr_image_from_both_resolutions():
     for weight in model.decoder.parameters():
         weight.data.zero_()  # so that every pixel comes out as sigmoid(0)
     expected = 0.5 * ((images - 0.5) ** 2).sum() / 2
-    torch.testing.assert_close(model(images, tensor([0, 1]))[0]["reconstruction"], expected)
+    torch.testing.assert_close(losses_of(model, images, tensor([0, 1]))["reconstruction"], expected)
 
 
 def test_pair_loss_moves_only_the_vlr_capsules():
@@ -88,7 +92,7 @@ def test_arcface_loss():
     ],
 )
 def test_each_loss_can_be_set(options, terms):
-    assert objective(**options)(torch.rand(4, 1, 32, 32), tensor([0, 1, 2, 0]))[0].keys() == terms
+    assert losses_of(objective(**options), torch.rand(4, 1, 32, 32), tensor([0, 1, 2, 0])).keys() == terms
 
 
 @pytest.mark.parametrize(("native", "filters", "batch"), [(32, [128], 100), (112, [16, 32, 128], 32)])

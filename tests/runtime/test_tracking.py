@@ -75,7 +75,7 @@ def test_whatever_the_boxes_each_believed_track_is_unique_and_ends_once(frames, 
 
 
 @pytest.mark.parametrize(("shown", "expected"), [("AABA", "A"), ("B" + "A" * 10, "A"), ("A" * 1000 + "B" * 15, "B")])
-@pytest.mark.parametrize("phase", range(5))
+@pytest.mark.parametrize("phase", range(8))
 def test_verdicts(shown, expected, phase):
     verdict = Verdict()
     for label in shown[0] * phase * (len(shown) > 100) + shown:

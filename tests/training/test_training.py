@@ -13,6 +13,7 @@ from edgecaps.data.survey import Survey
 from edgecaps.runs import RunFolder
 from edgecaps.settings import resolve
 from edgecaps.training.checkpoint import load_tensors
+from edgecaps.training.wear import LUMA, wear
 from edgecaps_runtime.arrays import Size
 from edgecaps_runtime.metadata import Framing
 from tests.helpers import EDGECAPS, digit_images, running, save_digits, save_image, wait_for
@@ -159,3 +160,12 @@ def test_the_defaults_suit_40_images_and_400_000():
 def test_training_on_cuda(head):
     trained = edgecaps.train("digits", out="run", epochs=4, head=head, device="cuda")
     assert edgecaps.evaluate(trained.model, "digits", backend="onnxruntime")["top1"] > 0.95
+
+
+def test_wear_fades_colour_spares_some_crops_and_keeps_brightness():
+    crops = torch.tensor([0.8, 0.2, 0.2])[:, None, None].expand(200, 3, 8, 8)
+    worn = wear(crops, 1.0, torch.Generator().manual_seed(0))
+    redness = (worn[:, 0] - worn[:, 1]).mean(dim=(1, 2))
+    assert 0.2 < torch.isclose(worn, crops).flatten(1).all(dim=1).float().mean() < 0.4
+    assert redness.min() < 0.15
+    assert (worn.mean(dim=(0, 2, 3)) @ torch.tensor(LUMA)).item() == pytest.approx(0.379, abs=0.005)

@@ -6,14 +6,19 @@ import numpy as np
 from edgecaps_runtime.arrays import Array
 from edgecaps_runtime.detectors import exposure
 
-STRIPES = 16  # one stripe of the picture is learnt a frame, which keeps the cost of learning low
-LEARNING_RATE = 0.2
-ABSORB_AFTER = 6  # visits of a stripe for which a pixel stays changed before it counts as background
+STRIPES = 32  # one stripe of the picture is learnt a frame, which keeps the cost of learning low
+LEARNING_RATE = 0.3
+ABSORB_AFTER = 4  # visits of a stripe for which a pixel stays changed before it counts as background
 WARM_UP_FRAMES = 6
 NOTICEABLE_SHIFT = 1.2  # levels
 STEADY_FRAMES = 90
 
 Region = tuple[slice, slice]
+
+
+def difference(first: Array, second: Array) -> Array:
+    """One level a pixel, in which a change of colour counts too."""
+    return cv2.cvtColor(cv2.absdiff(first, second), cv2.COLOR_BGR2GRAY)
 
 
 class Background:
@@ -43,7 +48,7 @@ class Background:
             self._scene[:], self._unlit, self._curve = self.image, self.image, None  # this light is the new normal
         self.noise += (noise - self.noise) * (0.5 if noise > self.noise else 0.1)
 
-    def learn(self, image: Array, difference: Array, threshold: float) -> None:
+    def learn(self, image: Array, threshold: float) -> None:
         """Drift towards the frame where it is unchanged, and take in what has stayed changed for long."""
         self._frames += 1
         warming_up = self._frames <= WARM_UP_FRAMES  # average the first frame's noise away
@@ -52,7 +57,8 @@ class Background:
         if top >= len(image):
             return
         stripe = np.s_[top : top + height, :]
-        changed = cv2.dilate(cv2.threshold(difference[stripe], threshold, 255, cv2.THRESH_BINARY)[1], np.ones((3, 3)))
+        over = cv2.threshold(difference(image[stripe], self.image[stripe]), threshold, 255, cv2.THRESH_BINARY)[1]
+        changed = cv2.dilate(over, np.ones((3, 3), np.uint8))
         self.absorb(image, stripe, 1 / self._frames if warming_up else LEARNING_RATE, cv2.bitwise_not(changed))
         if not warming_up:
             changed_for = self._changed_for[stripe]

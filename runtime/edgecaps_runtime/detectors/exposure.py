@@ -1,17 +1,18 @@
 """Measuring a change of light or of the camera's gain, from a sparse grid of pixels."""
 
+import cv2
 import numpy as np
 
 from edgecaps_runtime.arrays import Array
 
-SAMPLES_A_SIDE, GROUPS, CLIPPED = 32, 6, 250
+SAMPLES_A_SIDE, GROUPS, CLIPPED = 24, 6, 250
 _LEVELS = np.arange(256, dtype=np.float32)
 
 
 def sampled(image: Array) -> Array:
     """int16 [3, samples]"""
-    rows, columns = (max(side // SAMPLES_A_SIDE, 1) for side in image.shape[:2])
-    return image[rows // 2 :: rows, columns // 2 :: columns].reshape(-1, 3).T.astype(np.int16, order="C")
+    grid = cv2.resize(image, (SAMPLES_A_SIDE, SAMPLES_A_SIDE), interpolation=cv2.INTER_NEAREST_EXACT)
+    return grid.reshape(-1, 3).T.astype(np.int16, order="C")
 
 
 def shift_and_noise(now: Array, expected: Array) -> tuple[float, float]:

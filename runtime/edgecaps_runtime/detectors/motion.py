@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 
 from edgecaps_runtime.arrays import Array, Box
-from edgecaps_runtime.detectors.background import Background, Region
+from edgecaps_runtime.detectors.background import Background, Region, difference
 from edgecaps_runtime.detectors.pieces import Rectangle, joined
 from edgecaps_runtime.detectors.sway import Sway
 from edgecaps_runtime.detectors.unrest import Unrest
 
-COARSE = 2  # regions are found at half size and outlined at full size
+CELL_WIDTH, CELL_HEIGHT = 2, 4  # regions are found in cells of pixels, and outlined at full size
 MIN_THRESHOLD, THRESHOLD_OVER_NOISE = 9.0, 4.0
 MIN_SIDE = 5
 EDGE_LEVEL = 0.25  # of a region's strongest difference: below it lie blur and compression
@@ -25,7 +25,7 @@ _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 class MotionDetector:
     confirm_after = 3
-    rim = 0.8
+    rim = 1.0
 
     def __init__(self) -> None:
         self._background: Background | None = None
@@ -41,17 +41,17 @@ class MotionDetector:
         earlier = self._recent[0]
         self._recent.append(image)
         background.follow_exposure(image)
-        difference = cv2.cvtColor(cv2.absdiff(image, background.image), cv2.COLOR_BGR2GRAY)
         threshold = max(MIN_THRESHOLD, THRESHOLD_OVER_NOISE * background.noise)
-        changed = self._unrest.changed(_coarse(difference), threshold)
+        changed = self._unrest.changed(_coarse_difference(image, background.image), threshold)
         if cv2.countNonZero(changed) > STORM_FRACTION * changed.size:  # the light or the camera moved, not an object
             background.absorb(image, np.s_[:, :], 0.3)
             return []
         boxes, regions = [], _regions(changed)
         self._sway.next_frame(len(regions))
         for number, region in enumerate(regions):
-            now, remembered, peak = image[region], background.image[region], cv2.minMaxLoc(difference[region])[1]
-            distance = cv2.norm(now, remembered)
+            now, remembered = image[region], background.image[region]
+            change = difference(now, remembered)
+            peak, distance = cv2.minMaxLoc(change)[1], cv2.norm(now, remembered)
             is_still = cv2.norm(now, earlier[region]) < STILL * distance
             if is_still and peak < FAINT * threshold:  # what compression or a change of light left behind
                 background.absorb(image, region, 0.25)
@@ -59,29 +59,31 @@ class MotionDetector:
                 background.absorb(image, region, 1.0)
             elif self._sway.explains(number, region, now, background.image, distance):
                 continue
-            elif peak >= 1.5 * threshold and (box := _outline(difference, region, max(threshold, EDGE_LEVEL * peak))):
+            elif peak >= 1.5 * threshold and (box := _outline(change, region, max(threshold, EDGE_LEVEL * peak))):
                 boxes.append(box)
-        background.learn(image, difference, threshold)
+        background.learn(image, threshold)
         # Something large falls apart where it passes behind a post or before a thing of its own colour.
         return [*(joined(boxes) if any(y2 - y1 > TALL for _, y1, _, y2 in boxes) else boxes)]
 
 
-def _coarse(difference: Array) -> Array:
-    height, width = (side // COARSE for side in difference.shape)
-    return cv2.resize(difference[: height * COARSE, : width * COARSE], (width, height), interpolation=cv2.INTER_AREA)
+def _coarse_difference(image: Array, background: Array) -> Array:
+    """From every other row, since reading pixels is most of the cost, and then halved, which OpenCV does fastest."""
+    height, width = image.shape[0] // CELL_HEIGHT, image.shape[1] // CELL_WIDTH
+    rows = np.s_[: height * CELL_HEIGHT : 2, : width * CELL_WIDTH]
+    return cv2.resize(difference(image[rows], background[rows]), (width, height), interpolation=cv2.INTER_AREA)
 
 
 def _regions(changed: Array) -> list[Region]:
     contours = cv2.findContours(cv2.dilate(changed, _NEIGHBOURS), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     return [
-        (slice(COARSE * y, COARSE * (y + height)), slice(COARSE * x, COARSE * (x + width)))
+        (slice(CELL_HEIGHT * y, CELL_HEIGHT * (y + height)), slice(CELL_WIDTH * x, CELL_WIDTH * (x + width)))
         for x, y, width, height in map(cv2.boundingRect, contours)
-        if max(width, height) > 4  # or it is a speck of two coarse pixels, dilated
+        if width > 4 or height > 3  # or it is a speck of one or two cells, dilated
     ]
 
 
-def _outline(difference: Array, region: Region, level: float) -> Rectangle | None:
-    strong = cv2.threshold(difference[region], level, 255, cv2.THRESH_BINARY)[1]
+def _outline(change: Array, region: Region, level: float) -> Rectangle | None:
+    strong = cv2.threshold(change, level, 255, cv2.THRESH_BINARY)[1]
     if max(strong.shape) > LARGE:  # leave out thin tails, such as a shadow along the ground
         counts = np.count_nonzero(strong, axis=0)
         strong[:, counts < TAIL * counts.max()] = 0

@@ -8,7 +8,7 @@ from edgecaps_runtime.arrays import Array
 UPDATE_EVERY, RATE = 4, 0.06
 CALM = 0.25  # the share of recent time for which a passing object may change a place
 STRICTNESS = 250.0  # levels of threshold for a place that is always changed
-_SPREAD = np.ones((5, 5), np.uint8)
+_SPREAD = np.ones((3, 5), np.uint8)
 
 
 class Unrest:

@@ -9,6 +9,7 @@ import cv2
 
 from edgecaps_runtime.arrays import Array, Size
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.machine import usable_cores
 from edgecaps_runtime.sources import DEFAULT_FPS
 
 log = logging.getLogger(__name__)
@@ -38,7 +39,7 @@ class Route:
             return None
         made: list[cv2.VideoCapture] = []
         self._attempt = threading.Thread(
-            target=lambda: made.append(cv2.VideoCapture(self.target, self.api, _timeouts(self.api))), daemon=True
+            target=lambda: made.append(cv2.VideoCapture(self.target, self.api, _parameters(self.api))), daemon=True
         )
         self._attempt.start()
         self._attempt.join(3 * TIMEOUT_SECONDS)
@@ -90,9 +91,12 @@ class Capture:
             log.warning("%s has no %s mode and gives %s.", self.name, size, given)
 
 
-def _timeouts(api: int) -> list[int]:
-    # A backend refuses to open when it is given a parameter that it does not know.
-    if api == cv2.CAP_FFMPEG or (api == cv2.CAP_GSTREAMER and _OPENCV_VERSION >= (4, 8)):
+def _parameters(api: int) -> list[int]:
+    """A backend refuses to open when it is given a parameter that it does not know."""
+    parameters, is_recent = [], _OPENCV_VERSION >= (4, 8)
+    if api == cv2.CAP_FFMPEG or (api == cv2.CAP_GSTREAMER and is_recent):
         milliseconds = int(TIMEOUT_SECONDS * 1000)
-        return [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, milliseconds, cv2.CAP_PROP_READ_TIMEOUT_MSEC, milliseconds]
-    return []
+        parameters += [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, milliseconds, cv2.CAP_PROP_READ_TIMEOUT_MSEC, milliseconds]
+    if api == cv2.CAP_FFMPEG and is_recent:  # leave the loop a core; and each decoding thread holds a frame back
+        parameters += [cv2.CAP_PROP_N_THREADS, min(max(usable_cores() - 1, 1), 3)]
+    return parameters

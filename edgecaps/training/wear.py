@@ -1,0 +1,47 @@
+"""What a camera and its codec do to an object of a few pixels.
+
+Video keeps colour at half the resolution and spends few bits on it, so a tiny object's colours are smeared, faded and
+tinged by its surroundings. A network that has seen only clean crops leans on them, and fails at the camera.
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+LUMA = (0.299, 0.587, 0.114)
+BLUR, FADE, TINGE, NOISE = 0.6, 0.9, 6 / 255, 7 / 255  # the most, from crops of H.264 at CRF 20
+SPARED = 0.3  # the share of crops that stay clean
+
+
+def wear(crops: Tensor, strength: float, generator: torch.Generator) -> Tensor:
+    """`crops` is [batch, channels, height, width] at VLR, 0 to 1."""
+    count, channels, height, width = crops.shape
+
+    def uniform() -> Tensor:
+        return torch.rand(count, 1, 1, 1, generator=generator, device=crops.device)
+
+    def normal(*shape: int) -> Tensor:
+        return torch.randn(count, *shape, generator=generator, device=crops.device)
+
+    amount = strength * (uniform() > SPARED)
+    luma = _luma(crops)
+    noise = normal(1, height, width)
+    noise = NOISE * amount * uniform() * (0.6 * noise + _blurred(noise))
+    worn = torch.lerp(luma, _blurred(luma), BLUR * amount * uniform()) + noise
+    if channels == 1:
+        return worn.clamp(0, 1)
+    colour = crops - luma
+    colour = torch.lerp(colour, _blurred(_blurred(colour)), (3 * amount * uniform()).clamp(max=1))
+    tinge = normal(3, 1, 1) + functional.interpolate(normal(3, 3, 3), (height, width), mode="bilinear")
+    tinge = TINGE * amount * uniform().sqrt() * (tinge - _luma(tinge))
+    return (worn + colour * (1 - FADE * amount * uniform()).clamp(min=0) + tinge).clamp(0, 1)
+
+
+def _luma(images: Tensor) -> Tensor:
+    return images if images.shape[1] == 1 else (images * images.new_tensor(LUMA)[:, None, None]).sum(1, keepdim=True)
+
+
+def _blurred(images: Tensor) -> Tensor:
+    padded = functional.pad(images, (1, 1, 1, 1), mode="replicate")
+    rows = padded[..., :-2, :] + 2 * padded[..., 1:-1, :] + padded[..., 2:, :]
+    return (rows[..., :-2] + 2 * rows[..., 1:-1] + rows[..., 2:]) / 16
