@@ -14,7 +14,9 @@ import numpy as np
 import typer
 
 import edgecaps
+from benchmarks import camera
 from benchmarks.tables import points, print_table
+from edgecaps.data.load import load_data
 
 Row = list[object]
 
@@ -160,7 +162,18 @@ def strangers(bench: Bench) -> Iterator[Row]:
         ]
 
 
-TABLES = {table.__name__: table for table in (defaults, one_image, arcface, ablation, strangers)}
+def at_the_camera(bench: Bench) -> Iterator[Row]:
+    yield ["data", "flags", "objects", "as clean images", "`edgecaps run`", "the plain loop"]
+    for name in "svhn10k", "gtsrb":
+        video, actors = camera.film(
+            load_data(bench.file(name, "test"), "test").samples, bench.work, camera.HD, 40, 1200
+        )
+        for flags in "--vlr 8", "--vlr 8 --wear 0":
+            model = bench.train(bench.file(name, "train"), flags) / "model.onnx"
+            yield [name, f"`{flags}`", len(actors), *camera.accuracy(model, video, actors)]
+
+
+TABLES = {table.__name__: table for table in (defaults, one_image, arcface, ablation, strangers, at_the_camera)}
 
 
 def main(

@@ -1,6 +1,7 @@
 """What edgecaps is measured against, written the way that these things usually are."""
 
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
 import cv2
@@ -22,7 +23,7 @@ def textbook_routing(primary: Tensor, weights: Tensor, iterations: int) -> Tenso
     return outputs.flatten(2)
 
 
-def frames_of(video: Path):
+def frames_of(video: Path) -> Iterator[np.ndarray]:
     capture = cv2.VideoCapture(str(video))
     while (frame := capture.read()[1]) is not None:
         yield frame
@@ -41,7 +42,7 @@ def plain_loop(model: Path, video: Path, events: Path) -> None:
     channels, height, width = session.get_inputs()[0].shape[1:]
     subtractor, kernel = cv2.createBackgroundSubtractorMOG2(detectShadows=False), np.ones((3, 3), np.uint8)
 
-    def classify(patch) -> str:
+    def classify(patch: np.ndarray) -> str:
         small = cv2.resize(patch, (width, height), interpolation=cv2.INTER_AREA)
         small = cv2.cvtColor(small, cv2.COLOR_BGR2RGB if channels == 3 else cv2.COLOR_BGR2GRAY)
         return names[session.run(["scores"], {"crops": cv2.dnn.blobFromImage(small, 1 / 255)})[0].argmax()]

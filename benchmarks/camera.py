@@ -43,18 +43,25 @@ def our_loop(model: Path, video: Path, events: Path) -> None:
         watch(recognizer, Watching([str(video)], threshold=0), Outputs(events=events))
 
 
-def loop(model: Path, samples: list[Sample], work: Path) -> Iterator[Ratio | list[str]]:
+def loop(model: Path, samples: list[Sample], work: Path) -> Iterator[Ratio]:
     length, ours, theirs = 900, work / "ours.jsonl", work / "plain.jsonl"
-    video, actors = film(samples, work, HD, 24, length)
+    video, _ = film(samples, work, HD, 24, length)
     contenders = partial(plain_loop, model, video, theirs), partial(decode_only, video)
     plain, decoding, whole = side_by_side(*contenders, partial(our_loop, model, video, ours), rounds=3)
     yield Ratio("A frame of `edgecaps run`, 720p", "the plain loop", plain / length, whole / length)
     yield Ratio("A frame of `edgecaps run`, 720p", "decoding alone", decoding / length, whole / length)
+
+
+def accuracy(model: Path, video: Path, actors: list[Actor]) -> list[str]:
+    """The share of objects that end with the right label: as clean images, in our loop and in the plain one."""
+    ours, theirs = video.with_suffix(".ours.jsonl"), video.with_suffix(".plain.jsonl")
+    our_loop(model, video, ours)
+    plain_loop(model, video, theirs)
     clean = [found.label for found in edgecaps.Recognizer(model).predict(actor.sample.read() for actor in actors)]
-    answers = {"as clean images": clean, "by `edgecaps run`": last_labels(ours, actors)}
-    for name, labels in (answers | {"by the plain loop": last_labels(theirs, actors)}).items():
-        right = statistics.fmean(label == actor.sample.label for label, actor in zip(labels, actors, strict=True))
-        yield [f"That film's {len(actors)} objects named rightly {name}", f"{points(right)}%"]
+    return [
+        points(statistics.fmean(label == actor.sample.label for label, actor in zip(labels, actors, strict=True)))
+        for labels in (clean, last_labels(ours, actors), last_labels(theirs, actors))
+    ]
 
 
 def crowds(model: Path, samples: list[Sample], work: Path) -> Iterator[Ratio | list[str]]:

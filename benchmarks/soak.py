@@ -15,9 +15,10 @@ from benchmarks.tables import print_table
 from edgecaps.data.load import load_data
 from edgecaps.demo.scene import Scene, cast, frames
 from edgecaps.models import LOOP_THREADS
-from edgecaps_runtime.arrays import Size
+from edgecaps_runtime.arrays import Array, Size
 from edgecaps_runtime.detectors.motion import MotionDetector
 from edgecaps_runtime.loop import Loop
+from edgecaps_runtime.results import Result
 from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
 from edgecaps_runtime.sinks.events import EventLog
 from edgecaps_runtime.sinks.queued import Queued
@@ -34,7 +35,7 @@ class Endless:
         scene = Scene(Size(480, 270), frames=240, objects=8)
         self._frames = itertools.cycle(list(frames(cast(load_data("digits", "test").samples, scene), scene)))
 
-    def read(self):
+    def read(self) -> Array:
         return next(self._frames).copy()
 
     def close(self) -> None:
@@ -46,7 +47,7 @@ class Gauge:
         self.readings: list[tuple[int, float, int]] = []
         self._every = every
 
-    def write(self, result) -> None:
+    def write(self, result: Result) -> None:
         done = result.frame.index + 1
         if (done == 1 or done % self._every == 0) and not result.closing:
             self.readings.append((done, time.process_time(), psutil.Process().memory_info().rss))

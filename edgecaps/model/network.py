@@ -7,6 +7,7 @@ from torch import Tensor, nn
 
 from edgecaps.model.heads import Answer, ArcFaceHead, build_head
 from edgecaps.model.resampling import Resize
+from edgecaps.model.standardize import Standardize
 from edgecaps.model.trunks import build_trunk
 from edgecaps.settings import Settings
 
@@ -14,12 +15,6 @@ from edgecaps.settings import Settings
 class Seen(NamedTuple):
     features: Tensor  # [batch, n], from the last convolution before the capsules
     answer: Answer
-
-
-def standardize(images: Tensor) -> Tensor:
-    """Zero mean and unit variance for each image, so that exposure and contrast do not matter."""
-    centred = images - images.mean(dim=(1, 2, 3), keepdim=True)
-    return centred / ((centred * centred).mean(dim=(1, 2, 3), keepdim=True) + 1e-4).sqrt()
 
 
 class Network(nn.Module):
@@ -31,6 +26,7 @@ class Network(nn.Module):
         self.mirrors = settings.flip and settings.preset == "edge"
         self.register_buffer("mirror", torch.eye(settings.vlr.width).flip(0), persistent=False)
         self.enlarge = Resize(settings.vlr, size)
+        self.standardize = Standardize(tames_colour=settings.channels == 3 and settings.wear > 0)
         self.features, self.primary = build_trunk(settings.preset, settings.channels, size)
         with torch.no_grad():
             features = self.features.eval()(torch.zeros(1, settings.channels, size.height, size.width))
@@ -48,7 +44,7 @@ class Network(nn.Module):
 
     def answer(self, crops: Tensor) -> Answer:
         """From VLR crops [batch, channels, height, width], 0 to 1."""
-        return self.see(standardize(self.enlarge(crops))).answer
+        return self.see(self.standardize(self.enlarge(crops))).answer
 
     def forward(self, crops: Tensor) -> tuple[Tensor, ...]:
         """The outputs of the ONNX graph. With `mirrors`, each is a mean over a crop and its mirror image."""

@@ -5,7 +5,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from edgecaps.model.losses import anchor_loss, half_squared_distance, pair_loss
-from edgecaps.model.network import Network, standardize
+from edgecaps.model.network import Network
 from edgecaps.model.resampling import Resize
 from edgecaps.settings import Settings
 
@@ -59,7 +59,7 @@ class Objective(nn.Module):
         settings, count = self.settings, len(hr)
         views = [] if settings.inputs == "hr" else [self.network.enlarge(vlr)]
         views += [] if settings.inputs == "vlr" else [self.to_working_size(hr)]
-        images, targets = standardize(torch.cat(views)), target.repeat(len(views))
+        images, targets = self.network.standardize(torch.cat(views)), target.repeat(len(views))
         features, answer = self.network.see(images, precision)
         losses = {"class": self.network.head.loss(answer, targets)}
         if self.anchors is not None:

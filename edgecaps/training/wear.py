@@ -8,9 +8,10 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-LUMA = (0.299, 0.587, 0.114)
-BLUR, FADE, TINGE, NOISE = 0.6, 0.9, 6 / 255, 7 / 255  # the most, from crops of H.264 at CRF 20
-SPARED = 0.3  # the share of crops that stay clean
+from edgecaps.model.standardize import LUMA
+
+BLUR, FADE, TINGE, NOISE = 0.6, 1.0, 8 / 255, 4 / 255  # the most of each; about what H.264 does at CRF 20
+SPARED = 0.15  # the share of crops that stay clean
 
 
 def wear(crops: Tensor, strength: float, generator: torch.Generator) -> Tensor:

@@ -166,6 +166,16 @@ def test_wear_fades_colour_spares_some_crops_and_keeps_brightness():
     crops = torch.tensor([0.8, 0.2, 0.2])[:, None, None].expand(200, 3, 8, 8)
     worn = wear(crops, 1.0, torch.Generator().manual_seed(0))
     redness = (worn[:, 0] - worn[:, 1]).mean(dim=(1, 2))
-    assert 0.2 < torch.isclose(worn, crops).flatten(1).all(dim=1).float().mean() < 0.4
+    assert 0.05 < torch.isclose(worn, crops).flatten(1).all(dim=1).float().mean() < 0.3
     assert redness.min() < 0.15
     assert (worn.mean(dim=(0, 2, 3)) @ torch.tensor(LUMA)).item() == pytest.approx(0.379, abs=0.005)
+
+
+def test_a_colour_model_tells_classes_that_differ_only_in_hue_in_every_precision(cli):
+    pytest.importorskip("tensorrt_rtx")
+    images = digit_images(step=3)[0][:, :, :, None]
+    labels = np.arange(len(images)) % 2
+    np.savez("hues.npz", images=images * np.uint8([[1, 0, 0], [0, 0, 1]])[labels, None, None], labels=labels)
+    cli("train", "hues.npz", "--epochs", 5, "--out", "run")
+    for precision in "fp32", "fp16", "int8":
+        assert cli.json("export", "run", "--precision", precision, "--trt")["gate"][-1]["top1"] > 0.95

@@ -1,0 +1,29 @@
+"""Taking exposure and contrast out of each image."""
+
+import torch
+from torch import Tensor, nn
+
+LUMA = (0.299, 0.587, 0.114)
+FAINT_CONTRAST, FAINT_COLOUR = 0.01, 0.15  # deviations below which an image is no longer amplified
+
+
+class Standardize(nn.Module):
+    """Zero mean and unit variance.
+
+    With `tames_colour`, only brightness is amplified in full. In video, what little colour a dark object has is
+    mostly its surroundings', and amplified with the rest it would drown the object's shape.
+    """
+
+    luma_weights: Tensor
+
+    def __init__(self, *, tames_colour: bool) -> None:
+        super().__init__()
+        self.tames_colour = tames_colour
+        self.register_buffer("luma_weights", torch.tensor(LUMA).view(1, 3, 1, 1), persistent=False)
+
+    def forward(self, images: Tensor) -> Tensor:
+        levels = (images * self.luma_weights).sum(dim=1, keepdim=True) if self.tames_colour else images
+        centred = levels - levels.mean(dim=(1, 2, 3), keepdim=True)
+        variance = (centred * centred).mean(dim=(1, 2, 3), keepdim=True)
+        standard = centred / (variance + FAINT_CONTRAST**2).sqrt()
+        return standard + (images - levels) / (variance + FAINT_COLOUR**2).sqrt() if self.tames_colour else standard
