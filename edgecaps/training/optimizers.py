@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 from edgecaps.model.objective import Objective
+from edgecaps.settings import Settings
 
 MUON_OVER_ADAM = 13.0  # the ratio of their learning rates
 MUON_DECAY, ADAM_DECAY = 0.1, 0.5
@@ -43,14 +44,20 @@ def _orthogonalized(matrix: Tensor, precision: torch.dtype) -> Tensor:
     return matrix
 
 
+def _decay_factor(settings: Settings, epoch_steps: int) -> float:
+    if settings.preset != "edge":
+        return 0.0
+    if settings.head == "arcface":  # decay erases the features that only classes enrolled later would need
+        return 0.25
+    return min(max(60 / epoch_steps, 0.25), 2)  # so that an epoch forgets about as much at any size
+
+
 class Optimizers:
     """The papers' presets use Adam. edge uses Muon for its inner convolutions, and AdamW for the rest."""
 
     def __init__(self, objective: Objective, epoch_steps: int, precision: torch.dtype | None) -> None:
         rate, self._is_edge = objective.settings.learning_rate, objective.settings.preset == "edge"
-        decay = (
-            min(max(60 / epoch_steps, 0.25), 2) * self._is_edge
-        )  # so that an epoch forgets about as much at any size
+        decay = _decay_factor(objective.settings, epoch_steps)
         inner = [layer.weight for layer in objective.modules() if isinstance(layer, nn.Conv2d) and self._is_edge][1:]
         rest = [weight for weight in objective.parameters() if not any(weight is kernel for kernel in inner)]
         self.all: list[torch.optim.Optimizer] = [
