@@ -37,6 +37,7 @@ def to_int8(model: onnx.ModelProto, calibration: CropSet, method: str, keep_floa
     with tempfile.TemporaryDirectory() as folder, _quiet():
         source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
         onnx.save(model, source)
+        ranges = _entropy_ranges(source, calibration) if method == "entropy" else {}
         quantization.quantize_static(
             source,
             target,
@@ -45,7 +46,7 @@ def to_int8(model: onnx.ModelProto, calibration: CropSet, method: str, keep_floa
             nodes_to_exclude=list(keep_float),
             per_channel=True,
             calibrate_method=METHODS[method],
-            extra_options=_OPTIONS,
+            extra_options=_OPTIONS | {"TensorQuantOverrides": ranges},
         )
         quantized = onnx.load(target)
     _free_last_output(quantized.graph)
@@ -54,6 +55,23 @@ def to_int8(model: onnx.ModelProto, calibration: CropSet, method: str, keep_floa
     quantized.opset_import.extend(model.opset_import)
     quantized.ir_version = model.ir_version
     return quantized
+
+
+def _entropy_ranges(model: Path, calibration: CropSet) -> dict[str, list[dict[str, Array]]]:
+    """quantize_static's own search has as many bins as levels, so it always returns the whole range."""
+    calibrator = quantization.create_calibrator(
+        model,
+        ["Conv"],
+        str(model.with_stem("augmented")),
+        quantization.CalibrationMethod.Entropy,
+        extra_options={"symmetric": True, "num_bins": 1023, "num_quantized_bins": 255},
+    )
+    calibrator.collect_data(_Batches(calibration))
+    for counts, *_ in calibrator.collector.histogram_dict.values():
+        middle = len(counts) // 2  # ReLU's zeros are exact at any range, and their spike would decide the search
+        counts[middle] = counts[middle + 1]
+    ranges = {name: found.range_value for name, found in calibrator.compute_data().items()}
+    return {name: [{"rmin": np.array(low), "rmax": np.array(high)}] for name, (low, high) in ranges.items()}
 
 
 class _Batches:

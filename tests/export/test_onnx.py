@@ -11,6 +11,7 @@ from onnx import numpy_helper
 from PIL import Image
 
 import edgecaps
+from edgecaps_calibration.int8 import METHODS
 from edgecaps_export import portability
 from edgecaps_export.graphs import load_graph
 from tests.helpers import digit_images, save_digits, save_image
@@ -171,3 +172,8 @@ def test_the_portability_rules_catch_what_rtx_lets_through(run):
         model = load_graph(path)
         spoil(model)
         assert problem in "; ".join(portability.problems(model))
+
+
+def test_the_three_range_methods_differ(run):
+    models = {edgecaps.export(run, precision="int8", method=method).model.read_bytes() for method in METHODS}
+    assert len(models) == 3
