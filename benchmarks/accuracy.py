@@ -22,7 +22,9 @@ Row = list[object]
 
 RECIPES = [
     ("svhn10k", "--vlr 8"),
+    ("svhn10k", "--vlr 8 --wear 0"),
     ("gtsrb", "--vlr 8"),
+    ("gtsrb", "--vlr 8 --wear 0"),
     ("lfw20", "--vlr 16 --flip"),
     ("lfw20", "--vlr 8 --flip"),
     ("orl", "--vlr 16 --flip"),
@@ -118,12 +120,13 @@ def arcface(bench: Bench) -> Iterator[Row]:
 def ablation(bench: Bench) -> Iterator[Row]:
     yield ["model", "flags", "top-1, mean", "each seed", f"McNemar's p against {VLR_ONLY}"]
     data, test = bench.file("svhn10k", "train"), bench.file("svhn10k", "test")
-    runs = {
-        name: [bench.train(data, f"{ABLATION_SCHEDULE} --seed {seed} {flags}") for seed in SEEDS]
-        for name, flags in ABLATION.items()
-    }
-    for name, own in runs.items():
-        scored = [edgecaps.evaluate(run, test, vs=base) for run, base in zip(own, runs[VLR_ONLY], strict=True)]
+
+    def runs(name: str) -> list[Path]:
+        seeds = SEEDS if name in (VLR_ONLY, FULL) else SEEDS[:1]
+        return [bench.train(data, f"{ABLATION_SCHEDULE} --seed {seed} {ABLATION[name]}") for seed in seeds]
+
+    for name in ABLATION:
+        scored = [edgecaps.evaluate(run, test, vs=base) for run, base in zip(runs(name), runs(VLR_ONLY), strict=False)]
         yield [
             name,
             f"`{ABLATION[name]}`" if ABLATION[name] else "",

@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import onnxruntime
+import torch
 from torch import Tensor
 
 from edgecaps.model.capsules import squash
@@ -15,12 +16,12 @@ from edgecaps.model.capsules import squash
 def textbook_routing(primary: Tensor, weights: Tensor, iterations: int) -> Tensor:
     """Broadcast products of five dimensions, with the arguments of `edgecaps.model.capsules.route`."""
     votes = primary.transpose(1, 2)[:, None, :, None, :] @ weights.permute(0, 2, 1, 3)[None]
-    logits = votes.new_zeros(1, int(weights.shape[0]), int(weights.shape[2]), 1, 1)
+    logits = torch.zeros(1, int(weights.shape[0]), int(weights.shape[2]), 1, 1)
     for iteration in range(iterations):
         outputs = squash((logits.softmax(dim=1) * votes).sum(dim=2, keepdim=True))
         if iteration < iterations - 1:
             logits = logits + (votes * outputs).sum(dim=-1, keepdim=True)
-    return outputs.flatten(2)
+    return outputs.view(-1, int(weights.shape[0]), int(weights.shape[3]))
 
 
 def frames_of(video: Path) -> Iterator[np.ndarray]:

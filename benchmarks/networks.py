@@ -3,6 +3,7 @@
 import io
 import warnings
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from unittest import mock
@@ -21,6 +22,7 @@ from edgecaps.model.capsules import route, route_by_votes
 from edgecaps.model.objective import Objective
 from edgecaps.settings import resolve
 from edgecaps_export.graphs import probe_crops
+from edgecaps_export.trace import trace
 from edgecaps_runtime.arrays import Size
 from edgecaps_runtime.backends.onnx_runtime import session_options
 from edgecaps_runtime.machine import usable_cores
@@ -83,7 +85,8 @@ def models(run: Path) -> Iterator[Ratio]:
 
     def untrained(**options: object) -> Callable[[], np.ndarray]:
         network = objective(32, recognizer.shape.channels, classes, vlr=str(recognizer.shape.size), **options).network
-        return runner(exported(network, torch.from_numpy(crops[:2])), crops)
+        info = replace(recognizer.info, head=str(options.get("head", "routing")))
+        return runner(trace(network, recognizer.shape, info).SerializeToString(), crops)
 
     files = {precision: edgecaps.export(run, precision=precision).model for precision in ("fp32", "fp16", "int8")}
     ours = {precision: runner(file.read_bytes(), crops) for precision, file in files.items()}

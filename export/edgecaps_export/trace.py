@@ -1,6 +1,7 @@
 """Tracing a torch network into a static graph, and holding the graph to it."""
 
 import io
+import math
 import warnings
 
 import numpy as np
@@ -35,6 +36,7 @@ def trace(network: torch.nn.Module, shape: Shape, info: ModelInfo, crops: Array 
         )
     model = onnx.load_model_from_string(file.getvalue())
     model.ir_version = IR_VERSION
+    _multiply_whole_kernels(model)
     _tidy(model.graph)
     probes = probe_crops(shape) if crops is None else np.concatenate([probe_crops(shape), crops[:128]])
     with torch.no_grad():
@@ -52,6 +54,24 @@ def trace(network: torch.nn.Module, shape: Shape, info: ModelInfo, crops: Array 
             "train again with a lower --learning-rate. Otherwise install the versions in constraints.txt."
         )
     return model
+
+
+def _multiply_whole_kernels(model: onnx.ModelProto) -> None:
+    """A last convolution with one output pixel is a matrix product, which reads its weights once for a whole batch."""
+    graph = model.graph
+    position, convolution = [(at, node) for at, node in enumerate(graph.node) if node.op_type == "Conv"][-1]
+    kernel = next(tensor for tensor in graph.initializer if tensor.name == convolution.input[1])
+    shapes = {
+        value.name: value.type.tensor_type.shape for value in onnx.shape_inference.infer_shapes(model).graph.value_info
+    }
+    if [side.dim_value for side in shapes[convolution.input[0]].dim[2:]] != list(kernel.dims[2:]):
+        return
+    kernel.dims[:] = kernel.dims[0], math.prod(kernel.dims[1:])
+    flat, *weights = f"{convolution.name}/flat", *convolution.input[1:]
+    flatten = onnx.helper.make_node("Flatten", convolution.input[:1], [flat], flat)
+    convolution.CopyFrom(onnx.helper.make_node("Gemm", [flat, *weights], convolution.output, "primary", transB=1))
+    graph.node.insert(position, flatten)
+    del graph.value_info[:]
 
 
 def _tidy(graph: onnx.GraphProto) -> None:

@@ -3,6 +3,7 @@
 import logging
 import queue
 import threading
+import time
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from edgecaps_runtime.sinks import Sink
 log = logging.getLogger(__name__)
 
 PICTURES_WAITING, RESULTS_WAITING = 8, 2000
+GATHER_SECONDS = 0.02  # waking for each of hundreds of results a second costs the loop more than writing them
 _NO_PICTURE = np.zeros((0, 0, 3), np.uint8)
 
 
@@ -57,6 +59,8 @@ class Queued:
             try:
                 while result := self._waiting.get():
                     self._sink.write(result)
+                    if not self._needs_picture and self._waiting.empty():
+                        time.sleep(GATHER_SECONDS)
             finally:
                 self._sink.close()
         except Exception as error:  # raised again on the loop's thread

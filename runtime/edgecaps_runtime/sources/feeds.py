@@ -12,7 +12,7 @@ from edgecaps_runtime.sources import Frame, Source
 
 log = logging.getLogger(__name__)
 
-FILE_READ_AHEAD = 3
+FILE_READ_AHEAD = 6  # enough to ride out a key frame, which takes ten times as long to decode
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.25, 4.0
 MAX_FRAME_PIXELS = 8192 * 8192
 
