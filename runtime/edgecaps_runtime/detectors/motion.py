@@ -18,8 +18,9 @@ MIN_SIDE = 5
 EDGE_LEVEL = 0.25  # of a region's strongest difference: below it lie blur and compression
 STORM_FRACTION = 0.4
 STILL = 0.4  # a region's change over two frames, against its difference from the background
-TALL, LARGE, TAIL = 32, 60, 0.12
-FAINT = 5.0  # thresholds
+FAINT = 5.0  # times the threshold
+TALL, LARGE = 32, 60  # pixels from which a thing may have come apart, and may have a shadow worth cutting off
+TAIL = 0.12  # of its fullest column
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
