@@ -1,6 +1,5 @@
 """The export command's job: choose the crops, convert behind the gate, write, and build."""
 
-import logging
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
@@ -24,8 +23,6 @@ from edgecaps_export.portability import check_portable
 from edgecaps_runtime.backends.nvidia import TensorRT
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.files import check_writable, write_bytes
-
-log = logging.getLogger(__name__)
 
 PRECISIONS = ("fp32", "fp16", "int8")
 MOST_CALIBRATION, MOST_HELD_OUT = 2048, 10_000
@@ -80,8 +77,9 @@ def export(
         result, rows = original, [gate.judge(had, original)]
         if not rows[0].passed:
             raise GateFailed(f"{source} gives scores that are not finite. Train or export it again.", rows)
-    if not target.exists() or target.read_bytes() != result.SerializeToString():
-        write_bytes(target, result.SerializeToString())
+    content = result.SerializeToString()
+    if not target.exists() or target.read_bytes() != content:
+        write_bytes(target, content)
     exported = Exported(target, None, rows, len(gate.held_out or ()))
     on_written(exported)
     if not trt:

@@ -1,6 +1,5 @@
 """The run command's job: put a loop and its outputs together."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -23,8 +22,6 @@ from edgecaps_runtime.sources.parse import parse_source
 from edgecaps_runtime.stats import Stats
 from edgecaps_runtime.view import Naming
 from edgecaps_runtime.zones import Zone
-
-log = logging.getLogger(__name__)
 
 MAX_SOURCES = 64
 

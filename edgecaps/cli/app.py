@@ -2,7 +2,6 @@
 
 import io
 import logging
-import os
 import sys
 from importlib.metadata import version
 from typing import Annotated
@@ -12,7 +11,7 @@ import typer
 from edgecaps.cli import calibrate, collect, demo, doctor, enroll, evaluate, export, predict, profile, run, train
 from edgecaps.progress import console
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.machine import install_hint
+from edgecaps_runtime.machine import install_hint, is_leader
 
 app = typer.Typer(
     context_settings={"max_content_width": 120},
@@ -54,11 +53,10 @@ class _Messages(logging.Handler):
 
 
 def _show_logs() -> None:
-    is_leader = os.environ.get("RANK", "0") == "0"  # under torchrun, one process speaks for all
     for package in "edgecaps", "edgecaps_export", "edgecaps_calibration", "edgecaps_runtime":
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [_Messages()], False
-        logger.setLevel(logging.INFO if is_leader else logging.ERROR)
+        logger.setLevel(logging.INFO if is_leader() else logging.ERROR)
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -7,6 +7,7 @@ from typer import Argument, Option
 from edgecaps.cli import options
 from edgecaps.cli.output import print_json
 from edgecaps.settings import Direction, Head, Inputs, Preset
+from edgecaps_runtime.machine import is_leader
 
 
 def train(
@@ -49,7 +50,6 @@ def train(
 ) -> None:
     """Train a model on labelled images, and export it."""
     from edgecaps.training import train as training
-    from edgecaps.training.team import is_leader
 
     trained = training.train(
         **{key: value for key, value in context.params.items() if key not in ("config", "as_json")}

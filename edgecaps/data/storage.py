@@ -17,17 +17,17 @@ MAX_BYTES = 2**40
 _CHUNK_BYTES = 2**24
 
 
-def allocate(shape: tuple[int, ...], dtype: Any = np.uint8) -> Array:
-    """In memory when it is small, else in a file that disappears with the array."""
-    size = math.prod(shape) * np.dtype(dtype).itemsize
+def allocate(shape: tuple[int, ...]) -> Array:
+    """Bytes: in memory when they are few, else in a file that disappears with the array."""
+    size = math.prod(shape)
     if size <= IN_MEMORY_BYTES:
-        return np.empty(shape, dtype)
+        return np.empty(shape, np.uint8)
     folder = cache_folder()  # not /tmp, which is often memory
     folder.mkdir(parents=True, exist_ok=True)
     if size > shutil.disk_usage(folder).free:
         raise UserError(f"The data needs {size / 2**30:.0f} GB in {folder}. Free some, or set EDGECAPS_CACHE.")
     with tempfile.TemporaryFile(dir=folder) as file:
-        return np.memmap(file, dtype, "w+", shape=shape)
+        return np.memmap(file, np.uint8, "w+", shape=shape)
 
 
 def read_stream(stream: IO[bytes], shape: tuple[int, ...], dtype: Any, available: int, path: Path) -> Array:

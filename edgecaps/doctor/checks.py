@@ -41,7 +41,7 @@ def examine() -> Iterator[Finding]:
         yield _power_mode()
     yield Finding("Python", "ok", f"{platform.python_version()}, numpy {np.__version__}")
     yield _try("onnxruntime", _onnxruntime, needed=True)
-    opencv = _try("OpenCV", lambda: str(require("cv2").__version__), needed=True)
+    opencv = _try("OpenCV", lambda: _version("cv2"), needed=True)
     yield opencv
     if opencv.status == "ok":
         yield _try("GStreamer", _gstreamer, needed=jetson)

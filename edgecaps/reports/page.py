@@ -15,6 +15,7 @@ from PIL import Image
 
 from edgecaps_runtime.arrays import Array
 from edgecaps_runtime.files import write_bytes
+from edgecaps_runtime.images import without_grey_axis
 
 # Text stays text in the SVG, so that the browser's fonts draw any script, and a $ in a name starts no formula.
 _STYLE = {"svg.fonttype": "none", "text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
@@ -44,7 +45,7 @@ def plot(into: dict[str, str], title: str, x: str, y: str, height: float = 3.6) 
 
 
 def picture(pixels: Array) -> str:
-    image, file = Image.fromarray(pixels[..., 0] if pixels.shape[2:] == (1,) else pixels), io.BytesIO()
+    image, file = Image.fromarray(without_grey_axis(pixels)), io.BytesIO()
     image.thumbnail((128, 128))
     image.save(file, "PNG")
     return data_address(file.getvalue(), "image/png")

@@ -20,6 +20,7 @@ from edgecaps_export.trace import trace
 from edgecaps_runtime.arrays import Array
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.files import write_bytes
+from edgecaps_runtime.images import without_grey_axis
 from edgecaps_runtime.metadata import Framing, ModelInfo
 
 KNOWN_ACCEPTED = 0.95
@@ -99,7 +100,7 @@ def _reconstructions(objective: Objective, hr: Array, vlr: Array) -> bytes:
     sheet, file = Image.new("RGB", (len(hr) * (TILE + 4), 3 * (TILE + 4)), "white"), io.BytesIO()
     for row, pictures in enumerate((hr, vlr, _to_pixels(objective.reconstruct(to_images(vlr, CPU))))):
         for column, pixels in enumerate(pictures):
-            picture = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+            picture = Image.fromarray(without_grey_axis(pixels))
             sheet.paste(picture.resize((TILE, TILE), Image.Resampling.NEAREST), (column * (TILE + 4), row * (TILE + 4)))
     sheet.save(file, "PNG")
     return file.getvalue()

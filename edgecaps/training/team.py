@@ -6,6 +6,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 import torch
@@ -16,18 +17,13 @@ from edgecaps_runtime.errors import UserError
 Shared = TypeVar("Shared")
 
 
-def is_leader() -> bool:
-    """The one process that writes files and prints."""
-    return os.environ.get("RANK", "0") == "0"
-
-
 @dataclass(frozen=True)
 class Team:
     device: torch.device
     rank: int = 0
     size: int = 1
 
-    @property
+    @cached_property
     def precision(self) -> torch.dtype | None:
         """For the convolutions: 16 bits wherever the hardware computes in them."""
         if self.device.type == "cuda":
@@ -81,7 +77,7 @@ def _device(name: str | None, local_rank: int) -> torch.device:
 
 
 def keep_freed_memory() -> None:
-    """glibc hands each large tensor back to the kernel, and faulting it in again costs a third of a CPU step."""
+    """glibc hands each large tensor back to the kernel, and every CPU step then pays to fault it in again."""
     trim_threshold, mmap_threshold = -1, -3
     if sys.platform == "linux":
         with suppress(AttributeError):  # another C library

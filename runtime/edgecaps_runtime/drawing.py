@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 
 from edgecaps_runtime.arrays import Array
+from edgecaps_runtime.images import without_grey_axis
 from edgecaps_runtime.lettering import lettering
 from edgecaps_runtime.results import Result, Sighting
 from edgecaps_runtime.sources.stills import to_bgr
@@ -61,7 +62,7 @@ def with_coordinates(result: Result, zones: Sequence[Zone] = ()) -> Array:
 
 def enlarged(crop: Array) -> Array:
     """A model's input as a BGR tile, with its pixels left visible."""
-    picture = to_bgr(crop[..., 0] if crop.shape[2] == 1 else crop)
+    picture = to_bgr(without_grey_axis(crop))
     return cv2.resize(picture, (TILE, TILE), interpolation=cv2.INTER_NEAREST)
 
 

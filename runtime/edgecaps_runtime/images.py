@@ -48,6 +48,11 @@ def shrink(pixels: Array, shape: Shape) -> Array:
     return np.asarray(image.resize(shape.size, Image.Resampling.BICUBIC)).reshape(*shape[1:], shape.channels)
 
 
+def without_grey_axis(pixels: Array) -> Array:
+    """A grey crop is [height, width, 1]; Pillow takes grey only as [height, width]."""
+    return pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
+
+
 def size_of(pixels: Array) -> Size:
     return Size(pixels.shape[1], pixels.shape[0])
 

@@ -54,5 +54,10 @@ def cache_folder() -> Path:
     return Path(os.environ.get("EDGECAPS_CACHE") or default)
 
 
+def is_leader() -> bool:
+    """Under torchrun, the one process that writes files and speaks for all."""
+    return os.environ.get("RANK", "0") == "0"
+
+
 def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

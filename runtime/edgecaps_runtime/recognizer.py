@@ -9,7 +9,7 @@ import numpy as np
 from edgecaps_runtime.arrays import Array
 from edgecaps_runtime.backends import Backend
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.images import read_image, shrink
+from edgecaps_runtime.images import read_image, shrink, without_grey_axis
 from edgecaps_runtime.metadata import SCORES
 
 BATCH = 256
@@ -75,4 +75,4 @@ def _pixels(image: Array | Path | str) -> Array:
         raise UserError(
             f"Expected a list of uint8 RGB or grey images; one is {pixels.dtype} {pixels.shape}. Convert it first."
         )
-    return pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
+    return without_grey_axis(pixels)

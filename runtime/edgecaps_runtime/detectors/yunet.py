@@ -11,6 +11,7 @@ import numpy as np
 from edgecaps_runtime.arrays import Array, Box
 from edgecaps_runtime.downloads import fetch
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.sources.capture import OPENCV_VERSION
 
 URL = "https://huggingface.co/opencv/face_detection_yunet/resolve/main/face_detection_yunet_2023mar.onnx"
 CHECKSUM = "sha256:8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
@@ -34,7 +35,7 @@ class Face(NamedTuple):
 
 class YuNet:
     def __init__(self, model: Path | None) -> None:
-        if tuple(map(int, cv2.__version__.split(".")[:2])) < (4, 8):
+        if OPENCV_VERSION < (4, 8):
             raise UserError(f"The face detector needs OpenCV 4.8 or later, and this is {cv2.__version__}. Upgrade it.")
         try:
             model = model or fetch(URL, CHECKSUM)

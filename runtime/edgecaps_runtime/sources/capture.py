@@ -15,7 +15,7 @@ from edgecaps_runtime.sources import DEFAULT_FPS
 log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 5.0
-_OPENCV_VERSION = tuple(int(part) for part in cv2.__version__.split(".")[:2])
+OPENCV_VERSION = tuple(int(part) for part in cv2.__version__.split(".")[:2])
 
 
 def silence_opencv() -> None:
@@ -93,7 +93,7 @@ class Capture:
 
 def _parameters(api: int) -> list[int]:
     """A backend refuses to open when it is given a parameter that it does not know."""
-    parameters, is_recent = [], _OPENCV_VERSION >= (4, 8)
+    parameters, is_recent = [], OPENCV_VERSION >= (4, 8)
     if api == cv2.CAP_FFMPEG or (api == cv2.CAP_GSTREAMER and is_recent):
         milliseconds = int(TIMEOUT_SECONDS * 1000)
         parameters += [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, milliseconds, cv2.CAP_PROP_READ_TIMEOUT_MSEC, milliseconds]
