@@ -16,11 +16,12 @@ import edgecaps
 from benchmarks.baselines import decode_only, plain_loop
 from benchmarks.tables import Ratio, points
 from benchmarks.timing import side_by_side
+from edgecaps.api.recognizer import LOOP_THREADS
+from edgecaps.api.run import watch
+from edgecaps.config.live import OutputOptions, WatchOptions
 from edgecaps.data.dataset import Sample
 from edgecaps.demo.scene import FPS, Actor, Scene, cast, frames, last_labels
-from edgecaps.live import Outputs, Watching, watch
-from edgecaps.models import LOOP_THREADS
-from edgecaps_runtime.arrays import Size
+from edgecaps_runtime.types import Size
 
 HD, FULL_HD = Size(1280, 720), Size(1920, 1080)
 
@@ -40,7 +41,7 @@ def film(samples: list[Sample], work: Path, size: Size, objects: int, length: in
 
 def our_loop(model: Path, video: Path, events: Path) -> None:
     with edgecaps.Recognizer(model, "onnxruntime", LOOP_THREADS) as recognizer:
-        watch(recognizer, Watching([str(video)], threshold=0), Outputs(events=events))
+        watch(recognizer, WatchOptions(source=[str(video)], threshold=0), OutputOptions(events=events))
 
 
 def loop(model: Path, samples: list[Sample], work: Path) -> Iterator[Ratio]:

@@ -16,18 +16,18 @@ import edgecaps
 from benchmarks.baselines import textbook_routing
 from benchmarks.tables import Ratio
 from benchmarks.timing import side_by_side
-from edgecaps.data.survey import Survey
+from edgecaps.data.stats import DatasetStats
 from edgecaps.model import heads
 from edgecaps.model.capsules import route, route_by_votes
 from edgecaps.model.objective import Objective
-from edgecaps.settings import resolve
+from edgecaps.training.defaults import choose_settings
 from edgecaps_export.graphs import probe_crops
 from edgecaps_export.trace import trace
-from edgecaps_runtime.arrays import Size
-from edgecaps_runtime.backends.onnx_runtime import session_options
-from edgecaps_runtime.machine import usable_cores
-from edgecaps_runtime.metadata import Framing
-from edgecaps_runtime.recognizer import to_input
+from edgecaps_runtime.inference.metadata import Framing
+from edgecaps_runtime.inference.onnx_runtime import session_options
+from edgecaps_runtime.inference.recognizer import to_input
+from edgecaps_runtime.system.machine import usable_cores
+from edgecaps_runtime.types import Size
 
 BATCH = 32
 
@@ -59,7 +59,8 @@ def exported(module: torch.nn.Module, example: torch.Tensor) -> bytes:
 
 
 def objective(side: int, channels: int, classes: int = 10, **options: object) -> Objective:
-    return Objective(resolve(options, Survey(Size(side, side), channels, Framing(), False), 10_000), classes)
+    settings = choose_settings(options, DatasetStats(Size(side, side), channels, Framing(), False), 10_000)
+    return Objective(settings.architecture(), settings, classes)
 
 
 def routing() -> Iterator[Ratio]:

@@ -12,18 +12,17 @@ import typer
 
 import edgecaps
 from benchmarks.tables import print_table
+from edgecaps.api.recognizer import LOOP_THREADS
 from edgecaps.data.load import load_data
 from edgecaps.demo.scene import Scene, cast, frames
-from edgecaps.models import LOOP_THREADS
-from edgecaps_runtime.arrays import Array, Size
-from edgecaps_runtime.detectors.motion import MotionDetector
-from edgecaps_runtime.loop import Loop
-from edgecaps_runtime.results import Result
+from edgecaps_runtime.detectors.motion.detector import MotionDetector
+from edgecaps_runtime.pipeline import LabelPolicy
+from edgecaps_runtime.runner import Loop
 from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
 from edgecaps_runtime.sinks.events import EventLog
 from edgecaps_runtime.sinks.queued import Queued
-from edgecaps_runtime.sinks.web.server import WebServer
-from edgecaps_runtime.view import Naming
+from edgecaps_runtime.types import Array, Result, Size
+from edgecaps_runtime.web.server import WebServer
 
 
 class Endless:
@@ -55,7 +54,7 @@ class Gauge:
 
 def main(model: Path, length: int = 100_000) -> None:
     recognizer, gauge = edgecaps.Recognizer(model, threads=LOOP_THREADS), Gauge(length // 5)
-    loop = Loop([Endless()], MotionDetector, recognizer, Naming(recognizer.classes))
+    loop = Loop([Endless()], MotionDetector, recognizer, LabelPolicy(recognizer.classes))
     with tempfile.TemporaryDirectory() as folder:
         crops = TrackCrops(CropFolder(Path(folder), recognizer.info.framing, 500))
         with (

@@ -10,15 +10,15 @@ import typer
 import edgecaps
 from benchmarks import camera, networks
 from benchmarks.tables import Ratio, print_table
+from edgecaps.cli.process import keep_freed_memory
 from edgecaps.data.load import load_data
-from edgecaps.training.team import keep_freed_memory
 
 
 def main(
     data: Annotated[str, typer.Argument(help="Its test images are filmed.")] = "digits",
     run: Annotated[Path | None, typer.Option(help="A run folder for DATA. Default: one is trained.")] = None,
 ) -> None:
-    keep_freed_memory()  # as training does; the baselines get it too
+    keep_freed_memory()  # as `edgecaps train` does; the baselines get it too
     with tempfile.TemporaryDirectory() as folder:
         work, samples = Path(folder), load_data(data, "test").samples
         run = run or edgecaps.train(data, out=work / "run", vlr=8, epochs=10).folder

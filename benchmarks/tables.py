@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from edgecaps_runtime.board import board_name
-from edgecaps_runtime.machine import usable_cores
+from edgecaps_runtime.system.board import board_name
+from edgecaps_runtime.system.machine import usable_cores
 
 
 def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

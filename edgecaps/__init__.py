@@ -4,22 +4,22 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from edgecaps.enrolling import enroll
-    from edgecaps.evaluation.evaluate import evaluate
-    from edgecaps.exporting import export
-    from edgecaps.models import Recognizer
-    from edgecaps.training.train import train
+    from edgecaps.api.enroll import enroll
+    from edgecaps.api.evaluate import evaluate
+    from edgecaps.api.export import export
+    from edgecaps.api.recognizer import Recognizer
+    from edgecaps.api.train import train
     from edgecaps_runtime.errors import UserError
 
 __all__ = ["Recognizer", "UserError", "enroll", "evaluate", "export", "train"]
 
 _HOMES = {
-    "Recognizer": "edgecaps.models",
+    "Recognizer": "edgecaps.api.recognizer",
     "UserError": "edgecaps_runtime.errors",
-    "enroll": "edgecaps.enrolling",
-    "evaluate": "edgecaps.evaluation.evaluate",
-    "export": "edgecaps.exporting",
-    "train": "edgecaps.training.train",
+    "enroll": "edgecaps.api.enroll",
+    "evaluate": "edgecaps.api.evaluate",
+    "export": "edgecaps.api.export",
+    "train": "edgecaps.api.train",
 }
 
 

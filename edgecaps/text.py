@@ -1,8 +1,10 @@
 """Text files as editors and spreadsheets save them."""
 
-import codecs
+import json
 import logging
 from pathlib import Path
+
+from bs4.dammit import UnicodeDammit
 
 from edgecaps_runtime.errors import UserError
 
@@ -17,16 +19,9 @@ def read_text(path: Path, max_megabytes: int) -> str:
         raise UserError(
             f"{path} is past the limit of {max_megabytes} MB. Check that it is the right file, or split it."
         )
-    return _decode(path.read_bytes(), path).replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
-
-
-def _decode(content: bytes, path: Path) -> str:
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", errors="replace")
-    if b"\0" in content[:2]:
-        return content.decode("utf-16-le" if content[0] else "utf-16-be", errors="replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        log.warning("%s is not UTF-8 and was read as Windows-1252. If names look wrong, save it as UTF-8.", path)
-        return content.decode("cp1252", errors="replace")
+    content = path.read_bytes()
+    # A fixed order, because statistical detectors take short UTF-8 files with one accent for other alphabets.
+    decoded = UnicodeDammit(content, user_encodings=[json.detect_encoding(content), "cp1252"])
+    if not (encoding := decoded.original_encoding or "utf-8").startswith("utf"):
+        log.warning("%s is not UTF-8 and was read as %s. If names look wrong, save it as UTF-8.", path, encoding)
+    return (decoded.unicode_markup or "").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")

@@ -9,14 +9,16 @@ import pytest
 
 import edgecaps
 from edgecaps.cli.app import main
-from edgecaps.data.named import digits
+from edgecaps.cli.process import prepare_opencv
+from edgecaps.data.formats.named import digits
 from edgecaps.demo import scene
-from edgecaps_runtime.arrays import Size
+from edgecaps_runtime.types import Size
 from tests.helpers import save_digits
 from tests.standins import install
 
 hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+prepare_opencv()  # FFmpeg reads its log level once, and commands share this process with fixtures that open videos
 
 
 @pytest.fixture(autouse=True)
@@ -114,7 +116,7 @@ def fake_gpu(monkeypatch):
 @pytest.fixture(params=["stand-in", pytest.param("real", marks=pytest.mark.gpu)])
 def any_gpu(request):
     """The same test on the stand-ins and, under `pytest -m gpu`, on real hardware."""
-    from edgecaps_runtime.backends.nvidia import TensorRT, gpu_name
+    from edgecaps_runtime.inference.nvidia import TensorRT, gpu_name
 
     if request.param == "stand-in":
         request.getfixturevalue("fake_gpu")

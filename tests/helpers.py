@@ -14,7 +14,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edgecaps.data.named import digits
+from edgecaps.data.formats.named import digits
 
 EDGECAPS = [sys.executable, "-m", "edgecaps"]
 

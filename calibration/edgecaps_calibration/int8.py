@@ -13,9 +13,9 @@ from onnx import numpy_helper
 from onnxruntime import quantization
 
 from edgecaps_calibration.sets import CropSet
-from edgecaps_runtime.arrays import Array
-from edgecaps_runtime.metadata import INPUT
-from edgecaps_runtime.recognizer import to_input
+from edgecaps_runtime.inference.metadata import INPUT
+from edgecaps_runtime.inference.recognizer import to_input
+from edgecaps_runtime.types import Array
 
 METHODS = {
     "percentile": quantization.CalibrationMethod.Percentile,
@@ -88,13 +88,14 @@ class _Batches:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """The quantizer prints to standard output, which belongs to results."""
-    logging.disable(logging.WARNING)
+    """The quantizer prints to standard output, and its log calls would set up a root logger that has no handler."""
+    placeholder = logging.NullHandler()
+    logging.root.addHandler(placeholder)
     try:
         with redirect_stdout(io.StringIO()):
             yield
     finally:
-        logging.disable(logging.NOTSET)
+        logging.root.removeHandler(placeholder)
 
 
 def _free_last_output(graph: onnx.GraphProto) -> None:

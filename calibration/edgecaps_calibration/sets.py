@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from edgecaps_runtime.arrays import Array
-from edgecaps_runtime.files import replacing
+from edgecaps_runtime.system.files import replacing
+from edgecaps_runtime.types import Array
 
 FORMAT = 1
 DEFAULT_COUNT, ENOUGH = 512, 100

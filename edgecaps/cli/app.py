@@ -3,15 +3,17 @@
 import io
 import logging
 import sys
+from collections.abc import Callable
 from importlib.metadata import version
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from edgecaps.cli import calibrate, collect, demo, doctor, enroll, evaluate, export, predict, profile, run, train
+from edgecaps.cli.flags import with_flags
 from edgecaps.progress import console
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.machine import install_hint, is_leader
+from edgecaps_runtime.system.machine import install_hint, is_leader
 
 app = typer.Typer(
     context_settings={"max_content_width": 120},
@@ -20,17 +22,21 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command()(demo.demo)
-app.command()(train.train)
-app.command()(export.export)
-app.command()(run.run)
-app.command("eval")(evaluate.evaluate)
-app.command()(predict.predict)
-app.command()(profile.profile)
-app.command()(collect.collect)
-app.command()(calibrate.calibrate)
-app.command()(enroll.enroll)
-app.command()(doctor.doctor)
+COMMANDS: dict[str, Callable[[Any], None]] = {
+    "demo": demo.demo,
+    "train": train.train,
+    "export": export.export,
+    "run": run.run,
+    "eval": evaluate.evaluate,
+    "predict": predict.predict,
+    "profile": profile.profile,
+    "collect": collect.collect,
+    "calibrate": calibrate.calibrate,
+    "enroll": enroll.enroll,
+    "doctor": doctor.doctor,
+}
+for name, command in COMMANDS.items():
+    app.command(name)(with_flags(command))
 
 
 def _show_version(asked: bool) -> None:

@@ -1,25 +1,13 @@
-from pathlib import Path
-from typing import Annotated
-
-from typer import Option
-
-from edgecaps.cli import options
 from edgecaps.cli.output import print_json
+from edgecaps.config.models import CalibrateOptions
 
 
-def calibrate(
-    model: options.Model,
-    data: options.Data,
-    out: Annotated[Path, Option(metavar="FILE.npz")],
-    count: Annotated[int, Option(min=1, max=100_000, help="How many crops to draw.")] = 512,
-    seed: Annotated[int, Option(min=0)] = 0,
-    as_json: options.Json = False,
-) -> None:
+def calibrate(options: CalibrateOptions) -> None:
     """Draw a class-balanced set of crops for INT8. Labels are optional."""
-    from edgecaps import calibrating
+    from edgecaps.api.calibrate import draw_calibration_set
 
-    drawn = calibrating.calibrate(model, data, out, count, seed)
-    if as_json:
-        print_json({"out": str(out), "count": len(drawn), "labelled": drawn.labels is not None})
+    drawn = draw_calibration_set(options)
+    if options.as_json:
+        print_json({"out": str(options.out), "count": len(drawn), "labelled": drawn.labels is not None})
     else:
-        print(f"Wrote {len(drawn)} crops to {out}")
+        print(f"Wrote {len(drawn)} crops to {options.out}")

@@ -1,22 +1,16 @@
-from pathlib import Path
-from typing import Annotated
-
-from typer import Option
-
-from edgecaps.cli import options
 from edgecaps.cli.output import print_json
+from edgecaps.cli.process import keep_freed_memory, prepare_opencv
+from edgecaps.config.models import DemoOptions
 
 
-def demo(
-    out: Annotated[Path, Option(metavar="DIR", help="Where the model and the videos go.")] = Path("demo"),
-    epochs: Annotated[int, Option(min=1)] = 12,
-    as_json: options.Json = False,
-) -> None:
+def demo(options: DemoOptions) -> None:
     """Train, export and recognize tiny digits in a video, offline."""
-    from edgecaps.demo.tour import tour
+    from edgecaps.api.demo import run_demo
 
-    figures = tour(out, epochs)
-    if as_json:
+    keep_freed_memory()
+    prepare_opencv()
+    figures = run_demo(options)
+    if options.as_json:
         print_json(figures)
         return
     print(f"Held-out digits at 8x8: {figures['top1']:.1%} right, {figures['latency_ms']:.2f} ms each in INT8")

@@ -1,32 +1,17 @@
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Option
-
-from edgecaps.cli import options
 from edgecaps.cli.output import percent, print_json, print_table
+from edgecaps.config.models import EvalOptions
 
 MOST_CLASSES_SHOWN = 20
 
 
-def evaluate(
-    model: options.Model,
-    data: options.Data,
-    vs: Annotated[Path | None, Option(metavar="MODEL", help="Compare with this one, by McNemar's test.")] = None,
-    deform: Annotated[bool, Option("--deform", help="Rotate, shear and scale each image at random.")] = False,
-    unknown: Annotated[str | None, Option(metavar="DATA", help="Strangers, which should be rejected.")] = None,
-    report: options.Report = None,
-    background: options.Background = None,
-    backend: options.Backend = "auto",
-    as_json: options.Json = False,
-) -> None:
+def evaluate(options: EvalOptions) -> None:
     """Measure a model's accuracy on labelled images."""
-    from edgecaps.evaluation import evaluate as evaluation
+    from edgecaps.api.evaluate import evaluate_model
 
-    figures = evaluation.evaluate(
-        model, data, vs=vs, deform=deform, unknown=unknown, report=report, background=background, backend=backend
-    )
-    if as_json:
+    figures = evaluate_model(options)
+    if options.as_json:
         print_json(figures)
         return
     classes = figures["classes"]
@@ -46,8 +31,8 @@ def evaluate(
         )
     if strangers := figures.get("unknown"):
         _print_strangers(strangers)
-    if report:
-        print(f"Wrote {report}")
+    if options.report:
+        print(f"Wrote {options.report}")
 
 
 def _range(ends: tuple[float, float]) -> str:

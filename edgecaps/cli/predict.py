@@ -1,23 +1,13 @@
-from pathlib import Path
-from typing import Annotated
-
-from typer import Argument
-
-from edgecaps.cli import options
 from edgecaps.cli.output import print_json, print_table
+from edgecaps.config.models import PredictOptions
 
 
-def predict(
-    model: options.Model,
-    images: Annotated[list[Path], Argument(metavar="IMAGE...", help="Image files, or folders of them.")],
-    backend: options.Backend = "auto",
-    as_json: options.Json = False,
-) -> None:
+def predict(options: PredictOptions) -> None:
     """Name the likeliest class of each image."""
-    from edgecaps.predicting import predict_files
+    from edgecaps.api.predict import predict_files
 
-    rows = predict_files(model, images, backend)
-    if as_json:
+    rows = predict_files(options)
+    if options.as_json:
         print_json(rows)
     else:
         print_table(["image", "label", "score"], [[r["image"], r["label"], f"{r['score']:.3f}"] for r in rows], 2)

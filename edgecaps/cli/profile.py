@@ -1,10 +1,8 @@
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-from typer import Argument, Option
-
-from edgecaps.cli import options
 from edgecaps.cli.output import print_json, print_table
+from edgecaps.cli.process import prepare_opencv
+from edgecaps.config.live import ProfileOptions
 from edgecaps_runtime.errors import UserError
 
 _TIMES = ("min", "median", "p90", "p95", "p99")
@@ -12,50 +10,21 @@ _PHASES = {"h2d": "H2D latency", "compute": "GPU compute time", "d2h": "D2H late
 MOST_LAYERS_SHOWN = 15
 
 
-def profile(
-    models: Annotated[
-        list[Path] | None, Argument(metavar="MODEL...", help="Run folders, .onnx or .engine files.")
-    ] = None,
-    batch: Annotated[list[int] | None, Option(min=1, max=65536, help="Default: 1, 8 and 32.")] = None,
-    seconds: Annotated[float, Option(min=0, max=3600, help="For each model and batch.")] = 1.0,
-    layers: Annotated[bool, Option("--layers", help="Also time each layer.")] = False,
-    source: options.Sources = None,
-    detector: options.Detector = "motion",
-    detector_model: options.DetectorModel = None,
-    box: options.Boxes = None,
-    max_frames: options.MaxFrames = 600,
-    budget_ms: Annotated[float | None, Option(min=0, help="Exit non-zero if a p99 is over this.")] = None,
-    report: options.Report = None,
-    backend: options.Backend = "auto",
-    as_json: options.Json = False,
-) -> None:
+def profile(options: ProfileOptions) -> None:
     """Measure the latency of models, and of the whole loop."""
-    from edgecaps import profiling
-    from edgecaps.runs import model_path
-    from edgecaps_runtime.files import check_writable
+    from edgecaps.api.profile import over_budget, profile_models
 
-    if report:
-        check_writable(report)
-    watching = None
-    if source:
-        from edgecaps.cli.regions import parse_box
-        from edgecaps.live import Watching
-
-        watching = Watching(source, detector, detector_model, list(map(parse_box, box or ())), max_frames=max_frames)
-    paths = list(map(model_path, models)) if models else [model_path(None)]
-    figures = profiling.profile(paths, profiling.Trial(batch or (1, 8, 32), seconds, backend, layers), watching)
-    if as_json:
+    if options.source:
+        prepare_opencv()
+    figures = profile_models(options)
+    if options.as_json:
         print_json(figures)
     else:
         _print_models(figures)
         for loop in figures["loops"]:
             _print_loop(loop)
-    if report:
-        from edgecaps.reports.latency import write_latency_report
-
-        write_latency_report(report, figures)
-    if budget_ms is not None and (over := profiling.over_budget(figures, budget_ms)):
-        raise UserError(f"p99 is over the budget of {budget_ms:g} ms for {', '.join(over)}.")
+    if options.budget_ms is not None and (over := over_budget(figures, options.budget_ms)):
+        raise UserError(f"p99 is over the budget of {options.budget_ms:g} ms for {', '.join(over)}.")
 
 
 def _times(summary: dict[str, float]) -> list[str]:

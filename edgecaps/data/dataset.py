@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from edgecaps_runtime.arrays import Array
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.images import natural_order
-from edgecaps_runtime.metadata import Framing
+from edgecaps_runtime.imaging.images import natural_order
+from edgecaps_runtime.inference.metadata import Framing
+from edgecaps_runtime.types import Array
 
 Purpose = Literal["train", "val", "test"]
 

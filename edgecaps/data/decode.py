@@ -11,10 +11,10 @@ from edgecaps.data.dataset import Dataset, Sample
 from edgecaps.data.storage import allocate
 from edgecaps.progress import progress_bar
 from edgecaps_calibration.sets import CropSet, balanced_order
-from edgecaps_runtime.arrays import Array, Shape
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.images import DamagedImage, shrink
-from edgecaps_runtime.machine import usable_cores
+from edgecaps_runtime.imaging.images import DamagedImage, shrink
+from edgecaps_runtime.system.machine import usable_cores
+from edgecaps_runtime.types import Array, Shape
 
 log = logging.getLogger(__name__)
 

@@ -4,16 +4,18 @@ import logging
 from dataclasses import replace
 from pathlib import Path
 
-from edgecaps.data.array_files import is_idx, read_idx, read_mat, read_npz
-from edgecaps.data.boxes import cut_boxes
-from edgecaps.data.coco import find_coco, read_coco
 from edgecaps.data.dataset import Dataset, Purpose, Sample, choose_split
-from edgecaps.data.folders import read_folder, split_folders
-from edgecaps.data.named import NAMED
-from edgecaps.data.table import read_table
-from edgecaps.data.yolo import find_yolo, read_yolo
+from edgecaps.data.formats.boxes import cut_boxes
+from edgecaps.data.formats.coco import find_coco, read_coco
+from edgecaps.data.formats.folders import read_folder, split_folders
+from edgecaps.data.formats.idx import is_idx, read_idx
+from edgecaps.data.formats.mat import read_mat
+from edgecaps.data.formats.named import NAMED
+from edgecaps.data.formats.npz import read_npz
+from edgecaps.data.formats.table import read_table
+from edgecaps.data.formats.yolo import find_yolo, read_yolo
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.metadata import read_framing
+from edgecaps_runtime.inference.metadata import read_framing
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgecaps.data.dataset import Sample
-from edgecaps_runtime.arrays import Array
+from edgecaps_runtime.types import Array
 
 FRACTION, MOST = 0.1, 5000
 SMALLEST_CLASS = 5  # a class with fewer images needs them all

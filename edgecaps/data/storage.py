@@ -8,9 +8,9 @@ from typing import IO, Any
 
 import numpy as np
 
-from edgecaps_runtime.arrays import Array
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.machine import cache_folder
+from edgecaps_runtime.system.machine import cache_folder
+from edgecaps_runtime.types import Array
 
 IN_MEMORY_BYTES = 2**30
 MAX_BYTES = 2**40

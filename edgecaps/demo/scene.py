@@ -9,10 +9,9 @@ import cv2
 import numpy as np
 
 from edgecaps.data.dataset import Sample
-from edgecaps_runtime.arrays import Array, Size
 from edgecaps_runtime.sinks.recording import open_writer
-from edgecaps_runtime.sources.capture import silence_opencv
 from edgecaps_runtime.sources.stills import to_bgr
+from edgecaps_runtime.types import Array, Size
 
 FPS, EMPTY_FRAMES, LIFETIME, PAUSE = 30, 15, 75, 15
 _INKS = np.array([(255, 255, 255), (150, 235, 255), (255, 235, 170), (190, 255, 200)], np.float32)
@@ -38,26 +37,26 @@ class Actor:
 
 def cast(samples: Sequence[Sample], scene: Scene) -> list[Actor]:
     """Each place has its own cell of the picture, so that objects never cover each other."""
-    chance = np.random.default_rng(scene.seed)
+    rng = np.random.default_rng(scene.seed)
     columns = int(np.ceil(np.sqrt(scene.objects * scene.size.width / scene.size.height)))
     cell = np.array(scene.size) / (columns, -(-scene.objects // columns))
-    order, actors = chance.permutation(len(samples)), list[Actor]()
+    order, actors = rng.permutation(len(samples)), list[Actor]()
     for place in range(scene.objects):
         centre = (np.array([place % columns, place // columns]) + 0.5) * cell
-        for first in range(EMPTY_FRAMES + chance.integers(LIFETIME // 2), scene.frames - LIFETIME, LIFETIME + PAUSE):
-            turn = np.linspace(0, chance.choice([-1, 1]) * chance.uniform(1.5, 3), LIFETIME) + chance.uniform(0, 7)
-            radii = (cell / 2 - scene.sides[1] - 4) * chance.uniform(0.6, 1, 2)
+        for first in range(EMPTY_FRAMES + rng.integers(LIFETIME // 2), scene.frames - LIFETIME, LIFETIME + PAUSE):
+            turn = np.linspace(0, rng.choice([-1, 1]) * rng.uniform(1.5, 3), LIFETIME) + rng.uniform(0, 7)
+            radii = (cell / 2 - scene.sides[1] - 4) * rng.uniform(0.6, 1, 2)
             path = centre + radii * np.column_stack([np.cos(turn), np.sin(turn)])
-            actors.append(Actor(samples[order[len(actors) % len(order)]], first, chance.uniform(*scene.sides), path))
+            actors.append(Actor(samples[order[len(actors) % len(order)]], first, rng.uniform(*scene.sides), path))
     return actors
 
 
 def frames(actors: Sequence[Actor], scene: Scene) -> Iterator[Array]:
-    chance = np.random.default_rng(scene.seed)
-    landscape = _landscape(scene.size, chance)
-    grounds = [(landscape + chance.normal(0, 1.5, landscape.shape)).clip(0, 255).astype(np.uint8) for _ in range(5)]
+    rng = np.random.default_rng(scene.seed)
+    landscape = _landscape(scene.size, rng)
+    grounds = [(landscape + rng.normal(0, 1.5, landscape.shape)).clip(0, 255).astype(np.uint8) for _ in range(5)]
     for number in range(scene.frames):
-        frame = grounds[chance.integers(len(grounds))].copy()
+        frame = grounds[rng.integers(len(grounds))].copy()
         for serial, actor in enumerate(actors):
             if 0 <= (age := number - actor.first_frame) < LIFETIME:
                 _draw(frame, actor, actor.path[age], _INKS[serial % len(_INKS)] if scene.as_ink else None)
@@ -65,7 +64,6 @@ def frames(actors: Sequence[Actor], scene: Scene) -> Iterator[Array]:
 
 
 def film(path: Path, actors: Sequence[Actor], scene: Scene) -> None:
-    silence_opencv()
     writer = open_writer(path, FPS, scene.size)
     for frame in frames(actors, scene):
         writer.write(frame)
@@ -85,7 +83,7 @@ def last_labels(events: Path, actors: Sequence[Actor]) -> list[str | None]:
     return labels
 
 
-def _landscape(size: Size, chance: np.random.Generator) -> Array:
+def _landscape(size: Size, rng: np.random.Generator) -> Array:
     """Hills at dusk."""
     rows = np.linspace(0, 1, size.height)[:, None]
     sky = np.stack(
@@ -94,7 +92,7 @@ def _landscape(size: Size, chance: np.random.Generator) -> Array:
     picture = np.repeat(sky, size.width, axis=1)
     for level, colour in (0.5, (88, 58, 70)), (0.63, (68, 48, 44)), (0.8, (42, 36, 24)):
         ridge = sum(
-            cv2.resize(chance.normal(0, 0.2 / n, (1, n)), (size.width, 1), interpolation=cv2.INTER_CUBIC)
+            cv2.resize(rng.normal(0, 0.2 / n, (1, n)), (size.width, 1), interpolation=cv2.INTER_CUBIC)
             for n in (5, 17, 60)
         )
         cover = ((rows - level - ridge) * size.height).clip(0, 1)[..., None]

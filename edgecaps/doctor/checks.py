@@ -9,15 +9,15 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from edgecaps.doctor.specimen import specimen
+from edgecaps.doctor.smoke_model import smoke_test_model
 from edgecaps_calibration.sets import CropSet
 from edgecaps_export.builder import BuildOptions, build_engine
 from edgecaps_export.convert import Recipe, convert
 from edgecaps_export.graphs import probe_crops, shape_of
-from edgecaps_runtime import board
-from edgecaps_runtime.backends.nvidia import Gpu, TensorRT, gpu_name, has_nvidia_driver
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.machine import is_jetson, require
+from edgecaps_runtime.inference.nvidia import Gpu, TensorRT, gpu_name, has_nvidia_driver
+from edgecaps_runtime.system import board
+from edgecaps_runtime.system.machine import is_jetson, require
 
 _SYSTEM_OPENCV = (
     "csi:// and pipelines need it. Run: pip uninstall opencv-python, and use JetPack's or your system's OpenCV "
@@ -89,7 +89,7 @@ def _onnxruntime() -> str:
 
 
 def _gstreamer() -> str:
-    from edgecaps_runtime.sources.pipelines import has_gstreamer
+    from edgecaps_runtime.sources.gstreamer import has_gstreamer
 
     if not has_gstreamer():
         raise UserError(f"This OpenCV has no GStreamer. {_SYSTEM_OPENCV}")
@@ -119,11 +119,11 @@ def _tensorrt() -> str:
 
 def _engine(precision: str) -> str:
     """Building an engine on a GPU also runs it and holds it to onnxruntime."""
-    model = specimen()
+    model = smoke_test_model()
     if precision != "fp32":
         model = convert(model, Recipe(precision, CropSet(probe_crops(shape_of(model), 128)), "minmax"))
     with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder, "specimen.onnx")
+        source = Path(folder, "smoke_test_model.onnx")
         source.write_bytes(model.SerializeToString())
         build_engine(source, source.with_suffix(".engine"), BuildOptions(max_batch=8))
     return "built, ran, and agrees with onnxruntime"

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from edgecaps.data.dataset import Dataset, Sample
-from edgecaps_runtime.arrays import Array
+from edgecaps_runtime.types import Array
 
 DEGREES, SHEAR, ZOOM = 20, 0.2, 0.2
 

@@ -8,8 +8,8 @@ import numpy as np
 from edgecaps.data.dataset import Dataset, Sample
 from edgecaps.data.decode import decode
 from edgecaps.evaluation.statistics import interval
-from edgecaps_runtime.arrays import Array
-from edgecaps_runtime.recognizer import Recognizer
+from edgecaps_runtime.inference.recognizer import Recognizer
+from edgecaps_runtime.types import Array
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 import numpy as np
 
 from edgecaps.evaluation.scoring import Scored
-from edgecaps_runtime.arrays import Shape
-from edgecaps_runtime.images import shrink
-from edgecaps_runtime.recognizer import Recognizer
+from edgecaps_runtime.imaging.images import shrink
+from edgecaps_runtime.inference.recognizer import Recognizer
+from edgecaps_runtime.types import Shape
 
 SIDES = (4, 5, 6, 7, 8, 10, 12, 16, 24, 32)
 MOST_IMAGES = 2000

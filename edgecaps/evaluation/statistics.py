@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
-from edgecaps_runtime.arrays import Array
+from edgecaps_runtime.types import Array
 
 STRANGER_RATES = (0.01, 0.05, 0.1)
 

@@ -5,16 +5,14 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
+from edgecaps.config.architecture import Architecture
 from edgecaps.model.capsules import route, route_by_votes, squash
-from edgecaps.model.losses import arcface_loss, margin_loss
-from edgecaps.settings import Settings
 
-PRIMARY_DIM, CLASS_DIM, EDGE_EMBEDDING_DIM = 8, 16, 128
+PRIMARY_DIM, CLASS_DIM = 8, 16
 
 
-class Answer(NamedTuple):
+class HeadOutput(NamedTuple):
     scores: Tensor  # [batch, classes], from 0 to 1
     capsules: Tensor  # [batch, classes, dim] for routing, [batch, dim] for arcface; the logits of the linear head
 
@@ -38,35 +36,28 @@ class RoutingHead(nn.Module):
         start = torch.randn(classes, PRIMARY_DIM, features // PRIMARY_DIM, CLASS_DIM)
         self.weights = nn.Parameter(start * 0.3 * classes / math.sqrt(features) / self.gain)
 
-    def forward(self, features: Tensor) -> Answer:
+    def forward(self, features: Tensor) -> HeadOutput:
         routing = route if self.training else route_by_votes
         capsules = routing(primary_capsules(features), self.gain * self.weights, self.iterations)
-        return Answer(torch.linalg.vector_norm(capsules, dim=-1), capsules)
-
-    def loss(self, answer: Answer, target: Tensor) -> Tensor:
-        return margin_loss(answer.scores, target)
+        return HeadOutput(torch.linalg.vector_norm(capsules, dim=-1), capsules)
 
 
 class ArcFaceHead(nn.Module):
     """Ohta et al.'s single super-capsule. With one output every coupling is 1, so routing is one matrix product."""
 
-    def __init__(self, features: int, classes: int, dim: int, scale: float, margin: float) -> None:
+    def __init__(self, features: int, classes: int, dim: int) -> None:
         super().__init__()
-        self.scale, self.margin = scale, margin
         self.weights = nn.Linear(features, dim, bias=False)
         nn.init.orthogonal_(self.weights.weight)  # loses no direction that an enrolled class may need
         self.class_vectors = nn.Parameter(0.1 * torch.randn(dim, classes))
 
-    def forward(self, features: Tensor) -> Answer:
+    def forward(self, features: Tensor) -> HeadOutput:
         return self.compare(self.weights(primary_capsules(features).flatten(1)))
 
-    def compare(self, capsule: Tensor) -> Answer:
+    def compare(self, capsule: Tensor) -> HeadOutput:
         embedding = _unit(capsule, dim=1)  # Equation 6, which undoes the squash
         cosines = embedding @ _unit(self.class_vectors, dim=0)
-        return Answer(((1 + cosines) * 0.5).clamp(0, 1), embedding)
-
-    def loss(self, answer: Answer, target: Tensor) -> Tensor:
-        return arcface_loss(2 * answer.scores - 1, target, scale=self.scale, margin=self.margin)
+        return HeadOutput(((1 + cosines) * 0.5).clamp(0, 1), embedding)
 
 
 class LinearHead(nn.Module):
@@ -74,18 +65,14 @@ class LinearHead(nn.Module):
         super().__init__()
         self.linear = nn.Linear(features, classes)
 
-    def forward(self, features: Tensor) -> Answer:
+    def forward(self, features: Tensor) -> HeadOutput:
         logits = self.linear(features.relu())
-        return Answer(logits.softmax(dim=1), logits)
-
-    def loss(self, answer: Answer, target: Tensor) -> Tensor:
-        return functional.cross_entropy(answer.capsules, target, label_smoothing=0.1)
+        return HeadOutput(logits.softmax(dim=1), logits)
 
 
-def build_head(settings: Settings, features: int, classes: int) -> RoutingHead | ArcFaceHead | LinearHead:
-    if settings.head == "routing":
-        return RoutingHead(features, classes, settings.routing_iterations)
-    if settings.head == "linear":
+def build_head(architecture: Architecture, features: int, classes: int) -> RoutingHead | ArcFaceHead | LinearHead:
+    if architecture.head == "routing":
+        return RoutingHead(features, classes, architecture.routing_iterations)
+    if architecture.head == "linear":
         return LinearHead(features, classes)
-    dim = EDGE_EMBEDDING_DIM if settings.preset == "edge" else CLASS_DIM
-    return ArcFaceHead(features, classes, dim, settings.arcface_scale, settings.arcface_margin)
+    return ArcFaceHead(features, classes, architecture.embedding_dim)

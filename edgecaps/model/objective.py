@@ -4,10 +4,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edgecaps.model.losses import anchor_loss, half_squared_distance, pair_loss
+from edgecaps.config.architecture import Architecture
+from edgecaps.config.training import Settings
+from edgecaps.model.heads import HeadOutput
+from edgecaps.model.losses import anchor_loss, arcface_loss, half_squared_distance, margin_loss, pair_loss
 from edgecaps.model.network import Network
 from edgecaps.model.resampling import Resize
-from edgecaps.settings import Settings
 
 
 class Decoder(nn.Module):
@@ -35,21 +37,21 @@ class Objective(nn.Module):
     vectors, and for each standardized pixel.
     """
 
-    def __init__(self, settings: Settings, classes: int) -> None:
+    def __init__(self, architecture: Architecture, settings: Settings, classes: int) -> None:
         super().__init__()
         self.settings, self.is_scaled = settings, settings.direction == "scaled"
-        self.network = Network(settings, classes)
+        self.network = Network(architecture, classes)
         self.shrink = Resize(settings.hr, settings.vlr, eight_bit=True)
-        self.to_working_size = Resize(settings.hr, settings.working_size)
+        self.to_working_size = Resize(settings.hr, architecture.working_size)
         self.anchors: nn.Parameter | None = None
         self.decoder: Decoder | None = None
         if settings.anchor_weight:
             self.anchors = nn.Parameter(torch.full((classes, self.network.feature_count), 1e-3))
         if settings.reconstruction_weight:
             with torch.no_grad():
-                values = self.network.eval().answer(torch.zeros(1, *settings.vlr_shape)).capsules.numel()
-            pixels = settings.channels * settings.working_size.width * settings.working_size.height
-            self.decoder = Decoder(values, (64, 128) if settings.preset == "edge" else (512, 1024), pixels)
+                values = self.network.eval().classify(torch.zeros(1, *settings.vlr_shape)).capsules.numel()
+            pixels = settings.channels * architecture.working_size.width * architecture.working_size.height
+            self.decoder = Decoder(values, settings.recipe.decoder_widths, pixels)
         self.train()
 
     def forward(
@@ -60,8 +62,8 @@ class Objective(nn.Module):
         views = [] if settings.inputs == "hr" else [self.network.enlarge(vlr)]
         views += [] if settings.inputs == "vlr" else [self.to_working_size(hr)]
         images, targets = self.network.standardize(torch.cat(views)), target.repeat(len(views))
-        features, answer = self.network.see(images, precision)
-        losses = {"class": self.network.head.loss(answer, targets)}
+        features, output = self.network.extract(images, precision)
+        losses = {"class": self._class_loss(output, targets)}
         if self.anchors is not None:
             anchors: Tensor = self.anchors
             features = features.float()
@@ -72,22 +74,30 @@ class Objective(nn.Module):
             losses["anchor"] = settings.anchor_weight * anchor_loss(features, own_anchors, is_hr)
         if self.decoder is not None:
             wanted = (images[-count:] if self.is_scaled else views[-1]).flatten(1).repeat(len(views), 1)
-            distance = half_squared_distance(self._decode(answer.capsules, targets, precision), wanted)
+            distance = half_squared_distance(self._decode(output.capsules, targets, precision), wanted)
             losses["reconstruction"] = (
                 settings.reconstruction_weight * distance / (wanted.shape[1] if self.is_scaled else 1)
             )
         if settings.pair_weight:
-            losses["pair"] = settings.pair_weight * pair_loss(*answer.capsules.chunk(2))
-        return losses, (answer.scores[:count].argmax(dim=1) == target).sum()
+            losses["pair"] = settings.pair_weight * pair_loss(*output.capsules.chunk(2))
+        return losses, (output.scores[:count].argmax(dim=1) == target).sum()
 
     def reconstruct(self, vlr: Tensor) -> Tensor:
         """Pictures from 0 to 1, from the capsule of the class that the network chooses."""
-        answer, enlarged = self.network.answer(vlr), self.network.enlarge(vlr)
-        pictures = self._decode(answer.capsules, answer.scores.argmax(dim=1), None).view_as(enlarged)
+        output, enlarged = self.network.classify(vlr), self.network.enlarge(vlr)
+        pictures = self._decode(output.capsules, output.scores.argmax(dim=1), None).view_as(enlarged)
         if self.is_scaled:
             deviation, mean = torch.std_mean(enlarged, dim=(1, 2, 3), keepdim=True)
             pictures = pictures * deviation + mean
         return pictures.clamp(0, 1)
+
+    def _class_loss(self, output: HeadOutput, target: Tensor) -> Tensor:
+        settings = self.settings
+        if settings.head == "routing":
+            return margin_loss(output.scores, target)
+        if settings.head == "linear":
+            return functional.cross_entropy(output.capsules, target, label_smoothing=0.1)
+        return arcface_loss(2 * output.scores - 1, target, scale=settings.arcface_scale, margin=settings.arcface_margin)
 
     def _decode(self, capsules: Tensor, target: Tensor, precision: torch.dtype | None) -> Tensor:
         assert self.decoder is not None

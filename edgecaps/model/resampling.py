@@ -5,7 +5,7 @@ import torch
 from PIL import Image
 from torch import Tensor, nn
 
-from edgecaps_runtime.arrays import Size
+from edgecaps_runtime.types import Size
 
 
 def _matrix(source: int, target: int) -> Tensor:

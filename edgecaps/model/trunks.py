@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from torch import nn
 
-from edgecaps.settings import PAPER_LARGE_SIDE, Preset
-from edgecaps_runtime.arrays import Size
+from edgecaps.config.presets import PAPER_LARGE_SIDE
+from edgecaps_runtime.types import Size
 
 
 class Trunk(NamedTuple):
@@ -14,8 +14,8 @@ class Trunk(NamedTuple):
     primary: nn.Module
 
 
-def build_trunk(preset: Preset, channels: int, size: Size) -> Trunk:
-    return {"edge": _edge, "directcapsnet": _directcapsnet, "capsnet": _capsnet}[preset](channels, size)
+def build_trunk(name: str, channels: int, size: Size) -> Trunk:
+    return {"edge": _edge, "directcapsnet": _directcapsnet, "capsnet": _capsnet}[name](channels, size)
 
 
 def _block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, padding: int = 1) -> list[nn.Module]:

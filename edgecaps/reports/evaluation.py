@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from edgecaps.api.recognizer import Recognizer
 from edgecaps.evaluation.scoring import Scored
 from edgecaps.evaluation.sizes import accuracy_by_size
-from edgecaps.models import Recognizer
 from edgecaps.reports.page import data_address, picture, plot, write_page
-from edgecaps.runs import RunFolder
-from edgecaps_runtime.arrays import Array
+from edgecaps.run_folder import RunFolder
+from edgecaps_runtime.types import Array
 
 MISTAKES, MOST_CLASSES_NAMED, MOST_CLASSES_IN_MATRIX = 24, 20, 500
 

@@ -13,9 +13,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
-from edgecaps_runtime.arrays import Array
-from edgecaps_runtime.files import write_bytes
-from edgecaps_runtime.images import without_grey_axis
+from edgecaps_runtime.imaging.images import without_grey_axis
+from edgecaps_runtime.system.files import write_bytes
+from edgecaps_runtime.types import Array
 
 # Text stays text in the SVG, so that the browser's fonts draw any script, and a $ in a name starts no formula.
 _STYLE = {"svg.fonttype": "none", "text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}

@@ -8,53 +8,48 @@ import onnx
 import torch
 from PIL import Image
 
+from edgecaps.model.network import Network
 from edgecaps.model.objective import Objective
-from edgecaps.runs import RunFolder
-from edgecaps.settings import Settings
+from edgecaps.run_folder import RunFolder
 from edgecaps.training.augment import augment
 from edgecaps.training.checkpoint import load_tensors, save_tensors
-from edgecaps.training.material import Material
+from edgecaps.training.data import TrainingData
 from edgecaps.training.trainer import Trainer, scores_of, to_images
 from edgecaps_calibration.sets import DEFAULT_COUNT, CropSet, balanced_order
 from edgecaps_export.trace import trace
-from edgecaps_runtime.arrays import Array
-from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.files import write_bytes
-from edgecaps_runtime.images import without_grey_axis
-from edgecaps_runtime.metadata import Framing, ModelInfo
+from edgecaps_runtime.imaging.images import without_grey_axis
+from edgecaps_runtime.inference.metadata import Framing, ModelInfo
+from edgecaps_runtime.system.files import write_bytes
+from edgecaps_runtime.types import Array
 
 KNOWN_ACCEPTED = 0.95
 MOST_HELD_OUT, MOST_PLOTTED, RECONSTRUCTIONS, TILE = 5000, 1000, 12, 80
 CPU = torch.device("cpu")
 
 
-def finish_run(run: RunFolder, trainer: Trainer, material: Material) -> dict[str, Any]:
+def finish_run(run: RunFolder, trainer: Trainer, data: TrainingData) -> dict[str, Any]:
     """Write everything, the model last, and return what validation showed."""
     objective = trainer.objective.to(CPU, memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
-    drawn = material.training[
-        balanced_order(material.targets(material.vlr)[material.training], objective.settings.seed)
-    ]
-    material.vlr[drawn[:DEFAULT_COUNT]].save(run.calibration)
-    if material.validation:
-        material.validation[np.random.default_rng(0).permutation(len(material.validation))[:MOST_HELD_OUT]].save(
-            run.held_out
-        )
-    judged = material.validation or _jittered(objective, material, np.resize(drawn, DEFAULT_COUNT))
+    drawn = data.training[balanced_order(data.targets(data.vlr)[data.training], objective.settings.seed)]
+    data.vlr[drawn[:DEFAULT_COUNT]].save(run.calibration)
+    if data.validation:
+        data.validation[np.random.default_rng(0).permutation(len(data.validation))[:MOST_HELD_OUT]].save(run.held_out)
+    judged = data.validation or _jittered(objective, data, np.resize(drawn, DEFAULT_COUNT))
     outcome = {
         "best_epoch": trainer.best_epoch,
         "val_top1": trainer.history[trainer.best_epoch - 1]["val_top1"],
-        "val_count": len(material.validation or ()),
+        "val_count": len(data.validation or ()),
         "threshold": _threshold(
-            scores_of(objective.network, judged.crops), material.targets(judged), is_guess=not material.validation
+            scores_of(objective.network, judged.crops), data.targets(judged), is_guess=not data.validation
         ),
     }
     if objective.decoder is not None:
         shown = drawn[:RECONSTRUCTIONS]
-        write_bytes(run.reconstructions, _reconstructions(objective, material.hr[shown], material.vlr.crops[shown]))
+        write_bytes(run.reconstructions, _reconstructions(objective, data.hr[shown], data.vlr.crops[shown]))
     if objective.settings.head != "linear":
-        run.write(run.capsules, _principal_components(objective, judged, material))
+        run.write(run.capsules, _principal_components(objective, judged, data))
     run.write(run.history, {"epochs": trainer.history})
-    run.write(run.record, run.read(run.record) | {"outcome": outcome})
+    run.write_record(run.read_record() | {"outcome": outcome})
     save_tensors(run.weights, {"weights": objective.state_dict()})
     write_bytes(run.model, trace_run(run, judged.crops).SerializeToString())
     run.checkpoint.unlink(missing_ok=True)
@@ -62,17 +57,16 @@ def finish_run(run: RunFolder, trainer: Trainer, material: Material) -> dict[str
 
 
 def trace_run(run: RunFolder, crops: Array | None = None) -> onnx.ModelProto:
-    record, (groups, _) = run.read(run.record), load_tensors(run.weights)
-    try:
-        settings, classes = Settings.from_json(record["settings"]), tuple(record["classes"])
-        info = ModelInfo(
-            classes, settings.head, "fp32", record["outcome"]["threshold"], Framing.from_json(record["framing"])
-        )
-        objective = Objective(settings, len(classes))
-        objective.load_state_dict(groups["weights"])
-    except (KeyError, TypeError, ValueError, RuntimeError) as error:
-        raise UserError(f"{run.record} does not describe {run.weights}. Copy the whole run folder again.") from error
-    return trace(objective.network, settings.vlr_shape, info, crops)
+    """From the architecture and the weights alone, whatever settings trained them."""
+    record, (groups, _) = run.read_record(), load_tensors(run.weights)
+    architecture = run.architecture(record)
+    with run.checking_record():
+        classes, framing = tuple(record["classes"]), Framing.from_json(record["framing"])
+        info = ModelInfo(classes, architecture.head, "fp32", record["outcome"]["threshold"], framing)
+        with torch.random.fork_rng(devices=[]):
+            network = Network(architecture, len(classes))
+        network.load_state_dict({name: groups["weights"][f"network.{name}"] for name in network.state_dict()})
+    return trace(network, architecture.input_shape, info, crops)
 
 
 def _threshold(scores: Array, targets: Array, *, is_guess: bool) -> float:
@@ -85,9 +79,9 @@ def _threshold(scores: Array, targets: Array, *, is_guess: bool) -> float:
     return round(threshold, 4)
 
 
-def _jittered(objective: Objective, material: Material, chosen: Array) -> CropSet:
-    images = augment(to_images(material.hr[chosen], CPU), objective.settings, torch.Generator().manual_seed(0))
-    return CropSet(_to_pixels(objective.shrink(images)), material.vlr[chosen].labels)
+def _jittered(objective: Objective, data: TrainingData, chosen: Array) -> CropSet:
+    images = augment(to_images(data.hr[chosen], CPU), objective.settings, torch.Generator().manual_seed(0))
+    return CropSet(_to_pixels(objective.shrink(images)), data.vlr[chosen].labels)
 
 
 def _to_pixels(images: torch.Tensor) -> Array:
@@ -107,12 +101,12 @@ def _reconstructions(objective: Objective, hr: Array, vlr: Array) -> bytes:
 
 
 @torch.no_grad()
-def _principal_components(objective: Objective, crops: CropSet, material: Material) -> dict[str, Any]:
+def _principal_components(objective: Objective, crops: CropSet, data: TrainingData) -> dict[str, Any]:
     """Each image's super-capsule, or its true class's capsule, in two dimensions (Ohta et al., section III)."""
     crops = crops[np.random.default_rng(0).permutation(len(crops))[:MOST_PLOTTED]]
-    targets = material.targets(crops)
-    capsules = torch.cat([objective.network.answer(part).capsules for part in to_images(crops.crops, CPU).split(128)])
+    targets = data.targets(crops)
+    capsules = torch.cat([objective.network.classify(part).capsules for part in to_images(crops.crops, CPU).split(128)])
     vectors = (capsules[np.arange(len(crops)), targets] if capsules.dim() == 3 else capsules).double().numpy()
     vectors -= vectors.mean(axis=0)
     points = vectors @ np.linalg.eigh(vectors.T @ vectors)[1][:, [-1, -2]]
-    return {"points": points.round(3).tolist(), "labels": [material.classes[target] for target in targets]}
+    return {"points": points.round(3).tolist(), "labels": [data.classes[target] for target in targets]}

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from edgecaps.settings import Settings
+from edgecaps.config.training import Settings
 
 TURN, SHEAR, ZOOM, STRETCH, SHIFT = 0.17, 0.12, 0.12, 0.06, 0.12  # radians, and fractions of half the image
 BRIGHTNESS, TINT = 0.3, 0.08
@@ -13,13 +13,13 @@ BRIGHTNESS, TINT = 0.3, 0.08
 def augment(images: Tensor, settings: Settings, generator: torch.Generator) -> Tensor:
     """`images` is [batch, channels, height, width], 0 to 1. The papers' presets only crop, brighten and flip."""
     count, channels, height, width = images.shape
-    is_edge = settings.preset == "edge"
+    is_full = settings.recipe.full_augmentation
 
     def uniform(*shape: int) -> Tensor:
         return 2 * torch.rand(count, *shape, generator=generator, device=images.device) - 1
 
-    turn, shear = (uniform() * reach * settings.jitter * is_edge for reach in (TURN, SHEAR))
-    zoom = ((ZOOM * uniform(1) + STRETCH * is_edge * uniform(2)) * settings.jitter).exp()
+    turn, shear = (uniform() * reach * settings.jitter * is_full for reach in (TURN, SHEAR))
+    zoom = ((ZOOM * uniform(1) + STRETCH * is_full * uniform(2)) * settings.jitter).exp()
     if settings.flip:
         zoom[:, 0] *= torch.where(uniform() < 0, -1, 1)
     aspect = width / height  # the grid runs from -1 to 1 along both sides
@@ -30,4 +30,4 @@ def augment(images: Tensor, settings: Settings, generator: torch.Generator) -> T
     if settings.recolor:
         images = images[torch.arange(count, device=images.device)[:, None], uniform(channels).argsort(dim=1)]
         images = torch.where(uniform(1, 1, 1) < 0, 1 - images, images)
-    return (images * (BRIGHTNESS * uniform(1, 1, 1) + TINT * is_edge * uniform(channels, 1, 1)).exp()).clamp(0, 1)
+    return (images * (BRIGHTNESS * uniform(1, 1, 1) + TINT * is_full * uniform(channels, 1, 1)).exp()).clamp(0, 1)

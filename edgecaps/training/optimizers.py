@@ -5,8 +5,8 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
+from edgecaps.config.training import Settings
 from edgecaps.model.objective import Objective
-from edgecaps.settings import Settings
 
 MUON_OVER_ADAM = 13.0  # the ratio of their learning rates
 MUON_DECAY, ADAM_DECAY = 0.1, 0.5
@@ -45,7 +45,7 @@ def _orthogonalized(matrix: Tensor, precision: torch.dtype) -> Tensor:
 
 
 def _decay_factor(settings: Settings, epoch_steps: int) -> float:
-    if settings.preset != "edge":
+    if settings.recipe.optimizer != "muon":
         return 0.0
     if settings.head == "arcface":  # decay erases the features that only classes enrolled later would need
         return 0.25
@@ -56,9 +56,9 @@ class Optimizers:
     """The papers' presets use Adam. edge uses Muon for its inner convolutions, and AdamW for the rest."""
 
     def __init__(self, objective: Objective, epoch_steps: int, precision: torch.dtype | None) -> None:
-        rate, self._is_edge = objective.settings.learning_rate, objective.settings.preset == "edge"
+        rate, self._is_muon = objective.settings.learning_rate, objective.settings.recipe.optimizer == "muon"
         decay = _decay_factor(objective.settings, epoch_steps)
-        inner = [layer.weight for layer in objective.modules() if isinstance(layer, nn.Conv2d) and self._is_edge][1:]
+        inner = [layer.weight for layer in objective.modules() if isinstance(layer, nn.Conv2d) and self._is_muon][1:]
         rest = [weight for weight in objective.parameters() if not any(weight is kernel for kernel in inner)]
         self.all: list[torch.optim.Optimizer] = [
             torch.optim.AdamW(rest, rate, weight_decay=ADAM_DECAY * decay, fused=True)
@@ -70,7 +70,7 @@ class Optimizers:
     def schedule(self, step: int, steps: int) -> None:
         """A short rise and a long straight fall for edge; a constant rate for the papers' presets."""
         factor = (
-            min((step + 1) / (WARM_UP * steps), (steps - step) / ((1 - WARM_UP) * steps), 1) if self._is_edge else 1
+            min((step + 1) / (WARM_UP * steps), (steps - step) / ((1 - WARM_UP) * steps), 1) if self._is_muon else 1
         )
         for optimizer in self.all:
             optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * factor

@@ -11,19 +11,20 @@ import torch
 from torch import Tensor
 from torch.nn.parallel import DistributedDataParallel
 
+from edgecaps.config.architecture import Architecture
+from edgecaps.config.training import Settings
 from edgecaps.model.network import Network
 from edgecaps.model.objective import Objective
 from edgecaps.progress import progress_bar
-from edgecaps.runs import RunFolder
-from edgecaps.settings import Settings
+from edgecaps.run_folder import RunFolder
 from edgecaps.training.augment import augment
 from edgecaps.training.checkpoint import Tensors, load_tensors, save_tensors
-from edgecaps.training.material import Material
+from edgecaps.training.codec import codec_augment
+from edgecaps.training.data import TrainingData
+from edgecaps.training.distributed import DistributedContext
 from edgecaps.training.optimizers import Optimizers
-from edgecaps.training.team import Team
-from edgecaps.training.wear import wear
-from edgecaps_runtime.arrays import Array
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.types import Array
 
 log = logging.getLogger(__name__)
 
@@ -43,29 +44,31 @@ def scores_of(network: Network, crops: Array) -> Array:
 
 
 class Trainer:
-    """An epoch's chance comes from the seed and its number alone, so a resumed run repeats an unbroken one."""
+    """Each epoch seeds its RNG from (seed, epoch), so resuming is exact."""
 
-    def __init__(self, settings: Settings, material: Material, team: Team) -> None:
+    def __init__(
+        self, architecture: Architecture, settings: Settings, data: TrainingData, context: DistributedContext
+    ) -> None:
         self.history: list[dict[str, Any]] = []
         self.best_epoch = 0
-        self._settings, self._material, self._team = settings, material, team
+        self._settings, self._data, self._context = settings, data, context
         with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(settings.seed)
-            self.objective = Objective(settings, len(material.classes))
-        self.objective.to(team.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            torch.default_generator.manual_seed(settings.seed)
+            self.objective = Objective(architecture, settings, len(data.classes))
+        self.objective.to(context.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.objective.network.head.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
-        self._scaler = torch.amp.GradScaler(team.device.type, enabled=team.precision == torch.float16)
-        self._targets = torch.tensor(material.targets(material.vlr))
+        self._scaler = torch.amp.GradScaler(context.device.type, enabled=context.precision == torch.float16)
+        self._targets = torch.tensor(data.targets(data.vlr))
         self._best: Tensors = {}
-        images = len(material.training)
-        if images < 2 * team.size:
-            raise UserError(f"{images} images are too few for {team.size} processes. Start fewer.")
+        images = len(data.training)
+        if images < 2 * context.size:
+            raise UserError(f"{images} images are too few for {context.size} processes. Start fewer.")
         # Batches are evened out, since batch norm cannot learn from a last batch of one.
-        self._steps = min(math.ceil(images / settings.batch_size), images // (2 * team.size))
-        self._optimizers = Optimizers(self.objective, self._steps, team.precision)
+        self._steps = min(math.ceil(images / settings.batch_size), images // (2 * context.size))
+        self._optimizers = Optimizers(self.objective, self._steps, context.precision)
 
     def resume(self, run: RunFolder) -> None:
-        groups, notes = self._team.from_leader(load_tensors(run.checkpoint) if self._team.rank == 0 else ({}, {}))
+        groups, notes = self._context.from_leader(load_tensors(run.checkpoint) if self._context.rank == 0 else ({}, {}))
         self.objective.load_state_dict(groups["weights"])
         self._optimizers.restore(groups["optimizers"])
         self._scaler.load_state_dict(notes["scaler"] or self._scaler.state_dict())
@@ -75,7 +78,7 @@ class Trainer:
     def fit(self, run: RunFolder) -> None:
         """Train the epochs that are left, and end with the best one's weights."""
         epochs, saved_at = self._settings.epochs, 0.0
-        model = DistributedDataParallel(self.objective) if self._team.size > 1 else self.objective
+        model = DistributedDataParallel(self.objective) if self._context.size > 1 else self.objective
         with progress_bar("Training", epochs * self._steps, len(self.history) * self._steps) as advance:
             for epoch in range(len(self.history), epochs):
                 start = time.monotonic()
@@ -84,24 +87,24 @@ class Trainer:
                 self._keep_if_best()
                 if (epoch + 1) % math.ceil(epochs / 25) == 0 or epoch + 1 == epochs:
                     _report(record, epochs)
-                if self._team.rank == 0 and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+                if self._context.rank == 0 and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                     self._save(run)
                     saved_at = time.monotonic()
         self.objective.load_state_dict(self._best)
 
     def _train_epoch(self, model: torch.nn.Module, epoch: int, advance: Callable[[int], None]) -> dict[str, Any]:
-        settings, team = self._settings, self._team
-        chance = np.random.default_rng([settings.seed, epoch])
-        batches = np.array_split(chance.permutation(self._material.training), self._steps)
-        generator = torch.Generator(team.device).manual_seed(int(chance.integers(2**62)) + team.rank)
+        settings, context = self._settings, self._context
+        rng = np.random.default_rng([settings.seed, epoch])
+        batches = np.array_split(rng.permutation(self._data.training), self._steps)
+        generator = torch.Generator(context.device).manual_seed(int(rng.integers(2**62)) + context.rank)
         sums: Tensor | int = 0
         model.train()
         for step, batch in enumerate(batches):
-            own = np.sort(batch[team.rank :: team.size])  # in file order, for data that streams from disk
-            images = augment(to_images(self._material.hr[own], team.device), settings, generator)
+            own = np.sort(batch[context.rank :: context.size])  # in file order, for data that streams from disk
+            images = augment(to_images(self._data.hr[own], context.device), settings, generator)
             vlr = self.objective.shrink(images)
-            vlr = wear(vlr, settings.wear, generator) if settings.wear else vlr
-            losses, right = model(images, vlr, self._targets[own].to(team.device), team.precision)
+            vlr = codec_augment(vlr, settings.wear, generator) if settings.wear else vlr
+            losses, right = model(images, vlr, self._targets[own].to(context.device), context.precision)
             self._scaler.scale(torch.stack(list(losses.values())).sum()).backward()
             self._optimizers.schedule(epoch * self._steps + step, settings.epochs * self._steps)
             for optimizer in self._optimizers.all:
@@ -110,23 +113,23 @@ class Trainer:
             self._scaler.update()
             sums = sums + torch.stack([right, *(len(own) * loss.detach() for loss in losses.values())])
             advance(1)
-        top1, *means = (team.total(torch.as_tensor(sums)) / len(self._material.training)).tolist()
+        top1, *means = (context.total(torch.as_tensor(sums)) / len(self._data.training)).tolist()
         if not all(map(math.isfinite, means)):
             raise UserError(f"Training diverged in epoch {epoch + 1}. Lower --learning-rate, or the losses' weights.")
         return {"losses": dict(zip(losses, means, strict=True)), "train_top1": top1}
 
     def _validate(self) -> float | None:
-        if not (validation := self._material.validation):
+        if not (validation := self._data.validation):
             return None
         guesses = scores_of(self.objective.network, validation.crops).argmax(axis=1)
-        return float(np.mean(guesses == self._material.targets(validation)))
+        return float(np.mean(guesses == self._data.targets(validation)))
 
     def _keep_if_best(self) -> None:
         """A later epoch is better annealed, so it wins unless it is worse than the best by more than chance."""
         top1 = self.history[-1]["val_top1"]
         if top1 is not None:
             highest = max(record["val_top1"] for record in self.history)
-            count = len(self._material.validation or ())
+            count = len(self._data.validation or ())
             if top1 < highest - max(math.sqrt(highest * (1 - highest) / count), 1.5 / count):
                 return
         self.best_epoch = len(self.history)

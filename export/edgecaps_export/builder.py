@@ -14,15 +14,15 @@ import onnx
 from edgecaps_export.gate import NUMBERS_TOLERANCE
 from edgecaps_export.graphs import info_of, load_graph, on_cpu, probe_crops, shape_of
 from edgecaps_export.portability import check_portable
-from edgecaps_runtime.arrays import Array
-from edgecaps_runtime.backends.nvidia import TensorRT, gpu_name
-from edgecaps_runtime.backends.tensorrt_engine import TensorRTBackend
-from edgecaps_runtime.engine_file import EngineRecord, record_path, write_engine
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.files import check_writable, safe_name, sha256, write_bytes
-from edgecaps_runtime.machine import cache_folder
-from edgecaps_runtime.metadata import INPUT
-from edgecaps_runtime.recognizer import Recognizer
+from edgecaps_runtime.inference.engine_file import EngineRecord, record_path, write_engine
+from edgecaps_runtime.inference.metadata import INPUT
+from edgecaps_runtime.inference.nvidia import TensorRT, gpu_name
+from edgecaps_runtime.inference.recognizer import Recognizer
+from edgecaps_runtime.inference.tensorrt_engine import TensorRTBackend
+from edgecaps_runtime.system.files import check_writable, safe_name, sha256, write_bytes
+from edgecaps_runtime.system.machine import cache_folder
+from edgecaps_runtime.types import Array
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from edgecaps_calibration.sets import CropSet
 from edgecaps_export.graphs import CLASS_VECTORS, describe, info_of, on_cpu
 from edgecaps_export.portability import check_portable
 from edgecaps_runtime.errors import UserError, some
-from edgecaps_runtime.metadata import EMBEDDING, SCORES
+from edgecaps_runtime.inference.metadata import EMBEDDING, SCORES
 
 
 def check_enrollable(model: onnx.ModelProto) -> None:

@@ -7,7 +7,7 @@ import onnx
 
 from edgecaps_calibration.sets import CropSet
 from edgecaps_export.graphs import info_of, on_cpu, probe_crops, shape_of
-from edgecaps_runtime.arrays import Array
+from edgecaps_runtime.types import Array
 
 # The mean score difference on made-up crops that still counts as the same arithmetic.
 NUMBERS_TOLERANCE = {"fp32": 1e-3, "fp16": 1e-2, "int8": 5e-2}

@@ -6,12 +6,12 @@ import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 
-from edgecaps_runtime.arrays import Array, Shape
-from edgecaps_runtime.backends.onnx_runtime import OnnxRuntimeBackend
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.metadata import METADATA_KEY, ModelInfo
-from edgecaps_runtime.model_file import damaged_model, read_model
-from edgecaps_runtime.recognizer import Recognizer
+from edgecaps_runtime.inference.metadata import METADATA_KEY, ModelInfo
+from edgecaps_runtime.inference.model_file import damaged_model, read_model
+from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeBackend
+from edgecaps_runtime.inference.recognizer import Recognizer
+from edgecaps_runtime.types import Array, Shape
 
 OPSET, IR_VERSION = 17, 8  # the newest that TensorRT 8.5 reads
 CLASS_VECTORS = "class_vectors"

@@ -10,10 +10,10 @@ import torch
 
 from edgecaps_export.graphs import CLASS_VECTORS, IR_VERSION, OPSET, describe, on_cpu, probe_crops
 from edgecaps_export.portability import check_portable
-from edgecaps_runtime.arrays import Array, Shape
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.metadata import EMBEDDING, INPUT, SCORES, ModelInfo
-from edgecaps_runtime.recognizer import to_input
+from edgecaps_runtime.inference.metadata import EMBEDDING, INPUT, SCORES, ModelInfo
+from edgecaps_runtime.inference.recognizer import to_input
+from edgecaps_runtime.types import Array, Shape
 
 TOLERANCE = 1e-3
 

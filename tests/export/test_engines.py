@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import edgecaps
-from edgecaps_runtime import machine
+from edgecaps_runtime.system import machine
 from tests.helpers import from_setup, need
 from tests.standins import tensorrt
 from tests.standins.hardware import Fault

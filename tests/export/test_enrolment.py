@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import edgecaps
-from edgecaps_runtime.images import shrink
+from edgecaps_runtime.imaging.images import shrink
 from tests.helpers import digit_images, save_digits
 
 

@@ -20,7 +20,9 @@ from tests.helpers import digit_images, save_digits, save_image
 @pytest.mark.parametrize("precision", ["fp32", "fp16", "int8"])
 def test_the_contract_holds_in_bare_onnxruntime(cli, run, precision):
     path = cli.json("export", run, "--precision", precision)["model"]
-    model, session = onnx.load(path), onnxruntime.InferenceSession(path)
+    options = onnxruntime.SessionOptions()
+    options.add_session_config_entry("session.x64quantprecision", "1")  # as docs/reference.md says for INT8
+    model, session = onnx.load(path), onnxruntime.InferenceSession(path, options)
     about = json.loads(session.get_modelmeta().custom_metadata_map["edgecaps"])
     assert about.keys() == {"format", "classes", "head", "precision", "threshold", "framing"}
     assert about["precision"] == precision

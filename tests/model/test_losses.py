@@ -5,21 +5,22 @@ import pytest
 import torch
 from torch import tensor
 
-from edgecaps.data.survey import Survey
+from edgecaps.data.stats import DatasetStats
 from edgecaps.model import losses
 from edgecaps.model.objective import Objective
 from edgecaps.model.resampling import Resize
-from edgecaps.settings import resolve
-from edgecaps_runtime.arrays import Shape, Size
-from edgecaps_runtime.cropping import crop
-from edgecaps_runtime.images import shrink
-from edgecaps_runtime.metadata import Framing
+from edgecaps.training.defaults import choose_settings
+from edgecaps_runtime.imaging.cropping import crop
+from edgecaps_runtime.imaging.images import shrink
+from edgecaps_runtime.inference.metadata import Framing
+from edgecaps_runtime.types import Shape, Size
 from tests.helpers import digit_images
 
 
 def objective(native=32, **options):
     torch.manual_seed(0)
-    return Objective(resolve(options, Survey(Size(native, native), 1, Framing(), False), 1000), classes=3)
+    settings = choose_settings(options, DatasetStats(Size(native, native), 1, Framing(), False), 1000)
+    return Objective(settings.architecture(), settings, classes=3)
 
 
 def losses_of(model, hr, target):

@@ -6,10 +6,10 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+from edgecaps.data.named import digits
 
 import edgecaps
 from edgecaps.cli.app import main
-from edgecaps.data.named import digits
 from edgecaps.training.trainer import Trainer
 
 RUNS = {

@@ -5,10 +5,10 @@ import time
 import cv2
 import numpy as np
 
-from edgecaps_runtime.detectors.motion import MotionDetector
+from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.loop import Loop
-from edgecaps_runtime.view import Naming
+from edgecaps_runtime.pipeline import LabelPolicy
+from edgecaps_runtime.runner import Loop
 
 GROUND = cv2.resize(np.random.default_rng(0).integers(60, 110, (6, 8, 3), np.uint8), (320, 240))
 
@@ -56,7 +56,7 @@ class Kept(list):
 
 def play(pictures, detector=MotionDetector, recognizer=None, zones=(), **naming):
     kept = Kept()
-    names = Naming(recognizer.classes, **naming) if recognizer else Naming()
+    names = LabelPolicy(recognizer.classes, **naming) if recognizer else LabelPolicy()
     Loop([Script(pictures)], detector, recognizer, names, zones).run([kept])
     return kept
 

@@ -2,7 +2,7 @@
 
 import sys
 
-from edgecaps import models
+from edgecaps.api import recognizer
 from edgecaps.doctor import checks
 from tests.standins import pycuda, tensorrt
 from tests.standins.hardware import hardware
@@ -13,6 +13,6 @@ def install(monkeypatch):
     hardware.__init__()
     for name, module in {"tensorrt": tensorrt, "pycuda": pycuda, "pycuda.driver": driver}.items():
         monkeypatch.setitem(sys.modules, name, module)
-    for module in models, checks:
+    for module in recognizer, checks:
         monkeypatch.setattr(module, "has_nvidia_driver", lambda: True)
     return hardware

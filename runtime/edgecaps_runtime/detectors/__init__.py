@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from edgecaps_runtime.arrays import Array, Box
+from edgecaps_runtime.types import Array, Box
 
 
 class Detector(Protocol):
-    confirm_after: int  # sightings before a track is believed
+    confirm_after: int  # sightings before a track is confirmed
     rim: float  # pixels at the edge of its boxes that are partly background, and are left out of crops
 
     def __call__(self, image: Array, expected: Sequence[Box]) -> list[Box]:

@@ -4,14 +4,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from edgecaps_runtime.arrays import Box
 from edgecaps_runtime.detectors import Detector
-from edgecaps_runtime.detectors.face import FaceDetector
+from edgecaps_runtime.detectors.face.detector import FaceDetector
+from edgecaps_runtime.detectors.face.yunet import YuNet
 from edgecaps_runtime.detectors.fixed import FixedDetector
 from edgecaps_runtime.detectors.glyphs import GlyphDetector
-from edgecaps_runtime.detectors.motion import MotionDetector
-from edgecaps_runtime.detectors.yunet import YuNet
+from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.types import Box
 
 
 def detector_factory(name: str, model: Path | None = None, boxes: Sequence[Box] = ()) -> Callable[[], Detector]:

@@ -3,9 +3,9 @@
 import logging
 from collections.abc import Sequence
 
-from edgecaps_runtime.arrays import Array, Box
-from edgecaps_runtime.cropping import clip
-from edgecaps_runtime.images import size_of
+from edgecaps_runtime.imaging.cropping import clip
+from edgecaps_runtime.imaging.images import size_of
+from edgecaps_runtime.types import Array, Box
 
 log = logging.getLogger(__name__)
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from edgecaps_runtime.arrays import Array, Box
 from edgecaps_runtime.detectors.pieces import Rectangle, joined
-from edgecaps_runtime.metadata import INK_LEVEL
+from edgecaps_runtime.inference.metadata import INK_LEVEL
+from edgecaps_runtime.types import Array, Box
 
 MIN_HEIGHT, MAX_HEIGHT = 7, 160
 MIN_CONTRAST = 40

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from edgecaps_runtime.backends import Backend
+from edgecaps_runtime.inference import Backend
 
 WARM_UP_SECONDS, FEWEST_QUERIES, LAYER_REPEATS = 0.2, 10, 50
 

@@ -1,6 +1,6 @@
 """A line of text whenever a track is named or a zone's reading changes."""
 
-from edgecaps_runtime.results import Result
+from edgecaps_runtime.types import Result
 
 
 class Console:

@@ -9,12 +9,11 @@ from pathlib import Path
 
 from PIL import Image
 
-from edgecaps_runtime import files
-from edgecaps_runtime.arrays import Array, Box
-from edgecaps_runtime.cropping import cut
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.metadata import FRAMING_FILE, FRAMING_FORMAT, UNSORTED, Framing, read_framing
-from edgecaps_runtime.results import Result
+from edgecaps_runtime.imaging.cropping import cut
+from edgecaps_runtime.inference.metadata import FRAMING_FILE, FRAMING_FORMAT, UNSORTED, Framing, read_framing
+from edgecaps_runtime.system import files
+from edgecaps_runtime.types import Array, Box, Result
 
 log = logging.getLogger(__name__)
 
@@ -30,7 +29,7 @@ class CropFolder:
         if read_framing(folder) not in (None, framing):
             raise UserError(f"The crops in {folder} were framed differently. Choose another folder.")
         files.write_json(folder / FRAMING_FILE, {"format": FRAMING_FORMAT, **asdict(framing)})
-        self.folder, self._framing = folder, framing
+        self.path, self._framing = folder, framing
         self.saved, self.is_full = 0, False
         self._room = max_megabytes * 2**20 - sum(_on_disk(file.stat().st_size) for file in folder.rglob("*.png"))
 
@@ -45,11 +44,11 @@ class CropFolder:
         self._room -= _on_disk(content.tell())
         if self._room >= 0:
             *parents, name = map(files.safe_name, names)
-            files.write_bytes(self.folder.joinpath(*parents, f"{name}.png"), content.getvalue())
+            files.write_bytes(self.path.joinpath(*parents, f"{name}.png"), content.getvalue())
             self.saved += 1
         elif not self.is_full:
             self.is_full = True
-            log.warning("%s has reached its limit, and no more crops are saved. Raise --max-crops-mb.", self.folder)
+            log.warning("%s has reached its limit, and no more crops are saved. Raise --max-crops-mb.", self.path)
 
 
 def _on_disk(size: int) -> int:
@@ -69,7 +68,7 @@ class _Sample:
 
 class TrackCrops:
     def __init__(self, folder: CropFolder, per_track: int = 6) -> None:
-        self._folder, self._per_track = folder, per_track
+        self.folder, self._per_track = folder, per_track
         self._samples: dict[int, _Sample] = {}
         self._run = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"  # track numbers start again each run
 
@@ -84,8 +83,8 @@ class TrackCrops:
             sample = self._samples.setdefault(found.track, _Sample(found.label))
             sample.label_frames = sample.label_frames + 1 if found.label == sample.label else 1
             sample.label = found.label
-            if sample.frames % sample.interval == 0 and not self._folder.is_full:
-                sample.crops.append((result.frame.index, self._folder.cut(result.frame.image, found.inner_box)))
+            if sample.frames % sample.interval == 0 and not self.folder.is_full:
+                sample.crops.append((result.frame.index, self.folder.cut(result.frame.image, found.inner_box)))
                 if len(sample.crops) > self._per_track:
                     sample.crops, sample.interval = sample.crops[::2], 2 * sample.interval
             sample.frames += 1
@@ -97,4 +96,4 @@ class TrackCrops:
     def _flush(self, track: int) -> None:
         if sample := self._samples.pop(track, None):
             for index, image in sample.crops:
-                self._folder.save(image, sample.label or UNSORTED, f"{self._run}-track-{track}", str(index))
+                self.folder.save(image, sample.label or UNSORTED, f"{self._run}-track-{track}", str(index))

@@ -5,7 +5,7 @@ import json
 import sys
 from pathlib import Path
 
-from edgecaps_runtime.results import Result
+from edgecaps_runtime.types import Result
 
 STANDARD_OUTPUT = Path("-")
 

@@ -9,9 +9,9 @@ from urllib.parse import unquote, urlsplit
 from paho.mqtt.client import Client
 from paho.mqtt.enums import CallbackAPIVersion
 
-from edgecaps_runtime.addresses import redact, split_login
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.results import Result
+from edgecaps_runtime.system.addresses import redact, split_login
+from edgecaps_runtime.types import Result
 
 log = logging.getLogger(__name__)
 

@@ -9,8 +9,8 @@ from dataclasses import replace
 import numpy as np
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.results import Change, Result
 from edgecaps_runtime.sinks import Sink
+from edgecaps_runtime.types import Change, Result
 
 log = logging.getLogger(__name__)
 

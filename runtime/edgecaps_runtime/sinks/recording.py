@@ -9,12 +9,11 @@ from pathlib import Path
 
 import cv2
 
-from edgecaps_runtime.arrays import Array, Size
-from edgecaps_runtime.drawing import annotate
+from edgecaps_runtime.analytics.zones import Zone
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.images import size_of
-from edgecaps_runtime.results import Result
-from edgecaps_runtime.zones import Zone
+from edgecaps_runtime.imaging.drawing import annotate
+from edgecaps_runtime.imaging.images import size_of
+from edgecaps_runtime.types import Array, Result, Size
 
 CODECS = {".mp4": ("avc1", "mp4v"), ".mkv": ("avc1", "mp4v"), ".mov": ("avc1", "mp4v"), ".avi": ("MJPG",)}
 SPARE_BYTES = 64 * 2**20  # a video does not play without the index that is written when it is closed

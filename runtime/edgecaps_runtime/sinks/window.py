@@ -8,10 +8,10 @@ from collections.abc import Sequence
 
 import cv2
 
-from edgecaps_runtime.drawing import annotate
+from edgecaps_runtime.analytics.zones import Zone
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.results import Result
-from edgecaps_runtime.zones import Zone
+from edgecaps_runtime.imaging.drawing import annotate
+from edgecaps_runtime.types import Result
 
 _QUIT_KEYS = (ord("q"), 27)
 

@@ -1,24 +1,10 @@
 """Where frames come from."""
 
-from dataclasses import dataclass
 from typing import Protocol
 
-from edgecaps_runtime.arrays import Array
+from edgecaps_runtime.types import Array
 
 DEFAULT_FPS = 30.0
-
-
-@dataclass(frozen=True)
-class Frame:
-    image: Array  # BGR
-    source: int  # the position of its source on the command line
-    source_name: str
-    index: int  # counts dropped frames too
-    fps: float
-    time: float  # seconds from the source's start
-    captured: float  # time.monotonic()
-    clock: float  # time.time()
-    decode_seconds: float
 
 
 class Source(Protocol):

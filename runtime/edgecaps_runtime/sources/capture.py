@@ -1,28 +1,20 @@
 """Anything that cv2.VideoCapture opens."""
 
 import logging
-import os
 import threading
 from dataclasses import dataclass, field
 
 import cv2
 
-from edgecaps_runtime.arrays import Array, Size
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.machine import usable_cores
 from edgecaps_runtime.sources import DEFAULT_FPS
+from edgecaps_runtime.system.machine import usable_cores
+from edgecaps_runtime.types import Array, Size
 
 log = logging.getLogger(__name__)
 
 TIMEOUT_SECONDS = 5.0
 OPENCV_VERSION = tuple(int(part) for part in cv2.__version__.split(".")[:2])
-
-
-def silence_opencv() -> None:
-    """OpenCV, FFmpeg and GStreamer print the addresses that they fail on, passwords included."""
-    os.environ |= {"OPENCV_FFMPEG_LOGLEVEL": "-8", "GST_DEBUG": "0"}
-    logging_api = cv2 if hasattr(cv2, "setLogLevel") else cv2.utils.logging
-    logging_api.setLogLevel(0)
 
 
 @dataclass

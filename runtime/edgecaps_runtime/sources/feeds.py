@@ -6,9 +6,9 @@ import time
 from collections import deque
 from collections.abc import Iterator, Sequence
 
-from edgecaps_runtime.arrays import Array
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.sources import Frame, Source
+from edgecaps_runtime.sources import Source
+from edgecaps_runtime.types import Array, Frame
 
 log = logging.getLogger(__name__)
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import cv2
 
-from edgecaps_runtime.arrays import Array
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.images import DamagedImage, is_image, natural_order, read_image
+from edgecaps_runtime.imaging.images import DamagedImage, is_image, natural_order, read_image
 from edgecaps_runtime.sources import DEFAULT_FPS
+from edgecaps_runtime.types import Array
 
 log = logging.getLogger(__name__)
 

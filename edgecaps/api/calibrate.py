@@ -1,0 +1,32 @@
+"""Drawing a calibration set for a model."""
+
+import logging
+from pathlib import Path
+
+from edgecaps.api.recognizer import Recognizer
+from edgecaps.config.models import CalibrateOptions
+from edgecaps.data.decode import crop_set
+from edgecaps.data.load import load_data
+from edgecaps_calibration.sets import CropSet, weaknesses
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.inference import recognizer
+from edgecaps_runtime.system.files import check_writable
+
+log = logging.getLogger(__name__)
+
+
+def draw_calibration_set(options: CalibrateOptions) -> CropSet:
+    model, data, out = options.model, options.data, options.out
+    if out.suffix != ".npz" or out.resolve() == Path(data).resolve():
+        raise UserError(f"Cannot write the set to {out}. Give --out a name of its own that ends in .npz.")
+    check_writable(out)
+    with Recognizer(model, "auto" if model.suffix == ".engine" else "onnxruntime") as opened:
+        drawn = crop_set(load_data(data, "train", labelled=False), opened.shape, options.count, options.seed)
+        warn_of_weaknesses(drawn, opened)
+    drawn.save(out)
+    return drawn
+
+
+def warn_of_weaknesses(calibration: CropSet, model: recognizer.Recognizer) -> None:
+    for weakness in weaknesses(calibration, model.scores(calibration.crops).argmax(axis=1), len(model.classes)):
+        log.warning("%s", weakness)

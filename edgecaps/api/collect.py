@@ -1,0 +1,132 @@
+"""The collect command's job: training crops, framed exactly as the camera loop will frame them."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from edgecaps.api.recognizer import LOOP_THREADS, Recognizer
+from edgecaps.api.run import watch, zones_of
+from edgecaps.config.live import CollectOptions, OutputOptions
+from edgecaps.data.formats.folders import read_folder, subfolders
+from edgecaps.progress import progress_bar
+from edgecaps_runtime.detectors.choose import detector_factory
+from edgecaps_runtime.detectors.face.detector import faces_in_photo
+from edgecaps_runtime.detectors.face.yunet import YuNet
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.imaging.cropping import clip
+from edgecaps_runtime.imaging.drawing import with_coordinates
+from edgecaps_runtime.imaging.images import DamagedImage
+from edgecaps_runtime.inference.metadata import OVERVIEW, UNSORTED, Framing
+from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
+from edgecaps_runtime.sources.stills import to_bgr
+from edgecaps_runtime.system.files import write_bytes
+from edgecaps_runtime.types import Array, Box, Result
+
+log = logging.getLogger(__name__)
+
+SMALLEST_SIDE = 8
+
+
+class _Observer:
+    """Counts the objects' sizes, and keeps the frame that showed the most of them."""
+
+    def __init__(self) -> None:
+        self.sides: Counter[int] = Counter()
+        self.busiest: Result | None = None
+
+    def write(self, result: Result) -> None:
+        self.sides.update(_longer_side(found.box) for found in result.objects)
+        if self.busiest is None or len(result.objects) > len(self.busiest.objects):
+            self.busiest = result
+
+    def close(self) -> None:
+        self.busiest = None
+
+
+def collect_crops(options: CollectOptions) -> dict[str, Any]:
+    """What `edgecaps collect --json` prints."""
+    if options.model is None:
+        aspect = 1.0 if options.aspect is None else max(options.aspect, 0.01) if options.aspect else None
+        return _collect(options, Framing(aspect, options.margin or 1.0), None)
+    if options.aspect is not None or options.margin is not None:
+        raise UserError("A model brings its own framing. Leave out --aspect and --margin, or --model.")
+    with Recognizer(options.model, options.backend, LOOP_THREADS) as recognizer:
+        return _collect(options, recognizer.info.framing, recognizer)
+
+
+def _collect(options: CollectOptions, framing: Framing, recognizer: Recognizer | None) -> dict[str, Any]:
+    photos = [Path(source) for source in options.source if len(source) < 255 and Path(source).is_dir()]
+    photos = [source for source in photos if subfolders(source)]
+    if any(options.out.resolve().is_relative_to(source.resolve()) for source in photos):
+        raise UserError(f"{options.out} lies within the photos that it would be cut from. Choose another --out.")
+    if photos and len(photos) < len(options.source):
+        raise UserError("Folders of photos and videos cannot be collected at once. Run the command for each.")
+    folder, observer = CropFolder(options.out, framing, options.max_crops_mb), _Observer()
+    overview = None
+    if photos:
+        find = _photo_detector(options)
+        for source in photos:
+            _from_photos(source, find, folder, observer.sides)
+    else:
+        crops = TrackCrops(folder, options.per_track)
+        watch(recognizer, options, OutputOptions(show=options.show), crops=crops, extra=[observer])
+    if observer.busiest:
+        overview = options.out / OVERVIEW
+        write_bytes(overview, cv2.imencode(".jpg", with_coordinates(observer.busiest, zones_of(options)))[1].tobytes())
+    saved = {"crops": folder.saved, "out": str(folder.path), "frame": overview and str(overview)}
+    return saved | _sizes(observer.sides)
+
+
+def _photo_detector(options: CollectOptions) -> Callable[[Array], list[Box]]:
+    if options.detector == "motion":
+        raise UserError("Nothing moves in a folder of photos. Choose --detector face, glyphs or fixed.")
+    if options.detector == "face":
+        return partial(faces_in_photo, YuNet(options.detector_model))
+    detector = detector_factory(options.detector, None, options.box)()
+    return lambda image: detector(image, ())
+
+
+def _from_photos(source: Path, find: Callable[[Array], list[Box]], folder: CropFolder, sides: Counter[int]) -> None:
+    """A photo's class is its folder's, and belongs to the largest thing in it: the others may be bystanders."""
+    samples = read_folder(source)
+    with progress_bar("Cutting crops", len(samples)) as advance:
+        for sample in samples:
+            advance(1)
+            try:
+                image = to_bgr(sample.read())
+            except DamagedImage as error:
+                log.warning("Skipped: %s", error)
+                continue
+            if not (boxes := [inside for box in find(image) if (inside := clip(box, image))]):
+                log.warning("Skipped: nothing was found in %s", sample.name)
+                continue
+            box = max(boxes, key=_longer_side)
+            sides[_longer_side(box)] += 1
+            parts = Path(sample.name).relative_to(source).parts
+            folder.save(folder.cut(image, box), *(parts if len(parts) > 1 else (UNSORTED, *parts)))
+
+
+def _longer_side(box: Box) -> int:
+    return round(max(box[2] - box[0], box[3] - box[1]))
+
+
+def _sizes(sides: Counter[int]) -> dict[str, Any]:
+    if not sides:
+        log.warning("Nothing was found. Try another --detector; motion needs a fixed camera and moving objects.")
+        return {"side_pixels": None}
+    ordered = sorted(sides)
+    shares = np.cumsum([sides[side] for side in ordered]) / sides.total()
+    low, median, high = (ordered[np.searchsorted(shares, share)] for share in (0.1, 0.5, 0.9))
+    if median < SMALLEST_SIDE:
+        log.warning(
+            "Most objects are under %d pixels, which is too small to recognize. Move closer, zoom in, "
+            "or raise the camera's resolution.",
+            SMALLEST_SIDE,
+        )
+    return {"side_pixels": {"p10": low, "median": median, "p90": high}}

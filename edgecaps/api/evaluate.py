@@ -1,0 +1,63 @@
+"""The eval command's job."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from edgecaps.api.recognizer import Recognizer
+from edgecaps.config.models import EvalOptions
+from edgecaps.data.dataset import Dataset, classes_of
+from edgecaps.data.load import load_data
+from edgecaps.evaluation.deform import deformed
+from edgecaps.evaluation.scoring import score
+from edgecaps.evaluation.statistics import mcnemar, open_set
+from edgecaps_runtime.errors import UserError, some
+from edgecaps_runtime.system.files import check_writable
+
+log = logging.getLogger(__name__)
+
+
+def evaluate(model: str | Path, data: str | Path, **options: Any) -> dict[str, Any]:
+    """What `edgecaps eval --json` prints. `options` are the command's flags."""
+    return evaluate_model(EvalOptions.parse(model=model, data=data, **options))
+
+
+def evaluate_model(options: EvalOptions) -> dict[str, Any]:
+    data, vs, unknown, report = options.data, options.vs, options.unknown, options.report
+    if report:
+        check_writable(report)
+    with Recognizer(options.model, options.backend) as recognizer:
+        dataset = _of_known_classes(load_data(data, "test", background=options.background), recognizer.classes)
+        dataset = deformed(dataset) if options.deform else dataset
+        scored = score(recognizer, dataset)
+        figures = {"model": str(recognizer.path), "data": str(data), "deformed": options.deform, **scored.figures()}
+        if vs:
+            with Recognizer(vs, options.backend) as other:
+                other_right = score(other, replace(dataset, samples=scored.samples)).right
+            figures["vs"] = {"model": str(vs), "top1": float(other_right.mean()), **mcnemar(scored.right, other_right)}
+        strangers = (
+            score(recognizer, load_data(unknown, "test", labelled=False)).scores.max(axis=1) if unknown else None
+        )
+        if strangers is not None:
+            figures["unknown"] = open_set(scored.scores.max(axis=1), strangers, recognizer.info.threshold)
+        if report:
+            from edgecaps.reports.evaluation import write_evaluation_report
+
+            write_evaluation_report(report, recognizer, scored, figures, strangers)
+    return figures
+
+
+def _of_known_classes(dataset: Dataset, classes: tuple[str, ...]) -> Dataset:
+    known = set(classes)
+    samples = [sample for sample in dataset.samples if sample.label in known]
+    foreign = [label for label in classes_of(sample.label for sample in dataset.samples) if label not in known]
+    if not samples:
+        raise UserError(
+            f"The labels of {dataset.name} ({some(foreign)}) are not among the model's ({some(list(classes))}). "
+            "Classes are matched by name: rename them, or check the model."
+        )
+    if foreign:
+        left_out = len(dataset.samples) - len(samples)
+        log.warning("Left out %d images of classes that the model lacks: %s. See --unknown.", left_out, some(foreign))
+    return replace(dataset, samples=samples)

@@ -1,0 +1,149 @@
+"""The export command's job: choose the crops, convert behind the gate, write, and build."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+
+from edgecaps.api.calibrate import warn_of_weaknesses
+from edgecaps.config.models import ExportOptions
+from edgecaps.data.decode import crop_set
+from edgecaps.data.load import load_data
+from edgecaps.progress import spinner
+from edgecaps.run_folder import RunFolder, model_path, newest_run
+from edgecaps_calibration.sets import CropSet
+from edgecaps_export.builder import BuildOptions, build_engine
+from edgecaps_export.convert import GateFailed, Recipe, convert_within_gate
+from edgecaps_export.gate import Gate, Row
+from edgecaps_export.graphs import info_of, load_graph, on_cpu, shape_of
+from edgecaps_export.portability import check_portable
+from edgecaps_runtime.errors import UserError, some
+from edgecaps_runtime.inference.nvidia import TensorRT
+from edgecaps_runtime.system.files import check_writable, write_bytes
+
+MOST_CALIBRATION, MOST_HELD_OUT = 2048, 10_000
+
+
+@dataclass(frozen=True)
+class Exported:
+    model: Path
+    engine: Path | None
+    rows: list[Row]  # the gate's table
+    held_out: int  # the crops that it was made from; with 0, accuracy was not checked
+
+
+def export(
+    model: str | Path | None = None, *, on_written: Callable[[Exported], None] | None = None, **options: Any
+) -> Exported:
+    """Write `model` in a `precision`, and with `trt` build its engine. `options` are the command's flags."""
+    return export_model(ExportOptions.parse(model=model, **options), on_written)
+
+
+def export_model(options: ExportOptions, on_written: Callable[[Exported], None] | None = None) -> Exported:
+    calibration, trt = options.calibration, options.trt
+    source, original = _original(options.model or newest_run().path, options.precision)
+    had = info_of(original).precision
+    precision = options.precision or had
+    converts = precision != had
+    if converts and had != "fp32":
+        raise UserError(f"{source} is already {had}. Make {precision} from the FP32 model that it came from.")
+    if calibration and not (converts and precision == "int8"):
+        raise UserError("--calibration is for making INT8 from an FP32 model. Add --precision int8, or leave it out.")
+    target = options.out or (source.with_suffix(f".{precision}.onnx") if converts else source)
+    if target.suffix != ".onnx" or (converts and target.resolve() == source.resolve()):
+        raise UserError(f"Cannot write the model to {target}. Give --out a name of its own that ends in .onnx.")
+    if trt or target != source:
+        check_writable(target)
+
+    calibration_set, held_out = _crops(original, source, calibration, options.val, converts and precision == "int8")
+    gate = Gate(original, held_out, options.max_drop)
+    if converts:
+        recipe = Recipe(precision, calibration_set, options.method, options.keep_float)
+        result, rows = _convert(original, recipe, gate, target)
+    else:
+        check_portable(original)
+        result, rows = original, [gate.judge(had, original)]
+        if not rows[0].passed:
+            raise GateFailed(f"{source} gives scores that are not finite. Train or export it again.", rows)
+    content = result.SerializeToString()
+    if not target.exists() or target.read_bytes() != content:
+        write_bytes(target, content)
+    exported = Exported(target, None, rows, len(gate.held_out or ()))
+    if on_written:
+        on_written(exported)
+    if not trt:
+        return exported
+    _require_tensorrt(target)
+    engine = target.with_suffix(".engine")
+    with spinner("Building the engine") as on_phase:
+        build_engine(target, engine, BuildOptions(options.max_batch, options.workspace_mb, on_phase), gate.crops)
+    return replace(exported, engine=engine)
+
+
+def _original(model: Path, precision: str | None) -> tuple[Path, onnx.ModelProto]:
+    """A run folder's FP32 graph is traced afresh and held to torch, where there is torch."""
+    run = RunFolder(model)
+    if precision in (None, "fp32") and run.weights.is_file() and find_spec("torch"):
+        from edgecaps.training.artifacts import trace_run
+
+        return run.model, trace_run(run)
+    source = model_path(model)
+    return source, load_graph(source)
+
+
+def _crops(
+    original: onnx.ModelProto, source: Path, calibration: str | Path | None, val: str | Path | None, calibrates: bool
+) -> tuple[CropSet | None, CropSet | None]:
+    """The calibration crops, and the held-out ones, which never include any of them."""
+    run, shape = RunFolder(source.parent), shape_of(original)
+    held_out = None
+    if data := val or (run.held_out if run.held_out.exists() else None):
+        held_out = crop_set(load_data(data, "test", labelled=False), shape, MOST_HELD_OUT)
+        held_out = _of_known_classes(held_out, original, data, must_match=bool(val))
+    if not calibrates:
+        return None, held_out
+    if not calibration and not run.calibration.exists():
+        raise UserError(
+            f"INT8 needs calibration crops, and {source} is not in its run folder. "
+            "Add --calibration DATA: some hundred crops, which need no labels."
+        )
+    drawn = crop_set(load_data(calibration or run.calibration, "train", labelled=False), shape, MOST_CALIBRATION)
+    if held_out is None and len(drawn) >= 10:
+        is_held = np.random.default_rng(0).permutation(len(drawn)) < len(drawn) // 4
+        drawn, held_out = drawn[~is_held], CropSet(drawn.crops[is_held])
+    warn_of_weaknesses(drawn, on_cpu(original))
+    return drawn, held_out and held_out.without(drawn)
+
+
+def _of_known_classes(crops: CropSet, model: onnx.ModelProto, data: object, *, must_match: bool) -> CropSet | None:
+    if crops.labels is None:
+        return crops
+    classes = info_of(model).classes
+    known = crops[np.isin(crops.labels, classes)]
+    if not known and must_match:
+        raise UserError(f"No label of {data} is among the model's classes, {some(list(classes))}. Check --val.")
+    return known or None
+
+
+def _convert(original: onnx.ModelProto, recipe: Recipe, gate: Gate, target: Path) -> tuple[onnx.ModelProto, list[Row]]:
+    try:
+        with spinner(f"Converting to {recipe.precision}"):
+            return convert_within_gate(original, recipe, gate)
+    except GateFailed as failure:
+        if not target.exists():
+            raise
+        raise GateFailed(f"{failure}\n{target} is from an earlier export, and is unchanged.", failure.rows) from None
+
+
+def _require_tensorrt(written: Path) -> None:
+    try:
+        TensorRT.find()
+    except UserError as error:
+        raise UserError(
+            f"{written} is written, but no engine: {error}\n"
+            f"Or copy it to the device and run there: edgecaps export {written.name} --trt"
+        ) from error

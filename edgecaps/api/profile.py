@@ -1,0 +1,89 @@
+"""The profile command's job."""
+
+import multiprocessing
+import os
+import time
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from edgecaps.api.recognizer import LOOP_THREADS, Recognizer
+from edgecaps.config.live import OutputOptions, ProfileOptions
+from edgecaps.progress import spinner
+from edgecaps.run_folder import model_path
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.profiling import tegrastats
+from edgecaps_runtime.profiling.latency import measure, summarize
+from edgecaps_runtime.system import board
+from edgecaps_runtime.system.files import check_writable
+from edgecaps_runtime.system.machine import usable_cores
+
+WARM_UP_FRAMES = 10
+
+
+def profile_models(options: ProfileOptions) -> dict[str, Any]:
+    """What `edgecaps profile --json` prints."""
+    if options.report:
+        check_writable(options.report)
+    models = list(map(model_path, options.models)) or [model_path(None)]
+    with tegrastats.recording() as telemetry:
+        time_model = _profile_model if len(models) == 1 else _profile_model_apart
+        rows = [row for model in models for row in time_model(model, options)]
+        loops = [_profile_loop(model, options) for model in models] if options.source else []
+    fastest = [
+        min((row for row in rows if row["batch"] == batch), key=lambda row: row["latency_ms"]["median"])
+        for batch in options.batch
+    ]
+    figures = {
+        "machine": {"name": board.board_name(), "cores": usable_cores(), "power_mode": board.power_mode()},
+        "results": rows,
+        "fastest": [{key: row[key] for key in ("batch", "model", "backend")} for row in fastest],
+        "loops": loops,
+        "telemetry": telemetry or None,
+    }
+    if options.report:
+        from edgecaps.reports.latency import write_latency_report
+
+        write_latency_report(options.report, figures)
+    return figures
+
+
+def over_budget(figures: dict[str, Any], budget_ms: float) -> list[str]:
+    """With a source, the budget is for a frame's age at its result; without one, for each model and batch."""
+    p99s = {f"the loop with {loop['model']}": loop["age_ms"]["p99"] for loop in figures["loops"]} or {
+        f"{row['model']} at batch {row['batch']}": row["latency_ms"]["p99"] for row in figures["results"]
+    }
+    return [f"{name} ({p99:.3g} ms)" for name, p99 in p99s.items() if p99 > budget_ms]
+
+
+def _profile_model_apart(model: Path, options: ProfileOptions) -> list[dict[str, Any]]:
+    """In a fresh process, so that no model's memory or load time is mixed up with another's."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(_profile_model, model, options).result()
+
+
+def _profile_model(model: Path, options: ProfileOptions) -> list[dict[str, Any]]:
+    rows, start = [], time.perf_counter()
+    with Recognizer(model, options.backend) as recognizer:
+        load_ms = 1000 * (time.perf_counter() - start)
+        about = {"model": str(model), "precision": recognizer.info.precision, "backend": recognizer.backend.name}
+        for batch in options.batch:
+            with spinner(f"Timing {model} at batch {batch}"):
+                timing = measure(recognizer.backend, batch, options.seconds, layers=options.layers)
+            rows.append(about | timing | {"load_ms": load_ms, "memory_mb": psutil.Process().memory_info().rss / 2**20})
+    return rows
+
+
+def _profile_loop(model: Path, options: ProfileOptions) -> dict[str, Any]:
+    from edgecaps.api.run import watch
+
+    with Recognizer(model, options.backend, LOOP_THREADS) as recognizer, spinner(f"Running the loop with {model}"):
+        stats = watch(recognizer, options, OutputOptions(events=Path(os.devnull)))
+    if not stats.frames:
+        raise UserError("The loop was stopped before its first frame. Let it run for longer.")
+    skipped = WARM_UP_FRAMES if stats.frames > 2 * WARM_UP_FRAMES else 0
+    stages = {stage: summarize(list(times)[skipped:]) for stage, times in stats.milliseconds.items()}
+    about = {"model": str(model), "backend": recognizer.backend.name, "source": stats.feeds[0].source.name}
+    return about | stats.summary() | {"age_ms": stages.pop("age"), "stages_ms": stages}

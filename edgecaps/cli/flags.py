@@ -1,0 +1,67 @@
+"""A command's flags and arguments, made from the model of its options."""
+
+import inspect
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import typer
+from pydantic.fields import FieldInfo
+
+from edgecaps.config.options import Flag, Options
+
+_CONFIG = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Read flags from a file.")]
+
+
+def with_flags(command: Callable[[Any], None]) -> Callable[..., None]:
+    """Turn a function of one `options` argument into one that Typer can register."""
+    model: type[Options] = get_type_hints(command)["options"]
+
+    def parse_and_call(context: typer.Context, **values: Any) -> None:
+        sources = {name: context.get_parameter_source(name) for name in values}
+        given = {name: values[name] for name, source in sources.items() if source and source.name != "DEFAULT"}
+        command(model.parse(**{name: value for name, value in given.items() if value != []}))
+
+    parameters = [_keyword("context", typer.Context)]
+    for name, field in sorted(model.model_fields.items(), key=lambda item: item[0] == "as_json"):
+        if flag := next((note for note in field.metadata if isinstance(note, Flag)), None):
+            parameters.append(_parameter(field.alias or name, field, flag, model.takes_config))
+    if model.takes_config:
+        parameters.append(_keyword("config", _CONFIG, None))
+    parse_and_call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    parse_and_call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    parse_and_call.__doc__ = command.__doc__
+    return parse_and_call
+
+
+def _parameter(name: str, field: FieldInfo, flag: Flag, takes_config: bool) -> inspect.Parameter:
+    kind = _typed_as(field.annotation)
+    default = field.default if flag.show_default and not field.is_required() and field.default != [] else None
+    if flag.argument:
+        typed = typer.Argument(metavar=flag.metavar, help=flag.help)
+    else:
+        spelling = "--" + name.replace("_", "-")
+        if kind is bool and takes_config:  # so that a flag can overrule the config
+            spelling += f"/--no-{spelling[2:]}"
+        shown = kind is not bool
+        typed = typer.Option(
+            spelling, metavar=flag.metavar, help=flag.help, envvar=flag.envvar, max=flag.max, show_default=shown
+        )
+    if field.is_required() and not takes_config:
+        return _keyword(name, Annotated[kind, typed])
+    return _keyword(name, Annotated[kind | None, typed], default)
+
+
+def _keyword(name: str, annotation: Any, default: Any = inspect.Parameter.empty) -> inspect.Parameter:
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def _typed_as(annotation: Any) -> Any:
+    """The type that Typer should read. What it has none for arrives as text, for the model to parse."""
+    origin = get_origin(annotation)
+    if origin in (Annotated, Union, types.UnionType):
+        return _typed_as(get_args(annotation)[0])
+    if origin is list:
+        return types.GenericAlias(list, _typed_as(get_args(annotation)[0]))
+    return annotation if origin is Literal or annotation in (bool, int, float, Path) else str

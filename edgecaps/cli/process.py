@@ -1,0 +1,25 @@
+"""Settings of the whole process. The command line owns its process; the library never changes these."""
+
+import ctypes
+import os
+import sys
+from contextlib import suppress
+
+
+def prepare_opencv() -> None:
+    import cv2
+
+    # OpenCV, FFmpeg and GStreamer print the addresses that they fail on, passwords included.
+    os.environ |= {"OPENCV_FFMPEG_LOGLEVEL": "-8", "GST_DEBUG": "0"}
+    logging_api = cv2 if hasattr(cv2, "setLogLevel") else cv2.utils.logging
+    logging_api.setLogLevel(0)
+    cv2.setNumThreads(1)  # the pipeline's operations are too short to share out, and the other cores are decoding
+
+
+def keep_freed_memory() -> None:
+    """glibc returns each large tensor to the kernel, and every CPU step then pays to fault it in again."""
+    trim_threshold, mmap_threshold = -1, -3
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # another C library
+            for option in trim_threshold, mmap_threshold:
+                ctypes.CDLL(None).mallopt(option, 2**29)

@@ -1,0 +1,92 @@
+"""The options of training."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from edgecaps.config.architecture import Architecture, Head, TypedSize
+from edgecaps.config.options import DATA_FORMS, AnyCase, Background, CommandOptions, File, Flag, Options, Text
+from edgecaps.config.presets import PRESETS, Preset, PresetName
+from edgecaps_runtime.types import Shape, Size
+
+Count = Annotated[int, Field(ge=1, lt=2**31)]
+Amount = Annotated[float, Field(ge=0, lt=2**31)]
+
+
+def _chosen(help: str = "", metavar: str | None = None, max: float | None = None) -> Flag:
+    """A flag whose default depends on the data or on other flags."""
+    return Flag(help, metavar, show_default=False, max=max)
+
+
+class Settings(Options):
+    """Everything that decides the weights. `choose_settings` fits those that were not given to the data.
+
+    A run folder from before a setting existed gets the default here, so that must train as those runs did.
+    """
+
+    vlr: Annotated[TypedSize, _chosen("The model's input: 8, or WIDTHxHEIGHT.", "SIZE")] = Size(8, 8)
+    hr: Annotated[TypedSize, _chosen("The size of the images that direct training.", "SIZE")] = Size(32, 32)
+    channels: Literal[1, 3] = 3
+    head: Annotated[Head, AnyCase, Flag("arcface can enroll; linear is a plain CNN.")] = "routing"
+    preset: Annotated[PresetName, AnyCase, Flag("The others are the papers' sizes.")] = "edge"
+    epochs: Annotated[Count, _chosen()] = 100
+    batch_size: Annotated[Count, Field(ge=2), _chosen()] = 128
+    learning_rate: Annotated[Amount, _chosen()] = 3e-3
+    seed: Annotated[int, Field(ge=0, lt=2**31), Flag()] = 0
+    flip: Annotated[bool, Flag("Mirror images: for faces, not digits.")] = False
+    recolor: Annotated[bool, _chosen("Invert and swap colours. Default: judged from DATA.")] = False
+    jitter: Annotated[Amount, _chosen("Scales turns, shifts and zooms: 1, or 0.6 with --flip.", max=3)] = 1.0
+    wear: Annotated[Amount, _chosen("Scales the codec artefacts put on VLR crops: 1 in colour, 0 in grey.", max=2)] = (
+        1.0
+    )
+    inputs: Annotated[
+        Literal["both", "vlr", "hr"], AnyCase, _chosen("Which resolutions the network is trained on.")
+    ] = "both"
+    direction: Annotated[Literal["scaled", "paper"], AnyCase, _chosen("The form of the direction losses.")] = "scaled"
+    anchor_weight: Annotated[Amount, _chosen("Of the HR-anchor loss; 0 turns it off.")] = 0.1
+    reconstruction_weight: Annotated[Amount, _chosen("Of targeted reconstruction; 0 turns it off.")] = 0.1
+    pair_weight: Annotated[Amount, _chosen("Of the pull towards the same image's HR capsules.")] = 0.5
+    routing_iterations: Annotated[Count, Flag(max=20)] = 3
+    arcface_scale: Annotated[Amount, _chosen("ArcFace's s.")] = 16.0
+    arcface_margin: Annotated[Amount, _chosen("ArcFace's m, in radians.", max=1.5)] = 0.2
+
+    @property
+    def recipe(self) -> Preset:
+        return PRESETS[self.preset]
+
+    @property
+    def vlr_shape(self) -> Shape:
+        return Shape(self.channels, self.vlr.height, self.vlr.width)
+
+    @property
+    def hr_shape(self) -> Shape:
+        return Shape(self.channels, self.hr.height, self.hr.width)
+
+    def architecture(self) -> Architecture:
+        twice_vlr = Size(*(min(high, 2 * low) for high, low in zip(self.hr, self.vlr, strict=True)))
+        return Architecture(
+            trunk=self.recipe.trunk,
+            head=self.head,
+            channels=self.channels,
+            input_size=self.vlr,
+            working_size=self.hr if self.recipe.works_at_hr else twice_vlr,
+            tames_colour=self.channels == 3 and self.wear > 0,
+            averages_mirror=self.flip and self.recipe.averages_mirror,
+            routing_iterations=self.routing_iterations,
+            embedding_dim=self.recipe.embedding_dim,
+        )
+
+
+class TrainOptions(Settings, CommandOptions):
+    takes_config = True
+
+    data: Annotated[Text | None, Flag(f"{DATA_FORMS} Default: digits.", "DATA", argument=True)] = None
+    out: Annotated[File | None, Flag("The run folder. Default: a new one under runs/.", "DIR")] = None
+    val: Annotated[Text | None, Flag("Default: DATA's own val split, or a tenth of it.", "DATA")] = None
+    background: Background = None
+    device: Annotated[Text | None, Flag("cpu, cuda or cuda:N. Default: CUDA if there is one.")] = None
+    resume: Annotated[bool, Flag("Go on with --out, or the newest unfinished run.")] = False
+    overwrite: Annotated[bool, Flag("Replace the run in --out.")] = False
+
+    def given_settings(self) -> dict[str, object]:
+        return {name: value for name, value in self.given().items() if name in Settings.model_fields}

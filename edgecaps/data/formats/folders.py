@@ -1,0 +1,43 @@
+"""CLASS/image.png and CLASS/GROUP/image.png, with or without train/, val/ and test/ above them."""
+
+import os
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+from edgecaps.data.dataset import SPLITS, Sample, class_name
+from edgecaps_runtime.imaging.images import is_image, is_junk, natural_order, read_image
+from edgecaps_runtime.inference.metadata import OVERVIEW, UNSORTED
+
+
+def subfolders(folder: Path) -> list[Path]:
+    return sorted((path for path in folder.iterdir() if path.is_dir() and not is_junk(path.name)), key=natural_order)
+
+
+def split_folders(folder: Path) -> list[str]:
+    """One such name among others is a class: a train is also a vehicle."""
+    names = [part.name for part in subfolders(folder)]
+    splits = [name for name in names if name.lower() in SPLITS]
+    return splits if len(splits) > 1 or splits == names else []
+
+
+def images_under(folder: Path) -> Iterator[Path]:
+    visited = set()
+    for parent, folders, files in os.walk(folder, followlinks=True):
+        visited.add(os.path.realpath(parent))
+        unvisited = (name for name in folders if os.path.realpath(os.path.join(parent, name)) not in visited)
+        folders[:] = sorted((name for name in unvisited if not is_junk(name)), key=natural_order)
+        yield from filter(is_image, (Path(parent, name) for name in sorted(files, key=natural_order)))
+
+
+def read_folder(folder: Path) -> list[Sample]:
+    """Images that lie in no class folder, or among the unsorted crops, have no label."""
+    samples = []
+    for path in images_under(folder):
+        if path.name == OVERVIEW:
+            continue
+        *parents, _ = path.relative_to(folder).parts
+        label = class_name(parents[0]) if parents and parents[0] != UNSORTED else None
+        group = "/".join(parents[:2]) if len(parents) > 1 else None
+        samples.append(Sample(partial(read_image, path), str(path), label, group))
+    return samples

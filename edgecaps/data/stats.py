@@ -1,0 +1,75 @@
+"""What a sample of the images says about how to train on them and how to frame them at the camera."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgecaps.data.dataset import Dataset
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.imaging.images import DamagedImage, shrink, size_of
+from edgecaps_runtime.inference.metadata import INK_LEVEL, Framing
+from edgecaps_runtime.types import Array, Shape, Size
+
+SAMPLED = 400
+_THUMBNAIL = Shape(3, 32, 32)
+
+
+@dataclass(frozen=True)
+class DatasetStats:
+    size: Size  # the median
+    channels: int
+    framing: Framing
+    either_polarity: bool  # the same class comes both light on dark and dark on light, as house numbers do
+
+
+def dataset_stats(dataset: Dataset) -> DatasetStats:
+    sizes, thumbnails, labels = [], [], []
+    for index in np.random.default_rng(0).permutation(len(dataset.samples))[:SAMPLED]:
+        with suppress(DamagedImage):
+            pixels = dataset.samples[index].read()
+            sizes.append(size_of(pixels))
+            thumbnails.append(shrink(pixels, _THUMBNAIL))
+            labels.append(dataset.samples[index].label)
+    if not sizes:
+        raise UserError(f"No image of {dataset.name} can be read. Check that {dataset.samples[0].name} opens.")
+    images = np.array(thumbnails, np.float32)
+    is_colour = np.ptp(images, axis=3).max() > 3
+    grey = images.mean(axis=3)
+    return DatasetStats(
+        Size(*map(int, np.median(sizes, axis=0))),
+        3 if is_colour else 1,
+        dataset.framing or _framing(grey, np.array(sizes)),
+        _either_polarity(grey, np.array(labels)),
+    )
+
+
+def _framing(grey: Array, sizes: Array) -> Framing:
+    aspects = sizes[:, 0] / sizes[:, 1]
+    low, median, high = np.percentile(aspects, [10, 50, 90])
+    aspect = round(float(np.clip(median, 0.01, 100)), 3) if high / low < 1.15 else None
+    border = np.concatenate([grey[:, 0], grey[:, -1], grey[:, :, 0], grey[:, :, -1]], axis=1)
+    ground = np.median(border, axis=1)
+    contrast = np.abs(grey - ground[:, None, None])
+    peak = contrast.max(axis=(1, 2))
+    is_plain = (np.percentile(np.abs(border - ground[:, None]), 90, axis=1) < 0.06 * peak) & (peak > 40)
+    if is_plain.mean() < 0.9:
+        return Framing(aspect)
+    # Marks on a plain ground: a detector boxes the ink alone, so record how much ground to put around it.
+    ink = contrast[is_plain] > INK_LEVEL * peak[is_plain, None, None]
+    spans = [grey.shape[1] - used.argmax(axis=1) - used[:, ::-1].argmax(axis=1) for used in (ink.any(1), ink.any(2))]
+    margin = round(min(grey.shape[1] / float(np.median(np.maximum(*spans))), 10), 3)
+    on_dark = np.mean(grey.mean(axis=(1, 2)) > ground)
+    return Framing(aspect, margin, "dark" if on_dark > 0.5 else "light")
+
+
+def _either_polarity(grey: Array, labels: Array) -> bool:
+    """Whether an image's negative finds a look-alike of its own class nearly as often as the image itself does."""
+    middle = grey[:, 4:-4, 8:-8].reshape(len(grey), -1)
+    middle = middle - middle.mean(axis=1, keepdims=True)
+    middle /= np.linalg.norm(middle, axis=1, keepdims=True) + 1e-6
+    likeness = middle @ middle.T
+    np.fill_diagonal(likeness, 0)
+    chance = np.mean(labels[:, None] == labels)
+    positive, negative = (np.mean(labels[(sign * likeness).argmax(axis=1)] == labels) - chance for sign in (1, -1))
+    return bool(positive > 0.1 and negative > 0.6 * positive)

@@ -1,0 +1,144 @@
+"""The run folder, and the migrations that bring an older one up to date."""
+
+import logging
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from edgecaps.config.architecture import VERSION as ARCHITECTURE_VERSION
+from edgecaps.config.architecture import Architecture
+from edgecaps.config.training import Settings
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.system.files import check_format, read_json, safe_name, write_json
+
+log = logging.getLogger(__name__)
+
+FORMAT = 1  # of every file but the record
+RECORD_FORMAT = 2
+RUNS = Path("runs")
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def record(self) -> Path:
+        """The architecture, the settings and what was learnt about the data."""
+        return self.path / "run.json"
+
+    @property
+    def history(self) -> Path:
+        return self.path / "history.json"
+
+    @property
+    def checkpoint(self) -> Path:
+        """There only while training is unfinished."""
+        return self.path / "checkpoint.safetensors"
+
+    @property
+    def weights(self) -> Path:
+        return self.path / "weights.safetensors"
+
+    @property
+    def model(self) -> Path:
+        """Written last: a run that has it is complete."""
+        return self.path / "model.onnx"
+
+    @property
+    def calibration(self) -> Path:
+        return self.path / "calibration.npz"
+
+    @property
+    def held_out(self) -> Path:
+        return self.path / "heldout.npz"
+
+    @property
+    def reconstructions(self) -> Path:
+        return self.path / "reconstructions.png"
+
+    @property
+    def capsules(self) -> Path:
+        return self.path / "capsules.json"
+
+    def read(self, file: Path) -> dict[str, Any]:
+        return read_json(file, FORMAT)
+
+    def write(self, file: Path, content: dict[str, Any]) -> None:
+        write_json(file, {"format": FORMAT, **content})
+
+    def read_record(self) -> dict[str, Any]:
+        record = read_json(self.record, RECORD_FORMAT)
+        with self.checking_record():
+            for version in range(record.pop("format"), RECORD_FORMAT):
+                record = _MIGRATIONS[version](record)
+        return record
+
+    def write_record(self, record: dict[str, Any]) -> None:
+        write_json(self.record, {"format": RECORD_FORMAT, **record})
+
+    def architecture(self, record: dict[str, Any]) -> Architecture:
+        with self.checking_record():
+            check_format(record["architecture"]["version"], ARCHITECTURE_VERSION, f"The network of {self.path}")
+            return Architecture(**record["architecture"])
+
+    def settings(self, record: dict[str, Any]) -> Settings:
+        with self.checking_record():
+            return Settings(**record["settings"])
+
+    @contextmanager
+    def checking_record(self) -> Iterator[None]:
+        try:
+            yield
+        except (KeyError, TypeError, ValueError, RuntimeError) as error:
+            raise UserError(f"{self.record} does not describe this run. Copy the whole run folder again.") from error
+
+    def clear(self) -> None:
+        """Delete what training and export put here, and nothing else."""
+        models = [
+            f"model{kind}{end}" for kind in ("", ".fp16", ".int8") for end in (".onnx", ".engine", ".engine.json")
+        ]
+        own = self.checkpoint, self.weights, self.history, self.calibration, self.held_out, self.reconstructions
+        for file in *(self.path / name for name in models), *own, self.capsules, self.record:
+            file.unlink(missing_ok=True)
+
+
+def _add_architecture(record: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 held only the settings, from which the network followed."""
+    return record | {"architecture": Settings(**record["settings"]).architecture().model_dump()}
+
+
+_MIGRATIONS = {1: _add_architecture}  # from each format to the next
+
+
+def new_run(data: str) -> RunFolder:
+    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{safe_name(Path(data).resolve().stem)}"
+    taken = len(list(RUNS.glob(f"{name[:15]}*")))
+    return RunFolder(RUNS / (f"{name}-{taken + 1}" if taken else name))
+
+
+def newest_run(*, finished: bool = True) -> RunFolder:
+    runs = [RunFolder(record.parent) for record in RUNS.glob("*/run.json")]
+    runs = [run for run in runs if run.model.exists() == finished]
+    if not runs:
+        kind = "finished" if finished else "unfinished"
+        raise UserError(f"There is no {kind} run under {RUNS}/. Name one, or make one with: edgecaps train DATA")
+    newest = max(runs, key=lambda run: run.record.stat().st_mtime_ns)
+    log.info("Using the newest run, %s", newest.path)
+    return newest
+
+
+def model_path(model: str | Path | None) -> Path:
+    """The file that MODEL means."""
+    path = newest_run().path if model is None else Path(model)
+    if not path.is_dir():
+        return path
+    run = RunFolder(path)
+    if not run.record.exists() and not run.model.exists():
+        raise UserError(f"{path} is not a run folder: it has no model.onnx. Make one with: edgecaps train DATA")
+    if not run.model.exists():
+        raise UserError(f"The training in {path} did not finish. Go on with: edgecaps train --resume --out {path}")
+    return run.model

@@ -1,0 +1,83 @@
+"""A data set, decoded and split for training."""
+
+import hashlib
+import logging
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgecaps.config.training import Settings
+from edgecaps.data.dataset import Dataset, classes_of
+from edgecaps.data.decode import crop_set, decode, labels_of
+from edgecaps.data.splits import SMALLEST_CLASS, validation_mask
+from edgecaps_calibration.sets import CropSet
+from edgecaps_runtime.errors import UserError, some
+from edgecaps_runtime.types import Array
+
+log = logging.getLogger(__name__)
+
+MAX_CLASSES = 20_000
+FEWEST_TO_VALIDATE = 10
+
+
+@dataclass(frozen=True)
+class TrainingData:
+    classes: tuple[str, ...]
+    hr: Array  # uint8 [N, height, width, channels]
+    vlr: CropSet  # the same images, labelled
+    training: Array  # the positions of those that are trained on
+    validation: CropSet | None
+
+    def targets(self, crops: CropSet) -> Array:
+        assert crops.labels is not None
+        positions = {name: position for position, name in enumerate(self.classes)}
+        return np.array([positions[label] for label in crops.labels.tolist()])
+
+    def fingerprint(self) -> str:
+        """Changes when the images, their labels or the split do."""
+        digest = hashlib.sha256(np.ascontiguousarray(self.vlr.crops).data)
+        for part in self.targets(self.vlr), self.training, *([self.validation.crops] if self.validation else []):
+            digest.update(part.tobytes())
+        return digest.hexdigest()
+
+
+def check_classes(dataset: Dataset, classes: tuple[str, ...]) -> None:
+    if len(classes) < 2:
+        raise UserError(
+            f"{dataset.name} has only the class {classes[0]}, and training needs two or more. "
+            "Add a class, such as one of background crops, or give the folder that holds the class folders."
+        )
+    if len(classes) > MAX_CLASSES:
+        raise UserError(
+            f"{dataset.name} has {len(classes):,} classes, past the limit of {MAX_CLASSES:,}. Check its labels."
+        )
+
+
+def prepare(dataset: Dataset, given_validation: Dataset, settings: Settings) -> TrainingData:
+    samples, (hr, vlr) = decode(dataset, settings.hr_shape, settings.vlr_shape)
+    crops, classes = CropSet(vlr, labels_of(samples)), classes_of(sample.label for sample in samples)
+    check_classes(dataset, classes)
+    if given_validation.samples:
+        return TrainingData(classes, hr, crops, np.arange(len(samples)), _given(given_validation, classes, settings))
+    is_held = validation_mask(samples)
+    if is_held.sum() < FEWEST_TO_VALIDATE:
+        log.warning(
+            "There are too few images to validate on (that takes %d, from classes of %d or more in separate groups), "
+            "so all are trained on, the last epoch is kept and the threshold is a guess. Add images, or give --val.",
+            FEWEST_TO_VALIDATE,
+            SMALLEST_CLASS,
+        )
+        return TrainingData(classes, hr, crops, np.arange(len(samples)), None)
+    return TrainingData(classes, hr, crops, np.flatnonzero(~is_held), crops[is_held])
+
+
+def _given(validation: Dataset, classes: tuple[str, ...], settings: Settings) -> CropSet:
+    crops = crop_set(validation, settings.vlr_shape)
+    assert crops.labels is not None
+    is_known = np.isin(crops.labels, classes)
+    foreign = some(list(classes_of(crops.labels[~is_known].tolist())))
+    if not is_known.any():
+        raise UserError(f"The validation classes ({foreign}) are not the training classes. Give them the same names.")
+    if foreign:
+        log.warning("Validation leaves out the classes that training lacks: %s.", foreign)
+    return crops[is_known]

@@ -1,0 +1,69 @@
+"""Choosing the settings that the user left open, from the preset and from the data."""
+
+import math
+from typing import Any
+
+from edgecaps.config.presets import PAPER_LARGE_SIDE, PAPER_SMALLEST_SIDE, Preset
+from edgecaps.config.training import Settings
+from edgecaps.data.stats import DatasetStats
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.types import Size
+
+_PAPER_WEIGHTS = {"anchor_weight": 1e-3, "reconstruction_weight": 1e-5, "pair_weight": 0.0}
+
+
+def choose_settings(given: dict[str, Any], stats: DatasetStats, images: int) -> Settings:
+    asked = Settings(**given)
+    preset, (vlr, hr) = asked.recipe, _sizes(asked, stats.size)
+    chosen: dict[str, Any] = {
+        "vlr": vlr,
+        "hr": hr,
+        "channels": stats.channels,
+        "epochs": _epochs(images),
+        "batch_size": _batch_size(preset, hr, images),
+        "recolor": preset.full_augmentation and stats.either_polarity,
+        "jitter": 0.6 if preset.full_augmentation and asked.flip else 1.0,  # faces come well aligned
+        "wear": float(preset.full_augmentation and stats.channels == 3),  # colour suffers most in video
+        "inputs": "vlr" if asked.head == "linear" else "both",
+    }
+    if (preset.defaults | given).get("direction") == "paper":
+        chosen |= _PAPER_WEIGHTS
+    return without_idle_losses(Settings(**chosen | preset.defaults | given))
+
+
+def without_idle_losses(settings: Settings) -> Settings:
+    inputs = "hr" if settings.vlr == settings.hr else settings.inputs  # a pair would be the same image twice
+    idle = []
+    if inputs == "hr":
+        idle += ["wear", "pair_weight"]
+    if inputs == "vlr":
+        idle += ["anchor_weight", "pair_weight"]  # anchors come from HR images alone
+    if settings.head == "linear":
+        idle += ["reconstruction_weight", "pair_weight"]  # both act on capsules
+    return settings.model_copy(update={"inputs": inputs, **dict.fromkeys(idle, 0.0)})
+
+
+def _sizes(asked: Settings, native: Size) -> tuple[Size, Size]:
+    given, side = asked.given(), 8 if max(native) < 48 else 16
+    vlr = given.get("vlr", Size(side, side))
+    if asked.recipe.works_at_hr:
+        hr = given.get("hr", Size(*(max(min(n, 128), v, 20) for n, v in zip(native, vlr, strict=True))))
+    else:  # jitter needs some more pixels than the network sees, and no more
+        scale = max(min(3.0 if max(vlr) > 8 else 4.0, max(native) / max(vlr)), 1.0)
+        hr = given.get("hr", Size(*(min(round(side * scale), 512) for side in vlr)))
+    if hr.width < vlr.width or hr.height < vlr.height:
+        raise UserError(f"--hr {hr} is smaller than --vlr {vlr}. Raise the first or lower the second.")
+    if asked.recipe.works_at_hr and min(hr) < PAPER_SMALLEST_SIDE:
+        raise UserError(f"--preset {asked.preset} needs an --hr of at least {PAPER_SMALLEST_SIDE}, not {hr}.")
+    return vlr, hr
+
+
+def _batch_size(preset: Preset, hr: Size, images: int) -> int:
+    if preset.batch_sizes:
+        return preset.batch_sizes[max(hr) > PAPER_LARGE_SIDE]
+    return 128 if images >= 2000 else 64 if images >= 800 else 32
+
+
+def _epochs(images: int) -> int:
+    """A larger data set gets more steps in all, but fewer epochs."""
+    return max(min(round(7000 / math.sqrt(images)), 200), 10)

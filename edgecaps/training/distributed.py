@@ -1,0 +1,71 @@
+"""The device, and the other processes when torchrun started several."""
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import torch
+from torch import Tensor, distributed
+
+from edgecaps_runtime.errors import UserError
+
+Shared = TypeVar("Shared")
+
+
+@dataclass(frozen=True)
+class DistributedContext:
+    device: torch.device
+    rank: int = 0
+    size: int = 1
+
+    @cached_property
+    def precision(self) -> torch.dtype | None:
+        """For the convolutions: 16 bits wherever the hardware computes in them."""
+        if self.device.type == "cuda":
+            return torch.bfloat16 if torch.cuda.get_device_capability(self.device)[0] >= 8 else torch.float16
+        capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
+        return torch.bfloat16 if capabilities.get("avx512_bf16") else None
+
+    def total(self, values: Tensor) -> Tensor:
+        if self.size > 1:
+            distributed.all_reduce(values)
+        return values
+
+    def from_leader(self, value: Shared) -> Shared:
+        box = [value]
+        if self.size > 1:
+            distributed.broadcast_object_list(box)
+        return box[0]
+
+
+@contextmanager
+def distributed_context(device_name: str | None) -> Iterator[DistributedContext]:
+    size = int(os.environ.get("WORLD_SIZE", 1))
+    device = _device(device_name, int(os.environ.get("LOCAL_RANK", 0)))
+    with ExitStack() as restore:
+        if device.type == "cuda":
+            restore.enter_context(torch.cuda.device(device))
+            restore.callback(setattr, torch.backends.cudnn, "deterministic", torch.backends.cudnn.deterministic)
+            torch.backends.cudnn.deterministic = True
+        if size > 1:
+            distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
+            restore.callback(distributed.destroy_process_group)
+        yield DistributedContext(device, distributed.get_rank() if size > 1 else 0, size)
+
+
+def _device(name: str | None, local_rank: int) -> torch.device:
+    kind, _, number = (name or ("cuda" if torch.cuda.is_available() else "cpu")).partition(":")
+    if kind == "cpu" and not number:
+        return torch.device("cpu")
+    if kind != "cuda" or (number and not number.isdecimal()):
+        raise UserError(f"--device takes cpu, cuda or cuda:N, not {name!r}.")
+    index = int(number or local_rank)
+    if index >= torch.cuda.device_count():
+        raise UserError(
+            f"torch {torch.__version__} sees {torch.cuda.device_count()} GPUs, so there is no cuda:{index}. "
+            "Check the driver and that torch is a CUDA build, or use --device cpu."
+        )
+    return torch.device("cuda", index)

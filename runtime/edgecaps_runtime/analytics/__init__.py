@@ -1,0 +1,1 @@
+"""What tracks mean for a place in the picture."""

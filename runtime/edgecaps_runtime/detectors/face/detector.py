@@ -1,0 +1,100 @@
+"""Faces of any size: look closely at tracks and at motion, and sweep the rest a tile a frame."""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+
+import cv2
+
+from edgecaps_runtime.detectors.face.yunet import Face, Window, YuNet
+from edgecaps_runtime.detectors.motion.detector import MotionDetector
+from edgecaps_runtime.imaging.images import size_of
+from edgecaps_runtime.types import Array, Box, Size
+
+CELL, TILE = 96, 320  # the sizes at which a close look and a sweep's tile are shown to the network
+WINDOW_OVER_HEAD = 2.0
+NEW_FACE_SCORE = 0.65  # a face that is already followed may score less
+MAX_MOTION_WINDOWS = 12
+SWEEP_ZOOMS = (1.0, 2.0, 3.5)
+WHOLE_FRAME_EVERY = 8
+
+
+class FaceDetector:
+    confirm_after = 2
+    rim = 0.0
+
+    def __init__(self, network: YuNet) -> None:
+        self._network, self._motion = network, MotionDetector()
+        self._size: Size | None = None
+        self._sweep: Iterator[Window] = iter(())
+        self._frames = 0
+
+    def __call__(self, image: Array, expected: Sequence[Box]) -> list[Box]:
+        if size_of(image) != self._size:
+            self._size = size_of(image)
+            self._sweep = _sweep(self._size)
+        self._frames += 1
+        moving = [_head_of(box) for box in self._motion(image, ())]
+        moving = [head for head in moving if not any(_same_head(head, box) for box in expected)]
+        if len(moving) > MAX_MOTION_WINDOWS:  # take turns
+            moving = (2 * moving)[self._frames * MAX_MOTION_WINDOWS % len(moving) :][:MAX_MOTION_WINDOWS]
+        close = self._network.look(image, [_around(box) for box in [*expected, *moving]], CELL)
+        swept = self._network.look(image, [next(self._sweep)], TILE)
+        followed = [f for f in close if f.window < len(expected) and _same_head(f.box, expected[f.window])]
+        # A face that is followed keeps the box of its close look, so that its framing is steady.
+        followed = [face._replace(score=face.score + 1) for face in followed]
+        return _without_repeats(followed + [face for face in close + swept if face.score >= NEW_FACE_SCORE])
+
+
+def faces_in_photo(network: YuNet, image: Array) -> list[Box]:
+    """The faces of one still picture, framed as they would be once followed in a video."""
+    size = size_of(image)
+    seen: list[Face] = []
+    for zoom in (0, *SWEEP_ZOOMS):
+        windows = _tiles(size, TILE / zoom) if zoom else [_around((0, 0, *size)), _whole(size)]
+        if not seen:
+            seen = [f for window in windows for f in network.look(image, [window], TILE) if f.score >= NEW_FACE_SCORE]
+    boxes = _without_repeats(seen)
+    close = network.look(image, [_around(box) for box in boxes], CELL)
+    return _without_repeats([face._replace(score=face.score + 1) for face in close] + seen)
+
+
+def _head_of(box: Box) -> Box:
+    """Where a moving thing's face would be: at the top of a tall one, else all of it."""
+    x1, y1, x2, y2 = box
+    if y2 - y1 < 1.6 * (x2 - x1):
+        return box
+    side, centre = max((y2 - y1) / 4, 8), (x1 + x2) / 2
+    return centre - side / 2, y1, centre + side / 2, y1 + side
+
+
+def _around(box: Box) -> Window:
+    side = WINDOW_OVER_HEAD * max(box[2] - box[0], box[3] - box[1], 10)
+    return Window((box[0] + box[2] - side) / 2, (box[1] + box[3] - side) / 2, side)
+
+
+def _same_head(a: Box, b: Box) -> bool:
+    distance = math.hypot(a[0] + a[2] - b[0] - b[2], a[1] + a[3] - b[1] - b[3]) / 2
+    return distance < 0.5 * (b[2] - b[0]) and 0.5 < (a[2] - a[0]) / (b[2] - b[0]) < 2
+
+
+def _without_repeats(faces: list[Face]) -> list[Box]:
+    rectangles = [(x1, y1, x2 - x1, y2 - y1) for (x1, y1, x2, y2), _, _ in faces]
+    return [faces[kept].box for kept in cv2.dnn.NMSBoxes(rectangles, [face.score for face in faces], 0, 0.2)]
+
+
+def _whole(size: Size) -> Window:
+    return Window(0, 0, max(size))
+
+
+def _tiles(size: Size, side: float) -> list[Window]:
+    step = 0.8 * side  # a face that one tile cuts is whole in the next
+    columns, rows = (max(math.ceil((length - side) / step), 0) + 1 for length in size)
+    return [Window(column * step, row * step, side) for row in range(rows) for column in range(columns)]
+
+
+def _sweep(size: Size) -> Iterator[Window]:
+    """The whole frame now and then, and between those the tiles of each zoom by turns."""
+    zooms = itertools.cycle([itertools.cycle(_tiles(size, TILE / zoom)) for zoom in SWEEP_ZOOMS])
+    for number in itertools.count():
+        yield next(next(zooms)) if number % WHOLE_FRAME_EVERY else _whole(size)

@@ -1,0 +1,1 @@
+"""Reading, cropping and drawing on images."""

@@ -1,0 +1,87 @@
+"""A frame as a person should see it: boxes, labels, and what the model saw, enlarged."""
+
+import colorsys
+import zlib
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from edgecaps_runtime.analytics.zones import Zone
+from edgecaps_runtime.imaging.images import without_grey_axis
+from edgecaps_runtime.imaging.lettering import lettering
+from edgecaps_runtime.sources.stills import to_bgr
+from edgecaps_runtime.types import Array, Result, TrackedObject
+
+TILE, GAP, CAPTION = 64, 8, 18
+STRIP_HEIGHT = TILE + CAPTION + 2 * GAP
+_GREY, _PANEL = (225, 225, 225), (28, 24, 22)
+
+
+def annotate(result: Result, zones: Sequence[Zone] = ()) -> Array:
+    """The frame with its boxes, above a strip of the current crops."""
+    height, width = result.frame.image.shape[:2]
+    canvas = cv2.copyMakeBorder(result.frame.image, 0, STRIP_HEIGHT, 0, 0, cv2.BORDER_CONSTANT, value=_PANEL)
+    draw_boxes(canvas[:height], result, zones)
+    shown = [(found, found.crop) for found in result.objects if found.crop is not None]
+    for left, (found, crop) in zip(range(GAP, width - TILE + 1, TILE + GAP), shown, strict=False):
+        _paste(canvas, enlarged(crop), left, height + GAP)
+        _paste(canvas, _caption(found), left, height + GAP + TILE)
+    return canvas
+
+
+def draw_boxes(picture: Array, result: Result, zones: Sequence[Zone] = ()) -> None:
+    for zone in zones:
+        if zone.source in (None, result.frame.source):
+            cv2.polylines(picture, [zone.polygon.astype(np.int32)], True, (80, 80, 220) if zone.ignore else _GREY)
+            text = f"{zone.name}: {result.readings.get(zone.name) or '?'}" if zone.reading else zone.name
+            _paste(picture, lettering(text, 14, _GREY), int(zone.polygon[:, 0].min()), int(zone.polygon[:, 1].max()))
+    for found in result.objects:
+        x1, y1, x2, y2 = found.box
+        cv2.rectangle(picture, (x1 - 4, y1 - 4), (x2 + 3, y2 + 3), _PANEL)  # so that it shows on any ground
+        cv2.rectangle(picture, (x1 - 3, y1 - 3), (x2 + 2, y2 + 2), _colour(found))  # clear of the few pixels inside
+        tag = lettering(found.label or "?", 14, _colour(found))
+        above = y1 - 3 - len(tag)
+        _paste(picture, tag, x1 - 3, above if above >= 0 else y2 + 3)
+
+
+def with_coordinates(result: Result, zones: Sequence[Zone] = ()) -> Array:
+    """The frame under a labelled grid, to read the corners of zones and boxes from."""
+    picture = result.frame.image.copy()
+    height, width = picture.shape[:2]
+    step = 50 if width <= 1280 else 100 * (width // 2500 + 1)
+    picture[::step], picture[:, ::step] = picture[::step] // 2 + 127, picture[:, ::step] // 2 + 127
+    draw_boxes(picture, result, zones)
+    for x in range(0, width - 30, step):
+        _paste(picture, lettering(str(x), 11, _GREY), x, 0)
+    for y in range(step, height - 16, step):
+        _paste(picture, lettering(str(y), 11, _GREY), 0, y)
+    return picture
+
+
+def enlarged(crop: Array) -> Array:
+    """A model's input as a BGR tile, with its pixels left visible."""
+    picture = to_bgr(without_grey_axis(crop))
+    return cv2.resize(picture, (TILE, TILE), interpolation=cv2.INTER_NEAREST)
+
+
+def _caption(found: TrackedObject) -> Array:
+    caption = np.full((CAPTION, TILE, 3), _colour(found), np.uint8)
+    label, score = (lettering(text, 13, _colour(found)) for text in (found.label or "?", f"{found.score:.0%}"))
+    _paste(caption, label, 0, 0)
+    if label.shape[1] + score.shape[1] <= TILE:
+        _paste(caption, score, TILE, 0)
+    return caption
+
+
+def _colour(found: TrackedObject) -> tuple[int, int, int]:
+    if found.label is None:
+        return _GREY
+    blue, green, red = colorsys.hsv_to_rgb(zlib.crc32(found.label.encode()) * 0.618034 % 1, 0.55, 255)
+    return int(blue), int(green), int(red)
+
+
+def _paste(canvas: Array, patch: Array, left: int, top: int) -> None:
+    left, top = max(min(left, canvas.shape[1] - patch.shape[1]), 0), max(min(top, len(canvas) - len(patch)), 0)
+    place = canvas[top : top + len(patch), left : left + patch.shape[1]]
+    place[:] = patch[: place.shape[0], : place.shape[1]]

@@ -1,0 +1,93 @@
+"""The one image reader: any common file becomes upright 8-bit RGB or grey."""
+
+import re
+import warnings
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.types import Array, Shape, Size
+
+MAX_PIXELS = 150_000_000
+_HEIC = {".heic", ".heif"}
+_JPEG = {".jpg", ".jpeg", ".jfif"}
+IMAGE_SUFFIXES = {".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".pgm", ".ppm", ".pbm", *_JPEG, *_HEIC}
+
+
+class DamagedImage(UserError):
+    """A file that a reader of many images may skip."""
+
+
+def read_image(path: Path) -> Array:
+    """uint8 pixels, [height, width, 3] RGB or [height, width] grey."""
+    if path.suffix.lower() in _HEIC and not _register_heic():
+        raise UserError(f"{path} is a HEIC photo. To read these, run: pip install pillow-heif")
+    too_large = f"{path} is past the limit of {MAX_PIXELS:,} pixels. Crop or shrink it."
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # Pillow's own size warning, and complaints about camera tags
+            with Image.open(path) as image:
+                if image.width * image.height > MAX_PIXELS:
+                    raise UserError(too_large)
+                return _eight_bit(ImageOps.exif_transpose(image))
+    except Image.DecompressionBombError as error:
+        raise UserError(too_large) from error
+    except FileNotFoundError as error:
+        raise DamagedImage(f"{path} does not exist. Check the path.") from error
+    except (OSError, ValueError, SyntaxError, EOFError) as error:
+        raise DamagedImage(f"{path} is damaged or not an image ({error}). Replace or remove it.") from error
+
+
+def shrink(pixels: Array, shape: Shape) -> Array:
+    """Stretch a whole image to [height, width, channels]: antialiased bicubic, as every stage must."""
+    image = Image.fromarray(pixels).convert("RGB" if shape.channels == 3 else "L")
+    return np.asarray(image.resize(shape.size, Image.Resampling.BICUBIC)).reshape(*shape[1:], shape.channels)
+
+
+def without_grey_axis(pixels: Array) -> Array:
+    """A grey crop is [height, width, 1]; Pillow takes grey only as [height, width]."""
+    return pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
+
+
+def size_of(pixels: Array) -> Size:
+    return Size(pixels.shape[1], pixels.shape[0])
+
+
+def is_junk(name: str) -> bool:
+    """Files and folders that operating systems and editors leave behind."""
+    return name.startswith(".") or name in {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN"}
+
+
+def is_image(path: Path) -> bool:
+    return path.suffix.lower() in IMAGE_SUFFIXES and not is_junk(path.name)
+
+
+def natural_order(name: object) -> tuple[list[str | int], str]:
+    """A sort key that puts 2 before 10."""
+    parts = re.split(r"([0-9]{1,18})", str(name).casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], str(name)
+
+
+@cache
+def _register_heic() -> bool:
+    with suppress(ImportError):
+        import pillow_heif
+
+        pillow_heif.register_heif_opener()
+        return True
+    return False
+
+
+def _eight_bit(image: Image.Image) -> Array:
+    if image.mode.startswith(("I", "F")):  # Pillow's convert() clips these instead of scaling them
+        values = np.nan_to_num(np.asarray(image, np.float32))
+        white = 65535 if image.mode != "F" else 1 if values.max() <= 1 else 255
+        return np.asarray((values * (255 / white)).clip(0, 255).round(), np.uint8)
+    mode = "L" if image.mode in {"1", "L", "LA"} else "RGB"
+    if image.has_transparency_data:  # what lies under transparent pixels is arbitrary; viewers show white
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
+    return np.asarray(image.convert(mode))

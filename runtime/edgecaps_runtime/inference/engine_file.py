@@ -1,0 +1,57 @@
+"""A TensorRT plan and the JSON file beside it."""
+
+import json
+import shlex
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.inference.metadata import ModelInfo
+from edgecaps_runtime.inference.model_file import read_model
+from edgecaps_runtime.inference.nvidia import BUILDERS
+from edgecaps_runtime.system.files import read_json, sha256, write_bytes, write_json
+
+FORMAT = 1
+
+
+@dataclass(frozen=True)
+class EngineRecord:
+    model: ModelInfo
+    onnx_sha256: str
+    plan_sha256: str
+    builder: str
+    version: str
+    gpu: str | None
+    max_batch: int
+
+
+def record_path(engine: Path) -> Path:
+    return engine.with_name(engine.name + ".json")
+
+
+def rebuild_hint(engine: Path) -> str:
+    return f"Build it again here: edgecaps export {shlex.quote(str(engine.with_suffix('.onnx')))} --trt"
+
+
+def write_engine(path: Path, plan: bytes, record: EngineRecord) -> None:
+    write_bytes(path, plan)
+    write_json(record_path(path), {"format": FORMAT, **asdict(record), "model": json.loads(record.model.to_json())})
+
+
+def read_engine(path: Path) -> tuple[bytes, EngineRecord]:
+    """The plan, once it is known to be whole and to match the ONNX file beside it, if there is one."""
+    plan = read_model(path)
+    if not record_path(path).exists():
+        raise UserError(f"{record_path(path)}, which holds the class names, is missing. {rebuild_hint(path)}")
+    stored = read_json(record_path(path), FORMAT)
+    names = [field.name for field in fields(EngineRecord)]
+    if not stored.keys() >= set(names) or stored["builder"] not in BUILDERS:
+        raise UserError(f"{record_path(path)} is damaged. {rebuild_hint(path)}")
+    stored["model"] = ModelInfo.from_json(json.dumps(stored["model"]), record_path(path))
+    record = EngineRecord(*(stored[name] for name in names))
+    if sha256(plan) != record.plan_sha256:
+        raise UserError(f"{path} is truncated or was changed after it was built. {rebuild_hint(path)}")
+    source = path.with_suffix(".onnx")
+    if source.exists() and sha256(read_model(source)) != record.onnx_sha256:
+        raise UserError(f"{path} was built from an older {source.name}. {rebuild_hint(path)}")
+    return plan, record

@@ -1,0 +1,78 @@
+"""Images in, scores out, whichever backend does the arithmetic."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.imaging.images import read_image, shrink, without_grey_axis
+from edgecaps_runtime.inference import Backend
+from edgecaps_runtime.inference.metadata import SCORES
+from edgecaps_runtime.types import Array
+
+BATCH = 256
+
+Self = TypeVar("Self", bound="Recognizer")
+
+
+class Prediction(NamedTuple):
+    label: str
+    score: float
+
+
+def to_input(crops: Array) -> Array:
+    """uint8 [N, height, width, channels] to the model's float32 [N, channels, height, width]."""
+    return np.asarray(np.divide(crops.transpose(0, 3, 1, 2), 255, dtype=np.float32, order="C"))
+
+
+class Recognizer:
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self.info, self.shape = backend.info, backend.shape
+
+    @property
+    def classes(self) -> tuple[str, ...]:
+        return self.info.classes
+
+    def scores(self, crops: Array) -> Array:
+        """[N, classes], from 0 to 1, for uint8 crops [N, height, width, channels] at the model's size."""
+        if not len(crops):
+            return np.zeros((0, len(self.classes)), np.float32)
+        return self.output(SCORES, crops)
+
+    def output(self, name: str, crops: Array) -> Array:
+        expected = (self.shape.height, self.shape.width, self.shape.channels)
+        if crops.dtype != np.uint8 or crops.shape[1:] != expected:
+            raise UserError(
+                f"Expected uint8 crops of shape {('N', *expected)}, got {crops.dtype} {crops.shape}. "
+                "For images of any size, use predict()."
+            )
+        parts = [self.backend.run(to_input(crops[at : at + BATCH]))[name] for at in range(0, len(crops), BATCH)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+    def predict(self, images: Iterable[Array | Path | str]) -> list[Prediction]:
+        """The likeliest class of each image: a file, or a uint8 RGB or grey array of any size."""
+        crops = [shrink(_pixels(image), self.shape) for image in images]
+        return [Prediction(self.classes[row.argmax()], float(row.max())) for row in self.scores(np.array(crops))]
+
+    def close(self) -> None:
+        self.backend.close()
+
+    def __enter__(self: Self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+def _pixels(image: Array | Path | str) -> Array:
+    if isinstance(image, str | Path):
+        return read_image(Path(image))
+    pixels = np.asarray(image)
+    if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in {(), (1,), (3,), (4,)} or not pixels.size:
+        raise UserError(
+            f"Expected a list of uint8 RGB or grey images; one is {pixels.dtype} {pixels.shape}. Convert it first."
+        )
+    return without_grey_axis(pixels)

@@ -1,0 +1,53 @@
+"""How the loop is doing, in bounded memory."""
+
+import time
+from collections import deque
+from collections.abc import Sequence
+from typing import Any
+
+from edgecaps_runtime.sources.feeds import Feed
+from edgecaps_runtime.types import Result
+
+STAGES = ("decode", "detect", "crop", "classify", "track", "output")
+KEPT_FRAMES = 2000
+
+
+class Stats:
+    def __init__(self, feeds: Sequence[Feed]) -> None:
+        self.feeds = feeds
+        self.frames = self.tracks = 0
+        self.milliseconds: dict[str, deque[float]] = {name: deque(maxlen=KEPT_FRAMES) for name in (*STAGES, "age")}
+        self._finished: deque[float] = deque(maxlen=60)
+        self._started = 0.0
+
+    def record(self, results: Sequence[Result], seconds: dict[str, float]) -> None:
+        now = time.monotonic()
+        for result in results:
+            frame = result.frame
+            self._started = self._started or frame.captured - frame.decode_seconds
+            self.frames += 1
+            self.tracks = max([self.tracks, *(found.track for found in result.objects)])
+            self._finished.append(now)
+            self.milliseconds["decode"].append(1000 * frame.decode_seconds)
+            self.milliseconds["age"].append(1000 * (now - frame.captured))
+            for stage in STAGES[1:]:
+                self.milliseconds[stage].append(1000 * seconds.get(stage, 0) / len(results))
+
+    def recent_fps(self) -> float:
+        finished = self._finished.copy()
+        return (len(finished) - 1) / (time.monotonic() - finished[0]) if len(finished) > 1 else 0.0
+
+    def recent_latency_ms(self) -> float:
+        """The median age of the latest frames when their results appeared."""
+        ages = sorted(list(self.milliseconds["age"].copy())[-60:])
+        return ages[len(ages) // 2] if ages else 0.0
+
+    def summary(self) -> dict[str, Any]:
+        seconds = self._finished[-1] - self._started if self.frames else 0.0
+        return {
+            "frames": self.frames,
+            "dropped": sum(feed.dropped for feed in self.feeds),
+            "tracks": self.tracks,
+            "seconds": round(seconds, 3),
+            "fps": round(self.frames / seconds, 1) if seconds else 0.0,
+        }

@@ -1,0 +1,116 @@
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+
+import edgecaps
+from tests.helpers import digit_images, save_digits, save_image
+
+
+def weights(folder):
+    return Path(folder, "weights.safetensors").read_bytes()
+
+
+def test_a_run_is_never_overwritten_silently(cli, run):
+    before = weights(run)
+    for name in "model.int8.onnx", "notes.txt":
+        (run / name).write_text("old")
+    assert "--overwrite" in cli.error("train", "--out", run)
+    assert "does not exist" in cli.error("train", "missing", "--out", run, "--overwrite")
+    assert weights(run) == before
+    cli("train", save_digits("data.npz"), "--epochs", 1, "--out", run, "--overwrite")
+    assert weights(run) != before
+    assert (run / "notes.txt").exists()
+    assert not (run / "model.int8.onnx").exists()
+
+
+def test_a_run_works_after_it_is_moved_and_its_data_is_gone(cli):
+    folder = cli.json("train", save_digits("data.npz"), "--epochs", 2)["run"]
+    assert "newest run" in cli("export").err
+    Path("data.npz").unlink()
+    shutil.move(folder, "moved")
+    assert cli.json("export", "moved", "--precision", "int8", "--max-drop", 20)["held_out"] == 20
+
+
+@pytest.mark.parametrize(("count", "classes"), [(33, 3), (5, 2), (4, 4), (3, 3)])
+def test_tiny_data_sets_train_and_say_that_they_cannot_be_validated(cli, count, classes):
+    np.savez("data.npz", images=digit_images(step=25)[0][:count], labels=np.arange(count) % classes)
+    outcome = cli("train", "data.npz", "--epochs", 2, "--batch-size", 32 if count > 3 else 2, "--json")
+    assert "too few images to validate" in outcome.err
+    assert 0 < json.loads(outcome.out)["threshold"] < 1
+
+
+def test_images_of_mixed_sizes_and_awkward_names_are_all_used(cli):
+    rng = np.random.default_rng(0)
+    for label in "猫", "<b>a&b":
+        for number, size in enumerate([(3, 3), (8, 8), (40, 25), (17, 60)]):
+            save_image(Path("photos", label, f"é {number}.png"), rng.integers(0, 255, (*size, 3), np.uint8))
+    assert "8 images of 2 classes" in cli("train", "photos", "--epochs", 1, "--out", "run").err
+    figures = cli.json("eval", "run", "photos", "--report", "report.html")
+    page = Path("report.html").read_text()
+    assert [row["label"] for row in figures["classes"]] == ["<b>a&b", "猫"]
+    assert "&lt;b&gt;a&amp;b" in page
+    assert "<b>a&b" not in page
+    assert edgecaps.Recognizer("run").info.framing.aspect is None
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "--head linear",
+        "--head arcface --vlr 20",
+        "--vlr 9x10 --hr 30x36 --routing-iterations 1 --flip --recolor",
+        "--preset directcapsnet",
+        "--preset directcapsnet --hr 100 --vlr 16 --head arcface",
+        "--preset capsnet --inputs hr",
+    ],
+)
+def test_every_head_and_preset_goes_through_export_quantization_tensorrt_and_run(cli, film, flags):
+    pytest.importorskip("tensorrt_rtx")
+    cli("train", save_digits("data.npz", step=100), "--epochs", 1, "--out", "run", *flags.split())
+    for precision in "fp16", "int8":
+        model = cli.json("export", "run", "--precision", precision, "--max-drop", 100, "--trt")["model"]
+        assert Path(model).with_suffix(".engine").stat().st_size > 10_000
+    assert cli.json("run", model, "--source", film.path, "--max-frames", 40)["tracks"] > 0
+
+
+@pytest.mark.parametrize(
+    ("flags", "cause"),
+    [
+        ("--vlr 8x", "not a size"),
+        ("--vlr 16 --hr 8", "smaller than"),
+        ("--epochs 0", "--epochs"),
+        ("--device cuda:99", "cuda:99"),
+        ("--device tpu", "cpu, cuda"),
+        ("--learning-rate nan", "--learning-rate"),
+        ("--out /dev/null/run", "Cannot write"),
+    ],
+)
+def test_wrong_flags_are_named(cli, flags, cause):
+    assert cause in cli.error("train", *flags.split())
+    assert not list(Path().glob("runs/*"))
+
+
+def test_one_class_is_refused(cli):
+    assert "only the class 3" in cli.error("train", save_digits("data.npz", keep="3"))
+
+
+@pytest.mark.gpu
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs torch with a CUDA GPU")
+@pytest.mark.parametrize("head", ["routing", "arcface"])
+def test_training_on_cuda(head):
+    trained = edgecaps.train("digits", out="run", epochs=4, head=head, device="cuda")
+    assert edgecaps.evaluate(trained.model, "digits", backend="onnxruntime")["top1"] > 0.95
+
+
+def test_a_colour_model_tells_classes_that_differ_only_in_hue_in_every_precision(cli):
+    pytest.importorskip("tensorrt_rtx")
+    images = digit_images(step=3)[0][:, :, :, None]
+    labels = np.arange(len(images)) % 2
+    np.savez("hues.npz", images=images * np.uint8([[1, 0, 0], [0, 0, 1]])[labels, None, None], labels=labels)
+    cli("train", "hues.npz", "--epochs", 5, "--out", "run")
+    for precision in "fp32", "fp16", "int8":
+        assert cli.json("export", "run", "--precision", precision, "--trt")["gate"][-1]["top1"] > 0.95

@@ -1,0 +1,74 @@
+import time
+from functools import partial
+from pathlib import Path
+
+import cv2
+import pytest
+
+from edgecaps import UserError
+from edgecaps_runtime.detectors.fixed import FixedDetector
+from edgecaps_runtime.detectors.motion.detector import MotionDetector
+from edgecaps_runtime.pipeline import LabelPolicy
+from edgecaps_runtime.runner import Loop
+from edgecaps_runtime.sinks.recording import Recording
+from tests.helpers import read_events, save_image
+from tests.runtime.scenes import Kept, Script, picture
+
+ONE_BOX = partial(FixedDetector, [(10, 10, 30, 30)])
+
+
+@pytest.mark.parametrize("live", [True, False])
+def test_a_slow_loop_gets_a_cameras_newest_frame_and_every_frame_of_a_file(live):
+    source = Script([picture()] * 12, live=live, pause=0.002)
+    loop = Loop([source], ONE_BOX, None, LabelPolicy())
+
+    def fall_behind(result):
+        while live and not loop.stats.feeds[0].problem:  # until the camera has given all twelve
+            time.sleep(0.01)
+        if result.frame.index == 11:
+            loop.stop.set()
+
+    kept = Kept(fall_behind)
+    summary = loop.run([kept]).summary()
+    indices = [result.frame.index for result in kept]
+    assert indices[-1] == 11
+    assert len(indices) <= 2 if live else indices == list(range(12))
+    assert summary["dropped"] == 12 - len(indices)
+
+
+def test_after_a_reconnect_at_another_size_all_carries_on():
+    def passing(scale):
+        frames = [picture()] * 8 + [picture((20 + 2 * n, 50, 30 + 2 * n, 60)) for n in range(15)]
+        return [cv2.resize(frame, None, fx=scale, fy=scale) for frame in frames]
+
+    source = Script([*passing(1), None, UserError("down"), *passing(1.5)], live=True, pause=0.03)
+    loop, recording = Loop([source], MotionDetector, None, LabelPolicy()), Recording([Path("out.mp4")])
+    kept = Kept(lambda result: result.frame.index == 45 and loop.stop.set())
+    stats = loop.run([kept, recording])
+    recording.close()
+    assert stats.feeds[0].reconnects == 1
+    assert {(len(r.frame.image), found.track) for r in kept for found in r.objects} == {(240, 1), (360, 2)}
+    assert cv2.VideoCapture("out.mp4").get(cv2.CAP_PROP_FRAME_COUNT) >= len(kept)
+
+
+def test_a_dead_camera_holds_up_no_other_but_alone_is_an_error():
+    sources = [Script([], live=True, name="dead"), Script([picture()] * 20)]
+    assert Loop(sources, ONE_BOX, None, LabelPolicy()).run([], max_frames=20).frames == 20
+    with pytest.raises(UserError, match="Cannot open dead"):
+        Loop(sources[:1], ONE_BOX, None, LabelPolicy()).run([])
+
+
+def test_several_sources_share_a_run(cli, trained, film):
+    for number in 10, 2, 1:
+        save_image(Path(f"frames/{number}.png"), picture()[: 100 + number])
+    Path("frames/3.png").touch()
+    sources = "--source", film.path, "--source", "frames"
+    outcome = cli(
+        "run", trained, *sources, "--detector", "fixed", "--box", "0,0,20,999", "--events", "e", "--record", "r.mp4"
+    )
+    stills = [event["objects"][0] for event in read_events("e") if event["source"] == "frames"]
+    assert "3.png" in outcome.err
+    assert len(read_events("e")) == 133
+    assert {event["objects"][0]["track"] for event in read_events("e")} == {1, 2, 3, 4}  # a new size starts afresh
+    assert [found["box"][3] for found in stills] == [101, 102, 110]
+    assert [cv2.VideoCapture(f"r-{n}.mp4").get(cv2.CAP_PROP_FRAME_COUNT) for n in (0, 1)] == [130, 3]

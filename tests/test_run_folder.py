@@ -1,0 +1,29 @@
+import json
+
+import pytest
+
+
+def edit_record(run, change):
+    record = json.loads((run / "run.json").read_text())
+    change(record)
+    (run / "run.json").write_text(json.dumps(record))
+
+
+def test_a_run_exports_without_its_settings_and_opens_without_one_that_came_later(cli, run):
+    edit_record(run, lambda record: record["settings"].pop("pair_weight"))
+    assert "already finished" in cli("train", "--resume", "--out", run).err
+    edit_record(run, lambda record: record.pop("settings"))
+    assert cli.json("export", run)["gate"][0]["top1"] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        (lambda record: record["architecture"].update(version=99), "Upgrade edgecaps"),
+        (lambda record: record.update(format=99), "Upgrade edgecaps"),
+        (lambda record: record["architecture"].update(channels=3), "does not describe"),
+    ],
+)
+def test_a_record_that_is_newer_or_wrong_is_named(cli, run, change, cause):
+    edit_record(run, change)
+    assert cause in cli.error("export", run)

@@ -1,0 +1,51 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import edgecaps
+from edgecaps.run_folder import RunFolder
+from edgecaps.training.checkpoint import load_tensors
+from tests.helpers import EDGECAPS, running, save_digits, wait_for
+
+
+def weights(folder):
+    return Path(folder, "weights.safetensors").read_bytes()
+
+
+def test_a_seed_repeats_a_run():
+    data = save_digits("data.npz")
+    for name, seed in ("a", 1), ("b", 1), ("c", 2):
+        edgecaps.train(data, out=name, epochs=2, seed=seed, device="cpu")
+    assert weights("a") == weights("b") != weights("c")
+
+
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one():
+    command = [*EDGECAPS, "train", save_digits("data.npz", step=8), "--epochs", "8", "--device", "cpu", "--out"]
+    subprocess.run([*command, "whole"], check=True)
+    broken = RunFolder(Path("broken"))
+    with running(*command, "broken"):
+        wait_for(broken.checkpoint.exists, 90)
+    assert 0 < len(load_tensors(broken.checkpoint)[1]["history"]) < 8
+    subprocess.run([*EDGECAPS, "train", "--resume", "--device", "cpu", "--out", "broken"], check=True)
+    assert weights("broken") == weights("whole")
+    assert not broken.checkpoint.exists()
+
+
+def test_resuming_refuses_other_settings_and_other_data(cli):
+    cli("train", save_digits("data.npz"), "--epochs", 1, "--out", "runs/a")
+    assert "already finished" in cli("train", "--resume", "--out", "runs/a").err
+    Path("runs/a/model.onnx").unlink()
+    assert "--resume" in cli.error("eval", "runs/a", "digits")
+    assert "--epochs 1" in cli.error("train", "--resume", "--epochs", 2)
+    save_digits("data.npz", step=21)
+    assert "has changed" in cli.error("train", "--resume")
+
+
+def test_two_processes_train_one_model():
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
+    command = ["-m", "edgecaps", "train", save_digits("data.npz", step=5), "--epochs", "4", "--device", "cpu", "--json"]
+    done = subprocess.run([*launcher, "--nproc-per-node=2", *command], capture_output=True, text=True, check=True)
+    assert "and 1 more" in done.stderr
+    assert edgecaps.evaluate(json.loads(done.stdout)["run"], "digits")["top1"] > 0.8
+    assert len(list(Path("runs").iterdir())) == 1
