@@ -7,18 +7,21 @@ if TYPE_CHECKING:
     from edgecaps.api.enroll import enroll
     from edgecaps.api.evaluate import evaluate
     from edgecaps.api.export import export
+    from edgecaps.api.pipeline import Pipeline, stream
     from edgecaps.api.recognizer import Recognizer
     from edgecaps.api.train import train
     from edgecaps_runtime.errors import UserError
 
-__all__ = ["Recognizer", "UserError", "enroll", "evaluate", "export", "train"]
+__all__ = ["Pipeline", "Recognizer", "UserError", "enroll", "evaluate", "export", "stream", "train"]
 
 _HOMES = {
+    "Pipeline": "edgecaps.api.pipeline",
     "Recognizer": "edgecaps.api.recognizer",
     "UserError": "edgecaps_runtime.errors",
     "enroll": "edgecaps.api.enroll",
     "evaluate": "edgecaps.api.evaluate",
     "export": "edgecaps.api.export",
+    "stream": "edgecaps.api.pipeline",
     "train": "edgecaps.api.train",
 }
 

@@ -16,6 +16,7 @@ from PIL import Image
 
 from edgecaps.data.formats.named import digits
 
+SKY = Path(__file__).with_name("sky")
 EDGECAPS = [sys.executable, "-m", "edgecaps"]
 
 

@@ -1,7 +1,7 @@
 import subprocess
 import sys
 
-from tests.helpers import save_digits
+from tests.helpers import SKY, save_digits
 
 SCRIPT = """
 import logging, os, signal, sys
@@ -20,10 +20,14 @@ import edgecaps
 edgecaps.train(sys.argv[1], out="run", epochs=1, device="cpu")
 edgecaps.export("run")
 edgecaps.export("run", precision="int8", max_drop=100)
+for _ in edgecaps.stream("run", source=sys.argv[2], max_frames=3):
+    assert state() == before
 print([(then, now) for then, now in zip(before, state()) if then != now])
 """
 
 
 def test_the_library_changes_nothing_global():
-    done = subprocess.run([sys.executable, "-c", SCRIPT, save_digits("d.npz")], capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", SCRIPT, save_digits("d.npz"), SKY / "ir_drone_040.mp4"], capture_output=True, text=True
+    )
     assert done.stdout == "[]\n", done.stderr

@@ -1,6 +1,7 @@
 """The collect command's job: training crops, framed exactly as the camera loop will frame them."""
 
 import logging
+import os
 from collections import Counter
 from collections.abc import Callable
 from functools import partial
@@ -10,12 +11,12 @@ from typing import Any
 import cv2
 import numpy as np
 
+from edgecaps.api.cameras import build_detector
 from edgecaps.api.recognizer import LOOP_THREADS, Recognizer
-from edgecaps.api.run import watch, zones_of
-from edgecaps.config.live import CollectOptions, OutputOptions
+from edgecaps.api.run import build_runner, queued, watch
+from edgecaps.config.live import CameraTable, CollectOptions, OutputOptions
 from edgecaps.data.formats.folders import read_folder, subfolders
 from edgecaps.progress import progress_bar
-from edgecaps_runtime.detectors.choose import detector_factory
 from edgecaps_runtime.detectors.face.detector import faces_in_photo
 from edgecaps_runtime.detectors.face.yunet import YuNet
 from edgecaps_runtime.errors import UserError
@@ -46,7 +47,7 @@ class _Observer:
             self.busiest = result
 
     def close(self) -> None:
-        self.busiest = None
+        """What it has seen is read afterwards."""
 
 
 def collect_crops(options: CollectOptions) -> dict[str, Any]:
@@ -61,35 +62,35 @@ def collect_crops(options: CollectOptions) -> dict[str, Any]:
 
 
 def _collect(options: CollectOptions, framing: Framing, recognizer: Recognizer | None) -> dict[str, Any]:
-    photos = [Path(source) for source in options.source if len(source) < 255 and Path(source).is_dir()]
-    photos = [source for source in photos if subfolders(source)]
-    if any(options.out.resolve().is_relative_to(source.resolve()) for source in photos):
+    cameras = options.each_camera()
+    photos = [camera for camera in cameras if os.path.isdir(camera.source) and subfolders(Path(camera.source))]
+    if any(options.out.resolve().is_relative_to(Path(camera.source).resolve()) for camera in photos):
         raise UserError(f"{options.out} lies within the photos that it would be cut from. Choose another --out.")
-    if photos and len(photos) < len(options.source):
+    if photos and len(photos) < len(cameras):
         raise UserError("Folders of photos and videos cannot be collected at once. Run the command for each.")
     folder, observer = CropFolder(options.out, framing, options.max_crops_mb), _Observer()
     overview = None
     if photos:
-        find = _photo_detector(options)
-        for source in photos:
-            _from_photos(source, find, folder, observer.sides)
+        for camera in photos:
+            _from_photos(Path(camera.source), _photo_detector(camera), folder, observer.sides)
     else:
-        crops = TrackCrops(folder, options.per_track)
-        watch(recognizer, options, OutputOptions(show=options.show), crops=crops, extra=[observer])
-    if observer.busiest:
-        overview = options.out / OVERVIEW
-        write_bytes(overview, cv2.imencode(".jpg", with_coordinates(observer.busiest, zones_of(options)))[1].tobytes())
+        runner = build_runner(options, recognizer)
+        crops = queued(runner, TrackCrops(folder, options.per_track), options.out, needs_picture=True)
+        watch(runner, OutputOptions(show=options.show), [crops, observer], options.max_frames)
+        if busiest := observer.busiest:
+            overview, zones = options.out / OVERVIEW, runner.pipeline.setups[busiest.frame.source].zones
+            write_bytes(overview, cv2.imencode(".jpg", with_coordinates(busiest, zones))[1].tobytes())
     saved = {"crops": folder.saved, "out": str(folder.path), "frame": overview and str(overview)}
     return saved | _sizes(observer.sides)
 
 
-def _photo_detector(options: CollectOptions) -> Callable[[Array], list[Box]]:
+def _photo_detector(options: CameraTable) -> Callable[[Array], list[Box]]:
     if options.detector == "motion":
         raise UserError("Nothing moves in a folder of photos. Choose --detector face, glyphs or fixed.")
     if options.detector == "face":
         return partial(faces_in_photo, YuNet(options.detector_model))
-    detector = detector_factory(options.detector, None, options.box)()
-    return lambda image: detector(image, ())
+    detector = build_detector(options)
+    return lambda image: detector(image, 0, ()).boxes.tolist()
 
 
 def _from_photos(source: Path, find: Callable[[Array], list[Box]], folder: CropFolder, sides: Counter[int]) -> None:

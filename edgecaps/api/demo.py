@@ -7,9 +7,9 @@ from edgecaps.api.evaluate import evaluate
 from edgecaps.api.export import export
 from edgecaps.api.profile import profile_models
 from edgecaps.api.recognizer import LOOP_THREADS, Recognizer
-from edgecaps.api.run import watch
+from edgecaps.api.run import build_runner, watch
 from edgecaps.api.train import train
-from edgecaps.config.live import OutputOptions, ProfileOptions, WatchOptions
+from edgecaps.config.live import OutputOptions, PipelineOptions, ProfileOptions
 from edgecaps.config.models import DemoOptions
 from edgecaps.data.load import load_data
 from edgecaps.demo.scene import Scene, cast, film, last_labels
@@ -41,10 +41,12 @@ def run_demo(options: DemoOptions) -> dict[str, Any]:
     film(video, actors, scene)
 
     log.info("4/4 Recognizing them in the film")
-    watching = WatchOptions(source=[str(video)], threshold=0)  # the film holds no strangers
+    watching = PipelineOptions(source=[str(video)], threshold=0)  # the film holds no strangers
     with Recognizer(model, "onnxruntime", LOOP_THREADS) as recognizer:
-        fps = watch(recognizer, watching, OutputOptions(events=events)).summary()["fps"]
-        watch(recognizer, watching, OutputOptions(record=annotated))  # apart, so that encoding is not in the frame rate
+        fps = watch(build_runner(watching, recognizer), OutputOptions(events=events)).summary()["fps"]
+        watch(
+            build_runner(watching, recognizer), OutputOptions(record=annotated)
+        )  # apart, so that encoding is not in the frame rate
     right = sum(label == actor.sample.label for label, actor in zip(last_labels(events, actors), actors, strict=True))
     return {
         "top1": top1,

@@ -35,7 +35,7 @@ def enroll_classes(options: EnrollOptions) -> tuple[str, ...]:
     check_writable(out)
     newcomers = None
     if data is not None:
-        dataset = load_data(data, "train", labelled=not name)
+        dataset = load_data(data, "train", labelled=not name, framing=info_of(graph).framing)
         if name:
             dataset = replace(dataset, samples=[sample._replace(label=class_name(name)) for sample in dataset.samples])
         newcomers = crop_set(dataset, shape_of(graph))

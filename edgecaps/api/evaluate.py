@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from edgecaps.api.recognizer import Recognizer
+from edgecaps.config.live import CameraOptions
 from edgecaps.config.models import EvalOptions
 from edgecaps.data.dataset import Dataset, classes_of
-from edgecaps.data.load import load_data
+from edgecaps.data.load import find_footage, load_data
 from edgecaps.evaluation.deform import deformed
 from edgecaps.evaluation.scoring import score
 from edgecaps.evaluation.statistics import mcnemar, open_set
@@ -17,6 +18,9 @@ from edgecaps_runtime.system.files import check_writable
 
 log = logging.getLogger(__name__)
 
+_FOR_IMAGES = "vs", "deform", "unknown", "background"
+_FOR_FOOTAGE = "first", "last", "loose", "camera", *CameraOptions.model_fields
+
 
 def evaluate(model: str | Path, data: str | Path, **options: Any) -> dict[str, Any]:
     """What `edgecaps eval --json` prints. `options` are the command's flags."""
@@ -24,9 +28,22 @@ def evaluate(model: str | Path, data: str | Path, **options: Any) -> dict[str, A
 
 
 def evaluate_model(options: EvalOptions) -> dict[str, Any]:
+    if options.report:
+        check_writable(options.report)
+    footage = find_footage(Path(options.data), "test")
+    idle = _FOR_IMAGES if footage else _FOR_FOOTAGE
+    if stray := [name for name in idle if options.was_flag(name)]:
+        kind = "video with truth" if footage else "images"
+        raise UserError(f"--{stray[0].replace('_', '-')} does not apply to {kind}, as {options.data} is. Leave it out.")
+    if footage:
+        from edgecaps.api.evaluate_footage import evaluate_footage
+
+        return evaluate_footage(footage, options)
+    return _evaluate_images(options)
+
+
+def _evaluate_images(options: EvalOptions) -> dict[str, Any]:
     data, vs, unknown, report = options.data, options.vs, options.unknown, options.report
-    if report:
-        check_writable(report)
     with Recognizer(options.model, options.backend) as recognizer:
         dataset = _of_known_classes(load_data(data, "test", background=options.background), recognizer.classes)
         dataset = deformed(dataset) if options.deform else dataset

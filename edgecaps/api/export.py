@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -100,9 +101,10 @@ def _crops(
 ) -> tuple[CropSet | None, CropSet | None]:
     """The calibration crops, and the held-out ones, which never include any of them."""
     run, shape = RunFolder(source.parent), shape_of(original)
+    load = partial(load_data, labelled=False, framing=info_of(original).framing)
     held_out = None
     if data := val or (run.held_out if run.held_out.exists() else None):
-        held_out = crop_set(load_data(data, "test", labelled=False), shape, MOST_HELD_OUT)
+        held_out = crop_set(load(data, "test"), shape, MOST_HELD_OUT)
         held_out = _of_known_classes(held_out, original, data, must_match=bool(val))
     if not calibrates:
         return None, held_out
@@ -111,7 +113,7 @@ def _crops(
             f"INT8 needs calibration crops, and {source} is not in its run folder. "
             "Add --calibration DATA: some hundred crops, which need no labels."
         )
-    drawn = crop_set(load_data(calibration or run.calibration, "train", labelled=False), shape, MOST_CALIBRATION)
+    drawn = crop_set(load(calibration or run.calibration, "train"), shape, MOST_CALIBRATION)
     if held_out is None and len(drawn) >= 10:
         is_held = np.random.default_rng(0).permutation(len(drawn)) < len(drawn) // 4
         drawn, held_out = drawn[~is_held], CropSet(drawn.crops[is_held])

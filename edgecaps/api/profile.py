@@ -27,11 +27,11 @@ def profile_models(options: ProfileOptions) -> dict[str, Any]:
     """What `edgecaps profile --json` prints."""
     if options.report:
         check_writable(options.report)
-    models = list(map(model_path, options.models)) or [model_path(None)]
+    models = list(map(model_path, options.models)) or [model_path(options.model)]
     with tegrastats.recording() as telemetry:
         time_model = _profile_model if len(models) == 1 else _profile_model_apart
         rows = [row for model in models for row in time_model(model, options)]
-        loops = [_profile_loop(model, options) for model in models] if options.source else []
+        loops = [_profile_loop(model, options) for model in models] if options.source or options.cameras else []
     fastest = [
         min((row for row in rows if row["batch"] == batch), key=lambda row: row["latency_ms"]["median"])
         for batch in options.batch
@@ -77,10 +77,10 @@ def _profile_model(model: Path, options: ProfileOptions) -> list[dict[str, Any]]
 
 
 def _profile_loop(model: Path, options: ProfileOptions) -> dict[str, Any]:
-    from edgecaps.api.run import watch
+    from edgecaps.api.run import build_runner, watch
 
     with Recognizer(model, options.backend, LOOP_THREADS) as recognizer, spinner(f"Running the loop with {model}"):
-        stats = watch(recognizer, options, OutputOptions(events=Path(os.devnull)))
+        stats = watch(build_runner(options, recognizer), OutputOptions(events=Path(os.devnull)), (), options.max_frames)
     if not stats.frames:
         raise UserError("The loop was stopped before its first frame. Let it run for longer.")
     skipped = WARM_UP_FRAMES if stats.frames > 2 * WARM_UP_FRAMES else 0

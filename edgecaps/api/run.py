@@ -1,31 +1,27 @@
 """The run command's job: put a loop and its outputs together."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
+from edgecaps.api.cameras import build_pipeline
 from edgecaps.api.recognizer import LOOP_THREADS, Recognizer
-from edgecaps.config.live import OutputOptions, RunOptions, WatchOptions
-from edgecaps_runtime.analytics.zones import Zone
-from edgecaps_runtime.detectors.choose import detector_factory
-from edgecaps_runtime.errors import UserError, some
-from edgecaps_runtime.pipeline import LabelPolicy
+from edgecaps.config.live import OutputOptions, PipelineOptions, RunOptions
+from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.profiling.stats import Stats
-from edgecaps_runtime.runner import Loop
+from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sinks import Sink
 from edgecaps_runtime.sinks.console import Console
 from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
 from edgecaps_runtime.sinks.events import STANDARD_OUTPUT, EventLog
+from edgecaps_runtime.sinks.mot import MotWriter, mot_files
 from edgecaps_runtime.sinks.queued import Queued
-from edgecaps_runtime.sinks.recording import Recording, recording_paths
+from edgecaps_runtime.sinks.recording import Recording, checked_video_name
 from edgecaps_runtime.sinks.window import Window
 from edgecaps_runtime.sources.parse import parse_source
 from edgecaps_runtime.system.files import check_writable
-
-MAX_SOURCES = 64
 
 
 def run_live(options: RunOptions) -> dict[str, Any]:
@@ -33,88 +29,59 @@ def run_live(options: RunOptions) -> dict[str, Any]:
     if options.as_json and options.events == STANDARD_OUTPUT:
         raise UserError("--json and --events - both want standard output. Give --events a file.")
     with Recognizer(options.model, options.backend, LOOP_THREADS) as recognizer:
-        folder = options.save_crops
-        crops = TrackCrops(CropFolder(folder, recognizer.info.framing, options.max_crops_mb)) if folder else None
-        console = not (options.as_json or options.events or options.serve or options.mqtt)
-        summary = watch(recognizer, options, options, crops=crops, console=console).summary()
+        runner, sinks = build_runner(options, recognizer), []
+        if options.save_crops:
+            crops = TrackCrops(CropFolder(options.save_crops, recognizer.info.framing, options.max_crops_mb))
+            sinks.append(queued(runner, crops, options.save_crops, needs_picture=True))
+        if not (options.as_json or options.events or options.serve or options.mqtt):
+            sinks.append(queued(runner, Console(), "Standard output"))
+        summary = watch(runner, options, sinks, options.max_frames).summary()
     return summary | {"backend": recognizer.backend.name}
 
 
-def watch(
-    recognizer: Recognizer | None,
-    options: WatchOptions,
-    outputs: OutputOptions,
-    *,
-    crops: TrackCrops | None = None,
-    console: bool = False,
-    extra: Sequence[Sink] = (),
-) -> Stats:
-    names, zones = options.source or ["0"], zones_of(options)
-    if len(names) > MAX_SOURCES:
-        raise UserError(f"{len(names)} sources are past the limit of {MAX_SOURCES}. Start several runs.")
-    for zone in zones:
-        if zone.source is not None and zone.source >= len(names):
-            raise UserError(f"The zone {zone.name} is for source {zone.source}, which is not there. They count from 0.")
-    sources = [parse_source(text) for text in names]
-    make_detector = detector_factory(options.detector, options.detector_model, options.box)
-    loop = Loop(sources, make_detector, recognizer, _label_policy(recognizer, options), zones)
+def build_runner(options: PipelineOptions, recognizer: Recognizer | None) -> Runner:
+    cameras = options.each_camera()
+    return Runner([parse_source(camera.source) for camera in cameras], build_pipeline(cameras, recognizer))
+
+
+def watch(runner: Runner, outputs: OutputOptions, sinks: Sequence[Sink] = (), max_frames: int | None = None) -> Stats:
+    """Run to the end, writing to the `outputs` and to more `sinks`, and close them all."""
     with ExitStack() as stack:
-        opened = _open(outputs, names, zones, loop, crops, console=console, live=any(source.live for source in sources))
-        sinks = [stack.enter_context(closing(sink)) for sink in opened]
-        return loop.run([*sinks, *extra], options.max_frames)
+        opened = [stack.enter_context(closing(sink)) for sink in itertools.chain(sinks, _open(outputs, runner))]
+        return runner.run(opened, max_frames)
 
 
-def zones_of(options: WatchOptions) -> list[Zone]:
-    zones = [
-        Zone(zone.name or f"zone {number}", np.array(zone.corners, np.float32), zone.ignore, zone.reading, zone.source)
-        for number, zone in enumerate(options.zones, 1)
-    ]
-    if len({(zone.name, zone.source) for zone in zones}) < len(zones):
-        raise UserError("Two zones have the same name. Give each its own.")
-    return zones
+def queued(runner: Runner, sink: Sink, name: object, *, needs_picture: bool = False) -> Sink:
+    return Queued(sink, str(name), live=any(source.live for source in runner.sources), needs_picture=needs_picture)
 
 
-def _label_policy(recognizer: Recognizer | None, options: WatchOptions) -> LabelPolicy:
-    if recognizer is None:
-        return LabelPolicy()
-    classes = recognizer.classes
-    if foreign := [label for label in options.ignore_label if label not in classes]:
-        raise UserError(f"The model has no class {some(foreign)} to ignore. It has: {some(list(classes), 20)}.")
-    threshold = recognizer.info.threshold if options.threshold is None else options.threshold
-    return LabelPolicy(classes, threshold, frozenset(options.ignore_label))
-
-
-def _open(
-    outputs: OutputOptions,
-    sources: Sequence[str],
-    zones: Sequence[Zone],
-    loop: Loop,
-    crops: TrackCrops | None,
-    *,
-    console: bool,
-    live: bool,
-) -> Iterator[Sink]:
-    recordings = recording_paths(outputs.record, len(sources)) if outputs.record else []
-    _check_files([*recordings, *filter(None, [outputs.events])], sources)
+def _open(outputs: OutputOptions, runner: Runner) -> Iterator[Sink]:
+    count, recognizer = len(runner.sources), runner.pipeline.recognizer
+    zones = [zone for setup in runner.pipeline.setups for zone in setup.zones]
+    recordings = _for_each_source(checked_video_name(outputs.record), count) if outputs.record else []
+    tracks = _for_each_source(outputs.mot, count) if outputs.mot else []
+    files = [*recordings, *(file for path in tracks for file in mot_files(path)), *filter(None, [outputs.events])]
+    _check_files(files, [source.name for source in runner.sources])
     if outputs.show:
-        yield Window(loop.stop, zones)
+        yield Window(runner.stop, zones)
     if outputs.serve:
         from edgecaps_runtime.web.server import WebServer
 
-        yield WebServer(outputs.serve, outputs.token, loop.stats, zones)
+        yield WebServer(outputs.serve, outputs.token, runner.stats, zones)
     if outputs.mqtt:
         from edgecaps_runtime.sinks.mqtt import Mqtt
 
         yield Mqtt(outputs.mqtt)
-    if console:
-        yield Queued(Console(), "Standard output", live=live, needs_picture=False)
     if outputs.events:
-        events = EventLog(outputs.events, append=outputs.append)
-        yield Queued(events, str(outputs.events), live=live, needs_picture=False)
+        yield queued(runner, EventLog(outputs.events, append=outputs.append), outputs.events)
     if recordings:
-        yield Queued(Recording(recordings, zones), str(outputs.record), live=live, needs_picture=True)
-    if crops:
-        yield Queued(crops, str(crops.folder.path), live=live, needs_picture=True)
+        yield queued(runner, Recording(recordings, zones), outputs.record, needs_picture=True)
+    for number, path in enumerate(tracks):
+        yield MotWriter(path, number, recognizer.classes if recognizer else ())
+
+
+def _for_each_source(path: Path, sources: int) -> list[Path]:
+    return [path] if sources == 1 else [path.with_stem(f"{path.stem}-{number}") for number in range(sources)]
 
 
 def _check_files(paths: Sequence[Path], sources: Sequence[str]) -> None:

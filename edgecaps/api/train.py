@@ -2,12 +2,13 @@
 
 import logging
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from edgecaps.config.training import Settings, TrainOptions
 from edgecaps.data.dataset import Dataset, classes_of
-from edgecaps.data.load import load_data
+from edgecaps.data.load import FOOTAGE_FRAMING, load_data
 from edgecaps.data.stats import dataset_stats
 from edgecaps.run_folder import RunFolder, new_run, newest_run
 from edgecaps.training.artifacts import finish_run
@@ -57,6 +58,7 @@ def train_model(options: TrainOptions) -> Trained:
             "data": _place(options.data) or stored.get("data", "digits"),
             "val": _place(options.val) or stored.get("val"),
             "background": options.background or stored.get("background"),
+            "last": options.last or stored.get("last"),
         }
         dataset, validation = _load(**sources)
         stats = dataset_stats(dataset)
@@ -117,11 +119,12 @@ def _place(data: str | Path | None) -> str | None:
     return None if data is None else str(Path(data).absolute() if Path(data).exists() else data)
 
 
-def _load(data: str, val: str | None, background: str | None) -> tuple[Dataset, Dataset]:
-    dataset = load_data(data, "train", background=background)
+def _load(data: str, val: str | None, background: str | None, last: int | None) -> tuple[Dataset, Dataset]:
+    dataset = load_data(data, "train", background=background, last=last)
     check_classes(dataset, classes_of(sample.label for sample in dataset.samples))
-    validation = load_data(val or data, "val", background=background)
-    return dataset, load_data(val, "test", background=background) if val and not validation.samples else validation
+    load = partial(load_data, val or data, background=background, framing=dataset.framing or FOOTAGE_FRAMING)
+    validation = load("val")
+    return dataset, load("test") if val and not validation.samples else validation
 
 
 def _announce(run: RunFolder, settings: Settings, data: TrainingData, context: DistributedContext) -> None:

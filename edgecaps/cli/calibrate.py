@@ -1,4 +1,5 @@
 from edgecaps.cli.output import print_json
+from edgecaps.cli.process import prepare_opencv
 from edgecaps.config.models import CalibrateOptions
 
 
@@ -6,6 +7,7 @@ def calibrate(options: CalibrateOptions) -> None:
     """Draw a class-balanced set of crops for INT8. Labels are optional."""
     from edgecaps.api.calibrate import draw_calibration_set
 
+    prepare_opencv()
     drawn = draw_calibration_set(options)
     if options.as_json:
         print_json({"out": str(options.out), "count": len(drawn), "labelled": drawn.labels is not None})

@@ -1,19 +1,44 @@
 from typing import Any
 
 from edgecaps.cli.output import percent, print_json, print_table
+from edgecaps.cli.process import prepare_opencv
 from edgecaps.config.models import EvalOptions
 
 MOST_CLASSES_SHOWN = 20
 
 
 def evaluate(options: EvalOptions) -> None:
-    """Measure a model's accuracy on labelled images."""
+    """Measure a model's accuracy on labelled images, or the whole pipeline's on video with truth."""
     from edgecaps.api.evaluate import evaluate_model
 
+    prepare_opencv()
     figures = evaluate_model(options)
     if options.as_json:
         print_json(figures)
         return
+    (_print_footage if "clips" in figures else _print_images)(figures)
+    if options.report:
+        print(f"Wrote {options.report}")
+
+
+def _print_footage(figures: dict[str, Any]) -> None:
+    classes = sorted(figures["classes"], key=lambda row: row["recall"] * row["label_accuracy"])[:MOST_CLASSES_SHOWN]
+    rows = [[row["label"], row["count"], percent(row["recall"]), percent(row["label_accuracy"])] for row in classes]
+    print_table(["class", "boxes", "found", "of those, named"], rows)
+    print(
+        "\nF1 {f1:.3f}: recall {recall:.1%}, precision {precision:.1%}, over {frames} frames\n"
+        "Of {true_boxes} true boxes, {missed} were missed and {misnamed} misnamed or unknown; {false} were false\n"
+        "With the label right too, F1 {named_f1:.3f}".format(**figures)
+    )
+    if "idf1" in figures:
+        print(
+            "IDF1 {idf1:.3f}: {objects} objects had {tracks} tracks, and changed track {switches} times".format(
+                **figures
+            )
+        )
+
+
+def _print_images(figures: dict[str, Any]) -> None:
     classes = figures["classes"]
     if len(classes) > MOST_CLASSES_SHOWN:
         print(f"The weakest {MOST_CLASSES_SHOWN} of {len(classes)} classes; --json and --report have them all.")
@@ -31,8 +56,6 @@ def evaluate(options: EvalOptions) -> None:
         )
     if strangers := figures.get("unknown"):
         _print_strangers(strangers)
-    if options.report:
-        print(f"Wrote {options.report}")
 
 
 def _range(ends: tuple[float, float]) -> str:

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 import typer
 from pydantic.fields import FieldInfo
 
-from edgecaps.config.options import Flag, Options
+from edgecaps.config.options import Flag, Options, flag_of
 
 _CONFIG = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Read flags from a file.")]
 
@@ -25,7 +25,7 @@ def with_flags(command: Callable[[Any], None]) -> Callable[..., None]:
 
     parameters = [_keyword("context", typer.Context)]
     for name, field in sorted(model.model_fields.items(), key=lambda item: item[0] == "as_json"):
-        if flag := next((note for note in field.metadata if isinstance(note, Flag)), None):
+        if flag := flag_of(field):
             parameters.append(_parameter(field.alias or name, field, flag, model.takes_config))
     if model.takes_config:
         parameters.append(_keyword("config", _CONFIG, None))

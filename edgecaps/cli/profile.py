@@ -14,7 +14,7 @@ def profile(options: ProfileOptions) -> None:
     """Measure the latency of models, and of the whole loop."""
     from edgecaps.api.profile import over_budget, profile_models
 
-    if options.source:
+    if options.source or options.cameras:
         prepare_opencv()
     figures = profile_models(options)
     if options.as_json:

@@ -1,5 +1,5 @@
 from edgecaps.cli.output import print_json
-from edgecaps.cli.process import keep_freed_memory
+from edgecaps.cli.process import keep_freed_memory, prepare_opencv
 from edgecaps.config.training import TrainOptions
 from edgecaps_runtime.system.machine import is_leader
 
@@ -9,6 +9,7 @@ def train(options: TrainOptions) -> None:
     from edgecaps.api.train import train_model
 
     keep_freed_memory()
+    prepare_opencv()
     trained = train_model(options)
     if not is_leader():
         return

@@ -14,10 +14,13 @@ from edgecaps.config.options import (
     Options,
     Report,
     Several,
+    Table,
     Text,
 )
 from edgecaps.config.regions import TypedBox, ZoneOptions
+from edgecaps_runtime.errors import UserError
 
+MAX_SOURCES = 64
 _SOURCE = (
     "A camera index, /dev/videoN, csi://N, an rtsp:// or http:// address, a GStreamer pipeline, "
     "a video or a folder of frames. Repeat for several."
@@ -36,6 +39,11 @@ class CameraOptions(Options):
     )
     detector_model: Annotated[File | None, Flag("YuNet's .onnx; else it is downloaded once.", "FILE")] = None
     box: Annotated[Several[TypedBox], Flag("A box for --detector fixed.", "X1,Y1,X2,Y2")] = []
+    sensitivity: Annotated[
+        float, Field(ge=0, le=1), Flag("Of the motion detector: higher finds fainter things, and more that is nothing.")
+    ] = 0.5
+    min_size: Annotated[float | None, Field(ge=0), Flag("Pass over boxes whose longer side is less.", "PIXELS")] = None
+    max_size: Annotated[float | None, Field(gt=0), Flag("Pass over boxes whose longer side is more.", "PIXELS")] = None
     threshold: Annotated[
         float | None, Field(ge=0, le=1), Flag("Unknown below this score; 0 turns that off. Default: the model's.")
     ] = None
@@ -43,21 +51,71 @@ class CameraOptions(Options):
     zones: list[ZoneOptions] = []
 
 
-class SourceOptions(Options):
-    source: Annotated[Several[Text], Flag(_SOURCE, "SOURCE")] = []
+class CameraTable(CameraOptions, Table):
+    title = "cameras"
+
+    source: Text
 
 
-class WatchOptions(CameraOptions, SourceOptions, CommandOptions):
+class CamerasOptions(CameraOptions, CommandOptions):
+    """What all cameras share, and the [[cameras]] that differ from it."""
+
     takes_config = True
 
-    max_frames: MaxFrames = None
+    source: Several[Text] = []
+    cameras: list[CameraTable] = []
     backend: Backend = "auto"
+
+    @classmethod
+    def config_keys(cls) -> list[str]:
+        return list(dict.fromkeys(cls.option_names() + RunOptions.option_names()))  # so that one config serves all
+
+    def each_camera(self, default_source: str = "0") -> list[CameraTable]:
+        """Every source with all its options. A flag wins over a camera's table, and that over the config's top."""
+        tables = [CameraTable(source=source) for source in self.source]
+        if "source" in self._flags:
+            tables = [next((own for own in self.cameras if own.source == table.source), table) for table in tables]
+        else:
+            tables += self.cameras
+        tables = tables or [CameraTable(source=default_source)]
+        if len(tables) > MAX_SOURCES:
+            raise UserError(f"{len(tables)} sources are past the limit of {MAX_SOURCES}. Start several runs.")
+        if stray := next((zone for zone in self.zones if (zone.source or 0) >= len(tables)), None):
+            raise UserError(f"A zone is for source {stray.source}, which is not there. They count from 0.")
+        return [self._completed(table, position) for position, table in enumerate(tables)]
+
+    def _completed(self, table: CameraTable, position: int) -> CameraTable:
+        inherited = {name: getattr(self, name) for name in CameraOptions.model_fields}
+        if table.model_fields_set & {"detector"} - self._flags and table.detector != "fixed":
+            inherited["box"] = []
+        own = {name: value for name, value in table.given().items() if name == "source" or name not in self._flags}
+        zones = [
+            zone.model_copy(update={"name": zone.name or f"zone {number}", "source": position})
+            for number, zone in enumerate([*self.zones, *table.zones], 1)
+            if number > len(self.zones) or zone.source in (None, position)
+        ]
+        if any(zone.source is not None for zone in table.zones):
+            raise UserError("A zone under [[cameras.zones]] is that camera's already. Take out its source.")
+        if len({zone.name for zone in zones}) < len(zones):
+            raise UserError("Two zones of one camera have the same name. Give each its own.")
+        return table.model_copy(update=inherited | own | {"zones": zones})
+
+
+class PipelineOptions(CamerasOptions):
+    model: Annotated[File | None, Flag(f"{MODEL_FORMS} Default: the newest under runs/.", "MODEL", argument=True)] = (
+        None
+    )
+    source: Annotated[Several[Text], Flag(_SOURCE, "SOURCE")] = []
+    max_frames: MaxFrames = None
 
 
 class OutputOptions(Options):
     events: Annotated[File | None, Flag("A line a frame; - is standard output.", "FILE.jsonl")] = None
     append: Annotated[bool, Flag("Add to the events file instead of replacing it.")] = False
     record: Annotated[File | None, Flag("Write the annotated video.", "FILE.mp4")] = None
+    mot: Annotated[
+        File | None, Flag("Write the tracks as MOTChallenge truth; a .zip is what CVAT imports.", "FILE")
+    ] = None
     show: Show = False
     serve: Annotated[Text | None, Flag("A live page, /metrics and /healthz.", "[HOST:]PORT")] = None
     token: Annotated[Text | None, Flag("Needed to serve beyond this machine.", envvar="EDGECAPS_TOKEN")] = None
@@ -66,13 +124,11 @@ class OutputOptions(Options):
     max_crops_mb: MaxCropsMb = 500
 
 
-class RunOptions(OutputOptions, WatchOptions):
-    model: Annotated[File | None, Flag(f"{MODEL_FORMS} Default: the newest under runs/.", "MODEL", argument=True)] = (
-        None
-    )
+class RunOptions(OutputOptions, PipelineOptions):
+    """`run` is a pipeline and its outputs."""
 
 
-class CollectOptions(WatchOptions):
+class CollectOptions(PipelineOptions):
     out: Annotated[File, Flag("Where the crops go.", "DIR")]
     model: Annotated[File | None, Flag("Sort the crops with this model, and frame them as it does.")] = None
     aspect: Annotated[
@@ -84,7 +140,8 @@ class CollectOptions(WatchOptions):
     show: Show = False
 
 
-class ProfileOptions(WatchOptions):
+class ProfileOptions(PipelineOptions):
+    model: File | None = None  # a config's
     models: Annotated[Several[File], Flag("Run folders, .onnx or .engine files.", "MODEL...", argument=True)] = []
     batch: Annotated[Several[Annotated[int, Field(ge=1, le=65536)]], Flag("Repeat for several.")] = [1, 8, 32]
     seconds: Annotated[float, Field(ge=0, le=3600), Flag("For each model and batch.")] = 1.0

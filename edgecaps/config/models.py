@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from edgecaps.config.live import CamerasOptions
 from edgecaps.config.options import (
     Backend,
     Background,
@@ -12,6 +13,7 @@ from edgecaps.config.options import (
     Data,
     File,
     Flag,
+    Last,
     Model,
     Report,
     Several,
@@ -44,6 +46,7 @@ class CalibrateOptions(CommandOptions):
     out: Annotated[File, Flag("Where the set goes.", "FILE.npz")]
     count: Annotated[int, Field(ge=1, le=100_000), Flag("How many crops to draw.")] = DEFAULT_COUNT
     seed: Annotated[int, Field(ge=0), Flag()] = 0
+    last: Last = None
 
 
 class EnrollOptions(CommandOptions):
@@ -54,7 +57,7 @@ class EnrollOptions(CommandOptions):
     name: Annotated[Text | None, Flag("Enroll all of DATA as this one class.")] = None
 
 
-class EvalOptions(CommandOptions):
+class EvalOptions(CamerasOptions):
     model: Model
     data: Data
     vs: Annotated[File | None, Flag("Compare with this one, by McNemar's test.", "MODEL")] = None
@@ -62,7 +65,10 @@ class EvalOptions(CommandOptions):
     unknown: Annotated[Text | None, Flag("Strangers, which should be rejected.", "DATA")] = None
     report: Report = None
     background: Background = None
-    backend: Backend = "auto"
+    first: Annotated[int, Field(ge=0), Flag("For footage: score from this frame on, from 0.", "N")] = 0
+    last: Last = None
+    loose: Annotated[bool, Flag("For footage whose boxes are loose: a box is right if its centre is in one.")] = False
+    camera: Annotated[int, Field(ge=0), Flag("For footage: take this one of the config's cameras.", "N")] = 0
 
 
 class PredictOptions(CommandOptions):

@@ -6,16 +6,29 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    PrivateAttr,
+    ValidationError,
+    model_validator,
+)
+from pydantic.fields import FieldInfo
 
 from edgecaps.config.file import read_config
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.system.addresses import redact
 
 Self = TypeVar("Self", bound="Options")
 Item = TypeVar("Item")
 
 MODEL_FORMS = "A run folder, an .onnx or an .engine."
-DATA_FORMS = "Class folders, a CSV, an .npz, SVHN's .mat, IDX, YOLO, COCO, or digits, svhn or mnist."
+DATA_FORMS = (
+    "Class folders, a CSV, an .npz, SVHN's .mat, IDX, YOLO, COCO, video with MOT truth, or digits, svhn or mnist."
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +61,10 @@ Model = Annotated[File, Flag(MODEL_FORMS, "MODEL", argument=True)]
 Data = Annotated[Text, Flag(DATA_FORMS, "DATA", argument=True)]
 Report = Annotated[File | None, Flag("Write one self-contained page.", "FILE.html")]
 Backend = Annotated[BackendChoice, AnyCase, Flag("What runs an .onnx; auto takes TensorRT if it can.")]
-Background = Annotated[Text | None, Flag("For YOLO and COCO: add this class, cut from where there is no box.", "NAME")]
+Background = Annotated[
+    Text | None, Flag("For data with boxes: add this class, cut from where there is no box.", "NAME")
+]
+Last = Annotated[int | None, Field(ge=1), Flag("For footage: use only the frames before this one, from 0.", "N")]
 
 
 class Options(BaseModel):
@@ -56,33 +72,46 @@ class Options(BaseModel):
 
     takes_config: ClassVar[bool] = False
 
+    _flags: frozenset[str] = PrivateAttr(frozenset())  # the options that were given directly, not by a config
+
     @classmethod
     def parse(cls: type[Self], **given: Any) -> Self:
         """From flags or keywords, where None means not given. They win over the file that `config` names."""
-        given = {name: value for name, value in given.items() if value is not None}
         config = given.pop("config", None) if cls.takes_config else None
-        stored = cls.with_known_keys(read_config(Path(config)), str(config)) if config else {}
+        given = _with_known_keys({k: v for k, v in given.items() if v is not None}, cls.option_names(), "The call")
+        stored = _with_known_keys(read_config(Path(config)), cls.config_keys(), str(config)) if config else {}
         try:
-            return cls.model_validate(stored | cls.with_known_keys(given, "The call"))
+            options = cls.model_validate(stored | given)
         except ValidationError as error:
             problem = error.errors()[0]
-            key, *inner = problem["loc"]
-            flag = "--" + str(key).replace("_", "-")
-            if problem["type"] == "missing" and not inner:
-                raise UserError(f"{flag} is missing. Give it.") from None
-            place = " ".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
-            name = f"{place} in {config}" if key in stored and key not in given else flag
-            raise UserError(f"{name} cannot be {problem['input']!r}: {_reason(problem)}.") from None
+            is_stored = problem["loc"][0] in stored.keys() - given.keys()
+            raise UserError(cls._message(problem, config if is_stored else None)) from None
+        options._flags = frozenset(given)
+        return options
+
+    @classmethod
+    def _message(cls, problem: Mapping[str, Any], config: object) -> str:
+        name = " ".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"]) + f" in {config}"
+        if not config:
+            key = problem["loc"][0]
+            is_argument = key in cls.model_fields and (flag := flag_of(cls.model_fields[key])) and flag.argument
+            name = key.upper() if is_argument else "--" + key.replace("_", "-")
+        if problem["type"] == "missing":
+            return f"{name} is missing. Add it."
+        return f"{name} cannot be {redact(repr(problem['input']))}: {_reason(problem)}."
+
+    @classmethod
+    def config_keys(cls) -> list[str]:
+        """Those that are not this command's options are passed over."""
+        return cls.option_names()
 
     @classmethod
     def option_names(cls) -> list[str]:
         return [field.alias or name for name, field in cls.model_fields.items()]
 
-    @classmethod
-    def with_known_keys(cls, values: Mapping[str, Any], place: str) -> dict[str, Any]:
-        """Keys as the fields spell them, whatever their case and dashes."""
-        known = cls.option_names()
-        return {_known_key(key, known, place): value for key, value in values.items()}
+    def was_flag(self, name: str) -> bool:
+        """Whether a flag or a keyword, and no config, set it to other than its default."""
+        return name in self._flags and getattr(self, name) != type(self).model_fields[name].default
 
     def given(self) -> dict[str, Any]:
         """The options that were set, and not left at their defaults."""
@@ -98,25 +127,34 @@ class Table(Options):
     @classmethod
     def _check_keys(cls, values: Any) -> Any:
         place = f"A table of [[{cls.title}]] (flags go above the first table)"
-        return cls.with_known_keys(values, place) if isinstance(values, dict) else values
+        return _with_known_keys(values, cls.option_names(), place) if isinstance(values, dict) else values
 
 
 class CommandOptions(Options):
     as_json: Annotated[bool, Field(alias="json"), Flag("Print one JSON value and nothing else.")] = False
 
 
-def _known_key(key: str, known: Collection[str], place: str) -> str:
-    normal = key.strip("-").replace("-", "_").lower()
-    if normal not in known:
-        close = difflib.get_close_matches(normal, known, n=1)
-        advice = f"Did you mean {close[0]}?" if close else f"The keys are: {', '.join(known)}."
-        raise UserError(f"{place} has the unknown key {key}. {advice}")
-    return normal
+def flag_of(field: FieldInfo) -> Flag | None:
+    return next((note for note in field.metadata if isinstance(note, Flag)), None)
+
+
+def _with_known_keys(values: Mapping[str, Any], known: Collection[str], place: str) -> dict[str, Any]:
+    """Keys as the fields spell them, whatever their case and dashes."""
+    spelt = {}
+    for key, value in values.items():
+        normal = key.strip("-").replace("-", "_").lower()
+        if normal not in known:
+            close = difflib.get_close_matches(normal, known, n=1)
+            advice = f"Did you mean {close[0]}?" if close else f"The keys are: {', '.join(known)}."
+            raise UserError(f"{place} has the unknown key {key}. {advice}")
+        spelt[normal] = value
+    return spelt
 
 
 def _reason(problem: Mapping[str, Any]) -> str:
     if problem["type"] in {"list_type", "model_type"} and isinstance(problem["input"], dict | list):
-        return f"it is a list of tables. Start each with the line [[{problem['loc'][0]}]]"
+        title = ".".join(key for key in problem["loc"] if isinstance(key, str))
+        return f"it is a list of tables. Start each with the line [[{title}]]"
     if isinstance(problem["input"], list) and problem["type"].endswith("_type"):
         return "it takes one value"
     return str(problem["msg"]).removeprefix("Value error, ").replace("Input should", "it should")

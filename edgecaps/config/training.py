@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from edgecaps.config.architecture import Architecture, Head, TypedSize
-from edgecaps.config.options import DATA_FORMS, AnyCase, Background, CommandOptions, File, Flag, Options, Text
+from edgecaps.config.options import DATA_FORMS, AnyCase, Background, CommandOptions, File, Flag, Last, Options, Text
 from edgecaps.config.presets import PRESETS, Preset, PresetName
 from edgecaps_runtime.types import Shape, Size
 
@@ -84,6 +84,7 @@ class TrainOptions(Settings, CommandOptions):
     out: Annotated[File | None, Flag("The run folder. Default: a new one under runs/.", "DIR")] = None
     val: Annotated[Text | None, Flag("Default: DATA's own val split, or a tenth of it.", "DATA")] = None
     background: Background = None
+    last: Last = None
     device: Annotated[Text | None, Flag("cpu, cuda or cuda:N. Default: CUDA if there is one.")] = None
     resume: Annotated[bool, Flag("Go on with --out, or the newest unfinished run.")] = False
     overwrite: Annotated[bool, Flag("Replace the run in --out.")] = False

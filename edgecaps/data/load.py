@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from edgecaps.data.dataset import Dataset, Purpose, Sample, choose_split
+from edgecaps.data.footage.clips import is_footage, open_footage
 from edgecaps.data.formats.boxes import cut_boxes
 from edgecaps.data.formats.coco import find_coco, read_coco
 from edgecaps.data.formats.folders import read_folder, split_folders
@@ -15,27 +16,62 @@ from edgecaps.data.formats.npz import read_npz
 from edgecaps.data.formats.table import read_table
 from edgecaps.data.formats.yolo import find_yolo, read_yolo
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.inference.metadata import read_framing
+from edgecaps_runtime.inference.metadata import Framing, read_framing
 
 log = logging.getLogger(__name__)
 
 FORMS = (
     "Data is a folder of class folders, a CSV of paths and labels, an .npz, SVHN's .mat, an IDX images file, "
-    f"a YOLO or COCO set, or one of the names {', '.join(NAMED)}."
+    f"a YOLO or COCO set, video with MOTChallenge truth, or one of the names {', '.join(NAMED)}."
 )
+FOOTAGE_FRAMING = Framing(aspect=1.0)  # as `collect` frames by default: a square keeps the object's shape
 
 
-def load_data(data: str | Path, purpose: Purpose, *, labelled: bool = True, background: str | None = None) -> Dataset:
-    """The part of `data` that serves `purpose`. Only for "val" may it be empty: most data has no such part."""
+def load_data(
+    data: str | Path,
+    purpose: Purpose,
+    *,
+    labelled: bool = True,
+    background: str | None = None,
+    last: int | None = None,
+    framing: Framing = FOOTAGE_FRAMING,
+) -> Dataset:
+    """The part of `data` that serves `purpose`. Only for "val" may it be empty: most data has no such part.
+
+    `last` and `framing` are for footage: the frame before which it ends, and how its boxes become crops.
+    """
     path = Path(data)
-    if str(data) in NAMED and not path.exists():
+    if footage := find_footage(path, purpose):
+        samples = [] if purpose == "val" and footage == path else _cut(footage, framing, last, background)
+    elif last and purpose != "val":
+        raise UserError(f"--last counts the frames of video with truth, and {data} is none. Leave it out.")
+    elif str(data) in NAMED and not path.exists():
         samples = [] if purpose == "val" else NAMED[str(data)](purpose)
     else:
         samples = _read(path, purpose, background)
     if not samples and purpose != "val":
         raise UserError(f"{data} holds no images. {FORMS}")
-    dataset = Dataset(str(data), samples, read_framing(path) if path.is_dir() else None)
+    dataset = Dataset(str(data), samples, framing if footage else read_framing(path) if path.is_dir() else None)
     return _labelled(dataset) if labelled and samples else dataset
+
+
+def find_footage(path: Path, purpose: Purpose) -> Path | None:
+    """`path` or its split for `purpose`, if that is video with truth."""
+    splits = split_folders(path) if path.is_dir() else []
+    if any(is_footage(path / split) for split in splits):
+        split = choose_split(splits, purpose, path)
+        return path / split if split else None
+    return path if is_footage(path) else None
+
+
+def _cut(footage: Path, framing: Framing, last: int | None, background: str | None) -> list[Sample]:
+    from edgecaps.data.footage.crops import cut_footage  # no other data needs OpenCV
+
+    with open_footage(footage) as clips:
+        samples = cut_footage(clips, framing, last, background)
+    if not samples:
+        raise UserError(f"The truth of {footage} has no box within its frames. Check that it is this video's.")
+    return samples
 
 
 def _read(path: Path, purpose: Purpose, background: str | None) -> list[Sample]:
@@ -57,7 +93,7 @@ def _read_unsplit(path: Path, background: str | None) -> list[Sample]:
     if coco := find_coco(path) if path.is_dir() else path if suffix == ".json" else None:
         return cut_boxes(read_coco(coco), background)
     if background:
-        raise UserError(f"--background cuts crops from YOLO or COCO pictures, and {path} has no boxes. Leave it out.")
+        raise UserError(f"--background cuts crops from pictures with boxes, and {path} has none. Leave it out.")
     if path.is_dir():
         return read_folder(path)
     if reader := {".npz": read_npz, ".mat": read_mat}.get(suffix, read_idx if is_idx(path) else None):

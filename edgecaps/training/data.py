@@ -45,7 +45,8 @@ def check_classes(dataset: Dataset, classes: tuple[str, ...]) -> None:
     if len(classes) < 2:
         raise UserError(
             f"{dataset.name} has only the class {classes[0]}, and training needs two or more. "
-            "Add a class, such as one of background crops, or give the folder that holds the class folders."
+            "Add a class, such as one of background crops (--background NAME, for data with boxes), "
+            "or give the folder that holds the class folders."
         )
     if len(classes) > MAX_CLASSES:
         raise UserError(

@@ -1,80 +1,51 @@
-"""The camera loop: detect, follow, crop, classify in one batch, report."""
+"""What surrounds a pipeline on live video: the sources' threads, the clock, signals and sinks."""
 
 import itertools
 import signal
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager
 
-import numpy as np
-
-from edgecaps_runtime.analytics.zones import Zone
-from edgecaps_runtime.detectors import Detector
-from edgecaps_runtime.imaging.cropping import crop
-from edgecaps_runtime.inference.recognizer import Recognizer
-from edgecaps_runtime.pipeline import LabelPolicy, View
+from edgecaps_runtime.pipeline import Pipeline
 from edgecaps_runtime.profiling.stats import Stats
 from edgecaps_runtime.sinks import Sink
 from edgecaps_runtime.sources import Source
 from edgecaps_runtime.sources.feeds import Feeds
-from edgecaps_runtime.types import Frame
+from edgecaps_runtime.types import Result
 
 
-class Loop:
-    """Without a recognizer it only finds and follows, which is what collecting crops needs."""
-
-    def __init__(
-        self,
-        sources: Sequence[Source],
-        make_detector: Callable[[], Detector],
-        recognizer: Recognizer | None,
-        naming: LabelPolicy,
-        zones: Sequence[Zone] = (),
-    ) -> None:
+class Runner:
+    def __init__(self, sources: Sequence[Source], pipeline: Pipeline) -> None:
+        self.sources, self.pipeline = sources, pipeline
         self.stop = threading.Event()
-        self._recognizer, self._feeds = recognizer, Feeds(sources, self.stop)
-        ids = itertools.count(1)
-        self._views = [
-            View(make_detector(), [zone for zone in zones if zone.source in (None, number)], naming, ids)
-            for number in range(len(sources))
-        ]
+        self._feeds = Feeds(sources, self.stop)
         self.stats = Stats(self._feeds.feeds)
 
+    def results(self, max_frames: int | None = None) -> Generator[Result, None, None]:
+        """One for each frame, until the sources end, `stop` is set, or `max_frames` in all are done."""
+        with self._feeds:
+            for frames in self._feeds:
+                watch = _Stopwatch()
+                wanted = frames[: max_frames - self.stats.frames] if max_frames else frames
+                results = self.pipeline.process(wanted, on_stage=watch.lap)
+                yield from results
+                watch.lap("output")
+                self.stats.record(results, watch.laps)
+                if max_frames and self.stats.frames >= max_frames:
+                    return
+
     def run(self, sinks: Sequence[Sink], max_frames: int | None = None) -> Stats:
-        """Run until the sources end, `stop` is set, a signal comes, or `max_frames` in all are done."""
-        with _stopping_on_signals(self.stop), self._feeds:
+        """Write the results to `sinks`, and at last the ends of the tracks that are left. A signal stops it."""
+        with _stopping_on_signals(self.stop), closing(self.results(max_frames)) as results:
             try:
-                for frames in self._feeds:
-                    self._step(frames[: max_frames - self.stats.frames] if max_frames else frames, sinks)
-                    if max_frames and self.stats.frames >= max_frames:
-                        break
+                for result in results:
+                    for sink in sinks:
+                        sink.write(result)
             finally:
-                for result, sink in itertools.product(filter(None, (view.finish() for view in self._views)), sinks):
+                for result, sink in itertools.product(self.pipeline.finish(), sinks):
                     sink.write(result)
         return self.stats
-
-    def _step(self, frames: list[Frame], sinks: Sequence[Sink]) -> None:
-        watch = _Stopwatch()
-        views = [(self._views[frame.source], frame) for frame in frames]
-        found = [(view, frame, view.detect(frame)) for view, frame in views]
-        watch.lap("detect")
-        due = [(frame, verdict, box) for view, frame, boxes in found for verdict, box in view.follow(frame, boxes)]
-        watch.lap("track")
-        if due and (recognizer := self._recognizer):
-            crops = [crop(frame.image, box, recognizer.info.framing, recognizer.shape) for frame, _, box in due]
-            watch.lap("crop")
-            scores = recognizer.scores(np.array(crops))
-            watch.lap("classify")
-            for (_, verdict, _), pixels, row in zip(due, crops, scores, strict=True):
-                verdict.add(row)
-                verdict.crop = pixels
-        results = [view.report(frame) for view, frame in views]
-        watch.lap("track")
-        for result, sink in itertools.product(results, sinks):
-            sink.write(result)
-        watch.lap("output")
-        self.stats.record(results, watch.laps)
 
 
 class _Stopwatch:

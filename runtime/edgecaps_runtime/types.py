@@ -1,15 +1,20 @@
 """What passes between the stages."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timezone
 from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
 
 from edgecaps_runtime.errors import UserError
 
 Array = NDArray[Any]
 Box = tuple[float, float, float, float]  # x1, y1, x2, y2, with x2 and y2 just outside
+
+DEFAULT_FPS = 30.0
+WEAK_SCORE = 0.5
 
 
 class Size(NamedTuple):
@@ -43,14 +48,37 @@ class Shape(NamedTuple):
 @dataclass(frozen=True)
 class Frame:
     image: Array  # BGR
-    source: int  # the position of its source on the command line
-    source_name: str
-    index: int  # counts dropped frames too
-    fps: float
     time: float  # seconds from the source's start
-    captured: float  # time.monotonic()
-    clock: float  # time.time()
-    decode_seconds: float
+    index: int = 0  # counts dropped frames too
+    source: int = 0  # the position of its source on the command line
+    source_name: str = ""
+    # The rest is for sinks and statistics; the pipeline reads none of it.
+    fps: float = DEFAULT_FPS
+    captured: float = 0.0  # time.monotonic()
+    clock: float = 0.0  # time.time()
+    decode_seconds: float = 0.0
+
+
+@dataclass(frozen=True)
+class Detections:
+    boxes: Array  # float [N, 4]
+    scores: Array  # [N], from 0 to 1
+
+    @classmethod
+    def of(cls, boxes: Sequence[Box]) -> "Detections":
+        """Boxes that are certain."""
+        return cls(np.array(boxes, float).reshape(-1, 4), np.ones(len(boxes)))
+
+    @property
+    def is_weak(self) -> Array:
+        """A weak detection may continue a track, but begins none."""
+        return self.scores < WEAK_SCORE
+
+    def __len__(self) -> int:
+        return len(self.boxes)
+
+    def __getitem__(self, chosen: Array) -> "Detections":
+        return Detections(self.boxes[chosen], self.scores[chosen])
 
 
 class TrackedObject(NamedTuple):
@@ -58,6 +86,9 @@ class TrackedObject(NamedTuple):
     box: tuple[int, int, int, int]
     label: str | None
     score: float
+    predicted: bool  # it is hidden or merged with another, and this is where it should be
+    began: float  # the time of the frame in which it was first reported
+    previous_box: tuple[int, int, int, int] | None  # where it was last reported
     inner_box: Box  # to a fraction of a pixel, and without its rim: what crops are cut from
     crop: Array | None  # what the model last saw of it
 
@@ -66,8 +97,8 @@ class TrackedObject(NamedTuple):
 
 
 class Change(NamedTuple):
-    kind: Literal["named", "changed", "ended"]
-    sighting: TrackedObject
+    kind: Literal["began", "named", "changed", "ended"]
+    object: TrackedObject
 
 
 @dataclass(frozen=True)

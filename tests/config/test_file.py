@@ -48,12 +48,17 @@ def test_a_training_config(cli):
         ("[[zones]]\nbox = [1, 2, 3, 4]\nreadng = true", "Did you mean reading?"),
         ("[[zones]]\npolygon = [[1, 2]]", "three or more"),
         ("[zones]\nname = 'a'", "[[zones]]"),
+        ("[[cameras]]\ndetector = 'face'", "cameras 1 source in c.toml is missing"),
+        ("[[cameras]]\nsource = 'a'\nevents = 'e'", "flags go above"),
+        ("[cameras]\nsource = 'rtsp://me:secret@camera/'", "[[cameras]]"),
         ("box = [1, 2, 3, 4]", "box = [["),
     ],
 )
 def test_a_wrong_config_names_the_fix(cli, text, cause):
     Path("c.toml").write_text(text)
-    assert cause in cli.error("run", "--config", "c.toml")
+    message = cli.error("run", "--config", "c.toml")
+    assert cause in message
+    assert "secret" not in message
 
 
 def test_the_example_config_works(cli, trained, film):

@@ -1,14 +1,19 @@
 """Made-up cameras and pictures."""
 
+import subprocess
 import time
 
 import cv2
 import numpy as np
 
+from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.pipeline import LabelPolicy
-from edgecaps_runtime.runner import Loop
+from edgecaps_runtime.pipeline import Pipeline
+from edgecaps_runtime.runner import Runner
+from edgecaps_runtime.tracking.labels import LabelPolicy
+from edgecaps_runtime.types import Frame
+from tests.helpers import program
 
 GROUND = cv2.resize(np.random.default_rng(0).integers(60, 110, (6, 8, 3), np.uint8), (320, 240))
 
@@ -54,11 +59,28 @@ class Kept(list):
         pass
 
 
-def play(pictures, detector=MotionDetector, recognizer=None, zones=(), **naming):
-    kept = Kept()
-    names = LabelPolicy(recognizer.classes, **naming) if recognizer else LabelPolicy()
-    Loop([Script(pictures)], detector, recognizer, names, zones).run([kept])
-    return kept
+def runner_of(sources, detector):
+    return Runner(sources, Pipeline([CameraSetup(detector()) for _ in sources]))
+
+
+def play(pictures, detector=MotionDetector, recognizer=None, zones=(), fps=30, **policy):
+    labels = LabelPolicy(recognizer.classes, **policy) if recognizer else LabelPolicy()
+    pipeline = Pipeline([CameraSetup(detector(), labels, zones)], recognizer)
+    return [pipeline.process([Frame(image, index / fps, index)])[0] for index, image in enumerate(pictures)]
+
+
+def tracks_of(results):
+    return {found.track for result in results for found in result.objects}
+
+
+def filmed(frames, flags, fps=30):
+    """The frames after H.264."""
+    height, width = frames[0].shape[:2]
+    raw = f"-v error -y -f rawvideo -pix_fmt bgr24 -s {width}x{height} -r {fps} -i - -threads 1 -preset veryfast"
+    command = [program("ffmpeg"), *raw.split(), *flags.split(), "-pix_fmt", "yuv420p", "filmed.mp4"]
+    subprocess.run(command, input=b"".join(frame.tobytes() for frame in frames), check=True)
+    video = cv2.VideoCapture("filmed.mp4")
+    return [video.read()[1] for _ in frames]
 
 
 def sheet(images, heights, *, columns=10, light=False):

@@ -3,6 +3,7 @@ from functools import partial
 import numpy as np
 
 import edgecaps
+from edgecaps.config.regions import ZoneOptions
 from edgecaps.demo.scene import last_labels
 from edgecaps_runtime.analytics.zones import Zone
 from edgecaps_runtime.detectors.fixed import FixedDetector
@@ -18,6 +19,10 @@ def test_tiny_moving_digits_are_recognized(cli, trained, film, tmp_path):
     assert sum(label != actor.sample.label for label, actor in zip(labels, film.actors, strict=True)) <= 1
 
 
+def corners(box):
+    return np.float32(ZoneOptions(box=box).corners)
+
+
 def row(text, **options):
     images, _ = digit_images()
     return sheet([images[100 * int(digit) + 1] for digit in text], [24] * len(text), **options)[0]
@@ -27,10 +32,10 @@ def test_zones_read_watch_and_ignore(trained):
     def result(*zones, **naming):
         return play([row("40713")], GlyphDetector, edgecaps.Recognizer(trained), zones, **naming)[0]
 
-    meter = Zone("meter", Zone.corners((0, 0, 250, 90)), reading=True)
+    meter = Zone("meter", corners((0, 0, 250, 90)), reading=True)
     assert result(meter).readings == {"meter": "4071"}
     assert len(result(meter).objects) == 4
-    assert result(meter, Zone("smudge", Zone.corners((80, 0, 120, 90)), ignore=True)).readings == {"meter": "471"}
+    assert result(meter, Zone("smudge", corners((80, 0, 120, 90)), ignore=True)).readings == {"meter": "471"}
     assert result(meter, ignored=frozenset("7")).readings == {"meter": "401"}
     assert result(meter, threshold=1.0).readings == {"meter": None}
 
@@ -39,6 +44,7 @@ def test_a_meters_new_digit_shows_within_15_frames(trained):
     detector = partial(FixedDetector, [(14, 15, 62, 80), (900, 0, 920, 20)])
     results = play([row("3")] * 100 + [row("6")] * 15, detector, edgecaps.Recognizer(trained))
     assert [(kind, found.label) for result in results for kind, found in result.changes] == [
+        ("began", "3"),
         ("named", "3"),
         ("changed", "6"),
     ]

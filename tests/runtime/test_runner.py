@@ -8,11 +8,9 @@ import pytest
 from edgecaps import UserError
 from edgecaps_runtime.detectors.fixed import FixedDetector
 from edgecaps_runtime.detectors.motion.detector import MotionDetector
-from edgecaps_runtime.pipeline import LabelPolicy
-from edgecaps_runtime.runner import Loop
 from edgecaps_runtime.sinks.recording import Recording
 from tests.helpers import read_events, save_image
-from tests.runtime.scenes import Kept, Script, picture
+from tests.runtime.scenes import Kept, Script, picture, runner_of
 
 ONE_BOX = partial(FixedDetector, [(10, 10, 30, 30)])
 
@@ -20,16 +18,16 @@ ONE_BOX = partial(FixedDetector, [(10, 10, 30, 30)])
 @pytest.mark.parametrize("live", [True, False])
 def test_a_slow_loop_gets_a_cameras_newest_frame_and_every_frame_of_a_file(live):
     source = Script([picture()] * 12, live=live, pause=0.002)
-    loop = Loop([source], ONE_BOX, None, LabelPolicy())
+    runner = runner_of([source], ONE_BOX)
 
     def fall_behind(result):
-        while live and not loop.stats.feeds[0].problem:  # until the camera has given all twelve
+        while live and not runner.stats.feeds[0].problem:  # until the camera has given all twelve
             time.sleep(0.01)
         if result.frame.index == 11:
-            loop.stop.set()
+            runner.stop.set()
 
     kept = Kept(fall_behind)
-    summary = loop.run([kept]).summary()
+    summary = runner.run([kept]).summary()
     indices = [result.frame.index for result in kept]
     assert indices[-1] == 11
     assert len(indices) <= 2 if live else indices == list(range(12))
@@ -42,9 +40,9 @@ def test_after_a_reconnect_at_another_size_all_carries_on():
         return [cv2.resize(frame, None, fx=scale, fy=scale) for frame in frames]
 
     source = Script([*passing(1), None, UserError("down"), *passing(1.5)], live=True, pause=0.03)
-    loop, recording = Loop([source], MotionDetector, None, LabelPolicy()), Recording([Path("out.mp4")])
-    kept = Kept(lambda result: result.frame.index == 45 and loop.stop.set())
-    stats = loop.run([kept, recording])
+    runner, recording = runner_of([source], MotionDetector), Recording([Path("out.mp4")])
+    kept = Kept(lambda result: result.frame.index == 45 and runner.stop.set())
+    stats = runner.run([kept, recording])
     recording.close()
     assert stats.feeds[0].reconnects == 1
     assert {(len(r.frame.image), found.track) for r in kept for found in r.objects} == {(240, 1), (360, 2)}
@@ -53,9 +51,9 @@ def test_after_a_reconnect_at_another_size_all_carries_on():
 
 def test_a_dead_camera_holds_up_no_other_but_alone_is_an_error():
     sources = [Script([], live=True, name="dead"), Script([picture()] * 20)]
-    assert Loop(sources, ONE_BOX, None, LabelPolicy()).run([], max_frames=20).frames == 20
+    assert runner_of(sources, ONE_BOX).run([], max_frames=20).frames == 20
     with pytest.raises(UserError, match="Cannot open dead"):
-        Loop(sources[:1], ONE_BOX, None, LabelPolicy()).run([])
+        runner_of(sources[:1], ONE_BOX).run([])
 
 
 def test_several_sources_share_a_run(cli, trained, film):

@@ -36,7 +36,7 @@ def cut_boxes(pictures: Sequence[Picture], background: str | None) -> list[Sampl
     samples = []
     for path, boxes in pictures:
         wanted = [(box, label) for box, label in boxes if label]
-        if background and sizes and (empty := _empty_place([box for box, _ in boxes], sizes, path.name)):
+        if background and sizes and (empty := empty_place([box for box, _ in boxes], sizes, path.name)):
             wanted.append((empty, background))
         samples += [
             Sample(partial(cut, path, box), f"{path} box {number}", label, str(path))
@@ -52,7 +52,7 @@ def checked_box(edges: Iterable[float]) -> Box:
     return x1, y1, x2, y2
 
 
-def _empty_place(taken: Sequence[Box], sizes: Sequence[tuple[float, float]], seed: str) -> Box | None:
+def empty_place(taken: Sequence[Box], sizes: Sequence[tuple[float, float]], seed: str) -> Box | None:
     rng = random.Random(zlib.crc32(seed.encode(errors="replace")))
     for _ in range(30):
         width, height = rng.choice(sizes)

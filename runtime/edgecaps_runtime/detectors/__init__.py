@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from edgecaps_runtime.types import Array, Box
+from edgecaps_runtime.tracking.track import Track
+from edgecaps_runtime.tracking.tracker import BoxTraits
+from edgecaps_runtime.types import Array, Detections
 
 
 class Detector(Protocol):
-    confirm_after: int  # sightings before a track is confirmed
-    rim: float  # pixels at the edge of its boxes that are partly background, and are left out of crops
+    traits: BoxTraits
 
-    def __call__(self, image: Array, expected: Sequence[Box]) -> list[Box]:
-        """Boxes in a BGR frame. `expected` is where the current tracks should be by now."""
+    def __call__(self, image: Array, time: float, tracks: Sequence[Track]) -> Detections:
+        """What is in a BGR frame. The `tracks` stand where they are predicted at `time`, in seconds."""

@@ -5,22 +5,23 @@ from collections.abc import Sequence
 
 from edgecaps_runtime.imaging.cropping import clip
 from edgecaps_runtime.imaging.images import size_of
-from edgecaps_runtime.types import Array, Box
+from edgecaps_runtime.tracking.track import Track
+from edgecaps_runtime.tracking.tracker import BoxTraits
+from edgecaps_runtime.types import Array, Box, Detections
 
 log = logging.getLogger(__name__)
 
 
 class FixedDetector:
-    confirm_after = 1
-    rim = 0.0
+    traits = BoxTraits()
 
     def __init__(self, boxes: Sequence[Box]) -> None:
         self._boxes = boxes
         self._warned: set[Box] = set()
 
-    def __call__(self, image: Array, expected: Sequence[Box]) -> list[Box]:
+    def __call__(self, image: Array, time: float, tracks: Sequence[Track]) -> Detections:
         for box in self._boxes:
             if box not in self._warned and not clip(box, image):
                 self._warned.add(box)
                 log.warning("The box %s covers nothing of the %s frame and is skipped.", list(box), size_of(image))
-        return list(self._boxes)
+        return Detections.of(self._boxes)

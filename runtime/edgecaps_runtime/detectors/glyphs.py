@@ -7,17 +7,18 @@ import numpy as np
 
 from edgecaps_runtime.detectors.pieces import Rectangle, joined
 from edgecaps_runtime.inference.metadata import INK_LEVEL
-from edgecaps_runtime.types import Array, Box
+from edgecaps_runtime.tracking.track import Track
+from edgecaps_runtime.tracking.tracker import BoxTraits
+from edgecaps_runtime.types import Array, Detections
 
 MIN_HEIGHT, MAX_HEIGHT = 7, 160
 MIN_CONTRAST = 40
 
 
 class GlyphDetector:
-    confirm_after = 1
-    rim = 0.0
+    traits = BoxTraits(jitters=True)
 
-    def __call__(self, image: Array, expected: Sequence[Box]) -> list[Box]:
+    def __call__(self, image: Array, time: float, tracks: Sequence[Track]) -> Detections:
         grey = cv2.GaussianBlur(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), (3, 3), 0.6)
         ground = _ground(grey)
         strongest = cv2.dilate(cv2.absdiff(grey, ground), np.ones((15, 15), np.uint8))
@@ -28,7 +29,7 @@ class GlyphDetector:
                 is_glyph_shaped = MIN_HEIGHT <= y2 - y1 <= MAX_HEIGHT and x2 - x1 <= 2 * (y2 - y1)
                 if is_glyph_shaped and contrast[y1:y2, x1:x2].max() >= MIN_CONTRAST:
                     boxes.append((float(x1), float(y1), float(x2), float(y2)))
-        return boxes
+        return Detections.of(boxes)
 
 
 def _ground(grey: Array) -> Array:

@@ -56,6 +56,13 @@ def crop(frame: Array, box: Box, framing: Framing, shape: Shape) -> Array:
     return np.frombuffer(shrunk.tobytes(), np.uint8).reshape(shape.height, shape.width, shape.channels)
 
 
+def full_size_crop(frame: Array, box: Box, framing: Framing) -> Image.Image:
+    """What `crop` shrinks, at the frame's own resolution."""
+    image, exact = cut(frame, box, framing)
+    size = max(round(exact[2] - exact[0]), 1), max(round(exact[3] - exact[1]), 1)
+    return image.resize(size, Image.Resampling.BICUBIC, exact)
+
+
 def _whole_pixels(box: Box) -> tuple[int, int, int, int]:
     return math.floor(box[0]), math.floor(box[1]), math.ceil(box[2]), math.ceil(box[3])
 

@@ -11,7 +11,7 @@ class Console:
         lines = [
             f"track {found.track} is {'now ' * (kind == 'changed')}{found.label} ({found.score:.2f}) at {found.box}"
             for kind, found in result.changes
-            if kind != "ended"
+            if kind in ("named", "changed")
         ]
         for zone, reading in result.readings.items():
             if reading is not None and reading != self._readings.get((result.frame.source, zone)):

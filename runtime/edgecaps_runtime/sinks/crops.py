@@ -10,7 +10,7 @@ from pathlib import Path
 from PIL import Image
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.imaging.cropping import cut
+from edgecaps_runtime.imaging.cropping import full_size_crop
 from edgecaps_runtime.inference.metadata import FRAMING_FILE, FRAMING_FORMAT, UNSORTED, Framing, read_framing
 from edgecaps_runtime.system import files
 from edgecaps_runtime.types import Array, Box, Result
@@ -34,9 +34,7 @@ class CropFolder:
         self._room = max_megabytes * 2**20 - sum(_on_disk(file.stat().st_size) for file in folder.rglob("*.png"))
 
     def cut(self, frame: Array, box: Box) -> Image.Image:
-        image, exact = cut(frame, box, self._framing)
-        size = max(round(exact[2] - exact[0]), 1), max(round(exact[3] - exact[1]), 1)
-        return image.resize(size, Image.Resampling.BICUBIC, exact)
+        return full_size_crop(frame, box, self._framing)
 
     def save(self, image: Image.Image, *names: str) -> None:
         content = io.BytesIO()
@@ -77,6 +75,8 @@ class TrackCrops:
             if kind == "ended":
                 self._flush(found.track)
         for found in result.objects:
+            if found.predicted:  # its place may show only the ground
+                continue
             sample = self._samples.get(found.track)
             if sample and sample.label and found.label != sample.label and sample.label_frames >= SETTLED_FRAMES:
                 self._flush(found.track)

@@ -51,7 +51,8 @@ class Mqtt:
 
     def write(self, result: Result) -> None:
         for kind, found in result.changes:
-            self._publish("tracks", {"event": kind} | result.header() | found.to_json())
+            if kind != "began":  # subscribers act on labels, and there is none yet
+                self._publish("tracks", {"event": kind} | result.header() | found.to_json())
         for zone, reading in result.readings.items():
             if reading != self._readings.get((result.frame.source, zone)):
                 self._readings[result.frame.source, zone] = reading

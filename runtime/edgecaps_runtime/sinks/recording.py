@@ -19,10 +19,10 @@ CODECS = {".mp4": ("avc1", "mp4v"), ".mkv": ("avc1", "mp4v"), ".mov": ("avc1", "
 SPARE_BYTES = 64 * 2**20  # a video does not play without the index that is written when it is closed
 
 
-def recording_paths(path: Path, sources: int) -> list[Path]:
+def checked_video_name(path: Path) -> Path:
     if path.suffix.lower() not in CODECS:
         raise UserError(f"Cannot record to {path}. End its name with one of: {', '.join(CODECS)}")
-    return [path] if sources == 1 else [path.with_stem(f"{path.stem}-{number}") for number in range(sources)]
+    return path
 
 
 def open_writer(path: Path, fps: float, size: Size) -> cv2.VideoWriter:

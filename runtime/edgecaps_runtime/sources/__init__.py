@@ -4,8 +4,6 @@ from typing import Protocol
 
 from edgecaps_runtime.types import Array
 
-DEFAULT_FPS = 30.0
-
 
 class Source(Protocol):
     name: str  # safe to show: holds no password

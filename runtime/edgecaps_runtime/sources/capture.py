@@ -7,9 +7,8 @@ from dataclasses import dataclass, field
 import cv2
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.sources import DEFAULT_FPS
 from edgecaps_runtime.system.machine import usable_cores
-from edgecaps_runtime.types import Array, Size
+from edgecaps_runtime.types import DEFAULT_FPS, Array, Size
 
 log = logging.getLogger(__name__)
 

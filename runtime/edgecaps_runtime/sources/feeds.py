@@ -71,7 +71,7 @@ class Feed:
             self.reconnects += 1
         self._started, self.last_frame_at = self._started or now, now
         elapsed = now - self._started if source.live else self.count / source.fps
-        frame = Frame(image, self._number, source.name, self.count, source.fps, elapsed, now, time.time(), now - before)
+        frame = Frame(image, elapsed, self.count, self._number, source.name, source.fps, now, time.time(), now - before)
         with self._changed:
             if source.live:
                 self.dropped += len(self.ready)

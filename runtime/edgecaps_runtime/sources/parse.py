@@ -30,7 +30,7 @@ def parse_source(text: str) -> Source:
     if _STREAM.match(text):
         return _stream(text)
     if os.path.exists(text):
-        return Stills(Path(text)) if os.path.isdir(text) or is_image(Path(text)) else _video_file(text)
+        return Stills(Path(text)) if os.path.isdir(text) or is_image(Path(text)) else video_file(text)
     if " ! " in text:
         live = re.search(r"filesrc|num-buffers", text) is None
         return _gstreamer(redact(text), gstreamer.completed(text, live=live), "Try it in gst-launch-1.0.", live=live)
@@ -71,7 +71,7 @@ def _stream(address: str) -> Capture:
     return Capture(redact(address), True, routes, "Check the address, the login and that the camera is on.")
 
 
-def _video_file(name: str) -> Capture:
+def video_file(name: str) -> Capture:
     path = os.path.abspath(name)  # or FFmpeg takes a colon in the name for a protocol
     routes = [*_hardware_routes([gstreamer.video_file(path)]), Route(path, cv2.CAP_FFMPEG)]
     return Capture(name, False, routes, "It is damaged or not a video; check that it plays.")

@@ -8,8 +8,7 @@ import cv2
 
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.images import DamagedImage, is_image, natural_order, read_image
-from edgecaps_runtime.sources import DEFAULT_FPS
-from edgecaps_runtime.types import Array
+from edgecaps_runtime.types import DEFAULT_FPS, Array
 
 log = logging.getLogger(__name__)
 
@@ -20,10 +19,9 @@ def to_bgr(pixels: Array) -> Array:
 
 class Stills:
     live = False
-    fps = DEFAULT_FPS
 
-    def __init__(self, path: Path) -> None:
-        self.name, self._path = str(path), path
+    def __init__(self, path: Path, fps: float = DEFAULT_FPS) -> None:
+        self.name, self.fps, self._path = str(path), fps, path
         self._files: Iterator[Path] = iter(())
 
     def open(self) -> None:

@@ -1,64 +1,83 @@
-"""One steady answer from a track's many readings."""
+"""One steady label from a track's many classifications."""
 
 from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from edgecaps_runtime.types import Array
 
-WINDOW = 60  # frames. One reading of a compressed object is noisy, and its neighbours share its errors
-SURE = 0.8  # the score from which a reading that agrees with the verdict counts towards settling it
+WINDOW = 2.0  # seconds. One crop of a compressed object is noisy, and its neighbours share its errors
+SURE = 0.8  # the score from which a classification that agrees with the label counts towards settling it
 SETTLED_AFTER = 2
-SETTLED_INTERVAL, UNSURE_INTERVAL = 8, 3  # frames between readings
+SETTLED_INTERVAL, UNSURE_INTERVAL = 0.25, 0.125  # seconds between classifications
+SHORTEST_WEIGHT = 1 / 30
 CLEARLY = 0.75
-CHANGE_AFTER = 5  # readings in a row that flatly contradict the verdict
+CHANGE_AFTER = 5  # classifications in a row that flatly contradict the label
 
 
 class ScoreSmoother:
-    """The mean of the latest scores, each weighted by the frames that it stands for."""
+    """The mean of the latest scores, each weighted by the time that it stands for."""
 
     def __init__(self) -> None:
         self.best: int | None = None
         self.score = 0.0
         self.crop: Array | None = None  # what the model last saw
-        self._readings: deque[tuple[Array, int]] = deque()  # scores times frames, and frames
+        self._history: deque[tuple[Array, float]] = deque()  # scores times seconds, and seconds
         self._total: Array | float = 0.0
-        self._frames = self._waited = self._agreeing = self._contradicting = 0
+        self._seconds = self._last_time = 0.0
+        self._agreeing = self._contradicting = 0
         self._rival = -1
 
-    def wants_reading(self) -> bool:
-        """Ask once a frame."""
-        self._waited += 1
+    def is_due(self, time: float) -> bool:
         if self.best is None or self._contradicting:
             return True
-        return self._waited >= (SETTLED_INTERVAL if self._agreeing >= SETTLED_AFTER else UNSURE_INTERVAL)
+        interval = SETTLED_INTERVAL if self._agreeing >= SETTLED_AFTER else UNSURE_INTERVAL
+        return time // interval > self._last_time // interval  # on common ticks, so that tracks share a batch
 
-    def add(self, scores: Array) -> None:
+    def add(self, scores: Array, time: float) -> None:
         likeliest = int(scores.argmax())
         if not self._is_contradicted_by(scores):
             self._contradicting = 0
         else:
             self._contradicting = self._contradicting + 1 if likeliest == self._rival else 1
         self._rival = likeliest
-        total = self._remember(scores, max(self._waited, 1))
-        self.best, self._waited = int(total.argmax()), 0
-        self.score = float(total[self.best]) / self._frames
+        waited = 0.0 if self.best is None else time - self._last_time
+        total = self._remember(scores, min(max(waited, SHORTEST_WEIGHT), WINDOW / 4))
+        self.best, self._last_time = int(total.argmax()), time
+        self.score = float(total[self.best]) / self._seconds
         self._agreeing = self._agreeing + 1 if likeliest == self.best and scores[likeliest] >= SURE else 0
         if likeliest == self.best:
             self._contradicting = 0
 
     def _is_contradicted_by(self, scores: Array) -> bool:
-        """Another class scores about as high as the verdict does, and the verdict's class clearly does not."""
+        """Another class scores about as high as the label does, and the label's class clearly does not."""
         highest = float(scores.max())
         is_strong = self.best is not None and highest > CLEARLY * self.score
         return is_strong and bool(scores[self.best] < CLEARLY * min(highest, self.score))
 
-    def _remember(self, scores: Array, frames: int) -> Array:
-        weighted = scores.astype(float) * frames  # a float32 running sum would drift over a month
-        self._readings.append((weighted, frames))
+    def _remember(self, scores: Array, seconds: float) -> Array:
+        weighted = scores.astype(float) * seconds  # a float32 running sum would drift over a month
+        self._history.append((weighted, seconds))
         total: Array = weighted + self._total
-        self._frames += frames
+        self._seconds += seconds
         has_changed = self._contradicting >= CHANGE_AFTER  # as a meter's digit does: what went before is void
-        while self._frames > WINDOW or (has_changed and len(self._readings) > CHANGE_AFTER):
-            weighted, frames = self._readings.popleft()
-            total, self._frames = total - weighted, self._frames - frames
+        while self._seconds > WINDOW or (has_changed and len(self._history) > CHANGE_AFTER):
+            weighted, seconds = self._history.popleft()
+            total, self._seconds = total - weighted, self._seconds - seconds
         self._total = total
         return total
+
+
+@dataclass(frozen=True)
+class LabelPolicy:
+    """From smoothed scores to a label."""
+
+    classes: Sequence[str] = ()
+    threshold: float = 0.0
+    ignored: frozenset[str] = frozenset()
+
+    def label(self, smoother: ScoreSmoother) -> str | None:
+        return self.classes[smoother.best] if smoother.best is not None and smoother.score >= self.threshold else None
+
+    def ignores(self, smoother: ScoreSmoother) -> bool:
+        return smoother.best is not None and self.classes[smoother.best] in self.ignored

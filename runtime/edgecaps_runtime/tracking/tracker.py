@@ -1,111 +1,89 @@
-"""Following boxes from frame to frame by distance and motion: tiny boxes seldom overlap their last position."""
+"""Beginning, continuing and ending tracks."""
 
 import itertools
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
 
-from edgecaps_runtime.tracking.labels import ScoreSmoother
-from edgecaps_runtime.types import Box
+from edgecaps_runtime.tracking.blobs import Blobs
+from edgecaps_runtime.tracking.matching import match
+from edgecaps_runtime.tracking.track import Track
+from edgecaps_runtime.types import Box, Detections, Size
 
-FORGET_AFTER = 10  # frames without a sighting
-FIRST_STEP = 14.0  # pixels a frame that an object may move before its speed is known
-MAX_GAP = 10  # dropped frames over which motion is extrapolated
-POSITION_GAIN, VELOCITY_GAIN, SIZE_GAIN = 0.6, 0.25, 0.25
-_CELL = 64
+MEMORY, SHORTEST_MEMORY = 2.0, 0.2  # seconds for which a hidden object is waited for
+TENTATIVE_MISSES = 1
+FADED = 0.3  # the confidence under which a track has only been following clutter
+SPECK, SPECK_MOVES = 7, 0.4  # a blob of up to so many pixels is confirmed only once it has moved so many sizes
+CLUTTER_WEIGHT, CLUTTER_RATE = 0.5, 0.3
 
 
-@dataclass(eq=False, slots=True)
-class Track:
-    x: float
-    y: float
-    width: float
-    height: float
-    id: int = 0  # given once the track is confirmed
-    speed_x: float = 0.0
-    speed_y: float = 0.0
-    sightings: int = 1
-    missed: int = 0
-    unseen_for: int = 0  # frames of the source, dropped ones included
-    verdict: ScoreSmoother = field(default_factory=ScoreSmoother)
+@dataclass(frozen=True)
+class BoxTraits:
+    """What the tracker and the crops need to know about a detector's boxes. The defaults are for exact ones."""
 
-    @property
-    def box(self) -> Box:
-        return self.x - self.width / 2, self.y - self.height / 2, self.x + self.width / 2, self.y + self.height / 2
-
-    @property
-    def reach(self) -> float:
-        """How far from its expected place a sighting may be."""
-        side = max(self.width, self.height)
-        if self.sightings == 1:
-            return 0.6 * side + FIRST_STEP * min(self.unseen_for, 3)
-        return 0.6 * side + 4 + self.unseen_for * (1 + 0.3 * (abs(self.speed_x) + abs(self.speed_y)))
-
-    def advance(self, frames: int) -> None:
-        self.x += self.speed_x * frames
-        self.y += self.speed_y * frames
-        self.unseen_for += frames
-        self.missed += 1
-
-    def correct(self, box: Box) -> None:
-        """An alpha-beta filter, which starts as a least-squares fit so that the first sightings count in full."""
-        count = self.sightings = self.sightings + 1
-        position_gain = max(POSITION_GAIN, (4 * count - 2) / (count * (count + 1)))
-        velocity_gain = max(VELOCITY_GAIN, 6 / (count * (count + 1))) / self.unseen_for
-        size_gain = max(SIZE_GAIN, 1 / count)
-        error_x, error_y = (box[0] + box[2]) / 2 - self.x, (box[1] + box[3]) / 2 - self.y
-        self.x += position_gain * error_x
-        self.y += position_gain * error_y
-        self.speed_x += velocity_gain * error_x
-        self.speed_y += velocity_gain * error_y
-        self.width += size_gain * (box[2] - box[0] - self.width)
-        self.height += size_gain * (box[3] - box[1] - self.height)
-        self.missed = self.unseen_for = 0
+    evidence: float = 0.0  # the sum of scores that confirms a track
+    jitters: bool = False  # so the filter's box is reported, not the detector's
+    blobs: bool = False  # so objects may merge or come in pieces
+    rim: float = 0.0  # pixels at their edge that are partly background, and are left out of crops
 
 
 class Tracker:
-    def __init__(self, confirm_after: int = 1, ids: Iterator[int] | None = None) -> None:
+    def __init__(self, ids: Iterator[int] | None = None) -> None:
         self.tracks: list[Track] = []
-        self._confirm_after, self._ids = confirm_after, ids or itertools.count(1)
+        self._ids, self._time = ids or itertools.count(1), 0.0
+        self._clutter = 0.0  # tentative tracks that fail in a frame
 
-    def advance(self, frames: int = 1) -> list[Box]:
-        """Move on by so many frames, and return where the tracks are expected."""
+    def predict(self, time: float) -> None:
         for track in self.tracks:
-            track.advance(min(max(frames, 1), MAX_GAP))
-        return [track.box for track in self.tracks]
+            track.predict(time - self._time)
+        self._time = time
 
-    def update(self, boxes: Sequence[Box]) -> list[Track]:
-        """Take in a frame's boxes, after `advance`. Returns the confirmed tracks that have ended."""
-        unclaimed = dict(enumerate(boxes))
-        for _, track_index, box_index in sorted(self._candidates(boxes)):
-            track = self.tracks[track_index]
-            if track.missed and box_index in unclaimed:
-                track.correct(unclaimed.pop(box_index))
-        ended = [track for track in self.tracks if track.id and track.missed > FORGET_AFTER]
-        self.tracks = [track for track in self.tracks if track.missed <= (FORGET_AFTER if track.id else 1)]
-        self.tracks += [Track((x1 + x2) / 2, (y1 + y2) / 2, x2 - x1, y2 - y1) for x1, y1, x2, y2 in unclaimed.values()]
-        for track in self.tracks:
-            if not track.id and track.sightings >= self._confirm_after:
-                track.id = next(self._ids)
-        return ended
+    def update(self, detections: Detections, traits: BoxTraits, view: Size) -> list[Track]:
+        """Take in a frame's detections, after `predict`. Returns the confirmed tracks that have ended."""
+        boxes: list[Box] = list(map(tuple, detections.boxes.tolist()))
+        scores, is_weak = detections.scores.tolist(), detections.is_weak.tolist()
+        matches = match(self.tracks, detections)
+        free = set(range(len(boxes))) - set(matches.values())
+        if traits.blobs and self.tracks and boxes and (free or len(matches) < len(self.tracks)):
+            self._resolve_blobs(Blobs(self.tracks, detections.boxes), boxes, matches, free)
+        for row, column in matches.items():
+            self.tracks[row].update(boxes[column], scores[column], self._time, exact=not traits.jitters)
+        lost = [track for track in self.tracks if self._is_lost(track, view)]
+        self.tracks = [track for track in self.tracks if track not in lost]
+        self.tracks += [Track(boxes[new], scores[new], self._time) for new in sorted(free) if not is_weak[new]]
+        self._clutter += (sum(not track.id for track in lost) - self._clutter) * CLUTTER_RATE
+        self._confirm(traits)
+        return [track for track in lost if track.id]
 
     def end_all(self) -> list[Track]:
         ended, self.tracks = [track for track in self.tracks if track.id], []
         return ended
 
-    def _candidates(self, boxes: Sequence[Box]) -> Iterator[tuple[float, int, int]]:
-        """(cost, track, box) for each box within a track's reach. A grid keeps the work linear in their number."""
-        grid = defaultdict(list)
-        for index, (x1, y1, x2, y2) in enumerate(boxes):
-            x, y = (x1 + x2) / 2, (y1 + y2) / 2
-            grid[int(x // _CELL), int(y // _CELL)].append((index, x, y, max(x2 - x1, y2 - y1)))
-        for track_index, track in enumerate(self.tracks):
-            reach, own_side = track.reach, max(track.width, track.height)
-            columns = range(int((track.x - reach) // _CELL), int((track.x + reach) // _CELL) + 1)
-            rows = range(int((track.y - reach) // _CELL), int((track.y + reach) // _CELL) + 1)
-            for cell in itertools.product(columns, rows):
-                for box_index, x, y, side in grid.get(cell, ()):
-                    distance = ((x - track.x) ** 2 + (y - track.y) ** 2) ** 0.5
-                    if distance <= reach and side < 4 * own_side and own_side < 4 * side:
-                        handicap = 0 if track.id else own_side  # a confirmed track has the first pick
-                        yield distance + abs(side - own_side) / 2 + handicap, track_index, box_index
+    def _resolve_blobs(self, blobs: Blobs, boxes: list[Box], matches: dict[int, int], free: set[int]) -> None:
+        """Move the tracks that share a blob, and join pieces. What is used up leaves `matches` and `free`."""
+        for column, places in blobs.merged(matches, self._time).items():
+            for row in [row for row in matches if matches[row] == column]:
+                del matches[row]
+            for row, box in places.items():
+                self.tracks[row].update_merged(box, self._time)
+            free.discard(column)
+        for row, pieces in blobs.pieces(matches, free).items():
+            boxes[matches[row]] = blobs.joined(row, matches[row], pieces)
+            free.difference_update(pieces)
+
+    def _confirm(self, traits: BoxTraits) -> None:
+        """The more tracks fail, as in rain, the likelier a few detections line up by chance."""
+        needed = traits.evidence * (1 + CLUTTER_WEIGHT * math.log1p(self._clutter))
+        for track in self.tracks:
+            if track.id or track.evidence < needed:
+                continue
+            if not traits.blobs or track.filter.size > SPECK or track.distance > SPECK_MOVES:
+                track.id = next(self._ids)
+
+    def _is_lost(self, track: Track, view: Size) -> bool:
+        if not track.misses:
+            return track.confidence < FADED
+        if not track.id or not (0 < track.filter.x < view.width and 0 < track.filter.y < view.height):
+            return track.misses > TENTATIVE_MISSES  # what has left would take over whatever enters next
+        memory = min(SHORTEST_MEMORY + 2 * (track.last_seen - track.began), MEMORY)  # a brief track is soon forgotten
+        return self._time - track.last_seen > memory

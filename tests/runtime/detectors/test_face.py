@@ -1,5 +1,7 @@
 import numpy as np
 
+from edgecaps.api.cameras import build_detector
+from edgecaps.config.live import CameraTable
 from tests.helpers import read_events
 from tests.runtime.scenes import picture, play
 
@@ -16,11 +18,10 @@ def test_a_face_is_followed_as_one_track(cli, trained, real_data):
 def test_tiny_still_faces_are_found_by_the_sweep(real_data):
     import cv2
 
-    from edgecaps_runtime.detectors.choose import detector_factory
-
     image = picture()
     for number, face in enumerate(np.load(real_data / "lfw20_train.npz")["images"][:6]):
         image[30 + 30 * number :, 20 + 50 * number :][:16, :16] = cv2.resize(
             face, (16, 16), interpolation=cv2.INTER_AREA
         )[..., None]
-    assert len(play([image] * 50, detector_factory("face", real_data / YUNET))[-1].objects) >= 5
+    options = CameraTable(source="", detector="face", detector_model=real_data / YUNET)
+    assert len(play([image] * 50, lambda: build_detector(options))[-1].objects) >= 5

@@ -6,9 +6,9 @@ from edgecaps_runtime.tracking.labels import ScoreSmoother
 
 @pytest.mark.parametrize(("shown", "expected"), [("AABA", "A"), ("B" + "A" * 10, "A"), ("A" * 1000 + "B" * 15, "B")])
 @pytest.mark.parametrize("phase", range(8))
-def test_verdicts(shown, expected, phase):
-    verdict = ScoreSmoother()
-    for label in shown[0] * phase * (len(shown) > 100) + shown:
-        if verdict.wants_reading():
-            verdict.add(np.float32([0.95, 0.05] if label == "A" else [0.1, 0.8]))
-    assert "AB"[verdict.best] == expected
+def test_the_label_outlasts_a_mistake_and_follows_a_change(shown, expected, phase):
+    smoother = ScoreSmoother()
+    for frame, label in enumerate(shown[0] * phase * (len(shown) > 100) + shown):
+        if smoother.is_due(frame / 30):
+            smoother.add(np.float32([0.95, 0.05] if label == "A" else [0.1, 0.8]), frame / 30)
+    assert "AB"[smoother.best] == expected

@@ -1,43 +1,91 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgecaps_runtime.tracking.tracker import FORGET_AFTER, Tracker
+from edgecaps_runtime.tracking.tracker import MEMORY, BoxTraits, Tracker
+from edgecaps_runtime.types import Detections, Size
 
-coordinates, sides = st.floats(-400, 400), st.floats(0, 400)
-
-
+VIEW = Size(6000, 1000)
+BLOBS = BoxTraits(evidence=2, jitters=True, blobs=True)
+coordinates, sides = st.floats(-60, 60), st.floats(2, 60)
 boxes = st.builds(lambda x, y, width, height: (x, y, x + width, y + height), coordinates, coordinates, sides, sides)
 
 
-def follow(frames, gap=1):
+def states(frames, fps=30, traits=BLOBS):
+    """For each frame, the box of each confirmed track that was seen. A fifth value of a box is its score."""
+    tracker = Tracker()
+    for number, frame in enumerate(frames):
+        tracker.predict(number / fps)
+        rows = np.array([(*box, 1)[:5] for box in frame], float).reshape(-1, 5)
+        tracker.update(Detections(rows[:, :4], rows[:, 4]), traits, VIEW)
+        yield {track.id: track.box for track in tracker.tracks if track.id and not track.misses}
+
+
+def follow(frames, fps=30):
     """For each frame, the track of each of its boxes."""
-    tracker, found = Tracker(), []
-    for frame in frames:
-        tracker.advance(gap)
-        tracker.update(frame)
-        found.append([min(tracker.tracks, key=lambda t: np.abs(np.subtract(t.box, box)).sum()).id for box in frame])
-    return found
+    return [
+        [min(state, key=lambda key: np.abs(np.subtract(state[key], box)).sum()) for box in frame]
+        for frame, state in zip(frames, states(frames, fps, BoxTraits()), strict=True)
+    ]
 
 
 def square(x, y, side=8):
     return x, y, x + side, y + side
 
 
-def test_an_object_that_is_hidden_for_five_frames_keeps_its_track():
-    assert follow([[] if 10 <= n < 15 else [square(3 * n, 50)] for n in range(25)])[-1] == [1]
+@pytest.mark.parametrize("fps", [5, 10, 30, 60])
+@pytest.mark.parametrize(("hidden", "track"), [(1.4, 1), (2.6, 2)])
+def test_a_hidden_object_is_remembered_for_the_same_seconds_at_any_frame_rate(fps, hidden, track):
+    times = np.arange(0, 6, 1 / fps)
+    assert follow([[] if 2 < time < 2 + hidden else [square(20 * time, 50)] for time in times], fps)[-1] == [track]
 
 
-def test_boxes_that_never_overlap_keep_their_track():
-    assert follow([[square(10 * n, 50)] for n in range(25)]) == [[1]] * 25
+@pytest.mark.parametrize("side", [8, 80])
+def test_boxes_that_never_overlap_keep_their_track_at_any_size(side):
+    assert follow([[square(1.8 * side * n, 50, side)] for n in range(25)]) == [[1]] * 25
 
 
-def test_dropped_frames_do_not_break_a_track():
-    assert follow([[square(30 * n, 50)] for n in range(10)], gap=3) == [[1]] * 10
+def test_what_enters_where_another_has_left_is_a_new_track():
+    leaving, entering = [[square(x, 50)] for x in range(40, -6, -1)], [[square(x, 50)] for x in range(-5, 9)]
+    assert follow(leaving + [[]] * 5 + entering)[-1] == [2]
 
 
 def test_objects_that_cross_keep_their_tracks():
     assert follow([[square(4 * n, 50), square(102 - 4 * n, 53)] for n in range(25)])[-1] == [1, 2]
+
+
+def test_the_assignment_is_the_best_for_all_and_not_the_nearest_first():
+    assert follow([[square(0, 0), square(10, 0)], [square(6, 0), square(16, 0)]])[-1] == [1, 2]
+
+
+def test_a_weak_detection_continues_a_track_but_begins_none():
+    frames = [[(*square(n, 0), 1 if n < 20 else 0.3), (*square(n, 90), 0.3)] for n in range(30)]
+    assert [list(state) for state in states(frames)][1:] == [[1]] * 29
+
+
+def test_a_track_that_is_fed_only_clutter_ends():
+    assert not list(states([[(*square(n, 0), 1 if n < 5 else 0.15)] for n in range(90)]))[-1]
+
+
+@pytest.mark.parametrize("fps", [10, 30])
+def test_walkers_whose_blobs_merge_go_on_and_come_out_as_themselves(fps):
+    def walkers(time):
+        return np.array([(10 * time, 50, 10 * time + 6, 66), (60 - 10 * time, 52, 66 - 10 * time, 68)])
+
+    def blobs(both):
+        touch = both[:, 0].max() <= both[:, 2].min()
+        return [(*both[:, :2].min(axis=0), *both[:, 2:].max(axis=0))] if touch else both
+
+    times = np.arange(0, 6, 1 / fps)
+    for time, state in list(zip(times, states([blobs(walkers(time)) for time in times], fps), strict=True))[2:]:
+        assert np.abs([state[1], state[2]] - walkers(time)).max() < 2
+        assert len(state) == 2
+
+
+def test_a_walker_whom_a_rail_cuts_in_two_stays_one():
+    frames = [[(n, 0, n + 6, 7), (n, 10, n + 6, 16)] if n > 20 else [(n, 0, n + 6, 16)] for n in range(40)]
+    assert list(states(frames))[-1] == {1: pytest.approx((39, 0, 45, 16), abs=0.5)}
 
 
 @given(
@@ -54,14 +102,15 @@ def test_separate_objects_on_curved_paths_have_one_track_each(motions, rng):
     assert found == [list(range(1, len(motions) + 1))] * 30
 
 
-@given(st.lists(st.lists(boxes, max_size=6), max_size=12), st.integers(1, 3))
-def test_whatever_the_boxes_each_believed_track_is_unique_and_ends_once(frames, confirm_after):
-    tracker, seen, ended = Tracker(confirm_after), set(), []
-    for frame in frames + [[]] * (FORGET_AFTER + 1):
-        tracker.advance()
-        ended += [track.id for track in tracker.update(frame)]
+@given(st.lists(st.lists(boxes, max_size=6), max_size=12), st.sampled_from([BoxTraits(), BLOBS]), st.floats(0, 1))
+def test_whatever_the_boxes_each_confirmed_track_is_unique_and_ends_once(frames, traits, interval):
+    tracker, seen, ended = Tracker(), set(), []
+    for number, frame in enumerate([*frames, [], []]):
+        tracker.predict(number * interval + 2 * MEMORY * (number >= len(frames)))
+        ended += [track.id for track in tracker.update(Detections.of(frame), traits, VIEW)]
         ids = [track.id for track in tracker.tracks if track.id]
         assert len(set(ids)) == len(ids)
-        assert sum(not track.missed for track in tracker.tracks) == len(frame)
+        assert np.isfinite([track.box for track in tracker.tracks]).all()
+        assert traits.blobs or sorted(track.box for track in tracker.tracks if not track.misses) == sorted(frame)
         seen.update(ids)
     assert (sorted(ended), tracker.tracks) == (sorted(seen), [])

@@ -9,7 +9,9 @@ import cv2
 from edgecaps_runtime.detectors.face.yunet import Face, Window, YuNet
 from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.imaging.images import size_of
-from edgecaps_runtime.types import Array, Box, Size
+from edgecaps_runtime.tracking.track import Track
+from edgecaps_runtime.tracking.tracker import BoxTraits
+from edgecaps_runtime.types import Array, Box, Detections, Size
 
 CELL, TILE = 96, 320  # the sizes at which a close look and a sweep's tile are shown to the network
 WINDOW_OVER_HEAD = 2.0
@@ -20,21 +22,21 @@ WHOLE_FRAME_EVERY = 8
 
 
 class FaceDetector:
-    confirm_after = 2
-    rim = 0.0
+    traits = BoxTraits(evidence=2, jitters=True)
 
-    def __init__(self, network: YuNet) -> None:
-        self._network, self._motion = network, MotionDetector()
+    def __init__(self, network: YuNet, motion: MotionDetector) -> None:
+        self._network, self._motion = network, motion
         self._size: Size | None = None
         self._sweep: Iterator[Window] = iter(())
         self._frames = 0
 
-    def __call__(self, image: Array, expected: Sequence[Box]) -> list[Box]:
+    def __call__(self, image: Array, time: float, tracks: Sequence[Track]) -> Detections:
         if size_of(image) != self._size:
             self._size = size_of(image)
             self._sweep = _sweep(self._size)
         self._frames += 1
-        moving = [_head_of(box) for box in self._motion(image, ())]
+        expected, blobs = [track.box for track in tracks], self._motion(image, time, ())
+        moving = [_head_of(box) for box in blobs[~blobs.is_weak].boxes.tolist()]
         moving = [head for head in moving if not any(_same_head(head, box) for box in expected)]
         if len(moving) > MAX_MOTION_WINDOWS:  # take turns
             moving = (2 * moving)[self._frames * MAX_MOTION_WINDOWS % len(moving) :][:MAX_MOTION_WINDOWS]
@@ -43,7 +45,8 @@ class FaceDetector:
         followed = [f for f in close if f.window < len(expected) and _same_head(f.box, expected[f.window])]
         # A face that is followed keeps the box of its close look, so that its framing is steady.
         followed = [face._replace(score=face.score + 1) for face in followed]
-        return _without_repeats(followed + [face for face in close + swept if face.score >= NEW_FACE_SCORE])
+        new = [face for face in close + swept if face.score >= NEW_FACE_SCORE]
+        return Detections.of(_without_repeats(followed + new))
 
 
 def faces_in_photo(network: YuNet, image: Array) -> list[Box]:

@@ -15,6 +15,14 @@ def sampled(image: Array) -> Array:
     return grid.reshape(-1, 3).T.astype(np.int16, order="C")
 
 
+def clear_of(boxes: Array, image: Array) -> Array:
+    """Which of the samples lie in none of the boxes; all, if that leaves too few."""
+    clear = np.ones((SAMPLES_A_SIDE, SAMPLES_A_SIDE), bool)
+    for x1, y1, x2, y2 in (boxes * SAMPLES_A_SIDE / (image.shape[1::-1] * 2)).clip(0).round().astype(int).tolist():
+        clear[y1:y2, x1:x2] = False
+    return clear.ravel() | (np.count_nonzero(clear) < SAMPLES_A_SIDE)
+
+
 def shift_and_noise(now: Array, expected: Array) -> tuple[float, float]:
     """The largest shift of a channel's level, and the typical deviation. Objects count for neither."""
     change = np.sort(now - expected, axis=1)

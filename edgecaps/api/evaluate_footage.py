@@ -1,0 +1,100 @@
+"""The eval command's job on footage: run the whole pipeline, and score it."""
+
+import logging
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from edgecaps.api.cameras import build_pipeline
+from edgecaps.api.recognizer import LOOP_THREADS, Recognizer
+from edgecaps.config.live import CameraTable
+from edgecaps.config.models import EvalOptions
+from edgecaps.data.dataset import classes_of
+from edgecaps.data.footage.clips import Clip, open_footage
+from edgecaps.data.footage.crops import source_of
+from edgecaps.data.formats.mot import Truth
+from edgecaps.evaluation.moments import MOMENTS, WorstMoments
+from edgecaps.evaluation.tracks import ClipScorer, figures_of
+from edgecaps.progress import progress_bar
+from edgecaps_runtime.errors import UserError, some
+from edgecaps_runtime.runner import Runner
+
+log = logging.getLogger(__name__)
+
+
+def evaluate_footage(path: Path, options: EvalOptions) -> dict[str, Any]:
+    cameras = options.each_camera()
+    if options.camera >= len(cameras):
+        raise UserError(f"There is no --camera {options.camera}: the config has {len(cameras)}, counted from 0.")
+    if options.last is not None and options.first >= options.last:
+        raise UserError(f"--first {options.first} is not before --last {options.last}, so no frame would be scored.")
+    with open_footage(path) as clips, Recognizer(options.model, options.backend, LOOP_THREADS) as recognizer:
+        truths = [clip.truth() for clip in clips]  # all first: a wrong line should not wait for an hour of video
+        worst = WorstMoments(one_a_clip=len(clips) >= MOMENTS) if options.report else None
+        scorers = []
+        with progress_bar("Scoring", len(clips)) as advance:
+            for clip, truth in zip(clips, truths, strict=True):
+                scorers.append(_score(clip, truth, cameras[options.camera], recognizer, options, worst))
+                advance(1)
+    totals = [scorer.totals() for scorer in scorers]
+    if not any(total["frames"] for total in totals):
+        raise UserError(f"{path} ends before --first {options.first}. Give a lower one.")
+    has_ids = any(truth.frames for truth in truths) and all(truth.has_ids or not truth.frames for truth in truths)
+    figures = {
+        "model": str(recognizer.path),
+        "data": options.data,
+        **figures_of(sum(totals, Counter[str]()), has_ids),
+        "classes": _classes(scorers),
+        "clips": [
+            {"clip": clip.name, **figures_of(total, truth.has_ids)}
+            for clip, truth, total in zip(clips, truths, totals, strict=True)
+        ],
+    }
+    if foreign := [row["label"] for row in figures["classes"] if row["label"] not in recognizer.classes]:
+        log.warning("The model has no class %s: these count as found or missed, but never as named.", some(foreign))
+    if options.report and worst:
+        from edgecaps.reports.footage import write_footage_report
+
+        write_footage_report(options.report, figures, worst)
+    return figures
+
+
+def _score(
+    clip: Clip,
+    truth: Truth,
+    camera: CameraTable,
+    recognizer: Recognizer,
+    options: EvalOptions,
+    worst: WorstMoments | None,
+) -> ClipScorer:
+    scorer = ClipScorer(options.loose, truth.has_ids)
+    runner = Runner([source_of(clip)], build_pipeline([camera.model_copy(update={"source": clip.name})], recognizer))
+    with closing(runner.results(options.last)) as results:
+        for result in results:
+            if result.frame.index >= options.first:
+                errors = scorer.add(truth.frames.get(result.frame.index, []), result.objects)
+                if worst:
+                    worst.add(clip.name, result.frame, errors)
+    clip.check_length(truth, runner.stats.frames, options.last)
+    return scorer
+
+
+def _classes(scorers: list[ClipScorer]) -> list[dict[str, Any]]:
+    totals = sum((scorer.true_labels for scorer in scorers), Counter[str | None]())
+    pairs = sum((scorer.pairs for scorer in scorers), Counter[tuple[str | None, str | None]]())
+    rows = []
+    for label in classes_of(totals):
+        given = Counter({found: count for (true, found), count in pairs.items() if true == label})
+        right = given.pop(label, 0)
+        matched = right + given.total()
+        rows.append(
+            {
+                "label": label,
+                "count": totals[label],
+                "recall": matched / totals[label],
+                "label_accuracy": right / max(matched, 1),
+                "taken_for": [{"label": found, "count": count} for found, count in given.most_common(3)],
+            }
+        )
+    return rows

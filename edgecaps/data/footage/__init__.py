@@ -1,0 +1,1 @@
+"""Video with MOTChallenge truth."""

@@ -1,0 +1,96 @@
+"""Training and calibration crops, cut from footage where its truth has boxes."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import partial
+
+import numpy as np
+
+from edgecaps.data.dataset import Sample
+from edgecaps.data.footage.clips import Clip
+from edgecaps.data.formats.boxes import empty_place
+from edgecaps.data.formats.mot import NO_ID, TrueBox, Truth
+from edgecaps.progress import progress_bar
+from edgecaps_runtime.imaging.cropping import clip as clip_box
+from edgecaps_runtime.imaging.cropping import full_size_crop
+from edgecaps_runtime.imaging.images import size_of
+from edgecaps_runtime.inference.metadata import Framing
+from edgecaps_runtime.sources import Source
+from edgecaps_runtime.sources.parse import video_file
+from edgecaps_runtime.sources.stills import Stills
+from edgecaps_runtime.types import Array, Box
+
+MOST_CROPS, MOST_A_CLASS = 10_000, 500  # whichever allows more. Neighbouring frames are nearly the same picture
+LARGEST_SIDE = 256
+FEWEST_CLIPS = 3  # of each class, for whole clips to be held out
+STRETCHES = 10
+
+
+def source_of(clip: Clip) -> Source:
+    return Stills(clip.frames, clip.fps) if clip.frames.is_dir() else video_file(str(clip.frames))
+
+
+def cut_footage(clips: Sequence[Clip], framing: Framing, last: int | None, background: str | None) -> list[Sample]:
+    """Evenly spread crops of each class. A clip, or else a track, is a group: it stays on one side of a split."""
+    truths = [clip.truth() for clip in clips]
+    counts = [
+        Counter(true.label for _, boxes in _frames(truth, last) for true in boxes if true.counts) for truth in truths
+    ]
+    totals = sum(counts, Counter[str | None]())
+    by_clip = all(sum(label in own for own in counts) >= FEWEST_CLIPS for label in totals)
+    if background:
+        totals[background] += sum(len(_frames(truth, last)) for truth in truths)
+    most = max(MOST_CROPS // max(len(totals), 1), MOST_A_CLASS)
+    seen: dict[str | None, int] = defaultdict(int)
+
+    def is_taken(label: str | None) -> bool:
+        seen[label] += 1
+        return seen[label] * most // totals[label] > (seen[label] - 1) * most // totals[label]
+
+    samples = []
+    with progress_bar("Cutting crops", len(clips)) as advance:
+        for clip, truth in zip(clips, truths, strict=True):
+            length = max((index + 1 for index, _ in _frames(truth, last)), default=0)
+            for index, image in _decoded(clip, truth, length):
+                boxes = truth.frames.get(index, [])
+                wanted = [(true.id, true.box, true.label) for true in boxes if true.counts and is_taken(true.label)]
+                if background and boxes and is_taken(background):
+                    wanted += [(NO_ID, box, background) for box in _empty([true.box for true in boxes], image, index)]
+                for identity, box, label in wanted:
+                    part = f"stretch {index * STRETCHES // length}" if identity == NO_ID else f"track {identity}"
+                    group = clip.name if by_clip else f"{clip.name} {part}"
+                    if inside := clip_box(box, image):
+                        read = partial(np.asarray, _crop(image, inside, framing))
+                        samples.append(Sample(read, f"{clip.name} frame {index}", label, group))
+            advance(1)
+    return samples
+
+
+def _frames(truth: Truth, last: int | None) -> list[tuple[int, list[TrueBox]]]:
+    return [(index, boxes) for index, boxes in truth.frames.items() if last is None or index < last]
+
+
+def _decoded(clip: Clip, truth: Truth, length: int) -> Iterator[tuple[int, Array]]:
+    with closing(source_of(clip)) as source:
+        source.open()
+        for index in range(length):
+            if (image := source.read()) is None:
+                clip.check_length(truth, index, length)
+                return
+            yield index, image
+
+
+def _crop(image: Array, box: Box, framing: Framing) -> Array:
+    picture = full_size_crop(image, box, framing)
+    picture.thumbnail((LARGEST_SIDE, LARGEST_SIDE))
+    return np.asarray(picture)
+
+
+def _empty(taken: Sequence[Box], image: Array, index: int) -> list[Box]:
+    """A place of some true box's size, whose square crop shows none of them."""
+    width, height = size_of(image)
+    fractions = [(x1 / width, y1 / height, x2 / width, y2 / height) for x1, y1, x2, y2 in taken]
+    sides = [max(x2 - x1, y2 - y1) for x1, y1, x2, y2 in taken]
+    place = empty_place(fractions, [(side / width, side / height) for side in sides], str(index))
+    return [(place[0] * width, place[1] * height, place[2] * width, place[3] * height)] if place else []

@@ -1,0 +1,106 @@
+"""MOTChallenge's gt.txt: frame, id, left, top, width, height, and then optionally counts, class, visibility."""
+
+import logging
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from edgecaps.data.dataset import class_name
+from edgecaps.text import read_text
+from edgecaps_runtime.errors import UserError, some
+from edgecaps_runtime.types import Box
+
+log = logging.getLogger(__name__)
+
+MAX_MEGABYTES, MAX_VALUE = 512, 1e9
+NO_ID = -1
+_ROW = "frame,id,left,top,width,height,1,class,1"
+_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_HEADINGS = "frame|fn", "id|track", "x|left", "y|top", "w", "h"
+
+
+class TrueBox(NamedTuple):
+    id: int
+    box: Box
+    label: str | None
+    counts: bool  # else a box found there is neither right nor wrong
+
+
+@dataclass(frozen=True)
+class Truth:
+    frames: dict[int, list[TrueBox]]  # by a frame's index, from 0
+
+    @property
+    def has_ids(self) -> bool:
+        return bool(self.frames) and all(
+            true.id >= 0 for boxes in self.frames.values() for true in boxes if true.counts
+        )
+
+
+def read_truth(path: Path, names: list[str] | None) -> Truth:
+    """Class n is `names[n - 1]`; without names, its number is its name."""
+    frames: dict[int, list[TrueBox]] = defaultdict(list)
+    skipped = []
+    for line, text in enumerate(read_text(path, MAX_MEGABYTES).splitlines(), 1):
+        cells = _cells(text)
+        if cells and _NUMBER.fullmatch(cells[0]):
+            frame, true = _row(cells, names, f"Line {line} of {path}")
+            if true.id != NO_ID and any(other.id == true.id for other in frames[frame]):
+                raise UserError(f"Line {line} of {path} repeats the id {true.id} in its frame. Delete one of the two.")
+            frames[frame].append(true)
+        elif len(cells) >= len(_HEADINGS) and not text.startswith("#"):
+            _check_headings(cells, f"Line {line} of {path}")
+        elif cells and frames and not text.startswith("#"):
+            skipped.append(str(line))
+    if skipped:
+        log.warning("%s: lines that hold no box were passed over: %s.", path, some(skipped))
+    return Truth(dict(frames))
+
+
+def read_names(path: Path) -> list[str]:
+    return [class_name(line) for line in read_text(path, 16).strip().splitlines()]
+
+
+def _cells(text: str) -> list[str]:
+    """Beside a semicolon or a tab, a comma is a decimal one."""
+    delimiter = next((mark for mark in ";\t|," if mark in text.strip()), None)
+    cells = [
+        cell.strip(" \t\xa0\u200b\ufeff\"'").replace(",", ".").replace("\u2212", "-") for cell in text.split(delimiter)
+    ]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
+def _check_headings(cells: list[str], place: str) -> None:
+    if not all(re.search(heading, cell.lower()) for heading, cell in zip(_HEADINGS, cells, strict=False)):
+        raise UserError(f"{place} is neither a box nor MOTChallenge's headings. Its columns must be: {_ROW}")
+
+
+def _row(cells: list[str], names: list[str] | None, place: str) -> tuple[int, TrueBox]:
+    values = [float(cell) for cell in cells if _NUMBER.fullmatch(cell)]
+    if not 6 <= len(values) == len(cells) <= 10 or max(map(abs, values)) > MAX_VALUE or values[0] % 1 or values[1] % 1:
+        raise UserError(f"{place} is not a MOTChallenge box. Write numbers only: {_ROW}")
+    frame, identity, left, top, width, height, *rest = values
+    if frame < 1:
+        raise UserError(f"{place} is for frame {frame:g}, and MOTChallenge counts frames from 1. Add 1 to each.")
+    if width < 0 or height < 0:
+        raise UserError(f"{place} has a negative width or height. Its columns must be: {_ROW}")
+    counts = not rest or rest[0] > 0
+    kind = rest[1] if len(rest) in (2, 3) else -1  # in MOT15's ten columns, the eighth is a place in the world
+    if (
+        counts
+        and kind != -1
+        and names is not None
+        and (kind not in range(1, len(names) + 1) or not names[int(kind) - 1])
+    ):
+        raise UserError(f"{place} has the class {kind:g}, but its labels.txt names 1 to {len(names)}, a line each.")
+    label = None
+    if counts and kind != -1:
+        label = f"{kind:g}" if names is None else names[int(kind) - 1]
+    elif counts and names and len(names) == 1:
+        label = names[0]
+    box = left, top, left + width, top + height
+    return int(frame) - 1, TrueBox(max(int(identity), NO_ID), box, label, counts)

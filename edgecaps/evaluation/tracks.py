@@ -1,0 +1,122 @@
+"""Holding a pipeline's tracks to the truth, frame by frame, as TrackEval's CLEAR and Identity metrics do."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from edgecaps.data.formats.mot import TrueBox
+from edgecaps_runtime.imaging.boxes import areas, centres, ious
+from edgecaps_runtime.types import Array, TrackedObject
+
+MATCH_IOU = 0.3  # not the usual 0.5, since one pixel is a sixth of a far walker's width
+LOOSE_AREA = 9  # times the true box's, past which a box is not that object's wherever its centre is
+_SAME_AS_BEFORE = 1000
+
+
+@dataclass(frozen=True)
+class FrameErrors:
+    right: list[TrackedObject]
+    missed: list[TrueBox]
+    false: list[TrackedObject]
+    misnamed: list[tuple[TrueBox, TrackedObject]]
+    switched: list[TrackedObject]
+
+
+@dataclass
+class ClipScorer:
+    loose: bool
+    has_ids: bool
+    counts: Counter[str] = field(default_factory=Counter)
+    pairs: Counter[tuple[str | None, str | None]] = field(default_factory=Counter)  # true label, given label
+    true_labels: Counter[str | None] = field(default_factory=Counter)
+    _overlaps: Counter[tuple[int, int]] = field(default_factory=Counter)  # frames, for each true id and track
+    _objects: set[int] = field(default_factory=set)
+    _tracks: set[int] = field(default_factory=set)
+    _last_track: dict[int, int] = field(default_factory=dict)  # of each true id, however long ago
+    _previous: dict[int, int] = field(default_factory=dict)  # and in the frame before
+
+    def add(self, truth: Sequence[TrueBox], objects: Sequence[TrackedObject]) -> FrameErrors:
+        similarity = _similarity(truth, objects, self.loose)
+        similarity *= similarity >= MATCH_IOU
+        counts = np.array([true.counts for true in truth], bool)
+        is_judged = similarity[counts].any(axis=0) | ~similarity[~counts].any(axis=0)
+        truth, similarity = [true for true in truth if true.counts], similarity[counts][:, is_judged]
+        objects = [found for found, judged in zip(objects, is_judged, strict=True) if judged]
+        matches = _assigned(similarity)
+        pairs = [(truth[row], objects[column]) for row, column in matches.items()]
+        misnamed = [(true, found) for true, found in pairs if found.label != true.label or found.label is None]
+        named = sum(found.label is not None for found in objects)
+        self.counts.update(frames=1, true=len(truth), found=len(objects), named=named, matched=len(pairs))
+        self.counts.update(right=len(pairs) - len(misnamed))
+        self.pairs.update((true.label, found.label) for true, found in pairs)
+        self.true_labels.update(true.label for true in truth)
+        self._tracks.update(found.track for found in objects)
+        return FrameErrors(
+            [found for true, found in pairs if found.label is not None and found.label == true.label],
+            [true for row, true in enumerate(truth) if row not in matches],
+            [found for column, found in enumerate(objects) if column not in matches.values()],
+            misnamed,
+            self._follow_ids(truth, objects, similarity) if self.has_ids else [],
+        )
+
+    def totals(self) -> Counter[str]:
+        """Counts that can be summed over clips."""
+        rows, columns = ({key: n for n, key in enumerate(keys)} for keys in (self._objects, self._tracks))
+        frames = np.zeros((len(rows), len(columns)))
+        for (identity, track), count in self._overlaps.items():
+            frames[rows[identity], columns[track]] = count
+        kept = int(frames[linear_sum_assignment(frames, maximize=True)].sum())
+        return self.counts + Counter(id_matched=kept, objects=len(rows), tracks=len(columns))
+
+    def _follow_ids(
+        self, truth: Sequence[TrueBox], objects: Sequence[TrackedObject], similarity: Array
+    ) -> list[TrackedObject]:
+        """Returns the objects whose true id had another track before."""
+        self._objects.update(true.id for true in truth)
+        if not similarity.size:
+            return []
+        self._overlaps.update((truth[row].id, objects[column].track) for row, column in np.argwhere(similarity))
+        continues = np.array([[self._previous.get(true.id) == found.track for found in objects] for true in truth])
+        matches = _assigned((similarity + _SAME_AS_BEFORE * continues) * (similarity > 0))
+        now = {truth[row].id: objects[column] for row, column in matches.items()}
+        switched = [found for key, found in now.items() if self._last_track.get(key, found.track) != found.track]
+        self._previous = {key: found.track for key, found in now.items()}
+        self._last_track |= self._previous
+        self.counts.update(switches=len(switched))
+        return switched
+
+
+def figures_of(totals: Counter[str], has_ids: bool) -> dict[str, Any]:
+    true, found, matched, right = (totals[name] for name in ("true", "found", "matched", "right"))
+    figures = {
+        "recall": matched / max(true, 1),
+        "precision": matched / max(found, 1),
+        "f1": 2 * matched / max(true + found, 1),
+        "named_f1": 2 * right / max(true + totals["named"], 1),
+        "label_accuracy": right / max(matched, 1),
+        "frames": totals["frames"],
+        "true_boxes": true,
+        "missed": true - matched,
+        "false": found - matched,
+        "misnamed": matched - right,
+        "tracks": totals["tracks"],
+    }
+    idf1 = 2 * totals["id_matched"] / max(true + found, 1)
+    return figures | ({"idf1": idf1, "switches": totals["switches"], "objects": totals["objects"]} if has_ids else {})
+
+
+def _similarity(truth: Sequence[TrueBox], objects: Sequence[TrackedObject], loose: bool) -> Array:
+    true, found = (np.array([one.box for one in side], float).reshape(-1, 4) for side in (truth, objects))
+    if not loose:
+        return ious(true, found)
+    is_inside = ((true[:, None, :2] <= centres(found)) & (centres(found) <= true[:, None, 2:])).all(axis=2)
+    return np.asarray(is_inside & (areas(found) <= LOOSE_AREA * areas(true)[:, None]), float)
+
+
+def _assigned(similarity: Array) -> dict[int, int]:
+    pairs = zip(*(side.tolist() for side in linear_sum_assignment(-similarity)), strict=True)
+    return {row: column for row, column in pairs if similarity[row, column]}

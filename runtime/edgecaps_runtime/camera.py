@@ -1,0 +1,125 @@
+"""The stages of the pipeline for one camera, and all that they remember about it."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from edgecaps_runtime.analytics.zones import Zone, is_watched
+from edgecaps_runtime.detectors import Detector
+from edgecaps_runtime.imaging.boxes import sizes
+from edgecaps_runtime.imaging.cropping import MIN_SIDE, clip, trim
+from edgecaps_runtime.imaging.images import size_of
+from edgecaps_runtime.tracking.labels import LabelPolicy, ScoreSmoother
+from edgecaps_runtime.tracking.lifecycle import Lifecycle
+from edgecaps_runtime.tracking.track import Track
+from edgecaps_runtime.tracking.tracker import BoxTraits, Tracker
+from edgecaps_runtime.types import Array, Box, Detections, Frame, Result, TrackedObject
+
+COAST, STILL_COAST = 0.26, 0.07  # seconds for which an object that is not seen is reported where it should be
+COAST_AGE = 0.5  # seconds for which it must have been followed
+EDGE = 2.0  # pixels from the frame's edge, within which it has probably left
+OUTAGE = 3.0  # seconds: after a longer gap, what is in view is no longer what was
+TICK = 2**-12  # seconds. Sums of these are exact, so the last digits of a caller's times change nothing
+MAX_BOXES = 2000
+
+
+@dataclass(frozen=True)
+class CameraSetup:
+    detector: Detector
+    labels: LabelPolicy = field(default_factory=LabelPolicy)
+    zones: Sequence[Zone] = ()
+    size_range: tuple[float, float] = (0, math.inf)  # of a box's longer side
+
+
+class Camera:
+    """For each frame: `detect`, `track`, add the scores of the crops that are due, `report`."""
+
+    def __init__(self, setup: CameraSetup, ids: Iterator[int]) -> None:
+        self.time = 0.0  # never runs backwards, whatever the frames say
+        self._setup, self._traits = setup, setup.detector.traits
+        self._tracker, self._lifecycle = Tracker(ids), Lifecycle()
+        self._frame: Frame | None = None
+        self._interval = math.inf
+        self._ended: list[Track] = []
+
+    def detect(self, frame: Frame, given: Detections | None = None) -> Detections:
+        self._advance(frame)
+        detector = self._setup.detector
+        self._traits = detector.traits if given is None else BoxTraits()
+        found = detector(frame.image, self.time, self._tracker.tracks) if given is None else given
+        return self._wanted(found, frame.image)
+
+    def track(self, frame: Frame, detections: Detections) -> list[tuple[ScoreSmoother, Box]]:
+        """Returns the tracks that are due to be classified, each with the box to crop."""
+        self._ended += self._tracker.update(detections, self._traits, size_of(frame.image))
+        return [
+            (track.smoother, trim(box, self._traits.rim))
+            for track in self._tracker.tracks
+            if track.id and not track.misses and not track.is_merged and track.smoother.is_due(self.time)
+            if (box := clip(track.box, frame.image))
+        ]
+
+    def report(self, frame: Frame) -> Result:
+        objects = [
+            self._described(track, box, frame)
+            for track in self._tracker.tracks
+            if track.id and (box := clip(track.box, frame.image)) and self._is_shown(track, frame.image)
+        ]
+        readings = {zone.name: zone.read(objects) for zone in self._setup.zones if zone.reading}
+        return Result(frame, objects, self._lifecycle.changes(objects, self._take_ended()), readings)
+
+    def finish(self) -> Result | None:
+        self._ended += self._tracker.end_all()
+        changes = self._lifecycle.changes([], self._take_ended())
+        return Result(self._frame, [], changes, {}, closing=True) if self._frame else None
+
+    def _advance(self, frame: Frame) -> None:
+        last, self._frame = self._frame, frame
+        if last:
+            interval = (round(frame.time / TICK) - round(last.time / TICK)) * TICK
+            is_continuous = 0 <= interval <= max(OUTAGE, 3 * self._interval)
+            if not is_continuous or last.image.shape != frame.image.shape:
+                self._ended += self._tracker.end_all()
+            self._interval = max(interval, 0)
+            self.time += self._interval
+        self._tracker.predict(self.time)
+
+    def _wanted(self, found: Detections, image: Array) -> Detections:
+        """Clipped to the frame, and without those outside the zones or the range of sizes."""
+        found = Detections(np.minimum(np.maximum(found.boxes, 0), size_of(image) * 2), found.scores)
+        (smallest, largest), (width, height) = self._setup.size_range, sizes(found.boxes).T
+        side = np.maximum(width, height)
+        is_wanted = (np.minimum(width, height) >= MIN_SIDE) & (smallest <= side) & (side <= largest)
+        if zones := self._setup.zones:
+            is_wanted &= np.array([is_watched(box, zones) for box in found.boxes.tolist()], bool)
+        return found[np.flatnonzero(is_wanted)[:MAX_BOXES]]
+
+    def _is_shown(self, track: Track, image: Array) -> bool:
+        if self._setup.labels.ignores(track.smoother):
+            return False
+        if not track.misses:
+            return True
+        (x1, y1, x2, y2), (width, height) = track.box, size_of(image)
+        if min(x1, y1, width - x2, height - y2) < EDGE or track.last_seen - track.began < COAST_AGE:
+            return False
+        return self.time - track.last_seen <= (COAST if track.has_travelled else STILL_COAST)
+
+    def _described(self, track: Track, box: Box, frame: Frame) -> TrackedObject:
+        smoother, before = track.smoother, self._lifecycle.latest.get(track.id)
+        return TrackedObject(
+            track.id,
+            (round(box[0]), round(box[1]), round(box[2]), round(box[3])),
+            self._setup.labels.label(smoother),
+            smoother.score,
+            predicted=bool(track.misses) or track.is_merged,
+            began=before.began if before else frame.time,
+            previous_box=before.box if before else None,
+            inner_box=trim(box, self._traits.rim),
+            crop=smoother.crop,
+        )
+
+    def _take_ended(self) -> list[int]:
+        ended, self._ended = self._ended, []
+        return [track.id for track in ended]

@@ -1,0 +1,26 @@
+"""When tracks begin, are named, change their label and end. Sinks only format these."""
+
+from collections.abc import Iterable, Sequence
+
+from edgecaps_runtime.types import Change, TrackedObject
+
+
+class Lifecycle:
+    def __init__(self) -> None:
+        self.latest: dict[int, TrackedObject] = {}  # of each live track that has been reported
+        self._labels: dict[int, str] = {}
+
+    def changes(self, objects: Sequence[TrackedObject], ended: Iterable[int]) -> list[Change]:
+        changes = []
+        for track in ended:
+            self._labels.pop(track, None)
+            if track in self.latest:
+                changes.append(Change("ended", self.latest.pop(track)))
+        for found in objects:
+            if found.track not in self.latest:
+                changes.append(Change("began", found))
+            self.latest[found.track] = found
+            if found.label is not None and found.label != self._labels.get(found.track):
+                changes.append(Change("changed" if found.track in self._labels else "named", found))
+                self._labels[found.track] = found.label
+        return changes

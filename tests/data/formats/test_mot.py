@@ -1,0 +1,61 @@
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edgecaps import UserError
+from edgecaps.data.formats.mot import TrueBox, read_truth
+
+
+def read(text, names=("car", "vélo"), encoding="utf-8", path=Path("gt.txt")):
+    path.write_bytes(text.encode(encoding))
+    return read_truth(path, names and list(names)).frames
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        ("3,7,-1.5,2,10,20,1,2,0.5\n", "utf-8"),
+        ("# boxes\r\n\r\n3, 7, -1.5, 2, 10, 20, 1, 2,\r\n,,,\r\n", "utf-8-sig"),
+        ("My boxes;;\nFrame;ID;bb_left;bb_top;Width;Height;conf;class\n3;7;-1,5;2;10;20;1;2;1", "cp1252"),
+        ('"3.0"\t"7"\t"-1.5"\t2\t1e1\t20\t1\t2.0\t1\r', "utf-16"),
+        ("3 7 -1.5  2 10 20 1 2 1", "utf-8"),
+    ],
+)
+def test_truth_as_people_save_it(text, encoding):
+    assert read(text, encoding=encoding) == {2: [TrueBox(7, (-1.5, 2, 8.5, 22), "vélo", True)]}
+
+
+def test_rows_without_a_class_and_rows_that_do_not_count():
+    assert read("1,-1,0,0,5,5,1,2.0,3.1,0", ["person"])[0] == [TrueBox(-1, (0, 0, 5, 5), "person", True)]
+    assert [read(row, None)[0][0].label for row in ("1,1,0,0,5,5", "1,1,0,0,5,5,1,3,1")] == [None, "3"]
+    assert not read("1,1,0,0,5,5,0,12,1")[0][0].counts
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("0,1,0,0,5,5,1,1,1", "from 1"),
+        ("1,1,0,0,5,5,1,1,1\n2,1,0,0,5", "Line 2"),
+        ("1,1,0,0,5,5,1,3,1", "class 3"),
+        ("1,1,0,0,5,5,1,0,1", "class 0"),
+        ("1,1,0,0,nan,5,1,1,1", "numbers only"),
+        ("1,1,9,9,-5,5,1,1,1", "negative"),
+        ("1,1,0,0,5,5\n1,1,9,9,5,5", "repeats the id"),
+        ("id,frame,x,y,w,h\n1,1,0,0,5,5", "columns must be"),
+        ("frame,id,x1,y1,x2,y2\n1,1,0,0,5,5", "columns must be"),
+    ],
+)
+def test_unclear_truth_is_refused(text, cause):
+    with pytest.raises(UserError, match=cause):
+        read(text)
+
+
+@given(st.text("0123456789,,,,,.-e; \n\tx", max_size=60))
+def test_any_text_is_read_or_refused(tmp_path_factory, text):
+    with suppress(UserError):
+        for index, boxes in read(text, path=tmp_path_factory.getbasetemp() / "gt.txt").items():
+            assert index >= 0
+            assert all(x1 <= x2 and y1 <= y2 for _, (x1, y1, x2, y2), _, _ in boxes)
