@@ -1,4 +1,4 @@
-"""Every table of docs/accuracy.md. Finished runs in --work are reused, and interrupted ones resumed."""
+"""The tables of docs/accuracy.md on images and composites. Runs in --work are reused, or resumed."""
 
 import json
 import os
@@ -165,10 +165,10 @@ def strangers(bench: Bench) -> Iterator[Row]:
         ]
 
 
-def at_the_camera(bench: Bench) -> Iterator[Row]:
+def composites(bench: Bench) -> Iterator[Row]:
     yield ["data", "flags", "objects", "as clean images", "`edgecaps run`", "the plain loop"]
     for name in "svhn10k", "gtsrb":
-        video, actors = camera.film(
+        video, actors = camera.composite(
             load_data(bench.file(name, "test"), "test").samples, bench.work, camera.HD, 40, 1200
         )
         for flags in "--vlr 8", "--vlr 8 --wear 0":
@@ -176,7 +176,7 @@ def at_the_camera(bench: Bench) -> Iterator[Row]:
             yield [name, f"`{flags}`", len(actors), *camera.accuracy(model, video, actors)]
 
 
-TABLES = {table.__name__: table for table in (defaults, one_image, arcface, ablation, strangers, at_the_camera)}
+TABLES = {table.__name__: table for table in (defaults, one_image, arcface, ablation, strangers, composites)}
 
 
 def main(

@@ -1,4 +1,4 @@
-"""The speed, memory and accuracy of the camera loop, on films of a data set's test images. Needs ffmpeg."""
+"""The speed, memory and accuracy of the camera loop, on composites of a data set's test images. Needs ffmpeg."""
 
 import json
 import os
@@ -17,8 +17,8 @@ from benchmarks.baselines import decode_only, plain_loop
 from benchmarks.tables import Ratio, points
 from benchmarks.timing import side_by_side
 from edgecaps.api.recognizer import LOOP_THREADS
-from edgecaps.api.run import watch
-from edgecaps.config.live import OutputOptions, WatchOptions
+from edgecaps.api.run import build_runner, watch
+from edgecaps.config.live import OutputOptions, PipelineOptions
 from edgecaps.data.dataset import Sample
 from edgecaps.demo.scene import FPS, Actor, Scene, cast, frames, last_labels
 from edgecaps_runtime.types import Size
@@ -26,7 +26,7 @@ from edgecaps_runtime.types import Size
 HD, FULL_HD = Size(1280, 720), Size(1920, 1080)
 
 
-def film(samples: list[Sample], work: Path, size: Size, objects: int, length: int) -> tuple[Path, list[Actor]]:
+def composite(samples: list[Sample], work: Path, size: Size, objects: int, length: int) -> tuple[Path, list[Actor]]:
     """In H.264, as cameras send it: decoding is a part of what is measured."""
     scene, path = Scene(size, length, objects, (10, 16), as_ink=False), work / f"{size}-{objects}.mp4"
     actors = cast(samples, scene)
@@ -41,12 +41,12 @@ def film(samples: list[Sample], work: Path, size: Size, objects: int, length: in
 
 def our_loop(model: Path, video: Path, events: Path) -> None:
     with edgecaps.Recognizer(model, "onnxruntime", LOOP_THREADS) as recognizer:
-        watch(recognizer, WatchOptions(source=[str(video)], threshold=0), OutputOptions(events=events))
+        watch(build_runner(PipelineOptions(source=[str(video)], threshold=0), recognizer), OutputOptions(events=events))
 
 
 def loop(model: Path, samples: list[Sample], work: Path) -> Iterator[Ratio]:
     length, ours, theirs = 900, work / "ours.jsonl", work / "plain.jsonl"
-    video, _ = film(samples, work, HD, 24, length)
+    video, _ = composite(samples, work, HD, 24, length)
     contenders = partial(plain_loop, model, video, theirs), partial(decode_only, video)
     plain, decoding, whole = side_by_side(*contenders, partial(our_loop, model, video, ours), rounds=3)
     yield Ratio("A frame of `edgecaps run`, 720p", "the plain loop", plain / length, whole / length)
@@ -67,7 +67,7 @@ def accuracy(model: Path, video: Path, actors: list[Actor]) -> list[str]:
 
 def crowds(model: Path, samples: list[Sample], work: Path) -> Iterator[Ratio | list[str]]:
     length = 240
-    videos = [film(samples, work, FULL_HD, objects, length)[0] for objects in (20, 200)]
+    videos = [composite(samples, work, FULL_HD, objects, length)[0] for objects in (20, 200)]
     few, many = side_by_side(*(partial(our_loop, model, video, Path(os.devnull)) for video in videos), rounds=3)
     yield Ratio("A frame with 200 objects, 1080p", "with 20", few / length, many / length)
     waits, peaks = zip(*(_start_and_memory(model, videos[0]) for _ in range(3)), strict=True)

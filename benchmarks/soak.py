@@ -12,12 +12,13 @@ import typer
 
 import edgecaps
 from benchmarks.tables import print_table
+from edgecaps.api.cameras import build_pipeline
 from edgecaps.api.recognizer import LOOP_THREADS
+from edgecaps.cli.process import prepare_opencv
+from edgecaps.config.live import CameraTable
 from edgecaps.data.load import load_data
 from edgecaps.demo.scene import Scene, cast, frames
-from edgecaps_runtime.detectors.motion.detector import MotionDetector
-from edgecaps_runtime.pipeline import LabelPolicy
-from edgecaps_runtime.runner import Loop
+from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
 from edgecaps_runtime.sinks.events import EventLog
 from edgecaps_runtime.sinks.queued import Queued
@@ -26,7 +27,7 @@ from edgecaps_runtime.web.server import WebServer
 
 
 class Endless:
-    """A film, round and round."""
+    """A composite, round and round."""
 
     name, live, fps = "endless", False, 30.0
 
@@ -53,16 +54,17 @@ class Gauge:
 
 
 def main(model: Path, length: int = 100_000) -> None:
+    prepare_opencv()
     recognizer, gauge = edgecaps.Recognizer(model, threads=LOOP_THREADS), Gauge(length // 5)
-    loop = Loop([Endless()], MotionDetector, recognizer, LabelPolicy(recognizer.classes))
+    runner = Runner([Endless()], build_pipeline([CameraTable(source=Endless.name)], recognizer))
     with tempfile.TemporaryDirectory() as folder:
         crops = TrackCrops(CropFolder(Path(folder), recognizer.info.framing, 500))
         with (
             closing(Queued(EventLog(Path(os.devnull)), "events", live=False, needs_picture=False)) as events,
             closing(Queued(crops, "crops", live=False, needs_picture=True)) as saved,
-            closing(WebServer("0", None, loop.stats)) as page,
+            closing(WebServer("0", None, runner.stats)) as page,
         ):
-            tracks = loop.run([events, saved, page, gauge], length).tracks
+            tracks = runner.run([events, saved, page, gauge], length).tracks
     rows = [
         [f"{done:,}", f"{1000 * (now - then) / (done - before):.2f}", f"{memory / 2**20:.1f}"]
         for (before, then, _), (done, now, memory) in itertools.pairwise(gauge.readings)

@@ -15,7 +15,7 @@ from edgecaps.data.load import load_data
 
 
 def main(
-    data: Annotated[str, typer.Argument(help="Its test images are filmed.")] = "digits",
+    data: Annotated[str, typer.Argument(help="Its test images are pasted into the videos.")] = "digits",
     run: Annotated[Path | None, typer.Option(help="A run folder for DATA. Default: one is trained.")] = None,
 ) -> None:
     keep_freed_memory()  # as `edgecaps train` does; the baselines get it too

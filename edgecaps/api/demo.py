@@ -34,19 +34,18 @@ def run_demo(options: DemoOptions) -> dict[str, Any]:
     timing = ProfileOptions(models=[model], batch=[1], seconds=0.5, backend="onnxruntime")
     latency = profile_models(timing)["results"][0]["latency_ms"]["median"]
 
-    log.info("3/4 Filming some of those, 8 to 16 pixels high")
+    log.info("3/4 Pasting some of those into a video, 8 to 16 pixels high")
     scene = Scene(Size(960, 540))
     video, events, annotated = out / "scene.mp4", out / "events.jsonl", out / "annotated.mp4"
     actors = cast(load_data("digits", "test").samples, scene)
     film(video, actors, scene)
 
-    log.info("4/4 Recognizing them in the film")
-    watching = PipelineOptions(source=[str(video)], threshold=0)  # the film holds no strangers
+    log.info("4/4 Recognizing them in the video")
+    watching = PipelineOptions(source=[str(video)], threshold=0)  # the video holds no strangers
     with Recognizer(model, "onnxruntime", LOOP_THREADS) as recognizer:
         fps = watch(build_runner(watching, recognizer), OutputOptions(events=events)).summary()["fps"]
-        watch(
-            build_runner(watching, recognizer), OutputOptions(record=annotated)
-        )  # apart, so that encoding is not in the frame rate
+        # A second pass, so that encoding is not in the frame rate.
+        watch(build_runner(watching, recognizer), OutputOptions(record=annotated))
     right = sum(label == actor.sample.label for label, actor in zip(last_labels(events, actors), actors, strict=True))
     return {
         "top1": top1,

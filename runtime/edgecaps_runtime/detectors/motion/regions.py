@@ -29,6 +29,12 @@ def changed_regions(changed: Array, image: Array) -> Array:
     return np.asarray(np.minimum(np.maximum(_rectangles(changed) * _CELL, 1), (width - 1, height - 1) * 2))
 
 
+def at_border(boxes: Array, image: Array) -> Array:
+    """Which boxes reach as far out as a region can."""
+    height, width = image.shape[:2]
+    return np.asarray(((boxes[:, :2] <= 1) | (boxes[:, 2:] >= (width - CELL_WIDTH, height - CELL_HEIGHT))).any(axis=1))
+
+
 def _rectangles(changed: Array) -> Array:
     cells = cv2.dilate(changed, _MARGIN)
     while True:

@@ -7,17 +7,18 @@ from edgecaps_runtime.detectors.motion.background import Background
 from edgecaps_runtime.detectors.motion.blobs import MotionBlobs
 from edgecaps_runtime.detectors.motion.foreground import Comparison, difference
 from edgecaps_runtime.detectors.motion.mosaic import Mosaic
-from edgecaps_runtime.detectors.motion.regions import CELL_HEIGHT, coarse_difference
+from edgecaps_runtime.detectors.motion.regions import CELL_HEIGHT, at_border, coarse_difference
 from edgecaps_runtime.detectors.motion.threshold import AdaptiveThreshold
 from edgecaps_runtime.imaging.boxes import areas, intersections
-from edgecaps_runtime.types import Array, Detections
+from edgecaps_runtime.types import WEAK_SCORE, Array, Detections
 
 MIN_THRESHOLD, THRESHOLD_OVER_NOISE = 10.0, 2.5  # levels, and times the noise
 MASK_LEVEL = 0.7  # of a restless pixel's threshold: enough to belong to a blob, though no evidence for it
 CLEAR_EDGES, NO_EDGES = 0.45, 0.25  # shares of a blob's outline
-LOWEST_SCORE = 0.1
+LOWEST_SCORE, UNSURE = 0.1, 0.95 * WEAK_SCORE
 GHOST_RATE = 0.5
 MATCHED_FROM, MOST_MATCHED = 0.4, 10  # template matching is slow, so it is for a few blobs of some contrast
+CREEPING = 3  # blobs
 COVERED = 0.3  # the share of a blob that must lie under moving objects, for it to be theirs
 UNPROVEN_CLUTTER = 0.3  # how much a strong blob counts as clutter while it belongs to no moving object
 RECENT = 0.12  # seconds
@@ -55,10 +56,13 @@ class Scene:
         mask = compared.foreground(cv2.max(cv2.convertScaleAbs(levels, alpha=MASK_LEVEL), lowest))
         blobs = MotionBlobs(mask, compared.change)
         boxes, contrast = mosaic.in_frame(blobs.boxes), blobs.contrast(compared.excess, levels)
-        edges = blobs.new_edges(now, expected, self.lowest_threshold)
-        is_nothing = self._absorb_ghosts(image, boxes, contrast * blobs.are_still(recent_change), edges)
+        edges, is_still = blobs.new_edges(now, expected, self.lowest_threshold), blobs.are_still(recent_change)
+        is_nothing = self._absorb_ghosts(image, boxes, contrast * is_still, edges)
         is_nothing |= blobs.are_rain(lambda: difference(now, mosaic.gather(self._last)))
-        found = Detections(boxes, contrast * np.minimum(edges / CLEAR_EDGES, 1) * ~is_nothing)
+        scores = contrast * np.minimum(edges / CLEAR_EDGES, 1) * ~is_nothing
+        if is_still.any():  # what lies still at the border may only have come into view as the camera crept
+            np.minimum(scores, UNSURE, out=scores, where=is_still & at_border(boxes, image))
+        found = Detections(boxes, scores)
 
         is_object = intersections(objects, boxes).sum(axis=0) > COVERED * areas(boxes)
         excused = np.where(is_object | is_nothing, 255, ~found.is_weak * round(255 * (1 - UNPROVEN_CLUTTER)))
@@ -83,8 +87,11 @@ class Scene:
     def _absorb_ghosts(self, image: Array, boxes: Array, still_contrast: Array, edges: Array) -> Array:
         """Returns which blobs are still, and only a hole that something left or background that has shifted."""
         is_ghost = (still_contrast > LOWEST_SCORE) & (edges < NO_EDGES)
-        for blob in np.flatnonzero((still_contrast > MATCHED_FROM) & ~is_ghost)[:MOST_MATCHED]:
-            is_ghost[blob] = self.background.resembles(image, boxes[blob].tolist())
+        candidates = np.flatnonzero((still_contrast > MATCHED_FROM) & ~is_ghost)[:MOST_MATCHED]
+        shifted = [blob for blob in candidates if self.background.resembles(image, boxes[blob].tolist())]
+        # Many have shifted when the camera creeps. One or two may be a slow walker, whom absorbing would keep hidden.
+        is_ghost[shifted] = len(shifted) >= CREEPING
         for box in boxes[is_ghost].tolist():
             self.background.absorb(image, box, GHOST_RATE)
+        is_ghost[shifted] = True
         return np.asarray(is_ghost)
