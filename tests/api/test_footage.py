@@ -22,11 +22,17 @@ def counts(figures):
 
 def test_real_tiny_objects_are_found_and_the_report_shows_what_was_not(cli, trained):
     figures = cli.json("eval", trained, SKY, "--loose", "--threshold", 0, "--report", "report.html")
-    assert figures["f1"] > 0.7
+    recalls = {Path(clip["clip"]).stem: clip["recall"] for clip in figures["clips"]}
+    assert min(recalls["ir_airplane_006"], recalls["ir_drone_040"]) > 0.85
+    assert recalls["ir_helicopter_010"] > 0.4
     assert figures["precision"] > 0.95
     assert (figures["named_f1"], len(figures["clips"]), "idf1" in figures) == (0, 4, False)
     page = Path("report.html").read_text()
     assert all(text in page for text in ("Missed: the worst", "Misnamed: the worst", "data:image/jpeg", "drone as "))
+
+
+def test_faint_birds_of_two_pixels_are_found_at_full_sensitivity(trained):
+    assert edgecaps.evaluate(trained, SKY / "ir_bird_007.mp4", loose=True, sensitivity=1)["f1"] > 0.85
 
 
 @pytest.mark.parametrize(

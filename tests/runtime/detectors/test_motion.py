@@ -147,8 +147,10 @@ def test_rain_is_nothing_and_hides_nothing(slant):
         for x, y, length in rng.integers((0, 0, 8), (320, 240, 20), (60, 3)).tolist():
             cv2.line(frame, (x, y), (x + slant, y + length), (200, 200, 200), 1, cv2.LINE_AA)
     results = play(filmed(noisy(EMPTY + frames), "-crf 23"))
-    assert len(tracks_of(results)) <= 3
-    assert sum(pytest.approx(moving(n), abs=4) in boxes_of(result) for n, result in enumerate(results[15:])) >= 45
+    assert len(tracks_of(results)) == 1
+    assert all(result.objects for result in results[18:])
+    tight = sum(pytest.approx(moving(n), abs=4) in boxes_of(result) for n, result in enumerate(results[15:]))
+    assert tight >= 40  # a streak that crosses the object stretches its box for a few frames
 
 
 def test_key_frames_at_a_low_bit_rate_are_nothing(real_data):
