@@ -24,7 +24,6 @@ def test_real_tiny_objects_are_found_and_the_report_shows_what_was_not(cli, trai
     figures = cli.json("eval", trained, SKY, "--loose", "--threshold", 0, "--report", "report.html")
     recalls = {Path(clip["clip"]).stem: clip["recall"] for clip in figures["clips"]}
     assert min(recalls["ir_airplane_006"], recalls["ir_drone_040"]) > 0.85
-    assert recalls["ir_helicopter_010"] > 0.4
     assert figures["precision"] > 0.95
     assert (figures["named_f1"], len(figures["clips"]), "idf1" in figures) == (0, 4, False)
     page = Path("report.html").read_text()

@@ -6,6 +6,7 @@ from edgecaps_runtime.types import Box
 
 MEASUREMENT_NOISE = 0.12  # sizes
 FIRST_SPEED = 25.0  # sizes a second: the deviation of a speed that is not known yet
+DOUBTED_SPEED = 3.0  # and of one that is out of date
 ACCELERATION = 1.5  # sizes a second by which the speed drifts in one second
 TURNING = 0.3  # and the share of the speed itself
 SIZE_GAIN = 0.5  # the size is only smoothed
@@ -61,6 +62,10 @@ class BoxFilter:
         self._updates += 1
         gain = max(SIZE_GAIN, 1 / self._updates)
         self._resize(self.width + gain * (x2 - x1 - self.width), self.height + gain * (y2 - y1 - self.height))
+
+    def doubt(self) -> None:
+        """After a while unseen, the speed may be quite another."""
+        self._speed += (DOUBTED_SPEED * self.size) ** 2
 
     def place(self, box: Box) -> None:
         x1, y1, x2, y2 = box

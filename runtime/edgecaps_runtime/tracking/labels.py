@@ -4,9 +4,12 @@ from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from edgecaps_runtime.types import Array
 
 WINDOW = 2.0  # seconds. One crop of a compressed object is noisy, and its neighbours share its errors
+DOUBTED_WINDOW = 0.3
 SURE = 0.8  # the score from which a classification that agrees with the label counts towards settling it
 SETTLED_AFTER = 2
 SETTLED_INTERVAL, UNSURE_INTERVAL = 0.25, 0.125  # seconds between classifications
@@ -22,6 +25,7 @@ class ScoreSmoother:
         self.best: int | None = None
         self.score = 0.0
         self.crop: Array | None = None  # what the model last saw
+        self.may_change = True  # as a meter's digit does. What travels keeps its class, and only its crops vary
         self._history: deque[tuple[Array, float]] = deque()  # scores times seconds, and seconds
         self._total: Array | float = 0.0
         self._seconds = self._last_time = 0.0
@@ -36,18 +40,23 @@ class ScoreSmoother:
 
     def add(self, scores: Array, time: float) -> None:
         likeliest = int(scores.argmax())
-        if not self._is_contradicted_by(scores):
+        if not (self.may_change and self._is_contradicted_by(scores)):
             self._contradicting = 0
         else:
             self._contradicting = self._contradicting + 1 if likeliest == self._rival else 1
         self._rival = likeliest
         waited = 0.0 if self.best is None else time - self._last_time
-        total = self._remember(scores, min(max(waited, SHORTEST_WEIGHT), WINDOW / 4))
+        total = self._remember(scores, min(max(waited, SHORTEST_WEIGHT), SETTLED_INTERVAL))
         self.best, self._last_time = int(total.argmax()), time
         self.score = float(total[self.best]) / self._seconds
         self._agreeing = self._agreeing + 1 if likeliest == self.best and scores[likeliest] >= SURE else 0
         if likeliest == self.best:
             self._contradicting = 0
+
+    def doubt(self) -> None:
+        """Keep only the latest scores: what comes out of hiding may be another object."""
+        self._forget(DOUBTED_WINDOW)
+        self._agreeing = 0
 
     def _is_contradicted_by(self, scores: Array) -> bool:
         """Another class scores about as high as the label does, and the label's class clearly does not."""
@@ -58,14 +67,15 @@ class ScoreSmoother:
     def _remember(self, scores: Array, seconds: float) -> Array:
         weighted = scores.astype(float) * seconds  # a float32 running sum would drift over a month
         self._history.append((weighted, seconds))
-        total: Array = weighted + self._total
-        self._seconds += seconds
-        has_changed = self._contradicting >= CHANGE_AFTER  # as a meter's digit does: what went before is void
-        while self._seconds > WINDOW or (has_changed and len(self._history) > CHANGE_AFTER):
+        self._total, self._seconds = weighted + self._total, self._seconds + seconds
+        has_changed = self._contradicting >= CHANGE_AFTER  # what went before is void
+        self._forget(0 if has_changed else WINDOW, keep=CHANGE_AFTER if has_changed else 1)
+        return np.asarray(self._total)
+
+    def _forget(self, window: float, keep: int = 1) -> None:
+        while self._seconds > window and len(self._history) > keep:
             weighted, seconds = self._history.popleft()
-            total, self._seconds = total - weighted, self._seconds - seconds
-        self._total = total
-        return total
+            self._total, self._seconds = self._total - weighted, self._seconds - seconds
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ STEP = 0.3  # sizes that count as having moved at all
 GROWTH = 1.3  # of its area: a lorry that reaches out of the picture moves by growing and shrinking
 JUMP = 0.7  # sizes from one frame to the next
 CONFIDENCE_TIME = 0.5  # seconds
+HIDDEN = 0.3  # seconds unseen, after which a track may have passed to another object
 MERGED_DOUBT = 2.0  # times the usual error of a measurement
 
 
@@ -32,6 +33,9 @@ class Track:
         # Any two raindrops make a jump. It counts only once a third detection keeps up the speed.
         if self.hits > 1 or _distance(self.box, box) < JUMP * self.filter.size:
             self.evidence += score
+        if self.misses > 1 and time - self.last_seen > HIDDEN:
+            self.smoother.doubt()
+            self.filter.doubt()
         self.confidence += (score - self.confidence) * min((time - self.last_seen) / CONFIDENCE_TIME, 0.5)
         self.filter.update(box)
         if exact:
@@ -57,7 +61,8 @@ class Track:
             or not 1 / GROWTH < _area(box) / _area(self._rest) < GROWTH
         ):
             self._rest, self.last_moved = box, time
-            self.has_travelled |= self.distance > TRAVEL
+            self.has_travelled = self.has_travelled or self.distance > TRAVEL
+            self.smoother.may_change = not self.has_travelled
 
 
 def _area(box: Box) -> float:

@@ -43,6 +43,15 @@ def test_real_exposure_changes_cause_no_storm(cli, trained, real_data):
     assert (counts > 0).mean() > 0.2
 
 
+@pytest.mark.parametrize(("width", "count"), [(2, 1), (6, 2)])
+def test_thin_strokes_side_by_side_are_one_object_and_solid_ones_are_two(width, count):
+    def pair(x):
+        return (x, 100, x + width, 112), (x + width + 2, 100, x + 2 * width + 2, 112)
+
+    results = play([picture()] * 10 + [picture(*pair(20 + step)) for step in range(30)])
+    assert (len(results[-1].objects), len(tracks_of(results))) == (count, count)
+
+
 def test_a_swaying_camera_makes_no_boxes_and_hides_no_object():
     specks = [(x, y, x + 6, y + 6) for x in range(30, 300, 50) for y in (30, 180)]
     frames = [picture(*specks, *[moving(n)] * (n > 30))[:, 3 + round(3 * np.sin(n / 2)) :][:, :310] for n in range(60)]

@@ -12,3 +12,25 @@ def test_the_label_outlasts_a_mistake_and_follows_a_change(shown, expected, phas
         if smoother.is_due(frame / 30):
             smoother.add(np.float32([0.95, 0.05] if label == "A" else [0.1, 0.8]), frame / 30)
     assert "AB"[smoother.best] == expected
+
+
+def label_after_a_short_change(prepare):
+    smoother = ScoreSmoother()
+    for frame in range(45 + 12):
+        if frame == 45:
+            prepare(smoother)
+        if smoother.is_due(frame / 30):
+            smoother.add(np.float32([0.95, 0.05] if frame < 45 else [0.05, 0.95]), frame / 30)
+    return smoother.best
+
+
+def test_what_travels_keeps_its_label_through_a_bad_spell():
+    assert label_after_a_short_change(lambda smoother: setattr(smoother, "may_change", False)) == 0
+
+
+def test_what_comes_out_of_hiding_is_soon_named_afresh():
+    def hide(smoother):
+        smoother.may_change = False
+        smoother.doubt()
+
+    assert label_after_a_short_change(hide) == 1

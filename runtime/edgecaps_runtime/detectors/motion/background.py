@@ -7,7 +7,6 @@ import numpy as np
 
 from edgecaps_runtime.detectors.motion import exposure
 from edgecaps_runtime.detectors.motion.foreground import grey
-from edgecaps_runtime.detectors.motion.mosaic import Region
 from edgecaps_runtime.types import Array
 
 LEARNING_TIME, FIRST_LEARNING_TIME = 4.0, 0.3  # seconds
@@ -18,6 +17,8 @@ STEADY_LIGHT = 3.0  # seconds
 REACH, LARGEST_MATCH = 5, 64  # pixels: how far a pattern is looked for, and how large it may be
 ALIKE, MOST_CONTRAST = 0.9, 2.0  # a correlation, and times the background's own contrast
 MARGIN = 2  # pixels around an object that its blur reaches
+
+Region = tuple[slice, slice]
 
 
 class Background:
@@ -37,12 +38,17 @@ class Background:
     def follow_exposure(self, image: Array, time: float, objects: Array) -> bool:
         """Returns whether the light has changed. It is measured where there are no `objects`."""
         clear = exposure.clear_of(objects, image)
-        now = exposure.sampled(image)[:, clear]
-        shift, noise = exposure.shift_and_noise(now, exposure.sampled(self.image)[:, clear])
-        if has_changed := shift > NOTICEABLE_SHIFT:
-            self._curve = exposure.tone_curve(exposure.sampled(self._unlit)[:, clear], now)
-            self.image, self._light_changed = cv2.LUT(self._unlit, self._curve), time
-            noise = exposure.shift_and_noise(now, exposure.sampled(self.image)[:, clear])[1]
+        now, expected = exposure.sampled(image)[:, clear], exposure.sampled(self.image)[:, clear]
+        shift, noise = exposure.shift_and_noise(now, expected)
+        has_changed = False
+        if shift > NOTICEABLE_SHIFT:
+            unlit = exposure.sampled(self._unlit)[:, clear]
+            curve = exposure.tone_curve(unlit, now)
+            relit = exposure.relit(unlit, curve)
+            # Large objects that are not yet known shift the samples too, but no curve explains them.
+            if has_changed := exposure.misfit(now, relit) < exposure.misfit(now, expected):
+                self._curve, self.image, self._light_changed = curve, cv2.LUT(self._unlit, curve), time
+                noise = exposure.shift_and_noise(now, relit)[1]
         if self._curve is not None and (time - self._light_changed > STEADY_LIGHT or not _is_mild(self._curve)):
             self._adopt_light()
         self.noise += (noise - self.noise) * 0.5

@@ -28,7 +28,7 @@ TRUSTED, TRUSTED_MISSES, KNOWN_AFTER = 0.45, 3, 0.3  # a confidence, frames, and
 
 
 class MotionDetector:
-    traits = BoxTraits(evidence=1.5, jitters=True, blobs=True, rim=1.0)
+    traits = BoxTraits(evidence=1.5, jitters=True, blobs=True, rim=0.7)
 
     def __init__(self, sensitivity: float = 0.5, on_pan: Callable[[], None] | None = None) -> None:
         """`on_pan` is called once, when the camera turns out not to be fixed."""

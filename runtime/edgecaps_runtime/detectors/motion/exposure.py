@@ -6,6 +6,7 @@ import numpy as np
 from edgecaps_runtime.types import Array
 
 SAMPLES_A_SIDE, GROUPS, CLIPPED = 24, 6, 250
+CLEARLY_OFF = 6  # levels
 _LEVELS = np.arange(256, dtype=np.float32)
 
 
@@ -34,6 +35,15 @@ def shift_and_noise(now: Array, expected: Array) -> tuple[float, float]:
 def tone_curve(before: Array, now: Array) -> Array:
     """What each level of each channel has become, as a table for cv2.LUT."""
     return np.stack(list(map(_channel_curve, before, now)), axis=-1)[None]
+
+
+def relit(samples: Array, curve: Array) -> Array:
+    return np.take_along_axis(curve[0].T, samples, axis=1).astype(np.int16)
+
+
+def misfit(now: Array, expected: Array) -> int:
+    """The summed difference, in which an object's samples count no more than any others that are clearly off."""
+    return int(np.minimum(np.abs(now - expected), CLEARLY_OFF).sum())
 
 
 def _channel_curve(before: Array, now: Array) -> Array:

@@ -9,7 +9,7 @@ EDGE_LEVEL = 0.35  # of the strongest difference nearby: below it lie blur and c
 SEED_LEVEL = 0.5  # thresholds of excess that a pixel or its neighbour must have
 DARKEST_SHADOW = 0.7  # of the ground's brightness. A darker one cannot be told from a dark object
 SHADOW_TINT = 3  # levels
-CASTER = 0.15  # the share of a blob that must be no shadow, for the rest to be one
+CASTER = 0.15  # the share of a blob that must be solid and no shadow, for the rest to be one
 NEIGHBOURS, _NEARBY = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)
 _ONE = 128  # a ratio of 1, in 8 bits
 
@@ -56,7 +56,11 @@ class Comparison:
         ratio, tint = ratio.take(pixels), difference(self._image, dimmed).take(pixels)
         is_shaded = (ratio >= DARKEST_SHADOW * _ONE) & (ratio <= _ONE) & (tint <= SHADOW_TINT)
         if is_shaded.any():
+            # Thin strokes cast none: what is shaded around them is the rest of a faint object.
+            lit = changed.copy()
+            lit.put(pixels[is_shaded], 0)
+            is_solid = cv2.morphologyEx(lit, cv2.MORPH_OPEN, NEIGHBOURS).take(pixels) > 0
             owners = cv2.connectedComponents(cv2.dilate(changed, _NEARBY))[1].take(pixels).astype(np.intp)
-            has_caster = np.bincount(owners, ~is_shaded) > CASTER * np.bincount(owners)
+            has_caster = np.bincount(owners, is_solid) > CASTER * np.bincount(owners)
             changed.put(pixels[is_shaded & has_caster[owners]], 0)
         return changed

@@ -54,17 +54,17 @@ class Scene:
         lowest = np.full(mosaic.shape, self.lowest_threshold, np.uint8)
         levels = cv2.max(self._threshold.levels(mosaic), lowest)
         mask = compared.foreground(cv2.max(cv2.convertScaleAbs(levels, alpha=MASK_LEVEL), lowest))
-        blobs = MotionBlobs(mask, compared.change)
-        boxes, contrast = mosaic.in_frame(blobs.boxes), blobs.contrast(compared.excess, levels)
+        blobs = MotionBlobs(mask, compared.change, mosaic, objects)
+        boxes, contrast = blobs.boxes, blobs.contrast(compared.excess, levels)
         edges, is_still = blobs.new_edges(now, expected, self.lowest_threshold), blobs.are_still(recent_change)
+        is_object = intersections(objects, boxes).sum(axis=0) > COVERED * areas(boxes)
         is_nothing = self._absorb_ghosts(image, boxes, contrast * is_still, edges)
-        is_nothing |= blobs.are_rain(lambda: difference(now, mosaic.gather(self._last)))
+        is_nothing |= blobs.are_rain(lambda: difference(now, mosaic.gather(self._last)), ~is_object)
         scores = contrast * np.minimum(edges / CLEAR_EDGES, 1) * ~is_nothing
         if is_still.any():  # what lies still at the border may only have come into view as the camera crept
             np.minimum(scores, UNSURE, out=scores, where=is_still & at_border(boxes, image))
         found = Detections(boxes, scores)
 
-        is_object = intersections(objects, boxes).sum(axis=0) > COVERED * areas(boxes)
         excused = np.where(is_object | is_nothing, 255, ~found.is_weak * round(255 * (1 - UNPROVEN_CLUTTER)))
         restless = cv2.min(compared.change, cv2.convertScaleAbs(recent_change, alpha=RESTLESS))
         clutter = cv2.multiply(restless, ~blobs.painted(excused), scale=1 / 255)
