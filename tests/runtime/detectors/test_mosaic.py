@@ -17,6 +17,6 @@ def test_regions_do_not_overlap_and_every_pixel_of_the_mosaic_finds_its_way_back
     mosaic = Mosaic(regions)
     packed = mosaic.gather(places)
     rows, columns = packed.nonzero()
-    back = mosaic.in_frame(np.column_stack([columns, rows, np.ones((len(rows), 2), int)]))
+    back = mosaic.in_frame(np.column_stack([columns, rows, columns + 1, rows + 1]))
     assert (places[back[:, 1], back[:, 0]] == packed[rows, columns]).all()
     assert len(rows) == areas(regions).sum()

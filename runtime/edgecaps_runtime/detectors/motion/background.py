@@ -7,6 +7,7 @@ import numpy as np
 
 from edgecaps_runtime.detectors.motion import exposure
 from edgecaps_runtime.detectors.motion.foreground import grey
+from edgecaps_runtime.detectors.motion.mosaic import Region
 from edgecaps_runtime.types import Array
 
 LEARNING_TIME, FIRST_LEARNING_TIME = 4.0, 0.3  # seconds
@@ -17,8 +18,6 @@ STEADY_LIGHT = 3.0  # seconds
 REACH, LARGEST_MATCH = 5, 64  # pixels: how far a pattern is looked for, and how large it may be
 ALIKE, MOST_CONTRAST = 0.9, 2.0  # a correlation, and times the background's own contrast
 MARGIN = 2  # pixels around an object that its blur reaches
-
-Region = tuple[slice, slice]
 
 
 class Background:

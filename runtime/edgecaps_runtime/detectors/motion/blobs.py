@@ -30,7 +30,10 @@ class MotionBlobs:
         self._pixels, self._shape = np.flatnonzero(mask.view(bool)), mask.shape
         self._owners = labels.take(self._pixels).astype(np.intp)
         self._is_outline = cv2.erode(closed, NEIGHBOURS).take(self._pixels) == 0
-        joined = self._join_fragments(np.concatenate([mosaic.in_frame(stats[1:, :4]), stats[1:, 4:]], axis=1), objects)
+        found: Array = stats[1:]
+        found[:, 2:4] += found[:, :2]
+        found[:, :4] = mosaic.in_frame(found[:, :4])
+        joined = self._join_fragments(found, objects)
         self._outline, self._change = self._total(self._is_outline), self._total(change.take(self._pixels))
         self.boxes, self._area = joined[:, :4], joined[:, 4]
         self._length = np.maximum(joined[:, 2] - joined[:, 0], joined[:, 3] - joined[:, 1])

@@ -32,8 +32,8 @@ class AdaptiveThreshold:
         return cv2.convertScaleAbs(cv2.sqrt(mosaic.gather(self._variance)), alpha=self._deviations)
 
     def learn(self, mosaic: Mosaic, clutter: Array, levels: Array, seconds: float, time: float) -> None:
-        places, sample = mosaic.scatter(cv2.min(clutter, cv2.convertScaleAbs(levels, alpha=LARGEST_SAMPLE)))
-        self._variance[places] += np.square(sample, dtype=np.float32) * min(seconds / self._memory(time), 0.5)
+        sample = cv2.min(clutter, cv2.convertScaleAbs(levels, alpha=LARGEST_SAMPLE)).astype(np.float32)
+        mosaic.add_to(self._variance, cv2.multiply(sample, sample, scale=min(seconds / self._memory(time), 0.5)))
 
     def forget(self, rows: slice, seconds: float, time: float) -> None:
         variance = self._variance[rows]
