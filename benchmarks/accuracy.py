@@ -42,6 +42,7 @@ ABLATION = {
     "the paper's form and weights": "--direction paper",
 }
 ABLATION_SCHEDULE, SEEDS = "--vlr 8 --epochs 20", (0, 1, 2)
+COMPOSITES = {"svhn10k": ["--vlr 8"], "gtsrb": [ABLATION_SCHEDULE, f"{ABLATION_SCHEDULE} --wear 0"]}
 
 
 @dataclass(frozen=True)
@@ -167,11 +168,11 @@ def strangers(bench: Bench) -> Iterator[Row]:
 
 def composites(bench: Bench) -> Iterator[Row]:
     yield ["data", "flags", "objects", "as clean images", "`edgecaps run`", "the plain loop"]
-    for name in "svhn10k", "gtsrb":
+    for name, recipes in COMPOSITES.items():
         video, actors = camera.composite(
             load_data(bench.file(name, "test"), "test").samples, bench.work, camera.HD, 40, 1200
         )
-        for flags in "--vlr 8", "--vlr 8 --wear 0":
+        for flags in recipes:
             model = bench.train(bench.file(name, "train"), flags) / "model.onnx"
             yield [name, f"`{flags}`", len(actors), *camera.accuracy(model, video, actors)]
 

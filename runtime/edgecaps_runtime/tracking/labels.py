@@ -13,6 +13,7 @@ DOUBTED_WINDOW = 0.3
 SURE = 0.8  # the score from which a classification that agrees with the label counts towards settling it
 SETTLED_AFTER = 2
 SETTLED_INTERVAL, UNSURE_INTERVAL = 0.25, 0.125  # seconds between classifications
+TRAVELLING_INTERVAL = 0.5  # once settled, for what cannot change
 SHORTEST_WEIGHT = 1 / 30
 CLEARLY = 0.75
 CHANGE_AFTER = 5  # classifications in a row that flatly contradict the label
@@ -35,7 +36,8 @@ class ScoreSmoother:
     def is_due(self, time: float) -> bool:
         if self.best is None or self._contradicting:
             return True
-        interval = SETTLED_INTERVAL if self._agreeing >= SETTLED_AFTER else UNSURE_INTERVAL
+        settled = SETTLED_INTERVAL if self.may_change else TRAVELLING_INTERVAL
+        interval = settled if self._agreeing >= SETTLED_AFTER else UNSURE_INTERVAL
         return time // interval > self._last_time // interval  # on common ticks, so that tracks share a batch
 
     def add(self, scores: Array, time: float) -> None:
@@ -46,7 +48,7 @@ class ScoreSmoother:
             self._contradicting = self._contradicting + 1 if likeliest == self._rival else 1
         self._rival = likeliest
         waited = 0.0 if self.best is None else time - self._last_time
-        total = self._remember(scores, min(max(waited, SHORTEST_WEIGHT), SETTLED_INTERVAL))
+        total = self._remember(scores, min(max(waited, SHORTEST_WEIGHT), TRAVELLING_INTERVAL))
         self.best, self._last_time = int(total.argmax()), time
         self.score = float(total[self.best]) / self._seconds
         self._agreeing = self._agreeing + 1 if likeliest == self.best and scores[likeliest] >= SURE else 0

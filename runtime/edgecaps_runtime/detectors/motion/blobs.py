@@ -17,6 +17,7 @@ NEW_EDGE = 1.5  # thresholds
 STILL, FLEETING = 0.3, 0.6  # a blob's change since an earlier frame, against its difference from the background
 THIN = 0.1  # the share of a blob that is not outline
 STREAK_LENGTH, STREAK_WIDTH, STREAK_OUTLINE = 6, 3, 0.85  # a streak is long and narrow, and nearly all outline
+FEWEST_STREAKS = 3  # one or two are more likely fast birds
 _VERTICAL_GAP = np.ones((3, 1), np.uint8)  # a walker comes apart at the belt; closing sideways would join two
 
 
@@ -60,9 +61,9 @@ class MotionBlobs:
         """Streaks that were not there a frame ago."""
         is_streak = suspects & (self._length >= STREAK_LENGTH) & (self._area <= STREAK_WIDTH * self._length)
         is_streak &= self._outline >= STREAK_OUTLINE * self._total(None)
-        if is_streak.any():
-            is_streak &= self._total(last_change().take(self._pixels)) > FLEETING * self._change
-        return np.asarray(is_streak)
+        if np.count_nonzero(is_streak) < FEWEST_STREAKS:
+            return np.zeros_like(is_streak)
+        return np.asarray(is_streak & (self._total(last_change().take(self._pixels)) > FLEETING * self._change))
 
     def painted(self, values: Array) -> Array:
         """A uint8 picture with each blob's value on and just around it."""
