@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+import cv2
 import psutil
 
 import edgecaps
@@ -40,8 +41,11 @@ def composite(samples: list[Sample], work: Path, size: Size, objects: int, lengt
 
 
 def our_loop(model: Path, video: Path, events: Path) -> None:
+    threads = cv2.getNumThreads()
+    cv2.setNumThreads(1)  # as the command line does; the plain loop keeps OpenCV's default
     with edgecaps.Recognizer(model, "onnxruntime", LOOP_THREADS) as recognizer:
         watch(build_runner(PipelineOptions(source=[str(video)], threshold=0), recognizer), OutputOptions(events=events))
+    cv2.setNumThreads(threads)
 
 
 def loop(model: Path, samples: list[Sample], work: Path) -> Iterator[Ratio]:
