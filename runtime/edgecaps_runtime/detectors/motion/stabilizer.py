@@ -9,6 +9,7 @@ from edgecaps_runtime.detectors.motion.foreground import difference, grey
 from edgecaps_runtime.types import Array
 
 THUMBNAIL_SIDE = 160
+TAPER = 0.3  # flattens the window: under a plain sky, all that shows a pan is at the bottom edge
 BETTER_FIT = 0.8  # of the pixels that did not fit, the share that may be left
 CHECKED_ROWS = 48
 TREMOR = 1  # pixels: up to this, the thresholds cope better than moving the frame does
@@ -61,7 +62,7 @@ def _phase_shift(frame: Array, background: Array) -> Array:
     scale = min(THUMBNAIL_SIDE / max(height, width), 1)
     size = max(round(width * scale), 2), max(round(height * scale), 2)
     then, now = (grey(cv2.resize(picture, size)).astype(np.float32) for picture in (background, frame))
-    shift = cv2.phaseCorrelate(then, now, cv2.createHanningWindow(size, cv2.CV_32F))[0]
+    shift = cv2.phaseCorrelate(then, now, cv2.createHanningWindow(size, cv2.CV_32F) ** TAPER)[0]
     return np.asarray(np.round(np.nan_to_num(shift) / scale), int)
 
 
