@@ -52,6 +52,14 @@ def test_thin_strokes_side_by_side_are_one_object_and_solid_ones_are_two(width, 
     assert (len(results[-1].objects), len(tracks_of(results))) == (count, count)
 
 
+def test_a_lone_object_in_a_plain_sky_is_no_pan():
+    warnings, sky = [], np.full((240, 320, 3), 90, np.uint8)
+    frames = [cv2.circle(sky.copy(), (60 + 3 * step, 120), 20, (255, 255, 255), -1) for step in range(60)]
+    results = play(frames, partial(MotionDetector, on_pan=lambda: warnings.append(1)))
+    assert not warnings
+    assert [found.box for found in results[-1].objects] == [pytest.approx((217, 100, 258, 141), abs=2)]
+
+
 def test_a_swaying_camera_makes_no_boxes_and_hides_no_object():
     specks = [(x, y, x + 6, y + 6) for x in range(30, 300, 50) for y in (30, 180)]
     frames = [picture(*specks, *[moving(n)] * (n > 30))[:, 3 + round(3 * np.sin(n / 2)) :][:, :310] for n in range(60)]

@@ -5,11 +5,12 @@ import math
 import cv2
 import numpy as np
 
-from edgecaps_runtime.detectors.motion.foreground import difference, grey
+from edgecaps_runtime.detectors.motion.foreground import NEIGHBOURS, difference, grey
 from edgecaps_runtime.types import Array
 
 THUMBNAIL_SIDE = 160
 TAPER = 0.3  # flattens the window: under a plain sky, all that shows a pan is at the bottom edge
+DETAIL, LEAST_EXTENT = 16, 0.25  # levels between neighbours, and of the frame's longer side
 BETTER_FIT = 0.8  # of the pixels that did not fit, the share that may be left
 CHECKED_ROWS = 48
 TREMOR = 1  # pixels: up to this, the thresholds cope better than moving the frame does
@@ -48,6 +49,8 @@ class Stabilizer:
     def follow(self, frame: Array, background: Array, threshold: float, time: float) -> bool:
         """Returns whether another offset was found to fit clearly better."""
         found = _phase_shift(frame, background)
+        if found is None:
+            return False
         if np.abs(found - self.offset).max() <= TREMOR or (3 * np.abs(found) > frame.shape[1::-1]).any():
             return False
         before, after = _misfits(frame, background, np.array([self.offset, found]), threshold)
@@ -57,11 +60,15 @@ class Stabilizer:
         return True
 
 
-def _phase_shift(frame: Array, background: Array) -> Array:
+def _phase_shift(frame: Array, background: Array) -> Array | None:
+    """None if all the detail lies in one small place: that may be an object in a plain sky."""
     height, width = frame.shape[:2]
     scale = min(THUMBNAIL_SIDE / max(height, width), 1)
     size = max(round(width * scale), 2), max(round(height * scale), 2)
     then, now = (grey(cv2.resize(picture, size)).astype(np.float32) for picture in (background, frame))
+    detail = cv2.morphologyEx(now, cv2.MORPH_GRADIENT, NEIGHBOURS) > DETAIL
+    if 0 < max(cv2.boundingRect(detail.view(np.uint8))[2:]) < LEAST_EXTENT * max(size):
+        return None
     shift = cv2.phaseCorrelate(then, now, cv2.createHanningWindow(size, cv2.CV_32F) ** TAPER)[0]
     return np.asarray(np.round(np.nan_to_num(shift) / scale), int)
 
