@@ -62,7 +62,7 @@ class MotionBlobs:
         is_streak = suspects & (self._length >= STREAK_LENGTH) & (self._area <= STREAK_WIDTH * self._length)
         is_streak &= self._outline >= STREAK_OUTLINE * self._total(None)
         if np.count_nonzero(is_streak) < FEWEST_STREAKS:
-            return np.zeros_like(is_streak)
+            return np.zeros(len(is_streak), bool)
         return np.asarray(is_streak & (self._total(last_change().take(self._pixels)) > FLEETING * self._change))
 
     def painted(self, values: Array) -> Array:
