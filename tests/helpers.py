@@ -16,6 +16,7 @@ from PIL import Image
 
 from edgecaps.data.formats.named import digits
 
+ROOT = Path(__file__).parents[1]
 SKY = Path(__file__).with_name("sky")
 EDGECAPS = [sys.executable, "-m", "edgecaps"]
 
@@ -32,6 +33,24 @@ def program(name):
 
 def from_setup(variable):
     return need(os.environ.get(variable), f"${variable}")
+
+
+def standin_environment(*wanted):
+    """The variables that give new processes this checkout's code, and the stand-ins that are `wanted`."""
+    folders = "tests/standins/site", ".", "export", "calibration", "runtime"
+    path = os.pathsep.join(str(ROOT / folder) for folder in folders)
+    return {"PYTHONPATH": path, "EDGECAPS_TEST_STANDINS": " ".join(wanted)}
+
+
+def put_modules_first(monkeypatch, environment, **sources):
+    """New processes get that `environment`, and import these sources in place of the modules of their names."""
+    folder = Path("modules").absolute()
+    folder.mkdir()
+    for name, source in sources.items():
+        (folder / f"{name}.py").write_text(source)
+    for name, value in environment.items():
+        monkeypatch.setenv(name, f"{folder}{os.pathsep}{value}" if name == "PYTHONPATH" else value)
+    monkeypatch.syspath_prepend(folder)  # which call_in_child hands on
 
 
 def digit_images(split="test", step=1):

@@ -11,8 +11,8 @@ def prepare_opencv() -> None:
     with suppress(ImportError):
         import cv2
 
-        # OpenCV, FFmpeg and GStreamer print the addresses that they fail on, passwords included.
-        os.environ |= {"OPENCV_FFMPEG_LOGLEVEL": "-8", "GST_DEBUG": "0"}
+        # OpenCV and FFmpeg print the addresses that they fail on, passwords included.
+        os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
         logging_api = cv2 if hasattr(cv2, "setLogLevel") else cv2.utils.logging
         logging_api.setLogLevel(0)
         cv2.setNumThreads(1)  # the pipeline's operations are too short to share out, and other cores are decoding

@@ -4,14 +4,16 @@ import itertools
 import signal
 import threading
 import time
-from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Callable, Generator, Sequence
+from contextlib import closing
 
 from edgecaps_runtime.pipeline import Pipeline
 from edgecaps_runtime.profiling.stats import Stats
 from edgecaps_runtime.sinks import Sink
 from edgecaps_runtime.sources import Source
 from edgecaps_runtime.sources.feeds import Feeds
+from edgecaps_runtime.system.signals import setting_on_signals
+from edgecaps_runtime.system.systemd import Watchdog
 from edgecaps_runtime.types import Result
 
 
@@ -22,10 +24,19 @@ class Runner:
         self._feeds = Feeds(sources, self.stop)
         self.stats = Stats(self._feeds.feeds)
 
-    def results(self, max_frames: int | None = None) -> Generator[Result, None, None]:
-        """One for each frame, until the sources end, `stop` is set, or `max_frames` in all are done."""
+    def results(
+        self, max_frames: int | None = None, on_round: Callable[[], None] = lambda: None
+    ) -> Generator[Result, None, None]:
+        """One for each frame, until the sources end, `stop` is set, or `max_frames` in all are done.
+
+        `on_round` is called whenever the loop comes round with no source stuck, even while no frames arrive.
+        """
         with self._feeds:
             for frames in self._feeds:
+                if not any(feed.is_stuck for feed in self._feeds.feeds):
+                    on_round()
+                if not frames:
+                    continue
                 watch = _Stopwatch()
                 wanted = frames[: max_frames - self.stats.frames] if max_frames else frames
                 results = self.pipeline.process(wanted, on_stage=watch.lap)
@@ -33,11 +44,16 @@ class Runner:
                 watch.lap("output")
                 self.stats.record(results, watch.laps)
                 if max_frames and self.stats.frames >= max_frames:
-                    return
+                    break
+            self._feeds.check_complete()
 
     def run(self, sinks: Sequence[Sink], max_frames: int | None = None) -> Stats:
         """Write the results to `sinks`, and at last the ends of the tracks that are left. A signal stops it."""
-        with _stopping_on_signals(self.stop), closing(self.results(max_frames)) as results:
+        with (
+            setting_on_signals(self.stop, signal.SIGINT, signal.SIGTERM),  # between frames, so every output ends whole
+            closing(Watchdog()) as watchdog,
+            closing(self.results(max_frames, watchdog.feed)) as results,
+        ):
             try:
                 for result in results:
                     for sink in sinks:
@@ -56,20 +72,3 @@ class _Stopwatch:
     def lap(self, stage: str) -> None:
         now = time.perf_counter()
         self.laps[stage], self._last = self.laps.get(stage, 0) + now - self._last, now
-
-
-@contextmanager
-def _stopping_on_signals(stop: threading.Event) -> Iterator[None]:
-    """Ctrl-C and SIGTERM end the loop between frames, so that every output is closed whole. A second one is final."""
-
-    def on_signal(number: int, _: object) -> None:
-        stop.set()
-        signal.signal(number, signal.SIG_DFL)
-
-    signals = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    previous = {number: signal.signal(number, on_signal) for number in signals}
-    try:
-        yield
-    finally:
-        for number, handler in previous.items():
-            signal.signal(number, handler)

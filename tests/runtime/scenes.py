@@ -26,7 +26,7 @@ def picture(*boxes, gain=1.0, level=230):
 
 
 class Script:
-    """A source that plays a list: pictures, None for a broken connection, and errors for failed attempts to open."""
+    """A source that plays a list: pictures, None for a broken connection, and errors, which it raises."""
 
     def __init__(self, steps, *, live=False, name="script", pause=0.0):
         self.name, self.live, self.fps = name, live, 30.0
@@ -40,7 +40,9 @@ class Script:
 
     def read(self):
         time.sleep(self._pause)
-        return self._steps.pop(0) if self._steps else None
+        if isinstance(step := self._steps.pop(0) if self._steps else None, Exception):
+            raise step
+        return step
 
     def close(self):
         pass

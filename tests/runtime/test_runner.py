@@ -9,6 +9,7 @@ from edgecaps import UserError
 from edgecaps_runtime.detectors.fixed import FixedDetector
 from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.sinks.recording import Recording
+from edgecaps_runtime.sources import feeds
 from tests.helpers import read_events, save_image
 from tests.runtime.scenes import Kept, Script, picture, runner_of
 
@@ -54,6 +55,22 @@ def test_a_dead_camera_holds_up_no_other_but_alone_is_an_error():
     assert runner_of(sources, ONE_BOX).run([], max_frames=20).frames == 20
     with pytest.raises(UserError, match="Cannot open dead"):
         runner_of(sources[:1], ONE_BOX).run([])
+
+
+def test_a_file_that_fails_on_the_way_holds_up_no_other_but_fails_the_run():
+    sources, kept = [Script([picture()] * 3 + [UserError("it broke")]), Script([picture()] * 40)], Kept()
+    with pytest.raises(UserError, match="it broke"):
+        runner_of(sources, ONE_BOX).run([kept])
+    assert len(kept) == 43
+
+
+def test_rounds_are_not_reported_while_a_source_is_stuck(monkeypatch):
+    monkeypatch.setattr(feeds, "STUCK_SECONDS", 0.3)
+    runner, rounds = runner_of([Script([picture()], pause=1.0), Script([picture()] * 8, pause=0.1)], ONE_BOX), []
+    results = runner.results(on_round=lambda: rounds.append(runner.stats.frames))
+    assert len(list(results)) == 9
+    assert rounds[0] == 0
+    assert 6 not in rounds
 
 
 def test_several_sources_share_a_run(cli, trained, film):

@@ -30,13 +30,11 @@ class Camera:
         self.address = f"rtsp://viewer:{PASSWORD}@127.0.0.1:{self.port}/yard"
         Path("mediamtx.yml").write_text(MEDIAMTX.format(port=self.port, password=PASSWORD))
 
-    def start(self, size="480x270"):
+    def start(self, size="480x270", encoding="-s {size} -c:v libx264 -preset ultrafast -tune zerolatency -g 10"):
         with Path("mediamtx.log").open("w") as log:
             self._server = self._processes.enter_context(running(program("mediamtx"), stdout=log, stderr=log))
         wait_for(lambda: is_listening(self.port))
-        encoding = (
-            f"-s {size} -c:v libx264 -preset ultrafast -tune zerolatency -g 10 -f rtsp -rtsp_transport tcp".split()
-        )
+        encoding = f"{encoding.format(size=size)} -f rtsp -rtsp_transport tcp".split()
         target = f"rtsp://127.0.0.1:{self.port}/yard"
         self._processes.enter_context(
             running(program("ffmpeg"), "-re", "-stream_loop", -1, "-i", self._film, *encoding, target)
@@ -49,12 +47,15 @@ class Camera:
     def stop(self):
         self._processes.close()
 
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.stop()
+
 
 @pytest.fixture
 def camera(film):
-    camera = Camera(film.path)
-    try:
+    with Camera(film.path) as camera:
         camera.start()
         yield camera
-    finally:
-        camera.stop()

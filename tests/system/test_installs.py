@@ -1,4 +1,4 @@
-"""edgecaps as it is installed: from a wheel, on a Jetson's Python, and with an OpenCV that has GStreamer."""
+"""edgecaps as it is installed: from a wheel, and on a Jetson's Python."""
 
 import json
 import subprocess
@@ -7,9 +7,7 @@ import sysconfig
 import zipfile
 from pathlib import Path
 
-from tests.helpers import from_setup, read_events, save_digits
-
-ROOT = Path(__file__).parents[2]
+from tests.helpers import ROOT, from_setup, save_digits
 
 
 def output(*command):
@@ -51,22 +49,3 @@ def test_a_jetsons_install_quantizes_runs_and_profiles(trained, film):
     assert edgecaps("run", int8, "--source", film.path, "--record", "r.mp4")["tracks"] == len(film.actors)
     assert edgecaps("profile", int8, "--seconds", 0, "--layers")["results"][0]["crops_per_second"] > 0
     assert edgecaps("doctor")["checks"][0]["name"] == "Board"
-
-
-def test_gstreamer_pipelines(trained):
-    python = from_setup("EDGECAPS_TEST_GSTREAMER_PYTHON")
-    pipeline = "videotestsrc pattern=ball num-buffers=60 ! video/x-raw,width=320,height=240"
-    output(python, "-m", "edgecaps", "run", trained, "--source", pipeline, "--events", "e")
-    assert len(read_events("e")) == 60
-    assert read_events("e")[-1]["objects"]
-    live = "videotestsrc is-live=true ! queue"
-    assert (
-        json.loads(output(python, "-m", "edgecaps", "run", trained, "--source", live, "--max-frames", 5, "--json"))[
-            "frames"
-        ]
-        == 5
-    )
-    failed = subprocess.run(
-        [python, "-m", "edgecaps", "run", trained, "--source", "csi://0"], capture_output=True, text=True
-    )
-    assert "nvargus-daemon" in failed.stderr

@@ -4,6 +4,8 @@ from typing import Protocol
 
 from edgecaps_runtime.types import Array
 
+STALL_SECONDS = 5  # without a frame, after which a live source is reconnected
+
 
 class Source(Protocol):
     name: str  # safe to show: holds no password
@@ -14,6 +16,6 @@ class Source(Protocol):
         """Connect, or raise UserError."""
 
     def read(self) -> Array | None:
-        """The next BGR image, or None when the source has ended or failed."""
+        """The next BGR image, or None at the end. Raises UserError where it knows that the source failed."""
 
     def close(self) -> None: ...

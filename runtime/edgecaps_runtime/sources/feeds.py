@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 FILE_READ_AHEAD = 6  # enough to ride out a key frame, which takes ten times as long to decode
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.25, 4.0
+STUCK_SECONDS = 180
 MAX_FRAME_PIXELS = 8192 * 8192
 
 
@@ -30,6 +31,12 @@ class Feed:
         self.thread = threading.Thread(target=self._work, name=f"source-{number}", daemon=True)
         self._number, self._changed, self._stop = number, changed, stop
         self._started, self._retry_seconds = 0.0, FIRST_RETRY_SECONDS
+        self._busy_since = time.monotonic()
+
+    @property
+    def is_stuck(self) -> bool:
+        """In a call that has outlasted all its timeouts. Only a restart brings this source back."""
+        return not self.ended and time.monotonic() - self._busy_since > STUCK_SECONDS
 
     def _work(self) -> None:
         try:
@@ -46,17 +53,18 @@ class Feed:
 
     def _read_until_it_ends(self) -> None:
         try:
+            self._busy_since = time.monotonic()
             self.source.open()
             while not self._stop.is_set():
-                before = time.monotonic()
+                before = self._busy_since = time.monotonic()
                 if (image := self.source.read()) is None:
                     if self.source.live or not self.count:
                         raise UserError(f"{self.source.name} gives no frames. Check the source.")
                     return
                 self._offer(image, before)
         except UserError as problem:
-            if self.source.live and not self.problem and self.count:
-                log.warning("%s stopped; reconnecting.", self.source.name)
+            if self.count and not self.problem and not self._stop.is_set():
+                log.warning("%s stopped%s.", self.source.name, "; reconnecting" if self.source.live else " early")
             self.problem = problem
         finally:
             self.source.close()
@@ -83,7 +91,7 @@ class Feed:
 
 
 class Feeds:
-    """Iterates over rounds: the next frame of every source that has one."""
+    """Iterates over rounds: the next frame of every source that has one. While none has, rounds are empty."""
 
     def __init__(self, sources: Sequence[Source], stop: threading.Event) -> None:
         self._changed, self._stop = threading.Condition(), stop
@@ -114,8 +122,13 @@ class Feeds:
                 self._check_problems()
             if finished:
                 return
-            if frames:
-                yield frames
+            yield frames
+
+    def check_complete(self) -> None:
+        """A file that failed part of the way held up no other source, but the result is partial."""
+        for feed in self.feeds:
+            if feed.problem and not feed.source.live and not feed.ready:  # else it failed past the frames wanted
+                raise feed.problem
 
     def _all_ended(self) -> bool:
         return all(feed.ended for feed in self.feeds)
@@ -125,7 +138,8 @@ class Feeds:
         for feed in self.feeds:
             if (problem := feed.problem) is None:
                 continue
-            if feed.ended or not feed.source.live or all(other.problem and not other.count for other in self.feeds):
+            is_bug, is_wrong_file = not isinstance(problem, UserError), not feed.source.live and not feed.count
+            if is_bug or is_wrong_file or all(other.problem and not other.count for other in self.feeds):
                 raise problem
             if not feed.count and feed not in self._announced:
                 self._announced.add(feed)

@@ -4,12 +4,13 @@ import os
 import re
 from pathlib import Path
 
-import cv2
-
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.images import is_image
-from edgecaps_runtime.sources import Source, gstreamer
-from edgecaps_runtime.sources.capture import TIMEOUT_SECONDS, Capture, Route
+from edgecaps_runtime.sources import Source
+from edgecaps_runtime.sources.capture import Capture
+from edgecaps_runtime.sources.gstreamer import pipelines
+from edgecaps_runtime.sources.gstreamer.route import GStreamerRoute
+from edgecaps_runtime.sources.opencv import FFmpegRoute, UsbRoute
 from edgecaps_runtime.sources.stills import Stills
 from edgecaps_runtime.system.addresses import redact, with_escaped_login
 from edgecaps_runtime.system.machine import is_jetson
@@ -25,15 +26,13 @@ def parse_source(text: str) -> Source:
     if found := _CAMERA.fullmatch(text):
         return _camera(found)
     if found := _CSI.fullmatch(text):
-        pipeline = gstreamer.csi(int(found["sensor"]), _size(found) or Size(1280, 720), int(found["fps"] or 30))
-        return _gstreamer(text, pipeline, "Check its ribbon cable and mode, and that nvargus-daemon runs.", live=True)
+        return _csi(found)
     if _STREAM.match(text):
         return _stream(text)
     if os.path.exists(text):
         return Stills(Path(text)) if os.path.isdir(text) or is_image(Path(text)) else video_file(text)
     if " ! " in text:
-        live = re.search(r"filesrc|num-buffers", text) is None
-        return _gstreamer(redact(text), gstreamer.completed(text, live=live), "Try it in gst-launch-1.0.", live=live)
+        return _pipeline(text)
     raise UserError(
         f"{redact(text)} does not exist. A source is a camera index, /dev/videoN, csi://N, an rtsp:// or http:// "
         "address, a GStreamer pipeline, a video file or a folder of frames."
@@ -45,33 +44,30 @@ def _size(found: re.Match[str]) -> Size | None:
 
 
 def _camera(found: re.Match[str]) -> Capture:
-    device = found["device"]
-    route = Route(int(device), cv2.CAP_ANY) if device.isdecimal() else Route(device, cv2.CAP_V4L2)
     advice = "Check that this camera is plugged in and free and that you are in the video group, or give a --source."
-    return Capture(device, True, [route], advice, _size(found))
+    return Capture(found["device"], [UsbRoute(found["device"], _size(found))], advice)
 
 
-def _gstreamer(name: str, pipeline: str, advice: str, *, live: bool) -> Capture:
-    if not gstreamer.has_gstreamer():
-        raise UserError(
-            f"{name} needs GStreamer, and this OpenCV was built without it, as pip's is. Run: pip uninstall "
-            "opencv-python, and use JetPack's or your system's OpenCV through: python3 -m venv --system-site-packages"
-        )
-    return Capture(name, live, [Route(pipeline, cv2.CAP_GSTREAMER)], advice)
+def _csi(found: re.Match[str]) -> Capture:
+    pipeline = pipelines.csi(int(found["sensor"]), _size(found) or Size(1280, 720), int(found["fps"] or 30))
+    advice = "Check its ribbon cable and mode, and that nvargus-daemon runs."
+    return Capture(found[0], [GStreamerRoute(pipeline, live=True)], advice)
 
 
-def _hardware_routes(candidates: list[str]) -> list[Route]:
-    usable = is_jetson() and gstreamer.has_gstreamer()
-    return [Route(pipeline, cv2.CAP_GSTREAMER) for pipeline in candidates if usable]
+def _pipeline(text: str) -> Capture:
+    live = re.search(r"filesrc|num-buffers", text) is None
+    route = GStreamerRoute(pipelines.completed(text, live=live), live=live)
+    return Capture(redact(text), [route], "Try it in gst-launch-1.0.")
 
 
 def _stream(address: str) -> Capture:
-    routes = _hardware_routes(gstreamer.rtsp(address, TIMEOUT_SECONDS) if address.startswith("rtsp") else [])
-    routes.append(Route(with_escaped_login(address), cv2.CAP_FFMPEG))
-    return Capture(redact(address), True, routes, "Check the address, the login and that the camera is on.")
+    hardware = [GStreamerRoute(pipelines.rtsp(address), live=True)] if is_jetson() and address[:4] == "rtsp" else []
+    routes: list[Source] = [*hardware, FFmpegRoute(with_escaped_login(address), live=True)]
+    return Capture(redact(address), routes, "Check the address, the login and that the camera is on.")
 
 
 def video_file(name: str) -> Capture:
     path = os.path.abspath(name)  # or FFmpeg takes a colon in the name for a protocol
-    routes = [*_hardware_routes([gstreamer.video_file(path)]), Route(path, cv2.CAP_FFMPEG)]
-    return Capture(name, False, routes, "It is damaged or not a video; check that it plays.")
+    hardware = [GStreamerRoute(pipelines.video_file(path), live=False)] if is_jetson() else []
+    routes: list[Source] = [*hardware, FFmpegRoute(path, live=False)]
+    return Capture(name, routes, "It is damaged or not a video; check that it plays.")

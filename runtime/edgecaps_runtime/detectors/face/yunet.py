@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.sources.capture import OPENCV_VERSION
+from edgecaps_runtime.sources.opencv import OPENCV_VERSION
 from edgecaps_runtime.system.downloads import fetch
 from edgecaps_runtime.types import Array, Box
 

@@ -1,0 +1,51 @@
+"""Pipelines for a Jetson's camera port and its hardware decoder."""
+
+import re
+
+from edgecaps_runtime.sources import STALL_SECONDS
+from edgecaps_runtime.system.addresses import split_login
+from edgecaps_runtime.types import Size
+
+_FROM_NVMM = "nvvidconv ! video/x-raw,format=BGRx"
+_DECODE = f"parsebin ! nvv4l2decoder ! {_FROM_NVMM}"
+_APPSINK = re.compile(r"!\s*appsink(?![\w.])")
+
+
+def quoted(text: str) -> str:
+    """A property's value that cannot end its stage, whatever it holds."""
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+
+
+def csi(sensor: int, size: Size, fps: int) -> str:
+    mode = f"video/x-raw(memory:NVMM),width={size.width},height={size.height},framerate={fps}/1,format=NV12"
+    return f"nvarguscamerasrc sensor-id={sensor} ! {mode} ! {_FROM_NVMM} ! {_sink(live=True)}"
+
+
+def rtsp(address: str) -> str:
+    """For any codec, with or without audio. Over TCP, as FFmpeg does it: a lost UDP packet smears the picture."""
+    bare, user, password = split_login(address)
+    login = f" user-id={quoted(user)} user-pw={quoted(password or '')}" if user is not None else ""
+    source = f"rtspsrc location={quoted(bare)}{login} protocols=tcp latency=200 tcp-timeout={STALL_SECONDS * 10**6}"
+    return f"{source} ! application/x-rtp,media=video ! {_DECODE} ! {_sink(live=True)}"
+
+
+def video_file(path: str) -> str:
+    upright = "videoflip video-direction=auto"  # by the file's rotation tag
+    return f"filesrc location={quoted(path)} ! {_DECODE} ! {upright} ! {_sink(live=False)}"
+
+
+def test_pattern(*, nvidia: bool) -> str:
+    """What needs no camera. With `nvidia`, it passes through the Jetson's video memory."""
+    through = f"nvvidconv ! video/x-raw(memory:NVMM),format=NV12 ! {_FROM_NVMM}" if nvidia else "videoconvert"
+    return f"videotestsrc ! video/x-raw,format=NV12 ! {through} ! videoflip ! {_sink(live=False)}"
+
+
+def completed(pipeline: str, *, live: bool) -> str:
+    """A user's pipeline, with an appsink if it lacks one, and a converter before that."""
+    ended = pipeline if _APPSINK.search(pipeline) else f"{pipeline} ! {_sink(live=live)}"
+    return _APPSINK.sub("! videoconvert ! appsink", ended)
+
+
+def _sink(*, live: bool) -> str:
+    # A camera's frames come in bursts. Those that the loop has no time for are dropped later, where they are counted.
+    return "appsink sync=false" + " drop=true max-buffers=8" * live

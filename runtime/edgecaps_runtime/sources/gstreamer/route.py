@@ -1,0 +1,89 @@
+"""Starting the child process, reading its frames, and ending it."""
+
+import json
+import socket
+import subprocess
+import sys
+from contextlib import ExitStack, suppress
+from typing import Any
+
+import cv2
+import numpy as np
+
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.sources import STALL_SECONDS
+from edgecaps_runtime.sources.gstreamer import worker
+from edgecaps_runtime.system.addresses import redact
+from edgecaps_runtime.system.isolation import describe_exit
+from edgecaps_runtime.types import Array
+
+FIRST_FRAME_SECONDS = 20  # GStreamer may have to index its plugins, and a camera's next key frame may be far off
+_TO_BGR = {"BGRx": (4, cv2.COLOR_BGRA2BGR), "BGR": (3, None), "GRAY8": (1, cv2.COLOR_GRAY2BGR)}
+
+
+class GStreamerRoute:
+    name = "GStreamer"
+
+    def __init__(self, pipeline: str, *, live: bool) -> None:
+        self.pipeline, self.live, self.fps = pipeline, live, 0.0
+        self._opened = ExitStack()
+
+    def open(self) -> None:
+        self._socket, theirs = socket.socketpair()
+        with theirs:
+            self._child = subprocess.Popen(
+                [sys.executable, "-I", "-S", worker.__file__, str(theirs.fileno())],
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                start_new_session=True,  # Ctrl-C is for the loop, which then closes its sources
+            )
+        self._opened.callback(self._end_child)
+        self._opened.enter_context(self._socket)
+        self._incoming = self._opened.enter_context(self._socket.makefile("rb"))
+        self._socket.settimeout(FIRST_FRAME_SECONDS)
+        with suppress(ConnectionError):  # if it has died already, read() says so
+            self._socket.sendall(json.dumps(self.pipeline).encode() + b"\n")
+
+    def read(self) -> Array | None:
+        try:
+            about = self._next_message()
+            if "error" not in about:
+                return self._image(about)
+        except TimeoutError:
+            raise UserError(f"no frame came for {self._socket.gettimeout():g} seconds") from None
+        except (EOFError, ConnectionError):
+            self.close()
+            raise UserError(f"its process {describe_exit(self._child.returncode)}") from None
+        if about["error"]:
+            raise UserError(redact(about["error"]))
+        return None
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def _next_message(self) -> dict[str, Any]:
+        if not (line := self._incoming.readline()).endswith(b"\n"):
+            raise EOFError
+        return dict(json.loads(line))
+
+    def _image(self, about: dict[str, Any]) -> Array:
+        pixels = np.empty(about["bytes"], np.uint8)
+        if self._incoming.readinto(pixels.data) < len(pixels):
+            raise EOFError
+        self.fps = about["fps"]
+        if self.live:
+            self._socket.settimeout(STALL_SECONDS)
+        channels, conversion = _TO_BGR[about["format"]]
+        height, width = about["height"], about["width"]
+        row = -(-width * channels // 4) * 4  # rows are padded to a multiple of 4 bytes
+        image = pixels[: height * row].reshape(height, row)[:, : width * channels].reshape(height, width, channels)
+        return np.ascontiguousarray(image) if conversion is None else cv2.cvtColor(image, conversion)
+
+    def _end_child(self) -> None:
+        """It stops by itself once its socket is closed."""
+        try:
+            self._child.wait(worker.STOP_SECONDS)
+        except subprocess.TimeoutExpired:
+            self._child.kill()
+            self._child.wait()

@@ -1,0 +1,149 @@
+"""The child process: it plays one pipeline, and sends its frames through the socket whose descriptor it is given.
+
+The pipeline comes through the socket too, since it may hold a password and a command line is public. Each message back
+is a line of JSON: a frame's description, followed by its pixels; or the last, `{"error": text or null}`.
+
+It is run as a script and needs only the standard library. It calls GStreamer through ctypes, because PyGObject has no
+wheels, and the system's copy serves the system's Python alone.
+"""
+
+import ctypes
+import json
+import os
+import signal
+import socket
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from ctypes import byref, c_char_p, c_int, c_size_t, c_uint64, c_void_p
+from functools import cache
+from typing import Any
+
+CAPS = b"video/x-raw,format={BGRx,BGR,GRAY8}"
+STATE_NULL, STATE_PLAYING, MESSAGE_ERROR = 1, 4, 2
+POLL_NANOSECONDS = 20_000_000
+STOP_SECONDS = 2
+
+
+class Failure(Exception):
+    pass
+
+
+class GError(ctypes.Structure):
+    _fields_ = ("domain", c_int), ("code", c_int), ("message", c_char_p)
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    try:
+        return ctypes.CDLL("libgstapp-1.0.so.0")  # the core's and GLib's functions are found through it too
+    except OSError as error:
+        raise Failure("it is not installed; run: sudo apt install gstreamer1.0-plugins-good") from error
+
+
+def call(name: str, *arguments: object, returns: Any = c_void_p) -> Any:
+    """Call a C function. A pointer comes back as a c_void_p, which unlike an int is passed on whole."""
+    function = _library()[name]
+    function.restype = returns
+    result = function(*arguments)
+    return c_void_p(result) if returns is c_void_p else result
+
+
+class Player:
+    def __init__(self, description: str) -> None:
+        self._description, self._pipeline = description, c_void_p()
+
+    def frames(self) -> Iterator[tuple[dict[str, Any], ctypes.Array[ctypes.c_char]]]:
+        sink = self._start()
+        bus, pixels = call("gst_element_get_bus", self._pipeline), ctypes.create_string_buffer(0)
+        error = ctypes.POINTER(GError)()
+        while True:
+            if sample := call("gst_app_sink_try_pull_sample", sink, c_uint64(POLL_NANOSECONDS)):
+                buffer = call("gst_sample_get_buffer", sample)
+                size = call("gst_buffer_get_size", buffer, returns=c_size_t)
+                pixels = pixels if size == len(pixels) else ctypes.create_string_buffer(size)
+                call("gst_buffer_extract", buffer, c_size_t(0), pixels, c_size_t(size))
+                about = _describe(call("gst_sample_get_caps", sample)) | {"bytes": size}
+                call("gst_mini_object_unref", sample)
+                yield about, pixels
+            # The error of a pipeline that fails is on the bus before its end reaches the sink.
+            has_ended = not sample and call("gst_app_sink_is_eos", sink, returns=c_int)
+            message = call("gst_bus_pop_filtered", bus, MESSAGE_ERROR)  # which also frees all other messages
+            if message and not error:
+                call("gst_message_parse_error", message, byref(error), None)
+            if error and not sample:
+                _raise(error)
+            if has_ended and self._is_playing():
+                return
+
+    def stop(self) -> None:
+        if self._pipeline:
+            call("gst_element_set_state", self._pipeline, STATE_NULL)
+
+    def _start(self) -> c_void_p:
+        """Returns the appsink."""
+        call("gst_init", None, None)
+        error, value = ctypes.POINTER(GError)(), (c_uint64 * 3)()  # an empty GValue
+        self._pipeline = call("gst_parse_launch", os.fsencode(self._description), byref(error))
+        if error:
+            _raise(error)
+        call(
+            "gst_iterator_next", call("gst_bin_iterate_all_by_element_factory_name", self._pipeline, b"appsink"), value
+        )
+        sink: c_void_p = call("g_value_get_object", value)
+        call("gst_app_sink_set_caps", sink, call("gst_caps_from_string", CAPS))
+        if not call("gst_app_sink_get_max_buffers", sink, returns=c_int):  # without a limit, a file would fill memory
+            call("gst_app_sink_set_max_buffers", sink, 2)
+        call("gst_element_set_state", self._pipeline, STATE_PLAYING)
+        return sink
+
+    def _is_playing(self) -> bool:
+        """A sink that has not been started yet also says that it has ended."""
+        state = c_int()
+        call("gst_element_get_state", self._pipeline, byref(state), None, c_uint64(POLL_NANOSECONDS))
+        return state.value == STATE_PLAYING
+
+
+def _describe(caps: c_void_p) -> dict[str, Any]:
+    fields = call("gst_caps_get_structure", caps, 0)
+    width, height, frames, seconds = c_int(), c_int(), c_int(), c_int(1)
+    call("gst_structure_get_int", fields, b"width", byref(width))
+    call("gst_structure_get_int", fields, b"height", byref(height))
+    call("gst_structure_get_fraction", fields, b"framerate", byref(frames), byref(seconds))
+    layout = call("gst_structure_get_string", fields, b"format", returns=c_char_p).decode()
+    return {"width": width.value, "height": height.value, "format": layout, "fps": frames.value / seconds.value}
+
+
+def _raise(error: Any) -> None:
+    raise Failure(error.contents.message.decode(errors="replace").rstrip("."))
+
+
+def _send_frames(player: Player, parent: socket.socket) -> None:
+    def send(message: dict[str, Any]) -> None:
+        parent.sendall(json.dumps(message).encode() + b"\n")
+
+    with suppress(OSError):  # the parent has closed its end
+        try:
+            for about, pixels in player.frames():
+                send(about)
+                parent.sendall(pixels)
+            send({"error": None})
+        except Failure as failure:
+            send({"error": str(failure)})
+
+
+def main() -> None:
+    parent = socket.socket(fileno=int(sys.argv[1]))
+    incoming = parent.makefile("rb")
+    player = Player(json.loads(incoming.readline()))
+    threading.Thread(target=_send_frames, args=(player, parent), daemon=True).start()
+    with suppress(OSError):
+        incoming.read()  # until the parent closes the socket, or dies
+    signal.alarm(STOP_SECONDS)  # ends this process if stopping hangs
+    player.stop()  # the camera's daemon and RTSP servers are slow to forget a client that vanishes
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,49 @@
+"""Calling a function in a process of its own, where native code may abort, hang or print."""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from collections.abc import Callable
+from typing import TypeVar
+
+from edgecaps_runtime.errors import UserError
+
+Value = TypeVar("Value")
+
+_CHILD = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as child; child.serve()"
+
+
+class Crashed(UserError):
+    """Its message reads on from a subject: "exited with 3"."""
+
+
+def call_in_child(function: Callable[[], Value], seconds: float | None = None) -> Value:
+    """`function` and its result are pickled through pipes. A UserError is raised again here."""
+    command = [sys.executable, "-c", _CHILD, *sys.path]
+    try:
+        child = subprocess.run(command, input=pickle.dumps(function), capture_output=True, timeout=seconds)
+    except subprocess.TimeoutExpired:
+        raise Crashed(f"did not end within {seconds:g} seconds") from None
+    if child.returncode or not child.stdout:
+        last_line = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        raise Crashed(describe_exit(child.returncode) + f" ({last_line[-200:]})" * bool(last_line))
+    outcome: Value = pickle.loads(child.stdout)
+    if isinstance(outcome, UserError):
+        raise outcome
+    return outcome
+
+
+def describe_exit(status: int) -> str:
+    return f"was killed by signal {-status}, {signal.strsignal(-status)}" if status < 0 else f"exited with {status}"
+
+
+def serve() -> None:
+    with os.fdopen(os.dup(1), "wb") as result:
+        os.dup2(2, 1)  # what libraries print must not be taken for the result
+        try:
+            outcome = pickle.load(sys.stdin.buffer)()
+        except UserError as error:
+            outcome = UserError(str(error))
+        pickle.dump(outcome, result)

@@ -1,0 +1,30 @@
+"""Telling systemd how the loop is, as sd_notify(3) describes. Outside a service it does nothing."""
+
+import os
+import re
+import socket
+import time
+from contextlib import suppress
+
+
+class Watchdog:
+    def __init__(self) -> None:
+        self._address = re.sub("^@", "\0", os.environ.get("NOTIFY_SOCKET", ""))  # @ marks an abstract socket
+        self._interval = min(int(os.environ.get("WATCHDOG_USEC", 10**7)) / 10**6 / 4, 1.0)
+        self._due = 0.0
+
+    def feed(self) -> None:
+        """The first time, this also says that the service is ready."""
+        if self._address and (now := time.monotonic()) >= self._due:
+            with suppress(OSError):  # then the next round tries again
+                self._send("WATCHDOG=1" if self._due else "READY=1\nWATCHDOG=1")
+                self._due = now + self._interval
+
+    def close(self) -> None:
+        if self._address:
+            with suppress(OSError):
+                self._send("STOPPING=1")
+
+    def _send(self, message: str) -> None:
+        with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+            systemd.sendto(message.encode(), socket.MSG_DONTWAIT, self._address)

@@ -1,0 +1,43 @@
+"""Run by a Jetson's Python: opens a source, and prints what it gave as JSON."""
+
+import json
+import sys
+from contextlib import closing, suppress
+
+import cv2
+import psutil
+
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.sources.parse import parse_source
+
+BITS = 8
+
+
+def number_in(image):
+    """A frame's number is written in stripes, from left to right."""
+    stripes = cv2.resize(image[..., 1], (BITS, 1), interpolation=cv2.INTER_AREA)[0]
+    return sum(1 << bit for bit, level in enumerate(stripes) if level > 127)
+
+
+def frames(text, most):
+    with closing(parse_source(text)) as source:
+        source.open()
+        images = []
+        while len(images) < int(most) and (image := source.read()) is not None:
+            images.append(image)
+    numbers = [number_in(image) for image in images]
+    return {"route": source._route.name, "shape": images[0].shape, "fps": source.fps, "numbers": numbers}
+
+
+def retries(text, count):
+    source, process, states = parse_source(text), psutil.Process(), []
+    for _ in range(int(count) + 1):
+        states.append([process.num_fds(), process.num_threads(), len(process.children(recursive=True))])
+        with suppress(UserError), closing(source):
+            source.open()
+            sys.exit("it opened")
+    return states
+
+
+if __name__ == "__main__":
+    print(json.dumps({"frames": frames, "retries": retries}[sys.argv[1]](*sys.argv[2:])))
