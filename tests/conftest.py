@@ -12,8 +12,9 @@ from edgecaps.cli.app import main
 from edgecaps.cli.process import prepare_opencv
 from edgecaps.data.formats.named import digits
 from edgecaps.demo import scene
+from edgecaps_runtime.inference.tensorrt.nvidia import TensorRT, the_gpu
 from edgecaps_runtime.types import Size
-from tests.helpers import save_digits
+from tests.helpers import save_digits, standin_environment
 from tests.standins import install
 
 hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
@@ -68,6 +69,7 @@ def cli(capfd):
 @pytest.fixture(scope="session")
 def trained(tmp_path_factory):
     """A routing model of the digits. Tests that write beside it take `run`, a copy."""
+    pytest.importorskip("torch")  # a Jetson has none
     return edgecaps.train("digits", out=tmp_path_factory.mktemp("routing"), epochs=4, device="cpu").folder
 
 
@@ -79,6 +81,7 @@ def run(trained, tmp_path):
 @pytest.fixture(scope="session")
 def arcface(tmp_path_factory):
     """An arcface model that has never seen an 8 or a 9."""
+    pytest.importorskip("torch")
     folder = tmp_path_factory.mktemp("arcface")
     data = save_digits(folder / "data.npz", step=3, keep="01234567")
     return edgecaps.train(data, out=folder / "run", head="arcface", epochs=4, device="cpu").folder
@@ -107,21 +110,23 @@ def real_data():
 
 @pytest.fixture
 def fake_gpu(monkeypatch):
-    """Stand-ins for tensorrt and pycuda. Whatever real hardware would have failed on fails the test."""
+    """Stand-ins for NVIDIA's packages, here and in new processes. What hardware would fail on fails the test."""
     hardware = install(monkeypatch)
+    for name, value in standin_environment("gpu").items():
+        monkeypatch.setenv(name, value)
+    the_gpu.cache_clear()
     yield hardware
+    the_gpu.cache_clear()
     hardware.assert_left_in_order()
 
 
 @pytest.fixture(params=["stand-in", pytest.param("real", marks=pytest.mark.gpu)])
 def any_gpu(request):
     """The same test on the stand-ins and, under `pytest -m gpu`, on real hardware."""
-    from edgecaps_runtime.inference.nvidia import TensorRT, gpu_name
-
     if request.param == "stand-in":
         request.getfixturevalue("fake_gpu")
         return
     try:
-        gpu_name(required=True), TensorRT.find()
+        the_gpu(), TensorRT.find()
     except edgecaps.UserError:
         pytest.skip("needs an NVIDIA GPU, pycuda and TensorRT")

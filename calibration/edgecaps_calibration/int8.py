@@ -1,27 +1,25 @@
 """INT8 as TensorRT wants it: symmetric Q/DQ around the convolutions, per-channel weights and float biases."""
 
+import importlib
 import io
 import logging
 import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
 from onnx import numpy_helper
-from onnxruntime import quantization
 
 from edgecaps_calibration.sets import CropSet
 from edgecaps_runtime.inference.metadata import INPUT
+from edgecaps_runtime.inference.onnx_runtime import load_onnxruntime
 from edgecaps_runtime.inference.recognizer import to_input
 from edgecaps_runtime.types import Array
 
-METHODS = {
-    "percentile": quantization.CalibrationMethod.Percentile,
-    "minmax": quantization.CalibrationMethod.MinMax,
-    "entropy": quantization.CalibrationMethod.Entropy,
-}
+METHODS = {"percentile": "Percentile", "minmax": "MinMax", "entropy": "Entropy"}  # with onnxruntime's names
 SMALLEST_SCALE = 1e-8  # TensorRT refuses the 0 of a dead channel
 _BATCH = 64
 _OPTIONS = {
@@ -30,10 +28,13 @@ _OPTIONS = {
     "QuantizeBias": False,
     "AddQDQPairToWeight": True,
     "CalibTensorRangeSymmetric": True,
+    # So only the inputs of convolutions are quantized: TensorRT then fuses each with its ReLU and the next Q.
+    "OpTypesToExcludeOutputQuantization": ["Conv"],
 }
 
 
 def to_int8(model: onnx.ModelProto, calibration: CropSet, method: str, keep_float: Collection[str]) -> onnx.ModelProto:
+    quantization = _quantization()
     with tempfile.TemporaryDirectory() as folder, _quiet():
         source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
         onnx.save(model, source)
@@ -45,11 +46,10 @@ def to_int8(model: onnx.ModelProto, calibration: CropSet, method: str, keep_floa
             op_types_to_quantize=["Conv"],
             nodes_to_exclude=list(keep_float),
             per_channel=True,
-            calibrate_method=METHODS[method],
+            calibrate_method=quantization.CalibrationMethod[METHODS[method]],
             extra_options=_OPTIONS | {"TensorQuantOverrides": ranges},
         )
         quantized = onnx.load(target)
-    _free_last_output(quantized.graph)
     _lift_scales(quantized.graph)
     del quantized.opset_import[:]
     quantized.opset_import.extend(model.opset_import)
@@ -57,8 +57,14 @@ def to_int8(model: onnx.ModelProto, calibration: CropSet, method: str, keep_floa
     return quantized
 
 
+def _quantization() -> Any:
+    load_onnxruntime()
+    return importlib.import_module("onnxruntime.quantization")
+
+
 def _entropy_ranges(model: Path, calibration: CropSet) -> dict[str, list[dict[str, Array]]]:
     """quantize_static's own search has as many bins as levels, so it always returns the whole range."""
+    quantization = _quantization()
     calibrator = quantization.create_calibrator(
         model,
         ["Conv"],
@@ -96,21 +102,6 @@ def _quiet() -> Iterator[None]:
             yield
     finally:
         logging.root.removeHandler(placeholder)
-
-
-def _free_last_output(graph: onnx.GraphProto) -> None:
-    """Take the Q/DQ pair off the last convolution's output: it feeds the capsules, which need its precision."""
-    last = [node for node in graph.node if node.op_type == "Conv"][-1]
-    consumer = {node.input[0]: node for node in graph.node if node.input}
-    quantize = consumer[last.output[0]]
-    if quantize.op_type == "QuantizeLinear":
-        dequantize = consumer[quantize.output[0]]
-        last.output[0] = dequantize.output[0]
-        graph.node.remove(quantize)
-        graph.node.remove(dequantize)
-        used = {name for node in graph.node for name in node.input}
-        for unused in [tensor for tensor in graph.initializer if tensor.name not in used]:
-            graph.initializer.remove(unused)
 
 
 def _lift_scales(graph: onnx.GraphProto) -> None:

@@ -20,10 +20,13 @@ from edgecaps_calibration.sets import CropSet
 from edgecaps_export.builder import BuildOptions, build_engine
 from edgecaps_export.convert import GateFailed, Recipe, convert_within_gate
 from edgecaps_export.gate import Gate, Row
-from edgecaps_export.graphs import info_of, load_graph, on_cpu, shape_of
+from edgecaps_export.graphs import info_of, load_graph, on_cpu, probe_crops, shape_of
 from edgecaps_export.portability import check_portable
 from edgecaps_runtime.errors import UserError, some
-from edgecaps_runtime.inference.nvidia import TensorRT
+from edgecaps_runtime.inference.metadata import INPUT
+from edgecaps_runtime.inference.onnx_runtime import NoOnnxRuntime
+from edgecaps_runtime.inference.recognizer import to_input
+from edgecaps_runtime.inference.tensorrt.nvidia import TensorRT
 from edgecaps_runtime.system.files import check_writable, write_bytes
 
 MOST_CALIBRATION, MOST_HELD_OUT = 2048, 10_000
@@ -61,27 +64,25 @@ def export_model(options: ExportOptions, on_written: Callable[[Exported], None] 
         check_writable(target)
 
     calibration_set, held_out = _crops(original, source, calibration, options.val, converts and precision == "int8")
-    gate = Gate(original, held_out, options.max_drop)
     if converts:
         recipe = Recipe(precision, calibration_set, options.method, options.keep_float)
-        result, rows = _convert(original, recipe, gate, target)
+        result, rows = _convert(original, recipe, Gate(original, held_out, options.max_drop), target)
     else:
         check_portable(original)
-        result, rows = original, [gate.judge(had, original)]
-        if not rows[0].passed:
-            raise GateFailed(f"{source} gives scores that are not finite. Train or export it again.", rows)
+        result, rows = original, _judge_unchanged(original, source, held_out, options)
     content = result.SerializeToString()
     if not target.exists() or target.read_bytes() != content:
         write_bytes(target, content)
-    exported = Exported(target, None, rows, len(gate.held_out or ()))
+    exported = Exported(target, None, rows, len(held_out or ()) if rows else 0)
     if on_written:
         on_written(exported)
     if not trt:
         return exported
     _require_tensorrt(target)
     engine = target.with_suffix(".engine")
+    samples = {INPUT: to_input(held_out.crops if held_out else probe_crops(shape_of(result)))}
     with spinner("Building the engine") as on_phase:
-        build_engine(target, engine, BuildOptions(options.max_batch, options.workspace_mb, on_phase), gate.crops)
+        build_engine(target, engine, BuildOptions(options.max_batch, options.workspace_mb, on_phase), samples)
     return replace(exported, engine=engine)
 
 
@@ -129,6 +130,20 @@ def _of_known_classes(crops: CropSet, model: onnx.ModelProto, data: object, *, m
     if not known and must_match:
         raise UserError(f"No label of {data} is among the model's classes, {some(list(classes))}. Check --val.")
     return known or None
+
+
+def _judge_unchanged(
+    model: onnx.ModelProto, source: Path, held_out: CropSet | None, options: ExportOptions
+) -> list[Row]:
+    try:
+        rows = [Gate(model, held_out, options.max_drop).judge(info_of(model).precision, model)]
+    except NoOnnxRuntime:
+        if options.trt:  # an engine needs none, and its build warns that it was not compared
+            return []
+        raise
+    if not rows[0].passed:
+        raise GateFailed(f"{source} gives scores that are not finite. Train or export it again.", rows)
+    return rows
 
 
 def _convert(original: onnx.ModelProto, recipe: Recipe, gate: Gate, target: Path) -> tuple[onnx.ModelProto, list[Row]]:

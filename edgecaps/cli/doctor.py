@@ -1,15 +1,15 @@
 import typer
 
 from edgecaps.cli.output import print_json
-from edgecaps.config.options import CommandOptions
+from edgecaps.config.live import DoctorOptions
 
 
-def doctor(options: CommandOptions) -> None:
-    """Check this machine, and try its GPU in each precision."""
-    from edgecaps.doctor.checks import examine
+def doctor(options: DoctorOptions) -> None:
+    """Check this machine, and try its GPU in each precision and a camera on each route."""
+    from edgecaps.doctor.examine import examine
 
     findings = []
-    for finding in examine():
+    for finding in examine(options.source):
         findings.append(finding)
         if not options.as_json:
             print(f"{finding.status:8}{finding.name:14}{finding.detail}", flush=True)

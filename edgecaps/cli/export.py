@@ -28,6 +28,9 @@ def export(options: ExportOptions) -> None:
 
 
 def _print_written(exported: "Exported") -> None:
+    if not exported.rows:
+        print(f"Wrote {exported.model}. Its accuracy was not checked.")
+        return
     _print_rows(exported.rows)
     if not exported.held_out:
         print("Accuracy was not checked, only the numbers: there are no held-out crops. Give some with --val DATA.")

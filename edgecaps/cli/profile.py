@@ -36,6 +36,8 @@ def _print_models(figures: dict[str, Any]) -> None:
     for row in figures["results"]:
         totals = (f"{row[key]:,.0f}" for key in ("crops_per_second", "load_ms", "memory_mb"))
         rows.append([row["model"], row["batch"], *_times(row["latency_ms"]), *totals])
+        if row["plain_latency_ms"]:
+            rows.append(["  without CUDA graphs", "", *_times(row["plain_latency_ms"])])
         rows += [[f"  {_PHASES[phase]}", "", *_times(times)] for phase, times in row["phases_ms"].items()]
     print_table(["latency, ms", "batch", *_TIMES, "crops/s", "load", "MB"], rows)
     for row in figures["results"]:

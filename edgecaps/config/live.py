@@ -149,3 +149,7 @@ class ProfileOptions(PipelineOptions):
     max_frames: MaxFrames = 600
     budget_ms: Annotated[float | None, Field(ge=0), Flag("Exit non-zero if a p99 is over this.")] = None
     report: Report = None
+
+
+class DoctorOptions(CommandOptions):
+    source: Annotated[Several[Text], Flag("Also try this source, as `run` takes it, on every route.", "SOURCE")] = []

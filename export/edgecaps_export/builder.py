@@ -2,29 +2,32 @@
 
 import logging
 import shlex
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import onnx
 
-from edgecaps_export.gate import NUMBERS_TOLERANCE
-from edgecaps_export.graphs import info_of, load_graph, on_cpu, probe_crops, shape_of
+from edgecaps_export.build_progress import progress_monitor
+from edgecaps_export.engine_check import check_engine
+from edgecaps_export.graphs import inputs_of, metadata_of, precision_of, read_graph
 from edgecaps_export.portability import check_portable
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.inference.engine_file import EngineRecord, record_path, write_engine
-from edgecaps_runtime.inference.metadata import INPUT
-from edgecaps_runtime.inference.nvidia import TensorRT, gpu_name
-from edgecaps_runtime.inference.recognizer import Recognizer
-from edgecaps_runtime.inference.tensorrt_engine import TensorRTBackend
+from edgecaps_runtime.inference import Tensors, noise
+from edgecaps_runtime.inference.metadata import METADATA_KEY
+from edgecaps_runtime.inference.tensorrt.engine_file import EngineRecord, record_path, write_engine
+from edgecaps_runtime.inference.tensorrt.nvidia import TensorRT, gpu_if_any
 from edgecaps_runtime.system.files import check_writable, safe_name, sha256, write_bytes
 from edgecaps_runtime.system.machine import cache_folder
-from edgecaps_runtime.types import Array
 
 log = logging.getLogger(__name__)
+
+
+Sides = tuple[int, ...]
+Ranges = Mapping[str, tuple[Sides, Sides, Sides]]  # an input's smallest, usual and largest shape
 
 
 @dataclass(frozen=True)
@@ -32,33 +35,33 @@ class BuildOptions:
     max_batch: int = 64
     workspace_mb: int = 256
     on_phase: Callable[[str], None] = lambda phase: None
-
-    @property
-    def batches(self) -> tuple[int, int, int]:
-        """The smallest, the usual and the largest."""
-        return 1, min(8, self.max_batch), self.max_batch
+    ranges: Ranges = field(default_factory=dict)  # needed for inputs with a dynamic side other than the batch
 
 
-def build_engine(source: Path, target: Path, options: BuildOptions, crops: Array | None = None) -> EngineRecord:
-    """Build `source` into `target`. With a GPU, the engine is also run on `crops` and held to the ONNX file."""
-    library, model = TensorRT.find(), load_graph(source)
+def build_engine(source: Path, target: Path, options: BuildOptions, samples: Tensors | None = None) -> EngineRecord:
+    """Build any ONNX file into `target`. With a GPU, the engine is also run, on `samples` or noise, and held to it."""
+    library, model = TensorRT.find(), read_graph(source)
+    metadata, ranges = metadata_of(model), _ranges(model, options, source)
     if not library.is_supported:
         raise UserError(
             f"edgecaps builds and runs engines on TensorRT 10 and later (JetPack 6.1), and this is {library.version}. "
-            f"To build one for your own code, run:\n{trtexec_command(model, source, target, options)}"
+            f"To build one for your own code, run:\n{trtexec_command(model, source, target, ranges)}"
         )
     check_writable(target)
-    check_portable(model)
-    gpu = gpu_name()
-    plan = _build(library, model, options, gpu)
+    if METADATA_KEY in metadata:
+        check_portable(model)
+    gpu = gpu_if_any()
+    name = gpu.name if gpu else None
+    with gpu.current() if gpu else nullcontext():
+        plan = _build(library, model, ranges, options, name)
     hashes = sha256(source.read_bytes()), sha256(plan)
-    record = EngineRecord(info_of(model), *hashes, library.builder, library.version, gpu, options.max_batch)
+    record = EngineRecord(metadata, *hashes, library.builder, library.version, name, options.max_batch)
     write_engine(target, plan, record)
     if gpu is None:
         log.warning("The engine was built but not run: there is no GPU here, or no pycuda to reach it.")
         return record
     try:
-        _check_against(model, target, probe_crops(shape_of(model)) if crops is None else crops)
+        check_engine(target, model, samples or _noise(model, ranges), is_batch=samples is not None)
     except BaseException:
         target.unlink()
         record_path(target).unlink()
@@ -66,13 +69,13 @@ def build_engine(source: Path, target: Path, options: BuildOptions, crops: Array
     return record
 
 
-def trtexec_command(model: onnx.ModelProto, source: Path, target: Path, options: BuildOptions) -> str:
+def trtexec_command(model: onnx.ModelProto, source: Path, target: Path, ranges: Ranges) -> str:
     """The same build on TensorRT 8, whose networks are weakly typed and need flags."""
-    sides = "x".join(map(str, shape_of(model)))
     words = ["/usr/src/tensorrt/bin/trtexec", f"--onnx={source}", f"--saveEngine={target}"]
-    for kind, batch in zip(("min", "opt", "max"), options.batches, strict=True):
-        words.append(f"--{kind}Shapes={INPUT}:{batch}x{sides}")
-    precision = info_of(model).precision
+    for at, kind in enumerate(("min", "opt", "max") if ranges else ()):
+        shapes = (f"{name}:{'x'.join(map(str, shapes[at]))}" for name, shapes in ranges.items())
+        words.append(f"--{kind}Shapes={','.join(shapes)}")
+    precision = precision_of(model)
     if precision == "fp16":
         halves = {tensor.name for tensor in model.graph.initializer if tensor.data_type == onnx.TensorProto.FLOAT16}
         layers = "".join(f",{node.name}:fp16" for node in model.graph.node if halves.intersection(node.input))
@@ -80,7 +83,24 @@ def trtexec_command(model: onnx.ModelProto, source: Path, target: Path, options:
     return shlex.join(words + ["--int8"] * (precision == "int8"))
 
 
-def _build(library: TensorRT, model: onnx.ModelProto, options: BuildOptions, gpu: str | None) -> bytes:
+def _ranges(model: onnx.ModelProto, options: BuildOptions, source: Path) -> Ranges:
+    """Of every input that has a dynamic side."""
+    ranges = dict(options.ranges)
+    for name, (_, shape) in inputs_of(model).items():
+        if name in ranges or -1 not in shape:
+            continue
+        if -1 in (sides := shape[1:]):
+            raise UserError(f"An engine needs a size for {name}, an input of {source}. Export it with a fixed size.")
+        ranges[name] = (1, *sides), (min(8, options.max_batch), *sides), (options.max_batch, *sides)
+    return ranges
+
+
+def _noise(model: onnx.ModelProto, ranges: Ranges) -> Tensors:
+    rng, inputs = np.random.default_rng(0), inputs_of(model).items()
+    return {name: noise(ranges[name][1] if name in ranges else shape, dtype, rng) for name, (dtype, shape) in inputs}
+
+
+def _build(library: TensorRT, model: onnx.ModelProto, ranges: Ranges, options: BuildOptions, gpu: str | None) -> bytes:
     trt = library.module
     messages: list[str] = []
 
@@ -107,19 +127,20 @@ def _build(library: TensorRT, model: onnx.ModelProto, options: BuildOptions, gpu
     config = builder.create_builder_config()
     config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, options.workspace_mb * 2**20)
     config.clear_flag(trt.BuilderFlag.TF32)  # what the graph keeps in FP32 must get all of FP32
-    monitor = config.progress_monitor = _monitor(trt, options.on_phase)
-    profile = builder.create_optimization_profile()
-    profile.set_shape(INPUT, *((batch, *shape_of(model)) for batch in options.batches))
-    check(config.add_optimization_profile(profile) >= 0, "take the range of batches")
+    if ranges:
+        profile = builder.create_optimization_profile()
+        for name, shapes in ranges.items():
+            profile.set_shape(name, *shapes)
+        check(config.add_optimization_profile(profile) >= 0, "take the range of shapes")
     timings = cache_folder() / "timing" / safe_name(f"{library.version} {gpu}")
     cache = _attach_timing_cache(config, timings) if library.builder == "TensorRT" else None  # RTX times nothing
 
-    plan = builder.build_serialized_network(network, config)
+    with progress_monitor(trt, options.on_phase) as config.progress_monitor:
+        plan = builder.build_serialized_network(network, config)
     check(plan is not None, "build the engine", "Try a larger --workspace-mb or a smaller --max-batch.")
     if cache is not None:
         with suppress(OSError):  # it only saves time
             write_bytes(timings, bytes(config.get_timing_cache().serialize()))
-    del monitor  # TensorRT holds no reference to it, so it had to live until here
     return bytes(plan)
 
 
@@ -129,31 +150,3 @@ def _attach_timing_cache(config: Any, path: Path) -> Any:
         if cache is not None and config.set_timing_cache(cache, False):
             return cache
     return None
-
-
-def _monitor(trt: Any, on_phase: Callable[[str], None]) -> Any:
-    class Monitor(trt.IProgressMonitor):  # type: ignore[misc]
-        def __init__(self) -> None:
-            trt.IProgressMonitor.__init__(self)
-
-        def phase_start(self, phase: str, parent: str | None, steps: int) -> None:
-            on_phase(phase)
-
-        def step_complete(self, phase: str, step: int) -> bool:
-            return True  # go on
-
-        def phase_finish(self, phase: str) -> None:
-            return None
-
-    return Monitor()
-
-
-def _check_against(model: onnx.ModelProto, engine: Path, crops: Array) -> None:
-    with Recognizer(TensorRTBackend(engine)) as recognizer:
-        error = float(np.abs(recognizer.scores(crops) - on_cpu(model).scores(crops)).mean())
-    if not error <= NUMBERS_TOLERANCE[recognizer.info.precision]:
-        raise UserError(
-            f"The engine's scores differ from the ONNX file's by {error:.2g} on average, so it was discarded. "
-            "Try another --precision, and see: edgecaps doctor"
-        )
-    log.info("The engine agrees with the ONNX file: its scores differ by %.1e on average.", error)

@@ -7,9 +7,10 @@ import onnx
 from google.protobuf.message import DecodeError
 
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.inference import TensorSpec
 from edgecaps_runtime.inference.metadata import METADATA_KEY, ModelInfo
 from edgecaps_runtime.inference.model_file import damaged_model, read_model
-from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeBackend
+from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession
 from edgecaps_runtime.inference.recognizer import Recognizer
 from edgecaps_runtime.types import Array, Shape
 
@@ -17,7 +18,8 @@ OPSET, IR_VERSION = 17, 8  # the newest that TensorRT 8.5 reads
 CLASS_VECTORS = "class_vectors"
 
 
-def load_graph(path: Path) -> onnx.ModelProto:
+def read_graph(path: Path) -> onnx.ModelProto:
+    """Any ONNX file."""
     if path.suffix == ".engine":
         raise UserError(f"{path} is a built engine and cannot be changed. Give the .onnx file that it came from.")
     try:
@@ -26,12 +28,40 @@ def load_graph(path: Path) -> onnx.ModelProto:
         raise damaged_model(path) from error
     if not model.graph.node:
         raise damaged_model(path)
+    return model
+
+
+def load_graph(path: Path) -> onnx.ModelProto:
+    """A recognizer's."""
+    model = read_graph(path)
     info_of(model, path)
     return model
 
 
+def metadata_of(model: onnx.ModelProto) -> dict[str, str]:
+    return {entry.key: entry.value for entry in model.metadata_props}
+
+
 def info_of(model: onnx.ModelProto, name: object = "the model") -> ModelInfo:
-    return ModelInfo.from_json({entry.key: entry.value for entry in model.metadata_props}.get(METADATA_KEY), name)
+    return ModelInfo.from_json(metadata_of(model).get(METADATA_KEY), name)
+
+
+def precision_of(model: onnx.ModelProto) -> str:
+    """The lowest that the graph computes in."""
+    if any(node.op_type == "DequantizeLinear" for node in model.graph.node):
+        return "int8"
+    return "fp16" if any(tensor.data_type == onnx.TensorProto.FLOAT16 for tensor in model.graph.initializer) else "fp32"
+
+
+def inputs_of(model: onnx.ModelProto) -> dict[str, TensorSpec]:
+    weights = {tensor.name for tensor in model.graph.initializer}  # older exporters list them as inputs too
+    kinds = {value.name: value.type.tensor_type for value in model.graph.input if value.name not in weights}
+    return {
+        name: TensorSpec(
+            onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type), tuple(side.dim_value or -1 for side in kind.shape.dim)
+        )
+        for name, kind in kinds.items()
+    }
 
 
 def describe(model: onnx.ModelProto, info: ModelInfo) -> None:
@@ -47,7 +77,7 @@ def convolutions(model: onnx.ModelProto) -> list[str]:
 
 
 def on_cpu(model: onnx.ModelProto) -> Recognizer:
-    return Recognizer(OnnxRuntimeBackend(model.SerializeToString(), "the model"))
+    return Recognizer(OnnxRuntimeSession(model.SerializeToString(), "the model"), "the model")
 
 
 def probe_crops(shape: Shape, count: int = 32) -> Array:

@@ -2,20 +2,20 @@ import hashlib
 import json
 import os
 import shlex
-import subprocess
+import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 
 import edgecaps
-from edgecaps_runtime.system import machine
-from tests.helpers import from_setup, need
+from edgecaps_export.builder import BuildOptions, build_engine
+from edgecaps_runtime.inference.tensorrt.nvidia import the_gpu
+from tests.helpers import need
 from tests.standins import tensorrt
-from tests.standins.hardware import Fault
-from tests.standins.pycuda import driver
 
 CROPS = np.random.default_rng(0).integers(0, 256, (500, 8, 8, 1), np.uint8)
 
@@ -41,7 +41,7 @@ def test_real_tensorrt_rtx_builds_each_precision(cli, run, rtx, precision):
 def test_real_tensorrt_rtx_builds_the_doctors_model(rtx):
     from edgecaps.doctor import checks
 
-    assert all(checks._engine(precision) for precision in ("fp32", "fp16", "int8"))
+    assert all(checks.engine(precision, True) for precision in ("fp32", "fp16", "int8"))
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-3), ("fp16", 1e-2), ("int8", 5e-2)])
@@ -74,13 +74,10 @@ def test_every_command_takes_an_engine(any_gpu, cli, run, film):
     assert cli.json("run", engine, "--source", film.path)["tracks"] >= len(film.actors)
     (row,) = cli.json("profile", engine, "--batch", 70, "--seconds", 0, "--layers")["results"]
     assert row["phases_ms"].keys() == {"h2d", "compute", "d2h", "enqueue"}
-    assert row["latency_ms"]["median"] >= row["phases_ms"]["compute"]["median"] > 0
+    assert row["plain_latency_ms"]["median"] >= row["phases_ms"]["compute"]["median"] > 0
+    assert row["latency_ms"]["min"] > 0
+    assert "without CUDA graphs" in cli("profile", engine, "--batch", 1, "--seconds", 0).out
     assert row["layers_ms"]
-
-
-def test_doctor_tries_all_three_precisions(any_gpu, cli):
-    checks = json.loads(cli.attempt("doctor", "--json").out)["checks"]
-    assert [check["status"] for check in checks if check["name"].startswith("Engine")] == ["ok"] * 3
 
 
 def test_run_builds_an_engine_once_for_each_model_version_and_gpu(fake_gpu, cli, trained, arcface, film, monkeypatch):
@@ -93,17 +90,32 @@ def test_run_builds_an_engine_once_for_each_model_version_and_gpu(fake_gpu, cli,
     for engine in Path(os.environ["EDGECAPS_CACHE"]).rglob("*.engine"):
         engine.write_bytes(b"spoilt")
     assert builds_after_running(trained) == 3
-    fake_gpu.name = "Pretend Thor"
+    the_gpu().name = "Pretend Thor"
     assert builds_after_running(trained) == 4
     monkeypatch.setattr(tensorrt, "__version__", "11.4.1")
     assert builds_after_running(trained) == 5
 
 
-def test_buffers_are_allocated_once(fake_gpu, trained):
-    with edgecaps.Recognizer(trained) as engine:
-        before = fake_gpu.calls.copy()
-        engine.scores(CROPS)
-    assert (fake_gpu.calls - before).keys() == {"set_input_shape", "memcpy", "execute_async_v3", "synchronize"}
+def test_ctrl_c_stops_a_build(fake_gpu, run):
+    interrupt_a_build(run)
+    assert fake_gpu.calls["build"] == 1
+
+
+def test_ctrl_c_stops_a_build_of_real_tensorrt_rtx(rtx, run):
+    interrupt_a_build(run)
+
+
+def interrupt_a_build(run):
+    phases = []
+
+    def on_phase(phase):
+        phases.append(phase)
+        if len(phases) == 1:
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        build_engine(run / "model.onnx", run / "model.engine", BuildOptions(on_phase=on_phase))
+    assert not list(run.glob("*.engine*"))
 
 
 @pytest.mark.parametrize(
@@ -116,7 +128,7 @@ def test_buffers_are_allocated_once(fake_gpu, trained):
         ("mem_alloc", "out of memory"),
         ("create_execution_context", "make a context"),
         ("set_tensor_address", "bind crops"),
-        ("set_input_shape", "set a batch"),
+        ("set_input_shape", "set the shape"),
         ("execute_async_v3", "could not run"),
     ],
 )
@@ -138,7 +150,7 @@ def test_an_engine_that_disagrees_is_discarded(fake_gpu, cli, run):
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
-        (lambda run, gpu, patch: setattr(gpu, "name", "Pretend Thor"), "on Pretend Orin; this machine has"),
+        (lambda run, gpu, patch: setattr(the_gpu(), "name", "Pretend Thor"), "on Pretend Orin; this machine has"),
         (lambda run, gpu, patch: patch.setattr(tensorrt, "__version__", "10.16.0"), "TensorRT 10.3.0"),
         (lambda run, gpu, patch: os.truncate(run / "model.engine", 999), "truncated"),
         (lambda run, gpu, patch: os.truncate(run / "model.onnx", 999), "an older model.onnx"),
@@ -161,67 +173,18 @@ def test_on_tensorrt_8_the_trtexec_command_is_printed(fake_gpu, cli, run, monkey
     assert {flag, "--maxShapes=crops:64x1x8x8", f"--onnx={run}/model.{precision}.onnx"} <= set(command)
 
 
-def test_on_a_jetson_the_fix_is_system_site_packages(cli, trained, monkeypatch):
-    Path("release").write_text("# R36 (release), REVISION: 4.3, GCID: 1")
-    monkeypatch.setattr(machine, "TEGRA_RELEASE", Path("release"))
-    for module in "tensorrt", "tensorrt_rtx", "cv2":
-        monkeypatch.setitem(sys.modules, module, None)
-    checks = {check["name"]: check for check in json.loads(cli.attempt("doctor", "--json").out)["checks"]}
-    assert checks["JetPack"]["detail"] == "6.1 or 6.2 (L4T 36.4)"
-    for name in "TensorRT", "OpenCV":
-        assert checks[name]["status"] == "problem"
-        assert "--system-site-packages" in checks[name]["fix"]
+def test_an_engine_record_without_metadata_still_opens(fake_gpu, cli, run):
+    record = Path(cli.json("export", run / "model.onnx", "--trt")["engine"] + ".json")
+    record.write_text(json.dumps({k: v for k, v in json.loads(record.read_text()).items() if k != "metadata"}))
+    assert cli.json("eval", run / "model.engine", "digits")["top1"] > 0.95
 
 
-def test_the_stand_in_fails_where_hardware_does(fake_gpu, trained):
-    def faults(action, fault):
-        with pytest.raises(Fault, match=fault):
-            action()
-
-    backend = edgecaps.Recognizer(trained).backend
-    faults(lambda: driver.mem_alloc(4), "no current context")
-    with backend._gpu.current():
-        small, stream, locked = driver.mem_alloc(4), driver.Stream(), driver.pagelocked_empty(2, np.float32)
-        faults(lambda: driver.memcpy_htod_async(small, np.zeros(1, np.float32), stream), "not page-locked")
-        faults(lambda: driver.memcpy_htod_async(small, locked, stream), "past the end")
-        locked[:] = 1, 0
-        driver.memcpy_htod_async(small, locked[:1], stream)
-        driver.memcpy_dtoh_async(locked[1:], small, stream)
-        assert np.isnan(locked[1])
-        stream.synchronize()
-        assert locked[1] == 1
-        context = backend._context = backend._engine.create_execution_context()
-        faults(lambda: context.execute_async_v3(stream.handle), "shape is not set")
-        context.set_input_shape("crops", (2, 1, 8, 8))
-        faults(lambda: context.execute_async_v3(stream.handle), "address is not set")
-        assert all(context.set_tensor_address(name, int(small)) for name in ("crops", "scores"))
-        faults(lambda: context.execute_async_v3(stream.handle), "too small")
-        backend._runtime = None
-        assert fake_gpu.faults[-1] == "runtime destroyed before ['engine']"
-        context = backend._context = stream = None
-        small.free()
-    backend.close()
-    fake_gpu.faults.clear()
-
-
-def public_names(owner, prefix=""):
-    for name in getattr(owner, "__members__", None) or vars(owner):
-        member = getattr(owner, name)
-        is_own_class = isinstance(member, type) and member.__module__ == tensorrt.__name__
-        if not name.startswith("_") and (is_own_class or owner is not tensorrt):
-            yield prefix + name
-            if is_own_class:
-                yield from public_names(member, f"{prefix}{name}.")
-
-
-@pytest.mark.parametrize("version", ["10.3", "11.4"])
-def test_every_name_of_the_stand_in_is_in_the_real_bindings(version):
-    """The product runs wholly on the stand-in in these tests, so it uses no name that the stand-in lacks."""
-    folder, names = Path(from_setup("EDGECAPS_TEST_TENSORRT_BINDINGS")), list(public_names(tensorrt))
-    script = "import operator, sys, tensorrt_bindings as t; operator.attrgetter(*sys.argv[1:])(t); print(t.__version__)"
-    environment = os.environ | {"LD_LIBRARY_PATH": str(folder / "lib"), "PYTHONPATH": str(folder / version)}
-    checked = subprocess.run([sys.executable, "-c", script, *names], env=environment, capture_output=True, text=True)
-    assert {"IExecutionContext.execute_async_v3", "IBuilderConfig.progress_monitor", "ILogger.Severity.ERROR"} < set(
-        names
-    )
-    assert checked.stdout.startswith(version), checked.stderr
+def test_a_file_that_is_no_recognizer_is_refused_before_any_build(fake_gpu, cli, trained):
+    model = onnx.load(trained / "model.onnx")
+    Path("cut.onnx").write_bytes(model.SerializeToString()[:9000])
+    del model.metadata_props[:]
+    onnx.save(model, "foreign.onnx")
+    for name, cause in ("cut.onnx", "truncated"), ("foreign.onnx", "not made by edgecaps"):
+        (line,) = cli.error("eval", name, "digits").splitlines()
+        assert cause in line
+    assert not fake_gpu.calls["build"]

@@ -176,6 +176,15 @@ def test_the_portability_rules_catch_what_rtx_lets_through(run):
         assert problem in "; ".join(portability.problems(model))
 
 
+def test_int8_quantizes_only_what_goes_into_a_convolution(cli, run):
+    for flags in [], ["--method", "entropy"], ["--keep-float", "conv2"]:
+        nodes = onnx.load(cli.json("export", run, "--precision", "int8", *flags)["model"]).graph.node
+        makers = {node.output[0]: node.op_type for node in nodes}
+        quantized = [makers.get(node.input[0], "weights") for node in nodes if node.op_type == "QuantizeLinear"]
+        assert "Conv" not in quantized
+        assert len(quantized) == 2 * quantized.count("weights") == (6 if "conv2" in flags else 8)
+
+
 def test_the_three_range_methods_differ(run):
     models = {edgecaps.export(run, precision="int8", method=method).model.read_bytes() for method in METHODS}
     assert len(models) == 3

@@ -1,18 +1,19 @@
-"""Strict stand-ins for tensorrt and pycuda. They compute with onnxruntime, and fail where real hardware does."""
+"""Strict stand-ins for tensorrt, pycuda and cuda-bindings. They compute on the CPU, and fail where hardware does."""
 
 import sys
 
-from edgecaps.api import recognizer
-from edgecaps.doctor import checks
+from edgecaps_runtime.inference.tensorrt import nvidia
 from tests.standins import pycuda, tensorrt
+from tests.standins.cuda.bindings import driver as cuda_driver
 from tests.standins.hardware import hardware
 from tests.standins.pycuda import driver
+
+MODULES = {"tensorrt": tensorrt, "pycuda": pycuda, "pycuda.driver": driver, "cuda.bindings.driver": cuda_driver}
 
 
 def install(monkeypatch):
     hardware.__init__()
-    for name, module in {"tensorrt": tensorrt, "pycuda": pycuda, "pycuda.driver": driver}.items():
+    for name, module in MODULES.items():
         monkeypatch.setitem(sys.modules, name, module)
-    for module in recognizer, checks:
-        monkeypatch.setattr(module, "has_nvidia_driver", lambda: True)
+    monkeypatch.setattr(nvidia, "has_nvidia_driver", lambda: True)
     return hardware

@@ -20,6 +20,8 @@ class Hardware:
         self.memory = {}
         self.page_locked = []
         self.streams = {}
+        self.capture = None  # a stream's handle, and the work that has been captured from it
+        self.lost_from_graphs = set()  # the names of work that a replay leaves out, as if it had escaped the capture
         self._threads = threading.local()
 
     @property
@@ -37,6 +39,15 @@ class Hardware:
         self.calls[call] += 1
         return call not in self.failing
 
+    def block(self, call):
+        """The same for a call that allocates or waits."""
+        self.insist(self.capture is None, f"{call} during a capture")
+        return self.use(call)
+
+    def submit(self, stream, work):
+        is_captured = self.capture and self.capture[0] == stream
+        (self.capture[1] if is_captured else self.streams[stream]).append(work)
+
     def release(self, kind, *, after=()):
         self.alive[kind] -= 1
         early = [other for other in after if self.alive[other]]
@@ -45,7 +56,7 @@ class Hardware:
 
     def assert_left_in_order(self):
         gc.collect()
-        assert (self.faults, self.pushed, self.memory, +self.alive) == ([], [], {}, Counter())
+        assert (self.faults, self.pushed, self.memory, self.capture, +self.alive) == ([], [], {}, None, Counter())
 
 
 hardware = Hardware()

@@ -3,9 +3,10 @@
 import enum
 import json
 import math
+import sys
+from contextlib import suppress
 
 import numpy as np
-import onnxruntime
 
 from tests.standins.hardware import hardware
 
@@ -22,6 +23,23 @@ class MemoryPoolType(enum.IntEnum):
 
 class BuilderFlag(enum.IntEnum):
     TF32 = 6
+
+
+class TensorIOMode(enum.IntEnum):
+    INPUT = 1
+    OUTPUT = 2
+
+
+class DataType(enum.Enum):
+    FLOAT = np.float32
+    HALF = np.float16
+    INT32 = np.int32
+    INT64 = np.int64
+    UINT8 = np.uint8
+
+
+def nptype(trt_type):
+    return trt_type.value
 
 
 class _Callback:
@@ -88,9 +106,12 @@ class OnnxParser:
 class IOptimizationProfile:
     __slots__ = ("_shapes",)
 
+    def __init__(self):
+        self._shapes = {}
+
     def set_shape(self, name, smallest, usual, largest):
-        hardware.insist(name == "crops" and smallest <= usual <= largest, "a profile that is out of order")
-        self._shapes = smallest, usual, largest
+        hardware.insist((np.diff([smallest, usual, largest], axis=0) >= 0).all(), "a profile that is out of order")
+        self._shapes[name] = smallest, usual, largest
 
 
 class ITimingCache:
@@ -100,6 +121,9 @@ class ITimingCache:
 
 class IBuilderConfig:
     __slots__ = ("_profile", "progress_monitor")
+
+    def __init__(self):
+        self._profile = IOptimizationProfile()
 
     def set_memory_pool_limit(self, pool, size):
         hardware.insist(pool is MemoryPoolType.WORKSPACE and size > 0, "a wrong memory pool")
@@ -126,6 +150,7 @@ class Builder:
     __slots__ = ("_logger",)
 
     def __init__(self, logger):
+        hardware.use("Builder")
         self._logger = logger
 
     def create_network(self, flags):
@@ -140,7 +165,8 @@ class Builder:
     def build_serialized_network(self, network, config):
         hardware.calls["build"] += 1
         monitor = config.progress_monitor
-        monitor.phase_start("Optimizing", None, 1)
+        with suppress(BaseException):  # as the real bindings do
+            monitor.phase_start("Optimizing", None, 1)
         goes_on = monitor._is_initialized and monitor.step_complete("Optimizing", 0)
         monitor.phase_finish("Optimizing")
         if "build" in hardware.failing or not goes_on:
@@ -160,78 +186,114 @@ class Runtime:
         if not hardware.use("deserialize_cuda_engine"):
             return _fail(self._logger, "the runtime's own words")
         shapes, _, model = bytes(plan).partition(b"\n")
-        return ICudaEngine(json.loads(shapes), onnxruntime.InferenceSession(model))
+        return ICudaEngine(json.loads(shapes), _Graph(model))
 
     def __del__(self):
         hardware.release("runtime", after=["engine"] * (hardware.alive["runtime"] == 1))
 
 
-class ICudaEngine:
-    __slots__ = ("_profile", "_session", "_shapes", "num_io_tensors")
+class _Graph:
+    """Computes with onnxruntime where the process has it, and with onnx's slow reference where it must do without."""
 
-    def __init__(self, profile, session):
+    def __init__(self, content):
+        import onnx.reference
+
+        model = onnx.load_model_from_string(content)
+        self.inputs = [value.name for value in model.graph.input]
+        tensors = {value.name: value.type.tensor_type for value in [*model.graph.input, *model.graph.output]}
+        self.shapes = {name: tuple(side.dim_value or -1 for side in kind.shape.dim) for name, kind in tensors.items()}
+        self.symbols = {name: [side.dim_param for side in kind.shape.dim] for name, kind in tensors.items()}
+        self.types = {name: onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type) for name, kind in tensors.items()}
+        fast = sys.modules.get("onnxruntime")
+        self.run = (fast.InferenceSession(content) if fast else onnx.reference.ReferenceEvaluator(model)).run
+
+
+class ICudaEngine:
+    __slots__ = ("_graph", "_profile", "num_io_tensors")
+
+    def __init__(self, profile, graph):
         hardware.alive["engine"] += 1
-        self._profile, self._session = profile, session
-        self._shapes = {tensor.name: (-1, *tensor.shape[1:]) for tensor in session.get_inputs() + session.get_outputs()}
-        self.num_io_tensors = len(self._shapes)
+        self._profile, self._graph, self.num_io_tensors = profile, graph, len(graph.shapes)
 
     def get_tensor_name(self, index):
-        return list(self._shapes)[index]
+        return list(self._graph.shapes)[index]
 
     def get_tensor_shape(self, name):
-        return self._shapes[name]
+        return self._graph.shapes[name]
+
+    def get_tensor_dtype(self, name):
+        return DataType(self._graph.types[name].type)
+
+    def get_tensor_mode(self, name):
+        return TensorIOMode.INPUT if name in self._graph.inputs else TensorIOMode.OUTPUT
 
     def get_tensor_profile_shape(self, name, profile):
-        return [tuple(shape) for shape in self._profile]
+        return [tuple(shape) for shape in self._profile[name]]
 
     def create_execution_context(self):
-        succeeds = hardware.use("create_execution_context")
-        return IExecutionContext(self._session, self._shapes, self._profile) if succeeds else None
+        return IExecutionContext(self._graph, self._profile) if hardware.block("create_execution_context") else None
 
     def __del__(self):
         hardware.release("engine", after=["execution context"] * (hardware.alive["engine"] == 1))
 
 
 class IExecutionContext:
-    __slots__ = ("_addresses", "_profile", "_session", "_shape", "_shapes", "profiler")
+    __slots__ = ("_addresses", "_changes", "_graph", "_is_warm", "_profile", "_shapes", "profiler")
 
-    def __init__(self, session, shapes, profile):
+    def __init__(self, graph, profile):
         hardware.alive["execution context"] += 1
-        self._session, self._shapes, self._profile = session, shapes, profile
-        self._addresses, self._shape, self.profiler = {}, None, None
+        self._graph, self._profile, self.profiler = graph, profile, None
+        self._addresses, self._is_warm, self._changes = {}, False, []
+        self._shapes = {name: graph.shapes[name] for name in graph.inputs}
 
     def set_input_shape(self, name, shape):
-        smallest, _, largest = self._profile
-        fits = smallest[0] <= shape[0] <= largest[0] and list(shape[1:]) == largest[1:]
-        self._shape = tuple(shape) if fits else None
-        return hardware.use("set_input_shape") and fits
+        smallest, _, largest = self._profile.get(name, [self._graph.shapes[name]] * 3)
+        if fits := len(shape) == len(largest) and (np.diff([smallest, shape, largest], axis=0) >= 0).all():
+            self._shapes[name], self._is_warm = tuple(shape), False
+            self._changes.append("reshaped")
+        return hardware.use("set_input_shape") and bool(fits)
+
+    def get_tensor_shape(self, name):
+        """A dynamic side of an output follows from an input's of the same name, or else from the data."""
+        symbols = self._graph.symbols
+        known = {s: side for own, shape in self._shapes.items() for s, side in zip(symbols[own], shape, strict=True)}
+        sides = zip(symbols[name], self._graph.shapes[name], strict=True)
+        return self._shapes.get(name) or tuple(known.get(symbol, -1) if symbol else side for symbol, side in sides)
 
     def set_tensor_address(self, name, address):
         self._addresses[name] = address
+        self._changes.append("bound again")
         return hardware.use("set_tensor_address") and type(address) is int and address in hardware.memory
 
     def execute_async_v3(self, stream_handle):
-        if not hardware.use("execute_async_v3"):
+        if not hardware.use("execute_async_v3") or (hardware.capture and "capture" in hardware.failing):
             return False
-        hardware.insist(self._shape, "the input's shape is not set")
-        hardware.insist(self._addresses.keys() == self._shapes.keys(), "an address is not set")
+        hardware.insist(not any(-1 in shape for shape in self._shapes.values()), "an input's shape is not set")
+        hardware.insist(self._addresses.keys() == self._graph.shapes.keys(), "an address is not set")
         hardware.insist(stream_handle in hardware.streams, "the default stream")
-        tensors = {name: self._tensor(name) for name in self._shapes}
-        crops, session = tensors.pop("crops"), self._session
+        if self.profiler or not self._is_warm:
+            hardware.block("an enqueue that is profiled, or the first at its shapes,")
+        self._is_warm = True
+        outputs = {name: self._tensor(name) for name in self._graph.shapes}
+        feeds = {name: outputs.pop(name) for name in self._graph.inputs}
+        run, changes, seen = self._graph.run, self._changes, len(self._changes)
 
-        def compute():
-            for tensor, values in zip(tensors.values(), session.run(list(tensors), {"crops": crops}), strict=True):
+        def execute_async_v3():
+            hardware.faults += [f"work of a context that was {change} since" for change in changes[seen:]]
+            for tensor, values in zip(outputs.values(), run(list(outputs), feeds), strict=True):
                 tensor[...] = values + hardware.score_error
 
-        hardware.streams[stream_handle].append(compute)
+        hardware.submit(stream_handle, execute_async_v3)
         if self.profiler and self.profiler._is_initialized:
             self.profiler.report_layer_time("conv1 + relu", 0.25)
         return True
 
     def _tensor(self, name):
-        shape, memory = (self._shape[0], *self._shapes[name][1:]), hardware.memory[self._addresses[name]]
-        hardware.insist(4 * math.prod(shape) <= len(memory), f"the buffer of {name} is too small")
-        return memory[: 4 * math.prod(shape)].view(np.float32).reshape(shape)
+        shape, memory = self.get_tensor_shape(name), hardware.memory[self._addresses[name]]
+        size = self._graph.types[name].itemsize * math.prod(shape)
+        hardware.insist(size <= len(memory), f"the buffer of {name} is too small")
+        return memory[:size].view(self._graph.types[name]).reshape(shape)
 
     def __del__(self):
+        self._changes.append("destroyed")
         hardware.release("execution context")

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.inference.model_file import BadModel
 from edgecaps_runtime.system.files import check_format, read_json
 
 FORMAT = 1
@@ -56,11 +57,11 @@ class ModelInfo:
     @classmethod
     def from_json(cls, text: str | None, name: object) -> "ModelInfo":
         if text is None:
-            raise UserError(f"{name} was not made by edgecaps: it has no class names. Make one with: edgecaps train")
+            raise BadModel(f"{name} was not made by edgecaps: it has no class names. Make one with: edgecaps train")
         try:
             value = json.loads(text)
             check_format(value["format"], FORMAT, name)
             classes, framing = tuple(map(str, value["classes"])), Framing.from_json(value["framing"])
             return cls(classes, value["head"], value["precision"], float(value["threshold"]), framing)
         except (ValueError, KeyError, TypeError) as error:
-            raise UserError(f"The metadata of {name} is damaged ({error}). Copy or export it again.") from error
+            raise BadModel(f"The metadata of {name} is damaged ({error}). Copy or export it again.") from error

@@ -8,6 +8,10 @@ MAX_BYTES = 2**31 - 1  # ONNX's own limit for one file
 _PICKLE_STARTS = (b"PK\x03\x04", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
+class BadModel(UserError):
+    """No other backend would do better with this file."""
+
+
 def read_model(path: Path) -> bytes:
     if not path.is_file():
         raise UserError(f"{path} does not exist. Give a run folder, an .onnx or an .engine file.")
@@ -22,5 +26,5 @@ def read_model(path: Path) -> bytes:
     return content
 
 
-def damaged_model(name: object) -> UserError:
-    return UserError(f"{name} is truncated or not an ONNX model. Copy it again, or give a run folder's model.onnx.")
+def damaged_model(name: object) -> BadModel:
+    return BadModel(f"{name} is truncated or not an ONNX model. Copy it again, or give a run folder's model.onnx.")

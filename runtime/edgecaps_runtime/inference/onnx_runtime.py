@@ -1,19 +1,24 @@
-"""onnxruntime, on CUDA where it is built for it and on the CPU otherwise."""
+"""onnxruntime, on CUDA where it is built for it and on the CPU otherwise. It is imported only when it is needed."""
 
 import json
 import logging
+import sys
 import tempfile
 import time
 from collections import defaultdict
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-import onnxruntime
+import numpy as np
 
-from edgecaps_runtime.inference.metadata import INPUT, METADATA_KEY, ModelInfo
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.inference import Tensors, TensorSpec, check_feeds
 from edgecaps_runtime.inference.model_file import damaged_model
-from edgecaps_runtime.system.machine import usable_cores
-from edgecaps_runtime.types import Array, Shape
+from edgecaps_runtime.system.isolation import Crashed, call_in_child
+from edgecaps_runtime.system.machine import require, usable_cores
+from edgecaps_runtime.types import Array
 
 log = logging.getLogger(__name__)
 
@@ -21,8 +26,40 @@ CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 MAX_THREADS = 4  # more only wait for each other on a network this small
 
 
+class NoOnnxRuntime(UserError):
+    pass
+
+
+def load_onnxruntime() -> Any:
+    """The module. Importing it can abort a process, so another process tries first."""
+    if "onnxruntime" not in sys.modules and (crash := _crash_on_import()):
+        raise NoOnnxRuntime(
+            f"onnxruntime cannot be used: importing it {crash}. Its releases for Python 3.10 abort when some CPU cores "
+            "are offline, as in a Jetson's lower power modes. Choose a mode with every core (MAXN, which is 0 on an "
+            "AGX Orin: sudo nvpmodel -m 0), or run a TensorRT engine, which needs no onnxruntime."
+        )
+    try:
+        return require("onnxruntime")
+    except UserError as error:
+        raise NoOnnxRuntime(str(error)) from error
+
+
+@cache
+def _crash_on_import() -> str | None:
+    try:
+        call_in_child(_import)
+    except Crashed as crash:
+        return str(crash)
+    return None
+
+
+def _import() -> None:
+    with suppress(UserError):  # the caller finds that out by itself
+        require("onnxruntime")
+
+
 def session_options(threads: int) -> Any:
-    options = onnxruntime.SessionOptions()
+    options = load_onnxruntime().SessionOptions()
     options.log_severity_level = 3
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")  # idle spinning starves video decoding
@@ -30,9 +67,10 @@ def session_options(threads: int) -> Any:
     return options
 
 
-class OnnxRuntimeBackend:
+class OnnxRuntimeSession:
     def __init__(self, model: bytes, name: object, *, cuda: bool = False, threads: int | None = None) -> None:
-        cuda = cuda and CUDA in onnxruntime.get_available_providers()
+        self._library, self._model_name = load_onnxruntime(), name
+        cuda = cuda and CUDA in self._library.get_available_providers()
         self._model, self._providers = model, [CUDA, CPU] if cuda else [CPU]
         self._threads = threads or min(usable_cores(), MAX_THREADS)
         try:
@@ -43,23 +81,27 @@ class OnnxRuntimeBackend:
         if cuda and not on_cuda:
             log.warning("onnxruntime could not start CUDA and runs on the CPU. See: edgecaps doctor")
         self.name = f"onnxruntime ({'CUDA' if on_cuda else 'CPU'})"
-        self.info = ModelInfo.from_json(self._session.get_modelmeta().custom_metadata_map.get(METADATA_KEY), name)
-        self.shape = Shape(*self._session.get_inputs()[0].shape[1:])
-        self._outputs = [output.name for output in self._session.get_outputs()]
+        self.metadata = dict(self._session.get_modelmeta().custom_metadata_map)
+        self.inputs = {tensor.name: _spec(tensor) for tensor in self._session.get_inputs()}
+        self.outputs = {tensor.name: _spec(tensor) for tensor in self._session.get_outputs()}
+        self.batch_sizes = tuple(side for spec in list(self.inputs.values())[:1] for side in spec.shape[:1] if side > 0)
 
-    def run(self, crops: Array) -> dict[str, Array]:
-        return dict(zip(self._outputs, self._session.run(self._outputs, {INPUT: crops}), strict=True))
+    def run(self, feeds: Tensors) -> dict[str, Array]:
+        if self._session is None:
+            raise UserError(f"{self._model_name} was closed. Open it again.")
+        check_feeds(feeds, self.inputs, self._model_name)
+        return dict(zip(self.outputs, self._session.run(None, feeds), strict=True))
 
-    def time_phases(self, crops: Array) -> dict[str, float]:
+    def time_phases(self, feeds: Tensors) -> dict[str, float]:
         start = time.perf_counter()
-        self.run(crops)
+        self.run(feeds)
         return {"latency": (time.perf_counter() - start) * 1000}
 
-    def time_layers(self, crops: Array, repeats: int) -> dict[str, float]:
+    def time_layers(self, feeds: Tensors, repeats: int) -> dict[str, float]:
         with tempfile.TemporaryDirectory() as folder:
             session = self._open(profile_prefix=f"{folder}/profile")
             for _ in range(repeats + 1):
-                session.run(None, {INPUT: crops})
+                session.run(None, feeds)
             events = json.loads(Path(session.end_profiling()).read_bytes())
         times: dict[str, list[float]] = defaultdict(list)
         for event in events:
@@ -74,4 +116,10 @@ class OnnxRuntimeBackend:
         options = session_options(self._threads)
         if profile_prefix:
             options.enable_profiling, options.profile_file_prefix = True, profile_prefix
-        return onnxruntime.InferenceSession(self._model, options, providers=self._providers)
+        return self._library.InferenceSession(self._model, options, providers=self._providers)
+
+
+def _spec(tensor: Any) -> TensorSpec:
+    kind = tensor.type.removeprefix("tensor(").removesuffix(")")
+    dtype = np.sctypeDict.get({"float": "float32"}.get(kind, kind), object)
+    return TensorSpec(np.dtype(dtype), tuple(side if isinstance(side, int) else -1 for side in tensor.shape))

@@ -8,9 +8,10 @@ import numpy as np
 
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.images import read_image, shrink, without_grey_axis
-from edgecaps_runtime.inference import Backend
-from edgecaps_runtime.inference.metadata import SCORES
-from edgecaps_runtime.types import Array
+from edgecaps_runtime.inference import Session
+from edgecaps_runtime.inference.batches import run_in_batches
+from edgecaps_runtime.inference.metadata import INPUT, METADATA_KEY, SCORES, ModelInfo
+from edgecaps_runtime.types import Array, Shape
 
 BATCH = 256
 
@@ -28,9 +29,15 @@ def to_input(crops: Array) -> Array:
 
 
 class Recognizer:
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Session, name: object) -> None:
+        """It owns the session, and closes it even if that holds no recognizer."""
         self.backend = backend
-        self.info, self.shape = backend.info, backend.shape
+        try:
+            self.info = ModelInfo.from_json(backend.metadata.get(METADATA_KEY), name)
+        except UserError:
+            backend.close()
+            raise
+        self.shape = Shape(*backend.inputs[INPUT].shape[1:])
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -49,7 +56,8 @@ class Recognizer:
                 f"Expected uint8 crops of shape {('N', *expected)}, got {crops.dtype} {crops.shape}. "
                 "For images of any size, use predict()."
             )
-        parts = [self.backend.run(to_input(crops[at : at + BATCH]))[name] for at in range(0, len(crops), BATCH)]
+        batches = (to_input(crops[at : at + BATCH]) for at in range(0, len(crops), BATCH))
+        parts = [run_in_batches(self.backend, {INPUT: batch})[name] for batch in batches]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def predict(self, images: Iterable[Array | Path | str]) -> list[Prediction]:

@@ -1,15 +1,18 @@
-"""Timing a backend the way trtexec does."""
+"""Timing a session the way trtexec does."""
 
 import math
 import statistics
 import time
-from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
-from edgecaps_runtime.inference import Backend
+from edgecaps_runtime.inference import Session, Tensors, noise
+from edgecaps_runtime.inference.batches import padded_batches, run_in_batches
+
+Value = TypeVar("Value")
 
 WARM_UP_SECONDS, FEWEST_QUERIES, LAYER_REPEATS = 0.2, 10, 50
 
@@ -23,23 +26,40 @@ def summarize(milliseconds: Iterable[float]) -> dict[str, float]:
     return {"min": ordered[0], **middle, **percentiles, "max": ordered[-1]}
 
 
-def measure(backend: Backend, batch: int, seconds: float, *, layers: bool = False) -> dict[str, Any]:
-    crops = np.random.default_rng(0).random((batch, *backend.shape), np.float32)
-    start = time.perf_counter()
-    while time.perf_counter() - start < WARM_UP_SECONDS:
-        backend.run(crops)
-    phases: dict[str, list[float]] = defaultdict(list)
-    start = time.perf_counter()
-    while (elapsed := time.perf_counter() - start) < seconds or len(phases["latency"]) < FEWEST_QUERIES:
-        for phase, milliseconds in backend.time_phases(crops).items():
-            phases[phase].append(milliseconds)
-    latencies = phases.pop("latency")
+def measure(session: Session, batch: int, seconds: float, *, layers: bool = False) -> dict[str, Any]:
+    """A query is `batch` samples, split and padded as they are when the model is in use."""
+    rng = np.random.default_rng(0)
+    feeds = {name: noise((batch, *shape[1:]), dtype, rng) for name, (dtype, shape) in session.inputs.items()}
+    parts = list(padded_batches(feeds, session.batch_sizes))
+
+    def summed(times_of: Callable[[Tensors], dict[str, float]]) -> dict[str, float]:
+        each = [times_of(part) for part in parts]
+        return {name: sum(times.get(name, 0) for times in each) for name in each[0]}
+
+    def query() -> None:
+        run_in_batches(session, feeds)
+
+    _repeat(query, WARM_UP_SECONDS)
+    queries, _ = _repeat(partial(summed, session.time_phases), seconds / 2)
+    phases = {phase: summarize(times[phase] for times in queries) for phase in queries[0]}
+    # Apart from the phases, since timing those runs an engine twice.
+    calls, elapsed = _repeat(query, seconds / 2)
     return {
         "batch": batch,
-        "queries": len(latencies),
-        "latency_ms": summarize(latencies),
-        "phases_ms": {phase: summarize(times) for phase, times in phases.items()},
-        "throughput_qps": len(latencies) / elapsed,
-        "crops_per_second": batch * len(latencies) / elapsed,
-        "layers_ms": backend.time_layers(crops, LAYER_REPEATS) if layers else {},
+        "queries": len(queries),
+        "latency_ms": phases.pop("latency"),
+        "plain_latency_ms": phases.pop("plain_latency", None),
+        "phases_ms": phases,
+        "throughput_qps": len(calls) / elapsed,
+        "crops_per_second": batch * len(calls) / elapsed,
+        "layers_ms": summed(partial(session.time_layers, repeats=LAYER_REPEATS)) if layers else {},
     }
+
+
+def _repeat(call: Callable[[], Value], seconds: float) -> tuple[list[Value], float]:
+    """The results of as many calls as fit in `seconds`, and the time that they took."""
+    results: list[Value] = []
+    start = time.perf_counter()
+    while (elapsed := time.perf_counter() - start) < seconds or len(results) < FEWEST_QUERIES:
+        results.append(call())
+    return results, elapsed

@@ -20,6 +20,7 @@ _DESKTOP_FIXES = {
     "torch": "Run: pip install torch safetensors",
     "tensorrt": f"Run: pip install '.[tensorrt]' {_IN_CLONE}, or '.[rtx]' for TensorRT-RTX.",
     "tensorrt_rtx": f"Run: pip install '.[rtx]' {_IN_CLONE}.",
+    "cuda": "Run: pip install cuda-bindings",
     "pycuda": "Put the CUDA toolkit's nvcc on PATH and run: pip install pycuda",
 }
 _JETSON_FIXES = {

@@ -32,7 +32,7 @@ class Device:
         return hardware.name
 
     def retain_primary_context(self):
-        hardware.alive["primary context"] += 1
+        hardware.calls["retain_primary_context"] += 1
         return Context()
 
 
@@ -44,11 +44,6 @@ class Context:
     def pop():
         hardware.insist(hardware.pushed, "pop without push")
         hardware.pushed.pop()
-
-    def detach(self):
-        hardware.insist(self not in hardware.pushed, "detach while current")
-        hardware.alive["primary context"] -= 1
-        hardware.insist(hardware.alive["primary context"] or not +hardware.alive, f"detach before {+hardware.alive}")
 
 
 class DeviceAllocation:
@@ -62,31 +57,33 @@ class DeviceAllocation:
 
     def free(self):
         hardware.insist(not any(hardware.streams.values()), "free with work on a stream")
-        hardware.release("memory", after=["execution context"] * (hardware.alive["primary context"] == 1))
+        hardware.block("free")
+        hardware.release("memory", after=["execution context"] * (hardware.alive["stream"] == 1))
         del hardware.memory[self._address]
 
 
 def mem_alloc(size):
-    if not hardware.use("mem_alloc"):
+    if not hardware.block("mem_alloc"):
         raise Error("cuMemAlloc failed: out of memory")
     return DeviceAllocation(size)
 
 
 def pagelocked_empty(shape, dtype):
-    hardware.use("pagelocked_empty")
-    hardware.page_locked.append(np.full(shape, np.nan, dtype))
+    hardware.block("pagelocked_empty")
+    hardware.page_locked.append(np.empty(shape, dtype))
+    hardware.page_locked[-1].view(np.uint8)[...] = 255  # as a float, NaN
     return hardware.page_locked[-1]
 
 
 class Stream:
     def __init__(self):
-        hardware.use("Stream")
+        hardware.block("Stream")
         hardware.alive["stream"] += 1
         self.handle = next(_addresses)
         hardware.streams[self.handle] = []
 
     def synchronize(self):
-        hardware.use("synchronize")
+        hardware.block("synchronize")
         while work := hardware.streams[self.handle]:
             work.pop(0)()
 
@@ -101,7 +98,7 @@ class Event:
 
     def record(self, stream):
         self._at = None
-        hardware.streams[stream.handle].append(lambda: setattr(self, "_at", time.perf_counter()))
+        hardware.submit(stream.handle, lambda: setattr(self, "_at", time.perf_counter()))
 
     def time_till(self, other):
         hardware.insist(self._at and other._at, "an event was read before it happened")
@@ -116,12 +113,22 @@ def _ends(host, device):
     return host.reshape(-1).view(np.uint8), hardware.memory[int(device)][: host.nbytes]
 
 
+def _copy(name, target, source, address):
+    def work():
+        hardware.insist(address in hardware.memory, "a copy with memory that was freed")
+        np.copyto(target, source)
+
+    work.__name__ = name
+    return work
+
+
 def memcpy_htod_async(device, host, stream):
     here, there = _ends(host, device)
-    hardware.streams[stream.handle].append(lambda: np.copyto(there, here))
+    hardware.submit(stream.handle, _copy("memcpy_htod_async", there, here, int(device)))
 
 
 def memcpy_dtoh_async(host, device, stream):
     here, there = _ends(host, device)
-    host[...] = np.nan
-    hardware.streams[stream.handle].append(lambda: np.copyto(here, there))
+    if hardware.capture is None:
+        here[...] = 255
+    hardware.submit(stream.handle, _copy("memcpy_dtoh_async", here, there, int(device)))

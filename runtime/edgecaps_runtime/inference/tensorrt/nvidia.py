@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 from edgecaps_runtime.errors import UserError
@@ -56,7 +57,7 @@ class TensorRT:
 
 
 class Gpu:
-    """The first GPU and its primary context, which TensorRT shares."""
+    """The first GPU and its primary context, which TensorRT shares. Get it from `the_gpu`."""
 
     def __init__(self) -> None:
         self.cuda: Any = require("pycuda.driver")
@@ -77,8 +78,11 @@ class Gpu:
         finally:
             self.cuda.Context.pop()
 
-    def close(self) -> None:
-        self._context.detach()
+
+@cache
+def the_gpu() -> Gpu:
+    """One context for every session and build, held until the process ends: releasing it would destroy their memory."""
+    return Gpu()
 
 
 def has_nvidia_driver() -> bool:
@@ -89,12 +93,8 @@ def has_nvidia_driver() -> bool:
     return True
 
 
-def gpu_name(*, required: bool = False) -> str | None:
+def gpu_if_any() -> Gpu | None:
     try:
-        gpu = Gpu()
+        return the_gpu()
     except UserError:
-        if required:
-            raise
         return None
-    gpu.close()
-    return gpu.name

@@ -6,9 +6,9 @@ from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.inference.metadata import ModelInfo
+from edgecaps_runtime.inference.metadata import METADATA_KEY
 from edgecaps_runtime.inference.model_file import read_model
-from edgecaps_runtime.inference.nvidia import BUILDERS
+from edgecaps_runtime.inference.tensorrt.nvidia import BUILDERS
 from edgecaps_runtime.system.files import read_json, sha256, write_bytes, write_json
 
 FORMAT = 1
@@ -16,7 +16,7 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class EngineRecord:
-    model: ModelInfo
+    metadata: dict[str, str]  # the ONNX file's, which a plan does not keep
     onnx_sha256: str
     plan_sha256: str
     builder: str
@@ -35,19 +35,26 @@ def rebuild_hint(engine: Path) -> str:
 
 def write_engine(path: Path, plan: bytes, record: EngineRecord) -> None:
     write_bytes(path, plan)
-    write_json(record_path(path), {"format": FORMAT, **asdict(record), "model": json.loads(record.model.to_json())})
+    stored = asdict(record)
+    model = json.loads(stored["metadata"].pop(METADATA_KEY, "null"))
+    write_json(record_path(path), {"format": FORMAT, "model": model, **stored})
 
 
-def read_engine(path: Path) -> tuple[bytes, EngineRecord]:
-    """The plan, once it is known to be whole and to match the ONNX file beside it, if there is one."""
+def read_engine(path: Path) -> tuple[bytes, EngineRecord | None]:
+    """The plan, once it is known to be whole and to match the ONNX file beside it, if there is one.
+
+    A plan that another tool built has no record.
+    """
     plan = read_model(path)
     if not record_path(path).exists():
-        raise UserError(f"{record_path(path)}, which holds the class names, is missing. {rebuild_hint(path)}")
+        return plan, None
     stored = read_json(record_path(path), FORMAT)
+    stored.setdefault("metadata", {})
     names = [field.name for field in fields(EngineRecord)]
-    if not stored.keys() >= set(names) or stored["builder"] not in BUILDERS:
+    if not stored.keys() >= {"model", *names} or stored["builder"] not in BUILDERS:
         raise UserError(f"{record_path(path)} is damaged. {rebuild_hint(path)}")
-    stored["model"] = ModelInfo.from_json(json.dumps(stored["model"]), record_path(path))
+    if stored["model"] is not None:
+        stored["metadata"][METADATA_KEY] = json.dumps(stored["model"])
     record = EngineRecord(*(stored[name] for name in names))
     if sha256(plan) != record.plan_sha256:
         raise UserError(f"{path} is truncated or was changed after it was built. {rebuild_hint(path)}")

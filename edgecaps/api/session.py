@@ -1,0 +1,71 @@
+"""From any ONNX file or engine to a session, building an engine if one is due."""
+
+import logging
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, get_args
+
+from edgecaps.config.options import BackendChoice
+from edgecaps.progress import spinner
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.inference import Session
+from edgecaps_runtime.inference.model_file import BadModel, read_model
+from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession
+from edgecaps_runtime.inference.tensorrt import nvidia
+from edgecaps_runtime.inference.tensorrt.engine_file import record_path
+from edgecaps_runtime.inference.tensorrt.session import TensorRTSession
+from edgecaps_runtime.system.files import safe_name, sha256
+from edgecaps_runtime.system.machine import cache_folder
+
+if TYPE_CHECKING:
+    import onnx
+
+    from edgecaps_export.builder import Ranges
+
+log = logging.getLogger(__name__)
+
+
+def open_session(
+    path: Path,
+    choice: BackendChoice = "auto",
+    threads: int | None = None,
+    before_build: Callable[["onnx.ModelProto"], "Ranges"] = lambda model: {},
+) -> Session:
+    """`before_build` may refuse a model before minutes are spent on it, and gives the sizes of its dynamic inputs."""
+    if choice not in get_args(BackendChoice):
+        raise UserError(f"There is no backend {choice!r}. Choose from: {', '.join(get_args(BackendChoice))}.")
+    if path.suffix == ".engine":
+        if choice == "onnxruntime":
+            raise UserError(f"onnxruntime cannot run the engine {path}. Give the .onnx file that it came from.")
+        return TensorRTSession(path)
+    content = read_model(path)
+    if choice == "tensorrt":
+        return _from_cached_engine(path, content, before_build)
+    if choice == "auto" and nvidia.has_nvidia_driver():
+        try:
+            return _from_cached_engine(path, content, before_build)
+        except BadModel:  # the user's to mend, and no reason to fall back
+            raise
+        except UserError as reason:
+            log.warning("Falling back from TensorRT to onnxruntime: %s", reason)
+    return OnnxRuntimeSession(content, path, cuda=True, threads=threads)
+
+
+def _from_cached_engine(path: Path, content: bytes, before_build: Callable[["onnx.ModelProto"], "Ranges"]) -> Session:
+    library = nvidia.TensorRT.find()
+    key = f"{sha256(content)[:24]} {library.builder} {library.version} {nvidia.the_gpu().name}"
+    engine = cache_folder() / "engines" / f"{safe_name(key)}.engine"
+    if engine.exists() and record_path(engine).exists():
+        try:
+            return TensorRTSession(engine)
+        except UserError:
+            log.warning("The cached engine for %s does not load, and is built again.", path)
+
+    from edgecaps_export.builder import BuildOptions, build_engine
+    from edgecaps_export.graphs import read_graph
+
+    ranges = before_build(read_graph(path))
+    log.info("Building an engine for %s. This happens once and can take some minutes.", path)
+    with spinner("Building") as on_phase:
+        build_engine(path, engine, BuildOptions(on_phase=on_phase, ranges=ranges))
+    return TensorRTSession(engine)

@@ -1,0 +1,138 @@
+"""A deserialized engine with its buffers and its stream. Every call needs the GPU's context to be current."""
+
+import math
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.inference import Tensors, TensorSpec
+from edgecaps_runtime.inference.tensorrt.engine_file import rebuild_hint
+from edgecaps_runtime.inference.tensorrt.nvidia import TensorRT
+from edgecaps_runtime.types import Array
+
+Shapes = Mapping[str, tuple[int, ...]]
+
+
+class Engine:
+    """Callers name its execution contexts by number, and no local here holds one, a buffer or the stream: a traceback
+    would keep it alive past close(), which must destroy them in order.
+    """
+
+    def __init__(self, path: Path, library: TensorRT, cuda: Any) -> None:
+        self.inputs: dict[str, TensorSpec] = {}
+        self.outputs: dict[str, TensorSpec] = {}
+        self.smallest: dict[str, tuple[int, ...]] = {}
+        self.largest: dict[str, tuple[int, ...]] = {}
+        self.stream: Any = None
+        self._path, self._trt, self._cuda = path, library.module, cuda
+        self._messages: list[str] = []
+        self._logger = library.logger(self._messages)
+        self._runtime: Any = None
+        self._engine: Any = None
+        self._contexts: list[Any] = []
+        self._host: dict[str, Array] = {}  # flat and page-locked, as asynchronous copies need
+        self._device: dict[str, Any] = {}
+        self._views: list[dict[str, Array]] = []  # of the host's buffers, at each context's shapes
+
+    def load(self, plan: bytes) -> None:
+        """Afterwards context 0 exists, and the buffers fit the largest shapes."""
+        self._runtime = self._trt.Runtime(self._logger)
+        self._engine = self._runtime.deserialize_cuda_engine(plan)
+        self._check(self._engine is not None, "load")
+        for name in map(self._engine.get_tensor_name, range(self._engine.num_io_tensors)):
+            self._describe(name)
+        self.stream = self._cuda.Stream()
+        self._create_context()
+        for name, shape in self._resolve(0, self.largest).items():
+            self._host[name] = self._cuda.pagelocked_empty(math.prod(shape), (self.inputs | self.outputs)[name].dtype)
+            self._device[name] = self._cuda.mem_alloc(self._host[name].nbytes)
+        self._bind(0)
+        self.set_shapes(0, self.largest)
+
+    def add_context(self, shapes: Shapes) -> int:
+        number = self._create_context()
+        self._bind(number)
+        self.set_shapes(number, shapes)
+        return number
+
+    def drop_contexts(self, first: int) -> None:
+        del self._contexts[first:], self._views[first:]
+
+    def set_shapes(self, context: int, shapes: Shapes) -> None:
+        views = self._views[context]
+        if not views or any(views[name].shape != shape for name, shape in shapes.items()):
+            views.clear()
+            resolved = self._resolve(context, shapes)
+            views |= {name: self._host[name][: math.prod(shape)].reshape(shape) for name, shape in resolved.items()}
+
+    def set_profiler(self, context: int, profiler: Any) -> None:
+        self._contexts[context].profiler = profiler
+
+    def write(self, context: int, feeds: Tensors) -> None:
+        for name, array in feeds.items():
+            self._views[context][name][...] = array
+
+    def enqueue(self, context: int, mark: Callable[[], None] = lambda: None) -> None:
+        """The copies in, the engine, and the copies out. `mark` is called before, between and after them."""
+        mark()
+        for name in self.inputs:
+            self._cuda.memcpy_htod_async(self._device[name], self._views[context][name], self.stream)
+        mark()
+        self._check(self._contexts[context].execute_async_v3(self.stream.handle), "run")
+        mark()
+        for name in self.outputs:
+            self._cuda.memcpy_dtoh_async(self._views[context][name], self._device[name], self.stream)
+        mark()
+
+    def read(self, context: int) -> dict[str, Array]:
+        self.stream.synchronize()
+        return {name: np.array(self._views[context][name]) for name in self.outputs}
+
+    def close(self) -> None:
+        # Each is destroyed with its last reference, and each must go before the next.
+        self.drop_contexts(0)
+        self._engine = None
+        self._runtime = None
+        self._host.clear()
+        while self._device:
+            self._device.popitem()[1].free()
+        self.stream = None
+
+    def _describe(self, name: str) -> None:
+        dtype = np.dtype(self._trt.nptype(self._engine.get_tensor_dtype(name)))
+        spec = TensorSpec(dtype, tuple(self._engine.get_tensor_shape(name)))
+        if self._engine.get_tensor_mode(name) != self._trt.TensorIOMode.INPUT:
+            self.outputs[name] = spec
+            return
+        limits = self._engine.get_tensor_profile_shape(name, 0) if -1 in spec.shape else [spec.shape]
+        self.inputs[name], self.smallest[name], self.largest[name] = spec, tuple(limits[0]), tuple(limits[-1])
+
+    def _create_context(self) -> int:
+        self._contexts.append(self._engine.create_execution_context())
+        self._views.append({})
+        self._check(self._contexts[-1] is not None, "make a context for")
+        return len(self._contexts) - 1
+
+    def _bind(self, context: int) -> None:
+        for name in self._device:
+            self._check(self._contexts[context].set_tensor_address(name, int(self._device[name])), f"bind {name} of")
+
+    def _resolve(self, context: int, shapes: Shapes) -> Shapes:
+        """Set the inputs' shapes, and return them with the outputs' that follow."""
+        for name, shape in shapes.items():
+            self._check(self._contexts[context].set_input_shape(name, shape), f"set the shape {shape} on {name} of")
+        outputs = {name: tuple(self._contexts[context].get_tensor_shape(name)) for name in self.outputs}
+        if varying := [name for name, shape in outputs.items() if -1 in shape]:
+            raise UserError(
+                f"The size of {varying[0]}, an output of {self._path}, depends on the data, as NMS's does. "
+                "Export the model without that step, or use --backend onnxruntime."
+            )
+        return {**shapes, **outputs}
+
+    def _check(self, succeeded: bool, action: str) -> None:
+        if not succeeded:
+            reason = "; ".join(self._messages) or "it gave no reason"
+            raise UserError(f"TensorRT could not {action} {self._path}: {reason}.\n{rebuild_hint(self._path)}")

@@ -1,0 +1,96 @@
+"""Launching an engine: as one CUDA graph for each set of input shapes, or else by plain enqueues."""
+
+import logging
+from collections.abc import Callable, Iterable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.inference import Tensors, noise
+from edgecaps_runtime.inference.tensorrt.cuda_graph import CudaGraph
+from edgecaps_runtime.inference.tensorrt.engine import Engine, Shapes
+from edgecaps_runtime.types import Array
+
+log = logging.getLogger(__name__)
+
+PLAIN = 0  # the execution context that takes any shapes. A graph needs one of its own, whose shapes never change
+MOST_GRAPHS = 24
+TOLERANCE = 1e-3
+
+
+class _Replay(NamedTuple):
+    context: int
+    graph: CudaGraph
+
+
+class Launcher:
+    def __init__(self, engine: Engine, cuda_error: type[Exception], *, graphs: bool) -> None:
+        self.uses_graphs = graphs
+        self.failure: str | None = None  # why they were given up
+        self._engine, self._cuda_error = engine, cuda_error
+        self._replays: dict[frozenset[tuple[str, tuple[int, ...]]], _Replay] = {}
+        self._rng = np.random.default_rng(0)
+
+    def capture(self, every_shapes: Iterable[Shapes]) -> None:
+        """Make graphs for the shapes that have none. If one fails, or fails its check, all are given up."""
+        new = [shapes for shapes in every_shapes if frozenset(shapes.items()) not in self._replays]
+        if not self.uses_graphs or not (new := new[: MOST_GRAPHS - len(self._replays)]):
+            return
+        for shapes in new:  # what fails without a graph too is an error, and no reason to go on without them
+            self.run_plain(self._random_feeds(shapes))
+        try:
+            for shapes in new:
+                self._replays[frozenset(shapes.items())] = self._captured(shapes)
+            for shapes in new:
+                self._check_replay(shapes)
+        except (UserError, self._cuda_error) as reason:
+            self.failure = str(reason).partition("\n")[0]
+            log.warning("Going on without CUDA graphs, which is slower: %s", self.failure)
+            self.close()
+
+    def run(self, feeds: Tensors, mark: Callable[[], None] = lambda: None) -> dict[str, Array]:
+        """By the graph for these shapes, if there is one. `mark` is called before and after the launch."""
+        if (replay := self._replays.get(frozenset(shapes_of(feeds).items()))) is None:
+            return self.run_plain(feeds, mark)
+        self._engine.write(replay.context, feeds)
+        mark()
+        replay.graph.launch()
+        mark()
+        return self._engine.read(replay.context)
+
+    def run_plain(
+        self, feeds: Tensors, mark: Callable[[], None] = lambda: None, context: int = PLAIN
+    ) -> dict[str, Array]:
+        self._engine.set_shapes(context, shapes_of(feeds))
+        self._engine.write(context, feeds)
+        self._engine.enqueue(context, mark)
+        return self._engine.read(context)
+
+    def close(self) -> None:
+        self.uses_graphs = False
+        while self._replays:
+            self._replays.popitem()[1].graph.close()
+        self._engine.drop_contexts(PLAIN + 1)
+
+    def _captured(self, shapes: Shapes) -> _Replay:
+        context = self._engine.add_context(shapes)
+        # After a change of shapes, TensorRT's first run allocates and waits, which a capture does not allow.
+        self.run_plain(self._random_feeds(shapes), context=context)
+        return _Replay(context, CudaGraph(self._engine.stream.handle, partial(self._engine.enqueue, context)))
+
+    def _check_replay(self, shapes: Shapes) -> None:
+        """The replay goes first, so that no buffer holds the right answer yet."""
+        feeds = self._random_feeds(shapes)
+        replayed, expected = self.run(feeds), self.run_plain(feeds)
+        for name in expected:
+            if not np.allclose(replayed[name], expected[name], TOLERANCE, TOLERANCE, equal_nan=True):
+                raise UserError(f"a replay gave other {name} than a plain enqueue did.")
+
+    def _random_feeds(self, shapes: Shapes) -> Tensors:
+        return {name: noise(shape, self._engine.inputs[name].dtype, self._rng) for name, shape in shapes.items()}
+
+
+def shapes_of(feeds: Tensors) -> Shapes:
+    return {name: array.shape for name, array in feeds.items()}

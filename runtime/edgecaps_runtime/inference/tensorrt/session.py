@@ -1,0 +1,140 @@
+"""Any TensorRT engine as a session, safe to use from any thread."""
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.inference import Tensors, check_feeds
+from edgecaps_runtime.inference.tensorrt.engine import Engine, Shapes
+from edgecaps_runtime.inference.tensorrt.engine_file import EngineRecord, read_engine, rebuild_hint
+from edgecaps_runtime.inference.tensorrt.launcher import Launcher, shapes_of
+from edgecaps_runtime.inference.tensorrt.nvidia import TensorRT, the_gpu
+from edgecaps_runtime.types import Array
+
+
+class TensorRTSession:
+    def __init__(self, path: Path, *, graphs: bool = True) -> None:
+        plan, record = read_engine(path)
+        self._path, self.metadata = path, record.metadata if record else {}
+        self._library, self._gpu = TensorRT.find(record.builder if record else None), the_gpu()
+        self.name = f"{self._library.builder} {self._library.version} ({self._gpu.name})"
+        if record:
+            self._check_origin(record)
+        self._lock, self._closed = threading.Lock(), False
+        self._engine = Engine(path, self._library, self._gpu.cuda)
+        self._launcher = Launcher(self._engine, self._gpu.cuda.Error, graphs=graphs)
+        self._events: list[Any] = []
+        try:
+            with self._on_gpu():
+                self._engine.load(plan)
+                self.inputs, self.outputs = self._engine.inputs, self._engine.outputs
+                self.batch_sizes = self._batch_sizes()
+                self._events = [self._gpu.cuda.Event() for _ in range(4)]
+                self._launcher.capture(self._known_shapes())
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def graph_failure(self) -> str | None:
+        """Why it goes on without CUDA graphs, if it does."""
+        return self._launcher.failure
+
+    def run(self, feeds: Tensors) -> dict[str, Array]:
+        check_feeds(feeds, self.inputs, self._path)
+        with self._on_gpu():
+            self._launcher.capture([shapes_of(feeds)])
+            return self._launcher.run(feeds)
+
+    def time_phases(self, feeds: Tensors) -> dict[str, float]:
+        """A graph has no phases, so they are always those of a plain enqueue."""
+        host_times: list[float] = []
+
+        def mark() -> None:
+            self._events[len(host_times)].record(self._engine.stream)
+            host_times.append(time.perf_counter())
+
+        def between_marks() -> list[float]:
+            marked = pairwise(range(len(host_times)))
+            return [self._events[start].time_till(self._events[end]) for start, end in marked]
+
+        with self._on_gpu():
+            self._launcher.run_plain(feeds, mark)
+            phases = dict(zip(("h2d", "compute", "d2h"), between_marks(), strict=True))
+            phases |= {"latency": sum(phases.values()), "enqueue": 1000 * (host_times[2] - host_times[1])}
+            if self._launcher.uses_graphs:
+                host_times.clear()
+                self._launcher.run(feeds, mark)
+                phases |= {"plain_latency": phases["latency"], "latency": sum(between_marks())}
+        return phases
+
+    def time_layers(self, feeds: Tensors, repeats: int) -> dict[str, float]:
+        times: dict[str, float] = defaultdict(float)
+        base = self._library.module.IProfiler
+
+        class Profiler(base):  # type: ignore[misc, valid-type]
+            def __init__(self) -> None:
+                base.__init__(self)
+
+            def report_layer_time(self, layer: str, milliseconds: float) -> None:
+                times[layer] += milliseconds / repeats
+
+        with self._on_gpu():
+            context, profiler = self._engine.add_context(shapes_of(feeds)), Profiler()  # it slows a context for good
+            self._engine.set_profiler(context, profiler)
+            for _ in range(repeats):
+                self._launcher.run_plain(feeds, context=context)
+            self._engine.drop_contexts(context)
+        return dict(times)
+
+    def close(self) -> None:
+        with suppress(UserError), self._on_gpu():  # it is closed already, or the GPU has failed and that was reported
+            self._closed = True
+            if self._engine.stream is not None:
+                self._engine.stream.synchronize()
+            self._launcher.close()
+            self._events.clear()
+            self._engine.close()
+
+    @contextmanager
+    def _on_gpu(self) -> Iterator[None]:
+        with self._lock:
+            if self._closed:
+                raise UserError(f"{self._path} was closed. Open it again.")
+            try:
+                with self._gpu.current():
+                    yield
+            except self._gpu.cuda.Error as error:
+                raise UserError(f"CUDA failed on {self._path}: {error}. Check the GPU: edgecaps doctor") from error
+
+    def _check_origin(self, record: EngineRecord) -> None:
+        # A TensorRT-RTX plan is finished for the GPU at load time, so only its version binds it.
+        other_gpu = record.builder == "TensorRT" and record.gpu not in (None, self._gpu.name)
+        if record.version != self._library.version or other_gpu:
+            raise UserError(
+                f"{self._path} was built with {record.builder} {record.version} on {record.gpu or 'another machine'}; "
+                f"this machine has {self._library.version} on {self._gpu.name}.\n{rebuild_hint(self._path)}"
+            )
+
+    def _batch_sizes(self) -> tuple[int, ...]:
+        """The powers of two within the first input's range, and its ends."""
+        name = next(iter(self.inputs))
+        ends = {*self._engine.smallest[name][:1], *self._engine.largest[name][:1]} or {1}
+        powers = (2**power for power in range(max(ends).bit_length()))
+        return tuple(sorted(ends.union(size for size in powers if size > min(ends))))
+
+    def _known_shapes(self) -> list[Shapes]:
+        """Those of each batch size, if no other side is dynamic. Else each shape is captured when it first comes."""
+        smallest, largest = self._engine.smallest, self._engine.largest
+        if smallest == largest:
+            return [largest]
+        ends = self.batch_sizes[0], self.batch_sizes[-1]
+        if any((smallest[name], shape) != tuple((end, *shape[1:]) for end in ends) for name, shape in largest.items()):
+            return []
+        return [{name: (size, *shape[1:]) for name, shape in largest.items()} for size in self.batch_sizes]
