@@ -18,10 +18,10 @@ def textbook_routing(primary: Tensor, weights: Tensor, iterations: int) -> Tenso
     votes = primary.transpose(1, 2)[:, None, :, None, :] @ weights.permute(0, 2, 1, 3)[None]
     logits = torch.zeros(1, int(weights.shape[0]), int(weights.shape[2]), 1, 1)
     for iteration in range(iterations):
-        outputs = squash((logits.softmax(dim=1) * votes).sum(dim=2, keepdim=True))
+        sums = (logits.softmax(dim=1) * votes).sum(dim=2, keepdim=True)
         if iteration < iterations - 1:
-            logits = logits + (votes * outputs).sum(dim=-1, keepdim=True)
-    return outputs.view(-1, int(weights.shape[0]), int(weights.shape[3]))
+            logits = logits + (votes * squash(sums)).sum(dim=-1, keepdim=True)
+    return sums.view(-1, int(weights.shape[0]), int(weights.shape[3]))
 
 
 def frames_of(video: Path) -> Iterator[np.ndarray]:

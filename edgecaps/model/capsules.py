@@ -7,12 +7,21 @@ from torch import Tensor
 def squash(vectors: Tensor, dim: int = -1) -> Tensor:
     """Equation 3, with the length cancelled so that nothing is divided by zero."""
     length: Tensor = torch.linalg.vector_norm(vectors, dim=dim, keepdim=True)
+    if not torch.is_grad_enabled():  # one operation fewer. Zero gives 0 / inf, which is right but has no gradient
+        return vectors / (length + length.reciprocal())
     return vectors * (length / (1 + length * length))
+
+
+def squashed_length(vectors: Tensor) -> Tensor:
+    """The length that `squash` would give, without forming the vectors."""
+    length: Tensor = torch.linalg.vector_norm(vectors, dim=-1)
+    square = length * length
+    return square / (1 + square)
 
 
 def route(primary: Tensor, weights: Tensor, iterations: int) -> Tensor:
     """Algorithm 1: `primary` [batch, in_dim, inputs] and `weights` [classes, in_dim, inputs, out_dim] give
-    the class capsules, [batch, classes, out_dim].
+    the class capsules before their last squash, [batch, classes, out_dim].
 
     The votes W u are never formed, which spares backpropagation the largest tensor: an input's agreement with a
     class is u . (W^T v), and a class's next input is W (c u). The logits are the agreement with the sum of all the
@@ -20,24 +29,25 @@ def route(primary: Tensor, weights: Tensor, iterations: int) -> Tensor:
     """
     classes, in_dim, inputs, out_dim = weights.shape
     matrices = weights.view(classes, in_dim * inputs, out_dim)
-    total = outputs = squash(primary.flatten(1) @ matrices / classes)
+    sums, total = primary.flatten(1) @ matrices / classes, None
     for _ in range(iterations - 1):
+        total = squash(sums) if total is None else total + squash(sums)
         logits = ((total @ matrices.mT).view(classes, -1, in_dim, inputs) * primary).sum(dim=2, keepdim=True)
-        outputs = squash((logits.softmax(dim=0) * primary).flatten(2) @ matrices)
-        total = total + outputs
-    return outputs.transpose(0, 1)
+        sums = (logits.softmax(dim=0) * primary).flatten(2) @ matrices
+    return sums.transpose(0, 1)
 
 
 def route_by_votes(primary: Tensor, weights: Tensor, iterations: int) -> Tensor:
     """The same as `route`, for inference: forming the votes reads the weights once instead of five times."""
     classes, in_dim, inputs, out_dim = (int(side) for side in weights.shape)
     matrices = weights.permute(2, 1, 0, 3).reshape(inputs, in_dim, classes * out_dim)
-    votes = (primary.permute(2, 0, 1) @ matrices).view(inputs, -1, out_dim).transpose(0, 1)  # a matrix a class
+    votes = (primary.permute(2, 0, 1) @ matrices).view(inputs, -1, out_dim).transpose(0, 1)
     # Reshaping makes the copy happen once; onnxruntime would fuse the transpose into five strided products.
-    votes = votes.reshape(-1, inputs * out_dim).view(-1, inputs, out_dim)
-    total = outputs = squash(weights.new_full((1, inputs), 1 / classes) @ votes)
+    votes = votes.reshape(-1, classes, inputs, out_dim)  # a matrix a class
+    sums, total = weights.new_full((1, inputs), 1 / classes) @ votes, None  # [batch, classes, 1, out_dim]
     for _ in range(iterations - 1):
-        couplings = (votes @ total.view(-1, out_dim, 1)).view(-1, classes, inputs).softmax(dim=1)
-        outputs = squash(couplings.view(-1, 1, inputs) @ votes)
-        total = total + outputs
-    return outputs.view(-1, classes, out_dim)
+        total = squash(sums) if total is None else total + squash(sums)
+        # The reshapes cost a GPU nothing, and onnxruntime's softmax is much faster in three dimensions than four.
+        couplings = (votes @ total.view(-1, classes, out_dim, 1)).view(-1, classes, inputs).softmax(dim=1)
+        sums = couplings.view(-1, classes, 1, inputs) @ votes
+    return sums.view(-1, classes, out_dim)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from edgecaps.config.architecture import Architecture
-from edgecaps.model.capsules import route, route_by_votes, squash
+from edgecaps.model.capsules import route, route_by_votes, squash, squashed_length
 
 PRIMARY_DIM, CLASS_DIM = 8, 16
 
@@ -38,8 +38,8 @@ class RoutingHead(nn.Module):
 
     def forward(self, features: Tensor) -> HeadOutput:
         routing = route if self.training else route_by_votes
-        capsules = routing(primary_capsules(features), self.gain * self.weights, self.iterations)
-        return HeadOutput(torch.linalg.vector_norm(capsules, dim=-1), capsules)
+        sums = routing(primary_capsules(features), self.gain * self.weights, self.iterations)
+        return HeadOutput(squashed_length(sums), squash(sums))
 
 
 class ArcFaceHead(nn.Module):

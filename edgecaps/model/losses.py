@@ -5,9 +5,14 @@ from torch import Tensor
 from torch.nn import functional
 
 
+def one_hot(target: Tensor, classes: int) -> Tensor:
+    """As booleans. torch's own may read the labels back to check them, which waits for the device."""
+    return target[:, None] == torch.arange(classes, device=target.device)
+
+
 def margin_loss(lengths: Tensor, target: Tensor, *, present: float = 0.9, absent: float = 0.1) -> Tensor:
     """Equation 1: lengthen the true class's capsule and shorten the rest. `lengths` is [batch, classes]."""
-    is_true = functional.one_hot(target, lengths.shape[1]).bool()
+    is_true = one_hot(target, lengths.shape[1])
     return torch.where(is_true, (present - lengths).relu() ** 2, 0.5 * (lengths - absent).relu() ** 2).sum(dim=1).mean()
 
 

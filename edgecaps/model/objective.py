@@ -7,7 +7,7 @@ from torch.nn import functional
 from edgecaps.config.architecture import Architecture
 from edgecaps.config.training import Settings
 from edgecaps.model.heads import HeadOutput
-from edgecaps.model.losses import anchor_loss, arcface_loss, half_squared_distance, margin_loss, pair_loss
+from edgecaps.model.losses import anchor_loss, arcface_loss, half_squared_distance, margin_loss, one_hot, pair_loss
 from edgecaps.model.network import Network
 from edgecaps.model.resampling import Resize
 
@@ -24,7 +24,7 @@ class Decoder(nn.Module):
 
     def forward(self, capsules: Tensor, target: Tensor) -> Tensor:
         if capsules.dim() == 3:
-            capsules = capsules * functional.one_hot(target, capsules.shape[1])[..., None]
+            capsules = capsules * one_hot(target, capsules.shape[1])[..., None]
         flat: Tensor = self.layers(capsules.flatten(1))
         return flat
 

@@ -12,9 +12,10 @@ from edgecaps.model.network import Network
 from edgecaps.model.objective import Objective
 from edgecaps.run_folder import RunFolder
 from edgecaps.training.augment import augment
+from edgecaps.training.batches import as_images
 from edgecaps.training.checkpoint import load_tensors, save_tensors
 from edgecaps.training.data import TrainingData
-from edgecaps.training.trainer import Trainer, scores_of, to_images
+from edgecaps.training.trainer import Trainer, scores_of
 from edgecaps_calibration.sets import DEFAULT_COUNT, CropSet, balanced_order
 from edgecaps_export.trace import trace
 from edgecaps_runtime.imaging.images import without_grey_axis
@@ -80,7 +81,7 @@ def _threshold(scores: Array, targets: Array, *, is_guess: bool) -> float:
 
 
 def _jittered(objective: Objective, data: TrainingData, chosen: Array) -> CropSet:
-    images = augment(to_images(data.hr[chosen], CPU), objective.settings, torch.Generator().manual_seed(0))
+    images = augment(as_images(torch.tensor(data.hr[chosen])), objective.settings, torch.Generator().manual_seed(0))
     return CropSet(_to_pixels(objective.shrink(images)), data.vlr[chosen].labels)
 
 
@@ -92,7 +93,7 @@ def _to_pixels(images: torch.Tensor) -> Array:
 def _reconstructions(objective: Objective, hr: Array, vlr: Array) -> bytes:
     """A PNG of three rows: HR, VLR, and what the decoder makes of the VLR."""
     sheet, file = Image.new("RGB", (len(hr) * (TILE + 4), 3 * (TILE + 4)), "white"), io.BytesIO()
-    for row, pictures in enumerate((hr, vlr, _to_pixels(objective.reconstruct(to_images(vlr, CPU))))):
+    for row, pictures in enumerate((hr, vlr, _to_pixels(objective.reconstruct(as_images(torch.tensor(vlr)))))):
         for column, pixels in enumerate(pictures):
             picture = Image.fromarray(without_grey_axis(pixels))
             sheet.paste(picture.resize((TILE, TILE), Image.Resampling.NEAREST), (column * (TILE + 4), row * (TILE + 4)))
@@ -105,7 +106,9 @@ def _principal_components(objective: Objective, crops: CropSet, data: TrainingDa
     """Each image's super-capsule, or its true class's capsule, in two dimensions (Ohta et al., section III)."""
     crops = crops[np.random.default_rng(0).permutation(len(crops))[:MOST_PLOTTED]]
     targets = data.targets(crops)
-    capsules = torch.cat([objective.network.classify(part).capsules for part in to_images(crops.crops, CPU).split(128)])
+    capsules = torch.cat(
+        [objective.network.classify(part).capsules for part in as_images(torch.tensor(crops.crops)).split(128)]
+    )
     vectors = (capsules[np.arange(len(crops)), targets] if capsules.dim() == 3 else capsules).double().numpy()
     vectors -= vectors.mean(axis=0)
     points = vectors @ np.linalg.eigh(vectors.T @ vectors)[1][:, [-1, -2]]

@@ -39,7 +39,10 @@ def codec_augment(crops: Tensor, strength: float, generator: torch.Generator) ->
 
 
 def _luma(images: Tensor) -> Tensor:
-    return images if images.shape[1] == 1 else (images * images.new_tensor(LUMA)[:, None, None]).sum(1, keepdim=True)
+    if images.shape[1] == 1:
+        return images
+    # With no tensor of weights, which would be copied from the host at every step.
+    return images[:, :1] * LUMA[0] + images[:, 1:2] * LUMA[1] + images[:, 2:] * LUMA[2]
 
 
 def _blurred(images: Tensor) -> Tensor:

@@ -19,6 +19,11 @@ class Muon(torch.optim.Optimizer):
     torch's own takes only matrices and always computes in bfloat16, which most CPUs can only emulate.
     """
 
+    # As for a fused optimizer, GradScaler then sets the two tensors below, instead of waiting to read them.
+    _step_supports_amp_scaling = True
+    grad_scale: Tensor
+    found_inf: Tensor
+
     def __init__(self, kernels: Iterable[Tensor], lr: float, decay: float, precision: torch.dtype) -> None:
         super().__init__(kernels, {"lr": lr})
         self._decay, self._precision = decay, precision
@@ -29,10 +34,19 @@ class Muon(torch.optim.Optimizer):
             for kernel in group["params"]:
                 gradient = kernel.grad.permute(0, 2, 3, 1).flatten(1)
                 momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(gradient))
-                momentum.mul_(0.9).add_(gradient)
-                update = _orthogonalized(gradient.add(momentum, alpha=0.9), self._precision)
-                channels_last = kernel.mul_(1 - self._decay * group["lr"]).permute(0, 2, 3, 1)
-                channels_last.add_(update.view(channels_last.shape), alpha=-group["lr"])
+                if not hasattr(self, "grad_scale"):
+                    self._update(kernel, momentum, gradient, group["lr"])
+                    continue
+                before = kernel.clone(), momentum.clone()
+                self._update(kernel, momentum, gradient / self.grad_scale, group["lr"])
+                for tensor, old in zip((kernel, momentum), before, strict=True):  # a step that overflowed is undone
+                    tensor.copy_(torch.where(self.found_inf > 0, old, tensor))
+
+    def _update(self, kernel: Tensor, momentum: Tensor, gradient: Tensor, rate: float) -> None:
+        momentum.mul_(0.9).add_(gradient)
+        update = _orthogonalized(gradient.add(momentum, alpha=0.9), self._precision)
+        channels_last = kernel.mul_(1 - self._decay * rate).permute(0, 2, 3, 1)
+        channels_last.add_(update.view(channels_last.shape), alpha=-rate)
 
 
 def _orthogonalized(matrix: Tensor, precision: torch.dtype) -> Tensor:

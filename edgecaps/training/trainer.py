@@ -18,6 +18,7 @@ from edgecaps.model.objective import Objective
 from edgecaps.progress import progress_bar
 from edgecaps.run_folder import RunFolder
 from edgecaps.training.augment import augment
+from edgecaps.training.batches import Batches, as_images
 from edgecaps.training.checkpoint import Tensors, load_tensors, save_tensors
 from edgecaps.training.codec import codec_augment
 from edgecaps.training.data import TrainingData
@@ -31,16 +32,11 @@ log = logging.getLogger(__name__)
 CHECKPOINT_SECONDS = 3.0  # an epoch of a few images takes less time than saving it would
 
 
-def to_images(pixels: Array, device: torch.device) -> Tensor:
-    """uint8 [N, height, width, channels] to float [N, channels, height, width] on the device."""
-    return torch.tensor(pixels, device=device).permute(0, 3, 1, 2).contiguous() / 255
-
-
 @torch.no_grad()
 def scores_of(network: Network, crops: Array) -> Array:
     device = next(network.eval().parameters()).device
-    batches = (to_images(crops[at : at + 128], device) for at in range(0, len(crops), 128))
-    return torch.cat([network(batch)[0] for batch in batches]).cpu().numpy()
+    batches = torch.tensor(crops, device=device).split(128)
+    return torch.cat([network(as_images(batch))[0] for batch in batches]).cpu().numpy()
 
 
 class Trainer:
@@ -58,7 +54,7 @@ class Trainer:
         self.objective.to(context.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.objective.network.head.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
         self._scaler = torch.amp.GradScaler(context.device.type, enabled=context.precision == torch.float16)
-        self._targets = torch.tensor(data.targets(data.vlr))
+        self._batches = Batches(data.hr, data.targets(data.vlr), context.device)
         self._best: Tensors = {}
         images = len(data.training)
         if images < 2 * context.size:
@@ -99,19 +95,20 @@ class Trainer:
         generator = torch.Generator(context.device).manual_seed(int(rng.integers(2**62)) + context.rank)
         sums: Tensor | int = 0
         model.train()
-        for step, batch in enumerate(batches):
-            own = np.sort(batch[context.rank :: context.size])  # in file order, for data that streams from disk
-            images = augment(to_images(self._data.hr[own], context.device), settings, generator)
+        # Each is sorted into file order, for data that streams from disk.
+        own = self._batches.load([np.sort(batch[context.rank :: context.size]) for batch in batches])
+        for step, (images, targets) in enumerate(own):
+            images = augment(images, settings, generator)
             vlr = self.objective.shrink(images)
             vlr = codec_augment(vlr, settings.wear, generator) if settings.wear else vlr
-            losses, right = model(images, vlr, self._targets[own].to(context.device), context.precision)
+            losses, right = model(images, vlr, targets, context.precision)
             self._scaler.scale(torch.stack(list(losses.values())).sum()).backward()
             self._optimizers.schedule(epoch * self._steps + step, settings.epochs * self._steps)
             for optimizer in self._optimizers.all:
                 self._scaler.step(optimizer)
                 optimizer.zero_grad()
             self._scaler.update()
-            sums = sums + torch.stack([right, *(len(own) * loss.detach() for loss in losses.values())])
+            sums = sums + torch.stack([right, *(len(images) * loss.detach() for loss in losses.values())])
             advance(1)
         top1, *means = (context.total(torch.as_tensor(sums)) / len(self._data.training)).tolist()
         if not all(map(math.isfinite, means)):

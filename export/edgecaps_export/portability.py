@@ -12,7 +12,7 @@ from edgecaps_runtime.errors import UserError, some
 _MOVES = {"Cast", "Concat", "Flatten", "Gather", "Identity", "Reshape", "Shape", "Squeeze", "Transpose", "Unsqueeze"}
 _LAYERS = {"Conv", "Relu", "QuantizeLinear", "DequantizeLinear"}
 _FP32_ONLY = {
-    *("Add", "Clip", "Div", "Gemm", "MatMul", "Mul", "Sub"),
+    *("Add", "Clip", "Div", "Gemm", "MatMul", "Mul", "Reciprocal", "Sub"),
     *("ReduceL2", "ReduceMean", "ReduceSum", "Softmax", "Sqrt"),
 }
 MAX_DIMENSIONS = 8

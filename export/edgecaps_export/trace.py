@@ -22,7 +22,7 @@ def trace(network: torch.nn.Module, shape: Shape, info: ModelInfo, crops: Array 
     """`network` maps crops to a tuple: the scores and, for an arcface head, the embedding. It must be on the CPU."""
     outputs = [SCORES, EMBEDDING] if info.head == "arcface" else [SCORES]
     file = io.BytesIO()
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), torch.no_grad():
         warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but only it writes opset 17
         torch.onnx.export(
             network.eval(),
@@ -70,6 +70,9 @@ def _multiply_whole_kernels(model: onnx.ModelProto) -> None:
     flat, *weights = f"{convolution.name}/flat", *convolution.input[1:]
     flatten = onnx.helper.make_node("Flatten", convolution.input[:1], [flat], flat)
     convolution.CopyFrom(onnx.helper.make_node("Gemm", [flat, *weights], convolution.output, "primary", transB=1))
+    if (after := graph.node[position + 1]).op_type == "Flatten":  # the product is flat already
+        convolution.output[0] = after.output[0]
+        graph.node.remove(after)
     graph.node.insert(position, flatten)
     del graph.value_info[:]
 

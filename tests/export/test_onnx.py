@@ -43,6 +43,10 @@ def test_the_contract_holds_in_bare_onnxruntime(cli, run, precision):
     assert ((flat[0] >= 0) & (flat[0] <= 1)).all()
 
 
+def test_the_graph_stays_small(trained):
+    assert len(onnx.load(trained / "model.onnx").graph.node) <= 56  # a colour model has 7 more
+
+
 def test_export_holds_the_graph_to_torch(cli, run, monkeypatch):
     from edgecaps_export import trace
 

@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from edgecaps.model.capsules import route, route_by_votes, squash
+from edgecaps.model.capsules import route, route_by_votes, squash, squashed_length
 
 
 def paper_squash(s):
@@ -28,7 +28,7 @@ def test_routing_has_the_papers_values_and_gradients(fast, classes, iterations):
     weights = torch.randn(classes, 4, 5, 6, dtype=torch.float64, requires_grad=True)
     direction = torch.randn(2, classes, 6, dtype=torch.float64)
     expected = torch.stack([paper_routing(u, weights, iterations) for u in primary])
-    actual = fast(primary, weights, iterations)
+    actual = squash(fast(primary, weights, iterations))
     torch.testing.assert_close(actual, expected)
     gradients = [torch.autograd.grad(capsules, (primary, weights), direction) for capsules in (actual, expected)]
     torch.testing.assert_close(*gradients)
@@ -36,6 +36,14 @@ def test_routing_has_the_papers_values_and_gradients(fast, classes, iterations):
 
 def test_squash_keeps_the_direction_and_bounds_the_length():
     torch.testing.assert_close(squash(torch.tensor([3.0, 4.0])), torch.tensor([0.6, 0.8]) * 25 / 26)
+    torch.testing.assert_close(squashed_length(torch.tensor([3.0, 4.0])), torch.tensor(25 / 26))
+
+
+def test_squash_is_the_same_in_its_form_for_inference():
+    vectors = torch.tensor([0, 1e-30, 1e-4, 1, 1e6])[:, None] * torch.ones(8)
+    expected = squash(vectors)
+    with torch.no_grad():
+        torch.testing.assert_close(squash(vectors), expected)
 
 
 def test_squash_of_zero_is_zero_with_a_finite_gradient():
