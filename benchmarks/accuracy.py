@@ -91,13 +91,21 @@ def cost(run: Path) -> Row:
 
 
 def defaults(bench: Bench) -> Iterator[Row]:
-    yield ["data", "flags", "top-1", "95% interval", "FP16", "INT8", "epochs", "minutes"]
+    yield ["data", "flags", "top-1", "95% interval", "epochs", "minutes"]
     for name, flags in RECIPES:
         run, test = bench.train(bench.file(name, "train"), flags), bench.file(name, "test")
         figures = edgecaps.evaluate(run, test)
-        reduced = [top1(edgecaps.export(run, precision=precision).model, test) for precision in ("fp16", "int8")]
         interval = " to ".join(f"{100 * end:.1f}" for end in figures["top1_interval"])
-        yield [name, f"`{flags}`", points(figures["top1"]), interval, *reduced, *cost(run)]
+        yield [name, f"`{flags}`", points(figures["top1"]), interval, *cost(run)]
+
+
+def precisions(bench: Bench) -> Iterator[Row]:
+    yield ["data", "flags", "FP32", "FP16", "INT8"]
+    for name, recipes in COMPOSITES.items():
+        for flags in recipes:
+            run = bench.train(bench.file(name, "train"), flags)
+            models = (edgecaps.export(run, precision=precision).model for precision in ("fp32", "fp16", "int8"))
+            yield [name, f"`{flags}`", *(top1(model, bench.file(name, "test")) for model in models)]
 
 
 def one_image(bench: Bench) -> Iterator[Row]:
@@ -177,7 +185,9 @@ def composites(bench: Bench) -> Iterator[Row]:
             yield [name, f"`{flags}`", len(actors), *camera.accuracy(model, video, actors)]
 
 
-TABLES = {table.__name__: table for table in (defaults, one_image, arcface, ablation, strangers, composites)}
+TABLES = {
+    table.__name__: table for table in (defaults, precisions, one_image, arcface, ablation, strangers, composites)
+}
 
 
 def main(

@@ -11,7 +11,9 @@ from benchmarks import gpu
 from tests.helpers import save_digits
 
 TRTEXEC = """#!/bin/sh
-for word; do case $word in --exportTimes=*) echo '[{"latencyMs": 9000}, {"latencyMs": 7000}]' > "${word#*=}";; esac; done
+for word; do
+    case $word in --exportTimes=*) echo '[{"latencyMs": 9000}, {"latencyMs": 7000}]' > "${word#*=}";; esac
+done
 echo "$@" >> trtexec.log
 """
 

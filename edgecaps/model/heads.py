@@ -39,7 +39,11 @@ class RoutingHead(nn.Module):
     def forward(self, features: Tensor) -> HeadOutput:
         routing = route if self.training else route_by_votes
         sums = routing(primary_capsules(features), self.gain * self.weights, self.iterations)
-        return HeadOutput(squashed_length(sums), squash(sums))
+        capsules = squash(sums)
+        # The two differ in rounding, and a stored checkpoint must resume exactly.
+        return HeadOutput(
+            torch.linalg.vector_norm(capsules, dim=-1) if self.training else squashed_length(sums), capsules
+        )
 
 
 class ArcFaceHead(nn.Module):

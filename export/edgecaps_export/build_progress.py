@@ -3,7 +3,7 @@
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from edgecaps_runtime.system.signals import setting_on_signals
@@ -28,7 +28,8 @@ def progress_monitor(trt: Any, on_phase: Callable[[str], None]) -> Iterator[Any]
             return None
 
     monitor = Monitor()  # TensorRT holds no reference to it
-    with setting_on_signals(interrupted, signal.SIGINT):
+    is_ignored = signal.getsignal(signal.SIGINT) == signal.SIG_IGN  # as in a shell's background job
+    with nullcontext() if is_ignored else setting_on_signals(interrupted, signal.SIGINT):
         yield monitor
     if interrupted.is_set():
         signal.raise_signal(signal.SIGINT)

@@ -5,6 +5,7 @@ import shlex
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -113,7 +114,8 @@ def interrupt_a_build(run):
         if len(phases) == 1:
             signal.raise_signal(signal.SIGINT)
 
-    with pytest.raises(KeyboardInterrupt):
+    with pytest.raises(KeyboardInterrupt), ExitStack() as restore:
+        restore.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, signal.default_int_handler))
         build_engine(run / "model.onnx", run / "model.engine", BuildOptions(on_phase=on_phase))
     assert not list(run.glob("*.engine*"))
 
