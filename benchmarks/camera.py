@@ -17,7 +17,7 @@ import edgecaps
 from benchmarks.baselines import decode_only, plain_loop
 from benchmarks.tables import Ratio, points
 from benchmarks.timing import side_by_side
-from edgecaps.api.recognizer import LOOP_THREADS
+from edgecaps.api.models import Models
 from edgecaps.api.run import build_runner, watch
 from edgecaps.config.live import OutputOptions, PipelineOptions
 from edgecaps.data.dataset import Sample
@@ -43,8 +43,8 @@ def composite(samples: list[Sample], work: Path, size: Size, objects: int, lengt
 def our_loop(model: Path, video: Path, events: Path) -> None:
     threads = cv2.getNumThreads()
     cv2.setNumThreads(1)  # as the command line does; the plain loop keeps OpenCV's default
-    with edgecaps.Recognizer(model, "onnxruntime", LOOP_THREADS) as recognizer:
-        watch(build_runner(PipelineOptions(source=[str(video)], threshold=0), recognizer), OutputOptions(events=events))
+    with Models.of(model, "onnxruntime") as models:
+        watch(build_runner(PipelineOptions(source=[str(video)], threshold=0), models), OutputOptions(events=events))
     cv2.setNumThreads(threads)
 
 

@@ -33,7 +33,7 @@ from edgecaps_runtime.system.board import power_mode
 
 ROOT = Path(__file__).parents[1]
 GPU_TESTS = ["tests/runtime/inference", "tests/doctor", "tests/export/test_engines.py"]
-CUDA_TRAINING_TESTS = ["tests/api/test_train.py", "tests/training"]
+CUDA_TRAINING_TESTS = ["tests/api/test_train.py", "tests/api/test_train_detector.py", "tests/training"]
 PRECISIONS, BATCHES = ("fp32", "fp16", "int8"), (1, 8, 32)
 MOST_OVER_TRTEXEC, LEAST_GAIN_OF_GRAPHS = 1.1, 2.0
 

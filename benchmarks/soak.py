@@ -10,10 +10,9 @@ from pathlib import Path
 import psutil
 import typer
 
-import edgecaps
 from benchmarks.tables import print_table
 from edgecaps.api.cameras import build_pipeline
-from edgecaps.api.recognizer import LOOP_THREADS
+from edgecaps.api.models import Models
 from edgecaps.cli.process import prepare_opencv
 from edgecaps.config.live import CameraTable
 from edgecaps.data.load import load_data
@@ -55,10 +54,10 @@ class Gauge:
 
 def main(model: Path, length: int = 100_000) -> None:
     prepare_opencv()
-    recognizer, gauge = edgecaps.Recognizer(model, threads=LOOP_THREADS), Gauge(length // 5)
-    runner = Runner([Endless()], build_pipeline([CameraTable(source=Endless.name)], recognizer))
+    models, gauge = Models.of(model, "auto"), Gauge(length // 5)
+    runner = Runner([Endless()], build_pipeline([CameraTable(source=Endless.name)], models))
     with tempfile.TemporaryDirectory() as folder:
-        crops = TrackCrops(CropFolder(Path(folder), recognizer.info.framing, 500))
+        crops = TrackCrops(CropFolder(Path(folder), models.recognizer.info.framing, 500))
         with (
             closing(Queued(EventLog(Path(os.devnull)), "events", live=False, needs_picture=False)) as events,
             closing(Queued(crops, "crops", live=False, needs_picture=True)) as saved,

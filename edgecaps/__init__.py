@@ -10,9 +10,10 @@ if TYPE_CHECKING:
     from edgecaps.api.pipeline import Pipeline, stream
     from edgecaps.api.recognizer import Recognizer
     from edgecaps.api.train import train
+    from edgecaps.api.train_detector import train_detector
     from edgecaps_runtime.errors import UserError
 
-__all__ = ["Pipeline", "Recognizer", "UserError", "enroll", "evaluate", "export", "stream", "train"]
+__all__ = ["Pipeline", "Recognizer", "UserError", "enroll", "evaluate", "export", "stream", "train", "train_detector"]
 
 _HOMES = {
     "Pipeline": "edgecaps.api.pipeline",
@@ -23,6 +24,7 @@ _HOMES = {
     "export": "edgecaps.api.export",
     "stream": "edgecaps.api.pipeline",
     "train": "edgecaps.api.train",
+    "train_detector": "edgecaps.api.train_detector",
 }
 
 

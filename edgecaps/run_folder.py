@@ -12,12 +12,15 @@ from edgecaps.config.architecture import VERSION as ARCHITECTURE_VERSION
 from edgecaps.config.architecture import Architecture
 from edgecaps.config.training import Settings
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.inference.metadata import DETECTOR_KEY
+from edgecaps_runtime.inference.tensorrt.engine_file import record_path
 from edgecaps_runtime.system.files import check_format, read_json, safe_name, write_json
 
 log = logging.getLogger(__name__)
 
 FORMAT = 1  # of every file but the record
 RECORD_FORMAT = 2
+LARGEST_DETECTOR = 2**24  # bytes
 RUNS = Path("runs")
 
 
@@ -64,6 +67,23 @@ class RunFolder:
     def capsules(self) -> Path:
         return self.path / "capsules.json"
 
+    @property
+    def detector(self) -> Path:
+        return self.path / "detector.onnx"
+
+    @property
+    def detector_checkpoint(self) -> Path:
+        return self.path / "detector.checkpoint.safetensors"
+
+    @property
+    def detector_scenes(self) -> Path:
+        """For INT8 and for the accuracy gate."""
+        return self.path / "detector.scenes.npz"
+
+    @property
+    def detector_examples(self) -> Path:
+        return self.path / "detector.examples.png"
+
     def read(self, file: Path) -> dict[str, Any]:
         return read_json(file, FORMAT)
 
@@ -105,6 +125,12 @@ class RunFolder:
         for file in *(self.path / name for name in models), *own, self.capsules, self.record:
             file.unlink(missing_ok=True)
 
+    def clear_detector_exports(self) -> None:
+        """They would be taken for the new detector's."""
+        for kind in "", ".fp16", ".int8":
+            for end in (".engine", ".engine.json", ".onnx") if kind else (".engine", ".engine.json"):
+                (self.path / f"detector{kind}{end}").unlink(missing_ok=True)
+
 
 def _add_architecture(record: dict[str, Any]) -> dict[str, Any]:
     """Format 1 held only the settings, from which the network followed."""
@@ -138,7 +164,33 @@ def model_path(model: str | Path | None) -> Path:
         return path
     run = RunFolder(path)
     if not run.record.exists() and not run.model.exists():
+        if is_detector(run.detector):
+            raise UserError(f"{path} has only a detector, which names nothing. Add: edgecaps train DATA --out {path}")
         raise UserError(f"{path} is not a run folder: it has no model.onnx. Make one with: edgecaps train DATA")
     if not run.model.exists():
         raise UserError(f"The training in {path} did not finish. Go on with: edgecaps train --resume --out {path}")
     return run.model
+
+
+def model_files(model: str | Path | None) -> tuple[Path | None, Path | None]:
+    """The recognizer and the learnt detector that MODEL means. It has at least one.
+
+    `model.int8.engine` goes with `detector.int8.engine`, or else with the nearest to that in its folder.
+    """
+    path = newest_run().path if model is None else Path(model)
+    if is_detector(path):
+        return None, path
+    if is_detector((run := RunFolder(path)).detector) and not run.record.exists() and not run.model.exists():
+        return None, run.detector
+    recognizer = model_path(path)
+    if not recognizer.name.startswith("model."):
+        return recognizer, None
+    twin = recognizer.with_name("detector" + recognizer.name.removeprefix("model"))
+    choices = twin, twin.with_suffix(".onnx"), RunFolder(twin.parent).detector
+    return recognizer, next(filter(is_detector, choices), None)
+
+
+def is_detector(path: Path) -> bool:
+    """By its metadata, since a user's own file may be called detector.onnx too."""
+    file = record_path(path) if path.suffix == ".engine" else path
+    return file.is_file() and file.stat().st_size < LARGEST_DETECTOR and DETECTOR_KEY.encode() in file.read_bytes()

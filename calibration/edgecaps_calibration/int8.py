@@ -4,7 +4,7 @@ import importlib
 import io
 import logging
 import tempfile
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ import onnx
 from onnx import numpy_helper
 
 from edgecaps_calibration.sets import CropSet
+from edgecaps_runtime.inference import Tensors
 from edgecaps_runtime.inference.metadata import INPUT
 from edgecaps_runtime.inference.onnx_runtime import load_onnxruntime
 from edgecaps_runtime.inference.recognizer import to_input
@@ -33,7 +34,9 @@ _OPTIONS = {
 }
 
 
-def to_int8(model: onnx.ModelProto, calibration: CropSet, method: str, keep_float: Collection[str]) -> onnx.ModelProto:
+def to_int8(
+    model: onnx.ModelProto, calibration: Sequence[Tensors], method: str, keep_float: Collection[str]
+) -> onnx.ModelProto:
     quantization = _quantization()
     with tempfile.TemporaryDirectory() as folder, _quiet():
         source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
@@ -42,7 +45,7 @@ def to_int8(model: onnx.ModelProto, calibration: CropSet, method: str, keep_floa
         quantization.quantize_static(
             source,
             target,
-            _Batches(calibration),
+            _Reader(calibration),
             op_types_to_quantize=["Conv"],
             nodes_to_exclude=list(keep_float),
             per_channel=True,
@@ -62,7 +65,7 @@ def _quantization() -> Any:
     return importlib.import_module("onnxruntime.quantization")
 
 
-def _entropy_ranges(model: Path, calibration: CropSet) -> dict[str, list[dict[str, Array]]]:
+def _entropy_ranges(model: Path, calibration: Sequence[Tensors]) -> dict[str, list[dict[str, Array]]]:
     """quantize_static's own search has as many bins as levels, so it always returns the whole range."""
     quantization = _quantization()
     calibrator = quantization.create_calibrator(
@@ -72,7 +75,7 @@ def _entropy_ranges(model: Path, calibration: CropSet) -> dict[str, list[dict[st
         quantization.CalibrationMethod.Entropy,
         extra_options={"symmetric": True, "num_bins": 1023, "num_quantized_bins": 255},
     )
-    calibrator.collect_data(_Batches(calibration))
+    calibrator.collect_data(_Reader(calibration))
     for counts, *_ in calibrator.collector.histogram_dict.values():
         middle = len(counts) // 2  # ReLU's zeros are exact at any range, and their spike would decide the search
         counts[middle] = counts[middle + 1]
@@ -80,16 +83,19 @@ def _entropy_ranges(model: Path, calibration: CropSet) -> dict[str, list[dict[st
     return {name: [{"rmin": np.array(low), "rmax": np.array(high)}] for name, (low, high) in ranges.items()}
 
 
-class _Batches:
+def batches_of(calibration: CropSet) -> list[Tensors]:
     """Batches of one size, which the histogram methods need; the last is filled up from the first."""
+    size = min(_BATCH, len(calibration))
+    indices = np.arange(-(-len(calibration) // size) * size).reshape(-1, size) % len(calibration)
+    return [{INPUT: to_input(calibration.crops[batch])} for batch in indices]
 
-    def __init__(self, calibration: CropSet) -> None:
-        size = min(_BATCH, len(calibration))
-        indices = np.arange(-(-len(calibration) // size) * size).reshape(-1, size) % len(calibration)
-        self._feeds = ({INPUT: to_input(calibration.crops[batch])} for batch in indices)
 
-    def get_next(self) -> dict[str, Array] | None:
-        return next(self._feeds, None)
+class _Reader:
+    def __init__(self, batches: Sequence[Tensors]) -> None:
+        self._batches = iter(batches)
+
+    def get_next(self) -> Tensors | None:
+        return next(self._batches, None)
 
 
 @contextmanager

@@ -11,14 +11,15 @@ from typing import Any
 import cv2
 import numpy as np
 
-from edgecaps.api.cameras import build_detector
-from edgecaps.api.recognizer import LOOP_THREADS, Recognizer
+from edgecaps.api.detectors import build_detector, detector_kind
+from edgecaps.api.models import Models
 from edgecaps.api.run import build_runner, queued, watch
 from edgecaps.config.live import CameraTable, CollectOptions, OutputOptions
 from edgecaps.data.formats.folders import read_folder, subfolders
 from edgecaps.progress import progress_bar
 from edgecaps_runtime.detectors.face.detector import faces_in_photo
 from edgecaps_runtime.detectors.face.yunet import YuNet
+from edgecaps_runtime.detectors.learned.detector import LearnedDetector
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.cropping import clip
 from edgecaps_runtime.imaging.drawing import with_coordinates
@@ -52,16 +53,16 @@ class _Observer:
 
 def collect_crops(options: CollectOptions) -> dict[str, Any]:
     """What `edgecaps collect --json` prints."""
-    if options.model is None:
-        aspect = 1.0 if options.aspect is None else max(options.aspect, 0.01) if options.aspect else None
-        return _collect(options, Framing(aspect, options.margin or 1.0), None)
-    if options.aspect is not None or options.margin is not None:
-        raise UserError("A model brings its own framing. Leave out --aspect and --margin, or --model.")
-    with Recognizer(options.model, options.backend, LOOP_THREADS) as recognizer:
-        return _collect(options, recognizer.info.framing, recognizer)
+    with Models.of(options.model, options.backend) if options.model else Models(options.backend) as models:
+        if models.recognizer is None:
+            aspect = 1.0 if options.aspect is None else max(options.aspect, 0.01) if options.aspect else None
+            return _collect(options, Framing(aspect, options.margin or 1.0), models)
+        if options.aspect is not None or options.margin is not None:
+            raise UserError("A model brings its own framing. Leave out --aspect and --margin, or --model.")
+        return _collect(options, models.recognizer.info.framing, models)
 
 
-def _collect(options: CollectOptions, framing: Framing, recognizer: Recognizer | None) -> dict[str, Any]:
+def _collect(options: CollectOptions, framing: Framing, models: Models) -> dict[str, Any]:
     cameras = options.each_camera()
     photos = [camera for camera in cameras if os.path.isdir(camera.source) and subfolders(Path(camera.source))]
     if any(options.out.resolve().is_relative_to(Path(camera.source).resolve()) for camera in photos):
@@ -72,9 +73,9 @@ def _collect(options: CollectOptions, framing: Framing, recognizer: Recognizer |
     overview = None
     if photos:
         for camera in photos:
-            _from_photos(Path(camera.source), _photo_detector(camera), folder, observer.sides)
+            _from_photos(Path(camera.source), _photo_detector(camera, models), folder, observer.sides)
     else:
-        runner = build_runner(options, recognizer)
+        runner = build_runner(options, models)
         crops = queued(runner, TrackCrops(folder, options.per_track), options.out, needs_picture=True)
         watch(runner, OutputOptions(show=options.show), [crops, observer], options.max_frames)
         if busiest := observer.busiest:
@@ -84,13 +85,14 @@ def _collect(options: CollectOptions, framing: Framing, recognizer: Recognizer |
     return saved | _sizes(observer.sides)
 
 
-def _photo_detector(options: CameraTable) -> Callable[[Array], list[Box]]:
-    if options.detector == "motion":
-        raise UserError("Nothing moves in a folder of photos. Choose --detector face, glyphs or fixed.")
+def _photo_detector(options: CameraTable, models: Models) -> Callable[[Array], list[Box]]:
+    if detector_kind(options, models) == "motion":
+        raise UserError("Nothing moves in a folder of photos. Choose --detector yolo, face, glyphs or fixed.")
     if options.detector == "face":
         return partial(faces_in_photo, YuNet(options.detector_model))
-    detector = build_detector(options)
-    return lambda image: detector(image, 0, ()).boxes.tolist()
+    detector = build_detector(options, models)
+    find = detector.in_photo if isinstance(detector, LearnedDetector) else lambda image: detector(image, 0, ())
+    return lambda image: (found := find(image))[~found.is_weak].boxes.tolist()
 
 
 def _from_photos(source: Path, find: Callable[[Array], list[Box]], folder: CropFolder, sides: Counter[int]) -> None:

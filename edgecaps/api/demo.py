@@ -5,8 +5,8 @@ from typing import Any
 
 from edgecaps.api.evaluate import evaluate
 from edgecaps.api.export import export
+from edgecaps.api.models import Models
 from edgecaps.api.profile import profile_models
-from edgecaps.api.recognizer import LOOP_THREADS, Recognizer
 from edgecaps.api.run import build_runner, watch
 from edgecaps.api.train import train
 from edgecaps.config.live import OutputOptions, PipelineOptions, ProfileOptions
@@ -41,11 +41,11 @@ def run_demo(options: DemoOptions) -> dict[str, Any]:
     film(video, actors, scene)
 
     log.info("4/4 Recognizing them in the video")
-    watching = PipelineOptions(source=[str(video)], threshold=0)  # the video holds no strangers
-    with Recognizer(model, "onnxruntime", LOOP_THREADS) as recognizer:
-        fps = watch(build_runner(watching, recognizer), OutputOptions(events=events)).summary()["fps"]
+    watching = PipelineOptions(source=[str(video)], threshold=0, detector="motion")  # the video holds no strangers
+    with Models.of(model, "onnxruntime") as models:
+        fps = watch(build_runner(watching, models), OutputOptions(events=events)).summary()["fps"]
         # A second pass, so that encoding is not in the frame rate.
-        watch(build_runner(watching, recognizer), OutputOptions(record=annotated))
+        watch(build_runner(watching, models), OutputOptions(record=annotated))
     right = sum(label == actor.sample.label for label, actor in zip(last_labels(events, actors), actors, strict=True))
     return {
         "top1": top1,

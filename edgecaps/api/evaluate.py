@@ -32,7 +32,7 @@ def evaluate_model(options: EvalOptions) -> dict[str, Any]:
         check_writable(options.report)
     footage = find_footage(Path(options.data), "test")
     idle = _FOR_IMAGES if footage else _FOR_FOOTAGE
-    if stray := [name for name in idle if options.was_flag(name)]:
+    if stray := [name for name in idle if options.was_flag(name) and getattr(options, name) != "motion"]:
         kind = "video with truth" if footage else "images"
         raise UserError(f"--{stray[0].replace('_', '-')} does not apply to {kind}, as {options.data} is. Leave it out.")
     if footage:

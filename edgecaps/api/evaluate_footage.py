@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from edgecaps.api.cameras import build_pipeline
-from edgecaps.api.recognizer import LOOP_THREADS, Recognizer
+from edgecaps.api.models import Models
 from edgecaps.config.live import CameraTable
 from edgecaps.config.models import EvalOptions
 from edgecaps.data.dataset import classes_of
@@ -29,20 +29,20 @@ def evaluate_footage(path: Path, options: EvalOptions) -> dict[str, Any]:
         raise UserError(f"There is no --camera {options.camera}: the config has {len(cameras)}, counted from 0.")
     if options.last is not None and options.first >= options.last:
         raise UserError(f"--first {options.first} is not before --last {options.last}, so no frame would be scored.")
-    with open_footage(path) as clips, Recognizer(options.model, options.backend, LOOP_THREADS) as recognizer:
+    with open_footage(path) as clips, Models.of(options.model, options.backend) as models:
         truths = [clip.truth() for clip in clips]  # all first: a wrong line should not wait for an hour of video
         worst = WorstMoments(one_a_clip=len(clips) >= MOMENTS) if options.report else None
         scorers = []
         with progress_bar("Scoring", len(clips)) as advance:
             for clip, truth in zip(clips, truths, strict=True):
-                scorers.append(_score(clip, truth, cameras[options.camera], recognizer, options, worst))
+                scorers.append(_score(clip, truth, cameras[options.camera], models, options, worst))
                 advance(1)
     totals = [scorer.totals() for scorer in scorers]
     if not any(total["frames"] for total in totals):
         raise UserError(f"{path} ends before --first {options.first}. Give a lower one.")
     has_ids = any(truth.frames for truth in truths) and all(truth.has_ids or not truth.frames for truth in truths)
     figures = {
-        "model": str(recognizer.path),
+        "model": str(models.path),
         "data": options.data,
         **figures_of(sum(totals, Counter[str]()), has_ids),
         "classes": _classes(scorers),
@@ -51,7 +51,8 @@ def evaluate_footage(path: Path, options: EvalOptions) -> dict[str, Any]:
             for clip, truth, total in zip(clips, truths, totals, strict=True)
         ],
     }
-    if foreign := [row["label"] for row in figures["classes"] if row["label"] not in recognizer.classes]:
+    labels, recognizer = [row["label"] for row in figures["classes"]], models.recognizer
+    if recognizer and (foreign := [label for label in labels if label not in recognizer.classes]):
         log.warning("The model has no class %s: these count as found or missed, but never as named.", some(foreign))
     if options.report and worst:
         from edgecaps.reports.footage import write_footage_report
@@ -64,12 +65,12 @@ def _score(
     clip: Clip,
     truth: Truth,
     camera: CameraTable,
-    recognizer: Recognizer,
+    models: Models,
     options: EvalOptions,
     worst: WorstMoments | None,
 ) -> ClipScorer:
     scorer = ClipScorer(options.loose, truth.has_ids)
-    runner = Runner([source_of(clip)], build_pipeline([camera.model_copy(update={"source": clip.name})], recognizer))
+    runner = Runner([source_of(clip)], build_pipeline([camera.model_copy(update={"source": clip.name})], models))
     with closing(runner.results(options.last)) as results:
         for result in results:
             if result.frame.index >= options.first:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import onnx
@@ -15,7 +15,7 @@ from edgecaps.config.models import ExportOptions
 from edgecaps.data.decode import crop_set
 from edgecaps.data.load import load_data
 from edgecaps.progress import spinner
-from edgecaps.run_folder import RunFolder, model_path, newest_run
+from edgecaps.run_folder import RunFolder, model_files, model_path, newest_run
 from edgecaps_calibration.sets import CropSet
 from edgecaps_export.builder import BuildOptions, build_engine
 from edgecaps_export.convert import GateFailed, Recipe, convert_within_gate
@@ -29,15 +29,19 @@ from edgecaps_runtime.inference.recognizer import to_input
 from edgecaps_runtime.inference.tensorrt.nvidia import TensorRT
 from edgecaps_runtime.system.files import check_writable, write_bytes
 
+if TYPE_CHECKING:
+    from edgecaps.api.export_detector import ExportedDetector
+
 MOST_CALIBRATION, MOST_HELD_OUT = 2048, 10_000
 
 
 @dataclass(frozen=True)
 class Exported:
-    model: Path
+    model: Path  # the recognizer, or else the detector
     engine: Path | None
     rows: list[Row]  # the gate's table
     held_out: int  # the crops that it was made from; with 0, accuracy was not checked
+    detector: "ExportedDetector | None" = None
 
 
 def export(
@@ -48,8 +52,24 @@ def export(
 
 
 def export_model(options: ExportOptions, on_written: Callable[[Exported], None] | None = None) -> Exported:
+    """A run folder's recognizer and its detector, or the one file that was named."""
+    model = options.model or newest_run().path
+    recognizer, detector = model_files(model)
+    exported = _export_recognizer(model, options, on_written) if recognizer else None
+    if exported and not (detector and model.is_dir()):
+        return exported
+    from edgecaps.api.export_detector import export_detector  # which needs OpenCV
+
+    assert detector
+    if not exported and (options.calibration or options.val or options.keep_float):
+        raise UserError("--calibration, --val and --keep-float are for a recognizer. A detector brings its own scenes.")
+    made = export_detector(detector, None if exported else options.out, options)
+    return replace(exported or Exported(made.model, made.engine, [], 0), detector=made)
+
+
+def _export_recognizer(model: Path, options: ExportOptions, on_written: Callable[[Exported], None] | None) -> Exported:
     calibration, trt = options.calibration, options.trt
-    source, original = _original(options.model or newest_run().path, options.precision)
+    source, original = _original(model, options.precision)
     had = info_of(original).precision
     precision = options.precision or had
     converts = precision != had

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from edgecaps.api.cameras import build_pipeline
-from edgecaps.api.recognizer import LOOP_THREADS, Recognizer
+from edgecaps.api.models import Models
 from edgecaps.api.run import build_runner
 from edgecaps.config.live import PipelineOptions
 from edgecaps_runtime.errors import UserError
@@ -29,8 +29,8 @@ class Pipeline:
         parsed = PipelineOptions.parse(model=model, **options)
         cameras = parsed.each_camera(default_source="")
         with ExitStack() as on_failure:
-            self.recognizer = on_failure.enter_context(Recognizer(parsed.model, parsed.backend, LOOP_THREADS))
-            self._pipeline = build_pipeline(cameras, self.recognizer)
+            self._models = on_failure.enter_context(Models.of(parsed.model, parsed.backend))
+            self.recognizer, self._pipeline = self._models.recognizer, build_pipeline(cameras, self._models)
             on_failure.pop_all()
         self._names, self._counts = [redact(camera.source) for camera in cameras], [0] * len(cameras)
         self._is_closed = False
@@ -58,7 +58,7 @@ class Pipeline:
 
     def close(self) -> None:
         self._is_closed = True
-        self.recognizer.close()
+        self._models.close()
 
     def __enter__(self) -> "Pipeline":
         return self
@@ -74,8 +74,8 @@ def stream(model: str | Path | None = None, **options: Any) -> Iterator[Result]:
 
 def _results(options: PipelineOptions) -> Iterator[Result]:
     with (
-        Recognizer(options.model, options.backend, LOOP_THREADS) as recognizer,
-        closing(build_runner(options, recognizer).results(options.max_frames)) as results,
+        Models.of(options.model, options.backend) as models,
+        closing(build_runner(options, models).results(options.max_frames)) as results,
     ):
         yield from results
 

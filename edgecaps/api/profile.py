@@ -4,21 +4,27 @@ import multiprocessing
 import os
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-from edgecaps.api.recognizer import LOOP_THREADS, Recognizer
+from edgecaps.api.models import Models
+from edgecaps.api.recognizer import Recognizer
+from edgecaps.api.session import open_session
 from edgecaps.config.live import OutputOptions, ProfileOptions
 from edgecaps.progress import spinner
-from edgecaps.run_folder import model_path
+from edgecaps.run_folder import model_files, newest_run
+from edgecaps_export.detector import USUAL_INPUT, frame_ranges
+from edgecaps_runtime.detectors.learned.model import DetectorInfo
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.profiling import tegrastats
 from edgecaps_runtime.profiling.latency import measure, summarize
 from edgecaps_runtime.system import board
 from edgecaps_runtime.system.files import check_writable
 from edgecaps_runtime.system.machine import usable_cores
+from edgecaps_runtime.types import Size
 
 WARM_UP_FRAMES = 10
 
@@ -27,19 +33,24 @@ def profile_models(options: ProfileOptions) -> dict[str, Any]:
     """What `edgecaps profile --json` prints."""
     if options.report:
         check_writable(options.report)
-    models = list(map(model_path, options.models)) or [model_path(options.model)]
+    given = options.models or [options.model or newest_run().path]
+    files = list(map(model_files, given))
+    models = [recognizer for recognizer, _ in files if recognizer]
     with tegrastats.recording() as telemetry:
         time_model = _profile_model if len(models) == 1 else _profile_model_apart
         rows = [row for model in models for row in time_model(model, options)]
-        loops = [_profile_loop(model, options) for model in models] if options.source or options.cameras else []
+        detectors = [_profile_detector(file, options) for file in dict.fromkeys(file for _, file in files) if file]
+        loops = [_profile_loop(model, options) for model in given] if options.source or options.cameras else []
     fastest = [
         min((row for row in rows if row["batch"] == batch), key=lambda row: row["latency_ms"]["median"])
         for batch in options.batch
+        if rows
     ]
     figures = {
         "machine": {"name": board.board_name(), "cores": usable_cores(), "power_mode": board.power_mode()},
         "results": rows,
         "fastest": [{key: row[key] for key in ("batch", "model", "backend")} for row in fastest],
+        "detectors": detectors,
         "loops": loops,
         "telemetry": telemetry or None,
     }
@@ -53,7 +64,8 @@ def profile_models(options: ProfileOptions) -> dict[str, Any]:
 def over_budget(figures: dict[str, Any], budget_ms: float) -> list[str]:
     """With a source, the budget is for a frame's age at its result; without one, for each model and batch."""
     p99s = {f"the loop with {loop['model']}": loop["age_ms"]["p99"] for loop in figures["loops"]} or {
-        f"{row['model']} at batch {row['batch']}": row["latency_ms"]["p99"] for row in figures["results"]
+        f"{row['model']} at batch {row['batch']}": row["latency_ms"]["p99"]
+        for row in figures["results"] or figures["detectors"]
     }
     return [f"{name} ({p99:.3g} ms)" for name, p99 in p99s.items() if p99 > budget_ms]
 
@@ -76,14 +88,26 @@ def _profile_model(model: Path, options: ProfileOptions) -> list[dict[str, Any]]
     return rows
 
 
+def _profile_detector(path: Path, options: ProfileOptions) -> dict[str, Any]:
+    """On a whole frame, as a GPU sees it. A CPU looks at much less: see the loop for that."""
+    with (
+        closing(open_session(path, options.backend, before_build=lambda model: frame_ranges(model, path))) as session,
+        spinner(f"Timing {path}"),
+    ):
+        about = {"model": str(path), "precision": DetectorInfo.of(session.metadata, path).precision}
+        timing = measure(session, 1, options.seconds, layers=options.layers, sides=(*USUAL_INPUT, 3))
+    timing["frames_per_second"] = timing.pop("crops_per_second")
+    return about | {"backend": session.name, "size": str(Size(*USUAL_INPUT[::-1]))} | timing
+
+
 def _profile_loop(model: Path, options: ProfileOptions) -> dict[str, Any]:
     from edgecaps.api.run import build_runner, watch
 
-    with Recognizer(model, options.backend, LOOP_THREADS) as recognizer, spinner(f"Running the loop with {model}"):
-        stats = watch(build_runner(options, recognizer), OutputOptions(events=Path(os.devnull)), (), options.max_frames)
+    with Models.of(model, options.backend) as models, spinner(f"Running the loop with {model}"):
+        stats = watch(build_runner(options, models), OutputOptions(events=Path(os.devnull)), (), options.max_frames)
     if not stats.frames:
         raise UserError("The loop was stopped before its first frame. Let it run for longer.")
     skipped = WARM_UP_FRAMES if stats.frames > 2 * WARM_UP_FRAMES else 0
     stages = {stage: summarize(list(times)[skipped:]) for stage, times in stats.milliseconds.items()}
-    about = {"model": str(model), "backend": recognizer.backend.name, "source": stats.feeds[0].source.name}
+    about = {"model": str(models.path), "backend": models.backend_name, "source": stats.feeds[0].source.name}
     return about | stats.summary() | {"age_ms": stages.pop("age"), "stages_ms": stages}

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from edgecaps.api.cameras import build_pipeline
-from edgecaps.api.recognizer import LOOP_THREADS, Recognizer
+from edgecaps.api.models import Models
 from edgecaps.config.live import OutputOptions, PipelineOptions, RunOptions
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.inference.metadata import Framing
 from edgecaps_runtime.profiling.stats import Stats
 from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sinks import Sink
@@ -28,20 +29,21 @@ def run_live(options: RunOptions) -> dict[str, Any]:
     """What `edgecaps run --json` prints."""
     if options.as_json and options.events == STANDARD_OUTPUT:
         raise UserError("--json and --events - both want standard output. Give --events a file.")
-    with Recognizer(options.model, options.backend, LOOP_THREADS) as recognizer:
-        runner, sinks = build_runner(options, recognizer), []
+    with Models.of(options.model, options.backend) as models:
+        runner, sinks = build_runner(options, models), []
         if options.save_crops:
-            crops = TrackCrops(CropFolder(options.save_crops, recognizer.info.framing, options.max_crops_mb))
+            framing = models.recognizer.info.framing if models.recognizer else Framing(aspect=1.0)
+            crops = TrackCrops(CropFolder(options.save_crops, framing, options.max_crops_mb))
             sinks.append(queued(runner, crops, options.save_crops, needs_picture=True))
         if not (options.as_json or options.events or options.serve or options.mqtt):
             sinks.append(queued(runner, Console(), "Standard output"))
         summary = watch(runner, options, sinks, options.max_frames).summary()
-    return summary | {"backend": recognizer.backend.name}
+    return summary | {"backend": models.backend_name}
 
 
-def build_runner(options: PipelineOptions, recognizer: Recognizer | None) -> Runner:
+def build_runner(options: PipelineOptions, models: Models) -> Runner:
     cameras = options.each_camera()
-    return Runner([parse_source(camera.source) for camera in cameras], build_pipeline(cameras, recognizer))
+    return Runner([parse_source(camera.source) for camera in cameras], build_pipeline(cameras, models))
 
 
 def watch(runner: Runner, outputs: OutputOptions, sinks: Sequence[Sink] = (), max_frames: int | None = None) -> Stats:

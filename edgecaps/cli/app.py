@@ -25,6 +25,7 @@ app = typer.Typer(
 COMMANDS: dict[str, Callable[[Any], None]] = {
     "demo": demo.demo,
     "train": train.train,
+    "train-detector": train.train_detector,
     "export": export.export,
     "run": run.run,
     "eval": evaluate.evaluate,

@@ -12,9 +12,9 @@ def doctor(options: DoctorOptions) -> None:
     for finding in examine(options.source):
         findings.append(finding)
         if not options.as_json:
-            print(f"{finding.status:8}{finding.name:14}{finding.detail}", flush=True)
+            print(f"{finding.status:8}{finding.name:18}{finding.detail}", flush=True)
             if finding.fix:
-                print(f"{'':22}{finding.fix}")
+                print(f"{'':26}{finding.fix}")
     is_well = all(finding.status != "problem" for finding in findings)
     if options.as_json:
         print_json({"ok": is_well, "checks": [finding._asdict() for finding in findings]})

@@ -6,6 +6,7 @@ from edgecaps.config.models import ExportOptions
 
 if TYPE_CHECKING:
     from edgecaps.api.export import Exported
+    from edgecaps.api.export_detector import ExportedDetector
     from edgecaps_export.gate import Row
 
 
@@ -20,11 +21,29 @@ def export(options: ExportOptions) -> None:
         if not options.as_json:
             _print_rows(failure.rows)
         raise
+    detector = exported.detector
     if options.as_json:
-        files = {"model": str(exported.model), "engine": exported.engine and str(exported.engine)}
-        print_json(files | {"held_out": exported.held_out, "gate": [asdict(row) for row in exported.rows]})
-    elif exported.engine:
-        print(f"Built {exported.engine}")
+        print_json(_to_json(exported) | {"held_out": exported.held_out, "detector": detector and _to_json(detector)})
+        return
+    if detector and detector.rows:
+        cells = [[r.name, f"{r.size / 1024:,.0f} KB", f"{r.f1:.3f}", _verdict(r.passed)] for r in detector.rows]
+        print_table(["detector", "size", "F1", "gate"], cells)
+    if detector:
+        print(f"Wrote {detector.model}" if detector.rows else f"The detector is {detector.model}")
+    for engine in filter(None, dict.fromkeys([exported.engine, detector and detector.engine])):
+        print(f"Built {engine}")
+
+
+def _to_json(made: "Exported | ExportedDetector") -> dict[str, object]:
+    return {
+        "model": str(made.model),
+        "engine": made.engine and str(made.engine),
+        "gate": [asdict(r) for r in made.rows],
+    }
+
+
+def _verdict(passed: bool) -> str:
+    return "passed" if passed else "FAILED"
 
 
 def _print_written(exported: "Exported") -> None:
@@ -47,6 +66,6 @@ def _print_rows(rows: list["Row"]) -> None:
         [
             [r.name, f"{r.size / 1024:,.0f} KB", percent(r.top1), percent(r.agreement), f"{r.error:.1e}", verdict]
             for r in rows
-            for verdict in ["passed" if r.passed else "FAILED"]
+            for verdict in [_verdict(r.passed)]
         ],
     )

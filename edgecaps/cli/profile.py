@@ -33,14 +33,14 @@ def _times(summary: dict[str, float]) -> list[str]:
 
 def _print_models(figures: dict[str, Any]) -> None:
     rows = []
-    for row in figures["results"]:
-        totals = (f"{row[key]:,.0f}" for key in ("crops_per_second", "load_ms", "memory_mb"))
-        rows.append([row["model"], row["batch"], *_times(row["latency_ms"]), *totals])
+    for row in figures["results"] + figures["detectors"]:
+        totals = (f"{row[key]:,.0f}" for key in ("crops_per_second", "load_ms", "memory_mb") if key in row)
+        rows.append([row["model"], row.get("size", row["batch"]), *_times(row["latency_ms"]), *totals])
         if row["plain_latency_ms"]:
             rows.append(["  without CUDA graphs", "", *_times(row["plain_latency_ms"])])
         rows += [[f"  {_PHASES[phase]}", "", *_times(times)] for phase, times in row["phases_ms"].items()]
     print_table(["latency, ms", "batch", *_TIMES, "crops/s", "load", "MB"], rows)
-    for row in figures["results"]:
+    for row in figures["results"] + figures["detectors"]:
         if slowest := sorted(row["layers_ms"].items(), key=lambda layer: -layer[1])[:MOST_LAYERS_SHOWN]:
             print(f"\nThe slowest of the {len(row['layers_ms'])} layers of {row['model']} at batch {row['batch']}")
             print_table(["layer", "ms"], [[layer, f"{milliseconds:.4f}"] for layer, milliseconds in slowest])

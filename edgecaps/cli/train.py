@@ -1,6 +1,6 @@
 from edgecaps.cli.output import print_json
 from edgecaps.cli.process import keep_freed_memory, prepare_opencv
-from edgecaps.config.training import TrainOptions
+from edgecaps.config.training import TrainDetectorOptions, TrainOptions
 from edgecaps_runtime.system.machine import is_leader
 
 
@@ -20,3 +20,21 @@ def train(options: TrainOptions) -> None:
     print("Not validated" if top1 is None else f"Validation top-1: {top1:.1%} of {count} images")
     print(f"Unknown below a score of {trained.outcome['threshold']:.3f}")
     print(f"Wrote {trained.model}")
+
+
+def train_detector(options: TrainDetectorOptions) -> None:
+    """Train a detector of tiny objects, from boxes or from what moves."""
+    from edgecaps.api.train_detector import train_detector_model
+
+    keep_freed_memory()
+    prepare_opencv()
+    figures = train_detector_model(options)
+    if options.as_json:
+        print_json(figures)
+        return
+    against = "its own examples, which flatters it" if figures["self_taught"] else "the truth"
+    print(
+        f"Validation, against {against}: "
+        + "F1 {f1:.3f}, recall {recall:.1%}, precision {precision:.1%}".format(**figures)
+    )
+    print("It learnt from {boxes} boxes: see {examples}\nWrote {detector}".format(**figures))

@@ -34,13 +34,23 @@ MaxCropsMb = Annotated[float, Field(ge=0), Flag("Stop saving crops when their fo
 class CameraOptions(Options):
     """How one camera's objects are found and named."""
 
-    detector: Annotated[Literal["motion", "face", "glyphs", "fixed"], AnyCase, Flag("How regions are found.")] = (
-        "motion"
-    )
-    detector_model: Annotated[File | None, Flag("YuNet's .onnx; else it is downloaded once.", "FILE")] = None
+    detector: Annotated[
+        Literal["auto", "motion", "learned", "yolo", "face", "glyphs", "fixed"],
+        AnyCase,
+        Flag("How regions are found; auto is the run folder's learnt detector, or else motion."),
+    ] = "auto"
+    detector_model: Annotated[
+        File | None, Flag("The model of yolo or learned; or YuNet for face, which else is downloaded once.", "FILE")
+    ] = None
+    detector_class: Annotated[Several[Text], Flag("For yolo: only this class, by name or number.", "NAME")] = []
+    tile_size: Annotated[
+        int | None, Field(ge=32), Flag("For yolo: also look at overlapping tiles of this side.", "PIXELS")
+    ] = None
     box: Annotated[Several[TypedBox], Flag("A box for --detector fixed.", "X1,Y1,X2,Y2")] = []
     sensitivity: Annotated[
-        float, Field(ge=0, le=1), Flag("Of the motion detector: higher finds fainter things, and more that is nothing.")
+        float,
+        Field(ge=0, le=1),
+        Flag("Of motion, learned and yolo: higher finds fainter things, and more that is nothing."),
     ] = 0.5
     min_size: Annotated[float | None, Field(ge=0), Flag("Pass over boxes whose longer side is less.", "PIXELS")] = None
     max_size: Annotated[float | None, Field(gt=0), Flag("Pass over boxes whose longer side is more.", "PIXELS")] = None
@@ -86,8 +96,10 @@ class CamerasOptions(CameraOptions, CommandOptions):
 
     def _completed(self, table: CameraTable, position: int) -> CameraTable:
         inherited = {name: getattr(self, name) for name in CameraOptions.model_fields}
-        if table.model_fields_set & {"detector"} - self._flags and table.detector != "fixed":
-            inherited["box"] = []
+        if table.model_fields_set & {"detector"} - self._flags:  # what is for another detector is not passed down
+            inherited |= {} if table.detector == "fixed" else {"box": []}
+            inherited |= {} if table.detector == "yolo" else {"detector_class": [], "tile_size": None}
+            inherited |= {"detector_model": None} if self.detector in {"yolo", "learned"} - {table.detector} else {}
         own = {name: value for name, value in table.given().items() if name == "source" or name not in self._flags}
         zones = [
             zone.model_copy(update={"name": zone.name or f"zone {number}", "source": position})

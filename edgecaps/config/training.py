@@ -5,7 +5,18 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from edgecaps.config.architecture import Architecture, Head, TypedSize
-from edgecaps.config.options import DATA_FORMS, AnyCase, Background, CommandOptions, File, Flag, Last, Options, Text
+from edgecaps.config.options import (
+    DATA_FORMS,
+    AnyCase,
+    Background,
+    CommandOptions,
+    File,
+    Flag,
+    Last,
+    Options,
+    Several,
+    Text,
+)
 from edgecaps.config.presets import PRESETS, Preset, PresetName
 from edgecaps_runtime.types import Shape, Size
 
@@ -91,3 +102,22 @@ class TrainOptions(Settings, CommandOptions):
 
     def given_settings(self) -> dict[str, object]:
         return {name: value for name, value in self.given().items() if name in Settings.model_fields}
+
+
+class TrainDetectorOptions(CommandOptions):
+    data: Annotated[
+        Text,
+        Flag(
+            "Video with MOT truth, a YOLO or COCO set; or a video or a camera, to teach itself.", "DATA", argument=True
+        ),
+    ]
+    out: Annotated[File, Flag("The run folder to add detector.onnx to; it is made if need be.", "RUN")]
+    last: Annotated[int | None, Field(ge=1), Flag("Use only the frames before this one, from 0.", "N")] = None
+    self_teach: Annotated[bool, Flag("Learn from motion even if there is truth.")] = False
+    crops: Annotated[File | None, Flag("Learn from motion, but not what this `collect` folder rejects.", "DIR")] = None
+    reject: Annotated[Several[Text], Flag("The classes of --crops that are unwanted.", "NAME")] = ["_rejected"]
+    steps: Annotated[Count | None, Flag("Default: 2,000 to 5,000, by how many scenes there are.")] = None
+    seed: Annotated[int, Field(ge=0, lt=2**31), Flag()] = 0
+    device: Annotated[Text | None, Flag("cpu, cuda or cuda:N. Default: CUDA if there is one.")] = None
+    resume: Annotated[bool, Flag("Go on with a training that was stopped.")] = False
+    overwrite: Annotated[bool, Flag("Replace the folder's detector.")] = False

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from edgecaps.data.dataset import Dataset, Purpose, Sample, choose_split
 from edgecaps.data.footage.clips import is_footage, open_footage
-from edgecaps.data.formats.boxes import cut_boxes
+from edgecaps.data.formats.boxes import Picture, cut_boxes
 from edgecaps.data.formats.coco import find_coco, read_coco
 from edgecaps.data.formats.folders import read_folder, split_folders
 from edgecaps.data.formats.idx import is_idx, read_idx
@@ -74,24 +74,36 @@ def _cut(footage: Path, framing: Framing, last: int | None, background: str | No
     return samples
 
 
+def find_pictures(path: Path, purpose: Purpose) -> list[Picture] | None:
+    """Those for `purpose`, if `path` is a set of pictures with boxes."""
+    suffix = path.suffix.lower()
+    if yolo := find_yolo(path) if path.is_dir() else path if suffix in {".yaml", ".yml"} else None:
+        return read_yolo(yolo, purpose)
+    part = _part(path, purpose)
+    coco = part and (find_coco(part) if part.is_dir() else part if suffix == ".json" else None)
+    return read_coco(coco) if coco else None
+
+
+def _part(path: Path, purpose: Purpose) -> Path | None:
+    """Data without splits has no part for validation."""
+    if path.is_dir() and (splits := split_folders(path)):
+        split = choose_split(splits, purpose, path)
+        return path / split if split else None
+    return None if purpose == "val" else path
+
+
 def _read(path: Path, purpose: Purpose, background: str | None) -> list[Sample]:
     if not path.exists():
         raise UserError(f"{path} does not exist. {FORMS}")
-    suffix = path.suffix.lower()
-    if yolo := find_yolo(path) if path.is_dir() else path if suffix in {".yaml", ".yml"} else None:
-        return cut_boxes(read_yolo(yolo, purpose), background)
-    if path.is_dir() and (splits := split_folders(path)):
-        split = choose_split(splits, purpose, path)
-        return _read_unsplit(path / split, background) if split else []
-    if suffix in {".csv", ".tsv", ".txt"} and path.is_file():
+    if (pictures := find_pictures(path, purpose)) is not None:
+        return cut_boxes(pictures, background)
+    if path.suffix.lower() in {".csv", ".tsv", ".txt"} and path.is_file():
         return read_table(path, purpose)
-    return [] if purpose == "val" else _read_unsplit(path, background)
+    return _read_crops(part, background) if (part := _part(path, purpose)) else []
 
 
-def _read_unsplit(path: Path, background: str | None) -> list[Sample]:
+def _read_crops(path: Path, background: str | None) -> list[Sample]:
     suffix = path.suffix.lower()
-    if coco := find_coco(path) if path.is_dir() else path if suffix == ".json" else None:
-        return cut_boxes(read_coco(coco), background)
     if background:
         raise UserError(f"--background cuts crops from pictures with boxes, and {path} has none. Leave it out.")
     if path.is_dir():

@@ -84,9 +84,9 @@ def tensorrt() -> str:
     return f"{library.builder} {library.version}"
 
 
-def engine(precision: str, has_onnxruntime: bool) -> str:
+def engine(kind: str, has_onnxruntime: bool) -> str:
     """Building an engine on a GPU also runs it and holds it to onnxruntime."""
-    with _built(precision):
+    with _built(kind):
         return "built, ran, and agrees with onnxruntime" if has_onnxruntime else "built and ran, but was not compared"
 
 
@@ -123,18 +123,19 @@ def route(text: str, number: int) -> str:
 
 
 @contextmanager
-def _built(precision: str) -> Iterator[Path]:
-    from edgecaps.doctor.smoke_model import smoke_test_model
+def _built(kind: str) -> Iterator[Path]:
+    """`kind` is a recognizer's precision, or "detector"."""
+    from edgecaps.doctor.smoke_model import DETECTOR_RANGES, smoke_test_detector, smoke_test_model
     from edgecaps_calibration.sets import CropSet
     from edgecaps_export.builder import BuildOptions, build_engine
     from edgecaps_export.convert import Recipe, convert
     from edgecaps_export.graphs import probe_crops, shape_of
 
-    model = smoke_test_model()
-    if precision != "fp32":
-        model = convert(model, Recipe(precision, CropSet(probe_crops(shape_of(model), 128)), "minmax"))
+    model, ranges = (smoke_test_detector(), DETECTOR_RANGES) if kind == "detector" else (smoke_test_model(), {})
+    if kind in {"fp16", "int8"}:
+        model = convert(model, Recipe(kind, CropSet(probe_crops(shape_of(model), 128)), "minmax"))
     with tempfile.TemporaryDirectory() as folder:
         source = Path(folder, "smoke_test_model.onnx")
         source.write_bytes(model.SerializeToString())
-        build_engine(source, source.with_suffix(".engine"), BuildOptions(max_batch=8))
+        build_engine(source, source.with_suffix(".engine"), BuildOptions(max_batch=8, ranges=ranges))
         yield source.with_suffix(".engine")

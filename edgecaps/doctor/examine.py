@@ -60,9 +60,9 @@ def _gpu(jetson: bool, *, has_onnxruntime: bool) -> Iterator[Finding]:
     if not cuda.status == tensorrt.status == "ok":
         yield Finding("Engines", "note", "not tried", "They need a GPU, pycuda and TensorRT.")
         return
-    for precision in "fp32", "fp16", "int8":
-        name, check = f"Engine, {precision}", partial(checks.engine, precision, has_onnxruntime)
-        if precision == "int8" and not has_onnxruntime:
+    for kind in "fp32", "fp16", "int8", "detector":
+        name, check = f"Engine, {kind}", partial(checks.engine, kind, has_onnxruntime)
+        if kind == "int8" and not has_onnxruntime:
             yield Finding(name, "note", "not tried", "Quantizing needs onnxruntime. Bring INT8 models from a desktop.")
         else:
             yield _try(name, check, needed=True, seconds=BUILD_SECONDS)

@@ -1,4 +1,4 @@
-"""A small capsule network with random weights, made without torch, to try a GPU with."""
+"""A small capsule network and a small detector with random weights, made without torch, to try a GPU with."""
 
 import numpy as np
 import onnx
@@ -6,6 +6,7 @@ import onnx.parser
 from onnx import numpy_helper
 
 from edgecaps_export.graphs import IR_VERSION, OPSET, describe
+from edgecaps_runtime.detectors.learned.model import DetectorInfo
 from edgecaps_runtime.inference.metadata import ModelInfo
 
 _GRAPH = f"""
@@ -35,11 +36,34 @@ _WEIGHTS = {
 }
 
 
+# What a learnt detector has beyond that: bytes in, any size of frame, and a dilated convolution.
+_DETECTOR_GRAPH = f"""
+<ir_version: {IR_VERSION}, opset_import: ["" : {OPSET}]>
+smoke_test_detector (uint8[1, height, width, 3] frame) => (float[1, 32, height, width] maps) <float levels = {{255.0}}>
+{{
+    floats = Cast <to = 1> (frame)
+    scaled = Div (floats, levels)
+    planes = Transpose <perm = [0, 3, 1, 2]> (scaled)
+    maps = Conv <dilations = [2, 2], pads = [2, 2, 2, 2]> (planes, weight1, bias1)
+}}
+"""
+DETECTOR_RANGES = {"frame": ((1, 1, 1, 3), (1, 72, 128, 3), (1, 108, 192, 3))}
+
+
 def smoke_test_model() -> onnx.ModelProto:
-    model, rng = onnx.parser.parse_model(_GRAPH), np.random.default_rng(0)
-    for name, shape in _WEIGHTS.items():
-        model.graph.initializer.append(numpy_helper.from_array(rng.normal(0, 0.1, shape).astype(np.float32), name))
+    return _with_weights(_GRAPH, ModelInfo(("a", "b", "c", "d"), "routing"))
+
+
+def smoke_test_detector() -> onnx.ModelProto:
+    return _with_weights(_DETECTOR_GRAPH, DetectorInfo(0.5))
+
+
+def _with_weights(text: str, info: ModelInfo | DetectorInfo) -> onnx.ModelProto:
+    model, rng = onnx.parser.parse_model(text), np.random.default_rng(0)
+    for name in (name for name in _WEIGHTS if name in text):
+        weights = rng.normal(0, 0.1, _WEIGHTS[name]).astype(np.float32)
+        model.graph.initializer.append(numpy_helper.from_array(weights, name))
     for node in model.graph.node:
         node.name = node.output[0]
-    describe(model, ModelInfo(("a", "b", "c", "d"), "routing"))
+    describe(model, info)
     return model

@@ -1,6 +1,6 @@
 """How the weights move."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -67,13 +67,13 @@ def _decay_factor(settings: Settings, epoch_steps: int) -> float:
 
 
 class Optimizers:
-    """The papers' presets use Adam. edge uses Muon for its inner convolutions, and AdamW for the rest."""
+    """Muon for the `inner` convolutions, if there are any, and AdamW for the rest."""
 
-    def __init__(self, objective: Objective, epoch_steps: int, precision: torch.dtype | None) -> None:
-        rate, self._is_muon = objective.settings.learning_rate, objective.settings.recipe.optimizer == "muon"
-        decay = _decay_factor(objective.settings, epoch_steps)
-        inner = [layer.weight for layer in objective.modules() if isinstance(layer, nn.Conv2d) and self._is_muon][1:]
-        rest = [weight for weight in objective.parameters() if not any(weight is kernel for kernel in inner)]
+    def __init__(
+        self, model: nn.Module, inner: Sequence[Tensor], rate: float, decay: float, precision: torch.dtype | None
+    ) -> None:
+        self._is_muon = bool(inner)
+        rest = [weight for weight in model.parameters() if not any(weight is kernel for kernel in inner)]
         self.all: list[torch.optim.Optimizer] = [
             torch.optim.AdamW(rest, rate, weight_decay=ADAM_DECAY * decay, fused=True)
         ]
@@ -81,8 +81,18 @@ class Optimizers:
             muon_precision = torch.bfloat16 if precision == torch.bfloat16 else torch.float32
             self.all.append(Muon(inner, MUON_OVER_ADAM * rate, MUON_DECAY * decay, muon_precision))
 
+    @classmethod
+    def of_recognizer(cls, objective: Objective, epoch_steps: int, precision: torch.dtype | None) -> "Optimizers":
+        """The papers' presets use Adam alone."""
+        settings, kernels = (
+            objective.settings,
+            [layer.weight for layer in objective.modules() if isinstance(layer, nn.Conv2d)],
+        )
+        inner = kernels[1:] if settings.recipe.optimizer == "muon" else []
+        return cls(objective, inner, settings.learning_rate, _decay_factor(settings, epoch_steps), precision)
+
     def schedule(self, step: int, steps: int) -> None:
-        """A short rise and a long straight fall for edge; a constant rate for the papers' presets."""
+        """A short rise and a long straight fall with Muon; else a constant rate, as in the papers."""
         factor = (
             min((step + 1) / (WARM_UP * steps), (steps - step) / ((1 - WARM_UP) * steps), 1) if self._is_muon else 1
         )

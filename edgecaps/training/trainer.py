@@ -61,7 +61,7 @@ class Trainer:
             raise UserError(f"{images} images are too few for {context.size} processes. Start fewer.")
         # Batches are evened out, since batch norm cannot learn from a last batch of one.
         self._steps = min(math.ceil(images / settings.batch_size), images // (2 * context.size))
-        self._optimizers = Optimizers(self.objective, self._steps, context.precision)
+        self._optimizers = Optimizers.of_recognizer(self.objective, self._steps, context.precision)
 
     def resume(self, run: RunFolder) -> None:
         groups, notes = self._context.from_leader(load_tensors(run.checkpoint) if self._context.rank == 0 else ({}, {}))

@@ -17,7 +17,7 @@ from edgecaps_export.graphs import inputs_of, metadata_of, precision_of, read_gr
 from edgecaps_export.portability import check_portable
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference import Tensors, noise
-from edgecaps_runtime.inference.metadata import METADATA_KEY
+from edgecaps_runtime.inference.metadata import DETECTOR_KEY, METADATA_KEY
 from edgecaps_runtime.inference.tensorrt.engine_file import EngineRecord, record_path, write_engine
 from edgecaps_runtime.inference.tensorrt.nvidia import TensorRT, gpu_if_any
 from edgecaps_runtime.system.files import check_writable, safe_name, sha256, write_bytes
@@ -48,7 +48,7 @@ def build_engine(source: Path, target: Path, options: BuildOptions, samples: Ten
             f"To build one for your own code, run:\n{trtexec_command(model, source, target, ranges)}"
         )
     check_writable(target)
-    if METADATA_KEY in metadata:
+    if metadata.keys() & {METADATA_KEY, DETECTOR_KEY}:
         check_portable(model)
     gpu = gpu_if_any()
     name = gpu.name if gpu else None

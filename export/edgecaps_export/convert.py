@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import onnx
 
-from edgecaps_calibration.int8 import METHODS, to_int8
+from edgecaps_calibration.int8 import METHODS, batches_of, to_int8
 from edgecaps_calibration.sets import CropSet
 from edgecaps_export.fp16 import to_fp16
 from edgecaps_export.gate import Gate, Row
@@ -39,7 +39,7 @@ def convert(original: onnx.ModelProto, recipe: Recipe) -> onnx.ModelProto:
         model = to_fp16(original, recipe.keep_float)
     else:
         assert recipe.calibration
-        model = to_int8(original, recipe.calibration, recipe.method, recipe.keep_float)
+        model = to_int8(original, batches_of(recipe.calibration), recipe.method, recipe.keep_float)
     describe(model, replace(info_of(original), precision=recipe.precision))
     check_portable(model)
     return model

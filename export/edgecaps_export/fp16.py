@@ -33,5 +33,8 @@ def to_fp16(model: onnx.ModelProto, keep_float: Collection[str] = ()) -> onnx.Mo
         else:
             node.input[:] = [cast(name, TensorProto.FLOAT, "/fp32") if name in halves else name for name in node.input]
         nodes.append(node)
+        if (name := node.output[0]) in halves and any(output.name == name for output in graph.output):
+            node.output[0] = f"{name}/fp16"
+            nodes.append(helper.make_node("Cast", node.output, [name], f"{name}/Cast", to=TensorProto.FLOAT))
     graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, graph.initializer))
     return converted

@@ -6,9 +6,10 @@ import numpy as np
 import onnx
 from google.protobuf.message import DecodeError
 
+from edgecaps_runtime.detectors.learned.model import DetectorInfo
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference import TensorSpec
-from edgecaps_runtime.inference.metadata import METADATA_KEY, ModelInfo
+from edgecaps_runtime.inference.metadata import DETECTOR_KEY, METADATA_KEY, ModelInfo
 from edgecaps_runtime.inference.model_file import damaged_model, read_model
 from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession
 from edgecaps_runtime.inference.recognizer import Recognizer
@@ -64,8 +65,8 @@ def inputs_of(model: onnx.ModelProto) -> dict[str, TensorSpec]:
     }
 
 
-def describe(model: onnx.ModelProto, info: ModelInfo) -> None:
-    onnx.helper.set_model_props(model, {METADATA_KEY: info.to_json()})
+def describe(model: onnx.ModelProto, info: ModelInfo | DetectorInfo) -> None:
+    onnx.helper.set_model_props(model, {METADATA_KEY if isinstance(info, ModelInfo) else DETECTOR_KEY: info.to_json()})
 
 
 def shape_of(model: onnx.ModelProto) -> Shape:

@@ -6,13 +6,14 @@ import numpy as np
 import onnx
 from onnx import TensorProto, numpy_helper
 
-from edgecaps_export.graphs import IR_VERSION, OPSET
+from edgecaps_export.graphs import IR_VERSION, OPSET, metadata_of
 from edgecaps_runtime.errors import UserError, some
+from edgecaps_runtime.inference.metadata import METADATA_KEY
 
 _MOVES = {"Cast", "Concat", "Flatten", "Gather", "Identity", "Reshape", "Shape", "Squeeze", "Transpose", "Unsqueeze"}
 _LAYERS = {"Conv", "Relu", "QuantizeLinear", "DequantizeLinear"}
 _FP32_ONLY = {
-    *("Add", "Clip", "Div", "Gemm", "MatMul", "Mul", "Reciprocal", "Sub"),
+    *("Abs", "Add", "Clip", "Div", "Gemm", "MatMul", "Mul", "Reciprocal", "Sub"),
     *("ReduceL2", "ReduceMean", "ReduceSum", "Softmax", "Sqrt"),
 }
 MAX_DIMENSIONS = 8
@@ -32,7 +33,7 @@ def problems(model: onnx.ModelProto) -> Iterator[str]:
         return
     if any(entry.domain or entry.version > OPSET for entry in model.opset_import) or model.ir_version > IR_VERSION:
         yield f"it needs more than opset {OPSET} and IR {IR_VERSION}"
-    for value in [*graph.input, *graph.output]:
+    for value in [*graph.input, *graph.output] if METADATA_KEY in metadata_of(model) else []:  # a recognizer's
         tensor = value.type.tensor_type
         if tensor.elem_type != TensorProto.FLOAT or not all(side.dim_value for side in tensor.shape.dim[1:]):
             yield f"{value.name} is not float32 with only its batch dynamic"

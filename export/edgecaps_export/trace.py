@@ -3,6 +3,7 @@
 import io
 import math
 import warnings
+from collections.abc import Sequence
 
 import numpy as np
 import onnx
@@ -10,8 +11,10 @@ import torch
 
 from edgecaps_export.graphs import CLASS_VECTORS, IR_VERSION, OPSET, describe, on_cpu, probe_crops
 from edgecaps_export.portability import check_portable
+from edgecaps_runtime.detectors.learned.model import MAPS, DetectorInfo, feeds_of
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference.metadata import EMBEDDING, INPUT, SCORES, ModelInfo
+from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession
 from edgecaps_runtime.inference.recognizer import to_input
 from edgecaps_runtime.types import Array, Shape
 
@@ -21,21 +24,9 @@ TOLERANCE = 1e-3
 def trace(network: torch.nn.Module, shape: Shape, info: ModelInfo, crops: Array | None = None) -> onnx.ModelProto:
     """`network` maps crops to a tuple: the scores and, for an arcface head, the embedding. It must be on the CPU."""
     outputs = [SCORES, EMBEDDING] if info.head == "arcface" else [SCORES]
-    file = io.BytesIO()
-    with warnings.catch_warnings(), torch.no_grad():
-        warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but only it writes opset 17
-        torch.onnx.export(
-            network.eval(),
-            (torch.zeros(2, *shape),),
-            file,  # type: ignore[arg-type]
-            input_names=[INPUT],
-            output_names=outputs,
-            dynamic_axes={name: {0: "batch"} for name in [INPUT, *outputs]},
-            opset_version=OPSET,
-            dynamo=False,
-        )
-    model = onnx.load_model_from_string(file.getvalue())
-    model.ir_version = IR_VERSION
+    model = _traced(
+        network, {INPUT: torch.zeros(2, *shape)}, outputs, {name: {0: "batch"} for name in [INPUT, *outputs]}
+    )
     _multiply_whole_kernels(model)
     _tidy(model.graph)
     probes = probe_crops(shape) if crops is None else np.concatenate([probe_crops(shape), crops[:128]])
@@ -47,13 +38,54 @@ def trace(network: torch.nn.Module, shape: Shape, info: ModelInfo, crops: Array 
         )
     describe(model, info)
     check_portable(model)
-    difference = np.abs(on_cpu(model).scores(probes) - expected[0]).max()
-    if not difference <= TOLERANCE:
+    _check_difference(on_cpu(model).scores(probes) - expected[0])
+    return model
+
+
+def trace_detector(network: torch.nn.Module, info: DetectorInfo, pictures: Sequence[Array]) -> onnx.ModelProto:
+    """`pictures` are one scene's, on which the graph is held to the network."""
+    feeds = feeds_of(pictures)
+    tensors = {name: torch.from_numpy(feed) for name, feed in feeds.items()}
+    axes = {name: {1: "height", 2: "width"} for name in feeds} | {MAPS: {2: "rows", 3: "columns"}}
+    model = _traced(network, tensors, [MAPS], axes)
+    _tidy(model.graph)
+    with torch.no_grad():
+        expected = network(*tensors.values()).numpy()
+    sides = [*expected.shape[:2], "rows", "columns"]
+    model.graph.output[0].CopyFrom(onnx.helper.make_tensor_value_info(MAPS, onnx.TensorProto.FLOAT, sides))
+    describe(model, info)
+    check_portable(model)
+    _check_difference(OnnxRuntimeSession(model.SerializeToString(), "the detector").run(feeds)[MAPS] - expected)
+    return model
+
+
+def _traced(
+    network: torch.nn.Module, inputs: dict[str, torch.Tensor], outputs: list[str], axes: dict[str, dict[int, str]]
+) -> onnx.ModelProto:
+    file = io.BytesIO()
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but only it writes opset 17
+        torch.onnx.export(
+            network.eval(),
+            tuple(inputs.values()),
+            file,  # type: ignore[arg-type]
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_axes=axes,
+            opset_version=OPSET,
+            dynamo=False,
+        )
+    model = onnx.load_model_from_string(file.getvalue())
+    model.ir_version = IR_VERSION
+    return model
+
+
+def _check_difference(differences: Array) -> None:
+    if not (difference := np.abs(differences).max()) <= TOLERANCE:
         raise UserError(
-            f"The ONNX graph's scores differ from torch's by {difference:.2g}. If that is nan, training diverged: "
+            f"The ONNX graph's outputs differ from torch's by {difference:.2g}. If that is nan, training diverged: "
             "train again with a lower --learning-rate. Otherwise install the versions in constraints.txt."
         )
-    return model
 
 
 def _multiply_whole_kernels(model: onnx.ModelProto) -> None:

@@ -11,6 +11,7 @@ from edgecaps_runtime.detectors import Detector
 from edgecaps_runtime.imaging.boxes import sizes
 from edgecaps_runtime.imaging.cropping import MIN_SIDE, clip, trim
 from edgecaps_runtime.imaging.images import size_of
+from edgecaps_runtime.tracking.camera_motion import CameraMotion
 from edgecaps_runtime.tracking.labels import LabelPolicy, ScoreSmoother
 from edgecaps_runtime.tracking.lifecycle import Lifecycle
 from edgecaps_runtime.tracking.track import Track
@@ -39,15 +40,15 @@ class Camera:
     def __init__(self, setup: CameraSetup, ids: Iterator[int]) -> None:
         self.time = 0.0  # never runs backwards, whatever the frames say
         self._setup, self._traits = setup, setup.detector.traits
-        self._tracker, self._lifecycle = Tracker(ids), Lifecycle()
+        self._tracker, self._lifecycle, self._camera_motion = Tracker(ids), Lifecycle(), CameraMotion()
         self._frame: Frame | None = None
         self._interval = math.inf
         self._ended: list[Track] = []
 
     def detect(self, frame: Frame, given: Detections | None = None) -> Detections:
-        self._advance(frame)
         detector = self._setup.detector
-        self._traits = detector.traits if given is None else BoxTraits()
+        self._traits = detector.traits if given is None else BoxTraits(moving_camera=True)
+        self._advance(frame)
         found = detector(frame.image, self.time, self._tracker.tracks) if given is None else given
         return self._wanted(found, frame.image)
 
@@ -84,6 +85,10 @@ class Camera:
                 self._ended += self._tracker.end_all()
             self._interval = max(interval, 0)
             self.time += self._interval
+        if self._traits.moving_camera:
+            boxes = np.array([track.box for track in self._tracker.tracks]).reshape(-1, 4)
+            if (transform := self._camera_motion(frame.image, boxes)) is not None:
+                self._tracker.follow_camera(transform)
         self._tracker.predict(self.time)
 
     def _wanted(self, found: Detections, image: Array) -> Detections:

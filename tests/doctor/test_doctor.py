@@ -16,8 +16,8 @@ def findings(cli, *flags):
 
 def test_it_tries_all_three_precisions_and_graphs(any_gpu, cli):
     checks = findings(cli)
-    names = "Engine, fp32", "Engine, fp16", "Engine, int8", "CUDA graphs"
-    assert [checks[name]["status"] for name in names] == ["ok"] * 4, checks
+    names = "Engine, fp32", "Engine, fp16", "Engine, int8", "Engine, detector", "CUDA graphs"
+    assert [checks[name]["status"] for name in names] == ["ok"] * 5, checks
 
 
 def test_on_a_jetson_the_fix_is_system_site_packages(cli, monkeypatch):

@@ -42,7 +42,7 @@ def test_real_tensorrt_rtx_builds_each_precision(cli, run, rtx, precision):
 def test_real_tensorrt_rtx_builds_the_doctors_model(rtx):
     from edgecaps.doctor import checks
 
-    assert all(checks.engine(precision, True) for precision in ("fp32", "fp16", "int8"))
+    assert all(checks.engine(precision, True) for precision in ("fp32", "fp16", "int8", "detector"))
 
 
 @pytest.mark.parametrize(("precision", "tolerance"), [("fp32", 1e-3), ("fp16", 1e-2), ("int8", 5e-2)])

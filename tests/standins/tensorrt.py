@@ -202,10 +202,25 @@ class _Graph:
         self.inputs = [value.name for value in model.graph.input]
         tensors = {value.name: value.type.tensor_type for value in [*model.graph.input, *model.graph.output]}
         self.shapes = {name: tuple(side.dim_value or -1 for side in kind.shape.dim) for name, kind in tensors.items()}
-        self.symbols = {name: [side.dim_param for side in kind.shape.dim] for name, kind in tensors.items()}
+        self._content = content
         self.types = {name: onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type) for name, kind in tensors.items()}
         fast = sys.modules.get("onnxruntime")
         self.run = (fast.InferenceSession(content) if fast else onnx.reference.ReferenceEvaluator(model)).run
+
+    def output_shape(self, name, input_shapes):
+        """A side that does not follow from the inputs' shapes depends on the data, and is -1."""
+        import onnx
+
+        model = onnx.load_model_from_string(self._content)
+        for value in model.graph.input:
+            for side, length in zip(value.type.tensor_type.shape.dim, input_shapes[value.name], strict=True):
+                side.dim_value = length
+        for value in model.graph.output:
+            for side in value.type.tensor_type.shape.dim:
+                side.ClearField("dim_param")
+        del model.graph.value_info[:]
+        (output,) = (value for value in onnx.shape_inference.infer_shapes(model).graph.output if value.name == name)
+        return tuple(side.dim_value or -1 for side in output.type.tensor_type.shape.dim)
 
 
 class ICudaEngine:
@@ -249,16 +264,15 @@ class IExecutionContext:
     def set_input_shape(self, name, shape):
         smallest, _, largest = self._profile.get(name, [self._graph.shapes[name]] * 3)
         if fits := len(shape) == len(largest) and (np.diff([smallest, shape, largest], axis=0) >= 0).all():
-            self._shapes[name], self._is_warm = tuple(shape), False
+            self._shapes = {own: self._shapes[own] for own in self._graph.inputs} | {name: tuple(shape)}
+            self._is_warm = False
             self._changes.append("reshaped")
         return hardware.use("set_input_shape") and bool(fits)
 
     def get_tensor_shape(self, name):
-        """A dynamic side of an output follows from an input's of the same name, or else from the data."""
-        symbols = self._graph.symbols
-        known = {s: side for own, shape in self._shapes.items() for s, side in zip(symbols[own], shape, strict=True)}
-        sides = zip(symbols[name], self._graph.shapes[name], strict=True)
-        return self._shapes.get(name) or tuple(known.get(symbol, -1) if symbol else side for symbol, side in sides)
+        if name not in self._shapes:
+            self._shapes[name] = self._graph.output_shape(name, self._shapes)
+        return self._shapes[name]
 
     def set_tensor_address(self, name, address):
         self._addresses[name] = address

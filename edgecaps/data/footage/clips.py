@@ -53,6 +53,17 @@ def is_footage(path: Path) -> bool:
     return _has_truth(path) or any((part / _GT).is_file() for part in subfolders(path))
 
 
+def has_truth(footage: Path) -> bool:
+    """Of what `is_footage`: a video alone is footage that lacks it."""
+    return (
+        not _is_video(footage) or footage.is_dir() or bool(_truth_beside(footage)) or (footage.parent / _GT).is_file()
+    )
+
+
+def videos_in(folder: Path) -> list[Path]:
+    return list(filter(_is_video, _files(folder)))
+
+
 @contextmanager
 def open_footage(path: Path) -> Iterator[list[Clip]]:
     """Zip files stay unpacked for the length of the block."""
@@ -105,7 +116,7 @@ def _sequence(name: str, folder: Path, video: Path | None) -> Clip:
     images = folder / "img1"
     frames = video or (images if images.is_dir() and any(images.iterdir()) else None)
     if frames is None:
-        videos = list(filter(_is_video, _files(folder)))
+        videos = videos_in(folder)
         if len(videos) != 1:
             raise UserError(
                 f"{name} holds truth but no frames. Export it with its images, or put its one video there; "

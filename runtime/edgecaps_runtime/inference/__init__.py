@@ -18,6 +18,7 @@ class TensorSpec(NamedTuple):
 
 class Session(Protocol):
     name: str  # of what does the arithmetic
+    on_gpu: bool
     metadata: dict[str, str]  # the ONNX file's
     inputs: dict[str, TensorSpec]
     outputs: dict[str, TensorSpec]

@@ -10,7 +10,7 @@ from edgecaps_runtime.inference.model_file import BadModel
 from edgecaps_runtime.system.files import check_format, read_json
 
 FORMAT = 1
-METADATA_KEY = "edgecaps"
+METADATA_KEY, DETECTOR_KEY = "edgecaps", "edgecaps.detector"
 INPUT, SCORES, EMBEDDING = "crops", "scores", "embedding"
 INK_LEVEL = 0.3  # of a mark's strongest contrast: its edge, both where a margin is measured and where it is applied
 FRAMING_FILE, FRAMING_FORMAT = "framing.json", 1

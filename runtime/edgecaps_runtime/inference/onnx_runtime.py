@@ -49,7 +49,7 @@ def _crash_on_import() -> str | None:
     try:
         call_in_child(_import)
     except Crashed as crash:
-        return str(crash)
+        return str(crash) if crash.by_signal else None  # a program that embeds Python may have none to start
     return None
 
 
@@ -77,7 +77,7 @@ class OnnxRuntimeSession:
             self._session = self._open()
         except Exception as error:  # onnxruntime's errors share no narrower base
             raise damaged_model(name) from error
-        on_cuda = CUDA in self._session.get_providers()
+        self.on_gpu = on_cuda = CUDA in self._session.get_providers()
         if cuda and not on_cuda:
             log.warning("onnxruntime could not start CUDA and runs on the CPU. See: edgecaps doctor")
         self.name = f"onnxruntime ({'CUDA' if on_cuda else 'CPU'})"

@@ -10,7 +10,7 @@ from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.images import read_image, shrink, without_grey_axis
 from edgecaps_runtime.inference import Session
 from edgecaps_runtime.inference.batches import run_in_batches
-from edgecaps_runtime.inference.metadata import INPUT, METADATA_KEY, SCORES, ModelInfo
+from edgecaps_runtime.inference.metadata import DETECTOR_KEY, INPUT, METADATA_KEY, SCORES, ModelInfo
 from edgecaps_runtime.types import Array, Shape
 
 BATCH = 256
@@ -33,6 +33,8 @@ class Recognizer:
         """It owns the session, and closes it even if that holds no recognizer."""
         self.backend = backend
         try:
+            if DETECTOR_KEY in backend.metadata:
+                raise UserError(f"{name} is a detector, which names nothing. Give a recognizer, such as model.onnx.")
             self.info = ModelInfo.from_json(backend.metadata.get(METADATA_KEY), name)
         except UserError:
             backend.close()

@@ -26,10 +26,15 @@ def summarize(milliseconds: Iterable[float]) -> dict[str, float]:
     return {"min": ordered[0], **middle, **percentiles, "max": ordered[-1]}
 
 
-def measure(session: Session, batch: int, seconds: float, *, layers: bool = False) -> dict[str, Any]:
-    """A query is `batch` samples, split and padded as they are when the model is in use."""
+def measure(
+    session: Session, batch: int, seconds: float, *, layers: bool = False, sides: tuple[int, ...] = ()
+) -> dict[str, Any]:
+    """A query is `batch` samples, split and padded as they are when the model is in use.
+
+    `sides` are a sample's, for inputs that take any.
+    """
     rng = np.random.default_rng(0)
-    feeds = {name: noise((batch, *shape[1:]), dtype, rng) for name, (dtype, shape) in session.inputs.items()}
+    feeds = {name: noise((batch, *(sides or shape[1:])), dtype, rng) for name, (dtype, shape) in session.inputs.items()}
     parts = list(padded_batches(feeds, session.batch_sizes))
 
     def summed(times_of: Callable[[Tensors], dict[str, float]]) -> dict[str, float]:

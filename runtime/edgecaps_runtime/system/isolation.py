@@ -18,6 +18,10 @@ _CHILD = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as child; c
 class Crashed(UserError):
     """Its message reads on from a subject: "exited with 3"."""
 
+    def __init__(self, message: str, *, by_signal: bool = False) -> None:
+        super().__init__(message)
+        self.by_signal = by_signal
+
 
 def call_in_child(function: Callable[[], Value], seconds: float | None = None) -> Value:
     """`function` and its result are pickled through pipes. A UserError is raised again here."""
@@ -28,7 +32,9 @@ def call_in_child(function: Callable[[], Value], seconds: float | None = None) -
         raise Crashed(f"did not end within {seconds:g} seconds") from None
     if child.returncode or not child.stdout:
         last_line = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise Crashed(describe_exit(child.returncode) + f" ({last_line[-200:]})" * bool(last_line))
+        raise Crashed(
+            describe_exit(child.returncode) + f" ({last_line[-200:]})" * bool(last_line), by_signal=child.returncode < 0
+        )
     outcome: Value = pickle.loads(child.stdout)
     if isinstance(outcome, UserError):
         raise outcome

@@ -29,6 +29,10 @@ class Track:
         self.filter.predict(seconds)
         self.box, self.misses = self.filter.box, self.misses + 1
 
+    def follow_camera(self, transform: list[list[float]]) -> None:
+        self.box, self._start, self._rest = (_moved(box, transform) for box in (self.box, self._start, self._rest))
+        self.filter.place(_moved(self.filter.box, transform))
+
     def update(self, box: Box, score: float, time: float, *, exact: bool) -> None:
         # Any two raindrops make a jump. It counts only once a third detection keeps up the speed.
         if self.hits > 1 or _distance(self.box, box) < JUMP * self.filter.size:
@@ -63,6 +67,12 @@ class Track:
             self._rest, self.last_moved = box, time
             self.has_travelled = self.has_travelled or self.distance > TRAVEL
             self.smoother.may_change = not self.has_travelled
+
+
+def _moved(box: Box, transform: list[list[float]]) -> Box:
+    x, y = (row[0] * (box[0] + box[2]) / 2 + row[1] * (box[1] + box[3]) / 2 + row[2] for row in transform)
+    across, down = (math.hypot(*transform[0][:2]) * side / 2 for side in (box[2] - box[0], box[3] - box[1]))
+    return x - across, y - down, x + across, y + down
 
 
 def _area(box: Box) -> float:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from edgecaps_runtime.tracking.blobs import Blobs
 from edgecaps_runtime.tracking.matching import match
 from edgecaps_runtime.tracking.track import Track
-from edgecaps_runtime.types import Box, Detections, Size
+from edgecaps_runtime.types import Array, Box, Detections, Size
 
 MEMORY, SHORTEST_MEMORY = 2.0, 0.2  # seconds for which a hidden object is waited for
 TENTATIVE_MISSES = 1
@@ -24,6 +24,7 @@ class BoxTraits:
     evidence: float = 0.0  # the sum of scores that confirms a track
     jitters: bool = False  # so the filter's box is reported, not the detector's
     blobs: bool = False  # so objects may merge or come in pieces
+    moving_camera: bool = False  # they are found from one too, so its motion is taken out of the tracks
     rim: float = 0.0  # pixels at their edge that are partly background, and are left out of crops
 
 
@@ -38,11 +39,16 @@ class Tracker:
             track.predict(time - self._time)
         self._time = time
 
+    def follow_camera(self, transform: Array) -> None:
+        """Move the tracks with the picture, by a 2x3 similarity."""
+        for track in self.tracks:
+            track.follow_camera(transform.tolist())
+
     def update(self, detections: Detections, traits: BoxTraits, view: Size) -> list[Track]:
         """Take in a frame's detections, after `predict`. Returns the confirmed tracks that have ended."""
         boxes: list[Box] = list(map(tuple, detections.boxes.tolist()))
         scores, is_weak = detections.scores.tolist(), detections.is_weak.tolist()
-        matches = match(self.tracks, detections)
+        matches = match(self.tracks, detections, blobs=traits.blobs)
         free = set(range(len(boxes))) - set(matches.values())
         if traits.blobs and self.tracks and boxes and (free or len(matches) < len(self.tracks)):
             self._resolve_blobs(Blobs(self.tracks, detections.boxes), boxes, matches, free)

@@ -1,6 +1,7 @@
 import numpy as np
 
-from edgecaps.api.cameras import build_detector
+from edgecaps.api.detectors import build_detector
+from edgecaps.api.models import Models
 from edgecaps.config.live import CameraTable
 from tests.helpers import read_events
 from tests.runtime.scenes import picture, play
@@ -24,4 +25,4 @@ def test_tiny_still_faces_are_found_by_the_sweep(real_data):
             face, (16, 16), interpolation=cv2.INTER_AREA
         )[..., None]
     options = CameraTable(source="", detector="face", detector_model=real_data / YUNET)
-    assert len(play([image] * 50, lambda: build_detector(options))[-1].objects) >= 5
+    assert len(play([image] * 50, lambda: build_detector(options, Models()))[-1].objects) >= 5

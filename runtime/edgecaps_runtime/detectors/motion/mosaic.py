@@ -27,8 +27,8 @@ class Mosaic:
             left, width, height = right + GAP, max(width, right), max(height, bottom)
         self.shape, self._limit, self._corners = (height, width), limit, np.array(corners)
 
-    def gather(self, whole: Array) -> Array:
-        packed = np.zeros(self.shape + whole.shape[2:], whole.dtype)
+    def gather(self, whole: Array, fill: int = 0) -> Array:
+        packed = np.full(self.shape + whole.shape[2:], fill, whole.dtype)
         for source, place in self._places:
             packed[place] = whole[source]
         return packed

@@ -26,7 +26,7 @@ def changed_regions(changed: Array, image: Array) -> Array:
     They leave out the frame's outermost pixels, which flicker on many cameras.
     """
     height, width = image.shape[:2]
-    return np.asarray(np.minimum(np.maximum(_rectangles(changed) * _CELL, 1), (width - 1, height - 1) * 2))
+    return np.asarray(np.minimum(np.maximum(disjoint_rectangles(changed) * _CELL, 1), (width - 1, height - 1) * 2))
 
 
 def at_border(boxes: Array, image: Array) -> Array:
@@ -35,7 +35,8 @@ def at_border(boxes: Array, image: Array) -> Array:
     return np.asarray(((boxes[:, :2] <= 1) | (boxes[:, 2:] >= (width - CELL_WIDTH, height - CELL_HEIGHT))).any(axis=1))
 
 
-def _rectangles(changed: Array) -> Array:
+def disjoint_rectangles(changed: Array) -> Array:
+    """In cells, around all that are not 0 and their neighbours."""
     cells = cv2.dilate(changed, _MARGIN)
     while True:
         outlines = cv2.findContours(cells, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]

@@ -19,6 +19,8 @@ from edgecaps_runtime.types import Array
 
 
 class TensorRTSession:
+    on_gpu = True
+
     def __init__(self, path: Path, *, graphs: bool = True) -> None:
         plan, record = read_engine(path)
         self._path, self.metadata = path, record.metadata if record else {}

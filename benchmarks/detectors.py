@@ -1,0 +1,71 @@
+"""The detectors' tables of docs/accuracy.md and docs/performance.md. Training them all takes half an hour."""
+
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import edgecaps
+from benchmarks.footage import cells
+from benchmarks.tables import Ratio, print_table
+from benchmarks.timing import side_by_side
+from edgecaps.cli.process import keep_freed_memory, prepare_opencv
+
+# The scene, the frame at which training ends and scoring begins, and whether its truth is hidden.
+LEARNT = ("pets", 400, True), ("pets", 400, False), ("highway", 250, True), ("shaking", 335, True)
+FIGURES = "recall", "precision", "f1", "idf1"
+
+
+def trained(work: Path, data: Path, **options: Any) -> Path:
+    run = work / "_".join(["detector", data.stem, *map(str, options.values())])
+    if not (run / "detector.onnx").exists():
+        edgecaps.train_detector(data, out=run, resume=True, **options)
+    return run
+
+
+def scored(name: str, run: Path, footage: Path, **options: Any) -> list[str]:
+    motion = {key: value for key, value in options.items() if key in ("first", "loose")}
+    ours, baseline = (
+        edgecaps.evaluate(run, footage, **options),
+        edgecaps.evaluate(run, footage, detector="motion", **motion),
+    )
+    return [name, *cells(ours, *FIGURES), *cells(baseline, "f1", "idf1")]
+
+
+def accuracy(data: Path, work: Path, yolox: dict[str, Any]) -> Iterator[list[str]]:
+    for scene, last, is_hidden in LEARNT:
+        video = data / f"footage/{scene}.mp4"
+        run = trained(work, video, last=last, self_teach=is_hidden)
+        yield scored(f"{scene}, {'self-taught' if is_hidden else 'from truth'}", run, video, first=last)
+    yield scored("sky, from truth", run := trained(work, data / "sky/train"), data / "sky/test", loose=True)
+    yield scored("pets, YOLOX-Nano", run, data / "footage/pets.mp4", first=400, **yolox)
+    yield scored("street, YOLOX-Nano", run, data / "footage/street.mp4", **yolox)
+
+
+def speed(data: Path, work: Path, yolox: dict[str, Any]) -> Ratio:
+    video = data / "footage/pets.mp4"
+    run = trained(work, video, last=400, self_teach=True)
+
+    def frames(**options: Any) -> int:
+        return sum(1 for _ in edgecaps.stream(run, source=video, **options))
+
+    times = side_by_side(partial(frames, **yolox), frames, rounds=3)
+    return Ratio("A frame of pets with its learnt detector", "YOLOX-Nano", *(time / frames() for time in times))
+
+
+def main(
+    data: Annotated[Path, typer.Argument(help="Holds footage/, sky/ and yolox_nano.onnx.")],
+    work: Path = Path("benchmarks/work"),
+) -> None:
+    keep_freed_memory()
+    prepare_opencv()
+    yolox = {"detector": "yolo", "detector_model": data / "yolox_nano.onnx", "detector_class": "person"}
+    headings = ["detector", "recall", "precision", "F1", "IDF1", "motion: F1", "IDF1"]
+    print_table("Detectors", headings, accuracy(data, work, yolox))
+    print_table("Speed", ["edgecaps", "ms", "against", "ms", "ratio"], [speed(data, work, yolox).cells()])
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,89 @@
+"""From a camera's options to its detector."""
+
+import logging
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from edgecaps.api.models import Models
+from edgecaps.config.live import CameraTable
+from edgecaps.run_folder import RunFolder
+from edgecaps_runtime.detectors import Detector
+from edgecaps_runtime.detectors.face.detector import FaceDetector
+from edgecaps_runtime.detectors.face.yunet import YuNet
+from edgecaps_runtime.detectors.fixed import FixedDetector
+from edgecaps_runtime.detectors.glyphs import GlyphDetector
+from edgecaps_runtime.detectors.learned.detector import LearnedDetector
+from edgecaps_runtime.detectors.motion.detector import MotionDetector
+from edgecaps_runtime.detectors.yolo.detector import YoloDetector
+from edgecaps_runtime.detectors.yolo.layouts import input_size
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.system.addresses import redact
+
+log = logging.getLogger(__name__)
+
+
+def detector_kind(options: CameraTable, models: Models) -> str:
+    return options.detector if options.detector != "auto" else "learned" if models.detector_file else "motion"
+
+
+def build_detector(options: CameraTable, models: Models) -> Detector:
+    kind = detector_kind(options, models)
+    if options.box and kind != "fixed":
+        raise UserError(f"Boxes are for the fixed detector, not for {kind}. Add: --detector fixed")
+    if (options.detector_class or options.tile_size) and kind != "yolo":
+        raise UserError(f"--detector-class and --tile-size are for --detector yolo, not for {kind}. Leave them out.")
+    if kind == "fixed":
+        if not options.box:
+            raise UserError("The fixed detector has no boxes. Give --box X1,Y1,X2,Y2, or `box` in the config.")
+        return FixedDetector(options.box)
+    if kind == "face":
+        return FaceDetector(YuNet(options.detector_model), MotionDetector(options.sensitivity))
+    if kind == "glyphs":
+        return GlyphDetector()
+    if kind == "yolo":
+        return _yolo(options, models)
+    if kind == "learned":
+        return _learned(options, models)
+    return MotionDetector(options.sensitivity, partial(_warn_of_panning, redact(options.source)))
+
+
+def _yolo(options: CameraTable, models: Models) -> Detector:
+    if not (path := options.detector_model) or not path.is_file():
+        raise UserError(
+            f"{f'{path} does not exist. ' * bool(path)}--detector yolo needs its model: --detector-model FILE.onnx"
+        )
+
+    def one_picture(model: Any) -> dict[str, Any]:
+        from edgecaps_export.graphs import inputs_of, metadata_of
+
+        size = input_size(inputs := inputs_of(model), metadata_of(model), path)
+        return {name: [(max(shape[0], 1), 3, *size[::-1])] * 3 for name, (_, shape) in inputs.items() if -1 in shape}
+
+    session = models.session(path, one_picture)
+    return YoloDetector(session, path, options.detector_class, options.sensitivity, options.tile_size)
+
+
+def _learned(options: CameraTable, models: Models) -> Detector:
+    given = options.detector_model
+    path = RunFolder(given).detector if given and given.is_dir() else given or models.detector_file
+    if not path or not path.is_file():
+        raise UserError(
+            f"There is no learnt detector {f'at {path}' if path else 'beside this model'}. "
+            "Make one with: edgecaps train-detector VIDEO --out RUN, or name one with --detector-model."
+        )
+    return LearnedDetector(models.session(path, partial(_any_frame, path)), path, options.sensitivity)
+
+
+def _any_frame(path: Path, model: Any) -> Any:
+    from edgecaps_export.detector import frame_ranges
+
+    return frame_ranges(model, path)
+
+
+def _warn_of_panning(source: str) -> None:
+    log.warning(
+        "%sThe camera pans, and --detector motion misses objects while it does. Hold the camera still, or use "
+        "what needs no background: --detector learned (see train-detector), yolo, face or glyphs.",
+        source and f"{source}: ",
+    )

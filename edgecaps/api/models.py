@@ -1,0 +1,57 @@
+"""The networks of one run: MODEL's recognizer and learnt detector, and the sessions that its cameras share."""
+
+import logging
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any
+
+from edgecaps.api.recognizer import LOOP_THREADS, Recognizer
+from edgecaps.api.session import open_session
+from edgecaps.config.options import BackendChoice
+from edgecaps.run_folder import model_files
+from edgecaps_runtime.inference import Session
+
+log = logging.getLogger(__name__)
+
+
+class Models:
+    def __init__(self, backend: BackendChoice = "auto") -> None:
+        """With no model, which is enough to find and follow."""
+        self.recognizer: Recognizer | None = None
+        self.detector_file: Path | None = None
+        self._backend, self._opened = backend, ExitStack()
+        self._sessions: dict[Path, Session] = {}
+
+    @classmethod
+    def of(cls, model: str | Path | None, backend: BackendChoice) -> "Models":
+        models = cls(backend)
+        recognizer_file, models.detector_file = model_files(model)
+        if recognizer_file:
+            models.recognizer = models._opened.enter_context(Recognizer(recognizer_file, backend, LOOP_THREADS))
+        return models
+
+    @property
+    def path(self) -> Path | None:
+        return self.recognizer.path if self.recognizer else self.detector_file
+
+    @property
+    def backend_name(self) -> str | None:
+        session = self.recognizer.backend if self.recognizer else next(iter(self._sessions.values()), None)
+        return session.name if session else None
+
+    def session(self, path: Path, before_build: Callable[[Any], Any]) -> Session:
+        if path not in self._sessions:
+            session = open_session(path, self._backend, LOOP_THREADS, before_build)
+            self._sessions[path] = self._opened.enter_context(closing(session))
+            log.info("%s runs on %s", path, session.name)
+        return self._sessions[path]
+
+    def close(self) -> None:
+        self._opened.close()
+
+    def __enter__(self) -> "Models":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()

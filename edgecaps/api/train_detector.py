@@ -1,0 +1,104 @@
+"""The train-detector command's job."""
+
+import hashlib
+import logging
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgecaps.config.training import TrainDetectorOptions
+from edgecaps.data.scenes.load import load_scenes
+from edgecaps.data.scenes.scene import Scenes
+from edgecaps.data.scenes.sheet import sheet_of
+from edgecaps.data.scenes.stored import save_scenes
+from edgecaps.run_folder import RunFolder
+from edgecaps.training.checkpoint import load_tensors
+from edgecaps.training.detector.trainer import DetectorTrainer
+from edgecaps.training.distributed import distributed_context
+from edgecaps_export.trace import trace_detector
+from edgecaps_runtime.detectors.learned.model import DetectorInfo
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.system.addresses import redact
+from edgecaps_runtime.system.files import check_writable, write_bytes
+
+log = logging.getLogger(__name__)
+
+FEWEST_STEPS, MOST_STEPS, STEPS_A_CLIP = 2000, 5000, 30
+
+
+def train_detector(data: str | Path, **options: Any) -> dict[str, Any]:
+    """What `edgecaps train-detector --json` prints. `options` are the command's flags, such as `out="run"`."""
+    return train_detector_model(TrainDetectorOptions.parse(data=data, **options))
+
+
+def train_detector_model(options: TrainDetectorOptions) -> dict[str, Any]:
+    run = RunFolder(options.out)
+    resumes = _resumes(run, options)
+    with distributed_context(options.device) as context:
+        if context.size > 1:
+            raise UserError("A detector trains in one process. Start it without torchrun.")
+        scenes = load_scenes(options)
+        write_bytes(run.detector_examples, sheet_of(scenes.training))
+        groups, stored = load_tensors(run.detector_checkpoint) if resumes else ({}, {})
+        notes: dict[str, Any] = {
+            "steps": options.steps or stored.get("steps") or _steps(scenes),
+            "data": _fingerprint(scenes, options),
+        }
+        if stored and any(stored[name] != notes[name] for name in notes):
+            raise UserError(f"{run.path} began with other data or flags. Give the same, or --overwrite to start again.")
+        trainer, boxes = DetectorTrainer(scenes, notes["steps"], options.seed, context), _boxes(scenes)
+        log.info(
+            "Training %s: %d boxes in %d scenes (see %s), %d more scenes to validate on; %d steps on %s",
+            *(run.detector, boxes, len(scenes.training), run.detector_examples, len(scenes.validation)),
+            *(notes["steps"], context.device),
+        )
+        if resumes:
+            trainer.resume(groups, stored)
+        try:
+            trainer.fit(run.detector_checkpoint, notes)
+        except KeyboardInterrupt:
+            log.warning("Stopped. Go on with the same command and --resume.")
+            raise
+        figures = trainer.validate()
+    model = trace_detector(trainer.network.cpu(), DetectorInfo(figures["threshold"]), scenes.validation[0].pictures)
+    run.clear_detector_exports()
+    save_scenes(run.detector_scenes, scenes)
+    write_bytes(run.detector, model.SerializeToString())
+    run.detector_checkpoint.unlink()
+    files = {"run": str(run.path), "detector": str(run.detector), "examples": str(run.detector_examples)}
+    return files | {"self_taught": scenes.is_self_taught, "boxes": boxes} | figures
+
+
+def _resumes(run: RunFolder, options: TrainDetectorOptions) -> bool:
+    if options.resume and options.overwrite:
+        raise UserError("--resume keeps a training and --overwrite replaces it. Give only one.")
+    check_writable(run.detector if run.path.exists() else run.path)
+    if options.resume and run.detector_checkpoint.exists():
+        return True
+    if run.detector.exists() and not options.overwrite:
+        raise UserError(f"{run.path} already has a detector. Add --overwrite, or choose another --out.")
+    if run.detector_checkpoint.exists() and not options.overwrite:
+        raise UserError(f"{run.path} holds a detector's unfinished training. Add --resume or --overwrite.")
+    return False
+
+
+def _boxes(scenes: Scenes) -> int:
+    return sum(len(scene.boxes) for scene in scenes.training)
+
+
+def _steps(scenes: Scenes) -> int:
+    clips = len({scene.origin[0] for scene in scenes.training})
+    return min(FEWEST_STEPS + STEPS_A_CLIP * (clips - 1), MOST_STEPS)
+
+
+def _fingerprint(scenes: Scenes, options: TrainDetectorOptions) -> str:
+    """A camera shows something else each time, so only its address counts."""
+    boxes = np.vstack([scene.boxes for scene in scenes.training]).tobytes()
+    return (
+        hashlib.sha256(
+            boxes if os.path.isfile(options.data) or os.path.isdir(options.data) else redact(options.data).encode()
+        ).hexdigest()
+        + f" {options.seed}"
+    )

@@ -1,0 +1,76 @@
+"""Scenes from video with truth, and from pictures with boxes."""
+
+import logging
+from collections.abc import Sequence
+from contextlib import closing
+
+import numpy as np
+
+from edgecaps.data.footage.clips import Clip
+from edgecaps.data.footage.crops import source_of
+from edgecaps.data.formats.boxes import Picture
+from edgecaps.data.scenes.scene import Scene, SceneSampler
+from edgecaps.progress import progress_bar
+from edgecaps_runtime.detectors.learned.cues import MotionCues
+from edgecaps_runtime.errors import some
+from edgecaps_runtime.imaging.images import DamagedImage, read_image, size_of
+from edgecaps_runtime.sources.stills import to_bgr
+
+log = logging.getLogger(__name__)
+
+SPARSE = 0.2  # the share of the labelled frames whose next is labelled too, under which the others were passed over
+FRAMES_PER_SECOND = 15  # the most that are taken: neighbours are nearly the same picture
+
+
+def from_footage(clips: Sequence[Clip], last: int | None, sampler: SceneSampler) -> list[Scene]:
+    """Frames after a clip's last box are left out: labelling may have stopped there."""
+    truths = [clip.truth() for clip in clips]
+    with progress_bar("Reading", len(clips)) as advance:
+        for number, (clip, truth) in enumerate(zip(clips, truths, strict=True)):
+            labelled = [index for index in truth.frames if index < (last or np.inf)]
+            length = max(labelled) + 1 if labelled else last or 2**62
+            is_sparse = bool(labelled) and _is_sparse(sorted(labelled))
+            cues = MotionCues()
+            with closing(source_of(clip)) as source:
+                source.open()
+                step = 1 if is_sparse else max(int(source.fps / FRAMES_PER_SECOND + 0.1), 1)
+                for index in range(length):
+                    if (image := source.read()) is None:
+                        clip.check_length(truth, index, last)
+                        break
+                    if index % step:
+                        continue
+                    pictures, boxes = cues(image, index / source.fps), truth.frames.get(index, [])
+                    if boxes or not is_sparse:
+                        sampler.offer(pictures, np.array([true.box for true in boxes]), (number, index))
+            advance(1)
+    for scene in (scenes := sampler.scenes()):
+        boxes = truths[scene.origin[0]].frames.get(scene.origin[1], [])
+        scene.label(*(np.array([true.box for true in boxes if true.counts == counts]) for counts in (True, False)))
+    return scenes
+
+
+def _is_sparse(indices: Sequence[int]) -> bool:
+    """Whether only a frame here and there was labelled. Objects stay for more than a frame."""
+    return bool(np.mean(np.diff(indices) == 1) < SPARSE) if len(indices) > 1 else True
+
+
+def from_pictures(pictures: Sequence[Picture], sampler: SceneSampler) -> list[Scene]:
+    labels, damaged = {}, []
+    with progress_bar("Reading", len(pictures)) as advance:
+        for number, (path, marked) in enumerate(pictures):
+            advance(1)
+            try:
+                image = to_bgr(read_image(path))
+            except DamagedImage:
+                damaged.append(str(path))
+                continue
+            boxes = np.array([box for box, _ in marked]).reshape(-1, 4) * (size_of(image) * 2)
+            has_class = np.array([label is not None for _, label in marked], bool)  # else it is a crowd
+            labels[number] = boxes[has_class], boxes[~has_class]
+            sampler.offer([image], boxes, (number, 0))
+    if damaged:
+        log.warning("%d pictures are missing or damaged, and were left out: %s.", len(damaged), some(damaged))
+    for scene in (scenes := sampler.scenes()):
+        scene.label(*labels[scene.origin[0]])
+    return scenes

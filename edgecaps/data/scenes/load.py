@@ -1,0 +1,70 @@
+"""From what a user gives `train-detector` to scenes."""
+
+import logging
+import os
+from pathlib import Path
+
+import numpy as np
+
+from edgecaps.config.training import TrainDetectorOptions
+from edgecaps.data.dataset import Purpose
+from edgecaps.data.footage.clips import has_truth, open_footage, videos_in
+from edgecaps.data.formats.folders import subfolders
+from edgecaps.data.load import find_footage, find_pictures
+from edgecaps.data.scenes.labelled import from_footage, from_pictures
+from edgecaps.data.scenes.rejects import Rejects
+from edgecaps.data.scenes.scene import Scene, Scenes, SceneSampler
+from edgecaps.data.scenes.split import BUDGET, HELD_OUT, split
+from edgecaps.data.scenes.unlabelled import from_motion
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.sources import Source
+from edgecaps_runtime.sources.parse import parse_source
+from edgecaps_runtime.system.addresses import redact
+
+log = logging.getLogger(__name__)
+
+
+def load_scenes(options: TrainDetectorOptions) -> Scenes:
+    data, path, rng = options.data, Path(options.data), np.random.default_rng(options.seed)
+    sampler, given = SceneSampler(BUDGET, rng), None
+    rejects = Rejects(options.crops, options.reject) if options.crops else None
+    may_have_truth = os.path.exists(data) and not (options.self_teach or rejects)
+    labelled = _labelled(path, "train", options.last, sampler) if may_have_truth else None
+    if labelled is None:
+        sources = _sources(data)
+        log.info("Learning from what moves in %s, with no truth.", redact(data))
+        scenes = from_motion(sources, options.last, sampler, rejects)
+    else:
+        scenes = labelled
+        if find_footage(path, "val") != path:
+            given = _labelled(path, "val", None, SceneSampler(HELD_OUT * BUDGET, rng))
+    training, validation = (scenes, given) if given else split(scenes)
+    if not any(len(scene.boxes) for scene in scenes):
+        raise UserError(f"{redact(data)} has no box of 2 to 160 pixels within its frames. Check it, or shrink it.")
+    if not all(any(len(scene.boxes) for scene in part) for part in (training, validation)):
+        log.warning("There is too little to hold any out, so the threshold is chosen on what is trained on.")
+        training = validation = scenes
+    return Scenes(training, validation, is_self_taught=labelled is None)
+
+
+def _sources(data: str) -> list[Source]:
+    """A folder holds videos, or the frames of one."""
+    if os.path.isdir(data) and (videos := videos_in(Path(data))):
+        return [parse_source(str(video)) for video in videos]
+    if (os.path.isdir(data) and subfolders(Path(data))) or Path(data).suffix.lower() in {".npz", ".csv", ".mat"}:
+        raise UserError(
+            f"{data} has no whole pictures with boxes. A detector learns from video, with MOTChallenge truth or "
+            "without, from a camera, or from a YOLO or COCO set. Crops are for: edgecaps train"
+        )
+    return [parse_source(data)]
+
+
+def _labelled(path: Path, purpose: Purpose, last: int | None, sampler: SceneSampler) -> list[Scene] | None:
+    if (footage := find_footage(path, purpose)) and has_truth(footage):
+        with open_footage(footage) as clips:
+            return from_footage(clips, last, sampler)
+    if (pictures := find_pictures(path, purpose)) is None:
+        return None
+    if last:
+        raise UserError(f"--last counts the frames of video, and {path} is none. Leave it out.")
+    return from_pictures(pictures, sampler)

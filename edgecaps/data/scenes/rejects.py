@@ -1,0 +1,43 @@
+"""Knowing again what the user rejected in a folder of collected crops."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from edgecaps.data.load import FOOTAGE_FRAMING, load_data
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.imaging.cropping import full_size_crop
+from edgecaps_runtime.imaging.images import shrink
+from edgecaps_runtime.types import Array, Box, Shape
+
+THUMBNAIL = Shape(3, 6, 6)
+SIZE_WEIGHT = 2.0  # twice as large is as unlike as all pixels an eighth brighter
+MOST_CROPS = 5000
+
+
+class Rejects:
+    """By the nearest crop: they come from the same camera and the same detector."""
+
+    def __init__(self, folder: Path, names: Collection[str]) -> None:
+        crops = load_data(folder, "train", labelled=False)
+        rejected = [sample for sample in crops.samples if sample.label in names]
+        others = [sample for sample in crops.samples if sample.label not in names]
+        kept = [sample for sample in others if sample.label] or others  # the unsorted count only if all are
+        if not rejected or not kept:
+            raise UserError(
+                f"{folder} needs both crops that are wanted and crops that are not. "
+                f"Move the unwanted into its folder {' or '.join(names)}, or name their class with --reject."
+            )
+        rejected, kept = (part[:: len(part) // MOST_CROPS + 1] for part in (rejected, kept))
+        self._tree = KDTree([_features(sample.read()) for sample in (*rejected, *kept)])
+        self._rejected, self._framing = len(rejected), crops.framing or FOOTAGE_FRAMING
+
+    def hold(self, frame: Array, box: Box) -> bool:
+        crop = full_size_crop(frame, box, self._framing)
+        return bool(self._tree.query(_features(np.asarray(crop)))[1] < self._rejected)
+
+
+def _features(crop: Array) -> Array:
+    return np.append(shrink(crop, THUMBNAIL) / 255, SIZE_WEIGHT * np.log(max(crop.shape[:2])))

@@ -1,0 +1,72 @@
+"""Scenes from a video or a camera with no truth."""
+
+import logging
+import signal
+from collections.abc import Sequence
+from contextlib import closing
+
+import numpy as np
+
+from edgecaps.data.scenes.pseudo_labels import PseudoLabels
+from edgecaps.data.scenes.rejects import Rejects
+from edgecaps.data.scenes.scene import Scene, SceneSampler
+from edgecaps.progress import spinner
+from edgecaps_runtime.camera import CameraSetup
+from edgecaps_runtime.detectors.learned.cues import MotionCues
+from edgecaps_runtime.detectors.motion.detector import MotionDetector
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.pipeline import Pipeline
+from edgecaps_runtime.runner import Runner
+from edgecaps_runtime.sources import Source
+from edgecaps_runtime.system.signals import setting_on_signals
+
+log = logging.getLogger(__name__)
+
+CAMERA_SECONDS = 600
+WARM_UP = 1.0  # seconds in which the motion detector has no background yet
+FEW_TRACKS = 10
+
+
+def from_motion(
+    sources: Sequence[Source], last: int | None, sampler: SceneSampler, rejects: Rejects | None
+) -> list[Scene]:
+    labels = [_watch(source, number, last, sampler, rejects) for number, source in enumerate(sources)]
+    name, tracks = sources[0].name + " and the rest" * (len(sources) > 1), sum(own.tracks for own in labels)
+    advice = "Give a longer or busier video from a fixed camera, or one with truth."
+    if not tracks:
+        raise UserError(f"Nothing was seen to cross {name}, which is too little to learn from. {advice}")
+    if tracks < FEW_TRACKS:
+        log.warning("Few objects (%d) were seen to cross %s, so the detector may miss others. %s", tracks, name, advice)
+    for scene in (scenes := sampler.scenes()):
+        labels[scene.origin[0]].label(scene)
+    return scenes
+
+
+def _watch(
+    source: Source, number: int, last: int | None, sampler: SceneSampler, rejects: Rejects | None
+) -> PseudoLabels:
+    def warn_of_panning() -> None:
+        log.warning("%s pans, and little can be learnt from its motion while it does.", source.name)
+
+    runner = Runner([source], Pipeline([CameraSetup(MotionDetector(on_pan=warn_of_panning))]))
+    labels, cues, enough = PseudoLabels(rejects), MotionCues(), [signal.SIGINT] if source.live else []
+    if source.live:
+        log.info(
+            "Watching for %s. Ctrl-C ends that sooner.", f"{last} frames" if last else f"{CAMERA_SECONDS // 60} minutes"
+        )
+    with (
+        setting_on_signals(runner.stop, *enough),
+        closing(runner.results(last)) as results,
+        spinner("Watching") as show,
+    ):
+        for result in results:
+            frame = result.frame
+            labels.add(result)
+            pictures = cues(frame.image, frame.time)
+            if frame.time >= WARM_UP:
+                sampler.offer(pictures, np.array([found.box for found in result.objects]), (number, frame.index))
+            show(f"{frame.time:.0f} seconds, {runner.stats.tracks} tracks")
+            if source.live and not last and frame.time > CAMERA_SECONDS:
+                break
+    labels.finish()
+    return labels

@@ -1,0 +1,55 @@
+"""Holding a learnt detector's boxes to a scene's, with no tracker."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from edgecaps.data.scenes.scene import Scene
+from edgecaps.evaluation.tracks import MATCH_IOU
+from edgecaps_runtime.imaging.boxes import centres, ious
+from edgecaps_runtime.types import Array, Detections
+
+THRESHOLDS = np.arange(0.1, 0.8, 0.01)
+NEARLY = 0.015  # of F1
+
+
+class Judged(NamedTuple):
+    found: Detections  # without those in ignored places
+    is_right: Array
+    scores_of_true: Array  # 0 where it was missed
+    weight: float
+
+
+def judge(found: Detections, scene: Scene) -> Judged:
+    """The surest detection has the first pick, so that one matching holds at every threshold."""
+    found = found[np.argsort(-found.scores)]
+    overlaps, is_right = ious(found.boxes, scene.boxes), np.zeros(len(found), bool)
+    scores_of_true = np.zeros(len(scene.boxes))
+    for row in np.flatnonzero((overlaps >= MATCH_IOU).any(axis=1)):
+        if (free := overlaps[row] * (scores_of_true == 0)).max() >= MATCH_IOU:
+            is_right[row], scores_of_true[free.argmax()] = True, found.scores[row]
+    x, y = np.clip(centres(found.boxes), 0, np.subtract(scene.ignored.shape[::-1], 1)).astype(int).T
+    counts = is_right | ~scene.ignored[y, x]
+    return Judged(found[counts], is_right[counts], scores_of_true, scene.weight)
+
+
+def figures_at(judged: Iterable[Judged], thresholds: Array) -> dict[str, Array]:
+    right, found, true = np.zeros(len(thresholds)), np.zeros(len(thresholds)), 0.0
+    for one in judged:
+        is_kept = one.found.scores[:, None] >= thresholds
+        right += one.weight * is_kept[one.is_right].sum(axis=0)
+        found += one.weight * is_kept.sum(axis=0)
+        true += one.weight * len(one.scores_of_true)
+    return {
+        "recall": right / max(true, 1),
+        "precision": right / np.maximum(found, 1),
+        "f1": 2 * right / np.maximum(true + found, 1),
+    }
+
+
+def best_threshold(judged: Iterable[Judged]) -> dict[str, float]:
+    """The highest whose F1 is nearly the best, and its figures. High, since a track needs it only to begin."""
+    figures = figures_at(judged, THRESHOLDS)
+    chosen = np.flatnonzero(figures["f1"] >= figures["f1"].max() - NEARLY)[-1] if figures["f1"].any() else 0
+    return {name: round(float(values[chosen]), 4) for name, values in ({"threshold": THRESHOLDS} | figures).items()}

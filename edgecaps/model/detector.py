@@ -1,0 +1,66 @@
+"""The learnt detector: a small fully convolutional network, and its loss. It follows CenterNet (Zhou et al., 2019)."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from edgecaps_runtime.detectors.learned.model import CELL, CHANNELS, NEUTRAL, OFFSET_UNIT, SIZE_UNIT
+
+# Channels, stride and dilation. A cell sees 75 pixels, for 3,600 multiply-adds a pixel.
+LAYERS = (16, 2, 1), (16, 1, 1), (32, 2, 1), (32, 1, 1), (32, 1, 2), (32, 1, 4), (32, 1, 1)
+FIRST_LOGIT = -4.0  # nearly every cell is empty
+SIDES_PER_SIGMA, SMALLEST_SIGMA = 6.0, 1.0  # the latter in pixels
+BOX_FROM = 0.3  # the height of an object's Gaussian from which a cell learns its box
+
+
+class DetectorNetwork(nn.Module):
+    def __init__(self, *, motion: bool) -> None:
+        super().__init__()
+        self.motion = motion
+        layers: list[nn.Module] = []
+        before = 9 if motion else 3
+        for channels, stride, dilation in LAYERS:
+            convolution = nn.Conv2d(before, channels, 3, stride, dilation, dilation, bias=False)
+            layers += [convolution, nn.BatchNorm2d(channels), nn.ReLU(inplace=True)]
+            before = channels
+        head = nn.Conv2d(before, 4 * CHANNELS, 1)  # at a stride of 4, so each place speaks for 2x2 cells
+        assert head.bias is not None
+        nn.init.zeros_(head.bias)
+        nn.init.constant_(head.bias[:4], FIRST_LOGIT)
+        self.layers = nn.Sequential(*layers, head)
+
+    def forward(self, *pictures: Tensor) -> Tensor:
+        """The frame and, with `motion`, the background and an earlier one: [batch, height, width, 3], 0 to 255."""
+        frame, *others = (picture.float() for picture in pictures)
+        planes = frame - NEUTRAL
+        if self.motion:
+            planes = torch.cat([planes / 2, frame - others[0], (frame - others[1]).abs()], dim=3)
+        maps: Tensor = self.layers((planes / 32).permute(0, 3, 1, 2))
+        return maps
+
+
+def detection_loss(maps: Tensor, boxes: Tensor, ignored: Tensor) -> Tensor:
+    """A focal loss on the centres, and L1 on the boxes of the cells around them.
+
+    `boxes` is [batch, most, 4], filled up with boxes far outside. `ignored` is [batch, rows, columns] of cells, and
+    true where a cell that belongs to no box is not known to be empty.
+    """
+    cells = functional.pixel_shuffle(maps.float(), 2)  # [batch, CHANNELS, rows, columns]
+    rows, columns = (torch.arange(side, device=maps.device) for side in cells.shape[2:])
+    centres, sides = (boxes[..., :2] + boxes[..., 2:]) / 2, boxes[..., 2:] - boxes[..., :2]
+    own, sigmas = (centres / CELL).floor(), (sides / SIDES_PER_SIGMA).clamp(min=SMALLEST_SIGMA) / CELL
+    across, down = (((at - own[..., n, None]) / sigmas[..., n, None]) ** 2 for n, at in enumerate((columns, rows)))
+    distance, nearest = (across[:, :, None, :] + down[:, :, :, None]).min(dim=1)
+    heat, is_centre, logits = (-distance.clamp(max=50) / 2).exp(), distance == 0, cells[:, 0]
+
+    found = -functional.logsigmoid(logits) * (-logits).sigmoid() ** 2
+    false = -functional.logsigmoid(-logits) * logits.sigmoid() ** 2 * (1 - heat) ** 4 * (~ignored | (heat > 0.05))
+    centre_loss = torch.where(is_centre, found, false).sum() / (is_centre.sum() + 1)
+
+    truth = torch.cat([centres, sides], dim=2).gather(1, nearest.flatten(1)[..., None].expand(-1, -1, 4))
+    x, y, width, height = truth.view(*nearest.shape, 4).unbind(3)
+    offsets = (x - (columns + 0.5) * CELL) / OFFSET_UNIT, (y - (rows[:, None] + 0.5) * CELL) / OFFSET_UNIT
+    wanted = torch.stack([*offsets, (width / SIZE_UNIT).log(), (height / SIZE_UNIT).log()], dim=1)
+    spread = sigmas.prod(dim=2).gather(1, nearest.flatten(1)).view_as(heat)  # so that a large object counts as one
+    weights = heat * (heat > BOX_FROM) / spread
+    return centre_loss + ((cells[:, 1:] - wanted).abs().mean(dim=1) * weights).sum() / (weights.sum() + 1) * 2

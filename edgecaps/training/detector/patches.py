@@ -1,0 +1,117 @@
+"""Batches of small, randomly changed patches of the scenes."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edgecaps.data.scenes.scene import Scenes
+from edgecaps_runtime.detectors.learned.cues import CHANGED
+from edgecaps_runtime.detectors.learned.model import CELL, NEUTRAL
+from edgecaps_runtime.detectors.motion.foreground import difference
+from edgecaps_runtime.imaging.boxes import areas, centres, intersections, sizes
+from edgecaps_runtime.types import Array
+
+BATCH_PIXELS, SIDE, LARGE_SIDE = 16 * 64 * 64, 64, 96
+ON_OBJECTS, ON_MISTAKES = 0.5, 0.3  # shares of a batch; the rest lie anywhere
+ZOOM = -0.35, 0.0, 0.8  # the least, likeliest and most, as logarithms: what comes closer than any example would split
+STRETCH, GAIN, TINT, BIAS = 0.08, 0.3, 0.08, 20  # logarithms, and levels
+WITHOUT_MOTION = 0.15  # the share whose cues are blanked, so that looks alone count for something
+PASTED, MOST_HIDDEN, SOLID = 0.5, 0.6, 0.3  # of the patches; of a box, by one in front; of a box, that is foreground
+NOWHERE = (-1e4, -1e4, 1 - 1e4, 1 - 1e4)
+
+
+class Place(NamedTuple):
+    scene: int
+    x: float
+    y: float
+
+
+class Patch(NamedTuple):
+    pictures: list[Array]
+    boxes: Array
+    ignored: Array
+
+
+class Patches:
+    def __init__(self, scenes: Scenes) -> None:
+        self.mistakes: Sequence[Place] = ()
+        self._scenes, self._pastes = scenes.training, scenes.is_self_taught
+        self._objects = [
+            Place(n, x, y) for n, scene in enumerate(self._scenes) for x, y in centres(scene.boxes).tolist()
+        ]
+        longer = sizes(np.vstack([scene.boxes for scene in self._scenes])).max(axis=1)
+        self._side = SIDE if np.quantile(longer, 0.9) <= SIDE * 0.6 else LARGE_SIDE
+
+    def batch(self, rng: np.random.Generator) -> tuple[Array, Array, Array]:
+        """Pictures [kinds, batch, side, side, 3], and the boxes and ignored cells that `detection_loss` takes."""
+        patches = [
+            self._changed(self._crowded(self._place(rng), rng), rng) for _ in range(BATCH_PIXELS // self._side**2)
+        ]
+        boxes = np.tile(
+            np.array(NOWHERE, np.float32), (len(patches), max(len(patch.boxes) for patch in patches) + 1, 1)
+        )
+        for row, patch in zip(boxes, patches, strict=True):
+            row[: len(patch.boxes)] = patch.boxes
+        ignored = np.array([patch.ignored[::CELL, ::CELL] > 0 for patch in patches])
+        return np.stack([patch.pictures for patch in patches], axis=1), boxes, ignored
+
+    def _place(self, rng: np.random.Generator) -> Place:
+        if (draw := rng.random()) < ON_OBJECTS:
+            return self._objects[rng.integers(len(self._objects))]
+        if draw < ON_OBJECTS + ON_MISTAKES and self.mistakes:
+            return self.mistakes[int(rng.integers(len(self.mistakes)))]
+        scene = int(rng.integers(len(self._scenes)))
+        return Place(scene, *rng.random(2) * self._scenes[scene].ignored.shape[::-1])
+
+    def _crowded(self, place: Place, rng: np.random.Generator) -> Patch:
+        """With objects of other frames pasted in, so that lone walkers teach crowds."""
+        zoom = np.exp(rng.triangular(*ZOOM) + STRETCH * rng.uniform(-1, 1, 2))
+        at = self._side * rng.uniform(0.2, 0.8, 2)
+        patch = self._cut(place, zoom * (rng.choice((-1, 1)), 1), at)
+        while self._pastes and len(patch.boxes) and rng.random() < PASTED:
+            donor = self._objects[rng.integers(len(self._objects))]
+            if abs(donor.y - place.y) < self._side / 2:  # so that its size suits its distance
+                beside = patch.boxes[rng.integers(len(patch.boxes)), None]
+                middle = centres(beside)[0] + sizes(beside)[0] * rng.uniform(-1, 1, 2) * (1.3, 0.6)
+                patch = _pasted(patch, self._cut(donor, zoom * (rng.choice((-1, 1)), 1), middle), middle)
+        return patch
+
+    def _cut(self, place: Place, zoom: Array, at: Array) -> Patch:
+        scene, size = self._scenes[place.scene], (self._side, self._side)
+        shift = at - zoom * place[1:]
+        transform = np.column_stack([np.diag(zoom), shift + (zoom - 1) / 2])  # OpenCV counts from pixels' centres
+        pictures = [cv2.warpAffine(picture, transform, size, borderValue=(NEUTRAL,) * 3) for picture in scene.pictures]
+        ignored = cv2.warpAffine(scene.ignored.view(np.uint8), transform, size, flags=cv2.INTER_NEAREST)
+        boxes = np.sort(scene.boxes.reshape(-1, 2, 2) * zoom + shift, axis=1).reshape(-1, 4)
+        return Patch(pictures, boxes[((boxes[:, 2:] > 0) & (boxes[:, :2] < self._side)).all(axis=1)], ignored)
+
+    def _changed(self, patch: Patch, rng: np.random.Generator) -> Patch:
+        frame = patch.pictures[0]
+        pictures = [frame] * len(patch.pictures) if rng.random() < WITHOUT_MOTION else patch.pictures
+        gains = np.exp(GAIN * rng.uniform(-1, 1) + TINT * rng.uniform(-1, 1, 3))
+        order = rng.permutation(3) if rng.random() < 0.5 else np.arange(3)
+        colours = np.column_stack([np.diag(gains)[order], np.full(3, BIAS * rng.uniform(-1, 1))])
+        return patch._replace(pictures=[cv2.transform(picture, colours) for picture in pictures])
+
+
+def _pasted(patch: Patch, donor: Patch, middle: Array) -> Patch:
+    """The donor's object at `middle`, in front. Unchanged if that is not alone, or would hide too much."""
+    if not len(donor.boxes):
+        return patch
+    box = donor.boxes[np.abs(centres(donor.boxes) - middle).sum(axis=1).argmin(), None]
+    if (
+        np.count_nonzero(intersections(box, donor.boxes)) > 1
+        or (intersections(box, patch.boxes) > MOST_HIDDEN * areas(patch.boxes)).any()
+    ):
+        return patch
+    x1, y1, x2, y2 = np.maximum(box[0].round(), 0).astype(int).tolist()
+    frame, background, earlier = donor.pictures
+    near, close = np.s_[y1:y2, x1:x2], np.s_[max(y1 - 3, 0) : y2 + 3, max(x1 - 3, 0) : x2 + 3]
+    if not frame[near].size or np.mean(difference(frame[near], background[near]) > CHANGED) < SOLID:
+        return patch
+    for target, source, part in (patch.pictures[0], frame, near), (patch.pictures[2], earlier, close):
+        alpha = np.clip(difference(source[part], background[part]) / (2 * CHANGED) - 0.25, 0, 1)[..., None]
+        target[part] = target[part] * (1 - alpha) + source[part] * alpha
+    return patch._replace(boxes=np.vstack([patch.boxes, box]))

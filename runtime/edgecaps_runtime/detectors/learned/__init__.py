@@ -1,0 +1,1 @@
+"""The detector that `train-detector` makes."""

@@ -1,0 +1,45 @@
+"""What a learnt detector's ONNX file takes and gives."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+
+from edgecaps_runtime.inference.metadata import DETECTOR_KEY
+from edgecaps_runtime.inference.model_file import BadModel
+from edgecaps_runtime.system.files import check_format
+from edgecaps_runtime.types import Array, Size
+
+FORMAT = 1
+INPUTS, MAPS = ("frame", "background", "earlier"), "maps"  # one that learnt from stills takes only the frame
+LARGEST_INPUT = Size(1920, 1088)  # an engine's memory is sized for it, so larger frames go in tiles
+NEUTRAL = 128  # the level that the network takes for nothing
+CELL = 2  # pixels
+CHANNELS = 5  # of a cell: a centre's logit, its offset from the cell's in x and y, and the log of width and height
+OFFSET_UNIT, SIZE_UNIT = 4.0, 12.0  # pixels
+
+
+@dataclass(frozen=True)
+class DetectorInfo:
+    threshold: float
+    precision: str = "fp32"
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT, **asdict(self)})
+
+    @classmethod
+    def of(cls, metadata: Mapping[str, str], name: object) -> "DetectorInfo":
+        if DETECTOR_KEY not in metadata:
+            raise BadModel(f"{name} was not made by edgecaps train-detector. For a YOLO model, use --detector yolo.")
+        try:
+            value = json.loads(metadata[DETECTOR_KEY])
+            check_format(value["format"], FORMAT, name)
+            if not 0 < value["threshold"] < 1:
+                raise ValueError("its threshold is not between 0 and 1")
+            return cls(value["threshold"], value["precision"])
+        except (ValueError, KeyError, TypeError) as error:
+            raise BadModel(f"The metadata of {name} is damaged ({error}). Copy or export it again.") from error
+
+
+def feeds_of(pictures: Sequence[Array]) -> dict[str, Array]:
+    """From the frame and, if the detector takes them, its background and an earlier frame."""
+    return {name: picture[None] for name, picture in zip(INPUTS, pictures, strict=False)}

@@ -1,0 +1,38 @@
+"""From a learnt detector's maps to boxes."""
+
+import cv2
+import numpy as np
+
+from edgecaps_runtime.detectors.learned.model import CELL, CHANNELS, OFFSET_UNIT, SIZE_UNIT
+from edgecaps_runtime.imaging.boxes import areas, intersections
+from edgecaps_runtime.types import Array, Detections
+
+MOST_PEAKS = 1000
+PART = 0.6  # of the smaller of two boxes: if they share more, they are one object
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+def decode(maps: Array, lowest: float) -> Detections:
+    """The peaks of one picture's `maps` whose confidence is over `lowest`.
+
+    The maps are [CHANNELS * 4, rows, columns], and each place holds the 2x2 cells that it covers.
+    """
+    rows, columns = maps.shape[1:]
+    cells = maps.reshape(CHANNELS, 2, 2, rows, columns)
+    heat = cells[0].transpose(2, 0, 3, 1).reshape(2 * rows, 2 * columns)
+    peaks = np.flatnonzero((heat > np.log(lowest / (1 - lowest))) & (heat >= cv2.dilate(heat, _NEIGHBOURS)))
+    y, x = np.divmod(peaks[np.argsort(-heat.flat[peaks])[:MOST_PEAKS]], 2 * columns)
+    values = cells[:, y % 2, x % 2, y // 2, x // 2].T.astype(float)
+    centres = (np.column_stack([x, y]) + 0.5) * CELL + values[:, 1:3] * OFFSET_UNIT
+    halves = np.exp(np.minimum(values[:, 3:], 5)) * SIZE_UNIT / 2
+    return _without_parts(Detections(np.hstack([centres - halves, centres + halves]), 1 / (1 + np.exp(-values[:, 0]))))
+
+
+def _without_parts(found: Detections) -> Detections:
+    """Non-maximum suppression of boxes sorted by score. An object larger than any example has several peaks."""
+    sizes = areas(found.boxes)
+    is_same = np.triu(intersections(found.boxes, found.boxes) > PART * np.minimum(sizes[:, None], sizes), 1)
+    is_kept = np.ones(len(found), bool)
+    for row in np.flatnonzero(is_same.any(axis=1)):
+        is_kept &= ~(is_same[row] & is_kept[row])
+    return found[is_kept]

@@ -1,0 +1,50 @@
+"""Detecting in overlapping tiles of a large frame, and merging what they found."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import cv2
+import numpy as np
+
+from edgecaps_runtime.imaging.boxes import areas, intersections, sizes
+from edgecaps_runtime.imaging.images import size_of
+from edgecaps_runtime.types import Array, Detections, Size
+
+SAME_IOU = 0.5
+CUT_WITHIN = 2  # pixels from a tile's inner edge
+PART = 0.5  # the share of a cut box that another must hold, for it to be a part of that one
+
+
+def tiles_of(frame: Size, tile: Size, overlap: int) -> list[tuple[int, int, int, int]]:
+    """The fewest that cover the frame, all of one size, as x1, y1, x2, y2."""
+    width, height = min(tile.width, frame.width), min(tile.height, frame.height)
+    lefts, tops = _starts(frame.width, width, overlap), _starts(frame.height, height, overlap)
+    return [(left, top, left + width, top + height) for top in tops for left in lefts]
+
+
+def detect_in_tiles(
+    image: Array, tiles: Sequence[Sequence[int]], detect: Callable[[Sequence[int]], Detections]
+) -> Detections:
+    """`detect` gives a tile's boxes in its own pixels. A box that a tile cuts is kept only if none holds it whole."""
+    boxes, scores, is_cut = [], [], []
+    for tile in tiles:
+        found, edges = detect(tile), np.array(tile)
+        boxes.append(found.boxes + np.tile(edges[:2], 2))
+        scores.append(found.scores)
+        is_inner = edges != (0, 0, *size_of(image))
+        is_cut.append((((boxes[-1] - edges) * (1, 1, -1, -1) < CUT_WITHIN) & is_inner).any(axis=1))
+    found, cut = Detections(np.concatenate(boxes), np.concatenate(scores)), np.concatenate(is_cut)
+    is_whole = ~cut & ~found.is_weak
+    is_part = (intersections(found.boxes, found.boxes[is_whole]) > PART * areas(found.boxes)[:, None]).any(axis=1)
+    return suppressed(found[~(cut & is_part)])
+
+
+def suppressed(found: Detections, iou: float = SAME_IOU) -> Detections:
+    """Non-maximum suppression, whatever the classes: one object has one track."""
+    rectangles = np.hstack([found.boxes[:, :2], sizes(found.boxes)])
+    return found[np.array(cv2.dnn.NMSBoxes(rectangles.tolist(), found.scores.tolist(), 0, iou), int).ravel()]
+
+
+def _starts(length: int, side: int, overlap: int) -> list[int]:
+    count = 1 if side == length else math.ceil((length - overlap) / (side - overlap))
+    return np.linspace(0, length - side, count).round().astype(int).tolist()  # type: ignore[no-any-return]

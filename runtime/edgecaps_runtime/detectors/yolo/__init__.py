@@ -1,0 +1,1 @@
+"""A YOLO detector that the user brings, as an ONNX file."""

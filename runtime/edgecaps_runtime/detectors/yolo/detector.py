@@ -1,0 +1,67 @@
+"""Running a YOLO model on a frame, and on its tiles."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from edgecaps_runtime.detectors.scores import Threshold
+from edgecaps_runtime.detectors.tiles import detect_in_tiles, suppressed, tiles_of
+from edgecaps_runtime.detectors.yolo.classes import class_numbers
+from edgecaps_runtime.detectors.yolo.layouts import identify, input_size
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.imaging.images import size_of
+from edgecaps_runtime.inference import Session
+from edgecaps_runtime.inference.batches import run_in_batches
+from edgecaps_runtime.tracking.track import Track
+from edgecaps_runtime.tracking.tracker import BoxTraits
+from edgecaps_runtime.types import Array, Detections, Size
+
+CONFIDENCE, WEAK_SHARE = 0.4, 0.4
+PADDING = 114  # the grey that all of them are trained with
+TILE_OVERLAP, MOST_TILES = 0.2, 400
+MOST_CANDIDATES = 3000  # of one picture, before NMS
+
+
+class YoloDetector:
+    traits = BoxTraits(evidence=1.0, jitters=True, moving_camera=True)
+
+    def __init__(
+        self, session: Session, model: object, classes: Sequence[str], sensitivity: float, tile: int | None
+    ) -> None:
+        self._session, self._tile, self._threshold = session, tile, Threshold(CONFIDENCE, WEAK_SHARE, sensitivity)
+        self._size = input_size(session.inputs, session.metadata, model)
+        blank = self._run(np.zeros((self._size.height, self._size.width, 3), np.uint8), is_raw=False)
+        self._layout = identify(blank, self._size, session.metadata, model)
+        self._classes = class_numbers(classes, session.metadata, self._layout.classes, model)
+
+    def __call__(self, image: Array, time: float, tracks: Sequence[Track]) -> Detections:
+        frame = size_of(image)
+        if self._tile is None or max(frame) <= self._tile:
+            return self._detect(image)
+        tiles = tiles_of(frame, Size(self._tile, self._tile), round(TILE_OVERLAP * self._tile))
+        if len(tiles) > MOST_TILES:
+            raise UserError(f"{frame} in tiles of {self._tile} is past the limit of {MOST_TILES}. Raise --tile-size.")
+        # The whole frame too, for what is larger than the overlap.
+        return detect_in_tiles(
+            image, [(0, 0, *frame), *tiles], lambda at: self._detect(image[at[1] : at[3], at[0] : at[2]])
+        )
+
+    def _detect(self, image: Array) -> Detections:
+        (width, height), size = size_of(image), self._size
+        scale = min(size.width / width, size.height / height)
+        fitted = Size(max(round(width * scale), 1), max(round(height * scale), 1))
+        picture = np.full((size.height, size.width, 3), PADDING, np.uint8)
+        picture[: fitted.height, : fitted.width] = cv2.resize(image, fitted)
+        output, *_ = self._run(picture, is_raw=self._layout.takes_raw_bgr).values()
+        boxes, scores = self._layout.decode(output[0].astype(np.float32))
+        wanted = [number for number in self._classes if number < scores.shape[1]] if self._classes else slice(None)
+        best = scores[:, wanted].max(axis=1, initial=0)
+        kept = np.flatnonzero((best > self._threshold.weak) & np.isfinite(boxes).all(axis=1))
+        kept = kept[np.argsort(-best[kept])[:MOST_CANDIDATES]]
+        return suppressed(Detections(boxes[kept].astype(float) / scale, self._threshold.scores(best[kept])))
+
+    def _run(self, picture: Array, *, is_raw: bool) -> dict[str, Array]:
+        ((name, spec),) = self._session.inputs.items()
+        planes = cv2.dnn.blobFromImage(picture, 1 if is_raw else 1 / 255, swapRB=not is_raw)
+        return run_in_batches(self._session, {name: planes.astype(spec.dtype, copy=False)})
