@@ -30,7 +30,7 @@ class CameraMotion:
         ground = np.full_like(before, 255)
         for x1, y1, x2, y2 in np.maximum(objects * scale + (-3, -3, 4, 4), 0).astype(int).tolist():
             ground[y1:y2, x1:x2] = 0
-        if np.count_nonzero((cv2.absdiff(before, after) & ground) > CHANGED) < FEWEST_CHANGED:
+        if np.count_nonzero(cv2.min(cv2.absdiff(before, after), ground) > CHANGED) < FEWEST_CHANGED:
             return None  # which spares a fixed camera the flow
         corners = cv2.goodFeaturesToTrack(before, MOST_CORNERS, CORNER_QUALITY, CORNER_SPACING, mask=ground)
         if corners is None or len(corners) < FEWEST_CORNERS:
