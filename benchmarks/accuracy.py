@@ -42,7 +42,9 @@ ABLATION = {
     "the paper's form and weights": "--direction paper",
 }
 ABLATION_SCHEDULE, SEEDS = "--vlr 8 --epochs 20", (0, 1, 2)
-COMPOSITES = {"svhn10k": ["--vlr 8"], "gtsrb": [ABLATION_SCHEDULE, f"{ABLATION_SCHEDULE} --wear 0"]}
+RANGE, NANO = "--vlr 8-16", "--vlr 8-16 --preset nano"
+RANGES = [("svhn10k", RANGE), ("svhn10k", NANO), ("gtsrb", RANGE), ("gtsrb", NANO), ("meter", RANGE)]
+COMPOSITES = {"svhn10k": [RANGE, NANO], "gtsrb": [RANGE, NANO, ABLATION_SCHEDULE, f"{ABLATION_SCHEDULE} --wear 0"]}
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,10 @@ def top1(model: Path, data: Path, **options: Any) -> str:
     return points(edgecaps.evaluate(model, data, **options)["top1"])
 
 
+def between(interval: tuple[float, float]) -> str:
+    return " to ".join(f"{100 * end:.1f}" for end in interval)
+
+
 def cost(run: Path) -> Row:
     return [json.loads((run / "run.json").read_text())["settings"]["epochs"], (run / "minutes").read_text()]
 
@@ -95,8 +101,17 @@ def defaults(bench: Bench) -> Iterator[Row]:
     for name, flags in RECIPES:
         run, test = bench.train(bench.file(name, "train"), flags), bench.file(name, "test")
         figures = edgecaps.evaluate(run, test)
-        interval = " to ".join(f"{100 * end:.1f}" for end in figures["top1_interval"])
-        yield [name, f"`{flags}`", points(figures["top1"]), interval, *cost(run)]
+        yield [name, f"`{flags}`", points(figures["top1"]), between(figures["top1_interval"]), *cost(run)]
+
+
+def sizes(bench: Bench) -> Iterator[Row]:
+    yield ["data", "flags", "8 px", "12 px", "16 px", "whole", "its 95% interval", "`train`'s", "epochs", "minutes"]
+    for name, flags in RANGES:
+        run, test = bench.train(bench.file(name, "train"), flags), bench.file(name, "test")
+        whole, outcome = edgecaps.evaluate(run, test), json.loads((run / "run.json").read_text())["outcome"]
+        shrunk = [top1(run, test, size=size) for size in (8, 12, 16)]
+        intervals = between(whole["top1_interval"]), between(outcome["val_top1_interval"])
+        yield [name, f"`{flags}`", *shrunk, points(whole["top1"]), *intervals, *cost(run)]
 
 
 def precisions(bench: Bench) -> Iterator[Row]:
@@ -186,7 +201,8 @@ def composites(bench: Bench) -> Iterator[Row]:
 
 
 TABLES = {
-    table.__name__: table for table in (defaults, precisions, one_image, arcface, ablation, strangers, composites)
+    table.__name__: table
+    for table in (sizes, defaults, precisions, one_image, arcface, ablation, strangers, composites)
 }
 
 

@@ -82,10 +82,10 @@ def routing() -> Iterator[Ratio]:
 def models(run: Path) -> Iterator[Ratio]:
     recognizer = edgecaps.Recognizer(run, "onnxruntime")
     pixels, classes = probe_crops(recognizer.shape, BATCH), len(recognizer.classes)
-    crops = to_input(pixels)
+    crops, vlr = to_input(pixels), f"{recognizer.info.smallest_side or recognizer.shape.size}-{recognizer.shape.size}"
 
     def untrained(**options: object) -> Callable[[], np.ndarray]:
-        network = objective(32, recognizer.shape.channels, classes, vlr=str(recognizer.shape.size), **options).network
+        network = objective(32, recognizer.shape.channels, classes, vlr=vlr, **options).network
         info = replace(recognizer.info, head=str(options.get("head", "routing")))
         return runner(trace(network, recognizer.shape, info).SerializeToString(), crops)
 
@@ -101,6 +101,11 @@ def models(run: Path) -> Iterator[Ratio]:
     yield Ratio(name, "`--preset directcapsnet`, textbook form", times[0], times[1] / 50)
     times = side_by_side(untrained(head="linear"), ours["fp32"], rounds=41, repeats=20)
     yield Ratio(f"The default model in FP32, batch {BATCH}", "`--head linear`", *times)
+    eight = objective(32, recognizer.shape.channels, classes, vlr=8)
+    graph = trace(eight.network, eight.settings.vlr_shape, replace(recognizer.info, smallest_side=None))
+    default = runner(graph.SerializeToString(), to_input(probe_crops(eight.settings.vlr_shape, BATCH)))
+    times = side_by_side(default, untrained(preset="nano"), rounds=41, repeats=20)
+    yield Ratio(f"`--preset nano`, batch {BATCH}", "`--vlr 8` on `edge`", *times)
     times = side_by_side(ours["fp32"], partial(recognizer.scores, pixels), rounds=101, repeats=10)
     yield Ratio(f"`Recognizer.scores`, batch {BATCH}", "bare onnxruntime", *times)
 

@@ -1,10 +1,8 @@
-"""Whether memory and time a frame stay flat over a long run, with events, the page and saved crops on."""
+"""Whether memory and time a frame stay flat over a long run, with the page, saved crops and rotating outputs on."""
 
 import itertools
-import os
 import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -13,16 +11,15 @@ import typer
 from benchmarks.tables import print_table
 from edgecaps.api.cameras import build_pipeline
 from edgecaps.api.models import Models
+from edgecaps.api.run import queued, watch
 from edgecaps.cli.process import prepare_opencv
-from edgecaps.config.live import CameraTable
+from edgecaps.config.live import CameraTable, OutputOptions
 from edgecaps.data.load import load_data
 from edgecaps.demo.scene import Scene, cast, frames
 from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
-from edgecaps_runtime.sinks.events import EventLog
-from edgecaps_runtime.sinks.queued import Queued
-from edgecaps_runtime.types import Array, Result, Size
-from edgecaps_runtime.web.server import WebServer
+from edgecaps_runtime.sources import Decoded
+from edgecaps_runtime.types import Result, Size
 
 
 class Endless:
@@ -31,11 +28,11 @@ class Endless:
     name, live, fps = "endless", False, 30.0
 
     def open(self) -> None:
-        scene = Scene(Size(480, 270), frames=240, objects=8)
+        scene = Scene(Size(240, 136), frames=240, objects=2)
         self._frames = itertools.cycle(list(frames(cast(load_data("digits", "test").samples, scene), scene)))
 
-    def read(self) -> Array:
-        return next(self._frames).copy()
+    def read(self) -> Decoded:
+        return Decoded(next(self._frames).copy())
 
     def close(self) -> None:
         del self._frames
@@ -51,19 +48,20 @@ class Gauge:
         if (done == 1 or done % self._every == 0) and not result.closing:
             self.readings.append((done, time.process_time(), psutil.Process().memory_info().rss))
 
+    def close(self) -> None:
+        """Its readings are printed afterwards."""
 
-def main(model: Path, length: int = 100_000) -> None:
+
+def main(model: Path, length: int = 1_000_000) -> None:
     prepare_opencv()
     models, gauge = Models.of(model, "auto"), Gauge(length // 5)
     runner = Runner([Endless()], build_pipeline([CameraTable(source=Endless.name)], models))
     with tempfile.TemporaryDirectory() as folder:
         crops = TrackCrops(CropFolder(Path(folder), models.recognizer.info.framing, 500))
-        with (
-            closing(Queued(EventLog(Path(os.devnull)), "events", live=False, needs_picture=False)) as events,
-            closing(Queued(crops, "crops", live=False, needs_picture=True)) as saved,
-            closing(WebServer("0", None, runner.stats)) as page,
-        ):
-            tracks = runner.run([events, saved, page, gauge], length).tracks
+        outputs = OutputOptions(
+            events=f"{folder}/events.jsonl", record=f"{folder}/video.mp4", rotate_minutes=5, max_disk_mb=100, serve="0"
+        )
+        tracks = watch(runner, outputs, [queued(runner, crops, "crops", needs_picture=True), gauge], length).tracks
     rows = [
         [f"{done:,}", f"{1000 * (now - then) / (done - before):.2f}", f"{memory / 2**20:.1f}"]
         for (before, then, _), (done, now, memory) in itertools.pairwise(gauge.readings)

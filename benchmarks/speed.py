@@ -21,7 +21,7 @@ def main(
     keep_freed_memory()  # as `edgecaps train` does; the baselines get it too
     with tempfile.TemporaryDirectory() as folder:
         work, samples = Path(folder), load_data(data, "test").samples
-        run = run or edgecaps.train(data, out=work / "run", vlr=8, epochs=10).folder
+        run = run or edgecaps.train(data, out=work / "run", vlr="8-16", epochs=10).folder
         model = run / "model.onnx"
         parts = camera.loop(model, samples, work), camera.crowds(model, samples, work), networks.models(run)
         rows = list(itertools.chain(*parts, networks.routing(), networks.single_capsule()))

@@ -1,9 +1,10 @@
 """The run folder, and the migrations that bring an older one up to date."""
 
+import itertools
 import logging
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,7 @@ from edgecaps.config.training import Settings
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference.metadata import DETECTOR_KEY
 from edgecaps_runtime.inference.tensorrt.engine_file import record_path
+from edgecaps_runtime.system.addresses import is_address, redact
 from edgecaps_runtime.system.files import check_format, read_json, safe_name, write_json
 
 log = logging.getLogger(__name__)
@@ -141,9 +143,17 @@ _MIGRATIONS = {1: _add_architecture}  # from each format to the next
 
 
 def new_run(data: str) -> RunFolder:
-    name = f"{time.strftime('%Y%m%d-%H%M%S')}-{safe_name(Path(data).resolve().stem)}"
-    taken = len(list(RUNS.glob(f"{name[:15]}*")))
-    return RunFolder(RUNS / (f"{name}-{taken + 1}" if taken else name))
+    """It is not made yet, and its name may change when it is: see `claimed`."""
+    return RunFolder(RUNS / f"{time.strftime('%Y%m%d-%H%M%S')}-{safe_name(Path(data).resolve().stem)}")
+
+
+def claimed(run: RunFolder) -> RunFolder:
+    """Make a new run's folder, under a name that no other training has, even one that began in the same second."""
+    paths = (Path(f"{run.path}" + f"-{number}" * (number > 1)) for number in itertools.count(1))
+    while True:
+        with suppress(FileExistsError):
+            (path := next(paths)).mkdir(parents=True)
+            return RunFolder(path)
 
 
 def newest_run(*, finished: bool = True) -> RunFolder:
@@ -160,6 +170,8 @@ def newest_run(*, finished: bool = True) -> RunFolder:
 def model_path(model: str | Path | None) -> Path:
     """The file that MODEL means."""
     path = newest_run().path if model is None else Path(model)
+    if is_address(str(model)):
+        raise UserError(f"{redact(str(model))} is an address, not a model. Give a run folder, an .onnx or an .engine.")
     if not path.is_dir():
         return path
     run = RunFolder(path)

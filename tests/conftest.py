@@ -1,7 +1,7 @@
 import json
 import os
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import hypothesis
@@ -90,7 +90,7 @@ def arcface(tmp_path_factory):
 @dataclass
 class Film:
     path: Path
-    actors: list
+    actors: list = field(repr=False)
 
 
 @pytest.fixture(scope="session")

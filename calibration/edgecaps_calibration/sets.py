@@ -1,5 +1,6 @@
 """Sets of crops at a model's size: drawing one, judging it and saving it."""
 
+import zipfile
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,8 +8,9 @@ from pathlib import Path
 
 import numpy as np
 
+from edgecaps_runtime.imaging.images import shrink, without_grey_axis
 from edgecaps_runtime.system.files import replacing
-from edgecaps_runtime.types import Array
+from edgecaps_runtime.types import Array, Shape, Size
 
 FORMAT = 1
 DEFAULT_COUNT, ENOUGH = 512, 100
@@ -30,6 +32,20 @@ class CropSet:
         seen = {crop.tobytes() for crop in other.crops}
         return self[np.array([crop.tobytes() not in seen for crop in self.crops], bool)]
 
+    def at_sizes(self, sizes: Sequence[Size], shape: Shape) -> "CropSet":
+        """As a camera gives smaller objects: each crop is shrunk to one of the `sizes`, and enlarged again."""
+        turns = np.random.default_rng(0).permutation(len(self)) % len(sizes)
+
+        def resized(pixels: Array, size: Size) -> Array:
+            return shrink(without_grey_axis(pixels), Shape(shape.channels, size.height, size.width))
+
+        frames = self.crops.reshape(len(self), shape.frames, shape.one_frame.height, shape.width, shape.channels)
+        crops = [
+            [resized(resized(frame, sizes[turn]), shape.one_frame.size) for frame in own]
+            for own, turn in zip(frames, turns, strict=True)
+        ]
+        return CropSet(np.array(crops, np.uint8).reshape(self.crops.shape), self.labels)
+
     def save(self, path: Path) -> None:
         """As an .npz that every command also takes as data."""
         arrays = {"format": np.array(FORMAT), "images": self.crops}
@@ -37,6 +53,14 @@ class CropSet:
             arrays["classes"], arrays["labels"] = np.unique(self.labels, return_inverse=True)
         with replacing(path) as temporary, temporary.open("wb") as file:
             np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
+
+
+def is_crop_set(path: Path) -> bool:
+    """Whether edgecaps saved it, so that its crops are at all of a model's sizes already."""
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return "format.npy" in archive.namelist()
 
 
 def balanced_order(labels: Sequence[str | None] | Array, seed: int = 0) -> Array:

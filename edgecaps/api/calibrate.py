@@ -21,8 +21,9 @@ def draw_calibration_set(options: CalibrateOptions) -> CropSet:
         raise UserError(f"Cannot write the set to {out}. Give --out a name of its own that ends in .npz.")
     check_writable(out)
     with Recognizer(model, "auto" if model.suffix == ".engine" else "onnxruntime") as opened:
-        dataset = load_data(data, "train", labelled=False, last=options.last, framing=opened.info.framing)
-        drawn = crop_set(dataset, opened.shape, options.count, options.seed)
+        info = opened.info
+        dataset = load_data(data, "train", labelled=False, last=options.last, framing=info.framing, frames=info.frames)
+        drawn = crop_set(dataset, opened.shape, options.count, options.seed).at_sizes(opened.sizes, opened.shape)
         warn_of_weaknesses(drawn, opened)
     drawn.save(out)
     return drawn

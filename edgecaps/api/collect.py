@@ -11,11 +11,14 @@ from typing import Any
 import cv2
 import numpy as np
 
+from edgecaps.api.cameras import build_pipeline
 from edgecaps.api.detectors import build_detector, detector_kind
 from edgecaps.api.models import Models
 from edgecaps.api.run import build_runner, queued, watch
 from edgecaps.config.live import CameraTable, CollectOptions, OutputOptions
-from edgecaps.data.formats.folders import read_folder, subfolders
+from edgecaps.data.dataset import Sample
+from edgecaps.data.footage.clips import is_video
+from edgecaps.data.formats.folders import files_under, read_folder, subfolders
 from edgecaps.progress import progress_bar
 from edgecaps_runtime.detectors.face.detector import faces_in_photo
 from edgecaps_runtime.detectors.face.yunet import YuNet
@@ -25,7 +28,9 @@ from edgecaps_runtime.imaging.cropping import clip
 from edgecaps_runtime.imaging.drawing import with_coordinates
 from edgecaps_runtime.imaging.images import DamagedImage
 from edgecaps_runtime.inference.metadata import OVERVIEW, UNSORTED, Framing
+from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
+from edgecaps_runtime.sources.parse import video_file
 from edgecaps_runtime.sources.stills import to_bgr
 from edgecaps_runtime.system.files import write_bytes
 from edgecaps_runtime.types import Array, Box, Result
@@ -68,12 +73,12 @@ def _collect(options: CollectOptions, framing: Framing, models: Models) -> dict[
     if any(options.out.resolve().is_relative_to(Path(camera.source).resolve()) for camera in photos):
         raise UserError(f"{options.out} lies within the photos that it would be cut from. Choose another --out.")
     if photos and len(photos) < len(cameras):
-        raise UserError("Folders of photos and videos cannot be collected at once. Run the command for each.")
+        raise UserError("Class folders and other sources cannot be collected at once. Run the command for each.")
     folder, observer = CropFolder(options.out, framing, options.max_crops_mb), _Observer()
     overview = None
     if photos:
         for camera in photos:
-            _from_photos(Path(camera.source), _photo_detector(camera, models), folder, observer.sides)
+            _from_class_folders(camera, options, models, folder, observer)
     else:
         runner = build_runner(options, models)
         crops = queued(runner, TrackCrops(folder, options.per_track), options.out, needs_picture=True)
@@ -83,6 +88,32 @@ def _collect(options: CollectOptions, framing: Framing, models: Models) -> dict[
             write_bytes(overview, cv2.imencode(".jpg", with_coordinates(busiest, zones))[1].tobytes())
     saved = {"crops": folder.saved, "out": str(folder.path), "frame": overview and str(overview)}
     return saved | _sizes(observer.sides)
+
+
+def _from_class_folders(
+    camera: CameraTable, options: CollectOptions, models: Models, folder: CropFolder, observer: _Observer
+) -> None:
+    """Every track of a video gets its folder's class."""
+    source = Path(camera.source)
+    videos, photos = list(filter(is_video, files_under(source))), read_folder(source)
+    if not videos and not photos:
+        raise UserError(f"{source} holds no photos or videos. Give a folder with a folder of them for each class.")
+    if photos and videos and detector_kind(camera, models) == "motion":
+        log.warning("Nothing moves in a photo, so %d in %s are passed over. See --detector.", len(photos), source)
+    elif photos:
+        _from_photos(source, photos, _photo_detector(camera, models), folder, observer.sides)
+    for video in videos:
+        *parents, _ = video.relative_to(source).parts
+        runner = Runner(
+            [video_file(str(video))], build_pipeline([camera.model_copy(update={"source": str(video)})], models)
+        )
+        crops, before = TrackCrops(folder, options.per_track, parents[0] if parents else None), folder.saved
+        sinks = [queued(runner, crops, options.out, needs_picture=True), observer]
+        watch(runner, OutputOptions(show=options.show), sinks, options.max_frames)
+        if runner.stop.is_set():
+            return
+        if folder.saved == before and not folder.is_full:
+            log.warning("Nothing was found in %s.", video)
 
 
 def _photo_detector(options: CameraTable, models: Models) -> Callable[[Array], list[Box]]:
@@ -95,9 +126,10 @@ def _photo_detector(options: CameraTable, models: Models) -> Callable[[Array], l
     return lambda image: (found := find(image))[~found.is_weak].boxes.tolist()
 
 
-def _from_photos(source: Path, find: Callable[[Array], list[Box]], folder: CropFolder, sides: Counter[int]) -> None:
+def _from_photos(
+    source: Path, samples: list[Sample], find: Callable[[Array], list[Box]], folder: CropFolder, sides: Counter[int]
+) -> None:
     """A photo's class is its folder's, and belongs to the largest thing in it: the others may be bystanders."""
-    samples = read_folder(source)
     with progress_bar("Cutting crops", len(samples)) as advance:
         for sample in samples:
             advance(1)

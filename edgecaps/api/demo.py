@@ -25,12 +25,12 @@ def run_demo(options: DemoOptions) -> dict[str, Any]:
     run = RunFolder(out / "run")
     if run.record.exists() and run.read_record()["data"] != "digits":
         raise UserError(f"{run.path} holds a run of your own, which the demo would replace. Choose another --out.")
-    log.info("1/4 Training DirectCapsNet on 4,000 handwritten digits, shrunk to 8x8")
-    train("digits", out=run.path, overwrite=True, vlr=8, epochs=options.epochs)
+    log.info("1/4 Training DirectCapsNet on 4,000 handwritten digits, shrunk to between 8 and 16 pixels")
+    train("digits", out=run.path, overwrite=True, vlr="8-16", epochs=options.epochs)
 
     log.info("2/4 Quantizing it to INT8, and testing that on 1,000 other digits")
     model = export(run.path, precision="int8").model
-    top1 = evaluate(model, "digits", backend="onnxruntime")["top1"]
+    top1 = evaluate(model, "digits", size=8, backend="onnxruntime")["top1"]
     timing = ProfileOptions(models=[model], batch=[1], seconds=0.5, backend="onnxruntime")
     latency = profile_models(timing)["results"][0]["latency_ms"]["median"]
 

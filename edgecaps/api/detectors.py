@@ -33,6 +33,8 @@ def build_detector(options: CameraTable, models: Models) -> Detector:
         raise UserError(f"Boxes are for the fixed detector, not for {kind}. Add: --detector fixed")
     if (options.detector_class or options.tile_size) and kind != "yolo":
         raise UserError(f"--detector-class and --tile-size are for --detector yolo, not for {kind}. Leave them out.")
+    if options.detector_model and kind not in {"yolo", "learned", "face"}:
+        log.warning("--detector-model is not used by --detector %s. Add --detector yolo, learned or face.", kind)
     if kind == "fixed":
         if not options.box:
             raise UserError("The fixed detector has no boxes. Give --box X1,Y1,X2,Y2, or `box` in the config.")

@@ -35,7 +35,8 @@ def enroll_classes(options: EnrollOptions) -> tuple[str, ...]:
     check_writable(out)
     newcomers = None
     if data is not None:
-        dataset = load_data(data, "train", labelled=not name, framing=info_of(graph).framing)
+        info = info_of(graph)
+        dataset = load_data(data, "train", labelled=not name, framing=info.framing, frames=info.frames)
         if name:
             dataset = replace(dataset, samples=[sample._replace(label=class_name(name)) for sample in dataset.samples])
         newcomers = crop_set(dataset, shape_of(graph))

@@ -12,13 +12,14 @@ from edgecaps.data.dataset import Dataset, classes_of
 from edgecaps.data.load import find_footage, load_data
 from edgecaps.evaluation.deform import deformed
 from edgecaps.evaluation.scoring import score
+from edgecaps.evaluation.sizes import shrunk
 from edgecaps.evaluation.statistics import mcnemar, open_set
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.system.files import check_writable
 
 log = logging.getLogger(__name__)
 
-_FOR_IMAGES = "vs", "deform", "unknown", "background"
+_FOR_IMAGES = "vs", "size", "deform", "unknown", "background"
 _FOR_FOOTAGE = "first", "last", "loose", "camera", *CameraOptions.model_fields
 
 
@@ -47,22 +48,27 @@ def _evaluate_images(options: EvalOptions) -> dict[str, Any]:
     with Recognizer(options.model, options.backend) as recognizer:
         dataset = _of_known_classes(load_data(data, "test", background=options.background), recognizer.classes)
         dataset = deformed(dataset) if options.deform else dataset
-        scored = score(recognizer, dataset)
-        figures = {"model": str(recognizer.path), "data": str(data), "deformed": options.deform, **scored.figures()}
+        scored = score(recognizer, _sized(dataset, options))
+        asked = {"model": str(recognizer.path), "data": str(data), "size": options.size, "deformed": options.deform}
+        figures = {**asked, **scored.figures()}
         if vs:
             with Recognizer(vs, options.backend) as other:
                 other_right = score(other, replace(dataset, samples=scored.samples)).right
             figures["vs"] = {"model": str(vs), "top1": float(other_right.mean()), **mcnemar(scored.right, other_right)}
-        strangers = (
-            score(recognizer, load_data(unknown, "test", labelled=False)).scores.max(axis=1) if unknown else None
-        )
-        if strangers is not None:
-            figures["unknown"] = open_set(scored.scores.max(axis=1), strangers, recognizer.info.threshold)
+        strangers = None
+        if unknown:
+            others = _sized(load_data(unknown, "test", labelled=False), options)
+            strangers = score(recognizer, others).best
+            figures["unknown"] = open_set(scored.best, strangers, recognizer.info.threshold)
         if report:
             from edgecaps.reports.evaluation import write_evaluation_report
 
             write_evaluation_report(report, recognizer, scored, figures, strangers)
     return figures
+
+
+def _sized(dataset: Dataset, options: EvalOptions) -> Dataset:
+    return shrunk(dataset, options.size) if options.size else dataset
 
 
 def _of_known_classes(dataset: Dataset, classes: tuple[str, ...]) -> Dataset:

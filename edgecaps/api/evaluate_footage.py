@@ -6,15 +6,18 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from edgecaps.api.cameras import build_pipeline
 from edgecaps.api.models import Models
 from edgecaps.config.live import CameraTable
 from edgecaps.config.models import EvalOptions
 from edgecaps.data.dataset import classes_of
 from edgecaps.data.footage.clips import Clip, open_footage
-from edgecaps.data.footage.crops import source_of
+from edgecaps.data.footage.frames import source_of
 from edgecaps.data.formats.mot import Truth
 from edgecaps.evaluation.moments import MOMENTS, WorstMoments
+from edgecaps.evaluation.statistics import interval
 from edgecaps.evaluation.tracks import ClipScorer, figures_of
 from edgecaps.progress import progress_bar
 from edgecaps_runtime.errors import UserError, some
@@ -29,7 +32,8 @@ def evaluate_footage(path: Path, options: EvalOptions) -> dict[str, Any]:
         raise UserError(f"There is no --camera {options.camera}: the config has {len(cameras)}, counted from 0.")
     if options.last is not None and options.first >= options.last:
         raise UserError(f"--first {options.first} is not before --last {options.last}, so no frame would be scored.")
-    with open_footage(path) as clips, Models.of(options.model, options.backend) as models:
+    clips = open_footage(path)
+    with Models.of(options.model, options.backend) as models:
         truths = [clip.truth() for clip in clips]  # all first: a wrong line should not wait for an hour of video
         worst = WorstMoments(one_a_clip=len(clips) >= MOMENTS) if options.report else None
         scorers = []
@@ -45,6 +49,7 @@ def evaluate_footage(path: Path, options: EvalOptions) -> dict[str, Any]:
         "model": str(models.path),
         "data": options.data,
         **figures_of(sum(totals, Counter[str]()), has_ids),
+        **_naming_interval(scorers),
         "classes": _classes(scorers),
         "clips": [
             {"clip": clip.name, **figures_of(total, truth.has_ids)}
@@ -77,8 +82,15 @@ def _score(
                 errors = scorer.add(truth.frames.get(result.frame.index, []), result.objects)
                 if worst:
                     worst.add(clip.name, result.frame, errors)
-    clip.check_length(truth, runner.stats.frames, options.last)
+    clip.check_length(truth, runner.stats.frames + runner.stats.feeds[0].lost, options.last)
     return scorer
+
+
+def _naming_interval(scorers: list[ClipScorer]) -> dict[str, Any]:
+    """Over true objects; without ids, over clips."""
+    groups = [(scorer.by_object, key) for scorer in scorers for key in {key for key, _ in scorer.by_object}]
+    right, wrong = (np.array([boxes[key, is_right] for boxes, key in groups]) for is_right in (True, False))
+    return {"label_accuracy_interval": interval(right, right + wrong), "groups": len(groups)}
 
 
 def _classes(scorers: list[ClipScorer]) -> list[dict[str, Any]]:

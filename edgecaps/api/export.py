@@ -12,11 +12,12 @@ import onnx
 
 from edgecaps.api.calibrate import warn_of_weaknesses
 from edgecaps.config.models import ExportOptions
+from edgecaps.data.dataset import Purpose
 from edgecaps.data.decode import crop_set
 from edgecaps.data.load import load_data
 from edgecaps.progress import spinner
 from edgecaps.run_folder import RunFolder, model_files, model_path, newest_run
-from edgecaps_calibration.sets import CropSet
+from edgecaps_calibration.sets import CropSet, is_crop_set
 from edgecaps_export.builder import BuildOptions, build_engine
 from edgecaps_export.convert import GateFailed, Recipe, convert_within_gate
 from edgecaps_export.gate import Gate, Row
@@ -122,10 +123,15 @@ def _crops(
 ) -> tuple[CropSet | None, CropSet | None]:
     """The calibration crops, and the held-out ones, which never include any of them."""
     run, shape = RunFolder(source.parent), shape_of(original)
-    load = partial(load_data, labelled=False, framing=info_of(original).framing)
-    held_out = None
+    load = partial(load_data, labelled=False, framing=info_of(original).framing, frames=shape.frames)
+    held_out, sizes = None, info_of(original).sizes(shape)
+
+    def drawn_from(data: str | Path, purpose: Purpose, count: int) -> CropSet:
+        crops = crop_set(load(data, purpose), shape, count)
+        return crops if is_crop_set(Path(data)) else crops.at_sizes(sizes, shape)
+
     if data := val or (run.held_out if run.held_out.exists() else None):
-        held_out = crop_set(load(data, "test"), shape, MOST_HELD_OUT)
+        held_out = drawn_from(data, "test", MOST_HELD_OUT)
         held_out = _of_known_classes(held_out, original, data, must_match=bool(val))
     if not calibrates:
         return None, held_out
@@ -134,7 +140,7 @@ def _crops(
             f"INT8 needs calibration crops, and {source} is not in its run folder. "
             "Add --calibration DATA: some hundred crops, which need no labels."
         )
-    drawn = crop_set(load(calibration or run.calibration, "train"), shape, MOST_CALIBRATION)
+    drawn = drawn_from(calibration or run.calibration, "train", MOST_CALIBRATION)
     if held_out is None and len(drawn) >= 10:
         is_held = np.random.default_rng(0).permutation(len(drawn)) < len(drawn) // 4
         drawn, held_out = drawn[~is_held], CropSet(drawn.crops[is_held])

@@ -15,7 +15,7 @@ from edgecaps.api.models import Models
 from edgecaps.api.run import build_runner
 from edgecaps.config.live import PipelineOptions
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.system.addresses import redact
+from edgecaps_runtime.system.addresses import shown_names
 from edgecaps_runtime.types import Array, Box, Detections, Frame, Result
 
 
@@ -32,7 +32,7 @@ class Pipeline:
             self._models = on_failure.enter_context(Models.of(parsed.model, parsed.backend))
             self.recognizer, self._pipeline = self._models.recognizer, build_pipeline(cameras, self._models)
             on_failure.pop_all()
-        self._names, self._counts = [redact(camera.source) for camera in cameras], [0] * len(cameras)
+        self._names, self._counts = shown_names([camera.source for camera in cameras]), [0] * len(cameras)
         self._is_closed = False
 
     def process(

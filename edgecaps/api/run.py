@@ -1,6 +1,7 @@
 """The run command's job: put a loop and its outputs together."""
 
 import itertools
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -19,10 +20,16 @@ from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
 from edgecaps_runtime.sinks.events import STANDARD_OUTPUT, EventLog
 from edgecaps_runtime.sinks.mot import MotWriter, mot_files
 from edgecaps_runtime.sinks.queued import Queued
-from edgecaps_runtime.sinks.recording import Recording, checked_video_name
+from edgecaps_runtime.sinks.rotation import OutputFiles, Rotation
+from edgecaps_runtime.sinks.size_check import SizeCheck
 from edgecaps_runtime.sinks.window import Window
 from edgecaps_runtime.sources.parse import parse_source
+from edgecaps_runtime.system.addresses import shown_names
 from edgecaps_runtime.system.files import check_writable
+
+log = logging.getLogger(__name__)
+
+VIDEO_ENDINGS = ".mp4", ".mkv", ".mov", ".avi"
 
 
 def run_live(options: RunOptions) -> dict[str, Any]:
@@ -30,7 +37,9 @@ def run_live(options: RunOptions) -> dict[str, Any]:
     if options.as_json and options.events == STANDARD_OUTPUT:
         raise UserError("--json and --events - both want standard output. Give --events a file.")
     with Models.of(options.model, options.backend) as models:
-        runner, sinks = build_runner(options, models), []
+        runner, sinks = build_runner(options, models), list[Sink]()
+        if models.recognizer:
+            sinks.append(SizeCheck(models.recognizer.sizes, models.recognizer.info.framing))
         if options.save_crops:
             framing = models.recognizer.info.framing if models.recognizer else Framing(aspect=1.0)
             crops = TrackCrops(CropFolder(options.save_crops, framing, options.max_crops_mb))
@@ -43,7 +52,10 @@ def run_live(options: RunOptions) -> dict[str, Any]:
 
 def build_runner(options: PipelineOptions, models: Models) -> Runner:
     cameras = options.each_camera()
-    return Runner([parse_source(camera.source) for camera in cameras], build_pipeline(cameras, models))
+    sources = [parse_source(camera.source) for camera in cameras]
+    for source, name in zip(sources, shown_names([camera.source for camera in cameras]), strict=True):
+        source.name = name
+    return Runner(sources, build_pipeline(cameras, models))
 
 
 def watch(runner: Runner, outputs: OutputOptions, sinks: Sequence[Sink] = (), max_frames: int | None = None) -> Stats:
@@ -54,16 +66,17 @@ def watch(runner: Runner, outputs: OutputOptions, sinks: Sequence[Sink] = (), ma
 
 
 def queued(runner: Runner, sink: Sink, name: object, *, needs_picture: bool = False) -> Sink:
-    return Queued(sink, str(name), live=any(source.live for source in runner.sources), needs_picture=needs_picture)
+    return Queued(sink, str(name), runner.stop, needs_picture=needs_picture)
 
 
 def _open(outputs: OutputOptions, runner: Runner) -> Iterator[Sink]:
     count, recognizer = len(runner.sources), runner.pipeline.recognizer
     zones = [zone for setup in runner.pipeline.setups for zone in setup.zones]
-    recordings = _for_each_source(checked_video_name(outputs.record), count) if outputs.record else []
+    recordings = _for_each_source(_checked_video_name(outputs.record), count) if outputs.record else []
     tracks = _for_each_source(outputs.mot, count) if outputs.mot else []
     files = [*recordings, *(file for path in tracks for file in mot_files(path)), *filter(None, [outputs.events])]
     _check_files(files, [source.name for source in runner.sources])
+    rotation = _rotation(outputs)
     if outputs.show:
         yield Window(runner.stop, zones)
     if outputs.serve:
@@ -75,11 +88,34 @@ def _open(outputs: OutputOptions, runner: Runner) -> Iterator[Sink]:
 
         yield Mqtt(outputs.mqtt)
     if outputs.events:
-        yield queued(runner, EventLog(outputs.events, append=outputs.append), outputs.events)
+        events = OutputFiles(outputs.events, rotation=None if _is_stream(outputs.events) else rotation)
+        name = "Standard output" if outputs.events == STANDARD_OUTPUT else outputs.events
+        yield queued(runner, EventLog(events, append=outputs.append), name)
     if recordings:
-        yield queued(runner, Recording(recordings, zones), outputs.record, needs_picture=True)
+        from edgecaps_runtime.sinks.recording import Recording
+
+        videos = [OutputFiles(path, keeps=outputs.append, rotation=rotation) for path in recordings]
+        yield queued(runner, Recording(videos, zones), outputs.record, needs_picture=True)
     for number, path in enumerate(tracks):
-        yield MotWriter(path, number, recognizer.classes if recognizer else ())
+        yield MotWriter(path, number, recognizer.classes if recognizer else (), keeps=outputs.append)
+
+
+def _rotation(outputs: OutputOptions) -> Rotation | None:
+    if not (outputs.rotate_minutes or outputs.max_disk_mb):
+        return None
+    if not outputs.record and (not outputs.events or _is_stream(outputs.events)):
+        log.warning("There is nothing to rotate. Add --events FILE or --record FILE.")
+    return Rotation(60 * (outputs.rotate_minutes or 60), outputs.max_disk_mb and outputs.max_disk_mb * 2**20)
+
+
+def _checked_video_name(path: Path) -> Path:
+    if path.suffix.lower() not in VIDEO_ENDINGS:
+        raise UserError(f"Cannot record to {path}. End its name with one of: {', '.join(VIDEO_ENDINGS)}")
+    return path
+
+
+def _is_stream(path: Path) -> bool:
+    return path == STANDARD_OUTPUT or path.is_char_device() or path.is_fifo()
 
 
 def _for_each_source(path: Path, sources: int) -> list[Path]:
@@ -92,5 +128,5 @@ def _check_files(paths: Sequence[Path], sources: Sequence[str]) -> None:
         if path.resolve() in taken:
             raise UserError(f"{path} is a source or another output, and would be overwritten. Choose another name.")
         taken.add(path.resolve())
-        if path != STANDARD_OUTPUT and not path.is_char_device() and not path.is_fifo():
+        if not _is_stream(path):
             check_writable(path)

@@ -1,19 +1,19 @@
 """The train command's job."""
 
 import logging
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from edgecaps.config.training import Settings, TrainOptions
 from edgecaps.data.dataset import Dataset, classes_of
-from edgecaps.data.load import FOOTAGE_FRAMING, load_data
+from edgecaps.data.load import FOOTAGE_FRAMING, find_footage, is_named, load_data
 from edgecaps.data.stats import dataset_stats
-from edgecaps.run_folder import RunFolder, new_run, newest_run
+from edgecaps.run_folder import RunFolder, claimed, new_run, newest_run
 from edgecaps.training.artifacts import finish_run
-from edgecaps.training.data import TrainingData, check_classes, prepare
-from edgecaps.training.defaults import choose_settings, without_idle_losses
+from edgecaps.training.data import TrainingData, check_classes, check_head, prepare
+from edgecaps.training.defaults import FOOTAGE_FRAMES, choose_settings, without_idle_losses
 from edgecaps.training.distributed import DistributedContext, distributed_context
 from edgecaps.training.trainer import Trainer
 from edgecaps_runtime.errors import UserError
@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 class Trained:
     folder: Path
     model: Path
-    outcome: dict[str, Any]  # best_epoch, val_top1, val_count and threshold
+    outcome: dict[str, Any]  # best_epoch, threshold, and the figures of validation, from val_top1 on
 
 
 @dataclass(frozen=True)
@@ -60,13 +60,18 @@ def train_model(options: TrainOptions) -> Trained:
             "background": options.background or stored.get("background"),
             "last": options.last or stored.get("last"),
         }
-        dataset, validation = _load(**sources)
+        dataset, validation = _load(**sources, frames=settings.frames if settings else given.get("frames"))
+        if stored and not stored.get("splits_by_npz_groups") and Path(sources["data"]).suffix.lower() == ".npz":
+            dataset = replace(dataset, samples=[sample._replace(group=None) for sample in dataset.samples])
+        if not stored:
+            check_head(dataset, options.head)
         stats = dataset_stats(dataset)
         settings = settings or choose_settings(given, stats, len(dataset.samples))
         architecture = run.architecture(stored) if stored else settings.architecture()
         data = prepare(dataset, validation, settings)
         record = sources | {
             "fingerprint": data.fingerprint(),
+            "splits_by_npz_groups": stored.get("splits_by_npz_groups", not stored),  # an older run keeps its split
             "classes": data.classes,
             "framing": asdict(stats.framing),
             "architecture": architecture.model_dump(),
@@ -75,6 +80,10 @@ def train_model(options: TrainOptions) -> Trained:
         if stored and stored["fingerprint"] != record["fingerprint"]:
             raise UserError(f"{sources['data']} has changed since {run.path} began. Restore it, or start a new run.")
         trainer = Trainer(architecture, settings, data, context)
+        if not (options.out or options.resume):
+            run = context.from_leader(claimed(run) if context.rank == 0 else run)
+        elif context.rank == 0 and not (stored or options.overwrite):
+            _check_unused(run)  # again: reading the data took time
         _announce(run, settings, data, context)
         if start.has_checkpoint:
             trainer.resume(run)
@@ -95,14 +104,21 @@ def _find_start(options: TrainOptions) -> _Start:
     if resume and overwrite:
         raise UserError("--resume keeps a run and --overwrite replaces it. Give only one.")
     run = RunFolder(out) if out else newest_run(finished=False) if resume else new_run(options.data or "digits")
-    check_writable(run.record if out or resume else run.path)  # a new run's folder is not made before there is a run
+    check_writable(
+        run.record if out or resume else run.path.with_name("new")
+    )  # a new run's folder is not made before there is a run
     if resume and run.record.exists():
         return _Start(run, run.read_record(), run.checkpoint.exists(), run.model.exists())
-    if not overwrite and any(file.exists() for file in (run.record, run.model, run.weights, run.calibration)):
-        raise UserError(f"{run.path} already holds a run. Add --resume or --overwrite, or choose another --out.")
+    if out and not overwrite:
+        _check_unused(run)
     if resume:
         log.warning("%s holds no run to resume, so a new one starts.", run.path)
     return _Start(run)
+
+
+def _check_unused(run: RunFolder) -> None:
+    if any(file.exists() for file in (run.record, run.model, run.weights, run.calibration)):
+        raise UserError(f"{run.path} already holds a run. Add --resume or --overwrite, or choose another --out.")
 
 
 def _same_settings(record: dict[str, Any], given: dict[str, Any], run: RunFolder) -> Settings:
@@ -116,13 +132,17 @@ def _same_settings(record: dict[str, Any], given: dict[str, Any], run: RunFolder
 
 def _place(data: str | Path | None) -> str | None:
     """A path that still holds when the run is resumed from another folder."""
-    return None if data is None else str(Path(data).absolute() if Path(data).exists() else data)
+    return None if data is None else str(Path(data).absolute() if Path(data).exists() and not is_named(data) else data)
 
 
-def _load(data: str, val: str | None, background: str | None, last: int | None) -> tuple[Dataset, Dataset]:
-    dataset = load_data(data, "train", background=background, last=last)
+def _load(data: str, val: str | None, background: str | None, last: int | None, frames: Any) -> tuple[Dataset, Dataset]:
+    is_footage = bool(find_footage(Path(data), "train"))
+    if (frames := frames or (FOOTAGE_FRAMES if is_footage else 1)) > 1 and not is_footage:
+        raise UserError(f"--frames is for video with truth, and {data} holds single images. Leave it out.")
+    dataset = load_data(data, "train", background=background, last=last, frames=frames)
     check_classes(dataset, classes_of(sample.label for sample in dataset.samples))
-    load = partial(load_data, val or data, background=background, framing=dataset.framing or FOOTAGE_FRAMING)
+    framing = dataset.framing or FOOTAGE_FRAMING
+    load = partial(load_data, val or data, background=background, framing=framing, frames=frames)
     validation = load("val")
     return dataset, load("test") if val and not validation.samples else validation
 
@@ -134,7 +154,7 @@ def _announce(run: RunFolder, settings: Settings, data: TrainingData, context: D
         len(data.training),
         len(data.classes),
         len(data.validation or ()),
-        settings.vlr,
+        f"{settings.vlr}" + f" in {settings.frames} frames" * (settings.frames > 1),
         settings.hr,
         settings.epochs,
         context.device,

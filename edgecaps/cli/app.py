@@ -11,11 +11,13 @@ import typer
 
 from edgecaps.cli import calibrate, collect, demo, doctor, enroll, evaluate, export, predict, profile, run, train
 from edgecaps.cli.flags import with_flags
+from edgecaps.cli.secrets import RedactingGroup
 from edgecaps.progress import console
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.machine import install_hint, is_leader
 
 app = typer.Typer(
+    cls=RedactingGroup,
     context_settings={"max_content_width": 120},
     no_args_is_help=True,
     add_completion=False,

@@ -13,7 +13,7 @@ def demo(options: DemoOptions) -> None:
     if options.as_json:
         print_json(figures)
         return
-    print(f"Held-out digits at 8x8: {figures['top1']:.1%} right, {figures['latency_ms']:.2f} ms each in INT8")
+    print(f"Held-out digits at 8 pixels: {figures['top1']:.1%} right, {figures['latency_ms']:.2f} ms each in INT8")
     print(
         f"In the video: {figures['objects_right']} of {figures['objects']} objects ended with the right label "
         f"({figures['object_accuracy']:.1%}), at {figures['fps']:.0f} frames a second on the CPU"

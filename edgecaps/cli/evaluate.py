@@ -1,10 +1,9 @@
 from typing import Any
 
+from edgecaps.cli.accuracy import MOST_CLASSES_SHOWN, between, images, print_classes
 from edgecaps.cli.output import percent, print_json, print_table
 from edgecaps.cli.process import prepare_opencv
 from edgecaps.config.models import EvalOptions
-
-MOST_CLASSES_SHOWN = 20
 
 
 def evaluate(options: EvalOptions) -> None:
@@ -30,6 +29,10 @@ def _print_footage(figures: dict[str, Any]) -> None:
         "Of {true_boxes} true boxes, {missed} were missed and {misnamed} misnamed or unknown; {false} were false\n"
         "With the label right too, F1 {named_f1:.3f}".format(**figures)
     )
+    print(
+        f"Of the boxes found, {figures['label_accuracy']:.1%} were named rightly "
+        f"({between(figures['label_accuracy_interval'])}, over {figures['groups']} clips or objects)"
+    )
     if "idf1" in figures:
         print(
             "IDF1 {idf1:.3f}: {objects} objects had {tracks} tracks, and changed track {switches} times".format(
@@ -39,15 +42,10 @@ def _print_footage(figures: dict[str, Any]) -> None:
 
 
 def _print_images(figures: dict[str, Any]) -> None:
-    classes = figures["classes"]
-    if len(classes) > MOST_CLASSES_SHOWN:
-        print(f"The weakest {MOST_CLASSES_SHOWN} of {len(classes)} classes; --json and --report have them all.")
-        classes = sorted(classes, key=lambda row: row["top1"])[:MOST_CLASSES_SHOWN]
-    rows = [[row["label"], row["count"], percent(row["top1"]), _range(row["top1_interval"])] for row in classes]
-    print_table(["class", "images", "top-1", "95% interval"], rows)
+    print_classes(figures["classes"])
     print(
-        f"\nTop-1 {percent(figures['top1'])} ({_range(figures['top1_interval'])}), "
-        f"top-5 {percent(figures['top5'])}, on {figures['count']} images"
+        f"Top-1 {percent(figures['top1'])} ({between(figures['top1_interval'])}), "
+        f"top-5 {percent(figures['top5'])}, on {images(figures['count'], figures['groups'])}"
     )
     if other := figures.get("vs"):
         print(
@@ -56,10 +54,6 @@ def _print_images(figures: dict[str, Any]) -> None:
         )
     if strangers := figures.get("unknown"):
         _print_strangers(strangers)
-
-
-def _range(ends: tuple[float, float]) -> str:
-    return f"{ends[0]:.1%} to {ends[1]:.1%}"
 
 
 def _print_strangers(strangers: dict[str, Any]) -> None:

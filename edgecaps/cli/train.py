@@ -1,3 +1,6 @@
+from typing import Any
+
+from edgecaps.cli.accuracy import between, images, print_classes
 from edgecaps.cli.output import print_json
 from edgecaps.cli.process import keep_freed_memory, prepare_opencv
 from edgecaps.config.training import TrainDetectorOptions, TrainOptions
@@ -16,10 +19,23 @@ def train(options: TrainOptions) -> None:
     if options.as_json:
         print_json({"run": str(trained.folder), "model": str(trained.model), **trained.outcome})
         return
-    top1, count = trained.outcome["val_top1"], trained.outcome["val_count"]
-    print("Not validated" if top1 is None else f"Validation top-1: {top1:.1%} of {count} images")
+    _print_validation(trained.outcome)
     print(f"Unknown below a score of {trained.outcome['threshold']:.3f}")
     print(f"Wrote {trained.model}")
+
+
+def _print_validation(outcome: dict[str, Any]) -> None:
+    top1, count = outcome["val_top1"], outcome["val_count"]
+    if "val_classes" not in outcome:
+        print("Not validated" if top1 is None else f"Validation top-1: {top1:.1%} of {count} images")
+        return
+    print_classes(outcome["val_classes"])
+    print(
+        f"Validation top-1: {top1:.1%} of {images(count, outcome['val_groups'])} "
+        f"(95% interval: {between(outcome['val_top1_interval'])})"
+    )
+    if sizes := outcome.get("val_sizes"):
+        print("By size: " + ", ".join("{top1:.1%} at {side} pixels".format(**row) for row in sizes))
 
 
 def train_detector(options: TrainDetectorOptions) -> None:

@@ -1,15 +1,15 @@
 """What decides the deployed network's shape and arithmetic. A run folder stores it apart from its settings."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, PlainSerializer, PlainValidator
+from pydantic import BaseModel, ConfigDict
 
-from edgecaps_runtime.types import Shape, Size
+from edgecaps.config.sizes import TypedSize
+from edgecaps_runtime.types import Shape
 
 VERSION = 1  # raise it when a stored architecture would build another network, and add a migration to run_folder.py
 
 Head = Literal["routing", "arcface", "linear"]
-TypedSize = Annotated[Size, PlainValidator(Size.parse), PlainSerializer(str)]
 
 
 class Architecture(BaseModel):
@@ -25,7 +25,10 @@ class Architecture(BaseModel):
     averages_mirror: bool
     routing_iterations: int
     embedding_dim: int
+    smallest_side: int | None = None  # with a range of sizes
+    frames: int = 1
+    keeps_contrast: bool = False
 
     @property
     def input_shape(self) -> Shape:
-        return Shape(self.channels, self.input_size.height, self.input_size.width)
+        return Shape(self.channels, self.input_size.height, self.input_size.width).stacked(self.frames)

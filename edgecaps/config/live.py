@@ -123,7 +123,13 @@ class PipelineOptions(CamerasOptions):
 
 class OutputOptions(Options):
     events: Annotated[File | None, Flag("A line a frame; - is standard output.", "FILE.jsonl")] = None
-    append: Annotated[bool, Flag("Add to the events file instead of replacing it.")] = False
+    append: Annotated[bool, Flag("Replace nothing: add to the events, and give a new recording a timed name.")] = False
+    rotate_minutes: Annotated[
+        float | None, Field(ge=0.001, le=10**6), Flag("Begin new events and recordings so often, under timed names.")
+    ] = None
+    max_disk_mb: Annotated[
+        float | None, Field(ge=0.1, le=10**9), Flag("Rotate, and delete the oldest of those files to stay within this.")
+    ] = None
     record: Annotated[File | None, Flag("Write the annotated video.", "FILE.mp4")] = None
     mot: Annotated[
         File | None, Flag("Write the tracks as MOTChallenge truth; a .zip is what CVAT imports.", "FILE")

@@ -11,6 +11,7 @@ from edgecaps.config.options import (
     Background,
     CommandOptions,
     Data,
+    DataName,
     File,
     Flag,
     Last,
@@ -27,8 +28,8 @@ class ExportOptions(CommandOptions):
         File | None, Flag("A run folder or an .onnx. Default: the newest under runs/.", "MODEL", argument=True)
     ] = None
     precision: Annotated[Literal["fp32", "fp16", "int8"] | None, Flag("Default: the input's.")] = None
-    calibration: Annotated[Text | None, Flag("Crops for INT8. Default: the run's.", "DATA")] = None
-    val: Annotated[Text | None, Flag("Crops for the accuracy gate. Default: the run's.", "DATA")] = None
+    calibration: Annotated[DataName | None, Flag("Crops for INT8. Default: the run's.", "DATA")] = None
+    val: Annotated[DataName | None, Flag("Crops for the accuracy gate. Default: the run's.", "DATA")] = None
     trt: Annotated[bool, Flag("Also build a TensorRT engine.")] = False
     out: Annotated[File | None, Flag("Default: beside the input.", "FILE.onnx")] = None
     method: Annotated[
@@ -51,7 +52,7 @@ class CalibrateOptions(CommandOptions):
 
 class EnrollOptions(CommandOptions):
     model: Annotated[File, Flag("An arcface run folder or .onnx, in any precision.", "MODEL", argument=True)]
-    data: Annotated[Text | None, Flag("A few labelled images of each newcomer.", "DATA", argument=True)] = None
+    data: Annotated[DataName | None, Flag("A few labelled images of each newcomer.", "DATA", argument=True)] = None
     out: Annotated[File, Flag("Where the new model goes.", "FILE.onnx")]
     remove: Annotated[Several[Text], Flag("Take this class out.", "NAME")] = []
     name: Annotated[Text | None, Flag("Enroll all of DATA as this one class.")] = None
@@ -61,8 +62,9 @@ class EvalOptions(CamerasOptions):
     model: Model
     data: Data
     vs: Annotated[File | None, Flag("Compare with this one, by McNemar's test.", "MODEL")] = None
+    size: Annotated[int | None, Field(ge=1), Flag("First shrink each image until its longer side is this.", "N")] = None
     deform: Annotated[bool, Flag("Rotate, shear and scale each image at random.")] = False
-    unknown: Annotated[Text | None, Flag("Strangers, which should be rejected.", "DATA")] = None
+    unknown: Annotated[DataName | None, Flag("Strangers, which should be rejected.", "DATA")] = None
     report: Report = None
     background: Background = None
     first: Annotated[int, Field(ge=0), Flag("For footage: score from this frame on, from 0.", "N")] = 0

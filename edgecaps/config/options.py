@@ -20,14 +20,14 @@ from pydantic.fields import FieldInfo
 
 from edgecaps.config.file import read_config
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.system.addresses import redact
+from edgecaps_runtime.system.addresses import is_address, redact
 
 Self = TypeVar("Self", bound="Options")
 Item = TypeVar("Item")
 
 MODEL_FORMS = "A run folder, an .onnx or an .engine."
 DATA_FORMS = (
-    "Class folders, a CSV, an .npz, SVHN's .mat, IDX, YOLO, COCO, video with MOT truth, or digits, svhn or mnist."
+    "Class folders, a CSV, an .npz, .mat, IDX, YOLO, COCO, VOC, video with MOT truth, or digits, svhn or mnist."
 )
 
 
@@ -49,8 +49,28 @@ def _text(value: Any) -> str:
     return str(value)
 
 
+def _no_address(value: Any) -> str:
+    """Refused here, since messages about files give their names in full."""
+    if is_address(text := _text(value)):
+        raise ValueError("it takes a file, not an address. A camera's goes after --source")
+    return text
+
+
+def _shown(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: "***" if key == "token" else _shown(item) for key, item in value.items()}
+    return (
+        [_shown(item) for item in value]
+        if isinstance(value, list)
+        else redact(str(value))
+        if isinstance(value, str | Path)
+        else value
+    )
+
+
 Text = Annotated[str, PlainValidator(_text)]  # numbers and paths are text too: serve = 8080
-File = Annotated[Path, PlainValidator(lambda value: Path(_text(value)))]
+File = Annotated[Path, PlainValidator(lambda value: Path(_no_address(value)))]
+DataName = Annotated[str, PlainValidator(_no_address)]
 Several = Annotated[
     list[Item], BeforeValidator(lambda value: [value] if isinstance(value, str | int | Path) else value)
 ]
@@ -58,7 +78,7 @@ AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) 
 BackendChoice = Literal["auto", "tensorrt", "onnxruntime"]
 
 Model = Annotated[File, Flag(MODEL_FORMS, "MODEL", argument=True)]
-Data = Annotated[Text, Flag(DATA_FORMS, "DATA", argument=True)]
+Data = Annotated[DataName, Flag(DATA_FORMS, "DATA", argument=True)]
 Report = Annotated[File | None, Flag("Write one self-contained page.", "FILE.html")]
 Backend = Annotated[BackendChoice, AnyCase, Flag("What runs an .onnx; auto takes TensorRT if it can.")]
 Background = Annotated[
@@ -98,7 +118,8 @@ class Options(BaseModel):
             name = key.upper() if is_argument else "--" + key.replace("_", "-")
         if problem["type"] == "missing":
             return f"{name} is missing. Add it."
-        return f"{name} cannot be {redact(repr(problem['input']))}: {_reason(problem)}."
+        value = "that" if problem["loc"][0] == "token" else repr(_shown(problem["input"]))
+        return f"{name} cannot be {value}: {_reason(problem)}."
 
     @classmethod
     def config_keys(cls) -> list[str]:

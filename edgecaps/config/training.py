@@ -4,12 +4,13 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from edgecaps.config.architecture import Architecture, Head, TypedSize
+from edgecaps.config.architecture import Architecture, Head
 from edgecaps.config.options import (
     DATA_FORMS,
     AnyCase,
     Background,
     CommandOptions,
+    DataName,
     File,
     Flag,
     Last,
@@ -18,6 +19,8 @@ from edgecaps.config.options import (
     Text,
 )
 from edgecaps.config.presets import PRESETS, Preset, PresetName
+from edgecaps.config.sizes import SizeRange, TypedSize, TypedSizeRange
+from edgecaps_runtime.inference.metadata import object_sizes
 from edgecaps_runtime.types import Shape, Size
 
 Count = Annotated[int, Field(ge=1, lt=2**31)]
@@ -35,16 +38,24 @@ class Settings(Options):
     A run folder from before a setting existed gets the default here, so that must train as those runs did.
     """
 
-    vlr: Annotated[TypedSize, _chosen("The model's input: 8, or WIDTHxHEIGHT.", "SIZE")] = Size(8, 8)
+    vlr: Annotated[TypedSizeRange, _chosen("The objects' size: 8, WIDTHxHEIGHT, or a range such as 8-16.", "SIZE")] = (
+        SizeRange.parse(8)
+    )
     hr: Annotated[TypedSize, _chosen("The size of the images that direct training.", "SIZE")] = Size(32, 32)
     channels: Literal[1, 3] = 3
+    aspect: Annotated[float | None, Field(gt=0)] = None  # the objects' width / height, which a range of sizes keeps
+    smallest_share: Annotated[float, Field(gt=0, lt=1)] = 0.6  # of each batch, with a range of sizes
+    frames: Annotated[
+        int, Field(ge=1, le=8), _chosen("For footage: so many frames, 1/15 s apart, are one input. Default: 4.", "N")
+    ] = 1
+    keep_contrast: Annotated[bool, _chosen("Do not amplify faint crops. Default: on for footage.")] = False
     head: Annotated[Head, AnyCase, Flag("arcface can enroll; linear is a plain CNN.")] = "routing"
-    preset: Annotated[PresetName, AnyCase, Flag("The others are the papers' sizes.")] = "edge"
+    preset: Annotated[PresetName, AnyCase, Flag("nano is smaller and faster; the others are the papers'.")] = "edge"
     epochs: Annotated[Count, _chosen()] = 100
     batch_size: Annotated[Count, Field(ge=2), _chosen()] = 128
     learning_rate: Annotated[Amount, _chosen()] = 3e-3
     seed: Annotated[int, Field(ge=0, lt=2**31), Flag()] = 0
-    flip: Annotated[bool, Flag("Mirror images: for faces, not digits.")] = False
+    flip: Annotated[bool, _chosen("Mirror images: for faces, not digits. Default: on only for footage.")] = False
     recolor: Annotated[bool, _chosen("Invert and swap colours. Default: judged from DATA.")] = False
     jitter: Annotated[Amount, _chosen("Scales turns, shifts and zooms: 1, or 0.6 with --flip.", max=3)] = 1.0
     wear: Annotated[Amount, _chosen("Scales the codec artefacts put on VLR crops: 1 in colour, 0 in grey.", max=2)] = (
@@ -57,7 +68,7 @@ class Settings(Options):
     anchor_weight: Annotated[Amount, _chosen("Of the HR-anchor loss; 0 turns it off.")] = 0.1
     reconstruction_weight: Annotated[Amount, _chosen("Of targeted reconstruction; 0 turns it off.")] = 0.1
     pair_weight: Annotated[Amount, _chosen("Of the pull towards the same image's HR capsules.")] = 0.5
-    routing_iterations: Annotated[Count, Flag(max=20)] = 3
+    routing_iterations: Annotated[Count, _chosen("Default: 3, or 2 on nano.", max=20)] = 3
     arcface_scale: Annotated[Amount, _chosen("ArcFace's s.")] = 16.0
     arcface_margin: Annotated[Amount, _chosen("ArcFace's m, in radians.", max=1.5)] = 0.2
 
@@ -66,34 +77,42 @@ class Settings(Options):
         return PRESETS[self.preset]
 
     @property
+    def sizes(self) -> list[Size]:
+        return object_sizes(self.architecture().smallest_side, self.vlr.largest, self.aspect)
+
+    @property
     def vlr_shape(self) -> Shape:
-        return Shape(self.channels, self.vlr.height, self.vlr.width)
+        return Shape(self.channels, self.vlr.largest.height, self.vlr.largest.width).stacked(self.frames)
 
     @property
     def hr_shape(self) -> Shape:
-        return Shape(self.channels, self.hr.height, self.hr.width)
+        return Shape(self.channels, self.hr.height, self.hr.width).stacked(self.frames)
 
     def architecture(self) -> Architecture:
-        twice_vlr = Size(*(min(high, 2 * low) for high, low in zip(self.hr, self.vlr, strict=True)))
+        # The convolutions do better on an enlarged crop than on one of a few pixels.
+        enlarged = Size(*(min(hr, max(2 * low, high)) for hr, low, high in zip(self.hr, *self.vlr, strict=True)))
         return Architecture(
             trunk=self.recipe.trunk,
             head=self.head,
             channels=self.channels,
-            input_size=self.vlr,
-            working_size=self.hr if self.recipe.works_at_hr else twice_vlr,
+            input_size=self.vlr.largest,
+            working_size=self.hr if self.recipe.works_at_hr else enlarged,
             tames_colour=self.channels == 3 and self.wear > 0,
             averages_mirror=self.flip and self.recipe.averages_mirror,
             routing_iterations=self.routing_iterations,
             embedding_dim=self.recipe.embedding_dim,
+            smallest_side=max(self.vlr.smallest) if self.vlr.is_range else None,
+            frames=self.frames,
+            keeps_contrast=self.keep_contrast,
         )
 
 
 class TrainOptions(Settings, CommandOptions):
     takes_config = True
 
-    data: Annotated[Text | None, Flag(f"{DATA_FORMS} Default: digits.", "DATA", argument=True)] = None
+    data: Annotated[DataName | None, Flag(f"{DATA_FORMS} Default: digits.", "DATA", argument=True)] = None
     out: Annotated[File | None, Flag("The run folder. Default: a new one under runs/.", "DIR")] = None
-    val: Annotated[Text | None, Flag("Default: DATA's own val split, or a tenth of it.", "DATA")] = None
+    val: Annotated[DataName | None, Flag("Default: DATA's own val split, or a tenth of it.", "DATA")] = None
     background: Background = None
     last: Last = None
     device: Annotated[Text | None, Flag("cpu, cuda or cuda:N. Default: CUDA if there is one.")] = None

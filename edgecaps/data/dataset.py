@@ -2,9 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
+
+import numpy as np
 
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.images import natural_order
@@ -27,7 +29,7 @@ class Sample(NamedTuple):
     read: Callable[[], Array]
     name: str
     label: str | None
-    group: str | None = None  # samples of one group stay on one side of a split
+    group: str | None = None  # a group stays on one side of a split, and its errors are not taken as independent
 
 
 @dataclass(frozen=True)
@@ -35,6 +37,7 @@ class Dataset:
     name: str
     samples: list[Sample]
     framing: Framing | None = None  # known when edgecaps cut the crops
+    is_footage: bool = False
 
 
 def class_name(text: str) -> str:
@@ -47,6 +50,12 @@ def classes_of(labels: Iterable[str | None]) -> tuple[str, ...]:
     return tuple(sorted({label for label in labels if label is not None}, key=natural_order))
 
 
+def group_numbers(samples: Sequence[Sample]) -> Array:
+    """A sample without a group is one by itself."""
+    numbers: dict[object, int] = {}
+    return np.array([numbers.setdefault(sample.group or index, len(numbers)) for index, sample in enumerate(samples)])
+
+
 def choose_split(names: Collection[str], purpose: Purpose, data: object) -> str | None:
     """Which of a data set's splits serves a purpose. Only validation data may be absent."""
     for wanted in _PREFERENCE[purpose]:
@@ -55,4 +64,5 @@ def choose_split(names: Collection[str], purpose: Purpose, data: object) -> str 
                 return name
     if purpose == "val":
         return None
-    raise UserError(f"{data} has no {purpose} split, only {', '.join(sorted(names))}. Name the part that you mean.")
+    found = f"only {', '.join(sorted(names))}" if names else "nor any other"
+    raise UserError(f"{data} has no {purpose} split, {found}. Name the part that you mean.")

@@ -1,20 +1,21 @@
 """From what a user types as DATA to a data set."""
 
 import logging
+import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
-from edgecaps.data.dataset import Dataset, Purpose, Sample, choose_split
+from edgecaps.data.archives import unpacked
+from edgecaps.data.dataset import Dataset, Purpose, Sample, choose_split, classes_of
 from edgecaps.data.footage.clips import is_footage, open_footage
+from edgecaps.data.formats.annotations import find_annotations
 from edgecaps.data.formats.boxes import Picture, cut_boxes
-from edgecaps.data.formats.coco import find_coco, read_coco
 from edgecaps.data.formats.folders import read_folder, split_folders
 from edgecaps.data.formats.idx import is_idx, read_idx
 from edgecaps.data.formats.mat import read_mat
 from edgecaps.data.formats.named import NAMED
 from edgecaps.data.formats.npz import read_npz
-from edgecaps.data.formats.table import read_table
-from edgecaps.data.formats.yolo import find_yolo, read_yolo
+from edgecaps.data.formats.table import Table
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference.metadata import Framing, read_framing
 
@@ -22,7 +23,8 @@ log = logging.getLogger(__name__)
 
 FORMS = (
     "Data is a folder of class folders, a CSV of paths and labels, an .npz, SVHN's .mat, an IDX images file, "
-    f"a YOLO or COCO set, video with MOTChallenge truth, or one of the names {', '.join(NAMED)}."
+    "a labelling tool's export (YOLO, COCO, Pascal VOC), video with MOTChallenge truth, "
+    f"or one of the names {', '.join(NAMED)}."
 )
 FOOTAGE_FRAMING = Framing(aspect=1.0)  # as `collect` frames by default: a square keeps the object's shape
 
@@ -35,24 +37,34 @@ def load_data(
     background: str | None = None,
     last: int | None = None,
     framing: Framing = FOOTAGE_FRAMING,
+    frames: int = 1,
 ) -> Dataset:
     """The part of `data` that serves `purpose`. Only for "val" may it be empty: most data has no such part.
 
-    `last` and `framing` are for footage: the frame before which it ends, and how its boxes become crops.
+    `last`, `framing` and `frames` are for footage: the frame before which it ends, and how its boxes become crops.
     """
     path = Path(data)
     if footage := find_footage(path, purpose):
-        samples = [] if purpose == "val" and footage == path else _cut(footage, framing, last, background)
+        samples = [] if purpose == "val" and footage == path else _cut(footage, framing, frames, last, background)
     elif last and purpose != "val":
         raise UserError(f"--last counts the frames of video with truth, and {data} is none. Leave it out.")
-    elif str(data) in NAMED and not path.exists():
+    elif is_named(data):
         samples = [] if purpose == "val" else NAMED[str(data)](purpose)
     else:
-        samples = _read(path, purpose, background)
+        samples = _read(path := _opened(path), purpose, background)
     if not samples and purpose != "val":
         raise UserError(f"{data} holds no images. {FORMS}")
-    dataset = Dataset(str(data), samples, framing if footage else read_framing(path) if path.is_dir() else None)
+    own_framing = framing if footage else read_framing(path) if path.is_dir() else None
+    dataset = Dataset(str(data), samples, own_framing, bool(footage))
     return _labelled(dataset) if labelled and samples else dataset
+
+
+def is_named(data: str | Path) -> bool:
+    """A folder of that name comes first, unless it is empty or a run's, as after `train digits --out digits`."""
+    path = Path(data)
+    return str(data) in NAMED and (
+        not path.exists() or (path.is_dir() and ((path / "run.json").exists() or not any(path.iterdir())))
+    )
 
 
 def find_footage(path: Path, purpose: Purpose) -> Path | None:
@@ -64,11 +76,10 @@ def find_footage(path: Path, purpose: Purpose) -> Path | None:
     return path if is_footage(path) else None
 
 
-def _cut(footage: Path, framing: Framing, last: int | None, background: str | None) -> list[Sample]:
+def _cut(footage: Path, framing: Framing, frames: int, last: int | None, background: str | None) -> list[Sample]:
     from edgecaps.data.footage.crops import cut_footage  # no other data needs OpenCV
 
-    with open_footage(footage) as clips:
-        samples = cut_footage(clips, framing, last, background)
+    samples = cut_footage(open_footage(footage), framing, frames, last, background)
     if not samples:
         raise UserError(f"The truth of {footage} has no box within its frames. Check that it is this video's.")
     return samples
@@ -76,12 +87,12 @@ def _cut(footage: Path, framing: Framing, last: int | None, background: str | No
 
 def find_pictures(path: Path, purpose: Purpose) -> list[Picture] | None:
     """Those for `purpose`, if `path` is a set of pictures with boxes."""
-    suffix = path.suffix.lower()
-    if yolo := find_yolo(path) if path.is_dir() else path if suffix in {".yaml", ".yml"} else None:
-        return read_yolo(yolo, purpose)
-    part = _part(path, purpose)
-    coco = part and (find_coco(part) if part.is_dir() else part if suffix == ".json" else None)
-    return read_coco(coco) if coco else None
+    found = find_annotations(_opened(path), purpose)
+    return (found.pictures() if found.has_boxes else None) if isinstance(found, Table) else found
+
+
+def _opened(path: Path) -> Path:
+    return unpacked(path) if path.suffix.lower() == ".zip" and path.is_file() else path
 
 
 def _part(path: Path, purpose: Purpose) -> Path | None:
@@ -95,10 +106,11 @@ def _part(path: Path, purpose: Purpose) -> Path | None:
 def _read(path: Path, purpose: Purpose, background: str | None) -> list[Sample]:
     if not path.exists():
         raise UserError(f"{path} does not exist. {FORMS}")
-    if (pictures := find_pictures(path, purpose)) is not None:
-        return cut_boxes(pictures, background)
-    if path.suffix.lower() in {".csv", ".tsv", ".txt"} and path.is_file():
-        return read_table(path, purpose)
+    found = find_annotations(path, purpose)
+    if isinstance(found, Table) and not found.has_boxes:
+        return found.samples()
+    if found is not None:
+        return cut_boxes(found.pictures() if isinstance(found, Table) else found, background)
     return _read_crops(part, background) if (part := _part(path, purpose)) else []
 
 
@@ -120,6 +132,11 @@ def _labelled(dataset: Dataset) -> Dataset:
             f"The images of {dataset.name} have no labels. Sort them into a folder for each class, "
             "or give a file that has labels."
         )
+    spellings: dict[str, str] = {}
+    for name in classes_of(sample.label for sample in samples):
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        if len(plain) > 1 and (other := spellings.setdefault(plain, name)) != name:
+            log.warning("%s has the classes %s and %s. If they are one, spell them alike.", dataset.name, other, name)
     if left_out := len(dataset.samples) - len(samples):
         log.warning("%d images of %s are in no class folder and were left out.", left_out, dataset.name)
     return replace(dataset, samples=samples)

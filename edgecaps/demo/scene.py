@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import cv2
 import numpy as np
 
 from edgecaps.data.dataset import Sample
-from edgecaps_runtime.sinks.recording import open_writer
+from edgecaps_runtime.sinks.video_writer import VideoWriter
 from edgecaps_runtime.sources.stills import to_bgr
 from edgecaps_runtime.types import Array, Size
 
@@ -64,10 +65,9 @@ def frames(actors: Sequence[Actor], scene: Scene) -> Iterator[Array]:
 
 
 def film(path: Path, actors: Sequence[Actor], scene: Scene) -> None:
-    writer = open_writer(path, FPS, scene.size)
-    for frame in frames(actors, scene):
-        writer.write(frame)
-    writer.release()
+    with closing(VideoWriter(path, FPS, scene.size)) as writer:
+        for number, frame in enumerate(frames(actors, scene)):
+            writer.write(frame, number / FPS)
 
 
 def last_labels(events: Path, actors: Sequence[Actor]) -> list[str | None]:

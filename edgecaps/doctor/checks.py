@@ -105,6 +105,8 @@ def routes(text: str) -> tuple[str, list[str], str]:
 
     if isinstance(source := parse_source(text), Capture):
         return source.name, [route.name for route in source.routes], source.advice
+    if text.startswith("http"):
+        return source.name, ["FFmpeg"], "Check the address and the login."
     return source.name, ["Pillow"], "Check that the images open."
 
 
@@ -114,7 +116,7 @@ def route(text: str, number: int) -> str:
 
     source, start = parse_source(text), time.monotonic()
     with closing(source.routes[number] if isinstance(source, Capture) else source) as tried:
-        height, width = first_frame(tried).shape[:2]
+        height, width = first_frame(tried).image.shape[:2]
         first, more = time.monotonic(), 0
         while more < SAMPLE_FRAMES and time.monotonic() - first < SAMPLE_SECONDS and tried.read() is not None:
             more += 1

@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from edgecaps.data.dataset import Dataset, Sample
+from edgecaps.data.dataset import Dataset, Sample, group_numbers
 from edgecaps.data.decode import decode
-from edgecaps.evaluation.statistics import interval
+from edgecaps.evaluation.statistics import accuracy, accuracy_by_class
 from edgecaps_runtime.inference.recognizer import Recognizer
 from edgecaps_runtime.types import Array
+
+CHUNK = 1024  # all the scores of many images and many classes would not fit in memory
 
 
 @dataclass(frozen=True)
@@ -17,32 +19,27 @@ class Scored:
     classes: tuple[str, ...]
     samples: list[Sample]
     crops: Array
-    scores: Array
     truth: Array  # a position in `classes`, or -1 for a class that the model lacks
+    guesses: Array
+    ranks: Array  # of the true class, from 0
+    genuine: Array  # the true class's score
+    impostor: Array  # the best other class's
 
     @property
     def right(self) -> Array:
-        return np.asarray(self.scores.argmax(axis=1) == self.truth)
+        return np.asarray(self.guesses == self.truth)
+
+    @property
+    def best(self) -> Array:
+        return np.asarray(np.maximum(self.genuine, self.impostor))
 
     def figures(self) -> dict[str, Any]:
-        right = self.right
-        in_top5 = (np.argsort(-self.scores, axis=1, kind="stable")[:, :5] == self.truth[:, None]).any(axis=1)
-        return {
-            "top1": float(right.mean()),
-            "top5": float(in_top5.mean()),
-            "count": len(right),
-            "top1_interval": interval(int(right.sum()), len(right)),
-            "top5_interval": interval(int(in_top5.sum()), len(right)),
-            "classes": [self._class_figures(number, right) for number in np.unique(self.truth)],
-        }
-
-    def _class_figures(self, number: int, right: Array) -> dict[str, Any]:
-        own = right[self.truth == number]
-        return {
-            "label": self.classes[number],
-            "count": len(own),
-            "top1": float(own.mean()),
-            "top1_interval": interval(int(own.sum()), len(own)),
+        right, groups = self.right, group_numbers(self.samples)
+        top5 = accuracy(self.ranks < 5, groups)
+        return accuracy(right, groups) | {
+            "top5": top5["top1"],
+            "top5_interval": top5["top1_interval"],
+            "classes": accuracy_by_class(right, groups, self.truth, self.classes),
         }
 
 
@@ -50,4 +47,13 @@ def score(recognizer: Recognizer, dataset: Dataset) -> Scored:
     samples, (crops,) = decode(dataset, recognizer.shape)
     positions: dict[str | None, int] = {name: position for position, name in enumerate(recognizer.classes)}
     truth = np.array([positions.get(sample.label, -1) for sample in samples])
-    return Scored(recognizer.classes, samples, crops, recognizer.scores(crops), truth)
+    chunks = (np.s_[at : at + CHUNK] for at in range(0, len(crops), CHUNK))
+    parts = [_summed_up(recognizer.scores(crops[chunk]), truth[chunk]) for chunk in chunks]
+    return Scored(recognizer.classes, samples, crops, truth, *map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _summed_up(scores: Array, truth: Array) -> tuple[Array, ...]:
+    offsets = np.arange(scores.shape[1]) - truth[:, None]
+    genuine = np.where(offsets == 0, scores, 0).max(axis=1, keepdims=True)
+    ranks = ((scores > genuine) | ((scores == genuine) & (offsets < 0))).sum(axis=1)
+    return scores.argmax(axis=1), ranks, genuine[:, 0], np.where(offsets == 0, 0, scores).max(axis=1)

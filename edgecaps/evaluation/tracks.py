@@ -33,6 +33,9 @@ class ClipScorer:
     counts: Counter[str] = field(default_factory=Counter)
     pairs: Counter[tuple[str | None, str | None]] = field(default_factory=Counter)  # true label, given label
     true_labels: Counter[str | None] = field(default_factory=Counter)
+    by_object: Counter[tuple[int, bool]] = field(
+        default_factory=Counter
+    )  # found boxes, by true id and if named rightly
     _overlaps: Counter[tuple[int, int]] = field(default_factory=Counter)  # frames, for each true id and track
     _objects: set[int] = field(default_factory=set)
     _tracks: set[int] = field(default_factory=set)
@@ -53,6 +56,7 @@ class ClipScorer:
         self.counts.update(frames=1, true=len(truth), found=len(objects), named=named, matched=len(pairs))
         self.counts.update(right=len(pairs) - len(misnamed))
         self.pairs.update((true.label, found.label) for true, found in pairs)
+        self.by_object.update((true.id, found.label is not None and found.label == true.label) for true, found in pairs)
         self.true_labels.update(true.label for true in truth)
         self._tracks.update(found.track for found in objects)
         return FrameErrors(

@@ -11,6 +11,8 @@ from edgecaps.model.resampling import Resize
 from edgecaps.model.standardize import Standardize
 from edgecaps.model.trunks import build_trunk
 
+CHANGE_GAIN = 2.0
+
 
 class ForwardOutput(NamedTuple):
     features: Tensor  # [batch, n], from the last convolution before the capsules
@@ -19,28 +21,41 @@ class ForwardOutput(NamedTuple):
 
 class Network(nn.Module):
     mirror: Tensor
+    differences: Tensor
 
     def __init__(self, architecture: Architecture, classes: int) -> None:
         super().__init__()
         size = architecture.working_size
+        self.frames = frames = architecture.frames
+        self._stack = channels, height, width = architecture.channels * frames, size.height, size.width
+        differences = CHANGE_GAIN * (torch.eye(frames).roll(1, dims=0) - torch.eye(frames))
+        self.register_buffer("differences", torch.cat([torch.eye(frames)[:1], differences[1:]]), persistent=False)
         self.mirrors = architecture.averages_mirror
         self.register_buffer("mirror", torch.eye(architecture.input_size.width).flip(0), persistent=False)
-        self.enlarge = Resize(architecture.input_size, size)
-        self.standardize = Standardize(tames_colour=architecture.tames_colour)
-        self.features, self.primary = build_trunk(architecture.trunk, architecture.channels, size)
+        self.enlarge = Resize(architecture.input_size, size, frames)
+        self.standardize = Standardize(
+            tames_colour=architecture.tames_colour, keeps_contrast=architecture.keeps_contrast
+        )
+        self.features, self.primary = build_trunk(architecture.trunk, channels, size)
         with torch.no_grad():
-            features = self.features.eval()(torch.zeros(1, architecture.channels, size.height, size.width))
+            features = self.features.eval()(torch.zeros(1, channels, height, width))
             self.feature_count, primary_count = features.numel(), self.primary.eval()(features).numel()
         self.head = build_head(architecture, primary_count, classes)
         self.train()
 
     def extract(self, images: Tensor, precision: torch.dtype | None = None) -> ForwardOutput:
         """From standardized images at the working size. Only the convolutions run in `precision`."""
+        images = self._as_channels(images) if self.frames > 1 else images
         with torch.autocast(images.device.type, precision, enabled=precision is not None):
             features = self.features(images.contiguous(memory_format=torch.channels_last) if self.training else images)
             primary = self.primary(features)
         flat = features.permute(0, 2, 3, 1).flatten(1)  # as channels-last features lie in memory: it copies nothing
         return ForwardOutput(flat, self.head((primary.float() if precision else primary).flatten(1)))
+
+    def _as_channels(self, images: Tensor) -> Tensor:
+        """The newest frame, and each frame's change from the one before it."""
+        channels, height, width = self._stack
+        return (self.differences @ images.reshape(-1, self.frames, height * width)).view(-1, channels, height, width)
 
     def classify(self, crops: Tensor) -> HeadOutput:
         """From VLR crops [batch, channels, height, width], 0 to 1."""

@@ -1,5 +1,7 @@
 """A network with what only training needs: the HR anchors, the decoder, and the sum of the losses."""
 
+import math
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
@@ -41,8 +43,7 @@ class Objective(nn.Module):
         super().__init__()
         self.settings, self.is_scaled = settings, settings.direction == "scaled"
         self.network = Network(architecture, classes)
-        self.shrink = Resize(settings.hr, settings.vlr, eight_bit=True)
-        self.to_working_size = Resize(settings.hr, architecture.working_size)
+        self.to_working_size = Resize(settings.hr, architecture.working_size, settings.frames)
         self.anchors: nn.Parameter | None = None
         self.decoder: Decoder | None = None
         if settings.anchor_weight:
@@ -50,7 +51,7 @@ class Objective(nn.Module):
         if settings.reconstruction_weight:
             with torch.no_grad():
                 values = self.network.eval().classify(torch.zeros(1, *settings.vlr_shape)).capsules.numel()
-            pixels = settings.channels * architecture.working_size.width * architecture.working_size.height
+            pixels = settings.frames * settings.channels * math.prod(architecture.working_size)
             self.decoder = Decoder(values, settings.recipe.decoder_widths, pixels)
         self.train()
 

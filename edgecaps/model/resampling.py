@@ -20,11 +20,12 @@ class Resize(nn.Module):
     across: Tensor
     down: Tensor
 
-    def __init__(self, source: Size, target: Size, *, eight_bit: bool = False) -> None:
+    def __init__(self, source: Size, target: Size, frames: int = 1, *, eight_bit: bool = False) -> None:
         super().__init__()
         self.is_needed, self.eight_bit = source != target, eight_bit
         self.register_buffer("across", _matrix(source.width, target.width).T.contiguous(), persistent=False)
-        self.register_buffer("down", _matrix(source.height, target.height), persistent=False)
+        down = torch.block_diag(*[_matrix(source.height, target.height)] * frames)  # frames lie one below another
+        self.register_buffer("down", down, persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
         return self._stored(self.down @ self._stored(images @ self.across)) if self.is_needed else images

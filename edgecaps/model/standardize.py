@@ -11,19 +11,20 @@ class Standardize(nn.Module):
     """Zero mean and unit variance.
 
     With `tames_colour`, only brightness is amplified in full. In video, what little colour a dark object has is
-    mostly its surroundings', and amplified with the rest it would drown the object's shape.
+    mostly its surroundings', and amplified with the rest it would drown the object's shape. With
+    `keeps_contrast`, brightness is amplified no more than that, so a faint object stays faint.
     """
 
     luma_weights: Tensor
 
-    def __init__(self, *, tames_colour: bool) -> None:
+    def __init__(self, *, tames_colour: bool, keeps_contrast: bool = False) -> None:
         super().__init__()
-        self.tames_colour = tames_colour
+        self.tames_colour, self._faint = tames_colour, FAINT_COLOUR if keeps_contrast else FAINT_CONTRAST
         self.register_buffer("luma_weights", torch.tensor(LUMA).view(1, 3, 1, 1), persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:
         levels = (images * self.luma_weights).sum(dim=1, keepdim=True) if self.tames_colour else images
         centred = levels - levels.mean(dim=(1, 2, 3), keepdim=True)
         variance = (centred * centred).mean(dim=(1, 2, 3), keepdim=True)
-        standard = centred / (variance + FAINT_CONTRAST**2).sqrt()
+        standard = centred / (variance + self._faint**2).sqrt()
         return standard + (images - levels) / (variance + FAINT_COLOUR**2).sqrt() if self.tames_colour else standard

@@ -8,6 +8,8 @@ from torch import nn
 from edgecaps.config.presets import PAPER_LARGE_SIDE
 from edgecaps_runtime.types import Size
 
+_WIDTHS = {"edge": (32, 64, 64, 128, 128), "nano": (16, 32, 32, 64, 96)}
+
 
 class Trunk(NamedTuple):
     features: nn.Sequential  # the HR-anchor loss acts on their output
@@ -15,7 +17,9 @@ class Trunk(NamedTuple):
 
 
 def build_trunk(name: str, channels: int, size: Size) -> Trunk:
-    return {"edge": _edge, "directcapsnet": _directcapsnet, "capsnet": _capsnet}[name](channels, size)
+    if name in _WIDTHS:
+        return _small(channels, size, *_WIDTHS[name])
+    return {"directcapsnet": _directcapsnet, "capsnet": _capsnet}[name](channels, size)
 
 
 def _block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, padding: int = 1) -> list[nn.Module]:
@@ -23,16 +27,16 @@ def _block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, padding:
     return [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]
 
 
-def _edge(channels: int, size: Size) -> Trunk:
-    """3x3 convolutions down to about 4x4, then 16 capsules that each see all of it: few, so routing is cheap."""
+def _small(channels: int, size: Size, first: int, second: int, third: int, fourth: int, capsule_values: int) -> Trunk:
+    """3x3 convolutions down to about 4x4, then a few capsules that each see all of it, so that routing is cheap."""
     halvings = max(math.ceil(math.log2(max(size) / 20)), 0)
-    layers = _block(channels, 32, stride=2 if halvings else 1)
+    layers = _block(channels, first, stride=2 if halvings else 1)
     for _ in range(halvings - 1):
-        layers += _block(32, 32, stride=2)
-    layers += [*_block(32, 64, stride=2), *_block(64, 64), *_block(64, 128, stride=2)]
+        layers += _block(first, first, stride=2)
+    layers += [*_block(first, second, stride=2), *_block(second, third), *_block(third, fourth, stride=2)]
     width, height = (math.ceil(side / 2 ** (halvings + 2)) for side in size)
-    primary = nn.Sequential(nn.Conv2d(128, 128, (height, width), bias=False), nn.BatchNorm2d(128))
-    return Trunk(nn.Sequential(*layers), primary)
+    primary = nn.Conv2d(fourth, capsule_values, (height, width), bias=False)
+    return Trunk(nn.Sequential(*layers), nn.Sequential(primary, nn.BatchNorm2d(capsule_values)))
 
 
 def _directcapsnet(channels: int, size: Size) -> Trunk:

@@ -25,6 +25,7 @@ def write_evaluation_report(
     with plot(plots, "Accuracy against object size", "longer side, pixels", "top-1, %") as axes:
         accuracy = accuracy_by_size(recognizer, scored)
         axes.plot(list(accuracy), [100 * value for value in accuracy.values()], "o-")
+        axes.axvspan(max(recognizer.sizes[0]) - 0.2, max(recognizer.sizes[-1]) + 0.2, alpha=0.12, label="trained for")
     run, reconstructions = RunFolder(recognizer.path.parent), None
     if run.history.exists():
         _learning(plots, run.read(run.history)["epochs"])
@@ -32,14 +33,14 @@ def write_evaluation_report(
         _capsules(plots, run.read(run.capsules))
     if run.reconstructions.exists():
         reconstructions = data_address(run.reconstructions.read_bytes(), "image/png")
-    guesses, wrong = scored.scores.argmax(axis=1), ~scored.right
+    guesses, wrong = scored.guesses, ~scored.right
     pairs = Counter(zip(scored.truth[wrong], guesses[wrong], strict=True)).most_common(10)
     write_page(
         path,
         "evaluation.html",
         figures=figures,
         info=recognizer.info,
-        size=recognizer.shape.size,
+        size=recognizer.shape.one_frame.size,
         plots=plots,
         mistakes=_mistakes(scored),
         confusions=[(scored.classes[truth], scored.classes[guess], count) for (truth, guess), count in pairs],
@@ -52,7 +53,7 @@ def _confusion(plots: dict[str, str], scored: Scored) -> None:
     if count > MOST_CLASSES_IN_MATRIX:
         return
     matrix = np.zeros((count, count), int)
-    np.add.at(matrix, (scored.truth, scored.scores.argmax(axis=1)), 1)
+    np.add.at(matrix, (scored.truth, scored.guesses), 1)
     shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
     with plot(plots, "Confusion matrix", "predicted class", "true class", height=5) as axes:
         axes.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1)  # the root lets rare confusions show
@@ -66,10 +67,9 @@ def _confusion(plots: dict[str, str], scored: Scored) -> None:
 
 
 def _scores(plots: dict[str, str], scored: Scored, strangers: Array | None, threshold: float) -> None:
-    is_true = np.arange(len(scored.classes)) == scored.truth[:, None]
     groups = {
-        "genuine: the true class": scored.scores[is_true],
-        "impostor: the best other class": np.where(is_true, 0, scored.scores).max(axis=1),
+        "genuine: the true class": scored.genuine,
+        "impostor: the best other class": scored.impostor,
         "strangers: their best class": strangers,
     }
     with plot(plots, "Genuine and impostor scores", "score", "share of images") as axes:
@@ -113,8 +113,8 @@ def _mistakes(scored: Scored) -> list[dict[str, Any]]:
             "original": picture(scored.samples[index].read()),
             "crop": picture(scored.crops[index]),
             "truth": scored.samples[index].label,
-            "guess": scored.classes[scored.scores[index].argmax()],
-            "score": float(scored.scores[index].max()),
+            "guess": scored.classes[scored.guesses[index]],
+            "score": float(scored.impostor[index]),
         }
-        for index in wrong[np.argsort(-scored.scores[wrong].max(axis=1))[:MISTAKES]]
+        for index in wrong[np.argsort(-scored.impostor[wrong])[:MISTAKES]]
     ]

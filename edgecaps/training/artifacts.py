@@ -10,12 +10,14 @@ from PIL import Image
 
 from edgecaps.model.network import Network
 from edgecaps.model.objective import Objective
+from edgecaps.model.resampling import Resize
 from edgecaps.run_folder import RunFolder
 from edgecaps.training.augment import augment
 from edgecaps.training.batches import as_images
 from edgecaps.training.checkpoint import load_tensors, save_tensors
 from edgecaps.training.data import TrainingData
 from edgecaps.training.trainer import Trainer, scores_of
+from edgecaps.training.validation import validation_figures, warn_of_weak_classes
 from edgecaps_calibration.sets import DEFAULT_COUNT, CropSet, balanced_order
 from edgecaps_export.trace import trace
 from edgecaps_runtime.imaging.images import without_grey_axis
@@ -32,21 +34,25 @@ def finish_run(run: RunFolder, trainer: Trainer, data: TrainingData) -> dict[str
     """Write everything, the model last, and return what validation showed."""
     objective = trainer.objective.to(CPU, memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
     drawn = data.training[balanced_order(data.targets(data.vlr)[data.training], objective.settings.seed)]
-    data.vlr[drawn[:DEFAULT_COUNT]].save(run.calibration)
+    sizes, shape = objective.settings.sizes, objective.settings.vlr_shape
+    data.vlr[drawn[:DEFAULT_COUNT]].at_sizes(sizes, shape).save(run.calibration)
+    judged = (data.validation or _jittered(objective, data, np.resize(drawn, DEFAULT_COUNT))).at_sizes(sizes, shape)
     if data.validation:
-        data.validation[np.random.default_rng(0).permutation(len(data.validation))[:MOST_HELD_OUT]].save(run.held_out)
-    judged = data.validation or _jittered(objective, data, np.resize(drawn, DEFAULT_COUNT))
+        judged[np.random.default_rng(0).permutation(len(judged))[:MOST_HELD_OUT]].save(run.held_out)
     outcome = {
         "best_epoch": trainer.best_epoch,
-        "val_top1": trainer.history[trainer.best_epoch - 1]["val_top1"],
-        "val_count": len(data.validation or ()),
+        **validation_figures(objective.network, data, sizes, shape),
         "threshold": _threshold(
             scores_of(objective.network, judged.crops), data.targets(judged), is_guess=not data.validation
         ),
     }
+    warn_of_weak_classes(outcome, data, flips=objective.settings.flip)
     if objective.decoder is not None:
         shown = drawn[:RECONSTRUCTIONS]
-        write_bytes(run.reconstructions, _reconstructions(objective, data.hr[shown], data.vlr.crops[shown]))
+        write_bytes(
+            run.reconstructions,
+            _reconstructions(objective, data.hr[shown], data.vlr[shown].at_sizes(sizes[:1], shape).crops),
+        )
     if objective.settings.head != "linear":
         run.write(run.capsules, _principal_components(objective, judged, data))
     run.write(run.history, {"epochs": trainer.history})
@@ -63,7 +69,10 @@ def trace_run(run: RunFolder, crops: Array | None = None) -> onnx.ModelProto:
     architecture = run.architecture(record)
     with run.checking_record():
         classes, framing = tuple(record["classes"]), Framing.from_json(record["framing"])
-        info = ModelInfo(classes, architecture.head, "fp32", record["outcome"]["threshold"], framing)
+        threshold = record["outcome"]["threshold"]
+        info = ModelInfo(
+            classes, architecture.head, "fp32", threshold, framing, architecture.smallest_side, architecture.frames
+        )
         with torch.random.fork_rng(devices=[]):
             network = Network(architecture, len(classes))
         network.load_state_dict({name: groups["weights"][f"network.{name}"] for name in network.state_dict()})
@@ -81,8 +90,10 @@ def _threshold(scores: Array, targets: Array, *, is_guess: bool) -> float:
 
 
 def _jittered(objective: Objective, data: TrainingData, chosen: Array) -> CropSet:
-    images = augment(as_images(torch.tensor(data.hr[chosen])), objective.settings, torch.Generator().manual_seed(0))
-    return CropSet(_to_pixels(objective.shrink(images)), data.vlr[chosen].labels)
+    settings = objective.settings
+    images = augment(as_images(torch.tensor(data.hr[chosen])), settings, torch.Generator().manual_seed(0))
+    shrink = Resize(settings.hr, settings.vlr.largest, settings.frames, eight_bit=True)
+    return CropSet(_to_pixels(shrink(images)), data.vlr[chosen].labels)
 
 
 def _to_pixels(images: torch.Tensor) -> Array:
@@ -95,7 +106,7 @@ def _reconstructions(objective: Objective, hr: Array, vlr: Array) -> bytes:
     sheet, file = Image.new("RGB", (len(hr) * (TILE + 4), 3 * (TILE + 4)), "white"), io.BytesIO()
     for row, pictures in enumerate((hr, vlr, _to_pixels(objective.reconstruct(as_images(torch.tensor(vlr)))))):
         for column, pixels in enumerate(pictures):
-            picture = Image.fromarray(without_grey_axis(pixels))
+            picture = Image.fromarray(without_grey_axis(pixels[: len(pixels) // objective.settings.frames]))
             sheet.paste(picture.resize((TILE, TILE), Image.Resampling.NEAREST), (column * (TILE + 4), row * (TILE + 4)))
     sheet.save(file, "PNG")
     return file.getvalue()

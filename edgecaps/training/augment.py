@@ -8,11 +8,13 @@ from edgecaps.config.training import Settings
 
 TURN, SHEAR, ZOOM, STRETCH, SHIFT = 0.17, 0.12, 0.12, 0.06, 0.12  # radians, and fractions of half the image
 BRIGHTNESS, TINT = 0.3, 0.08
+STILL_SHARE = 0.15  # of inputs with several frames show one throughout, as a photo or a slow camera does
 
 
 def augment(images: Tensor, settings: Settings, generator: torch.Generator) -> Tensor:
     """`images` is [batch, channels, height, width], 0 to 1. The papers' presets only crop, brighten and flip."""
-    count, channels, height, width = images.shape
+    count, channels, width = len(images), images.shape[1], images.shape[3]
+    height, stacked = images.shape[2] // settings.frames, images.shape
     is_full = settings.recipe.full_augmentation
 
     def uniform(*shape: int) -> Tensor:
@@ -25,8 +27,11 @@ def augment(images: Tensor, settings: Settings, generator: torch.Generator) -> T
     aspect = width / height  # the grid runs from -1 to 1 along both sides
     linear = torch.stack([turn.cos(), (shear - turn.sin()) / aspect, turn.sin() * aspect, turn.cos()], dim=1)
     transform = torch.cat([linear.view(-1, 2, 2) * zoom[:, None], SHIFT * settings.jitter * uniform(2, 1)], dim=2)
+    if settings.frames > 1:
+        frames = images.view(count, channels, settings.frames, height, width)
+        images = torch.where(uniform(1, 1, 1, 1).abs() < STILL_SHARE, frames[:, :, :1], frames).flatten(1, 2)
     grid = functional.affine_grid(transform, list(images.shape), align_corners=False)
-    images = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
+    images = functional.grid_sample(images, grid, padding_mode="border", align_corners=False).view(stacked)
     if settings.recolor:
         images = images[torch.arange(count, device=images.device)[:, None], uniform(channels).argsort(dim=1)]
         images = torch.where(uniform(1, 1, 1) < 0, 1 - images, images)

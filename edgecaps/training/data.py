@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgecaps.config.training import Settings
-from edgecaps.data.dataset import Dataset, classes_of
-from edgecaps.data.decode import crop_set, decode, labels_of
+from edgecaps.data.dataset import Dataset, classes_of, group_numbers
+from edgecaps.data.decode import decode, labels_of
 from edgecaps.data.splits import SMALLEST_CLASS, validation_mask
 from edgecaps_calibration.sets import CropSet
 from edgecaps_runtime.errors import UserError, some
@@ -16,7 +16,7 @@ from edgecaps_runtime.types import Array
 
 log = logging.getLogger(__name__)
 
-MAX_CLASSES = 20_000
+MAX_CLASSES, MAX_ROUTED_CLASSES = 20_000, 2000
 FEWEST_TO_VALIDATE = 10
 
 
@@ -27,6 +27,8 @@ class TrainingData:
     vlr: CropSet  # the same images, labelled
     training: Array  # the positions of those that are trained on
     validation: CropSet | None
+    groups: Array  # the number of each image's group
+    validation_groups: Array
 
     def targets(self, crops: CropSet) -> Array:
         assert crops.labels is not None
@@ -54,12 +56,23 @@ def check_classes(dataset: Dataset, classes: tuple[str, ...]) -> None:
         )
 
 
+def check_head(dataset: Dataset, head: str) -> None:
+    """Routing takes over a megabyte a class to train."""
+    if head == "routing" and (count := len({sample.label for sample in dataset.samples})) > MAX_ROUTED_CLASSES:
+        raise UserError(
+            f"{dataset.name} has {count:,} classes, past the routing head's limit of {MAX_ROUTED_CLASSES:,}. "
+            "Add --head arcface, whose memory and time hardly grow with the classes."
+        )
+
+
 def prepare(dataset: Dataset, given_validation: Dataset, settings: Settings) -> TrainingData:
     samples, (hr, vlr) = decode(dataset, settings.hr_shape, settings.vlr_shape)
     crops, classes = CropSet(vlr, labels_of(samples)), classes_of(sample.label for sample in samples)
     check_classes(dataset, classes)
+    groups, every = group_numbers(samples), np.arange(len(samples))
     if given_validation.samples:
-        return TrainingData(classes, hr, crops, np.arange(len(samples)), _given(given_validation, classes, settings))
+        validation, its_groups = _given(given_validation, classes, settings)
+        return TrainingData(classes, hr, crops, every, validation, groups, its_groups)
     is_held = validation_mask(samples)
     if is_held.sum() < FEWEST_TO_VALIDATE:
         log.warning(
@@ -68,12 +81,13 @@ def prepare(dataset: Dataset, given_validation: Dataset, settings: Settings) -> 
             FEWEST_TO_VALIDATE,
             SMALLEST_CLASS,
         )
-        return TrainingData(classes, hr, crops, np.arange(len(samples)), None)
-    return TrainingData(classes, hr, crops, np.flatnonzero(~is_held), crops[is_held])
+        return TrainingData(classes, hr, crops, every, None, groups, groups[:0])
+    return TrainingData(classes, hr, crops, every[~is_held], crops[is_held], groups, groups[is_held])
 
 
-def _given(validation: Dataset, classes: tuple[str, ...], settings: Settings) -> CropSet:
-    crops = crop_set(validation, settings.vlr_shape)
+def _given(validation: Dataset, classes: tuple[str, ...], settings: Settings) -> tuple[CropSet, Array]:
+    samples, (pixels,) = decode(validation, settings.vlr_shape)
+    crops = CropSet(pixels, labels_of(samples))
     assert crops.labels is not None
     is_known = np.isin(crops.labels, classes)
     foreign = some(list(classes_of(crops.labels[~is_known].tolist())))
@@ -81,4 +95,4 @@ def _given(validation: Dataset, classes: tuple[str, ...], settings: Settings) ->
         raise UserError(f"The validation classes ({foreign}) are not the training classes. Give them the same names.")
     if foreign:
         log.warning("Validation leaves out the classes that training lacks: %s.", foreign)
-    return crops[is_known]
+    return crops[is_known], group_numbers(samples)[is_known]

@@ -4,22 +4,26 @@ import math
 from typing import Any
 
 from edgecaps.config.presets import PAPER_LARGE_SIDE, PAPER_SMALLEST_SIDE, Preset
+from edgecaps.config.sizes import SizeRange
 from edgecaps.config.training import Settings
 from edgecaps.data.stats import DatasetStats
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.types import Size
 
+FOOTAGE_FRAMES, LARGEST_DEFAULT = 4, 32
 _PAPER_WEIGHTS = {"anchor_weight": 1e-3, "reconstruction_weight": 1e-5, "pair_weight": 0.0}
 
 
 def choose_settings(given: dict[str, Any], stats: DatasetStats, images: int) -> Settings:
+    given = _footage_defaults(stats) | given if stats.box_sides else given
     asked = Settings(**given)
-    preset, (vlr, hr) = asked.recipe, _sizes(asked, stats.size)
+    preset, (vlr, hr) = asked.recipe, _sizes(asked, stats)
     chosen: dict[str, Any] = {
         "vlr": vlr,
         "hr": hr,
         "channels": stats.channels,
-        "epochs": _epochs(images),
+        "aspect": stats.framing.aspect,
+        "epochs": max(_epochs(images) // 3, 10) if stats.box_sides else _epochs(images),  # frames repeat one another
         "batch_size": _batch_size(preset, hr, images),
         "recolor": preset.full_augmentation and stats.either_polarity,
         "jitter": 0.6 if preset.full_augmentation and asked.flip else 1.0,  # faces come well aligned
@@ -31,8 +35,23 @@ def choose_settings(given: dict[str, Any], stats: DatasetStats, images: int) -> 
     return without_idle_losses(Settings(**chosen | preset.defaults | given))
 
 
+def _footage_defaults(stats: DatasetStats) -> dict[str, Any]:
+    """Its crops come at all their sizes already, and at one camera how much a thing stands out says what it is."""
+    assert stats.box_sides
+    low, high = stats.box_sides
+    largest = min(max(4 * math.ceil(high / 4), 8), LARGEST_DEFAULT)
+    vlr = f"{min(max(int(low), 4), largest)}-{largest}"
+    return {
+        "vlr": vlr,
+        "smallest_share": 0.1,
+        "frames": FOOTAGE_FRAMES,
+        "keep_contrast": True,
+        "flip": stats.either_side,
+    }
+
+
 def without_idle_losses(settings: Settings) -> Settings:
-    inputs = "hr" if settings.vlr == settings.hr else settings.inputs  # a pair would be the same image twice
+    inputs = "hr" if settings.vlr.smallest == settings.hr else settings.inputs  # a pair would be the same image twice
     idle = []
     if inputs == "hr":
         idle += ["wear", "pair_weight"]
@@ -43,15 +62,16 @@ def without_idle_losses(settings: Settings) -> Settings:
     return settings.model_copy(update={"inputs": inputs, **dict.fromkeys(idle, 0.0)})
 
 
-def _sizes(asked: Settings, native: Size) -> tuple[Size, Size]:
-    given, side = asked.given(), 8 if max(native) < 48 else 16
-    vlr = given.get("vlr", Size(side, side))
+def _sizes(asked: Settings, stats: DatasetStats) -> tuple[SizeRange, Size]:
+    given, native = asked.given(), stats.size
+    vlr = given.get("vlr", SizeRange.parse(8 if max(native) < 48 else 16))
+    largest = vlr.largest
     if asked.recipe.works_at_hr:
-        hr = given.get("hr", Size(*(max(min(n, 128), v, 20) for n, v in zip(native, vlr, strict=True))))
+        hr = given.get("hr", Size(*(max(min(n, 128), v, 20) for n, v in zip(native, largest, strict=True))))
     else:  # jitter needs some more pixels than the network sees, and no more
-        scale = max(min(3.0 if max(vlr) > 8 else 4.0, max(native) / max(vlr)), 1.0)
-        hr = given.get("hr", Size(*(min(round(side * scale), 512) for side in vlr)))
-    if hr.width < vlr.width or hr.height < vlr.height:
+        scale = max(min(3.0 if max(largest) > 8 else 4.0, max(native) / max(largest)), 1.0)
+        hr = given.get("hr", Size(*(min(round(side * scale), 512) for side in largest)))
+    if hr.width < largest.width or hr.height < largest.height:
         raise UserError(f"--hr {hr} is smaller than --vlr {vlr}. Raise the first or lower the second.")
     if asked.recipe.works_at_hr and min(hr) < PAPER_SMALLEST_SIDE:
         raise UserError(f"--preset {asked.preset} needs an --hr of at least {PAPER_SMALLEST_SIDE}, not {hr}.")

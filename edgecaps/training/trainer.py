@@ -20,10 +20,10 @@ from edgecaps.run_folder import RunFolder
 from edgecaps.training.augment import augment
 from edgecaps.training.batches import Batches, as_images
 from edgecaps.training.checkpoint import Tensors, load_tensors, save_tensors
-from edgecaps.training.codec import codec_augment
 from edgecaps.training.data import TrainingData
 from edgecaps.training.distributed import DistributedContext
 from edgecaps.training.optimizers import Optimizers
+from edgecaps.training.shrinking import Shrinker
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.types import Array
 
@@ -55,6 +55,7 @@ class Trainer:
         self.objective.network.head.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
         self._scaler = torch.amp.GradScaler(context.device.type, enabled=context.precision == torch.float16)
         self._batches = Batches(data.hr, data.targets(data.vlr), context.device)
+        self._shrinker = Shrinker(settings).to(context.device)
         self._best: Tensors = {}
         images = len(data.training)
         if images < 2 * context.size:
@@ -99,9 +100,7 @@ class Trainer:
         own = self._batches.load([np.sort(batch[context.rank :: context.size]) for batch in batches])
         for step, (images, targets) in enumerate(own):
             images = augment(images, settings, generator)
-            vlr = self.objective.shrink(images)
-            vlr = codec_augment(vlr, settings.wear, generator) if settings.wear else vlr
-            losses, right = model(images, vlr, targets, context.precision)
+            losses, right = model(images, self._shrinker(images, rng, generator), targets, context.precision)
             self._scaler.scale(torch.stack(list(losses.values())).sum()).backward()
             self._optimizers.schedule(epoch * self._steps + step, settings.epochs * self._steps)
             for optimizer in self._optimizers.all:
@@ -126,7 +125,7 @@ class Trainer:
         top1 = self.history[-1]["val_top1"]
         if top1 is not None:
             highest = max(record["val_top1"] for record in self.history)
-            count = len(self._data.validation or ())
+            count = len(np.unique(self._data.validation_groups))
             if top1 < highest - max(math.sqrt(highest * (1 - highest) / count), 1.5 / count):
                 return
         self.best_epoch = len(self.history)

@@ -55,12 +55,13 @@ def convert_within_gate(original: onnx.ModelProto, recipe: Recipe, gate: Gate) -
         if rows[-1].passed:
             return model, rows
         log.warning("%s loses too much accuracy.", rows[-1].name)
-    worst = _most_sensitive(original, recipe, gate)[:2]
+    sensitive = _most_sensitive(original, recipe, gate)
+    worst = sensitive[: min(2, len(sensitive) - 1)]  # one layer at least must be left to convert
+    ways = [" ".join(f"--keep-float {layer}" for layer in [*recipe.keep_float, *worst])] * bool(worst)
+    ways += ["better calibration crops", "--precision fp16"] if recipe.precision == "int8" else ["the FP32 model"]
     raise GateFailed(
         f"{recipe.precision} loses too much accuracy, so nothing was written. "
-        f"The most sensitive layers: {', '.join(worst)}.\n"
-        f"Try {' '.join(f'--keep-float {layer}' for layer in [*recipe.keep_float, *worst])}"
-        + (", better calibration crops, or --precision fp16." if recipe.precision == "int8" else "."),
+        f"The most sensitive layers: {', '.join(sensitive[:2])}.\nTry {', or '.join(ways)}.",
         rows,
     )
 

@@ -23,7 +23,7 @@ def check_enrollable(model: onnx.ModelProto) -> None:
 
 
 def enroll(model: onnx.ModelProto, newcomers: CropSet | None, remove: Collection[str] = ()) -> onnx.ModelProto:
-    """A copy without the classes in `remove`, and with one for each label: its crops' mean direction."""
+    """A copy without the classes in `remove`, and with one for each label: its crops' mean direction, at every size."""
     check_enrollable(model)
     info, edited = info_of(model), onnx.ModelProto()
     edited.CopyFrom(model)
@@ -36,7 +36,9 @@ def enroll(model: onnx.ModelProto, newcomers: CropSet | None, remove: Collection
         names = list(dict.fromkeys(newcomers.labels.tolist()))
         if taken := [name for name in names if name in vectors]:
             raise UserError(f"The model already knows {some(taken)}. To replace a class, also name it with --remove.")
-        embeddings = on_cpu(model).output(EMBEDDING, newcomers.crops)
+        recognizer = on_cpu(model)
+        sized = (newcomers.at_sizes([size], recognizer.shape) for size in recognizer.sizes)
+        embeddings = np.mean([recognizer.output(EMBEDDING, own.crops) for own in sized], axis=0)
         for name in names:
             mean = embeddings[newcomers.labels == name].mean(axis=0)
             vectors[name] = mean / np.linalg.norm(mean)

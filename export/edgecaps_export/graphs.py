@@ -70,7 +70,7 @@ def describe(model: onnx.ModelProto, info: ModelInfo | DetectorInfo) -> None:
 
 
 def shape_of(model: onnx.ModelProto) -> Shape:
-    return Shape(*(side.dim_value for side in model.graph.input[0].type.tensor_type.shape.dim[1:]))
+    return info_of(model).shape(*(side.dim_value for side in model.graph.input[0].type.tensor_type.shape.dim[1:]))
 
 
 def convolutions(model: onnx.ModelProto) -> list[str]:

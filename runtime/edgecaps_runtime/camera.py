@@ -10,6 +10,7 @@ from edgecaps_runtime.analytics.zones import Zone, is_watched
 from edgecaps_runtime.detectors import Detector
 from edgecaps_runtime.imaging.boxes import sizes
 from edgecaps_runtime.imaging.cropping import MIN_SIDE, clip, trim
+from edgecaps_runtime.imaging.history import FrameHistory
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.tracking.camera_motion import CameraMotion
 from edgecaps_runtime.tracking.labels import LabelPolicy, ScoreSmoother
@@ -37,7 +38,8 @@ class CameraSetup:
 class Camera:
     """For each frame: `detect`, `track`, add the scores of the crops that are due, `report`."""
 
-    def __init__(self, setup: CameraSetup, ids: Iterator[int]) -> None:
+    def __init__(self, setup: CameraSetup, ids: Iterator[int], frames: int = 1) -> None:
+        self.history = FrameHistory(frames)
         self.time = 0.0  # never runs backwards, whatever the frames say
         self._setup, self._traits = setup, setup.detector.traits
         self._tracker, self._lifecycle, self._camera_motion = Tracker(ids), Lifecycle(), CameraMotion()
@@ -85,6 +87,7 @@ class Camera:
                 self._ended += self._tracker.end_all()
             self._interval = max(interval, 0)
             self.time += self._interval
+        self.history.add(frame.image, self.time)
         if self._traits.moving_camera:
             boxes = np.array([track.box for track in self._tracker.tracks]).reshape(-1, 4)
             if (transform := self._camera_motion(frame.image, boxes)) is not None:

@@ -17,7 +17,7 @@ class Pipeline:
     def __init__(self, setups: Sequence[CameraSetup], recognizer: Recognizer | None = None) -> None:
         self.setups, self.recognizer = setups, recognizer
         ids = itertools.count(1)
-        self._cameras = [Camera(setup, ids) for setup in setups]
+        self._cameras = [Camera(setup, ids, recognizer.shape.frames if recognizer else 1) for setup in setups]
 
     def process(
         self,
@@ -34,19 +34,20 @@ class Pipeline:
         found = [camera.detect(frame, own) for (camera, frame), own in zip(steps, given, strict=True)]
         on_stage("detect")
         due = [
-            (smoother, camera.time, frame.image, box)
+            (smoother, camera, box)
             for (camera, frame), own in zip(steps, found, strict=True)
             for smoother, box in camera.track(frame, own)
         ]
         on_stage("track")
-        if due and (recognizer := self.recognizer):
-            crops = [crop(image, box, recognizer.info.framing, recognizer.shape) for *_, image, box in due]
+        if due and (recognizer := self.recognizer):  # one batch for all cameras
+            framing, shape = recognizer.info.framing, recognizer.shape.one_frame
+            crops = [[crop(image, box, framing, shape) for image in camera.history.latest()] for _, camera, box in due]
             on_stage("crop")
-            scores = recognizer.scores(np.array(crops))  # one batch for all cameras
+            scores = recognizer.scores(np.array(crops).reshape(len(due), -1, shape.width, shape.channels))
             on_stage("classify")
-            for (smoother, time, *_), pixels, row in zip(due, crops, scores, strict=True):
-                smoother.add(row, time)
-                smoother.crop = pixels
+            for (smoother, camera, _), pixels, row in zip(due, crops, scores, strict=True):
+                smoother.add(row, camera.time)
+                smoother.crop = pixels[0]
         results = [camera.report(frame) for camera, frame in steps]
         on_stage("track")
         return results

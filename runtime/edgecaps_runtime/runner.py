@@ -1,7 +1,6 @@
 """What surrounds a pipeline on live video: the sources' threads, the clock, signals and sinks."""
 
 import itertools
-import signal
 import threading
 import time
 from collections.abc import Callable, Generator, Sequence
@@ -12,7 +11,7 @@ from edgecaps_runtime.profiling.stats import Stats
 from edgecaps_runtime.sinks import Sink
 from edgecaps_runtime.sources import Source
 from edgecaps_runtime.sources.feeds import Feeds
-from edgecaps_runtime.system.signals import setting_on_signals
+from edgecaps_runtime.system.signals import setting_on_signals, stopping_signals
 from edgecaps_runtime.system.systemd import Watchdog
 from edgecaps_runtime.types import Result
 
@@ -50,7 +49,7 @@ class Runner:
     def run(self, sinks: Sequence[Sink], max_frames: int | None = None) -> Stats:
         """Write the results to `sinks`, and at last the ends of the tracks that are left. A signal stops it."""
         with (
-            setting_on_signals(self.stop, signal.SIGINT, signal.SIGTERM),  # between frames, so every output ends whole
+            setting_on_signals(self.stop, *stopping_signals()),  # between frames, so every output ends whole
             closing(Watchdog()) as watchdog,
             closing(self.results(max_frames, watchdog.feed)) as results,
         ):

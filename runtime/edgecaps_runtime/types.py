@@ -44,12 +44,35 @@ class Shape(NamedTuple):
     def size(self) -> Size:
         return Size(self.width, self.height)
 
+    @property
+    def frames(self) -> int:
+        return 1
+
+    @property
+    def one_frame(self) -> "Shape":
+        return Shape(self.channels, self.height // self.frames, self.width)
+
+    def stacked(self, frames: int) -> "Shape":
+        return self if frames == 1 else FrameStack(self.channels, self.height * frames, self.width).of(frames)
+
+
+class FrameStack(Shape):
+    """The input of a model that takes several frames: their crops one below another, the newest on top."""
+
+    def of(self, frames: int) -> "FrameStack":
+        self._frames = frames
+        return self
+
+    @property
+    def frames(self) -> int:
+        return self._frames
+
 
 @dataclass(frozen=True)
 class Frame:
     image: Array  # BGR
     time: float  # seconds from the source's start
-    index: int = 0  # counts dropped frames too
+    index: int = 0  # counts dropped and damaged frames too
     source: int = 0  # the position of its source on the command line
     source_name: str = ""
     # The rest is for sinks and statistics; the pipeline reads none of it.
@@ -57,6 +80,7 @@ class Frame:
     captured: float = 0.0  # time.monotonic()
     clock: float = 0.0  # time.time()
     decode_seconds: float = 0.0
+    live: bool = False
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 
 import edgecaps
-from tests.helpers import digit_images, save_image
+from tests.helpers import ROOT, digit_images, save_image
 from tests.runtime.scenes import sheet
 
 
@@ -48,3 +48,24 @@ def test_collect_cuts_faces_from_photos(cli, real_data):
     )
     assert figures["crops"] == 4
     assert 80 < figures["side_pixels"]["median"] < 130
+
+
+def test_class_folders_of_videos_give_their_tracks(cli, film):
+    for name in "bird/a.mp4", "drone/day 1/a.mp4":
+        Path("videos", name).parent.mkdir(parents=True)
+        Path("videos", name).symlink_to(film.path)
+    cli("collect", "--source", "videos", "--out", "crops")
+    assert [len(list(Path("crops", name).iterdir())) for name in ("bird", "drone")] == [len(film.actors)] * 2
+    Path("empty/bird").mkdir(parents=True)
+    assert "no photos or videos" in cli.error("collect", "--source", "empty", "--out", "crops")
+
+
+def test_a_failed_collect_blocks_no_retry_and_the_shipped_config_is_taken(cli, trained, film):
+    cli.error("collect", "--source", "missing.mp4", "--out", "crops", "--margin", 2)
+    config = ROOT / "runtime/deploy/edgecaps.toml"
+    assert cli.json("collect", "--config", config, "--model", trained, "--source", film.path, "--out", "crops")["crops"]
+
+
+def test_a_detector_model_that_is_not_used_is_named(cli, film):
+    outcome = cli("collect", "--source", film.path, "--out", "c", "--detector-model", "a.onnx", "--max-frames", 1)
+    assert "--detector-model is not used by --detector motion" in outcome.err

@@ -3,6 +3,7 @@
 import json
 import shutil
 import zipfile
+from importlib.util import find_spec
 from pathlib import Path
 
 import cv2
@@ -91,6 +92,9 @@ def test_the_tracks_that_run_writes_are_truth_that_it_meets(cli, trained, film, 
 def test_train_and_calibrate_take_footage(cli):
     trained = cli.json("train", SKY, "--epochs", 2, "--last", 100, "--background", "sky", "--out", "run")
     assert json.loads(Path("run/run.json").read_text())["classes"] == ["airplane", "bird", "drone", "helicopter", "sky"]
+    assert cli.json(
+        "export", "run", "--precision", "fp16", "--max-drop", 100, *["--trt"] * bool(find_spec("tensorrt_rtx"))
+    )["held_out"]
     assert trained["val_count"] >= 50
     assert edgecaps.Recognizer("run").info.framing.aspect == 1
     assert cli.json("calibrate", "run", SKY, "--out", "set.npz", "--last", 10)["count"] == 50  # one clip has two birds

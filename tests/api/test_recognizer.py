@@ -16,6 +16,7 @@ def test_recognizer_takes_files_and_arrays_and_explains_the_rest(trained):
     with edgecaps.Recognizer(trained) as recognizer:
         given = [image, np.dstack([image] * 3), save_image(Path("7.png"), image), "7.png"]
         assert [found.label for found in recognizer.predict(given)] == ["7"] * 4
+        assert [[found.label for found in recognizer.predict(one)] for one in given] == [["7"]] * 4
         assert recognizer.predict([]) == []
         with pytest.raises(edgecaps.UserError, match="uint8"):
             recognizer.predict([image / 255])

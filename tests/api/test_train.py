@@ -7,6 +7,8 @@ import pytest
 import torch
 
 import edgecaps
+from edgecaps.data.formats.named import NAMED, digits
+from edgecaps.run_folder import claimed, new_run
 from tests.helpers import digit_images, save_digits, save_image
 
 
@@ -60,7 +62,7 @@ def test_images_of_mixed_sizes_and_awkward_names_are_all_used(cli):
 @pytest.mark.parametrize(
     "flags",
     [
-        "--head linear",
+        "--head linear --vlr 8-16 --preset nano",
         "--head arcface --vlr 20",
         "--vlr 9x10 --hr 30x36 --routing-iterations 1 --flip --recolor",
         "--preset directcapsnet",
@@ -81,6 +83,7 @@ def test_every_head_and_preset_goes_through_export_quantization_tensorrt_and_run
     ("flags", "cause"),
     [
         ("--vlr 8x", "not a size"),
+        ("--vlr 16-8", "smaller size first"),
         ("--vlr 16 --hr 8", "smaller than"),
         ("--epochs 0", "--epochs"),
         ("--device cuda:99", "cuda:99"),
@@ -114,3 +117,20 @@ def test_a_colour_model_tells_classes_that_differ_only_in_hue_in_every_precision
     cli("train", "hues.npz", "--epochs", 5, "--out", "run")
     for precision in "fp32", "fp16", "int8":
         assert cli.json("export", "run", "--precision", precision, "--trt")["gate"][-1]["top1"] > 0.95
+
+
+def test_trainings_that_begin_in_the_same_second_get_folders_of_their_own():
+    first, second = new_run("digits"), new_run("digits")
+    assert len({claimed(run).path for run in (first, second, first)}) == 3
+
+
+def test_a_run_may_be_named_as_its_data_is(cli, monkeypatch):
+    monkeypatch.setitem(NAMED, "digits", lambda purpose: digits(purpose)[::40])
+    for flags in [], ["--overwrite"]:
+        assert cli.json("train", "digits", "--out", "digits", "--epochs", 1, *flags)["run"] == "digits"
+    assert cli.json("eval", "digits", "digits")["count"] == 25
+
+
+def test_thousands_of_classes_are_sent_to_the_arcface_head(cli):
+    np.savez("many.npz", images=np.zeros((5000, 8, 8), np.uint8), labels=np.arange(5000))
+    assert "--head arcface" in cli.error("train", "many.npz")

@@ -86,6 +86,13 @@ def test_black_calibration_is_warned_of_and_fails_the_gate(cli, run):
     assert not (run / "model.int8.onnx").exists()
 
 
+def test_a_failed_gate_suggests_only_what_export_takes(cli, run):
+    np.savez("black.npz", images=np.zeros((120, 8, 8), np.uint8))
+    kept = "--keep-float", "conv3", "--keep-float", "conv4"
+    advice = cli.error("export", run, "--precision", "int8", "--calibration", "black.npz", *kept)
+    assert advice.count("--keep-float") == 3
+
+
 def test_calibrate_is_balanced_seeded_and_warns(cli, trained):
     for name, seed in ("a", 0), ("b", 0), ("c", 1):
         assert (

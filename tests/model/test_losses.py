@@ -23,8 +23,8 @@ def objective(native=32, **options):
     return Objective(settings.architecture(), settings, classes=3)
 
 
-def losses_of(model, hr, target):
-    return model(hr, model.shrink(hr), target)[0]
+def losses_of(model, hr, target, spoil=torch.clone):
+    return model(hr, spoil(Resize(model.settings.hr, model.settings.vlr.largest)(hr)), target)[0]
 
 
 def test_margin_loss():
@@ -47,13 +47,11 @@ def test_anchor_loss_and_who_moves_the_anchors():
 def test_in_the_whole_model_the_anchors_get_no_gradient_from_vlr_samples(direction):
     model, images, target = objective(direction=direction).eval(), torch.rand(4, 1, 32, 32), tensor([0, 1, 2, 0])
 
-    def anchor_gradient():
-        return torch.autograd.grad(sum(losses_of(model, images, target).values()), model.anchors)[0]
+    def anchor_gradient(spoil):
+        return torch.autograd.grad(sum(losses_of(model, images, target, spoil).values()), model.anchors)[0]
 
-    before = anchor_gradient()
-    model.shrink.down.neg_().add_(0.06)  # spoils the VLR half alone
-    assert before.any()
-    assert torch.equal(anchor_gradient(), before)
+    assert anchor_gradient(torch.clone).any()
+    assert torch.equal(anchor_gradient(torch.rand_like), anchor_gradient(torch.clone))
 
 
 def test_reconstruction_loss_has_equation_6s_half():

@@ -13,11 +13,20 @@ def released(name):
     return json.loads(Path(f"{name}.json").read_text())
 
 
+def holds(now, then):
+    """Fields may have been added."""
+    if isinstance(then, dict):
+        return all(holds(now[key], value) for key, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(map(holds, now, then))
+    return now == pytest.approx(then, abs=1e-9)
+
+
 @pytest.mark.parametrize("name", ["routing", "arcface", "linear", "directcapsnet", "capsnet"])
 def test_a_run_folder_evaluates_exports_and_runs(cli, name):
     before = edgecaps.Recognizer(name, "onnxruntime")
     figures = cli.json("eval", name, released(name)["data"], "--backend", "onnxruntime")
-    assert {key: figures[key] for key in released(name)} == released(name)
+    assert holds(figures, released(name))
     after = edgecaps.Recognizer(cli.json("export", name, "--out", "traced.onnx")["model"], "onnxruntime")
     crops = probe_crops(before.shape)
     assert after.info == before.info
@@ -38,9 +47,17 @@ def test_a_half_trained_run_resumes_to_the_weights_of_an_unbroken_one(cli):
     assert cli.json("export", "half")["gate"][0]["passed"]
 
 
+def test_it_also_resumes_on_an_npz_with_groups_which_the_release_did_not_read(cli):
+    data = json.loads(Path("half/run.json").read_text())["data"]
+    arrays = dict(np.load(data))
+    np.savez("grouped.npz", **arrays, groups=np.arange(len(arrays["labels"])) % 7)
+    cli("train", "grouped.npz", "--resume", "--out", "half", "--device", "cpu")
+    assert Path("half/weights.safetensors").read_bytes() == Path("routing/weights.safetensors").read_bytes()
+
+
 def test_an_int8_model_scores_as_it_did_and_an_arcface_one_enrolls(cli):
     figures = cli.json("eval", "routing/model.int8.onnx", "grey.npz", "--backend", "onnxruntime")
-    assert figures["classes"] == released("int8")["classes"]
+    assert holds(figures["classes"], released("int8")["classes"])
     assert edgecaps.enroll("arcface", "grey.npz", name="new", out="enrolled.onnx")[-1] == "new"
 
 

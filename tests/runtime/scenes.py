@@ -11,6 +11,7 @@ from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.pipeline import Pipeline
 from edgecaps_runtime.runner import Runner
+from edgecaps_runtime.sources import Decoded
 from edgecaps_runtime.tracking.labels import LabelPolicy
 from edgecaps_runtime.types import Frame
 from tests.helpers import program
@@ -42,7 +43,7 @@ class Script:
         time.sleep(self._pause)
         if isinstance(step := self._steps.pop(0) if self._steps else None, Exception):
             raise step
-        return step
+        return step if step is None or isinstance(step, Decoded) else Decoded(step)
 
     def close(self):
         pass

@@ -1,5 +1,6 @@
 """Run by a Jetson's Python: opens a source, and prints what it gave as JSON."""
 
+import itertools
 import json
 import sys
 from contextlib import closing, suppress
@@ -22,11 +23,9 @@ def number_in(image):
 def frames(text, most):
     with closing(parse_source(text)) as source:
         source.open()
-        images = []
-        while len(images) < int(most) and (image := source.read()) is not None:
-            images.append(image)
+        images, times, _ = zip(*itertools.islice(iter(source.read, None), int(most)), strict=True)
     numbers = [number_in(image) for image in images]
-    return {"route": source._route.name, "shape": images[0].shape, "fps": source.fps, "numbers": numbers}
+    return {"route": source.route.name, "shape": images[0].shape, "fps": source.fps, "numbers": numbers, "times": times}
 
 
 def retries(text, count):

@@ -73,12 +73,24 @@ def wait_until_gone(processes):
 )
 def test_a_file_gives_every_frame(python, name, codec, options):
     given = read_source(python, "frames", numbered(name, codec, **options), 999)
+    assert np.diff(given.pop("times")) == pytest.approx(0.04, abs=0.002)
     assert given == {"route": "GStreamer", "shape": [HEIGHT, WIDTH, 3], "fps": 25, "numbers": list(range(LENGTH))}
 
 
 def test_what_the_decoder_does_not_take_goes_to_ffmpeg(python):
     given = read_source(python, "frames", numbered("old.mp4", "-c:v mpeg4", turned=True), 999)
+    assert np.diff(given.pop("times")) == pytest.approx(0.04, abs=0.002)
     assert given == {"route": "FFmpeg", "shape": [HEIGHT, WIDTH, 3], "fps": 25, "numbers": list(range(LENGTH))}
+
+
+def test_the_hardware_route_also_says_what_a_file_lacks(python):
+    whole = Path(numbered("whole.mkv", H264)).read_bytes()
+    Path("cut.mkv").write_bytes(whole[: 3 * len(whole) // 4])
+    command = [python, ROOT / "tests/system/read_source.py", "frames", "cut.mkv", "999"]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    numbers = json.loads(done.stdout)["numbers"]
+    assert numbers == list(range(len(numbers)))
+    assert f"ends after {len(numbers)} of its {LENGTH} frames" in done.stderr
 
 
 @pytest.mark.parametrize("codec", [H264, H265], ids=["h264", "h265"])
@@ -163,6 +175,7 @@ def test_decoders_end_with_a_loop_that_is_killed(python, trained):
 def test_a_users_pipeline_gives_the_same_with_any_opencv(python, variable, ending):
     pipeline = f"videotestsrc pattern=white num-buffers=5 ! video/x-raw,width=33,height=20,framerate=12/1{ending}"
     given = read_source(from_setup(variable), "frames", pipeline, 999)
+    assert np.diff(given.pop("times")) == pytest.approx(1 / 12, abs=0.002)
     assert given == {"route": "GStreamer", "shape": [20, 33, 3], "fps": 12, "numbers": [255] * 5}
 
 

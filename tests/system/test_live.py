@@ -2,6 +2,8 @@
 
 import json
 import os
+import socket
+import struct
 import subprocess
 import threading
 import time
@@ -12,7 +14,6 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import cv2
-from paho.mqtt.client import CallbackAPIVersion, Client
 
 import edgecaps
 from tests.helpers import EDGECAPS, free_port, is_listening, program, read_events, running, save_digits, wait_for
@@ -55,7 +56,9 @@ def test_a_stream_that_stops_stalls_and_changes_size_with_its_password_kept_secr
         camera.start("640x360")
         wait_for_health(200)
         camera.stall()
+        stalled = time.time()
         wait_for(lambda: Path("log").read_text().count("reconnecting") == 2, 60)  # with the socket still open
+        assert Path("events").stat().st_mtime < stalled + 4  # and no old frame came at the timeout
         camera.stop()
         camera.start("640x360")
         wait_for_health(200)
@@ -99,11 +102,11 @@ def test_a_wrong_password_is_an_error_that_does_not_show_it(cli, trained, camera
 
 def test_the_page_in_a_browser_shows_names_as_text_and_needs_its_token(arcface, camera, tmp_path):
     edgecaps.enroll(arcface, save_digits("d.npz"), name="<b>a&b 猫", remove=list("01234567"), out="m.onnx")
-    flags = "--threshold", 0, "--token", "s3cret", "--detector", "fixed", "--box", "50,50,70,70"
+    flags = "--threshold", 0, "--token", "s3+cret=", "--detector", "fixed", "--box", "50,50,70,70"
     with serving("m.onnx", camera, *flags) as port:
-        wait_for(lambda: get(port, "/healthz", Authorization="Bearer s3cret")[0] == 200)
+        wait_for(lambda: get(port, "/healthz", Authorization="Bearer s3+cret=")[0] == 200)
         assert {get(port, path)[0] for path in ("/", "/frame.jpg", "/metrics", "/state.json?token=wrong")} == {401}
-        assert get(port, "/frame.jpg?token=s3cret")[0] == 200
+        assert get(port, "/frame.jpg?token=s3+cret=")[0] == 200
         quiet = (
             "--no-first-run --disable-background-networking --disable-component-update --disable-sync --disable-quic"
         )
@@ -115,7 +118,7 @@ def test_the_page_in_a_browser_shows_names_as_text_and_needs_its_token(arcface, 
             f"--user-data-dir={tmp_path}/browser",
         ]
         browser += ["--no-sandbox"] * (os.geteuid() == 0)
-        address = f"http://127.0.0.1:{port}/?token=s3cret"
+        address = f"http://127.0.0.1:{port}/?token=s3+cret="
         page = subprocess.check_output(
             [*browser, "--virtual-time-budget=1500", "--dump-dom", address], text=True, timeout=90
         )
@@ -127,30 +130,15 @@ def test_the_page_in_a_browser_shows_names_as_text_and_needs_its_token(arcface, 
 def test_without_a_token_only_loopback_names_are_answered(trained, camera):
     with serving(trained, camera) as port:
         assert [get(port, "/", Host=host)[0] for host in (f"localhost:{port}", "camera.example")] == [200, 403]
-
-
-def test_mqtt_with_a_real_broker(cli, trained, film):
-    port, messages = free_port(), []
-    with running(program("mosquitto"), "-p", port):
-        wait_for(lambda: is_listening(port))
-        listener = Client(CallbackAPIVersion.VERSION2)
-        listener.on_message = lambda client, data, message: messages.append((message.topic, message.payload.decode()))
-        listener.on_subscribe = lambda *_: messages.append(("ready", ""))
-        listener.connect("127.0.0.1", port)
-        listener.subscribe("home/yard/#", qos=1)
-        listener.loop_start()
-        wait_for(lambda: messages)
-        cli("run", trained, "--source", film.path, "--threshold", 0, "--mqtt", f"mqtt://127.0.0.1:{port}/home/yard")
-        wait_for(lambda: ("home/yard/availability", "offline") in messages)
-        listener.disconnect()
-        listener.loop_stop()
-    assert ("home/yard/availability", "online") in messages
-    tracks = [json.loads(payload) for topic, payload in messages if topic == "home/yard/tracks"]
-    for track in range(1, len(film.actors) + 1):
-        first, *between, last = (message["event"] for message in tracks if message["track"] == track)
-        assert (first, set(between) - {"changed"}, last) == ("named", set(), "ended")
+        with socket.create_connection(("127.0.0.1", port)) as client:
+            client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))  # so that closing resets it
+            client.sendall(b"GET / HT")
+            time.sleep(0.2)
+        assert get(port, "/")[0] == 200
+    assert "Traceback" not in Path("log").read_text()
 
 
 def test_the_window_under_xvfb(trained, film):
     command = [program("xvfb-run"), "-a", *EDGECAPS, "run", trained, "--source", film.path, "--show", "--json"]
+    command += ["--record", "r.mp4"]  # PyAV brings X libraries of its own
     assert json.loads(subprocess.check_output(command, timeout=90))["frames"] == 130

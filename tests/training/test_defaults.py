@@ -11,5 +11,5 @@ def test_the_defaults_suit_40_images_and_400_000():
     assert few.epochs >= 100
     assert few.batch_size <= 40
     assert 5 <= many.epochs <= 20
-    assert few.vlr == (16, 16)
+    assert str(few.vlr) == "16x16"
     assert max(few.hr) <= 64

@@ -15,7 +15,13 @@ from tests.helpers import digit_images
 
 # What reads a value back, has a size that depends on values, or makes a tensor of the host's data.
 BLOCKING = {"_local_scalar_dense", "is_nonzero", "equal", "nonzero", "masked_select", "lift_fresh"}
-RECIPES = [{}, {"head": "arcface", "flip": True}, {"head": "linear", "recolor": True}, {"preset": "directcapsnet"}]
+RECIPES = [
+    {},
+    {"vlr": "8-16"},
+    {"head": "arcface", "flip": True},
+    {"head": "linear", "recolor": True},
+    {"preset": "directcapsnet"},
+]
 
 
 class Operations(TorchDispatchMode):

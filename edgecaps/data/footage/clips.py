@@ -2,27 +2,23 @@
 
 import logging
 import re
-import tempfile
 import zipfile
-import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from edgecaps.data.archives import unpacked
 from edgecaps.data.formats.folders import subfolders
 from edgecaps.data.formats.mot import Truth, read_names, read_truth
 from edgecaps.text import read_text
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.imaging.images import is_junk, natural_order
 from edgecaps_runtime.sinks.mot import labels_path
-from edgecaps_runtime.system.machine import cache_folder
 from edgecaps_runtime.types import DEFAULT_FPS
 
 log = logging.getLogger(__name__)
 
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".flv"}
-MAX_UNPACKED_GIGABYTES = 100
 _TRUTH_ENDINGS = ".gt.txt", ".gt.zip", ".zip"
 _GT = Path("gt/gt.txt")
 
@@ -49,54 +45,49 @@ class Clip:
 
 def is_footage(path: Path) -> bool:
     if not path.is_dir():
-        return path.is_file() and (_is_video(path) or path.name.endswith("gt.txt") or _is_mot_zip(path))
+        return path.is_file() and (is_video(path) or path.name.endswith("gt.txt") or _is_mot_zip(path))
     return _has_truth(path) or any((part / _GT).is_file() for part in subfolders(path))
 
 
 def has_truth(footage: Path) -> bool:
     """Of what `is_footage`: a video alone is footage that lacks it."""
-    return (
-        not _is_video(footage) or footage.is_dir() or bool(_truth_beside(footage)) or (footage.parent / _GT).is_file()
-    )
+    return not is_video(footage) or footage.is_dir() or bool(_truth_beside(footage)) or (footage.parent / _GT).is_file()
 
 
 def videos_in(folder: Path) -> list[Path]:
-    return list(filter(_is_video, _files(folder)))
+    return list(filter(is_video, _files(folder)))
 
 
-@contextmanager
-def open_footage(path: Path) -> Iterator[list[Clip]]:
-    """Zip files stay unpacked for the length of the block."""
-    with ExitStack() as unpacked:
-        clips = list(_clips(path, unpacked))
-        if unnamed := [clip.name for clip in clips if clip.labels_file is None]:
-            log.warning("There is no labels.txt for %s, so a class's number is its name.", some(unnamed))
-        yield clips
+def open_footage(path: Path) -> list[Clip]:
+    clips = list(_clips(path))
+    if unnamed := [clip.name for clip in clips if clip.labels_file is None]:
+        log.warning("There is no labels.txt for %s, so a class's number is its name.", some(unnamed))
+    return clips
 
 
-def _clips(path: Path, unpacked: ExitStack) -> Iterator[Clip]:
+def _clips(path: Path) -> Iterator[Clip]:
     if path.name == _GT.name:
         path = path.absolute().parent.parent
     if path.is_file():
-        yield _from_file(path, unpacked)
+        yield _from_file(path)
     elif (path / _GT).is_file():
         yield _sequence(str(path), path, None)
     else:
         files = _files(path)
-        videos = [file for file in files if _is_video(file)]
+        videos = [file for file in files if is_video(file)]
         if bare := [video.name for video in videos if not _truth_beside(video)]:
             log.warning("%s: these have no truth beside them, and were left out: %s.", path, some(bare))
         used = {_truth_beside(video): video for video in videos}
         for file in files:
             if file in used or file.name.endswith(".gt.txt") or _is_mot_zip(file):
-                yield _from_file(used.get(file, file), unpacked)
+                yield _from_file(used.get(file, file))
         yield from (_sequence(str(part), part, None) for part in subfolders(path) if (part / _GT).is_file())
 
 
-def _from_file(path: Path, unpacked: ExitStack) -> Clip:
+def _from_file(path: Path) -> Clip:
     """From a video or from its truth."""
-    videos = [path] if _is_video(path) else [v for v in _files(path.parent) if _is_video(v) and path in _truths_of(v)]
-    video, truth = next(iter(videos), None), _truth_beside(path) if _is_video(path) else path
+    videos = [path] if is_video(path) else [v for v in _files(path.parent) if is_video(v) and path in _truths_of(v)]
+    video, truth = next(iter(videos), None), _truth_beside(path) if is_video(path) else path
     if truth is None and video and (video.parent / _GT).is_file():
         return _sequence(str(video), video.parent, video)
     if truth is None:
@@ -105,7 +96,7 @@ def _from_file(path: Path, unpacked: ExitStack) -> Clip:
             f"{path.stem}.zip. To start from what edgecaps finds: edgecaps run --source {path} --mot tracks.zip"
         )
     if truth.suffix == ".zip":
-        return _sequence(str(video or truth), _unpack(truth, unpacked), video)
+        return _sequence(str(video or truth), _unpack(truth), video)
     if video is None:
         raise UserError(f"{truth} has no video beside it. Add {truth.name.removesuffix('.gt.txt')}.mp4, or move it.")
     return Clip(str(video), video, truth, _first(labels_path(truth), truth.with_name("labels.txt")))
@@ -129,19 +120,11 @@ def _sequence(name: str, folder: Path, video: Path | None) -> Clip:
     return Clip(name, frames, folder / _GT, labels, (rate and float(rate[1])) or DEFAULT_FPS)
 
 
-def _unpack(path: Path, unpacked: ExitStack) -> Path:
-    cache_folder().mkdir(parents=True, exist_ok=True)  # not /tmp, which is often memory
-    folder = Path(unpacked.enter_context(tempfile.TemporaryDirectory(dir=cache_folder())), "unpacked")
-    try:
-        with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_GIGABYTES * 2**30:
-                raise UserError(
-                    f"{path} is past the limit of {MAX_UNPACKED_GIGABYTES} GB unpacked. Unpack it yourself."
-                )
-            archive.extractall(folder)
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
-        raise UserError(f"{path} is damaged or locked ({error}). Export it again.") from error
-    found = [file.parent.parent for file in folder.rglob(str(_GT)) if "__MACOSX" not in file.parts]
+def _unpack(path: Path) -> Path:
+    folder = unpacked(path)
+    found = [
+        file.parent.parent for file in folder.rglob(_GT.name) if file.match(str(_GT)) and "__MACOSX" not in file.parts
+    ]
     if len(found) != 1:
         raise UserError(f"{path} holds {len(found)} files gt/gt.txt, not one. Unpack it, and give that folder.")
     return found[0]
@@ -155,7 +138,7 @@ def _files(folder: Path) -> list[Path]:
     return sorted((path for path in folder.iterdir() if path.is_file() and not is_junk(path.name)), key=natural_order)
 
 
-def _is_video(path: Path) -> bool:
+def is_video(path: Path) -> bool:
     return path.suffix.lower() in VIDEO_SUFFIXES
 
 

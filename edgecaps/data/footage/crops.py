@@ -1,24 +1,22 @@
 """Training and calibration crops, cut from footage where its truth has boxes."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from contextlib import closing
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from edgecaps.data.dataset import Sample
 from edgecaps.data.footage.clips import Clip
+from edgecaps.data.footage.frames import frames_of
 from edgecaps.data.formats.boxes import empty_place
 from edgecaps.data.formats.mot import NO_ID, TrueBox, Truth
 from edgecaps.progress import progress_bar
 from edgecaps_runtime.imaging.cropping import clip as clip_box
 from edgecaps_runtime.imaging.cropping import full_size_crop
+from edgecaps_runtime.imaging.history import FrameHistory
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.inference.metadata import Framing
-from edgecaps_runtime.sources import Source
-from edgecaps_runtime.sources.parse import video_file
-from edgecaps_runtime.sources.stills import Stills
 from edgecaps_runtime.types import Array, Box
 
 MOST_CROPS, MOST_A_CLASS = 10_000, 500  # whichever allows more. Neighbouring frames are nearly the same picture
@@ -27,11 +25,9 @@ FEWEST_CLIPS = 3  # of each class, for whole clips to be held out
 STRETCHES = 10
 
 
-def source_of(clip: Clip) -> Source:
-    return Stills(clip.frames, clip.fps) if clip.frames.is_dir() else video_file(str(clip.frames))
-
-
-def cut_footage(clips: Sequence[Clip], framing: Framing, last: int | None, background: str | None) -> list[Sample]:
+def cut_footage(
+    clips: Sequence[Clip], framing: Framing, frames: int, last: int | None, background: str | None
+) -> list[Sample]:
     """Evenly spread crops of each class. A clip, or else a track, is a group: it stays on one side of a split."""
     truths = [clip.truth() for clip in clips]
     counts = [
@@ -52,7 +48,10 @@ def cut_footage(clips: Sequence[Clip], framing: Framing, last: int | None, backg
     with progress_bar("Cutting crops", len(clips)) as advance:
         for clip, truth in zip(clips, truths, strict=True):
             length = max((index + 1 for index, _ in _frames(truth, last)), default=0)
-            for index, image in _decoded(clip, truth, length):
+            history = FrameHistory(frames)
+            for frame in frames_of(clip, truth, length):
+                index, image = frame.index, frame.image
+                history.add(image, frame.time)
                 boxes = truth.frames.get(index, [])
                 wanted = [(true.id, true.box, true.label) for true in boxes if true.counts and is_taken(true.label)]
                 if background and boxes and is_taken(background):
@@ -61,7 +60,7 @@ def cut_footage(clips: Sequence[Clip], framing: Framing, last: int | None, backg
                     part = f"stretch {index * STRETCHES // length}" if identity == NO_ID else f"track {identity}"
                     group = clip.name if by_clip else f"{clip.name} {part}"
                     if inside := clip_box(box, image):
-                        read = partial(np.asarray, _crop(image, inside, framing))
+                        read = partial(np.asarray, _crop(history.latest(), inside, framing))
                         samples.append(Sample(read, f"{clip.name} frame {index}", label, group))
             advance(1)
     return samples
@@ -71,20 +70,12 @@ def _frames(truth: Truth, last: int | None) -> list[tuple[int, list[TrueBox]]]:
     return [(index, boxes) for index, boxes in truth.frames.items() if last is None or index < last]
 
 
-def _decoded(clip: Clip, truth: Truth, length: int) -> Iterator[tuple[int, Array]]:
-    with closing(source_of(clip)) as source:
-        source.open()
-        for index in range(length):
-            if (image := source.read()) is None:
-                clip.check_length(truth, index, length)
-                return
-            yield index, image
-
-
-def _crop(image: Array, box: Box, framing: Framing) -> Array:
-    picture = full_size_crop(image, box, framing)
-    picture.thumbnail((LARGEST_SIDE, LARGEST_SIDE))
-    return np.asarray(picture)
+def _crop(images: Sequence[Array], box: Box, framing: Framing) -> Array:
+    """[height, width, 3] or, of several frames, [frames, height, width, 3]."""
+    pictures = [full_size_crop(image, box, framing) for image in images]
+    for picture in pictures:
+        picture.thumbnail((LARGEST_SIDE // len(images) ** 0.5,) * 2)
+    return np.array(pictures[0]) if len(pictures) == 1 else np.array([np.asarray(picture) for picture in pictures])
 
 
 def _empty(taken: Sequence[Box], image: Array, index: int) -> list[Box]:

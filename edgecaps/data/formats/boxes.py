@@ -1,5 +1,6 @@
 """Crops from pictures with boxes, whichever format described them."""
 
+import cmath
 import math
 import random
 import zlib
@@ -10,13 +11,14 @@ from typing import NamedTuple
 
 from edgecaps.data.dataset import Sample
 from edgecaps_runtime.imaging.cropping import clip
-from edgecaps_runtime.imaging.images import DamagedImage, read_image
+from edgecaps_runtime.imaging.images import DamagedImage, read_image, upright_size
 from edgecaps_runtime.types import Array, Box
 
 
 class Picture(NamedTuple):
     path: Path
     boxes: list[tuple[Box, str | None]]  # as fractions of its size; a box without a label is only kept clear of
+    group: str | None = None
 
 
 def cut_boxes(pictures: Sequence[Picture], background: str | None) -> list[Sample]:
@@ -34,12 +36,12 @@ def cut_boxes(pictures: Sequence[Picture], background: str | None) -> list[Sampl
 
     sizes = [(x2 - x1, y2 - y1) for picture in pictures for (x1, y1, x2, y2), label in picture.boxes if label]
     samples = []
-    for path, boxes in pictures:
+    for path, boxes, group in pictures:
         wanted = [(box, label) for box, label in boxes if label]
         if background and sizes and (empty := empty_place([box for box, _ in boxes], sizes, path.name)):
             wanted.append((empty, background))
         samples += [
-            Sample(partial(cut, path, box), f"{path} box {number}", label, str(path))
+            Sample(partial(cut, path, box), f"{path} box {number}", label, group or str(path))
             for number, (box, label) in enumerate(wanted, 1)
         ]
     return samples
@@ -50,6 +52,23 @@ def checked_box(edges: Iterable[float]) -> Box:
     if not all(map(math.isfinite, (x1, y1, x2, y2))):
         raise ValueError("a box is not finite")
     return x1, y1, x2, y2
+
+
+def in_fractions(box: Iterable[float], image: Path, size: tuple[float, float] | None = None) -> Box:
+    """A box in pixels. `size` is the image's when it was labelled, if the labels say."""
+    sides = size if size and min(size) > 0 else upright_size(image)
+    return checked_box(edge / side for edge, side in zip(box, sides * 2, strict=True))
+
+
+def around(xs: Sequence[float], ys: Sequence[float]) -> Box:
+    return checked_box((min(xs), min(ys), max(xs), max(ys)))
+
+
+def turned(box: Box, degrees: float, pivot: tuple[float, float]) -> Box:
+    """The box around one that is turned clockwise."""
+    turn, centre = cmath.rect(1, math.radians(degrees)), complex(*pivot)
+    corners = [centre + (complex(x, y) - centre) * turn for x in box[::2] for y in box[1::2]]
+    return around([corner.real for corner in corners], [corner.imag for corner in corners])
 
 
 def empty_place(taken: Sequence[Box], sizes: Sequence[tuple[float, float]], seed: str) -> Box | None:

@@ -1,46 +1,67 @@
 """COCO annotation files."""
 
-import json
 from pathlib import Path
+from typing import Any
 
 from edgecaps.data.dataset import class_name
-from edgecaps.data.formats.boxes import Picture, checked_box
-from edgecaps.text import read_text
+from edgecaps.data.formats.boxes import Picture, around, in_fractions, turned
+from edgecaps.data.formats.finder import ImageFinder
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.imaging.images import DamagedImage
+from edgecaps_runtime.types import Box
 
 
-def find_coco(folder: Path) -> Path | None:
-    found = [*folder.glob("*coco*.json"), *folder.glob("annotations.json"), *folder.glob("annotations/instances*.json")]
-    if len(set(found)) > 1:
-        raise UserError(f"{folder} has several COCO files. Name the one that you mean, such as {min(found)}.")
-    return found[0] if found else None
-
-
-def read_coco(path: Path) -> list[Picture]:
+def read_coco(path: Path, content: Any) -> list[Picture]:
+    """Ids and numbers may be written as text."""
     try:
-        content = json.loads(read_text(path, 2048))
-        names = {category["id"]: class_name(str(category["name"])) for category in content["categories"]}
-        images = {image["id"]: image for image in content["images"]}
-        files = {key: image["file_name"].replace("\\", "/") for key, image in images.items()}
-        root = _image_folder(path, list(files.values())[:20])
-        pictures = {key: Picture(root / file, []) for key, file in files.items()}
-        for note in content["annotations"]:
-            x, y, width, height = note["bbox"]
-            image = images[note["image_id"]]
-            sides = (image["width"], image["height"]) * 2
-            box = checked_box(edge / side for edge, side in zip((x, y, x + width, y + height), sides, strict=True))
-            pictures[note["image_id"]].boxes.append((box, None if note.get("iscrowd") else names[note["category_id"]]))
-    except (ValueError, KeyError, TypeError, AttributeError, ZeroDivisionError) as error:
+        names = {_key(category["id"]): category.get("name") for category in content["categories"]}
+        images = {_key(image["id"]): image for image in content["images"]}
+        if len(images) < len(content["images"]):
+            raise UserError(f"Two images of {path} have the same id. Give each its own.")
+        find = _finder(path)
+        pictures = {key: Picture(find(image["file_name"]), []) for key, image in images.items()}
+        for number, note in enumerate(content["annotations"], 1):
+            key, place = _key(note["image_id"]), f"Annotation {number} of {path}"
+            if key not in images:
+                raise UserError(f"{place} is for the image {key}, which is not listed. List it, or delete this.")
+            size = float(images[key].get("width") or 0), float(images[key].get("height") or 0)
+            label = None if str(note.get("iscrowd")).lower() in {"1", "true"} else _label(note, names, place)
+            pictures[key].boxes.append((in_fractions(_box(note, place), pictures[key].path, size), label))
+    except (ValueError, KeyError, TypeError, AttributeError, DamagedImage) as error:
         raise UserError(
             f"{path} is not a COCO file ({type(error).__name__}: {error}). "
             "It needs images with their sizes, annotations with a bbox, and categories."
         ) from error
+    if not any(picture.path.is_file() for picture in pictures.values()):
+        raise UserError(f"The images of {path} were not found. Put them beside it, or in a folder named images.")
     return list(pictures.values())
 
 
-def _image_folder(path: Path, files: list[str]) -> Path:
+def _key(identity: object) -> str:
+    return str(identity).strip().removesuffix(".0")
+
+
+def _label(note: Any, names: dict[str, Any], place: str) -> str:
+    name = names.get(key := _key(note["category_id"]))
+    if not isinstance(name, str | int) or not (label := class_name(str(name))):
+        raise UserError(f"{place} has the category {key}, which has no name. Give it one under categories.")
+    return label
+
+
+def _box(note: Any, place: str) -> Box:
+    if note.get("bbox"):
+        x, y, width, height = map(float, note["bbox"])
+        degrees = float((note.get("attributes") or {}).get("rotation") or 0)  # CVAT's
+        box = around([x, x + width], [y, y + height])
+        return turned(box, degrees, (x + width / 2, y + height / 2)) if degrees else box
+    if not isinstance(outlines := note.get("segmentation"), list) or not outlines:
+        raise UserError(f"{place} has no bbox and no outline. Give it one, or delete it.")
+    values = [float(value) for outline in outlines for value in outline]
+    return around(values[::2], values[1::2])
+
+
+def _finder(path: Path) -> ImageFinder:
     split, here = path.stem.rpartition("_")[2], path.absolute().parent  # instances_val2017.json is for val2017/
-    for root in (base / part for base in (here, here.parent) for part in (split, f"images/{split}", "images", ".")):
-        if any((root / file).is_file() for file in files):
-            return root
-    raise UserError(f"The images of {path} were not found. Put them beside it, or in a folder named images.")
+    folders = [base / part for base in (here, here.parent) for part in (split, f"images/{split}", "images", ".")]
+    top = here.parent if here.name.lower() == "annotations" else here
+    return ImageFinder(path, next(filter(Path.is_dir, folders[:2] + folders[4:6]), top), *folders)

@@ -22,12 +22,16 @@ def split_folders(folder: Path) -> list[str]:
 
 
 def images_under(folder: Path) -> Iterator[Path]:
+    return filter(is_image, files_under(folder))
+
+
+def files_under(folder: Path) -> Iterator[Path]:
     visited = set()
     for parent, folders, files in os.walk(folder, followlinks=True):
         visited.add(os.path.realpath(parent))
         unvisited = (name for name in folders if os.path.realpath(os.path.join(parent, name)) not in visited)
         folders[:] = sorted((name for name in unvisited if not is_junk(name)), key=natural_order)
-        yield from filter(is_image, (Path(parent, name) for name in sorted(files, key=natural_order)))
+        yield from (Path(parent, name) for name in sorted(files, key=natural_order) if not is_junk(name))
 
 
 def read_folder(folder: Path) -> list[Sample]:

@@ -18,6 +18,7 @@ MAX_MEGABYTES, MAX_VALUE = 512, 1e9
 NO_ID = -1
 _ROW = "frame,id,left,top,width,height,1,class,1"
 _NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"(^|,)\d{1,3},\d{3}(\.\d*)?,")
 _HEADINGS = "frame|fn", "id|track", "x|left", "y|top", "w", "h"
 
 
@@ -42,7 +43,7 @@ class Truth:
 def read_truth(path: Path, names: list[str] | None) -> Truth:
     """Class n is `names[n - 1]`; without names, its number is its name."""
     frames: dict[int, list[TrueBox]] = defaultdict(list)
-    skipped = []
+    skipped, widths, suspects = [], set(), dict[int, int]()
     for line, text in enumerate(read_text(path, MAX_MEGABYTES).splitlines(), 1):
         cells = _cells(text)
         if cells and _NUMBER.fullmatch(cells[0]):
@@ -50,10 +51,15 @@ def read_truth(path: Path, names: list[str] | None) -> Truth:
             if true.id != NO_ID and any(other.id == true.id for other in frames[frame]):
                 raise UserError(f"Line {line} of {path} repeats the id {true.id} in its frame. Delete one of the two.")
             frames[frame].append(true)
+            widths.add(len(cells))
+            if _THOUSANDS.search(",".join(cells[:7])):
+                suspects.setdefault(len(cells), line)
         elif len(cells) >= len(_HEADINGS) and not text.startswith("#"):
             _check_headings(cells, f"Line {line} of {path}")
         elif cells and frames and not text.startswith("#"):
             skipped.append(str(line))
+    if longer := [line for width, line in suspects.items() if width > min(widths)]:
+        raise UserError(f"Line {longer[0]} of {path} has more cells than others. Write 1031, not 1,031, in: {_ROW}")
     if skipped:
         log.warning("%s: lines that hold no box were passed over: %s.", path, some(skipped))
     return Truth(dict(frames))

@@ -1,65 +1,142 @@
-"""A CSV of paths and labels, as a person or a spreadsheet saves it."""
+"""A CSV of paths and labels, with or without boxes, as a person, a spreadsheet or a labelling tool saves it."""
 
 import csv
 import io
+import json
 import logging
 import re
-import unicodedata
 from functools import partial
 from pathlib import Path
 
 from edgecaps.data.dataset import SPLITS, Purpose, Sample, choose_split, class_name
+from edgecaps.data.formats.boxes import Picture, around, in_fractions
+from edgecaps.data.formats.columns import BOX_ADVICE, Columns, find_columns
+from edgecaps.data.formats.finder import ImageFinder
+from edgecaps.data.formats.tasks import read_tasks
 from edgecaps.text import read_text
 from edgecaps_runtime.errors import UserError, some
-from edgecaps_runtime.imaging.images import IMAGE_SUFFIXES, read_image
+from edgecaps_runtime.imaging.images import IMAGE_SUFFIXES, DamagedImage, read_image
+from edgecaps_runtime.types import Box
 
 log = logging.getLogger(__name__)
 
 MAX_MEGABYTES = 1024
 _DELIMITERS = ",;\t| "
 _IMAGE_ENDINGS = tuple(IMAGE_SUFFIXES)
-_HEADINGS = {
-    "label": ("label", "labels", "class", "classname", "category", "classid", "target", "name", "person", "identity"),
-    "group": ("group", "track"),
-    "split": ("split", "subset"),
-}
 _EMPTY = {"", "#N/A", "N/A", "NA", "NaN", "nan", "NULL", "null"}
 
 Row = tuple[int, list[str]]  # its line, and its cells
 
 
-def read_table(path: Path, purpose: Purpose) -> list[Sample]:
-    rows = _rows(read_text(path, MAX_MEGABYTES), path)
-    first = next((index for index, (_, cells) in enumerate(rows) if _is_data(cells)), None)
-    if first is None:
-        raise UserError(f"No row of {path} holds an image's path and a label. Write rows such as: photos/1.png,cat")
-    cells = rows[first][1]
-    path_column = next(column for column, cell in enumerate(cells) if _is_path(cell))
-    columns = _columns([cells for _, cells in rows[:first]], cells, path_column, path)
-    width = max(len(cells) for _, cells in rows[max(first - 1, 0) : first + 1])
-    by_split: dict[str, list[Sample]] = {}
-    skipped = []
-    for line, cells in rows[first:]:
-        if len(cells) <= path_column or not _is_path(cells[path_column]):
-            skipped.append(str(line))
-            continue
-        if len(cells) > width:
-            raise UserError(f"Line {line} of {path} has more cells than the first. Put quotes around values like a,b.")
-        values = {name: cells[column] if column < len(cells) else "" for name, column in columns.items()}
-        if values["label"] in _EMPTY:
-            raise UserError(f"Line {line} of {path} has no label. Give it one, or delete the line.")
-        split = values.get("split", "").lower()
-        if "split" in values and split not in SPLITS:
-            raise UserError(f"Line {line} of {path} has the split {split!r}. Write train, val or test.")
-        file = _locate(cells[path_column], path.parent)
-        label = class_name(re.sub(r"^(\d+)[.,]0+$", r"\1", values["label"]))  # a spreadsheet's 7.0 is class 7
-        sample = Sample(partial(read_image, file), str(file), label, values.get("group") or None)
-        by_split.setdefault(SPLITS.get(split, ""), []).append(sample)
-    if skipped:
-        log.warning("%s: lines that name no image were passed over: %s.", path, some(skipped))
-    if "" in by_split:
-        return [] if purpose == "val" else by_split[""]
-    return by_split.get(choose_split(by_split, purpose, path) or "", [])
+class Table:
+    def __init__(self, path: Path, purpose: Purpose) -> None:
+        self._path, self._find = path, ImageFinder(path, path.parent, Path())
+        rows = _rows(read_text(path, MAX_MEGABYTES), path)
+        first = next((index for index, (_, cells) in enumerate(rows) if _is_data(cells)), None)
+        if first is None:
+            raise UserError(f"No row of {path} holds an image's path and a label. Write rows such as: photos/1.png,cat")
+        at = next(column for column, cell in enumerate(rows[first][1]) if _is_path(cell))
+        named = [(line, cells) for line, cells in rows[first:] if len(cells) > at and _is_path(cells[at])]
+        if skipped := sorted({line for line, _ in rows[first:]} - {line for line, _ in named}):
+            log.warning("%s: lines that name no image were passed over: %s.", path, some(list(map(str, skipped))))
+        self._columns = find_columns([cells for _, cells in rows[:first]], [cells for _, cells in named], at, path)
+        width = max(len(cells) for _, cells in rows[max(first - 1, 0) : first + 1])
+        if wider := next((line for line, cells in named if len(cells) > width), None):
+            raise UserError(f"Line {wider} of {path} has more cells than the first. Put quotes around values like a,b.")
+        self._rows = self._part([(line, cells + [""] * (width - len(cells))) for line, cells in named], purpose)
+        self._has_json = any(self._cell(cells, "label").startswith("[{") for _, cells in named)
+
+    @property
+    def has_boxes(self) -> bool:
+        return bool(self._columns.box) or self._has_json
+
+    def samples(self) -> list[Sample]:
+        files = [self._find(cells[self._columns.path]) for _, cells in self._rows]
+        return [
+            Sample(partial(read_image, file), str(file), self._label(line, cells), self._cell(cells, "group") or None)
+            for file, (line, cells) in zip(files, self._rows, strict=True)
+        ]
+
+    def pictures(self) -> list[Picture]:
+        """A row that holds only a path is a picture with nothing in it."""
+        if self._has_json:
+            return read_tasks(self._path, [self._task(line, cells) for line, cells in self._rows]) if self._rows else []
+        commas = [(line, cells[at]) for line, cells in self._rows for at in self._columns.box if "," in cells[at]]
+        if commas and all(re.fullmatch(r"[1-9]\d?,\d{3}", cell) for _, cell in commas):
+            line, cell = commas[0]
+            raise UserError(f"In line {line} of {self._path}, {cell} may be thousands or a fraction. Write no comma.")
+        boxes = [self._box(line, cells) for line, cells in self._rows]
+        are_fractions = max((max(box) for box in boxes if box), default=2) < 2
+        if are_fractions and self._columns.box_form == "x and y":
+            raise UserError(
+                f"x and y in {self._path} may be centres or corners. Head them x_center and y_center, or left and top."
+            )
+        pictures: dict[Path, Picture] = {}
+        for box, (line, cells) in zip(boxes, self._rows, strict=True):
+            file = self._find(cells[self._columns.path])
+            picture = pictures.setdefault(file, Picture(file, [], self._cell(cells, "group") or None))
+            if box:
+                picture.boxes.append((box if are_fractions else _in_fractions(box, file), self._label(line, cells)))
+        return list(pictures.values())
+
+    def _part(self, rows: list[Row], purpose: Purpose) -> list[Row]:
+        if "split" not in self._columns.roles:
+            return [] if purpose == "val" else rows
+        by_split: dict[str, list[Row]] = {}
+        for line, cells in rows:
+            if (split := self._cell(cells, "split").lower()) not in SPLITS:
+                raise UserError(f"Line {line} of {self._path} has the split {split!r}. Write train, val or test.")
+            by_split.setdefault(SPLITS[split], []).append((line, cells))
+        return by_split.get(choose_split(by_split, purpose, self._path) or "", [])
+
+    def _cell(self, cells: list[str], role: str) -> str:
+        at = self._columns.roles.get(role, len(cells))
+        return cells[at] if at < len(cells) else ""
+
+    def _label(self, line: int, cells: list[str]) -> str:
+        marked = [name for at, name in self._columns.one_hot.items() if cells[at].startswith("1")]
+        label = marked[0] if marked else self._cell(cells, "label")
+        if len(marked) > 1 or label.startswith('{"choices"'):
+            raise UserError(f"Line {line} of {self._path} has several classes, and an image has one. Choose it.")
+        if re.match(r"\W*(-?[\d.]+[, ]+){3}-?[\d.]+", label):
+            raise UserError(f"Line {line} of {self._path} has a box where its label should be. {BOX_ADVICE}")
+        if label in _EMPTY:
+            raise UserError(f"Line {line} of {self._path} has no label. Give it one, or delete the line.")
+        return class_name(re.sub(r"^(\d+)[.,]0+$", r"\1", label))  # a spreadsheet's 7.0 is class 7
+
+    def _box(self, line: int, cells: list[str]) -> Box | None:
+        if all(cells[at] in _EMPTY for at in (*self._columns.box, self._columns.roles["label"])):
+            return None
+        try:
+            return _corners(
+                [float(cells[at].replace(",", ".").replace("\u2212", "-")) for at in self._columns.box], self._columns
+            )
+        except ValueError:
+            raise UserError(f"Line {line} of {self._path} has no box of four numbers. {BOX_ADVICE}") from None
+
+    def _task(self, line: int, cells: list[str]) -> dict[str, object]:
+        """Label Studio keeps an image's boxes in one cell."""
+        try:
+            return {"image": cells[self._columns.path], "boxes": json.loads(self._cell(cells, "label") or "[]")}
+        except ValueError:
+            raise UserError(f"Line {line} of {self._path} has boxes that are not JSON. Export it again.") from None
+
+
+def _corners(values: list[float], columns: Columns) -> Box:
+    x, y, third, fourth = values
+    if columns.box_form == "centre":
+        x, y = x - third / 2, y - fourth / 2
+    right, bottom = (x + third, y + fourth) if columns.box_form in {"centre", "corner", "x and y"} else (third, fourth)
+    if not (x <= right and y <= bottom):
+        raise ValueError
+    return around([x, right], [y, bottom])
+
+
+def _in_fractions(box: Box, file: Path) -> Box:
+    try:
+        return in_fractions(box, file)
+    except DamagedImage:  # it is named and counted when it is read
+        return 0, 0, 1, 1
 
 
 def _is_path(cell: str) -> bool:
@@ -74,7 +151,7 @@ def _rows(text: str, path: Path) -> list[Row]:
     """The rows that hold anything, split at the delimiter that sets the most paths apart."""
 
     def split(text: str, delimiter: str) -> list[Row]:
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
+        reader = csv.reader(io.StringIO(text.rstrip("\n")), delimiter=delimiter, skipinitialspace=True)
         rows = [(reader.line_num, [cell.strip(" \t\xa0\u200b\ufeff") for cell in cells]) for cells in reader]
         for _, cells in rows:
             while cells and not cells[-1]:
@@ -87,30 +164,12 @@ def _rows(text: str, path: Path) -> list[Row]:
         return sum(2 - any(other in cell for other in ",;\t|" for cell in cells if _is_path(cell)) for cells in rows)
 
     try:
-        return split(text, max(_DELIMITERS, key=fit))
+        rows = split(text, delimiter := max(_DELIMITERS, key=fit))
     except csv.Error as error:
         raise UserError(f"{path} is not a CSV file ({error}). Check its quotes, or save it again as CSV.") from error
-
-
-def _columns(above: list[list[str]], first: list[str], path_column: int, path: Path) -> dict[str, int]:
-    for cells in reversed(above):
-        headings = [re.sub(r"[\W_]", "", cell).lower() for cell in cells]
-        if path_column < len(headings):
-            headings[path_column] = ""
-        found = {
-            role: [headings.index(name) for name in names if name in headings] for role, names in _HEADINGS.items()
-        }
-        if found["label"]:
-            return {role: columns[0] for role, columns in found.items() if columns}
-    others = [column for column, cell in enumerate(first) if cell and column != path_column]
-    if len(others) != 1:
-        raise UserError(f"It is unclear which column of {path} holds the labels. Give it the heading: label")
-    return {"label": others[0]}
-
-
-def _locate(cell: str, folder: Path) -> Path:
-    """A path is relative to the CSV's folder or, failing that, to the current one."""
-    spelt = cell.replace("\\", "/")
-    spellings = dict.fromkeys([spelt, unicodedata.normalize("NFC", spelt), unicodedata.normalize("NFD", spelt)])
-    candidates = [base / spelling for base in (folder, Path()) for spelling in spellings]
-    return next((candidate for candidate in candidates if candidate.is_file()), candidates[0])
+    for line, cells in rows:  # an open quote takes in the rows after it
+        for cell in cells:
+            if any(_is_path(part.strip(' "')) for later in cell.split("\n")[1:] for part in later.split(delimiter)):
+                opened = line - sum(other.count("\n") for other in cells[cells.index(cell) :])
+                raise UserError(f"Line {opened} of {path} opens a quote that is not closed. Close or delete it.")
+    return rows

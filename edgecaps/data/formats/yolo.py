@@ -1,96 +1,170 @@
-"""YOLO data sets: a data.yaml, or images/ and labels/ side by side."""
+"""YOLO data sets: Ultralytics' data.yaml, Darknet's obj.data, or images with a text file each."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import yaml
 
 from edgecaps.data.dataset import SPLITS, Purpose, choose_split, class_name
-from edgecaps.data.formats.boxes import Picture, checked_box
+from edgecaps.data.formats.boxes import Picture, around, checked_box
+from edgecaps.data.formats.finder import ImageFinder
 from edgecaps.data.formats.folders import images_under, split_folders
 from edgecaps.text import read_text
-from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.errors import UserError, some
+from edgecaps_runtime.imaging.images import IMAGE_SUFFIXES, is_image
 from edgecaps_runtime.types import Box
 
+log = logging.getLogger(__name__)
 
-def find_yolo(folder: Path) -> Path | None:
-    """The description in a folder, or the folder itself if it is a YOLO set without one."""
-    described = [folder / name for name in ("data.yaml", "data.yml", "dataset.yaml") if (folder / name).is_file()]
-    has_labels = (folder / "images").is_dir() and any((folder / "labels").rglob("*.txt"))
-    return described[0] if described else folder if has_labels else None
+_NAME_LISTS = "classes.txt", "obj.names", "classes.names", "_darknet.labels", "labels.txt"
+_LABEL_FOLDERS = "labels", "Labels", "annotations"
+
+
+class _Set(NamedTuple):
+    names: dict[int, Any]
+    images: list[Path]
+    has_keypoints: bool = False
+
+
+def find_description(folder: Path) -> Path | None:
+    usual = [folder / name for name in ("data.yaml", "data.yml", "dataset.yaml", "obj.data")]
+    others = (file for file in sorted(folder.glob("[!.]*.y*ml")) if "names" in read_text(file, 16))
+    return next(filter(Path.is_file, usual), None) or next(others, None)
+
+
+def is_undescribed(folder: Path) -> bool:
+    """images/ and labels/, or text files among the images, as Darknet and LabelImg keep them."""
+    if (folder / "images").is_dir() and any((folder / "labels").rglob("*.txt")):
+        return True
+    return any(image.with_suffix(".txt").is_file() for image in folder.glob("*") if is_image(image))
 
 
 def read_yolo(path: Path, purpose: Purpose) -> list[Picture]:
-    names, images = _undescribed(path, purpose) if path.is_dir() else _described(path, purpose)
+    names, images, has_keypoints = _undescribed(path, purpose) if path.is_dir() else _described(path, purpose)
     if unnamed := [number for number, name in names.items() if not (isinstance(name, str) and name.strip())]:
         raise UserError(f"Class {unnamed[0]} of {path} has no name. Give it one.")
-    return [Picture(image, list(_boxes(_label_file(image), names))) for image in images]
+    files = [_label_file(image) for image in images]
+    if images and not any(files):
+        raise UserError(f"No image of {path} has labels. Those of images/NAME.jpg belong in labels/NAME.txt.")
+    _warn_of_strays(set(filter(None, files)))
+    return [
+        Picture(image, list(_boxes(file, names, has_keypoints)) if file else [])
+        for image, file in zip(images, files, strict=True)
+    ]
 
 
-def _undescribed(folder: Path, purpose: Purpose) -> tuple[dict[int, str], list[Path]]:
-    listed = [file for file in (folder / "classes.txt", folder / "labels" / "classes.txt") if file.exists()]
-    names = dict(enumerate(read_text(listed[0], 16).strip().splitlines())) if listed else {}
-    splits = split_folders(folder / "images")
+def _undescribed(folder: Path, purpose: Purpose) -> _Set:
+    places = folder, folder / "labels", folder.parent
+    listed = next((file for place in places for name in _NAME_LISTS if (file := place / name).is_file()), None)
+    top = folder / "images" if (folder / "images").is_dir() else folder
+    splits = split_folders(top)
     split = choose_split(splits, purpose, folder) if splits else None if purpose == "val" else "."
-    return names, list(images_under(folder / "images" / split)) if split else []
+    return _Set(_listed_names(listed) if listed else {}, list(images_under(top / split)) if split else [])
 
 
-def _described(path: Path, purpose: Purpose) -> tuple[dict[int, str], list[Path]]:
+def _listed_names(file: Path) -> dict[int, str]:
+    return dict(enumerate(read_text(file, 16).strip().splitlines()))
+
+
+def _described(path: Path, purpose: Purpose) -> _Set:
     try:
-        # Every value stays text, or a class named `no` would become False.
-        description: dict[str, Any] = yaml.load(read_text(path, 16), yaml.BaseLoader)
-        listed = description["names"]
-        names = dict(enumerate(listed)) if isinstance(listed, list) else {int(n): name for n, name in listed.items()}
-        splits = [key for key, value in description.items() if key.lower() in SPLITS and value not in ("", "null", "~")]
-        split = choose_split(splits, purpose, path)
-        entries = [] if not split else description[split]
+        description = _description(path)
         root = str(description.get("path", "")).replace("\\", "/")
+        listed = description.get("names") or list(map(str, range(min(int(description["nc"]), 10**5))))
+        if isinstance(listed, str):
+            names: dict[int, Any] = _listed_names(_locate(listed, path, root))
+        else:
+            names = dict(enumerate(listed)) if isinstance(listed, list) else {int(n): listed[n] for n in listed}
+        splits = [key for key, value in description.items() if key.lower() in SPLITS and value not in ("", "null", "~")]
+        # Roboflow lists all three, whichever it exported.
+        splits = [key for key in splits if SPLITS[key.lower()] == "train" or _exists(description[key], path, root)]
+        entries = description[split] if (split := choose_split(splits, purpose, path)) else []
         places = [_locate(entry, path, root) for entry in (entries if isinstance(entries, list) else [entries])]
     except (yaml.YAMLError, KeyError, TypeError, AttributeError, ValueError) as error:
         problem = " ".join(str(error).split())
         raise UserError(f"{path} is not a YOLO description ({problem}). It needs `names` and `train`.") from error
-    return names, [image for place in places for image in _images(place)]
+    return _Set(names, [image for place in places for image in _images(place, path)], "kpt_shape" in description)
+
+
+def _description(path: Path) -> dict[str, Any]:
+    text = read_text(path, 16)
+    if path.suffix == ".data":
+        return {key.strip(): value.strip() for key, _, value in (line.partition("=") for line in text.splitlines())}
+    return dict(yaml.load(text, yaml.BaseLoader))  # every value stays text, or a class named `no` would become False
+
+
+def _exists(entry: Any, description: Path, root: str) -> bool:
+    try:
+        return isinstance(entry, list) or bool(_locate(entry, description, root))
+    except UserError as error:
+        log.warning("%s That split is left out.", error)
+        return False
 
 
 def _locate(entry: str, description: Path, root: str) -> Path:
-    """`path` is often another machine's, and some exporters write ../train for what lies beside the file."""
-    entry, folder = entry.replace("\\", "/"), description.parent
-    for candidate in folder / root / entry, folder / entry, folder / entry.removeprefix("../"):
-        if candidate.exists():
-            return candidate
+    """Paths are often another machine's, so their first parts are dropped until the rest is beside the file."""
+    folder, parts = description.parent, entry.replace("\\", "/").rstrip("/").split("/")
+    tails = [
+        folder.joinpath(*parts[first:]) for first in range(len(parts)) if first == 0 or parts[first:] != ["images"]
+    ]
+    if found := next((place for place in (folder / root / "/".join(parts), *tails) if place.exists()), None):
+        return found
     raise UserError(f"{description} names {entry}, which does not exist. Write it relative to that file.")
 
 
-def _images(place: Path) -> list[Path]:
+def _images(place: Path, description: Path) -> list[Path]:
     if place.is_dir():
         return list(images_under(place))
-    return [
-        place.parent / line.strip().replace("\\", "/") for line in read_text(place, 1024).splitlines() if line.strip()
-    ]
+    find = ImageFinder(place, description.parent, place.parent)
+    return [find(line) for line in read_text(place, 1024).splitlines() if line.strip()]
 
 
-def _label_file(image: Path) -> Path:
+def _label_file(image: Path) -> Path | None:
     before, found, after = image.absolute().as_posix().rpartition("/images/")
-    return (Path(f"{before}/labels/{after}") if found else image).with_suffix(".txt")
+    places = [Path(before, folder, after) for folder in _LABEL_FOLDERS if found]
+    return next((file for place in (*places, image) if (file := place.with_suffix(".txt")).is_file()), None)
 
 
-def _boxes(file: Path, names: dict[int, str]) -> Iterator[tuple[Box, str]]:
-    for number, line in enumerate(read_text(file, 64).splitlines() if file.exists() else [], 1):
+def _warn_of_strays(used: set[Path]) -> None:
+    files = {file for folder in {file.parent for file in used} for file in folder.glob("[!.]*.txt")}
+    if strays := sorted(str(file) for file in files - used if file.name not in _NAME_LISTS and not _has_image(file)):
+        log.warning("These labels have no image of their name, and were left out: %s.", some(strays))
+
+
+def _has_image(file: Path) -> bool:
+    """As those of another split have, where lists share out one folder."""
+    before, found, after = file.as_posix().rpartition("/labels/")
+    image = Path(before, "images", after) if found else file
+    return file.name.startswith("README") or any(image.with_suffix(ending).is_file() for ending in IMAGE_SUFFIXES)
+
+
+def _boxes(file: Path, names: dict[int, str], has_keypoints: bool) -> Iterator[tuple[Box, str]]:
+    for number, line in enumerate(read_text(file, 64).splitlines(), 1):
         if not line.strip():
             continue
         try:
             kind, *values = map(float, line.split())
-            if len(values) in (4, 5):  # a fifth is a confidence
-                x, y, width, height = values[:4]
-                box = checked_box((x - width / 2, y - height / 2, x + width / 2, y + height / 2))
-            else:  # an outline
-                box = checked_box((min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2])))
-            if max(box) > 2 or len(values) < 4:
+            box = _box(values, has_keypoints)
+            if max(box) > 2 or kind % 1 or kind < 0:
                 raise ValueError
             yield box, class_name(names[int(kind)] if names else str(int(kind)))
         except (ValueError, KeyError, OverflowError):
             raise UserError(
-                f"Line {number} of {file} is not a YOLO box. "
-                "Write: CLASS X Y WIDTH HEIGHT, with a listed class's number and fractions of the image."
+                f"Line {number} of {file} is not a YOLO box. Write: CLASS X Y WIDTH HEIGHT, with a listed class's "
+                "number and fractions of the image. Rows with keypoints need kpt_shape in a data.yaml."
             ) from None
+
+
+def _box(values: list[float], has_keypoints: bool) -> Box:
+    """A box or an outline, after which may come a confidence and a track's id."""
+    ends_in_id = bool(values) and values[-1] >= 1 and not values[-1] % 1
+    shows_visibility = len(values) % 3 == 1 and 2 in values[6:-1] + values[6:7] and set(values[6::3]) <= {0, 1, 2}
+    if has_keypoints or shows_visibility or len(values) < 6 or (len(values) == 6 and ends_in_id):
+        x, y, width, height = values[:4]
+        if min(width, height) < 0:
+            raise ValueError
+        return checked_box((x - width / 2, y - height / 2, x + width / 2, y + height / 2))
+    outline = values[:8] if len(values) == 10 and ends_in_id else values[: len(values) // 2 * 2]
+    return around(outline[::2], outline[1::2])

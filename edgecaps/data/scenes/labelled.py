@@ -2,12 +2,11 @@
 
 import logging
 from collections.abc import Sequence
-from contextlib import closing
 
 import numpy as np
 
 from edgecaps.data.footage.clips import Clip
-from edgecaps.data.footage.crops import source_of
+from edgecaps.data.footage.frames import frames_of
 from edgecaps.data.formats.boxes import Picture
 from edgecaps.data.scenes.scene import Scene, SceneSampler
 from edgecaps.progress import progress_bar
@@ -31,18 +30,12 @@ def from_footage(clips: Sequence[Clip], last: int | None, sampler: SceneSampler)
             length = max(labelled) + 1 if labelled else last or 2**62
             is_sparse = bool(labelled) and _is_sparse(sorted(labelled))
             cues = MotionCues()
-            with closing(source_of(clip)) as source:
-                source.open()
-                step = 1 if is_sparse else max(int(source.fps / FRAMES_PER_SECOND + 0.1), 1)
-                for index in range(length):
-                    if (image := source.read()) is None:
-                        clip.check_length(truth, index, last)
-                        break
-                    if index % step:
-                        continue
-                    pictures, boxes = cues(image, index / source.fps), truth.frames.get(index, [])
-                    if boxes or not is_sparse:
-                        sampler.offer(pictures, np.array([true.box for true in boxes]), (number, index))
+            for frame in frames_of(clip, truth, length):
+                if not is_sparse and frame.index % max(int(frame.fps / FRAMES_PER_SECOND + 0.1), 1):
+                    continue
+                pictures, boxes = cues(frame.image, frame.time), truth.frames.get(frame.index, [])
+                if boxes or not is_sparse:
+                    sampler.offer(pictures, np.array([true.box for true in boxes]), (number, frame.index))
             advance(1)
     for scene in (scenes := sampler.scenes()):
         boxes = truths[scene.origin[0]].frames.get(scene.origin[1], [])
@@ -58,7 +51,7 @@ def _is_sparse(indices: Sequence[int]) -> bool:
 def from_pictures(pictures: Sequence[Picture], sampler: SceneSampler) -> list[Scene]:
     labels, damaged = {}, []
     with progress_bar("Reading", len(pictures)) as advance:
-        for number, (path, marked) in enumerate(pictures):
+        for number, (path, marked, _) in enumerate(pictures):
             advance(1)
             try:
                 image = to_bgr(read_image(path))

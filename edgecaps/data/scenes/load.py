@@ -51,18 +51,22 @@ def _sources(data: str) -> list[Source]:
     """A folder holds videos, or the frames of one."""
     if os.path.isdir(data) and (videos := videos_in(Path(data))):
         return [parse_source(str(video)) for video in videos]
-    if (os.path.isdir(data) and subfolders(Path(data))) or Path(data).suffix.lower() in {".npz", ".csv", ".mat"}:
+    if (os.path.isdir(data) and subfolders(Path(data))) or Path(data).suffix.lower() in {
+        ".npz",
+        ".csv",
+        ".mat",
+        ".zip",
+    }:
         raise UserError(
             f"{data} has no whole pictures with boxes. A detector learns from video, with MOTChallenge truth or "
-            "without, from a camera, or from a YOLO or COCO set. Crops are for: edgecaps train"
+            "without, from a camera, or from a set of pictures with boxes. Crops are for: edgecaps train"
         )
     return [parse_source(data)]
 
 
 def _labelled(path: Path, purpose: Purpose, last: int | None, sampler: SceneSampler) -> list[Scene] | None:
     if (footage := find_footage(path, purpose)) and has_truth(footage):
-        with open_footage(footage) as clips:
-            return from_footage(clips, last, sampler)
+        return from_footage(open_footage(footage), last, sampler)
     if (pictures := find_pictures(path, purpose)) is None:
         return None
     if last:

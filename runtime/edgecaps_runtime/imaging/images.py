@@ -2,12 +2,13 @@
 
 import re
 import warnings
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, ImageSequence
 
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.types import Array, Shape, Size
@@ -15,6 +16,7 @@ from edgecaps_runtime.types import Array, Shape, Size
 MAX_PIXELS = 150_000_000
 _HEIC = {".heic", ".heif"}
 _JPEG = {".jpg", ".jpeg", ".jfif"}
+_SEQUENCES = {"GIF", "PNG", "WEBP", "TIFF", "AVIF"}  # not a JPEG, whose second picture is a preview
 IMAGE_SUFFIXES = {".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".pgm", ".ppm", ".pbm", *_JPEG, *_HEIC}
 
 
@@ -24,16 +26,41 @@ class DamagedImage(UserError):
 
 def read_image(path: Path) -> Array:
     """uint8 pixels, [height, width, 3] RGB or [height, width] grey."""
+    with _opened(path) as image:
+        return _eight_bit(ImageOps.exif_transpose(image))
+
+
+def upright_size(path: Path) -> Size:
+    """Of what `read_image` gives, without decoding it."""
+    with _opened(path) as image:
+        is_turned = image.getexif().get(ExifTags.Base.Orientation) in {5, 6, 7, 8}
+        return Size(*(image.size[::-1] if is_turned else image.size))
+
+
+def read_frames(path: Path) -> Iterator[tuple[Array, float | None]]:
+    """Each frame, and the seconds for which it is shown. They are as from `read_image`, but 16-bit grey stays so."""
+    with _opened(path) as image:
+        for frame in ImageSequence.Iterator(image) if image.format in _SEQUENCES else [image]:
+            upright = ImageOps.exif_transpose(frame)
+            pixels = np.asarray(upright).astype(np.uint16) if upright.mode.startswith("I") else _eight_bit(upright)
+            yield pixels, upright.info.get("duration", 0) / 1000 or None
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Image.Image]:
     if path.suffix.lower() in _HEIC and not _register_heic():
         raise UserError(f"{path} is a HEIC photo. To read these, run: pip install pillow-heif")
     too_large = f"{path} is past the limit of {MAX_PIXELS:,} pixels. Crop or shrink it."
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Pillow's own size warning, and complaints about camera tags
-            with Image.open(path) as image:
-                if image.width * image.height > MAX_PIXELS:
-                    raise UserError(too_large)
-                return _eight_bit(ImageOps.exif_transpose(image))
+            image = Image.open(path)
+            if image.width * image.height > MAX_PIXELS:
+                image.close()
+                raise UserError(too_large)
+            image.getexif()
+        with image:
+            yield image
     except Image.DecompressionBombError as error:
         raise UserError(too_large) from error
     except FileNotFoundError as error:
@@ -43,9 +70,23 @@ def read_image(path: Path) -> Array:
 
 
 def shrink(pixels: Array, shape: Shape) -> Array:
-    """Stretch a whole image to [height, width, channels]: antialiased bicubic, as every stage must."""
+    """Stretch a whole image to [height, width, channels]: antialiased bicubic, as every stage must.
+
+    Several frames are [frames, height, width, channels]. Where a model takes several, one image stands for all.
+    """
+    if shape.frames > 1 and (pixels.ndim == 4 or size_of(pixels) != shape.size):
+        frames = list(pixels) if pixels.ndim == 4 else [pixels] * shape.frames
+        return np.vstack([shrink(without_grey_axis(frame), shape.one_frame) for frame in frames])
     image = Image.fromarray(pixels).convert("RGB" if shape.channels == 3 else "L")
     return np.asarray(image.resize(shape.size, Image.Resampling.BICUBIC)).reshape(*shape[1:], shape.channels)
+
+
+def at_most(pixels: Array, side: int) -> Array:
+    """An image as it would be seen from further off: shrunk, in its own shape, until its longer side is `side`."""
+    image = Image.fromarray(without_grey_axis(pixels))
+    scale = min(side / max(image.size), 1)
+    width, height = (max(round(length * scale), 1) for length in image.size)
+    return np.asarray(image.resize((width, height), Image.Resampling.BICUBIC))
 
 
 def without_grey_axis(pixels: Array) -> Array:

@@ -8,6 +8,7 @@ from typing import Any, Literal
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference.model_file import BadModel
 from edgecaps_runtime.system.files import check_format, read_json
+from edgecaps_runtime.types import Shape, Size
 
 FORMAT = 1
 METADATA_KEY, DETECTOR_KEY = "edgecaps", "edgecaps.detector"
@@ -43,6 +44,18 @@ def read_framing(folder: Path) -> Framing | None:
         raise UserError(f"{path} is damaged ({error}). Mend or delete it.") from error
 
 
+def object_sizes(smallest_side: int | None, largest: Size, aspect: float | None) -> list[Size]:
+    """Those that a model with an input of `largest` is trained for, a pixel apart and in the objects' own shape."""
+    if smallest_side is None:
+        return [largest]
+    aspect = aspect or largest.width / largest.height
+    shares = min(aspect, 1), min(1 / aspect, 1)
+    return [
+        Size(*(min(max(round(side * share), 1), most) for share, most in zip(shares, largest, strict=True)))
+        for side in range(min(smallest_side, max(largest)), max(largest) + 1)
+    ]
+
+
 @dataclass(frozen=True)
 class ModelInfo:
     classes: tuple[str, ...]
@@ -50,6 +63,15 @@ class ModelInfo:
     precision: str = "fp32"
     threshold: float = 0.0
     framing: Framing = field(default_factory=Framing)
+    smallest_side: int | None = None  # of the objects that it was trained for, if that is less than its input's
+    frames: int = 1
+
+    def sizes(self, shape: Shape) -> list[Size]:
+        return object_sizes(self.smallest_side, shape.one_frame.size, self.framing.aspect)
+
+    def shape(self, channels: int, height: int, width: int) -> Shape:
+        """From the sides of the graph's input."""
+        return Shape(channels, height // self.frames, width).stacked(self.frames)
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)}, ensure_ascii=False)
@@ -62,6 +84,8 @@ class ModelInfo:
             value = json.loads(text)
             check_format(value["format"], FORMAT, name)
             classes, framing = tuple(map(str, value["classes"])), Framing.from_json(value["framing"])
-            return cls(classes, value["head"], value["precision"], float(value["threshold"]), framing)
+            smallest = max(int(value["smallest_side"]), 1) if value.get("smallest_side") else None
+            threshold, frames = float(value["threshold"]), max(int(value.get("frames", 1)), 1)
+            return cls(classes, value["head"], value["precision"], threshold, framing, smallest, frames)
         except (ValueError, KeyError, TypeError) as error:
             raise BadModel(f"The metadata of {name} is damaged ({error}). Copy or export it again.") from error

@@ -11,9 +11,10 @@ from edgecaps_runtime.imaging.images import read_image, shrink, without_grey_axi
 from edgecaps_runtime.inference import Session
 from edgecaps_runtime.inference.batches import run_in_batches
 from edgecaps_runtime.inference.metadata import DETECTOR_KEY, INPUT, METADATA_KEY, SCORES, ModelInfo
-from edgecaps_runtime.types import Array, Shape
+from edgecaps_runtime.types import Array
 
-BATCH = 256
+BATCH, MOST_SCORES = 256, 2**17  # routing takes some kilobytes for each score of a batch
+_ONE_IMAGE = {(), (1,), (3,), (4,)}  # what follows its height and width
 
 Self = TypeVar("Self", bound="Recognizer")
 
@@ -39,7 +40,8 @@ class Recognizer:
         except UserError:
             backend.close()
             raise
-        self.shape = Shape(*backend.inputs[INPUT].shape[1:])
+        self.shape = self.info.shape(*backend.inputs[INPUT].shape[1:])
+        self.sizes = self.info.sizes(self.shape)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -58,12 +60,17 @@ class Recognizer:
                 f"Expected uint8 crops of shape {('N', *expected)}, got {crops.dtype} {crops.shape}. "
                 "For images of any size, use predict()."
             )
-        batches = (to_input(crops[at : at + BATCH]) for at in range(0, len(crops), BATCH))
+        size = max(min(BATCH, MOST_SCORES // len(self.classes)), 1)
+        batches = (to_input(crops[at : at + size]) for at in range(0, len(crops), size))
         parts = [run_in_batches(self.backend, {INPUT: batch})[name] for batch in batches]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
-    def predict(self, images: Iterable[Array | Path | str]) -> list[Prediction]:
+    def predict(self, images: Iterable[Array | Path | str] | Path) -> list[Prediction]:
         """The likeliest class of each image: a file, or a uint8 RGB or grey array of any size."""
+        if isinstance(images, str | Path) or (
+            isinstance(images, np.ndarray) and images.ndim > 1 and images.shape[2:] in _ONE_IMAGE
+        ):
+            images = [images]  # not a list of its letters or its rows
         crops = [shrink(_pixels(image), self.shape) for image in images]
         return [Prediction(self.classes[row.argmax()], float(row.max())) for row in self.scores(np.array(crops))]
 
@@ -81,7 +88,7 @@ def _pixels(image: Array | Path | str) -> Array:
     if isinstance(image, str | Path):
         return read_image(Path(image))
     pixels = np.asarray(image)
-    if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in {(), (1,), (3,), (4,)} or not pixels.size:
+    if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in _ONE_IMAGE or not pixels.size:
         raise UserError(
             f"Expected a list of uint8 RGB or grey images; one is {pixels.dtype} {pixels.shape}. Convert it first."
         )

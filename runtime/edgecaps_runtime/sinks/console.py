@@ -1,15 +1,20 @@
 """A line of text whenever a track is named or a zone's reading changes."""
 
+import sys
+
+from edgecaps_runtime.sinks.events import standard_output, write_whole
 from edgecaps_runtime.types import Result
 
 
 class Console:
     def __init__(self) -> None:
         self._readings: dict[tuple[int, str], str | None] = {}
+        self._file = standard_output()
 
     def write(self, result: Result) -> None:
         lines = [
-            f"track {found.track} is {'now ' * (kind == 'changed')}{found.label} ({found.score:.2f}) at {found.box}"
+            f"track {found.track} is {'now ' * (kind == 'changed')}{found.label or 'unknown'} "
+            f"({found.score:.2f}) at {found.box}"
             for kind, found in result.changes
             if kind in ("named", "changed")
         ]
@@ -18,7 +23,8 @@ class Console:
                 self._readings[result.frame.source, zone] = reading
                 lines.append(f"{zone} reads {reading}")
         for line in lines:
-            print(f"{result.frame.source_name} {result.frame.time:8.2f} s  {line}", flush=True)
+            text = f"{result.frame.source_name} {result.frame.time:8.2f} s  {line}\n"
+            write_whole(self._file, text.encode(sys.stdout.encoding, "backslashreplace"))
 
     def close(self) -> None:
-        self._readings.clear()
+        self._file.close()

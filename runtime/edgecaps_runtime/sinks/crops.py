@@ -26,12 +26,12 @@ class CropFolder:
 
     def __init__(self, folder: Path, framing: Framing, max_megabytes: float) -> None:
         files.check_writable(folder / FRAMING_FILE)
-        if read_framing(folder) not in (None, framing):
+        sizes = [_on_disk(file.stat().st_size) for file in folder.rglob("*.png")]
+        if sizes and read_framing(folder) not in (None, framing):
             raise UserError(f"The crops in {folder} were framed differently. Choose another folder.")
-        files.write_json(folder / FRAMING_FILE, {"format": FRAMING_FORMAT, **asdict(framing)})
         self.path, self._framing = folder, framing
         self.saved, self.is_full = 0, False
-        self._room = max_megabytes * 2**20 - sum(_on_disk(file.stat().st_size) for file in folder.rglob("*.png"))
+        self._room = max_megabytes * 2**20 - sum(sizes)
 
     def cut(self, frame: Array, box: Box) -> Image.Image:
         return full_size_crop(frame, box, self._framing)
@@ -41,6 +41,8 @@ class CropFolder:
         image.save(content, "PNG")
         self._room -= _on_disk(content.tell())
         if self._room >= 0:
+            if not self.saved:
+                files.write_json(self.path / FRAMING_FILE, {"format": FRAMING_FORMAT, **asdict(self._framing)})
             *parents, name = map(files.safe_name, names)
             files.write_bytes(self.path.joinpath(*parents, f"{name}.png"), content.getvalue())
             self.saved += 1
@@ -65,8 +67,9 @@ class _Sample:
 
 
 class TrackCrops:
-    def __init__(self, folder: CropFolder, per_track: int = 6) -> None:
-        self.folder, self._per_track = folder, per_track
+    def __init__(self, folder: CropFolder, per_track: int = 6, label: str | None = None) -> None:
+        """With a `label`, all tracks go under it."""
+        self.folder, self._per_track, self._label = folder, per_track, label
         self._samples: dict[int, _Sample] = {}
         self._run = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"  # track numbers start again each run
 
@@ -96,4 +99,6 @@ class TrackCrops:
     def _flush(self, track: int) -> None:
         if sample := self._samples.pop(track, None):
             for index, image in sample.crops:
-                self.folder.save(image, sample.label or UNSORTED, f"{self._run}-track-{track}", str(index))
+                self.folder.save(
+                    image, self._label or sample.label or UNSORTED, f"{self._run}-track-{track}", str(index)
+                )

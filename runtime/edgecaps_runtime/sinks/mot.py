@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.sinks.rotation import unused
 from edgecaps_runtime.system.files import write_bytes
 from edgecaps_runtime.types import Result
 
@@ -27,12 +28,13 @@ def mot_files(path: Path) -> list[Path]:
 class MotWriter:
     """Written at the end, because a track has one class, and its last label is the best."""
 
-    def __init__(self, path: Path, source: int, classes: Sequence[str]) -> None:
-        if path.exists() and (path.name.endswith((".gt.txt", ".gt.zip")) or path.name == "gt.txt"):
+    def __init__(self, path: Path, source: int, classes: Sequence[str], *, keeps: bool = False) -> None:
+        """With `keeps`, a file that is there already stays, and the new one gets a timed name."""
+        if not keeps and path.exists() and (path.name.endswith((".gt.txt", ".gt.zip")) or path.name == "gt.txt"):
             raise UserError(f"{path} may be truth that someone has corrected. Move it, or give --mot another name.")
         if any(name != "".join(name.splitlines()) for name in classes):
             raise UserError("--mot lists a class a line, and one of this model's has a line break. Rename it.")
-        self._path, self._source, self._classes = path, source, classes
+        self._path, self._source, self._classes, self._keeps = path, source, classes, keeps
         self._rows = array("i")
         self._labels: dict[int, str] = {}
         self._has_begun = False  # a run that cannot start replaces nothing
@@ -49,6 +51,7 @@ class MotWriter:
     def close(self) -> None:
         if not self._has_begun:
             return
+        self._path = unused(self._path) if self._keeps else self._path
         names = dict.fromkeys([*self._classes, *self._labels.values()])
         numbers = {name: number for number, name in enumerate(names, 1)}
         rows = zip(*[iter(self._rows)] * _FIELDS, strict=True)

@@ -1,9 +1,9 @@
 """Keeping a slow or failing output out of the loop's way."""
 
 import logging
-import queue
 import threading
 import time
+from collections import deque
 from dataclasses import replace
 
 import numpy as np
@@ -14,61 +14,108 @@ from edgecaps_runtime.types import Change, Result
 
 log = logging.getLogger(__name__)
 
-PICTURES_WAITING, RESULTS_WAITING = 8, 2000
+PICTURES_WAITING, RESULTS_WAITING, LIVE_RESULTS_WAITING = 8, 2000, 30_000
 GATHER_SECONDS = 0.02  # waking for each of hundreds of results a second costs the loop more than writing them
+PATIENCE = 3.0  # seconds without progress, after which a run that was told to stop does
 _NO_PICTURE = np.zeros((0, 0, 3), np.uint8)
 
 
 class Queued:
-    """Runs a sink on its own thread. When it falls behind, live sources skip it and files wait for it."""
+    """Runs a sink on its own thread. When it falls behind, files wait for it, and a camera's pictures are skipped.
 
-    def __init__(self, sink: Sink, name: str, *, live: bool, needs_picture: bool) -> None:
+    Results without pictures wait for a long time. If even those must be dropped, the run fails at its end.
+    """
+
+    def __init__(self, sink: Sink, name: str, stop: threading.Event, *, needs_picture: bool) -> None:
         self.skipped = 0
-        self._sink, self._name, self._live, self._needs_picture = sink, name, live, needs_picture
-        self._waiting: queue.Queue[Result | None] = queue.Queue(PICTURES_WAITING if needs_picture else RESULTS_WAITING)
-        self._owed: list[Change] = []  # the ends of tracks in skipped frames: a sink frees their memory by them
+        self._sink, self._name, self._stop, self._needs_picture = sink, name, stop, needs_picture
+        self._waiting: deque[Result] = deque()  # the first is being written
+        self._owed: deque[Change] = deque(maxlen=LIVE_RESULTS_WAITING)  # those of skipped frames
+        self._changed, self._progress_at = threading.Condition(), time.monotonic()
         self._failure: Exception | None = None
-        self._thread = threading.Thread(target=self._work, name="sink", daemon=True)
-        self._thread.start()
+        self._has_camera = self._is_closing = self._has_ended = False
+        threading.Thread(target=self._work, name="sink", daemon=True).start()
 
     def write(self, result: Result) -> None:
-        if self._failure and not self._live:  # a file can be run again; a camera's other outputs must go on
+        self._has_camera |= result.frame.live
+        if self._failure:
+            if self._has_camera:  # its other outputs must go on, whereas a file can be run again
+                return
             self._raise_failure()
         if not self._needs_picture:
             result = replace(result, frame=replace(result.frame, image=_NO_PICTURE))
-        if self._owed:
-            result, self._owed = replace(result, changes=self._owed + result.changes), []
-        try:
-            self._waiting.put(result, block=not self._live or result.closing)
-        except queue.Full:
-            self._owed = [change for change in result.changes if change.kind == "ended"][-RESULTS_WAITING:]
-            if not self.skipped:
-                log.warning("%s cannot keep up, and skips frames.", self._name)
-            self.skipped += 1
+        with self._changed:
+            if not self._waiting:
+                self._progress_at = time.monotonic()
+            if not result.closing and not self._has_room():
+                self._skip(result)
+                return
+            self._waiting.append(replace(result, changes=[*self._owed, *result.changes]) if self._owed else result)
+            self._owed.clear()
+            self._changed.notify_all()
 
     def close(self) -> None:
-        self._waiting.put(None)
-        self._thread.join()
-        if self.skipped:
-            log.warning("%s skipped %d frames.", self._name, self.skipped)
+        with self._changed:
+            self._is_closing, self._progress_at = True, self._progress_at if self._waiting else time.monotonic()
+            self._changed.notify_all()
+            while not self._has_ended and not self._is_given_up():
+                self._changed.wait(0.1)
+            unwritten = sum(not result.closing for result in self._waiting)
         if self._failure:
             self._raise_failure()
+        if unwritten or (self.skipped and not self._needs_picture):
+            raise UserError(
+                f"{self._name} did not keep up, and lacks {unwritten + self.skipped:,} frames. "
+                "Check what reads it, or write to a faster disk."
+            )
+        if self.skipped:
+            log.warning("%s skipped %d frames.", self._name, self.skipped)
+
+    def _has_room(self) -> bool:
+        """Waits for it, unless that would hold up a camera."""
+        most = (
+            PICTURES_WAITING if self._needs_picture else LIVE_RESULTS_WAITING if self._has_camera else RESULTS_WAITING
+        )
+        while len(self._waiting) >= most and not (self._has_camera or self._has_ended or self._stop.is_set()):
+            self._changed.wait(0.1)
+        return len(self._waiting) < most or not self._has_camera
+
+    def _is_given_up(self) -> bool:
+        return self._stop.is_set() and bool(self._waiting) and time.monotonic() - self._progress_at > PATIENCE
+
+    def _skip(self, result: Result) -> None:
+        self._owed += result.changes
+        if not self.skipped:
+            log.warning("%s cannot keep up, and skips frames.", self._name)
+        self.skipped += 1
 
     def _work(self) -> None:
         try:
             try:
-                while result := self._waiting.get():
-                    self._sink.write(result)
-                    if not self._needs_picture and self._waiting.empty():
+                while self._write_next():
+                    if not self._needs_picture and not self._waiting:
                         time.sleep(GATHER_SECONDS)
             finally:
                 self._sink.close()
         except Exception as error:  # raised again on the loop's thread
             self._failure = error
-            if self._live:
+            if self._has_camera:
                 log.error("%s has stopped: %s", self._name, error)
-            while result:
-                result = self._waiting.get()
+        with self._changed:
+            self._has_ended = True
+            self._changed.notify_all()
+
+    def _write_next(self) -> bool:
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting or self._is_closing)
+            if not self._waiting:
+                return False
+        self._sink.write(self._waiting[0])
+        with self._changed:
+            self._waiting.popleft()
+            self._progress_at = time.monotonic()
+            self._changed.notify_all()
+        return True
 
     def _raise_failure(self) -> None:
         if isinstance(self._failure, OSError):

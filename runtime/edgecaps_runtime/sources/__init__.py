@@ -1,10 +1,16 @@
 """Where frames come from."""
 
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from edgecaps_runtime.types import Array
 
 STALL_SECONDS = 5  # without a frame, after which a live source is reconnected
+
+
+class Decoded(NamedTuple):
+    image: Array  # BGR
+    timestamp: float | None = None  # the stream's own, in seconds from any start
+    lost: int = 0  # frames just before it that could not be decoded
 
 
 class Source(Protocol):
@@ -15,7 +21,7 @@ class Source(Protocol):
     def open(self) -> None:
         """Connect, or raise UserError."""
 
-    def read(self) -> Array | None:
-        """The next BGR image, or None at the end. Raises UserError where it knows that the source failed."""
+    def read(self) -> Decoded | None:
+        """The next frame, or None at the end. Raises UserError where it knows that the source failed."""
 
     def close(self) -> None: ...

@@ -7,8 +7,9 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.sources import Source
-from edgecaps_runtime.types import Array, Frame
+from edgecaps_runtime.sources import Decoded, Source
+from edgecaps_runtime.sources.timeline import FileTimeline, LiveTimeline
+from edgecaps_runtime.types import Frame
 
 log = logging.getLogger(__name__)
 
@@ -24,13 +25,14 @@ class Feed:
     def __init__(self, number: int, source: Source, changed: threading.Condition, stop: threading.Event) -> None:
         self.source = source
         self.ready: deque[Frame] = deque()
-        self.count = self.dropped = self.reconnects = 0
+        self.count = self.lost = self.dropped = self.reconnects = 0
         self.ended = False
         self.problem: Exception | None = None
         self.last_frame_at: float | None = None
         self.thread = threading.Thread(target=self._work, name=f"source-{number}", daemon=True)
         self._number, self._changed, self._stop = number, changed, stop
-        self._started, self._retry_seconds = 0.0, FIRST_RETRY_SECONDS
+        self._file_timeline, self._live_timeline = FileTimeline(), LiveTimeline()
+        self._retry_seconds = FIRST_RETRY_SECONDS
         self._busy_since = time.monotonic()
 
     @property
@@ -57,11 +59,11 @@ class Feed:
             self.source.open()
             while not self._stop.is_set():
                 before = self._busy_since = time.monotonic()
-                if (image := self.source.read()) is None:
+                if (decoded := self.source.read()) is None:
                     if self.source.live or not self.count:
                         raise UserError(f"{self.source.name} gives no frames. Check the source.")
                     return
-                self._offer(image, before)
+                self._offer(decoded, before)
         except UserError as problem:
             if self.count and not self.problem and not self._stop.is_set():
                 log.warning("%s stopped%s.", self.source.name, "; reconnecting" if self.source.live else " early")
@@ -69,7 +71,8 @@ class Feed:
         finally:
             self.source.close()
 
-    def _offer(self, image: Array, before: float) -> None:
+    def _offer(self, decoded: Decoded, before: float) -> None:
+        image, timestamp, lost = decoded
         if image.shape[0] * image.shape[1] > MAX_FRAME_PIXELS:
             raise UserError(f"The frames of {self.source.name} are past the limit of 8192x8192. Scale them down.")
         now, source = time.monotonic(), self.source
@@ -77,9 +80,13 @@ class Feed:
             log.info("%s is connected.", source.name)
             self.problem, self._retry_seconds = None, FIRST_RETRY_SECONDS
             self.reconnects += 1
-        self._started, self.last_frame_at = self._started or now, now
-        elapsed = now - self._started if source.live else self.count / source.fps
-        frame = Frame(image, elapsed, self.count, self._number, source.name, source.fps, now, time.time(), now - before)
+        self.last_frame_at, self.lost = now, self.lost + lost
+        if source.live:
+            elapsed = self._live_timeline.time_of(timestamp, now)
+        else:
+            elapsed = self._file_timeline.time_of(timestamp, (1 + lost) / source.fps)
+        place = self.count + self.lost, self._number, source.name
+        frame = Frame(image, elapsed, *place, source.fps, now, time.time(), now - before, source.live)
         with self._changed:
             if source.live:
                 self.dropped += len(self.ready)
@@ -94,8 +101,8 @@ class Feeds:
     """Iterates over rounds: the next frame of every source that has one. While none has, rounds are empty."""
 
     def __init__(self, sources: Sequence[Source], stop: threading.Event) -> None:
-        self._changed, self._stop = threading.Condition(), stop
-        self.feeds = [Feed(number, source, self._changed, stop) for number, source in enumerate(sources)]
+        self._changed, self._stop, self._closing = threading.Condition(), stop, threading.Event()
+        self.feeds = [Feed(number, source, self._changed, self._closing) for number, source in enumerate(sources)]
         self._announced: set[Feed] = set()
 
     def __enter__(self) -> "Feeds":
@@ -104,7 +111,7 @@ class Feeds:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._stop.set()
+        self._closing.set()
         with self._changed:
             self._changed.notify_all()
         deadline = time.monotonic() + 6  # past a stalled read's timeout: exiting in the middle of one can crash

@@ -1,14 +1,15 @@
-"""Files and streams through OpenCV's FFmpeg, and USB cameras through its V4L2."""
+"""Streams through OpenCV's FFmpeg, and USB cameras through its V4L2."""
 
 import logging
 import sys
+import time
 
 import cv2
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.sources import STALL_SECONDS
+from edgecaps_runtime.sources import STALL_SECONDS, Decoded
 from edgecaps_runtime.system.machine import usable_cores
-from edgecaps_runtime.types import Array, Size
+from edgecaps_runtime.types import Size
 
 log = logging.getLogger(__name__)
 
@@ -16,14 +17,23 @@ OPENCV_VERSION = tuple(int(part) for part in cv2.__version__.split(".")[:2])
 
 
 class _OpenCvRoute:
-    def __init__(self, *, live: bool) -> None:
-        self.live, self.fps, self._video = live, 0.0, cv2.VideoCapture()
+    live = True
 
-    def read(self) -> Array | None:
+    def __init__(self, *, stamped: bool = True) -> None:
+        """For a stream that has no timestamps, FFmpeg makes some up."""
+        self.fps, self._video, self._stamped = 0.0, cv2.VideoCapture(), stamped
+        self._is_running = False
+
+    def read(self) -> Decoded | None:
+        began, was_running, self._is_running = time.monotonic(), self._is_running, True
         found, image = self._video.read()
         if not found or image is None:
             return None
-        return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
+        # At its timeout, OpenCV hands out what the decoder still held.
+        if was_running and time.monotonic() - began > STALL_SECONDS:
+            raise UserError(f"no frame came for {STALL_SECONDS} seconds")
+        timestamp = self._video.get(cv2.CAP_PROP_POS_MSEC) / 1000 if self._stamped else None
+        return Decoded(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image, timestamp)
 
     def close(self) -> None:
         self._video.release()
@@ -31,14 +41,14 @@ class _OpenCvRoute:
     def _open(self, target: str | int, api: int, parameters: list[int]) -> None:
         if not self._video.open(target, api, parameters):
             raise UserError("it did not open")
-        self.fps = self._video.get(cv2.CAP_PROP_FPS)
+        self.fps, self._is_running = self._video.get(cv2.CAP_PROP_FPS), False
 
 
-class FFmpegRoute(_OpenCvRoute):
+class StreamRoute(_OpenCvRoute):
     name = "FFmpeg"
 
-    def __init__(self, target: str, *, live: bool) -> None:
-        super().__init__(live=live)
+    def __init__(self, target: str, *, stamped: bool = True) -> None:
+        super().__init__(stamped=stamped)
         self._target = target
 
     def open(self) -> None:
@@ -48,8 +58,6 @@ class FFmpegRoute(_OpenCvRoute):
             parameters += [cv2.CAP_PROP_N_THREADS, min(max(usable_cores() - 1, 1), 3)]
         self._open(self._target, cv2.CAP_FFMPEG, parameters)
         self._video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # not every OpenCV turns a rotated video by default
-        if self._target.startswith("http") and self._video.get(cv2.CAP_PROP_FRAME_COUNT) > 0:
-            self.live = False  # a file on a web server
 
 
 class UsbRoute(_OpenCvRoute):
@@ -57,7 +65,7 @@ class UsbRoute(_OpenCvRoute):
     name, _api = ("V4L2", cv2.CAP_V4L2) if sys.platform == "linux" else ("OpenCV", cv2.CAP_ANY)
 
     def __init__(self, device: str, size: Size | None) -> None:
-        super().__init__(live=True)
+        super().__init__()
         self._device, self._size = device, size
 
     def open(self) -> None:

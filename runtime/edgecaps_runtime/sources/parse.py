@@ -10,7 +10,7 @@ from edgecaps_runtime.sources import Source
 from edgecaps_runtime.sources.capture import Capture
 from edgecaps_runtime.sources.gstreamer import pipelines
 from edgecaps_runtime.sources.gstreamer.route import GStreamerRoute
-from edgecaps_runtime.sources.opencv import FFmpegRoute, UsbRoute
+from edgecaps_runtime.sources.opencv import StreamRoute, UsbRoute
 from edgecaps_runtime.sources.stills import Stills
 from edgecaps_runtime.system.addresses import redact, with_escaped_login
 from edgecaps_runtime.system.machine import is_jetson
@@ -60,14 +60,18 @@ def _pipeline(text: str) -> Capture:
     return Capture(redact(text), [route], "Try it in gst-launch-1.0.")
 
 
-def _stream(address: str) -> Capture:
-    hardware = [GStreamerRoute(pipelines.rtsp(address), live=True)] if is_jetson() and address[:4] == "rtsp" else []
-    routes: list[Source] = [*hardware, FFmpegRoute(with_escaped_login(address), live=True)]
-    return Capture(redact(address), routes, "Check the address, the login and that the camera is on.")
+def _stream(address: str) -> Source:
+    advice = "Check the address, the login and that the camera is on."
+    if address.startswith("http"):
+        from edgecaps_runtime.sources.http import HttpSource
+
+        return HttpSource(redact(address), with_escaped_login(address), advice)
+    hardware = [GStreamerRoute(pipelines.rtsp(address), live=True)] if is_jetson() else []
+    return Capture(redact(address), [*hardware, StreamRoute(with_escaped_login(address))], advice)
 
 
 def video_file(name: str) -> Capture:
+    from edgecaps_runtime.sources.video_file import VideoFile  # a camera does without PyAV's memory
+
     path = os.path.abspath(name)  # or FFmpeg takes a colon in the name for a protocol
-    hardware = [GStreamerRoute(pipelines.video_file(path), live=False)] if is_jetson() else []
-    routes: list[Source] = [*hardware, FFmpegRoute(path, live=False)]
-    return Capture(name, routes, "It is damaged or not a video; check that it plays.")
+    return VideoFile(name, path, [GStreamerRoute(pipelines.video_file(path), live=False)] if is_jetson() else [])

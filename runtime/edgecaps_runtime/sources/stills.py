@@ -1,13 +1,17 @@
 """Image files as the frames of a video."""
 
+import itertools
 import logging
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.imaging.images import DamagedImage, is_image, natural_order, read_image
+from edgecaps_runtime.imaging.images import DamagedImage, is_image, natural_order, read_frames
+from edgecaps_runtime.sources import Decoded
+from edgecaps_runtime.sources.stretch import SAMPLES, Stretch
 from edgecaps_runtime.types import DEFAULT_FPS, Array
 
 log = logging.getLogger(__name__)
@@ -18,25 +22,42 @@ def to_bgr(pixels: Array) -> Array:
 
 
 class Stills:
+    """A folder, or one file. Every frame of an animation counts, and every page of a TIFF."""
+
     live = False
 
     def __init__(self, path: Path, fps: float = DEFAULT_FPS) -> None:
         self.name, self.fps, self._path = str(path), fps, path
-        self._files: Iterator[Path] = iter(())
+        self._frames: Generator[Decoded, None, None] | None = None
 
     def open(self) -> None:
         files = list(filter(is_image, self._path.iterdir())) if self._path.is_dir() else [self._path]
         if not files:
             raise UserError(f"{self._path} holds no images. Give the folder that the frames are directly in.")
-        self._files = iter(sorted(files, key=natural_order))
+        self._frames = self._decoded(sorted(files, key=natural_order))
 
-    def read(self) -> Array | None:
-        for file in self._files:
-            try:
-                return to_bgr(read_image(file))
-            except DamagedImage as error:
-                log.warning("Skipped: %s", error)
-        return None
+    def read(self) -> Decoded | None:
+        return next(self._frames, None) if self._frames else None
 
     def close(self) -> None:
-        self._files = iter(())
+        if self._frames:
+            self._frames.close()
+
+    def _decoded(self, files: list[Path]) -> Generator[Decoded, None, None]:
+        time, lost, stretch = 0.0, 0, None
+        for file in files:
+            try:
+                for pixels, seconds in read_frames(file):
+                    if is_deep := pixels.itemsize > 1:
+                        stretch = stretch or Stretch(itertools.chain([pixels], _deep_samples(files)))
+                    yield Decoded(stretch(pixels) if stretch and is_deep else to_bgr(pixels), time, lost)
+                    time, lost = time + (seconds or 1 / self.fps), 0
+            except DamagedImage as error:
+                log.warning("Skipped: %s", error)
+                time, lost = time + 1 / self.fps, lost + 1
+
+
+def _deep_samples(files: list[Path]) -> Iterator[Array]:
+    for file in files[:: max(len(files) // SAMPLES, 1)]:
+        with suppress(DamagedImage):
+            yield from (pixels for pixels, _ in read_frames(file) if pixels.itemsize > 1)

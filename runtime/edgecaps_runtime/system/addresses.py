@@ -1,22 +1,40 @@
-"""Addresses that carry passwords."""
+"""Addresses that carry passwords, and what of them may be shown."""
 
+import os
 import re
+from collections.abc import Sequence
 from urllib.parse import quote, unquote
 
-# Greedy up to the last @, because people type passwords such as p@ss#1 as they are.
-_LOGIN = re.compile(r"(?P<scheme>[a-zA-Z][a-zA-Z0-9+]*://)(?P<login>.*)@")
-_SECRET_FIELD = re.compile(
-    r"""(?i)((?<=[?&\s_-])(?:pass\w*|pwd|pw|token|key|secret|auth)\s*=\s*)("[^"]*"|'[^']*'|[^&\s]*)"""
-)
+_SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+]+://|(?i:rtsps?|https?|mqtts?):/")  # a Path makes one slash of two
+_NUMBERED_HOST = r"\d{1,3}(?:\.\d{1,3}){3}|\[[0-9a-fA-F:.%\w]+\]|localhost"
+_HOST = re.compile(rf"(?:(?P<numbered>{_NUMBERED_HOST})|(?=[\w.-]*[^\W\d])[\w.-]+)(?P<port>:\d{{1,5}})?(?=[/?;]|$)")
+_FIELD = re.compile(r"[/?;&][\w.-]+=")
+_SHOWN_PATH = re.compile(r"(?:/[^/?;#&=]*(?=[/?;#]|$))*")  # cameras also take /user=admin_password=1234
+_PROPERTY = re.compile(r"""(?P<name>[\w-]+\s*=\s*)?(?P<value>"(?:\\.|[^"\\])*"|'[^']*'|\w+://[^!]*@\S*|\S+)""")
+_SECRET_NAME = re.compile(r"(?i)pass|pw|token|key|secret|auth|cookie|header")
 
 
 def split_login(address: str) -> tuple[str, str | None, str | None]:
-    """The address without its login, the user and the password."""
-    found = _LOGIN.match(address)
-    if not found or re.match(r"[^:/]*(:\d+)?/", found["login"]):  # then the @ is part of the path
+    """The address without its login, the user and the password, which people type as it is: p@ss#1, or 12/ab."""
+    scheme = found[0] if (found := _SCHEME.match(address)) else ""
+    rest = address[len(scheme) :]
+    host = _HOST.match(rest)
+    if "@" not in rest or (host and not host["port"]) or _has_no_login(rest):
         return address, None, None
-    user, _, password = found["login"].partition(":")
-    return found["scheme"] + address[found.end() :], unquote(user), unquote(password)
+    ends = [at for at, mark in enumerate(rest) if mark == "@"]
+    end = next((at for at in ends if _has_no_login(rest[at + 1 :])), ends[-1])
+    user, _, password = rest[:end].partition(":")
+    return scheme + rest[end + 1 :], unquote(user), unquote(password)
+
+
+def _has_no_login(text: str) -> bool:
+    """Whether it begins with a host, and any @ after that belongs to its path or its query."""
+    if not (host := _HOST.match(text)):
+        return False
+    before, mark, after = text.rpartition("@")
+    if not mark or host["numbered"] or not (other := _HOST.match(after)):
+        return True
+    return bool(_FIELD.search(before)) and not (other["numbered"] or other["port"] or "/" in after)
 
 
 def with_escaped_login(address: str) -> str:
@@ -26,6 +44,40 @@ def with_escaped_login(address: str) -> str:
     return bare.replace("://", f"://{quote(user, safe='')}:{quote(password or '', safe='')}@", 1)
 
 
+def is_address(text: str) -> bool:
+    """With or without its scheme. A file's name never is one."""
+    if re.fullmatch(r"(csi://)?\d{1,3}([?&](size|fps)=[\dx]+)*", text):  # a camera's number and mode
+        return False
+    has_secret = re.match(r"(//)?[^/\s=]*:[^\\].*@|[\w.:\[\]-]+(/\S*)?[?;&][\w.-]+=|[\d.:]{7,}/\S*=", text)
+    return bool(_SCHEME.match(text) or has_secret) and not os.path.exists(text)
+
+
 def redact(text: str) -> str:
-    """An address or a pipeline that is safe to show."""
-    return _LOGIN.sub(r"\g<scheme>", _SECRET_FIELD.sub(r"\1***", text))
+    """All that may be shown of an address: its scheme, host and path. Also for those in a pipeline or a message."""
+    if not is_address(text):
+        return _PROPERTY.sub(_redacted_property, text) if " " in text and not os.path.exists(text) else text
+    bare = split_login(text.removeprefix("//"))[0]
+    scheme = found[0] if (found := _SCHEME.match(bare)) else ""
+    rest = bare[len(scheme) :]
+    if not (host := _HOST.match(rest)):
+        return f"{scheme}..."
+    path = _SHOWN_PATH.match(rest, host.end())
+    return scheme + host[0] + (path[0] if path else "")
+
+
+def _redacted_property(found: re.Match[str]) -> str:
+    name, value = found["name"] or "", found["value"]
+    if _SECRET_NAME.search(name):
+        return f"{name}***"
+    start = scheme.start() if (scheme := _SCHEME.search(value)) else len(value) - len(value.lstrip("\"'"))
+    address = value[start:].rstrip("\"'")
+    return name + value[:start] + (redact(address) if is_address(address) else address) + value[start + len(address) :]
+
+
+def shown_names(sources: Sequence[str]) -> list[str]:
+    """Sources that differ only in what may not be shown, such as a recorder's channels, get their positions."""
+    names = list(map(redact, sources))
+    is_shared = [
+        len({source for source, other in zip(sources, names, strict=True) if other == name}) > 1 for name in names
+    ]
+    return [f"{name} #{position}" if is_shared[position] else name for position, name in enumerate(names)]

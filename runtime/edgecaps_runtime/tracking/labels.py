@@ -9,6 +9,7 @@ import numpy as np
 from edgecaps_runtime.types import Array
 
 WINDOW = 2.0  # seconds. One crop of a compressed object is noisy, and its neighbours share its errors
+TRAVELLING_WINDOW = 10.0  # for what cannot change
 DOUBTED_WINDOW = 0.3
 SURE = 0.8  # the score from which a classification that agrees with the label counts towards settling it
 SETTLED_AFTER = 2
@@ -71,7 +72,8 @@ class ScoreSmoother:
         self._history.append((weighted, seconds))
         self._total, self._seconds = weighted + self._total, self._seconds + seconds
         has_changed = self._contradicting >= CHANGE_AFTER  # what went before is void
-        self._forget(0 if has_changed else WINDOW, keep=CHANGE_AFTER if has_changed else 1)
+        window = WINDOW if self.may_change else TRAVELLING_WINDOW
+        self._forget(0 if has_changed else window, keep=CHANGE_AFTER if has_changed else 1)
         return np.asarray(self._total)
 
     def _forget(self, window: float, keep: int = 1) -> None:

@@ -8,7 +8,7 @@ from edgecaps_runtime.types import Change, TrackedObject
 class Lifecycle:
     def __init__(self) -> None:
         self.latest: dict[int, TrackedObject] = {}  # of each live track that has been reported
-        self._labels: dict[int, str] = {}
+        self._labels: dict[int, str | None] = {}  # of those that have been named
 
     def changes(self, objects: Sequence[TrackedObject], ended: Iterable[int]) -> list[Change]:
         changes = []
@@ -20,7 +20,7 @@ class Lifecycle:
             if found.track not in self.latest:
                 changes.append(Change("began", found))
             self.latest[found.track] = found
-            if found.label is not None and found.label != self._labels.get(found.track):
+            if found.label != self._labels.get(found.track):
                 changes.append(Change("changed" if found.track in self._labels else "named", found))
                 self._labels[found.track] = found.label
         return changes

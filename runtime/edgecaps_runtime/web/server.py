@@ -3,7 +3,9 @@
 import hmac
 import ipaddress
 import logging
+import re
 import socket
+import sys
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +17,7 @@ from urllib.parse import parse_qsl
 from edgecaps_runtime.analytics.zones import Zone
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.profiling.stats import Stats
+from edgecaps_runtime.system.addresses import redact
 from edgecaps_runtime.types import Result
 from edgecaps_runtime.web.site import Reply, Site
 
@@ -25,8 +28,8 @@ class WebServer:
     def __init__(self, address: str, token: str | None, stats: Stats, zones: Sequence[Zone] = ()) -> None:
         host, _, port = address.rpartition(":")
         host = host.strip("[]") or "127.0.0.1"
-        if not port.isdecimal() or int(port) > 65535:
-            raise UserError(f"--serve takes PORT or HOST:PORT, such as 8080, not {address!r}.")
+        if not port.isdecimal() or int(port) > 65535 or not re.fullmatch(r"[\w.:%-]+", host):
+            raise UserError(f"--serve takes PORT or HOST:PORT, such as 8080, not {redact(address)!r}.")
         if not token and not _is_loopback(host):
             raise UserError(
                 f"Serving on {host} would show the camera to the network. Set EDGECAPS_TOKEN or --token to a secret, "
@@ -62,6 +65,10 @@ class _Server(ThreadingHTTPServer):
         self.site, self.token = site, token
         super().__init__((host, port), _Handler)
 
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exc_info()[1], OSError):  # else the client has gone
+            super().handle_error(request, client_address)
+
 
 class _Handler(BaseHTTPRequestHandler):
     server: _Server
@@ -71,20 +78,20 @@ class _Handler(BaseHTTPRequestHandler):
         path, _, fields = self.path.partition("?")
         query = dict(parse_qsl(fields))
         reply = self._refusal(query) or self.server.site.answer(path, query)
-        with suppress(ConnectionError):
-            self.send_response(reply.status)
-            self.send_header("Content-Type", reply.content_type)
-            self.send_header("Content-Length", str(len(reply.body)))
-            self.send_header("Cache-Control", "no-store")
-            self.send_header("X-Content-Type-Options", "nosniff")
-            self.send_header("Cross-Origin-Resource-Policy", "same-origin")
-            self.end_headers()
-            self.wfile.write(reply.body)
+        self.send_response(reply.status)
+        self.send_header("Content-Type", reply.content_type)
+        self.send_header("Content-Length", str(len(reply.body)))
+        self.send_header("Cache-Control", "no-store")
+        self.send_header("X-Content-Type-Options", "nosniff")
+        self.send_header("Cross-Origin-Resource-Policy", "same-origin")
+        self.end_headers()
+        self.wfile.write(reply.body)
 
     def _refusal(self, query: dict[str, str]) -> Reply | None:
         if token := self.server.token:
             given = query.get("token") or self.headers.get("Authorization", "").removeprefix("Bearer ")
-            if not hmac.compare_digest(given.encode(), token.encode()):
+            # A + that is pasted into an address arrives as a space.
+            if not hmac.compare_digest(*(text.replace(" ", "+").encode() for text in (given, token))):
                 return Reply(b"Add ?token=... or an Authorization: Bearer header.\n", status=HTTPStatus.UNAUTHORIZED)
             return None
         # A web site could point a name of its own at this machine, and so watch through its visitor's browser.

@@ -59,3 +59,9 @@ def test_any_text_is_read_or_refused(tmp_path_factory, text):
         for index, boxes in read(text, path=tmp_path_factory.getbasetemp() / "gt.txt").items():
             assert index >= 0
             assert all(x1 <= x2 and y1 <= y2 for _, (x1, y1, x2, y2), _, _ in boxes)
+
+
+def test_a_thousands_comma_does_not_shift_the_columns():
+    Path("gt.txt").write_text("1,1,30,10,20,10,1,1,1\n2,1,1,031.5,10,20,10,1,1,1")
+    with pytest.raises(UserError, match=r"Line 2 .* not 1,031"):
+        read_truth(Path("gt.txt"), None)

@@ -61,7 +61,7 @@ def test_an_unclear_csv_is_refused(text, cause):
     st.lists(st.from_regex(r'[a-d猫][a-d猫,;"| <&]{0,6}[a-d]', fullmatch=True), min_size=1), st.sampled_from(",;\t|")
 )
 def test_any_labels_survive_a_csv(tmp_path_factory, names, delimiter):
-    path = tmp_path_factory.getbasetemp() / "labels.csv"
+    path = tmp_path_factory.mktemp("table") / "labels.csv"
     with path.open("w", newline="") as file:
         csv.writer(file, delimiter=delimiter).writerows(
             [("path", "label"), *((f"{n}.png", x) for n, x in enumerate(names))]

@@ -13,12 +13,7 @@ FRAMES = [np.full((4, 4, 3), level, np.uint8) for level in range(5)]
 def levels(*routes):
     with closing(Capture("it", routes, "Mend it.")) as capture:
         capture.open()
-        return [int(image.max()) for image in iter_frames(capture)]
-
-
-def iter_frames(source):
-    while (image := source.read()) is not None:
-        yield image
+        return [int(decoded.image.max()) for decoded in iter(capture.read, None)]
 
 
 def test_a_route_is_open_only_once_it_has_given_a_frame():

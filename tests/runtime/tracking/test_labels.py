@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 
 from edgecaps_runtime.tracking.labels import ScoreSmoother
+from edgecaps_runtime.tracking.lifecycle import Lifecycle
+from edgecaps_runtime.types import TrackedObject
 
 
 @pytest.mark.parametrize(("shown", "expected"), [("AABA", "A"), ("B" + "A" * 10, "A"), ("A" * 1000 + "B" * 15, "B")])
@@ -34,3 +36,11 @@ def test_what_comes_out_of_hiding_is_soon_named_afresh():
         smoother.doubt()
 
     assert label_after_a_short_change(hide) == 1
+
+
+def test_a_label_that_becomes_unknown_is_a_change():
+    lifecycle, kinds = Lifecycle(), []
+    for label in None, "a", "a", None, None, "a":
+        found = TrackedObject(1, (0, 0, 9, 9), label, 0.5, False, 0, None, (0, 0, 9, 9), None)
+        kinds += [(kind, own.label) for kind, own in lifecycle.changes([found], [])]
+    assert kinds == [("began", None), ("named", "a"), ("changed", None), ("changed", "a")]

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.sources import STALL_SECONDS
+from edgecaps_runtime.sources import STALL_SECONDS, Decoded
 from edgecaps_runtime.sources.gstreamer import worker
 from edgecaps_runtime.system.addresses import redact
 from edgecaps_runtime.system.isolation import describe_exit
@@ -45,11 +45,11 @@ class GStreamerRoute:
         with suppress(ConnectionError):  # if it has died already, read() says so
             self._socket.sendall(json.dumps(self.pipeline).encode() + b"\n")
 
-    def read(self) -> Array | None:
+    def read(self) -> Decoded | None:
         try:
             about = self._next_message()
             if "error" not in about:
-                return self._image(about)
+                return Decoded(self._image(about), about["timestamp"])
         except TimeoutError:
             raise UserError(f"no frame came for {self._socket.gettimeout():g} seconds") from None
         except (EOFError, ConnectionError):

@@ -23,6 +23,7 @@ from typing import Any
 CAPS = b"video/x-raw,format={BGRx,BGR,GRAY8}"
 STATE_NULL, STATE_PLAYING, MESSAGE_ERROR = 1, 4, 2
 POLL_NANOSECONDS = 20_000_000
+NO_TIME = 2**64 - 1
 STOP_SECONDS = 2
 
 
@@ -32,6 +33,12 @@ class Failure(Exception):
 
 class GError(ctypes.Structure):
     _fields_ = ("domain", c_int), ("code", c_int), ("message", c_char_p)
+
+
+class GstBuffer(ctypes.Structure):
+    """Its beginning: a GstMiniObject of 64 bytes, a pointer to its pool, and the timestamp."""
+
+    _fields_ = ("mini_object", c_uint64 * 8), ("pool", c_void_p), ("pts", c_uint64)
 
 
 @cache
@@ -64,7 +71,7 @@ class Player:
                 size = call("gst_buffer_get_size", buffer, returns=c_size_t)
                 pixels = pixels if size == len(pixels) else ctypes.create_string_buffer(size)
                 call("gst_buffer_extract", buffer, c_size_t(0), pixels, c_size_t(size))
-                about = _describe(call("gst_sample_get_caps", sample)) | {"bytes": size}
+                about = _describe(call("gst_sample_get_caps", sample)) | {"bytes": size, "timestamp": _seconds(buffer)}
                 call("gst_mini_object_unref", sample)
                 yield about, pixels
             # The error of a pipeline that fails is on the bus before its end reaches the sink.
@@ -113,6 +120,11 @@ def _describe(caps: c_void_p) -> dict[str, Any]:
     call("gst_structure_get_fraction", fields, b"framerate", byref(frames), byref(seconds))
     layout = call("gst_structure_get_string", fields, b"format", returns=c_char_p).decode()
     return {"width": width.value, "height": height.value, "format": layout, "fps": frames.value / seconds.value}
+
+
+def _seconds(buffer: c_void_p) -> float | None:
+    pts = ctypes.cast(buffer, ctypes.POINTER(GstBuffer)).contents.pts
+    return None if pts == NO_TIME else float(pts / 1e9)
 
 
 def _raise(error: Any) -> None:

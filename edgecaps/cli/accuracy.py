@@ -1,0 +1,28 @@
+"""Top-1 and its interval, as train and eval print them."""
+
+from typing import Any
+
+from edgecaps.cli.output import percent, print_table
+
+MOST_CLASSES_SHOWN = 20
+
+
+def print_classes(classes: list[dict[str, Any]]) -> None:
+    if len(classes) > MOST_CLASSES_SHOWN:
+        print(f"The weakest {MOST_CLASSES_SHOWN} of {len(classes)} classes; --json has them all.")
+        classes = sorted(classes, key=lambda row: row["top1"])[:MOST_CLASSES_SHOWN]
+    counts = ["count", "groups"] if any(row["groups"] < row["count"] for row in classes) else ["count"]
+    rows = [
+        [row["label"], *(row[name] for name in counts), percent(row["top1"]), between(row["top1_interval"])]
+        for row in classes
+    ]
+    print_table(["class", "images", *counts[1:], "top-1", "95% interval"], rows)
+    print()
+
+
+def between(ends: tuple[float, float]) -> str:
+    return f"{ends[0]:.1%} to {ends[1]:.1%}"
+
+
+def images(count: int, groups: int) -> str:
+    return f"{count} images" + f" in {groups} groups" * (groups < count)

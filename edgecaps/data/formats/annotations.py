@@ -1,0 +1,153 @@
+"""Which files hold the labels of a folder. None that looks like labels is passed over."""
+
+import json
+import re
+from pathlib import Path
+from typing import NoReturn, TypeVar
+
+from edgecaps.data.dataset import SPLITS, Purpose, choose_split
+from edgecaps.data.formats import yolo
+from edgecaps.data.formats.boxes import Picture
+from edgecaps.data.formats.coco import read_coco
+from edgecaps.data.formats.folders import files_under, split_folders, subfolders
+from edgecaps.data.formats.table import Table
+from edgecaps.data.formats.tasks import read_tasks
+from edgecaps.data.formats.xml import read_cvat, read_voc
+from edgecaps.text import read_text
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.imaging.images import IMAGE_SUFFIXES, is_image, is_junk
+
+Item = TypeVar("Item")
+Annotations = list[Picture] | Table
+
+FORMS = "Export them as YOLO, COCO, Pascal VOC or CSV."
+TABLES = {".csv", ".tsv", ".txt"}
+_NAMES_AN_IMAGE = re.compile("|".join(rf"\{ending}\b" for ending in IMAGE_SUFFIXES), re.IGNORECASE)
+_MASKS = re.compile(r"(?i)masks?|segmentation\w*|annotations?|labels?")
+_BOXES_BESIDE = re.compile(r'<bndbox|"(shapes|bbox)"|\A\s*\d+( +[01](\.\d+)?){4}\s')  # VOC, LabelMe or YOLO
+_MENTIONS_BOXES = re.compile(r"(?i)bbox|bndbox|x_?min|rectangle|xtl|\bx1\b")
+_FOLDERS_OF_IMAGES = {"images", "image", "img", "imgs", "jpegimages", "data", "export"}
+
+
+def find_annotations(path: Path, purpose: Purpose) -> Annotations | None:
+    """Those for `purpose`, or None if it has no files of labels, as class folders have none."""
+    if path.is_file():
+        return _from_file(path, purpose)
+    if description := yolo.find_description(path):
+        return yolo.read_yolo(description, purpose)
+    if yolo.is_undescribed(path):
+        return yolo.read_yolo(path, purpose)
+    splits, files = split_folders(path), _label_files(path)
+    if files and not _has_class_folders(path, files):
+        return _from_files(files, path, purpose)
+    if splits:
+        return find_annotations(path / split, "train") if (split := choose_split(splits, purpose, path)) else []
+    names = [part.name for part in subfolders(path)]
+    if (masks := list(filter(_MASKS.fullmatch, names))) and any(name.lower() in _FOLDERS_OF_IMAGES for name in names):
+        _refuse(path / masks[0])
+    return find_annotations(path / names[0], purpose) if len(names) == 1 else None  # as VOCdevkit/ holds VOC2012/
+
+
+def _from_file(path: Path, purpose: Purpose) -> Annotations | None:
+    suffix = path.suffix.lower()
+    if suffix in {".yaml", ".yml", ".data"}:
+        return yolo.read_yolo(path, purpose)
+    if suffix in TABLES:
+        return Table(path, purpose)
+    if suffix == ".xml" and "<annotations" in read_text(path, 1024)[:1000]:
+        return _of_split(read_cvat(path), purpose, path)
+    if suffix not in {".xml", ".json"}:
+        return None
+    if purpose == "val":
+        return []
+    if suffix == ".xml":
+        return read_voc([path], path.absolute().parent.parent if _is_labels(path.absolute().parent) else path.parent)
+    try:
+        content = json.loads(read_text(path, 2048))
+    except (ValueError, RecursionError) as error:
+        raise UserError(f"{path} is not valid JSON ({error}). Mend it, or export it again.") from error
+    return read_tasks(path, content) if isinstance(content, list) else read_coco(path, content)
+
+
+def _from_files(files: list[Path], folder: Path, purpose: Purpose) -> Annotations | None:
+    if len(voc := [file for file in files if file.suffix.lower() == ".xml"]) > 1 or (voc and _is_labels(voc[0].parent)):
+        return read_voc(_of_split(_voc_splits(voc, folder), purpose, folder), folder)
+    if len(kept := [file for file in files if not file.name.startswith(("captions_", "person_keypoints_"))]) == 1:
+        return (
+            _from_file(kept[0], purpose) if kept[0].suffix.lower() in {".json", ".xml", *TABLES} else _refuse(kept[0])
+        )
+    by_split = {_split_of(file): [file] for file in kept}
+    if "" not in by_split and len(by_split) == len(kept):
+        return next((_from_file(file, "train") for file in _of_split(by_split, purpose, folder)), [])
+    raise UserError(
+        f"{folder} has several files of labels, such as {files[0]} and {files[-1]}. Name the one that you mean; "
+        f"a file for each image is read only as YOLO or Pascal VOC. {FORMS}"
+    )
+
+
+def _refuse(file: Path) -> NoReturn:
+    raise UserError(f"{file} holds labels in a form that edgecaps does not read. {FORMS}")
+
+
+def _of_split(parts: dict[str, list[Item]], purpose: Purpose, data: Path) -> list[Item]:
+    if not all(name.lower() in SPLITS for name in parts):
+        return [] if purpose == "val" else [item for part in parts.values() for item in part]
+    return parts.get(choose_split(parts, purpose, data) or "", [])
+
+
+def _split_of(file: Path) -> str:
+    return next((word for word in re.findall("[a-z]+", file.stem.lower()) if word in SPLITS), "")
+
+
+def _voc_splits(files: list[Path], folder: Path) -> dict[str, list[Path]]:
+    """By ImageSets/Main/train.txt and its like, or by the folders that they are in."""
+    lists = [file for file in sorted(folder.glob("ImageSets/Main/*.txt")) if file.stem.lower() in SPLITS]
+    splits: dict[str, list[Path]] = {}
+    for listed in lists:
+        stems = {Path(line.strip()).name for line in read_text(listed, 1024).splitlines()}
+        splits[listed.stem] = [file for file in files if file.stem in stems]
+    for file in [] if lists else files:
+        splits.setdefault(file.parent.name, []).append(file)
+    return splits
+
+
+def _label_files(folder: Path) -> list[Path]:
+    """Beside the images, in a folder of annotations or in class folders. Splits are looked at later."""
+    own = [file for file in sorted(folder.iterdir()) if file.is_file() and not is_junk(file.name)]
+    images = {file.stem for file in own if is_image(file)}
+    files = [file for file in own if _looks_like_labels(file, images)]
+    for part in subfolders(folder):
+        if _is_labels(part):
+            files += [file for file in files_under(part) if not is_image(file)]
+        elif part.name.lower() not in SPLITS:
+            beside = [file for ending in ("xml", "json", "txt") for file in sorted(part.glob(f"[!.]*.{ending}"))]
+            is_nested = len(subfolders(folder)) == 1 and part.name.lower() not in _FOLDERS_OF_IMAGES
+            files += [] if is_nested else [file for file in beside if _BOXES_BESIDE.search(_beginning(file) + "\n")]
+    return files
+
+
+def _is_labels(folder: Path) -> bool:
+    return re.fullmatch(r"ann(otations?|ots?|s)?|labels?|xmls?", folder.name.lower()) is not None
+
+
+def _looks_like_labels(file: Path, images: set[str]) -> bool:
+    suffix = file.suffix.lower()
+    if suffix in {".tfrecord", ".record"}:
+        return True
+    if suffix not in {".json", ".jsonl", ".ndjson", ".xml", *TABLES} or file.name.lower().startswith("readme"):
+        return False
+    return file.stem in images or "annotation" in file.name.lower() or bool(_NAMES_AN_IMAGE.search(_beginning(file)))
+
+
+def _beginning(file: Path) -> str:
+    """Enough to find ASCII words in, whatever its encoding."""
+    with file.open("rb") as content:
+        return content.read(2**24).replace(b"\0", b"").decode("latin-1")
+
+
+def _has_class_folders(folder: Path, files: list[Path]) -> bool:
+    """They say the classes themselves, so a list of the images beside them is not needed, unless it has boxes."""
+    names = {part.name.lower() for part in subfolders(folder) if not _is_labels(part)} - _FOLDERS_OF_IMAGES
+    splits = split_folders(folder)
+    is_sorted = any(len(subfolders(folder / split)) > 1 for split in splits) if splits else len(names) > 1
+    return is_sorted and all(file.parent == folder and not _MENTIONS_BOXES.search(_beginning(file)) for file in files)

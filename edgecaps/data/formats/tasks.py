@@ -1,0 +1,93 @@
+"""JSON that is a list of images with their boxes or classes: Label Studio's, and Create ML's."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from edgecaps.data.dataset import class_name
+from edgecaps.data.formats.boxes import Picture, around, in_fractions, turned
+from edgecaps.data.formats.finder import ImageFinder
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.imaging.images import IMAGE_SUFFIXES, DamagedImage
+from edgecaps_runtime.types import Box
+
+log = logging.getLogger(__name__)
+
+_WHOLE_IMAGE = (0.0, 0.0, 1.0, 1.0)
+
+
+def read_tasks(path: Path, tasks: list[Any]) -> list[Picture]:
+    """Of several people's annotations of one image, the last counts."""
+    find, pictures = ImageFinder(path), {}
+    for number, task in enumerate(tasks, 1):
+        try:
+            image = find(next(value for value in task.get("data", task).values() if _is_image(value)))
+            if (boxes := _boxes(task, image)) is not None:
+                pictures[image] = Picture(image, boxes)
+        except (ValueError, KeyError, TypeError, AttributeError, StopIteration, DamagedImage) as error:
+            raise UserError(
+                f"Entry {number} of {path} is not an image with boxes or one class, as Label Studio or Create ML "
+                f"write it ({str(error) or 'it names no image'}). Mend it, or export the labels as COCO."
+            ) from error
+    if unlabelled := sum(task.get("annotations") == [] for task in tasks if "data" in task):
+        log.warning("%d images of %s were never labelled, and are left out.", unlabelled, path)
+    if not any(image.is_file() for image in pictures):
+        raise UserError(f"The images of {path} were not found. Put them beside it, or in a folder there.")
+    return list(pictures.values())
+
+
+def _is_image(value: object) -> bool:
+    return isinstance(value, str) and any(part.lower().endswith(tuple(IMAGE_SUFFIXES)) for part in value.split("?"))
+
+
+def _boxes(task: dict[str, Any], image: Path) -> list[tuple[Box, str | None]] | None:
+    """None if nobody has labelled it."""
+    if "data" in task:
+        done = [annotation for annotation in task["annotations"] if not annotation.get("was_cancelled")]
+        values = [result | result["value"] for result in done[-1]["result"] if "value" in result] if done else None
+    elif "annotations" in task:
+        return [(_create_ml_box(note["coordinates"], image), class_name(note["label"])) for note in task["annotations"]]
+    else:
+        values = list(_flat_values(task))
+    if values is None:
+        return None
+    shapes = [value for value in values if "choices" not in value and "text" not in value]
+    return [(_box(value) if shapes else _WHOLE_IMAGE, _label(value)) for value in shapes or values]
+
+
+def _flat_values(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
+    """JSON-MIN has each control's values under that control's name."""
+    for name, value in task.items():
+        if isinstance(value, list) and all(isinstance(item, dict) for item in value):
+            yield from value
+        elif isinstance(value, dict):
+            yield value
+        elif name in {"choice", "choices", "label", "class"}:
+            yield {"choices": [value]}
+
+
+def _box(value: dict[str, Any]) -> Box:
+    """Label Studio counts in percent, and turns a box about its top left corner."""
+    if "points" in value:
+        return around(*([float(point[axis]) / 100 for point in value["points"]] for axis in (0, 1)))
+    x, y, width, height = (float(value[name]) / 100 for name in ("x", "y", "width", "height"))
+    if not value.get("rotation"):
+        return around([x, x + width], [y, y + height])
+    aspect = float(value["original_width"]) / float(value["original_height"])
+    x1, y1, x2, y2 = turned(
+        (x * aspect, y, (x + width) * aspect, y + height), float(value["rotation"]), (x * aspect, y)
+    )
+    return x1 / aspect, y1, x2 / aspect, y2
+
+
+def _label(value: dict[str, Any]) -> str:
+    names = [name for key, own in value.items() if key.endswith(("labels", "choices")) for name in own]
+    if len(names) != 1:
+        raise ValueError(f"something in it has {len(names)} labels")
+    return class_name(str(names[0]))
+
+
+def _create_ml_box(place: dict[str, Any], image: Path) -> Box:
+    x, y, width, height = (float(place[name]) for name in ("x", "y", "width", "height"))
+    return in_fractions((x - width / 2, y - height / 2, x + width / 2, y + height / 2), image)

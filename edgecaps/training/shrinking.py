@@ -1,0 +1,37 @@
+"""From a batch of HR images to the crops that a camera would give of them."""
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from edgecaps.config.training import Settings
+from edgecaps.model.resampling import Resize
+from edgecaps.training.codec import codec_augment
+
+
+class Shrinker(nn.Module):
+    """With a range of sizes, each batch holds the smallest and one other, both enlarged to the model's input.
+
+    The smallest is the hardest, and the HR images already teach the largest.
+    """
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        steps, frames, self._wear = settings.sizes, settings.frames, settings.wear
+        self._smallest_share = settings.smallest_share
+        self._down = nn.ModuleList(Resize(settings.hr, size, frames, eight_bit=True) for size in steps)
+        self._up = nn.ModuleList(Resize(size, settings.vlr.largest, frames, eight_bit=True) for size in steps)
+
+    def forward(self, images: Tensor, rng: np.random.Generator, generator: torch.Generator) -> Tensor:
+        if len(self._down) == 1 or len(images) == 1:
+            return self._through(0, images, generator)
+        order = torch.rand(len(images), generator=generator, device=images.device).argsort()
+        smallest, others = images.index_select(0, order).tensor_split([max(int(self._smallest_share * len(images)), 1)])
+        step = int(rng.integers(1, len(self._down)))
+        crops = torch.cat([self._through(0, smallest, generator), self._through(step, others, generator)])
+        return crops.index_select(0, order.argsort())
+
+    def _through(self, step: int, images: Tensor, generator: torch.Generator) -> Tensor:
+        small = self._down[step](images)
+        crops: Tensor = self._up[step](codec_augment(small, self._wear, generator) if self._wear else small)
+        return crops

@@ -1,0 +1,116 @@
+"""Which file an output writes to: its own name, or a new one every so often, within a disk budget."""
+
+import itertools
+import os
+import threading
+import time
+from collections import deque
+from contextlib import suppress
+from pathlib import Path
+
+from edgecaps_runtime.system.files import write_bytes
+from edgecaps_runtime.types import Frame
+
+LARGEST_SHARE = 0.2  # of the budget, for all open files together: only a closed one can be deleted
+SYNC_SECONDS = 3.0  # the most that a power cut loses
+
+
+def new_timed_file(path: Path, moment: float) -> Path:
+    """Make NAME-20261225T093000Z.EXT, under a name that no file has yet."""
+    stem = f"{path.stem}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime(moment))}"
+    names = (path.with_stem(stem + f"_{number:03}" * (number > 1)) for number in itertools.count(1))
+    while True:
+        with suppress(FileExistsError):
+            (timed := next(names)).touch(exist_ok=False)
+            return timed
+
+
+def unused(path: Path) -> Path:
+    return new_timed_file(path, time.time()) if path.exists() else path
+
+
+class Rotation:
+    """Shared by a run's outputs. A hidden list beside each names the files that it wrote, in this run or before."""
+
+    def __init__(self, seconds: float, max_bytes: float | None) -> None:
+        self.seconds, self._max_bytes = seconds, max_bytes
+        self._written: dict[Path, deque[Path]] = {}  # for each output, the oldest first
+        self._sizes: dict[Path, int] = {}
+        self._lock = threading.Lock()
+
+    def add_output(self, path: Path) -> None:
+        names = _list_of(path).read_bytes().split(b"\0") if _list_of(path).is_file() else []
+        files = (path.parent / os.path.basename(os.fsdecode(name)) for name in names)
+        self._written[path] = deque(file for file in files if file.is_file() and file.name.startswith(path.stem))
+
+    def is_full(self, file: Path) -> bool:
+        return self._max_bytes is not None and _size(file) > LARGEST_SHARE * self._max_bytes / len(self._written)
+
+    def begin(self, path: Path, moment: float) -> Path:
+        """The output's next file, once its last is closed. Room is made for all the open ones to fill."""
+        with self._lock:
+            own = self._written[path]
+            own.append(new_timed_file(path, moment))
+            if self._max_bytes is not None:
+                self._make_room((1 - 1.25 * LARGEST_SHARE) * self._max_bytes)  # a file ends a little past its share
+            write_bytes(_list_of(path), b"\0".join(os.fsencode(file.name) for file in own))
+            return own[-1]
+
+    def _make_room(self, allowed: float) -> None:
+        closed = [file for own in self._written.values() for file in list(own)[:-1]]
+        self._sizes = {file: self._sizes.get(file) or _size(file) for file in closed}
+        total = sum(self._sizes.values())
+        while total > allowed:
+            own = min((own for own in self._written.values() if len(own) > 1), key=lambda own: _modified(own[0]))
+            total -= self._sizes.pop(own[0])
+            own.popleft().unlink(missing_ok=True)
+
+
+class OutputFiles:
+    """One output's files. Ask `is_due` before each frame, and `begin` the next file if it is."""
+
+    def __init__(self, path: Path, *, keeps: bool = False, rotation: Rotation | None = None) -> None:
+        """With `keeps`, a file that is there already stays, and a new one gets a timed name."""
+        self.path, self._keeps, self._rotation = path, keeps, rotation
+        self._file: Path | None = None
+        self._began, self._moment, self._period, self._synced = time.time(), 0.0, 0.0, time.monotonic()
+        if rotation:
+            rotation.add_output(path)
+
+    def is_due(self, frame: Frame) -> bool:
+        if not (rotation := self._rotation):
+            return self._file is None
+        # A file's frames come faster than they were filmed, and those of several files do not keep step.
+        self._moment = frame.clock if frame.live else max(self._began + frame.time, self._moment)
+        return self._file is None or self._moment // rotation.seconds != self._period or rotation.is_full(self._file)
+
+    def begin(self) -> Path:
+        if self._rotation:
+            self._file, self._period = (
+                self._rotation.begin(self.path, self._moment),
+                self._moment // self._rotation.seconds,
+            )
+        else:
+            self._file = unused(self.path) if self._keeps else self.path
+        return self._file
+
+    def sync(self) -> None:
+        """Now and then, have the system put what was written on the disk."""
+        if time.monotonic() - self._synced > SYNC_SECONDS and self._file and self._file.is_file():
+            with self._file.open("rb") as file:
+                os.fsync(file.fileno())
+            self._synced = time.monotonic()
+
+
+def _list_of(path: Path) -> Path:
+    return path.with_name(f".{path.name}.written")
+
+
+def _size(file: Path) -> int:
+    with suppress(FileNotFoundError):  # someone has moved it to keep it
+        return file.stat().st_size
+    return 0
+
+
+def _modified(file: Path) -> float:
+    return file.stat().st_mtime if file.exists() else 0.0

@@ -1,0 +1,51 @@
+"""Saying once when a camera's objects are not of the size that the model was trained for."""
+
+import logging
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+
+from edgecaps_runtime.imaging.cropping import reframe
+from edgecaps_runtime.inference.metadata import Framing
+from edgecaps_runtime.types import Result, Size
+
+log = logging.getLogger(__name__)
+
+EVERY = 5  # frames
+ENOUGH, FEWEST = 300, 20  # boxes to judge by while it runs, and when it ends
+LARGER, SMALLER = 1.25, 0.8  # times the ends of the model's range, within which little is lost
+
+
+class SizeCheck:
+    def __init__(self, sizes: Sequence[Size], framing: Framing) -> None:
+        self._sides, self._framing = list(map(max, sizes)), framing
+        self._seen: dict[str, list[float]] = defaultdict(list)
+        self._told: set[str] = set()
+
+    def write(self, result: Result) -> None:
+        if result.frame.index % EVERY or (source := result.frame.source_name) in self._told:
+            return
+        boxes = [reframe(found.inner_box, self._framing) for found in result.objects if not found.predicted]
+        self._seen[source] += [max(x2 - x1, y2 - y1) for x1, y1, x2, y2 in boxes]
+        if len(self._seen[source]) >= ENOUGH:
+            self._judge(source, self._seen.pop(source))
+
+    def close(self) -> None:
+        for source, sides in self._seen.items():
+            if len(sides) >= FEWEST:
+                self._judge(source, sides)
+
+    def _judge(self, source: str, sides: list[float]) -> None:
+        low, *_, high = (min(max(round(side), 4), 64) for side in statistics.quantiles(sides, n=10))
+        median, smallest, largest = statistics.median(sides), self._sides[0], self._sides[-1]
+        if median > LARGER * largest:
+            problem = f"the model takes only {largest}, so detail is thrown away"
+        elif median < SMALLER * smallest:
+            problem = f"the model was trained for {smallest} or more, so it will name them poorly"
+        else:
+            return
+        self._told.add(source)
+        wanted = f"{low}-{high}" if low < high else low
+        log.warning(
+            "%s: most crops are about %d pixels, and %s. Train with --vlr %s.", source, round(median), problem, wanted
+        )

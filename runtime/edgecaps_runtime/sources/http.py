@@ -1,0 +1,91 @@
+"""An HTTP address, which may be a stream, a video file or a camera that gives one picture a request."""
+
+import itertools
+import time
+from contextlib import closing, suppress
+
+import av
+
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.sources import STALL_SECONDS, Decoded, Source
+from edgecaps_runtime.sources.capture import Capture, first_frame
+from edgecaps_runtime.sources.opencv import StreamRoute
+from edgecaps_runtime.sources.pyav import FileRoute, open_video
+from edgecaps_runtime.sources.video_file import VideoFile
+from edgecaps_runtime.types import DEFAULT_FPS
+
+SNAPSHOTS_A_SECOND = 5.0
+_FILE_ADVICE = "Download it first: it may be damaged, or need ranges that this server does not give."
+_BARE = {"h264", "hevc"}  # streams without a container, and so without timestamps
+_PICTURES = {"mjpeg", "png", "bmp", "webp", "tiff", "ppm", "pgm"}
+
+
+class SnapshotRoute:
+    name, live, fps = "snapshots", True, SNAPSHOTS_A_SECOND
+
+    def __init__(self, address: str) -> None:
+        self._address = address
+
+    def open(self) -> None:
+        self._due, self._patience = 0.0, 0.0
+
+    def read(self) -> Decoded:
+        """Once it has answered, a small camera may fail a request now and then."""
+        deadline = time.monotonic() + self._patience
+        while True:
+            time.sleep(max(self._due - time.monotonic(), 0))
+            self._due = time.monotonic() + 1 / self.fps
+            try:
+                with closing(FileRoute(self._address)) as picture:
+                    decoded = first_frame(picture)
+            except UserError:
+                if time.monotonic() >= deadline:
+                    raise
+                continue
+            self._patience = STALL_SECONDS
+            return Decoded(decoded.image)
+
+    def close(self) -> None:
+        """Each request has closed its own connection."""
+
+
+class HttpSource:
+    """What the address is shows when it first answers."""
+
+    def __init__(self, name: str, address: str, advice: str) -> None:
+        self.name, self.live, self.fps = name, True, DEFAULT_FPS
+        self._address, self._advice = address, advice
+        self._source: Source | None = None
+
+    def open(self) -> None:
+        source = self._source = self._source or self._identified()
+        source.open()
+        self.live, self.fps = source.live, source.fps
+
+    def read(self) -> Decoded | None:
+        return self._source.read() if self._source else None
+
+    def close(self) -> None:
+        if self._source:
+            self._source.close()
+
+    def _identified(self) -> Source:
+        try:
+            with open_video(self._address) as container:
+                is_picture = container.streams.video[0].codec_context.name in _PICTURES
+                is_snapshot = is_picture and not _has_a_second_frame(container)
+                # A live playlist has a size but no duration, and a live MP4 the duration of its first fragment.
+                is_file = container.duration and ((container.size or 0) > 0 or container.streams.video[0].frames)
+                has_timestamps = not is_picture and container.format.name not in _BARE
+        except UserError as reason:
+            raise UserError(f"Cannot open {self.name} ({reason}). {self._advice}") from None
+        if is_file and not is_snapshot:
+            return VideoFile(self.name, self._address, advice=_FILE_ADVICE)
+        route = SnapshotRoute(self._address) if is_snapshot else StreamRoute(self._address, stamped=has_timestamps)
+        return Capture(self.name, [route], self._advice)
+
+
+def _has_a_second_frame(container: av.container.InputContainer) -> bool:
+    with suppress(av.FFmpegError):  # which is how an answer of no stated length ends
+        return any(packet.size for packet in itertools.islice(container.demux(video=0), 1, 2))
+    return False

@@ -1,0 +1,114 @@
+"""A video file, held to its header: whatever is missing from it is said."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import av
+
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.sources import Decoded, Source
+from edgecaps_runtime.sources.capture import Capture
+from edgecaps_runtime.sources.pyav import FileRoute, is_deep_grey, open_video
+from edgecaps_runtime.sources.timeline import FileTimeline
+
+log = logging.getLogger(__name__)
+
+ADVICE = "It is damaged or not a video; check that it plays."
+SQUARE = 1.1  # pixels that are up to so much wider or higher do no harm
+SHORT_BY = 2.5  # frames, by which a whole file may end before its header's time
+
+
+@dataclass(frozen=True)
+class Header:
+    frames: int | None
+    seconds: float | None
+    pixel_aspect: float
+    is_counted: bool  # else `frames` follows from a rate, which may vary
+    needs_cpu: bool  # only FFmpeg's route stretches and deinterlaces
+
+    @classmethod
+    def of(cls, target: str) -> "Header":
+        with open_video(target) as container:
+            stream = container.streams.video[0]
+            seconds = _seconds(stream) or (len(container.streams) == 1 and _whole_seconds(container)) or None
+            by_rate = round(seconds * stream.average_rate) if seconds and stream.average_rate else None
+            frames = min(filter(None, [stream.frames, by_rate]), default=None)  # an edit list hides some of them
+            is_interlaced = stream.codec_context.field_order > 1
+            aspect, is_counted = float(stream.sample_aspect_ratio or 1), frames == stream.frames
+            return cls(frames, seconds, aspect, is_counted, is_interlaced or is_deep_grey(stream.format))
+
+
+def _seconds(stream: av.VideoStream) -> float | None:
+    if stream.container.format.name == "avi" and stream.frames and stream.time_base:
+        return float(stream.frames * stream.time_base)  # FFmpeg has fitted its duration to the size of the file
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    if end := stream.metadata.get("DURATION"):  # Matroska's, as H:M:S
+        return sum(float(part) * 60**place for place, part in enumerate(reversed(end.split(":")))) - _start(stream)
+    return None
+
+
+def _start(stream: av.VideoStream) -> float:
+    return float((stream.start_time or 0) * (stream.time_base or 0))
+
+
+def _whole_seconds(container: av.container.InputContainer) -> float:
+    return (container.duration or 0) / av.time_base - _start(container.streams.video[0])
+
+
+class VideoFile(Capture):
+    def __init__(self, name: str, target: str, hardware: Sequence[Source] = (), advice: str = ADVICE) -> None:
+        self._target, self._on_cpu = target, FileRoute(target)
+        super().__init__(name, [*hardware, self._on_cpu], advice)
+        self._header: Header | None = None
+
+    def open(self) -> None:
+        try:
+            header = Header.of(self._target)
+        except UserError as reason:
+            raise UserError(f"Cannot open {self.name} ({reason}). {self.advice}") from None
+        if not 1 / SQUARE <= header.pixel_aspect <= SQUARE:
+            log.warning(
+                "%s has non-square pixels, %.2f times as wide as high, so objects are squeezed and may be misnamed. "
+                "Make them square: ffmpeg -i VIDEO -vf scale=iw*sar:ih,setsar=1 square.mp4",
+                self.name,
+                header.pixel_aspect,
+            )
+        self.routes = [self._on_cpu] if header.needs_cpu else self.routes
+        super().open()
+        self._header, self._timeline = header, FileTimeline()
+        self._count, self._time, self._longest, self._has_ended = 0, 0.0, 1 / self.fps, False
+
+    def read(self) -> Decoded | None:
+        decoded = super().read()
+        if decoded is None and self._is_short() and self.route is not self._on_cpu:
+            decoded = self.resume_on_cpu()
+        if decoded is None:
+            self._has_ended = True
+            return None
+        time = self._timeline.time_of(decoded.timestamp, (1 + decoded.lost) / self.fps)
+        self._count, self._time, self._longest = self._count + 1, time, max(self._longest, time - self._time)
+        return decoded
+
+    def close(self) -> None:
+        if self._header and (loss := self._loss(self._header)):
+            log.warning("%s %s. Copy it again, if there is a whole one.", self.name, loss)
+        self._header = None
+        super().close()
+
+    def _is_short(self) -> bool:
+        """A last frame may be shown for long, so the frames must be too few as well."""
+        header = self._header
+        if not header or not header.seconds or (header.frames and self._count >= header.frames):
+            return False
+        return self._time + max(SHORT_BY / self.fps, 1.5 * self._longest) < header.seconds
+
+    def _loss(self, header: Header) -> str | None:
+        is_missing = self._has_ended and header.frames is not None and self._count < header.frames
+        counts = f"{self._count} of its {header.frames} frames" if is_missing else f"{self._count} frames"
+        if self._has_ended and self._is_short():
+            return f"is cut short: it ends after {counts}, at {self._time:.1f} of {header.seconds:.1f} seconds"
+        if self._on_cpu.is_damaged or (is_missing and self.route is not self._on_cpu and header.is_counted):
+            return f"is damaged: {counts} were decoded, and some of them may be smeared"
+        return None

@@ -1,0 +1,101 @@
+"""MQTT with a real broker, near, far and away for a while."""
+
+import json
+import queue
+import socket
+import threading
+import time
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import numpy as np
+from paho.mqtt.client import CallbackAPIVersion, Client
+
+from edgecaps_runtime.sinks import mqtt
+from edgecaps_runtime.types import Change, Frame, Result, TrackedObject
+from tests.helpers import free_port, is_listening, program, running, wait_for
+
+OFFLINE = "home/yard/availability", "offline"
+
+
+@contextmanager
+def broker():
+    """Its port, and all that a subscriber receives."""
+    port, messages, subscribed = free_port(), [], threading.Event()
+    Path("broker.conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\nmax_queued_messages 0\n")
+    with running(program("mosquitto"), "-c", "broker.conf"):
+        wait_for(lambda: is_listening(port))
+        listener = Client(CallbackAPIVersion.VERSION2)
+        listener.on_message = lambda client, data, message: messages.append((message.topic, message.payload.decode()))
+        listener.on_subscribe = lambda *_: subscribed.set()
+        listener.connect("127.0.0.1", port)
+        listener.subscribe("home/yard/#")
+        listener.loop_start()
+        assert subscribed.wait(30)
+        yield port, messages
+        wait_for(lambda: OFFLINE in messages)
+        listener.disconnect()
+        listener.loop_stop()
+
+
+def relay(port, target, seconds):
+    """Pass one connection on, with that delay each way."""
+
+    def receive(source, late):
+        with suppress(OSError):
+            while data := source.recv(2**16):
+                late.put((time.monotonic() + seconds, data))
+        late.put((0, b""))
+
+    def send(late, sink):
+        with suppress(OSError), sink:
+            for due, data in iter(late.get, (0, b"")):
+                time.sleep(max(due - time.monotonic(), 0))
+                sink.sendall(data)
+
+    def connect(server):
+        with server:
+            ends = server.accept()[0], socket.create_connection(("127.0.0.1", target))
+        for source, sink in ends, ends[::-1]:
+            threading.Thread(target=receive, args=(source, late := queue.Queue()), daemon=True).start()
+            threading.Thread(target=send, args=(late, sink), daemon=True).start()
+
+    threading.Thread(target=connect, args=[socket.create_server(("127.0.0.1", port))], daemon=True).start()
+
+
+def named(count):
+    found = [TrackedObject(n, (0, 0, 9, 9), "a", 1, False, 0, None, (0, 0, 9, 9), None) for n in range(count)]
+    return Result(Frame(np.zeros(0), 0, live=True), [], [Change("named", one) for one in found], {})
+
+
+def tracks_in(messages):
+    return [json.loads(payload) for topic, payload in messages if topic == "home/yard/tracks"]
+
+
+def test_each_track_is_named_and_ends(cli, trained, film):
+    with broker() as (port, messages):
+        cli("run", trained, "--source", film.path, "--threshold", 0, "--mqtt", f"mqtt://127.0.0.1:{port}/home/yard")
+    assert ("home/yard/availability", "online") in messages
+    for track in range(1, len(film.actors) + 1):
+        first, *between, last = (message["event"] for message in tracks_in(messages) if message["track"] == track)
+        assert (first, set(between) - {"changed"}, last) == ("named", set(), "ended")
+
+
+def test_the_queue_drains_to_a_far_broker_for_as_long_as_it_makes_progress(monkeypatch):
+    monkeypatch.setattr(mqtt, "PATIENCE", 1.5)
+    with broker() as (port, messages):
+        relay(near := free_port(), port, 0.15)
+        sink = mqtt.Mqtt(f"mqtt://127.0.0.1:{near}/home/yard")
+        sink.write(named(1857))
+        sink.close()
+    assert [message["track"] for message in tracks_in(messages)] == list(range(1857))
+
+
+def test_a_broker_that_returns_to_a_long_queue_gets_all_of_it_and_online():
+    with broker() as (port, messages):
+        sink = mqtt.Mqtt(f"mqtt://127.0.0.1:{(near := free_port())}/home/yard")
+        sink.write(named(10_500))
+        relay(near, port, 0)
+        sink.close()
+    assert len(tracks_in(messages)) == 10_500
+    assert ("home/yard/availability", "online") in messages
