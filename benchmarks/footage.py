@@ -37,7 +37,7 @@ def main(
     data: Annotated[Path, typer.Argument(help="Holds footage/ and sky/.")], work: Path = Path("benchmarks/work")
 ) -> None:
     work.mkdir(parents=True, exist_ok=True)
-    run = Bench(data, work).train(data / "sky", "--vlr 8 --epochs 10")
+    run = Bench(data, work).train(data / "sky", "")
     ours = {scene: edgecaps.evaluate(run, data / scene, loose=scene == SKY, threshold=0) for scene in [*SCENES, SKY]}
     rows = [
         [

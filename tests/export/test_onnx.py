@@ -24,7 +24,7 @@ def test_the_contract_holds_in_bare_onnxruntime(cli, run, precision):
     options.add_session_config_entry("session.x64quantprecision", "1")  # as docs/reference.md says for INT8
     model, session = onnx.load(path), onnxruntime.InferenceSession(path, options)
     about = json.loads(session.get_modelmeta().custom_metadata_map["edgecaps"])
-    assert about.keys() == {"format", "classes", "head", "precision", "threshold", "framing"}
+    assert about.keys() == {"format", "classes", "head", "precision", "threshold", "framing", "frames", "smallest_side"}
     assert about["precision"] == precision
     assert ([entry.version for entry in model.opset_import], model.ir_version) == ([17], 8)
     assert not {node.op_type for node in model.graph.node} & {"Loop", "If", "Scan", "BatchNormalization"}

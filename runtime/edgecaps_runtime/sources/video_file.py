@@ -1,7 +1,9 @@
 """A video file, held to its header: whatever is missing from it is said."""
 
+import itertools
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import av
@@ -34,9 +36,14 @@ class Header:
             seconds = _seconds(stream) or (len(container.streams) == 1 and _whole_seconds(container)) or None
             by_rate = round(seconds * stream.average_rate) if seconds and stream.average_rate else None
             frames = min(filter(None, [stream.frames, by_rate]), default=None)  # an edit list hides some of them
-            is_interlaced = stream.codec_context.field_order > 1
             aspect, is_counted = float(stream.sample_aspect_ratio or 1), frames == stream.frames
-            return cls(frames, seconds, aspect, is_counted, is_interlaced or is_deep_grey(stream.format))
+            return cls(frames, seconds, aspect, is_counted, is_deep_grey(stream.format) or _is_interlaced(container))
+
+
+def _is_interlaced(container: av.container.InputContainer) -> bool:
+    with suppress(av.FFmpegError, ValueError):  # damage is reported by the route that meets it
+        return any(frame.interlaced_frame for frame in itertools.islice(container.decode(video=0), 1))
+    return False
 
 
 def _seconds(stream: av.VideoStream) -> float | None:
