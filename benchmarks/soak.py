@@ -57,7 +57,7 @@ def main(model: Path, length: int = 1_000_000) -> None:
     models, gauge = Models.of(model, "auto"), Gauge(length // 5)
     runner = Runner([Endless()], build_pipeline([CameraTable(source=Endless.name)], models))
     with tempfile.TemporaryDirectory() as folder:
-        crops = TrackCrops(CropFolder(Path(folder), models.recognizer.info.framing, 500))
+        crops = TrackCrops(CropFolder(Path(folder), models.recognizer.info.framing, 500), runner.pipeline.setups)
         outputs = OutputOptions(
             events=f"{folder}/events.jsonl", record=f"{folder}/video.mp4", rotate_minutes=5, max_disk_mb=100, serve="0"
         )

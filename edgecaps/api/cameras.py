@@ -8,9 +8,13 @@ import numpy as np
 from edgecaps.api.detectors import build_detector
 from edgecaps.api.models import Models
 from edgecaps.config.live import CameraTable
-from edgecaps_runtime.analytics.zones import Zone
+from edgecaps.config.regions import ZoneOptions
+from edgecaps_runtime.analytics.lines import Line
+from edgecaps_runtime.analytics.numbers import ReadingRules
+from edgecaps_runtime.analytics.zones import Regions, Zone
 from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.errors import UserError, some
+from edgecaps_runtime.inference.metadata import REJECTED
 from edgecaps_runtime.inference.recognizer import Recognizer
 from edgecaps_runtime.pipeline import Pipeline
 from edgecaps_runtime.tracking.labels import LabelPolicy
@@ -26,10 +30,16 @@ def _setup(options: CameraTable, models: Models) -> CameraSetup:
         raise UserError(
             f"--min-size {smallest:g} is over --max-size {largest:g}, so nothing would be found. Swap them."
         )
-    zones = [Zone(str(z.name), np.array(z.corners, np.float32), z.ignore, z.reading, z.source) for z in options.zones]
+    zones = [_zone(zone, punctuation=options.detector == "glyphs") for zone in options.zones]
+    regions = Regions(zones, [Line(str(line.name), line.start, line.end) for line in options.lines])
     return CameraSetup(
-        build_detector(options, models), _label_policy(options, models.recognizer), zones, (smallest, largest)
+        build_detector(options, models), _label_policy(options, models.recognizer), regions, (smallest, largest)
     )
+
+
+def _zone(zone: ZoneOptions, *, punctuation: bool) -> Zone:
+    rules = ReadingRules(**zone.reading_rules, punctuation=punctuation) if zone.reading else None
+    return Zone(str(zone.name), np.array(zone.corners, np.float32), zone.ignore, rules, zone.count_only)
 
 
 def _label_policy(options: CameraTable, recognizer: Recognizer | None) -> LabelPolicy:
@@ -39,4 +49,4 @@ def _label_policy(options: CameraTable, recognizer: Recognizer | None) -> LabelP
     if foreign := [label for label in options.ignore_label if label not in classes]:
         raise UserError(f"The model has no class {some(foreign)} to ignore. It has: {some(list(classes), 20)}.")
     threshold = recognizer.info.threshold if options.threshold is None else options.threshold
-    return LabelPolicy(classes, threshold, frozenset(options.ignore_label))
+    return LabelPolicy(classes, threshold, frozenset([*options.ignore_label, REJECTED]))

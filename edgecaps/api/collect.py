@@ -81,11 +81,13 @@ def _collect(options: CollectOptions, framing: Framing, models: Models) -> dict[
             _from_class_folders(camera, options, models, folder, observer)
     else:
         runner = build_runner(options, models)
-        crops = queued(runner, TrackCrops(folder, options.per_track), options.out, needs_picture=True)
+        crops = queued(
+            runner, TrackCrops(folder, runner.pipeline.setups, options.per_track), options.out, needs_picture=True
+        )
         watch(runner, OutputOptions(show=options.show), [crops, observer], options.max_frames)
         if busiest := observer.busiest:
-            overview, zones = options.out / OVERVIEW, runner.pipeline.setups[busiest.frame.source].zones
-            write_bytes(overview, cv2.imencode(".jpg", with_coordinates(busiest, zones))[1].tobytes())
+            overview, regions = options.out / OVERVIEW, runner.pipeline.setups[busiest.frame.source].regions
+            write_bytes(overview, cv2.imencode(".jpg", with_coordinates(busiest, regions))[1].tobytes())
     saved = {"crops": folder.saved, "out": str(folder.path), "frame": overview and str(overview)}
     return saved | _sizes(observer.sides)
 
@@ -107,7 +109,8 @@ def _from_class_folders(
         runner = Runner(
             [video_file(str(video))], build_pipeline([camera.model_copy(update={"source": str(video)})], models)
         )
-        crops, before = TrackCrops(folder, options.per_track, parents[0] if parents else None), folder.saved
+        crops = TrackCrops(folder, runner.pipeline.setups, options.per_track, parents[0] if parents else None)
+        before = folder.saved
         sinks = [queued(runner, crops, options.out, needs_picture=True), observer]
         watch(runner, OutputOptions(show=options.show), sinks, options.max_frames)
         if runner.stop.is_set():

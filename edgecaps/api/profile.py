@@ -110,4 +110,6 @@ def _profile_loop(model: Path, options: ProfileOptions) -> dict[str, Any]:
     skipped = WARM_UP_FRAMES if stats.frames > 2 * WARM_UP_FRAMES else 0
     stages = {stage: summarize(list(times)[skipped:]) for stage, times in stats.milliseconds.items()}
     about = {"model": str(models.path), "backend": models.backend_name, "source": stats.feeds[0].source.name}
-    return about | stats.summary() | {"age_ms": stages.pop("age"), "stages_ms": stages}
+    apart = {"age_ms": stages.pop("age"), "wait_ms": stages.pop("wait")}
+    slowest = max(stages, key=lambda stage: stages[stage]["mean"])
+    return about | stats.summary() | apart | {"stages_ms": stages, "slowest_stage": slowest}

@@ -17,11 +17,14 @@ from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sinks import Sink
 from edgecaps_runtime.sinks.console import Console
 from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
-from edgecaps_runtime.sinks.events import STANDARD_OUTPUT, EventLog
+from edgecaps_runtime.sinks.events import EventLog
+from edgecaps_runtime.sinks.line_file import STANDARD_OUTPUT
 from edgecaps_runtime.sinks.mot import MotWriter, mot_files
 from edgecaps_runtime.sinks.queued import Queued
 from edgecaps_runtime.sinks.rotation import OutputFiles, Rotation
 from edgecaps_runtime.sinks.size_check import SizeCheck
+from edgecaps_runtime.sinks.totals import Totals
+from edgecaps_runtime.sinks.tracks import TrackTable
 from edgecaps_runtime.sinks.window import Window
 from edgecaps_runtime.sources.parse import parse_source
 from edgecaps_runtime.system.addresses import shown_names
@@ -34,20 +37,26 @@ VIDEO_ENDINGS = ".mp4", ".mkv", ".mov", ".avi"
 
 def run_live(options: RunOptions) -> dict[str, Any]:
     """What `edgecaps run --json` prints."""
-    if options.as_json and options.events == STANDARD_OUTPUT:
-        raise UserError("--json and --events - both want standard output. Give --events a file.")
+    printed = [options.events, options.tracks].count(STANDARD_OUTPUT)
+    if options.as_json + printed > 1:
+        raise UserError("Only one of --json, --events - and --tracks - can have standard output. Give the rest files.")
+    if options.home_assistant and not options.mqtt:
+        raise UserError("--home-assistant needs its broker. Add: --mqtt mqtt://USER:PASSWORD@HOST")
     with Models.of(options.model, options.backend) as models:
-        runner, sinks = build_runner(options, models), list[Sink]()
+        runner, totals = build_runner(options, models), Totals()
+        sinks: list[Sink] = [totals]
+        for feed in runner.stats.feeds:
+            feed.is_paced = bool(options.serve)
         if models.recognizer:
             sinks.append(SizeCheck(models.recognizer.sizes, models.recognizer.info.framing))
         if options.save_crops:
             framing = models.recognizer.info.framing if models.recognizer else Framing(aspect=1.0)
-            crops = TrackCrops(CropFolder(options.save_crops, framing, options.max_crops_mb))
+            crops = TrackCrops(CropFolder(options.save_crops, framing, options.max_crops_mb), runner.pipeline.setups)
             sinks.append(queued(runner, crops, options.save_crops, needs_picture=True))
-        if not (options.as_json or options.events or options.serve or options.mqtt):
+        if not (options.as_json or printed or options.events or options.serve or options.mqtt):
             sinks.append(queued(runner, Console(), "Standard output"))
         summary = watch(runner, options, sinks, options.max_frames).summary()
-    return summary | {"backend": models.backend_name}
+    return summary | {"backend": models.backend_name} | totals.to_json()
 
 
 def build_runner(options: PipelineOptions, models: Models) -> Runner:
@@ -61,7 +70,8 @@ def build_runner(options: PipelineOptions, models: Models) -> Runner:
 def watch(runner: Runner, outputs: OutputOptions, sinks: Sequence[Sink] = (), max_frames: int | None = None) -> Stats:
     """Run to the end, writing to the `outputs` and to more `sinks`, and close them all."""
     with ExitStack() as stack:
-        opened = [stack.enter_context(closing(sink)) for sink in itertools.chain(sinks, _open(outputs, runner))]
+        every = itertools.chain(sinks, _open(outputs, runner, stack))
+        opened = [stack.enter_context(closing(sink)) for sink in every]
         return runner.run(opened, max_frames)
 
 
@@ -69,41 +79,46 @@ def queued(runner: Runner, sink: Sink, name: object, *, needs_picture: bool = Fa
     return Queued(sink, str(name), runner.stop, needs_picture=needs_picture)
 
 
-def _open(outputs: OutputOptions, runner: Runner) -> Iterator[Sink]:
-    count, recognizer = len(runner.sources), runner.pipeline.recognizer
-    zones = [zone for setup in runner.pipeline.setups for zone in setup.zones]
+def _open(outputs: OutputOptions, runner: Runner, stack: ExitStack) -> Iterator[Sink]:
+    count, classes = len(runner.sources), runner.pipeline.recognizer.classes if runner.pipeline.recognizer else ()
+    regions = [setup.regions for setup in runner.pipeline.setups]
     recordings = _for_each_source(_checked_video_name(outputs.record), count) if outputs.record else []
-    tracks = _for_each_source(outputs.mot, count) if outputs.mot else []
-    files = [*recordings, *(file for path in tracks for file in mot_files(path)), *filter(None, [outputs.events])]
-    _check_files(files, [source.name for source in runner.sources])
+    truths = _for_each_source(outputs.mot, count) if outputs.mot else []
+    files = [*recordings, *(file for path in truths for file in mot_files(path)), outputs.events, outputs.tracks]
+    _check_files(list(filter(None, files)), [source.name for source in runner.sources])
     rotation = _rotation(outputs)
     if outputs.show:
-        yield Window(runner.stop, zones)
+        yield Window(runner.stop, regions)
     if outputs.serve:
-        from edgecaps_runtime.web.server import WebServer
+        from edgecaps_runtime.web.live import LivePage
 
-        yield WebServer(outputs.serve, outputs.token, runner.stats, zones)
+        yield LivePage(outputs.serve, outputs.token, runner.stats, regions)
     if outputs.mqtt:
+        from edgecaps_runtime.sinks.home_assistant import HomeAssistant
         from edgecaps_runtime.sinks.mqtt import Mqtt
+        from edgecaps_runtime.system.broker import Broker
 
-        yield Mqtt(outputs.mqtt)
-    if outputs.events:
-        events = OutputFiles(outputs.events, rotation=None if _is_stream(outputs.events) else rotation)
-        name = "Standard output" if outputs.events == STANDARD_OUTPUT else outputs.events
-        yield queued(runner, EventLog(events, append=outputs.append), name)
+        broker = stack.enter_context(closing(Broker(outputs.mqtt)))
+        yield Mqtt(broker)
+        if outputs.home_assistant:
+            yield HomeAssistant(broker, runner.stats.feeds, regions, classes)
+    for path, kind in (outputs.events, EventLog), (outputs.tracks, TrackTable):
+        if path:
+            lines = kind(OutputFiles(path, rotation=None if _is_stream(path) else rotation), append=outputs.append)
+            yield queued(runner, lines, "Standard output" if path == STANDARD_OUTPUT else path)
     if recordings:
         from edgecaps_runtime.sinks.recording import Recording
 
         videos = [OutputFiles(path, keeps=outputs.append, rotation=rotation) for path in recordings]
-        yield queued(runner, Recording(videos, zones), outputs.record, needs_picture=True)
-    for number, path in enumerate(tracks):
-        yield MotWriter(path, number, recognizer.classes if recognizer else (), keeps=outputs.append)
+        yield queued(runner, Recording(videos, regions), outputs.record, needs_picture=True)
+    for number, path in enumerate(truths):
+        yield MotWriter(path, number, classes, keeps=outputs.append)
 
 
 def _rotation(outputs: OutputOptions) -> Rotation | None:
     if not (outputs.rotate_minutes or outputs.max_disk_mb):
         return None
-    if not outputs.record and (not outputs.events or _is_stream(outputs.events)):
+    if all(not path or _is_stream(path) for path in (outputs.record, outputs.events, outputs.tracks)):
         log.warning("There is nothing to rotate. Add --events FILE or --record FILE.")
     return Rotation(60 * (outputs.rotate_minutes or 60), outputs.max_disk_mb and outputs.max_disk_mb * 2**20)
 

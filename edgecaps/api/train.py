@@ -11,7 +11,7 @@ from edgecaps.data.dataset import Dataset, classes_of
 from edgecaps.data.load import FOOTAGE_FRAMING, find_footage, is_named, load_data
 from edgecaps.data.stats import dataset_stats
 from edgecaps.run_folder import RunFolder, claimed, new_run, newest_run
-from edgecaps.training.artifacts import finish_run
+from edgecaps.training.artifacts import finish_run, validate
 from edgecaps.training.data import TrainingData, check_classes, check_head, prepare
 from edgecaps.training.defaults import FOOTAGE_FRAMES, choose_settings, without_idle_losses
 from edgecaps.training.distributed import DistributedContext, distributed_context
@@ -92,10 +92,14 @@ def train_model(options: TrainOptions) -> Trained:
             run.write_record(record)
         try:
             trainer.fit(run)
+            outcome = context.from_leader(validate(trainer, data) if context.rank == 0 else {})
+            objective = trainer.refitted()
         except KeyboardInterrupt:
             log.warning("Stopped. Go on with: edgecaps train --resume --out %s", run.path)
             raise
-        outcome = context.from_leader(finish_run(run, trainer, data) if context.rank == 0 else {})
+        if context.rank == 0:
+            finish_run(run, objective, data, trainer.history, outcome)
+        context.from_leader(None)  # so that the run is whole when any process returns
     return Trained(run.path, run.model, outcome)
 
 

@@ -9,7 +9,20 @@ from typing import Annotated, Any
 
 import typer
 
-from edgecaps.cli import calibrate, collect, demo, doctor, enroll, evaluate, export, predict, profile, run, train
+from edgecaps.cli import (
+    calibrate,
+    collect,
+    demo,
+    doctor,
+    enroll,
+    evaluate,
+    export,
+    predict,
+    profile,
+    review,
+    run,
+    train,
+)
 from edgecaps.cli.flags import with_flags
 from edgecaps.cli.secrets import RedactingGroup
 from edgecaps.progress import console
@@ -34,6 +47,7 @@ COMMANDS: dict[str, Callable[[Any], None]] = {
     "predict": predict.predict,
     "profile": profile.profile,
     "collect": collect.collect,
+    "review": review.review,
     "calibrate": calibrate.calibrate,
     "enroll": enroll.enroll,
     "doctor": doctor.doctor,
@@ -62,6 +76,7 @@ class _Messages(logging.Handler):
 
 
 def _show_logs() -> None:
+    logging.getLogger("waitress").setLevel(logging.ERROR)  # it warns of every request that has to wait
     for package in "edgecaps", "edgecaps_export", "edgecaps_calibration", "edgecaps_runtime":
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [_Messages()], False

@@ -19,4 +19,4 @@ def collect(options: CollectOptions) -> None:
     if figures["frame"]:
         print(f"A frame with coordinates, for placing zones: {figures['frame']}")
     if (out / UNSORTED).exists():
-        print(f"Move each folder in {out / UNSORTED} into {out / 'CLASS'}, then run: edgecaps train {out}")
+        print(f"Label them with: edgecaps review {out}")

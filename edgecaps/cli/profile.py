@@ -56,5 +56,7 @@ def _print_models(figures: dict[str, Any]) -> None:
 
 def _print_loop(loop: dict[str, Any]) -> None:
     print("\n{model} on {source}: {fps} frames a second, {dropped} of {frames} dropped".format(**loop))
-    stages = loop["stages_ms"] | {"age at result": loop["age_ms"]}
+    waiting = {"waiting for the camera": loop["wait_ms"]} if loop["wait_ms"]["mean"] else {}
+    stages = loop["stages_ms"] | waiting | {"age at result": loop["age_ms"]}
     print_table(["ms a frame", "mean", *_TIMES], [[name, f"{t['mean']:.3f}", *_times(t)] for name, t in stages.items()])
+    print(f"The slowest stage is {loop['slowest_stage']}.")

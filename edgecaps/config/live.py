@@ -1,6 +1,6 @@
 """The options of the commands that watch video."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field
 
@@ -17,10 +17,12 @@ from edgecaps.config.options import (
     Table,
     Text,
 )
-from edgecaps.config.regions import TypedBox, ZoneOptions
+from edgecaps.config.regions import LineOptions, RegionOptions, TypedBox, ZoneOptions
 from edgecaps_runtime.errors import UserError
 
-MAX_SOURCES = 64
+Region = TypeVar("Region", bound=RegionOptions)
+
+MAX_SOURCES, MAX_REGIONS = 64, 1000
 _SOURCE = (
     "A camera index, /dev/videoN, csi://N, an rtsp:// or http:// address, a GStreamer pipeline, "
     "a video or a folder of frames. Repeat for several."
@@ -28,6 +30,7 @@ _SOURCE = (
 
 MaxFrames = Annotated[int | None, Field(ge=1), Flag("Stop after so many frames in all.")]
 Show = Annotated[bool, Flag("Open a window; q closes it.")]
+Token = Annotated[Text | None, Flag("Needed to serve beyond this machine.", envvar="EDGECAPS_TOKEN")]
 MaxCropsMb = Annotated[float, Field(ge=0), Flag("Stop saving crops when their folder is this large.")]
 
 
@@ -59,6 +62,7 @@ class CameraOptions(Options):
     ] = None
     ignore_label: Annotated[Several[Text], Flag("Never report this class.", "NAME")] = []
     zones: list[ZoneOptions] = []
+    lines: list[LineOptions] = []
 
 
 class CameraTable(CameraOptions, Table):
@@ -90,8 +94,8 @@ class CamerasOptions(CameraOptions, CommandOptions):
         tables = tables or [CameraTable(source=default_source)]
         if len(tables) > MAX_SOURCES:
             raise UserError(f"{len(tables)} sources are past the limit of {MAX_SOURCES}. Start several runs.")
-        if stray := next((zone for zone in self.zones if (zone.source or 0) >= len(tables)), None):
-            raise UserError(f"A zone is for source {stray.source}, which is not there. They count from 0.")
+        if strays := [own.source for own in [*self.zones, *self.lines] if (own.source or 0) >= len(tables)]:
+            raise UserError(f"A zone or a line is for source {strays[0]}, which is not there. They count from 0.")
         return [self._completed(table, position) for position, table in enumerate(tables)]
 
     def _completed(self, table: CameraTable, position: int) -> CameraTable:
@@ -101,16 +105,24 @@ class CamerasOptions(CameraOptions, CommandOptions):
             inherited |= {} if table.detector == "yolo" else {"detector_class": [], "tile_size": None}
             inherited |= {"detector_model": None} if self.detector in {"yolo", "learned"} - {table.detector} else {}
         own = {name: value for name, value in table.given().items() if name == "source" or name not in self._flags}
-        zones = [
-            zone.model_copy(update={"name": zone.name or f"zone {number}", "source": position})
-            for number, zone in enumerate([*self.zones, *table.zones], 1)
-            if number > len(self.zones) or zone.source in (None, position)
-        ]
-        if any(zone.source is not None for zone in table.zones):
-            raise UserError("A zone under [[cameras.zones]] is that camera's already. Take out its source.")
-        if len({zone.name for zone in zones}) < len(zones):
-            raise UserError("Two zones of one camera have the same name. Give each its own.")
-        return table.model_copy(update=inherited | own | {"zones": zones})
+        zones = _regions("zone", self.zones, table.zones, position)
+        lines = _regions("line", self.lines, table.lines, position)
+        if len(zones) + len(lines) > MAX_REGIONS:
+            raise UserError(f"A camera's zones and lines are past the limit of {MAX_REGIONS:,}. Take some out.")
+        if len({region.name for region in [*zones, *lines]}) < len(zones) + len(lines):
+            raise UserError("Two zones or lines of one camera have the same name. Give each its own.")
+        return table.model_copy(update=inherited | own | {"zones": zones, "lines": lines})
+
+
+def _regions(kind: str, shared: list[Region], own: list[Region], position: int) -> list[Region]:
+    """Those of the camera at `position`, each with a name."""
+    if any(region.source is not None for region in own):
+        raise UserError(f"A {kind} under [[cameras.{kind}s]] is that camera's already. Take out its source.")
+    return [
+        region.model_copy(update={"name": region.name or f"{kind} {number}"})
+        for number, region in enumerate([*shared, *own], 1)
+        if region.source in (None, position)
+    ]
 
 
 class PipelineOptions(CamerasOptions):
@@ -123,21 +135,27 @@ class PipelineOptions(CamerasOptions):
 
 class OutputOptions(Options):
     events: Annotated[File | None, Flag("A line a frame; - is standard output.", "FILE.jsonl")] = None
-    append: Annotated[bool, Flag("Replace nothing: add to the events, and give a new recording a timed name.")] = False
+    append: Annotated[bool, Flag("Replace nothing: add to the events and tracks, and time a new recording's name.")] = (
+        False
+    )
     rotate_minutes: Annotated[
-        float | None, Field(ge=0.001, le=10**6), Flag("Begin new events and recordings so often, under timed names.")
+        float | None,
+        Field(ge=0.001, le=10**6),
+        Flag("Begin new events, tracks and recordings so often, under timed names."),
     ] = None
     max_disk_mb: Annotated[
         float | None, Field(ge=0.1, le=10**9), Flag("Rotate, and delete the oldest of those files to stay within this.")
     ] = None
     record: Annotated[File | None, Flag("Write the annotated video.", "FILE.mp4")] = None
+    tracks: Annotated[File | None, Flag("A row for each finished track.", "FILE.csv")] = None
     mot: Annotated[
         File | None, Flag("Write the tracks as MOTChallenge truth; a .zip is what CVAT imports.", "FILE")
     ] = None
     show: Show = False
     serve: Annotated[Text | None, Flag("A live page, /metrics and /healthz.", "[HOST:]PORT")] = None
-    token: Annotated[Text | None, Flag("Needed to serve beyond this machine.", envvar="EDGECAPS_TOKEN")] = None
+    token: Token = None
     mqtt: Annotated[Text | None, Flag("mqtt://[USER:PASSWORD@]HOST[:PORT][/PREFIX]", "URL")] = None
+    home_assistant: Annotated[bool, Flag("With --mqtt: counts and readings appear there as sensors.")] = False
     save_crops: Annotated[File | None, Flag("Keep a few crops of each track.", "DIR")] = None
     max_crops_mb: MaxCropsMb = 500
 
@@ -156,6 +174,14 @@ class CollectOptions(PipelineOptions):
     per_track: Annotated[int, Field(ge=1, le=1000), Flag("The most crops of one track.")] = 6
     max_crops_mb: MaxCropsMb = 500
     show: Show = False
+
+
+class ReviewOptions(Options):
+    crops: Annotated[File, Flag("What `collect` or --save-crops saved.", "CROPS", argument=True)]
+    model: Annotated[File | None, Flag("Fill in this model's guesses, and show the least sure first.")] = None
+    backend: Backend = "auto"
+    serve: Annotated[Text, Flag("Where the page is.", "[HOST:]PORT")] = "8081"
+    token: Token = None
 
 
 class ProfileOptions(PipelineOptions):

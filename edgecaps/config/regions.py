@@ -1,4 +1,4 @@
-"""Boxes and zones, as users write them."""
+"""Boxes, zones and lines, as users write them."""
 
 import math
 from typing import Annotated, Any
@@ -35,18 +35,65 @@ def _parse_polygon(given: Any) -> list[tuple[float, float]]:
     return points
 
 
+def _parse_point(given: Any) -> tuple[float, float]:
+    try:
+        x, y = map(float, given.split(",") if isinstance(given, str) else given)
+    except (ValueError, TypeError):
+        x = y = math.nan
+    if not (abs(x) < MAX_COORDINATE and abs(y) < MAX_COORDINATE):
+        raise ValueError("a point is x and y in pixels. Write: [70, 0]")
+    return x, y
+
+
+def _parse_range(given: Any) -> tuple[float, float]:
+    try:
+        low, high = map(float, given if isinstance(given, list | tuple) else ())
+    except (ValueError, TypeError):
+        low = high = math.nan
+    if not low <= high:
+        raise ValueError("a range is the lowest and the highest value. Write: [-30, 50]")
+    return low, high
+
+
 TypedBox = Annotated[Box, PlainValidator(parse_box)]
+Point = Annotated[tuple[float, float], PlainValidator(_parse_point)]
+READING_KEYS = "digits", "decimals", "unit", "device_class", "range", "only_rises", "max_rate", "settle"
 
 
-class ZoneOptions(Table):
+class RegionOptions(Table):
+    name: Text | None = None
+    source: Annotated[int | None, Field(ge=0)] = None  # the position of the one source that it is for
+
+
+class LineOptions(RegionOptions):
+    title = "lines"
+
+    start: Annotated[Point, Field(alias="from")]
+    end: Annotated[Point, Field(alias="to")]
+
+    @model_validator(mode="after")
+    def _check(self) -> "LineOptions":
+        if math.dist(self.start, self.end) < 1:
+            raise ValueError("a line's from and to are the same point. Move one")
+        return self
+
+
+class ZoneOptions(RegionOptions):
     title = "zones"
 
-    name: Text | None = None
     box: TypedBox | None = None
     polygon: Annotated[list[tuple[float, float]], PlainValidator(_parse_polygon)] | None = None
     ignore: bool = False
+    count_only: bool = False
     reading: bool = False
-    source: Annotated[int | None, Field(ge=0)] = None  # the position of the one source that it is for
+    digits: Annotated[int | None, Field(ge=1)] = None
+    decimals: Annotated[int | None, Field(ge=0, le=30)] = None
+    unit: Text | None = None
+    device_class: Text | None = None
+    range: Annotated[tuple[float, float], PlainValidator(_parse_range)] | None = None
+    only_rises: bool = False
+    max_rate: Annotated[float | None, Field(gt=0)] = None
+    settle: Annotated[float | None, Field(ge=0, le=3600)] = None
 
     @model_validator(mode="after")
     def _check(self) -> "ZoneOptions":
@@ -54,6 +101,10 @@ class ZoneOptions(Table):
             raise ValueError("a zone needs either box = [x1, y1, x2, y2] or polygon = [[x, y], ...]")
         if self.ignore and self.reading:
             raise ValueError("a zone that is ignored has no reading. Take out one of the two")
+        if self.count_only and (self.ignore or self.reading):
+            raise ValueError("a zone that only counts is not ignored and has no reading. Take out one of the two")
+        if self.reading_rules and not self.reading:
+            raise ValueError(f"{', '.join(self.reading_rules)}: only for a zone that reads. Add: reading = true")
         return self
 
     @property
@@ -62,3 +113,7 @@ class ZoneOptions(Table):
             return self.polygon or []
         x1, y1, x2, y2 = self.box
         return [(x1, y1), (x2, y1), (x2, y2), (x1, y2)]
+
+    @property
+    def reading_rules(self) -> dict[str, Any]:
+        return {key: value for key, value in self.given().items() if key in READING_KEYS and value is not None}

@@ -20,7 +20,7 @@ from edgecaps.config.options import (
 )
 from edgecaps.config.presets import PRESETS, Preset, PresetName
 from edgecaps.config.sizes import SizeRange, TypedSize, TypedSizeRange
-from edgecaps_runtime.inference.metadata import object_sizes
+from edgecaps_runtime.inference.metadata import REJECTED, object_sizes
 from edgecaps_runtime.types import Shape, Size
 
 Count = Annotated[int, Field(ge=1, lt=2**31)]
@@ -52,6 +52,9 @@ class Settings(Options):
     head: Annotated[Head, AnyCase, Flag("arcface can enroll; linear is a plain CNN.")] = "routing"
     preset: Annotated[PresetName, AnyCase, Flag("nano is smaller and faster; the others are the papers'.")] = "edge"
     epochs: Annotated[Count, _chosen()] = 100
+    refit: Annotated[
+        bool, _chosen("At last, learn from the validation images too. Default: on for footage and an .npz's groups.")
+    ] = False
     batch_size: Annotated[Count, Field(ge=2), _chosen()] = 128
     learning_rate: Annotated[Amount, _chosen()] = 3e-3
     seed: Annotated[int, Field(ge=0, lt=2**31), Flag()] = 0
@@ -134,7 +137,7 @@ class TrainDetectorOptions(CommandOptions):
     last: Annotated[int | None, Field(ge=1), Flag("Use only the frames before this one, from 0.", "N")] = None
     self_teach: Annotated[bool, Flag("Learn from motion even if there is truth.")] = False
     crops: Annotated[File | None, Flag("Learn from motion, but not what this `collect` folder rejects.", "DIR")] = None
-    reject: Annotated[Several[Text], Flag("The classes of --crops that are unwanted.", "NAME")] = ["_rejected"]
+    reject: Annotated[Several[Text], Flag("The classes of --crops that are unwanted.", "NAME")] = [REJECTED]
     steps: Annotated[Count | None, Flag("Default: 2,000 to 5,000, by how many scenes there are.")] = None
     seed: Annotated[int, Field(ge=0, lt=2**31), Flag()] = 0
     device: Annotated[Text | None, Flag("cpu, cuda or cuda:N. Default: CUDA if there is one.")] = None

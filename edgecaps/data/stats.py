@@ -25,6 +25,7 @@ class DatasetStats:
     either_polarity: bool  # the same class comes both light on dark and dark on light, as house numbers do
     box_sides: tuple[float, float] | None = None  # of footage: the longer side of most of its crops lies between these
     either_side: bool = False  # by its name, no class is what a mirror could turn into another
+    has_large_groups: bool = False  # so validation takes whole clips, days or devices away from training
 
 
 def dataset_stats(dataset: Dataset) -> DatasetStats:
@@ -48,6 +49,7 @@ def dataset_stats(dataset: Dataset) -> DatasetStats:
         _either_polarity(grey, np.array(labels)),
         tuple(np.percentile(np.max(sizes, axis=1), [5, 90])) if dataset.is_footage else None,
         not any(_HANDED.search(name) for name in classes_of(sample.label for sample in dataset.samples)),
+        dataset.is_footage or (dataset.name.lower().endswith(".npz") and dataset.samples[0].group is not None),
     )
 
 

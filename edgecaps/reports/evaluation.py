@@ -13,7 +13,7 @@ from edgecaps.reports.page import data_address, picture, plot, write_page
 from edgecaps.run_folder import RunFolder
 from edgecaps_runtime.types import Array
 
-MISTAKES, MOST_CLASSES_NAMED, MOST_CLASSES_IN_MATRIX = 24, 20, 500
+MISTAKES, MOST_CLASSES_NAMED = 24, 20
 
 
 def write_evaluation_report(
@@ -25,6 +25,7 @@ def write_evaluation_report(
     with plot(plots, "Accuracy against object size", "longer side, pixels", "top-1, %") as axes:
         accuracy = accuracy_by_size(recognizer, scored)
         axes.plot(list(accuracy), [100 * value for value in accuracy.values()], "o-")
+        axes.set_xlim(min(accuracy) - 0.5, max(accuracy) + 0.5)
         axes.axvspan(max(recognizer.sizes[0]) - 0.2, max(recognizer.sizes[-1]) + 0.2, alpha=0.12, label="trained for")
     run, reconstructions = RunFolder(recognizer.path.parent), None
     if run.history.exists():
@@ -49,21 +50,27 @@ def write_evaluation_report(
 
 
 def _confusion(plots: dict[str, str], scored: Scored) -> None:
-    count = len(scored.classes)
-    if count > MOST_CLASSES_IN_MATRIX:
-        return
-    matrix = np.zeros((count, count), int)
-    np.add.at(matrix, (scored.truth, scored.guesses), 1)
-    shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1)
-    with plot(plots, "Confusion matrix", "predicted class", "true class", height=5) as axes:
+    shown, title = np.arange(len(scored.classes)), "Confusion matrix"
+    if len(shown) > MOST_CLASSES_NAMED:
+        wrong = np.concatenate([scored.truth[~scored.right], scored.guesses[~scored.right]])
+        shown = np.sort(np.argsort(-np.bincount(wrong, minlength=len(shown)), kind="stable")[:MOST_CLASSES_NAMED])
+        title += f": the {len(shown)} most confused of {len(scored.classes)} classes"
+    is_true, is_guessed = (numbers == shown[:, None] for numbers in (scored.truth, scored.guesses))
+    matrix = is_true.astype(int) @ is_guessed.T
+    shares = matrix / np.maximum(is_true.sum(axis=1, keepdims=True), 1)
+    with plot(plots, title, "predicted class", "true class", height=5) as axes:
         axes.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1)  # the root lets rare confusions show
-        if count <= MOST_CLASSES_NAMED:
-            names = [name[:16] for name in scored.classes]
-            axes.set_xticks(range(count), names, rotation=90 * (max(map(len, names)) > 2))
-            axes.set_yticks(range(count), names)
-            for row, column in zip(*matrix.nonzero(), strict=True):
-                colour = "white" if shares[row, column] > 0.3 else "black"
-                axes.text(column, row, matrix[row, column], ha="center", va="center", size=7, color=colour)
+        names = [_shortened(scored.classes[number]) for number in shown]
+        axes.set_xticks(range(len(names)), names, rotation=90 * (max(map(len, names)) > 2))
+        axes.set_yticks(range(len(names)), names)
+        for row, column in zip(*matrix.nonzero(), strict=True):
+            colour = "white" if shares[row, column] > 0.3 else "black"
+            axes.text(column, row, matrix[row, column], ha="center", va="center", size=7, color=colour)
+
+
+def _shortened(name: str) -> str:
+    """Long names often differ only at their ends."""
+    return name if len(name) <= 16 else f"{name[:8]}…{name[-7:]}"
 
 
 def _scores(plots: dict[str, str], scored: Scored, strangers: Array | None, threshold: float) -> None:
@@ -102,7 +109,7 @@ def _capsules(plots: dict[str, str], stored: dict[str, Any]) -> None:
             own = points[labels == label]
             axes.scatter(own[:, 0], own[:, 1], s=6, alpha=0.5)
             if number < MOST_CLASSES_NAMED:
-                axes.annotate(label[:16], tuple(np.median(own, axis=0)), ha="center", weight="bold", size=9)
+                axes.annotate(_shortened(label), tuple(np.median(own, axis=0)), ha="center", weight="bold", size=9)
 
 
 def _mistakes(scored: Scored) -> list[dict[str, Any]]:

@@ -11,9 +11,8 @@ import jinja2
 import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from PIL import Image
 
-from edgecaps_runtime.imaging.images import without_grey_axis
+from edgecaps_runtime.imaging.images import encode_png
 from edgecaps_runtime.system.files import write_bytes
 from edgecaps_runtime.types import Array
 
@@ -45,10 +44,7 @@ def plot(into: dict[str, str], title: str, x: str, y: str, height: float = 3.6) 
 
 
 def picture(pixels: Array) -> str:
-    image, file = Image.fromarray(without_grey_axis(pixels)), io.BytesIO()
-    image.thumbnail((128, 128))
-    image.save(file, "PNG")
-    return data_address(file.getvalue(), "image/png")
+    return data_address(encode_png(pixels), "image/png")
 
 
 def data_address(content: bytes, kind: str) -> str:

@@ -30,15 +30,9 @@ MOST_HELD_OUT, MOST_PLOTTED, RECONSTRUCTIONS, TILE = 5000, 1000, 12, 80
 CPU = torch.device("cpu")
 
 
-def finish_run(run: RunFolder, trainer: Trainer, data: TrainingData) -> dict[str, Any]:
-    """Write everything, the model last, and return what validation showed."""
-    objective = trainer.objective.to(CPU, memory_format=torch.contiguous_format).eval()  # type: ignore[call-overload]
-    drawn = data.training[balanced_order(data.targets(data.vlr)[data.training], objective.settings.seed)]
-    sizes, shape = objective.settings.sizes, objective.settings.vlr_shape
-    data.vlr[drawn[:DEFAULT_COUNT]].at_sizes(sizes, shape).save(run.calibration)
-    judged = (data.validation or _jittered(objective, data, np.resize(drawn, DEFAULT_COUNT))).at_sizes(sizes, shape)
-    if data.validation:
-        judged[np.random.default_rng(0).permutation(len(judged))[:MOST_HELD_OUT]].save(run.held_out)
+def validate(trainer: Trainer, data: TrainingData) -> dict[str, Any]:
+    objective = _on_cpu(trainer.objective)
+    sizes, shape, judged = objective.settings.sizes, objective.settings.vlr_shape, _judged(objective, data)
     outcome = {
         "best_epoch": trainer.best_epoch,
         **validation_figures(objective.network, data, sizes, shape),
@@ -47,6 +41,18 @@ def finish_run(run: RunFolder, trainer: Trainer, data: TrainingData) -> dict[str
         ),
     }
     warn_of_weak_classes(outcome, data, flips=objective.settings.flip)
+    return outcome
+
+
+def finish_run(
+    run: RunFolder, objective: Objective, data: TrainingData, history: list[dict[str, Any]], outcome: dict[str, Any]
+) -> None:
+    """Write everything, the model last."""
+    objective, sizes, shape = _on_cpu(objective), objective.settings.sizes, objective.settings.vlr_shape
+    drawn, judged = _drawn(objective, data), _judged(objective, data)
+    data.vlr[drawn[:DEFAULT_COUNT]].at_sizes(sizes, shape).save(run.calibration)
+    if data.validation:
+        judged[np.random.default_rng(0).permutation(len(judged))[:MOST_HELD_OUT]].save(run.held_out)
     if objective.decoder is not None:
         shown = drawn[:RECONSTRUCTIONS]
         write_bytes(
@@ -55,12 +61,25 @@ def finish_run(run: RunFolder, trainer: Trainer, data: TrainingData) -> dict[str
         )
     if objective.settings.head != "linear":
         run.write(run.capsules, _principal_components(objective, judged, data))
-    run.write(run.history, {"epochs": trainer.history})
+    run.write(run.history, {"epochs": history})
     run.write_record(run.read_record() | {"outcome": outcome})
     save_tensors(run.weights, {"weights": objective.state_dict()})
     write_bytes(run.model, trace_run(run, judged.crops).SerializeToString())
     run.checkpoint.unlink(missing_ok=True)
-    return outcome
+
+
+def _on_cpu(objective: Objective) -> Objective:
+    objective.to(CPU, memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+    return objective.eval()
+
+
+def _drawn(objective: Objective, data: TrainingData) -> Array:
+    return np.asarray(data.training[balanced_order(data.targets(data.vlr)[data.training], objective.settings.seed)])
+
+
+def _judged(objective: Objective, data: TrainingData) -> CropSet:
+    crops = data.validation or _jittered(objective, data, np.resize(_drawn(objective, data), DEFAULT_COUNT))
+    return crops.at_sizes(objective.settings.sizes, objective.settings.vlr_shape)
 
 
 def trace_run(run: RunFolder, crops: Array | None = None) -> onnx.ModelProto:

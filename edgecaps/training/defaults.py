@@ -24,6 +24,7 @@ def choose_settings(given: dict[str, Any], stats: DatasetStats, images: int) -> 
         "channels": stats.channels,
         "aspect": stats.framing.aspect,
         "epochs": max(_epochs(images) // 3, 10) if stats.box_sides else _epochs(images),  # frames repeat one another
+        "refit": stats.has_large_groups,
         "batch_size": _batch_size(preset, hr, images),
         "recolor": preset.full_augmentation and stats.either_polarity,
         "jitter": 0.6 if preset.full_augmentation and asked.flip else 1.0,  # faces come well aligned

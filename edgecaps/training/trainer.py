@@ -4,6 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,7 @@ from edgecaps_runtime.types import Array
 
 log = logging.getLogger(__name__)
 
+REFIT_SHARE, REFIT_RATE = 0.25, 0.5  # of the epochs, and of the learning rate
 CHECKPOINT_SECONDS = 3.0  # an epoch of a few images takes less time than saving it would
 
 
@@ -47,7 +49,7 @@ class Trainer:
     ) -> None:
         self.history: list[dict[str, Any]] = []
         self.best_epoch = 0
-        self._settings, self._data, self._context = settings, data, context
+        self._architecture, self._settings, self._data, self._context = architecture, settings, data, context
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(settings.seed)
             self.objective = Objective(architecture, settings, len(data.classes))
@@ -72,7 +74,7 @@ class Trainer:
         self._best, self.history, self.best_epoch = groups["best"], notes["history"], notes["best_epoch"]
         log.info("Resuming after epoch %d.", len(self.history))
 
-    def fit(self, run: RunFolder) -> None:
+    def fit(self, run: RunFolder | None) -> None:
         """Train the epochs that are left, and end with the best one's weights."""
         epochs, saved_at = self._settings.epochs, 0.0
         model = DistributedDataParallel(self.objective) if self._context.size > 1 else self.objective
@@ -84,10 +86,24 @@ class Trainer:
                 self._keep_if_best()
                 if (epoch + 1) % math.ceil(epochs / 25) == 0 or epoch + 1 == epochs:
                     _report(record, epochs)
-                if self._context.rank == 0 and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
+                if run and self._context.rank == 0 and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                     self._save(run)
                     saved_at = time.monotonic()
         self.objective.load_state_dict(self._best)
+
+    def refitted(self) -> Objective:
+        """Trained further, with the images that were set aside. It saves nothing, so a resume repeats it."""
+        data, settings = self._data, self._settings
+        if not settings.refit or len(data.training) == len(data.hr):
+            return self.objective
+        epochs = math.ceil(REFIT_SHARE * settings.epochs)
+        log.info("Refitting on all %d images. The figures of validation are from before this.", len(data.hr))
+        everything = replace(data, training=np.arange(len(data.hr)), validation=None)
+        shorter = settings.model_copy(update={"epochs": epochs, "learning_rate": REFIT_RATE * settings.learning_rate})
+        trainer = Trainer(self._architecture, shorter, everything, self._context)
+        trainer.objective.load_state_dict(self.objective.state_dict())
+        trainer.fit(None)
+        return trainer.objective
 
     def _train_epoch(self, model: torch.nn.Module, epoch: int, advance: Callable[[int], None]) -> dict[str, Any]:
         settings, context = self._settings, self._context

@@ -1,12 +1,14 @@
 """The stages of the pipeline for one camera, and all that they remember about it."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from edgecaps_runtime.analytics.zones import Zone, is_watched
+from edgecaps_runtime.analytics.counting import Counting
+from edgecaps_runtime.analytics.readings import Reader
+from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.detectors import Detector
 from edgecaps_runtime.imaging.boxes import sizes
 from edgecaps_runtime.imaging.cropping import MIN_SIDE, clip, trim
@@ -31,7 +33,7 @@ MAX_BOXES = 2000
 class CameraSetup:
     detector: Detector
     labels: LabelPolicy = field(default_factory=LabelPolicy)
-    zones: Sequence[Zone] = ()
+    regions: Regions = field(default_factory=Regions)
     size_range: tuple[float, float] = (0, math.inf)  # of a box's longer side
 
 
@@ -43,6 +45,8 @@ class Camera:
         self.time = 0.0  # never runs backwards, whatever the frames say
         self._setup, self._traits = setup, setup.detector.traits
         self._tracker, self._lifecycle, self._camera_motion = Tracker(ids), Lifecycle(), CameraMotion()
+        self._zones, self._counting = setup.regions.zones, Counting(setup.regions)
+        self._readers = [Reader(zone, zone.reading, setup.labels) for zone in self._zones if zone.reading]
         self._frame: Frame | None = None
         self._interval = math.inf
         self._ended: list[Track] = []
@@ -60,7 +64,7 @@ class Camera:
         return [
             (track.smoother, trim(box, self._traits.rim))
             for track in self._tracker.tracks
-            if track.id and not track.misses and not track.is_merged and track.smoother.is_due(self.time)
+            if track.id and not track.misses and not track.is_merged and self._is_due(track)
             if (box := clip(track.box, frame.image))
         ]
 
@@ -70,13 +74,31 @@ class Camera:
             for track in self._tracker.tracks
             if track.id and (box := clip(track.box, frame.image)) and self._is_shown(track, frame.image)
         ]
-        readings = {zone.name: zone.read(objects) for zone in self._setup.zones if zone.reading}
-        return Result(frame, objects, self._lifecycle.changes(objects, self._take_ended()), readings)
+        for reader in self._readers:
+            reader.update(frame.image, [track for track in self._tracker.tracks if track.id], self.time)
+        return self._result(frame, objects)
 
     def finish(self) -> Result | None:
         self._ended += self._tracker.end_all()
-        changes = self._lifecycle.changes([], self._take_ended())
-        return Result(self._frame, [], changes, {}, closing=True) if self._frame else None
+        for reader in self._readers:
+            reader.finish(self.time)
+        return self._result(self._frame, [], closing=True) if self._frame else None
+
+    def _result(self, frame: Frame, objects: list[TrackedObject], *, closing: bool = False) -> Result:
+        ended, self._ended = [track.id for track in self._ended], []
+        return Result(
+            frame,
+            objects,
+            self._lifecycle.changes(objects, ended),
+            {reader.zone.name: reader.first_guess or reader.settled.text for reader in self._readers},
+            closing,
+            {reader.zone.name: reader.settled.value for reader in self._readers},
+            frozenset(reader.zone.name for reader in self._readers if reader.first_guess),
+            *self._counting.update(objects, ended, frame.time),
+        )
+
+    def _is_due(self, track: Track) -> bool:
+        return track.smoother.is_due(self.time) or any(reader.zone.holds(track.box) for reader in self._readers)
 
     def _advance(self, frame: Frame) -> None:
         last, self._frame = self._frame, frame
@@ -100,8 +122,8 @@ class Camera:
         (smallest, largest), (width, height) = self._setup.size_range, sizes(found.boxes).T
         side = np.maximum(width, height)
         is_wanted = (np.minimum(width, height) >= MIN_SIDE) & (smallest <= side) & (side <= largest)
-        if zones := self._setup.zones:
-            is_wanted &= np.array([is_watched(box, zones) for box in found.boxes.tolist()], bool)
+        if self._zones:
+            is_wanted &= np.array([self._setup.regions.watches(box) for box in found.boxes.tolist()], bool)
         return found[np.flatnonzero(is_wanted)[:MAX_BOXES]]
 
     def _is_shown(self, track: Track, image: Array) -> bool:
@@ -126,8 +148,5 @@ class Camera:
             previous_box=before.box if before else None,
             inner_box=trim(box, self._traits.rim),
             crop=smoother.crop,
+            zones=tuple(zone.name for zone in self._zones if zone.holds(box)),
         )
-
-    def _take_ended(self) -> list[int]:
-        ended, self._ended = self._ended, []
-        return [track.id for track in ended]

@@ -1,7 +1,7 @@
 """What passes between the stages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime, timezone
 from typing import Any, Literal, NamedTuple
 
@@ -12,7 +12,10 @@ from edgecaps_runtime.errors import UserError
 
 Array = NDArray[Any]
 Box = tuple[float, float, float, float]  # x1, y1, x2, y2, with x2 and y2 just outside
+Direction = Literal["in", "out"]
+Counts = dict[str, dict[str, dict[str, float]]]  # by line or zone, by what is counted there, and by label
 
+UNKNOWN = "unknown"  # where a name must stand for no label
 DEFAULT_FPS = 30.0
 WEAK_SCORE = 0.5
 
@@ -81,6 +84,7 @@ class Frame:
     clock: float = 0.0  # time.time()
     decode_seconds: float = 0.0
     live: bool = False
+    wait_seconds: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -115,14 +119,33 @@ class TrackedObject(NamedTuple):
     previous_box: tuple[int, int, int, int] | None  # where it was last reported
     inner_box: Box  # to a fraction of a pixel, and without its rim: what crops are cut from
     crop: Array | None  # what the model last saw of it
+    zones: tuple[str, ...] = ()  # those that hold its centre
 
     def to_json(self) -> dict[str, Any]:
-        return {"track": self.track, "box": self.box, "label": self.label, "score": round(self.score, 3)}
+        score = round(self.score, 3)
+        return {"track": self.track, "box": self.box, "label": self.label, "score": score, "zones": self.zones}
 
 
 class Change(NamedTuple):
     kind: Literal["began", "named", "changed", "ended"]
     object: TrackedObject
+
+
+class Crossing(NamedTuple):
+    line: str
+    direction: Direction
+    track: int
+    label: str | None  # the track's best so far
+
+
+class TrackSummary(NamedTuple):
+    track: int
+    label: str | None  # its best
+    score: float
+    began: float
+    ended: float
+    zones: dict[str, float]  # the seconds spent in each
+    crossings: dict[tuple[str, Direction], int]
 
 
 @dataclass(frozen=True)
@@ -132,16 +155,33 @@ class Result:
     changes: list[Change]
     readings: dict[str, str | None]
     closing: bool = False  # not a new frame: it only ends the tracks that were left when the run stopped
+    values: dict[str, float | None] = field(default_factory=dict)
+    unsettled: frozenset[str] = frozenset()  # the zones whose reading is only a first guess
+    counts: Counts = field(default_factory=dict)
+    final_counts: Counts = field(default_factory=dict)  # the part whose labels are final, so that none of it ever falls
+    crossings: list[Crossing] = field(default_factory=list)
+    finished: list[TrackSummary] = field(default_factory=list)
+
+    @property
+    def settled_readings(self) -> dict[str, str | None]:
+        return {zone: None if zone in self.unsettled else text for zone, text in self.readings.items()}
 
     def header(self) -> dict[str, Any]:
-        clock = datetime.fromtimestamp(self.frame.clock, timezone.utc).isoformat(timespec="milliseconds")
         return {
             "frame": self.frame.index,
             "time": round(self.frame.time, 3),
-            "timestamp": clock.replace("+00:00", "Z"),
+            "timestamp": timestamp(self.frame.clock),
             "source": self.frame.source_name,
         }
 
     def to_json(self) -> dict[str, Any]:
         event = self.header() | {"objects": [found.to_json() for found in self.objects]}
-        return event | {"readings": self.readings} if self.readings else event
+        if self.readings:
+            event |= {"readings": self.readings, "values": self.values}
+        if self.counts:
+            event |= {"counts": self.counts, "crossings": [crossing._asdict() for crossing in self.crossings]}
+        return event
+
+
+def timestamp(clock: float) -> str:
+    return datetime.fromtimestamp(clock, timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -134,3 +134,14 @@ def test_a_run_may_be_named_as_its_data_is(cli, monkeypatch):
 def test_thousands_of_classes_are_sent_to_the_arcface_head(cli):
     np.savez("many.npz", images=np.zeros((5000, 8, 8), np.uint8), labels=np.arange(5000))
     assert "--head arcface" in cli.error("train", "many.npz")
+
+
+def test_a_group_that_was_held_out_is_learnt_at_last_but_validation_is_from_before(cli):
+    images, labels = digit_images("train", step=8)
+    groups = np.arange(len(labels)) % 3
+    images[groups == 2] = images[groups == 2][:, ::-1]  # one device is mounted upside down
+    np.savez("d.npz", images=images, labels=labels, groups=groups)
+    flags = "d.npz", "--epochs", 16, "--batch-size", 64
+    plain, refitted = cli.json("train", *flags, "--no-refit", "--out", "a"), cli.json("train", *flags, "--out", "b")
+    assert refitted["val_top1"] == plain["val_top1"] < 0.6
+    assert cli.json("eval", "b", "d.npz")["top1"] > cli.json("eval", "a", "d.npz")["top1"] + 0.05

@@ -6,6 +6,7 @@ import time
 import cv2
 import numpy as np
 
+from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.errors import UserError
@@ -68,7 +69,7 @@ def runner_of(sources, detector):
 
 def play(pictures, detector=MotionDetector, recognizer=None, zones=(), fps=30, **policy):
     labels = LabelPolicy(recognizer.classes, **policy) if recognizer else LabelPolicy()
-    pipeline = Pipeline([CameraSetup(detector(), labels, zones)], recognizer)
+    pipeline = Pipeline([CameraSetup(detector(), labels, Regions(zones))], recognizer)
     return [pipeline.process([Frame(image, index / fps, index)])[0] for index, image in enumerate(pictures)]
 
 

@@ -5,6 +5,7 @@ import numpy as np
 import edgecaps
 from edgecaps.config.regions import ZoneOptions
 from edgecaps.demo.scene import last_labels
+from edgecaps_runtime.analytics.numbers import ReadingRules
 from edgecaps_runtime.analytics.zones import Zone
 from edgecaps_runtime.detectors.fixed import FixedDetector
 from edgecaps_runtime.detectors.glyphs import GlyphDetector
@@ -32,7 +33,7 @@ def test_zones_read_watch_and_ignore(trained):
     def result(*zones, **naming):
         return play([row("40713")], GlyphDetector, edgecaps.Recognizer(trained), zones, **naming)[0]
 
-    meter = Zone("meter", corners((0, 0, 250, 90)), reading=True)
+    meter = Zone("meter", corners((0, 0, 250, 90)), reading=ReadingRules())
     assert result(meter).readings == {"meter": "4071"}
     assert len(result(meter).objects) == 4
     assert result(meter, Zone("smudge", corners((80, 0, 120, 90)), ignore=True)).readings == {"meter": "471"}

@@ -59,3 +59,19 @@ def camera(film):
     with Camera(film.path) as camera:
         camera.start()
         yield camera
+
+
+@pytest.fixture
+def page():
+    """In headless Chromium. A script's error, or a request to another host, fails the test."""
+    playwright, faults = pytest.importorskip("playwright.sync_api"), []
+    with playwright.sync_playwright() as driver:
+        browser = driver.chromium.launch(executable_path=program("chromium"))
+        page = browser.new_page(viewport={"width": 1280, "height": 900})
+        page.on("pageerror", faults.append)
+        page.on(
+            "request", lambda asked: asked.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(asked.url)
+        )
+        yield page
+        browser.close()
+    assert not faults

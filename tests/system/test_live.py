@@ -1,47 +1,24 @@
-"""edgecaps run against real servers, a real browser and a real X display, all on this machine."""
+"""edgecaps run against real servers and a real X display, all on this machine."""
 
 import json
-import os
 import socket
 import struct
 import subprocess
 import threading
 import time
-import urllib.error
-import urllib.request
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import cv2
 
-import edgecaps
-from tests.helpers import EDGECAPS, free_port, is_listening, program, read_events, running, save_digits, wait_for
+from tests.helpers import EDGECAPS, program, read_events, wait_for
 from tests.runtime.scenes import picture
-
-
-def get(port, path, **headers):
-    request = urllib.request.Request(f"http://127.0.0.1:{port}{path}", headers=headers)
-    try:
-        with urllib.request.build_opener(urllib.request.ProxyHandler({})).open(request, timeout=10) as reply:
-            return reply.status, reply.read().decode(errors="replace")
-    except urllib.error.HTTPError as refusal:
-        return refusal.code, refusal.read().decode()
-
-
-@contextmanager
-def serving(model, camera, *flags):
-    port = free_port()
-    command = *EDGECAPS, "run", model, "--source", camera.address, "--serve", port, *flags
-    with Path("log").open("w") as log, running(*command, stdout=log, stderr=log) as process:
-        wait_for(lambda: is_listening(port))
-        yield port
-        process.terminate()
-        assert process.wait(30) == 0
+from tests.system.serving import get, served
 
 
 def test_a_stream_that_stops_stalls_and_changes_size_with_its_password_kept_secret(trained, camera):
-    with serving(trained, camera, "--events", "events", "--record", "r.mp4") as port:
+    with served("run", trained, "--source", camera.address, "--events", "events", "--record", "r.mp4") as (port, _):
 
         def wait_for_health(status):
             wait_for(lambda: get(port, "/healthz")[0] == status, 60)
@@ -100,45 +77,23 @@ def test_a_wrong_password_is_an_error_that_does_not_show_it(cli, trained, camera
     assert "ss%232" not in message
 
 
-def test_the_page_in_a_browser_shows_names_as_text_and_needs_its_token(arcface, camera, tmp_path):
-    edgecaps.enroll(arcface, save_digits("d.npz"), name="<b>a&b 猫", remove=list("01234567"), out="m.onnx")
-    flags = "--threshold", 0, "--token", "s3+cret=", "--detector", "fixed", "--box", "50,50,70,70"
-    with serving("m.onnx", camera, *flags) as port:
-        wait_for(lambda: get(port, "/healthz", Authorization="Bearer s3+cret=")[0] == 200)
-        assert {get(port, path)[0] for path in ("/", "/frame.jpg", "/metrics", "/state.json?token=wrong")} == {401}
-        assert get(port, "/frame.jpg?token=s3+cret=")[0] == 200
-        quiet = (
-            "--no-first-run --disable-background-networking --disable-component-update --disable-sync --disable-quic"
-        )
-        browser = [
-            program("chromium"),
-            "--headless",
-            "--disable-gpu",
-            *quiet.split(),
-            f"--user-data-dir={tmp_path}/browser",
-        ]
-        browser += ["--no-sandbox"] * (os.geteuid() == 0)
-        address = f"http://127.0.0.1:{port}/?token=s3+cret="
-        page = subprocess.check_output(
-            [*browser, "--virtual-time-budget=1500", "--dump-dom", address], text=True, timeout=90
-        )
-    assert "<b>&lt;b&gt;a&amp;b 猫</b>" in page
-    assert 'src="frame.jpg?' in page
-    assert "ms latency · " in page.partition("<script>")[0]
-
-
 def test_without_a_token_only_loopback_names_are_answered(trained, camera):
-    with serving(trained, camera) as port:
+    with served("run", trained, "--source", camera.address) as (port, _):
         assert [get(port, "/", Host=host)[0] for host in (f"localhost:{port}", "camera.example")] == [200, 403]
         with socket.create_connection(("127.0.0.1", port)) as client:
             client.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))  # so that closing resets it
             client.sendall(b"GET / HT")
             time.sleep(0.2)
         assert get(port, "/")[0] == 200
-    assert "Traceback" not in Path("log").read_text()
 
 
 def test_the_window_under_xvfb(trained, film):
     command = [program("xvfb-run"), "-a", *EDGECAPS, "run", trained, "--source", film.path, "--show", "--json"]
     command += ["--record", "r.mp4"]  # PyAV brings X libraries of its own
     assert json.loads(subprocess.check_output(command, timeout=90))["frames"] == 130
+
+
+def test_profile_shows_waiting_for_a_camera_apart_from_decoding(cli, trained, camera):
+    printed = cli("profile", trained, "--source", camera.address, "--max-frames", 90, "--seconds", 0, "--batch", 1).out
+    assert "waiting for the camera" in printed
+    assert "The slowest stage is " in printed

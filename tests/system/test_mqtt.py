@@ -2,6 +2,7 @@
 
 import json
 import queue
+import re
 import socket
 import threading
 import time
@@ -11,7 +12,8 @@ from pathlib import Path
 import numpy as np
 from paho.mqtt.client import CallbackAPIVersion, Client
 
-from edgecaps_runtime.sinks import mqtt
+from edgecaps_runtime.sinks.mqtt import Mqtt
+from edgecaps_runtime.system.broker import Broker
 from edgecaps_runtime.types import Change, Frame, Result, TrackedObject
 from tests.helpers import free_port, is_listening, program, running, wait_for
 
@@ -82,20 +84,88 @@ def test_each_track_is_named_and_ends(cli, trained, film):
 
 
 def test_the_queue_drains_to_a_far_broker_for_as_long_as_it_makes_progress(monkeypatch):
-    monkeypatch.setattr(mqtt, "PATIENCE", 1.5)
+    monkeypatch.setattr("edgecaps_runtime.system.broker.PATIENCE", 1.5)
     with broker() as (port, messages):
         relay(near := free_port(), port, 0.15)
-        sink = mqtt.Mqtt(f"mqtt://127.0.0.1:{near}/home/yard")
-        sink.write(named(1857))
-        sink.close()
+        connection = Broker(f"mqtt://127.0.0.1:{near}/home/yard")
+        Mqtt(connection).write(named(1857))
+        connection.close()
     assert [message["track"] for message in tracks_in(messages)] == list(range(1857))
 
 
 def test_a_broker_that_returns_to_a_long_queue_gets_all_of_it_and_online():
     with broker() as (port, messages):
-        sink = mqtt.Mqtt(f"mqtt://127.0.0.1:{(near := free_port())}/home/yard")
-        sink.write(named(10_500))
+        connection = Broker(f"mqtt://127.0.0.1:{(near := free_port())}/home/yard")
+        Mqtt(connection).write(named(10_500))
         relay(near, port, 0)
-        sink.close()
+        connection.close()
     assert len(tracks_in(messages)) == 10_500
     assert ("home/yard/availability", "online") in messages
+
+
+ZONES = """
+[[lines]]
+name = "gate/#+ é"
+from = [240, 0]
+to = [240, 270]
+
+[[zones]]
+name = "all"
+box = [0, 0, 480, 270]
+
+[[zones]]
+name = "gas"
+box = [0, 0, 1, 1]
+reading = true
+unit = "m³"
+decimals = 2
+only_rises = true
+"""
+
+
+def retained(port):
+    """What a Home Assistant that starts later is told."""
+    kept, client = {}, Client(CallbackAPIVersion.VERSION2)
+    client.on_message = lambda client, data, message: kept.update({message.topic: message.payload.decode()})
+    client.connect("127.0.0.1", port)
+    client.subscribe("#")
+    client.publish("end", "")
+    wait_for(lambda: client.loop(0.01) == 0 and "end" in kept)
+    client.disconnect()
+    return kept
+
+
+def test_counts_are_published_and_home_assistant_discovers_them(cli, trained, film):
+    Path("c.toml").write_text(ZONES)
+    with broker() as (port, messages):
+        flags = "--config", "c.toml", "--mqtt", f"mqtt://127.0.0.1:{port}/home/yard", "--home-assistant"
+        counts = cli.json("run", trained, "--source", film.path, "--threshold", 0, *flags)["counts"]
+        kept = retained(port)
+    last = {
+        message["name"]: message
+        for message in (json.loads(text) for topic, text in messages if topic.endswith("/counts"))
+    }
+    assert last["all"]["entries"] == counts["all"]["entries"]
+    crossings = sum(sum(labels.values()) for labels in counts["gate/#+ é"].values())
+    assert sum(topic.endswith("/crossings") for topic, _ in messages) == crossings
+    configs = {topic: json.loads(text) for topic, text in kept.items() if topic.startswith("homeassistant/")}
+    assert all(re.fullmatch(r"homeassistant/sensor/[\w-]+/[\w-]+/config", topic, re.ASCII) for topic in configs)
+    sensors = {config["name"]: config for config in configs.values()}
+    assert len({config["unique_id"] for config in configs.values()}) == len(sensors) == 5 * 11 + 2
+    states = {name: kept[config["state_topic"]] for name, config in sensors.items()}
+    assert (states["all entries"], states["all occupancy"], states["gas"]) == (str(len(film.actors)), "0", "None")
+    assert all(states[f"all entries {label}"] == str(count) for label, count in counts["all"]["entries"].items())
+    assert sensors["gas"].items() >= {"state_class": "total_increasing", "unit_of_measurement": "m³"}.items()
+    assert [kept[own["topic"]] for own in sensors["gas"]["availability"]] == ["offline", "online"]
+
+
+def test_a_broker_that_restarts_is_told_again_what_it_retained():
+    connection = Broker(f"mqtt://127.0.0.1:{(port := free_port())}/home/yard")
+    connection.retain("a/config", "kept")
+    Path("broker.conf").write_text(f"listener {port} 127.0.0.1\nallow_anonymous true\n")
+    for is_last in False, True:
+        with running(program("mosquitto"), "-c", "broker.conf"):
+            wait_for(lambda: is_listening(port) and retained(port).get("home/yard/availability") == "online")
+            wait_for(lambda: retained(port).get("a/config") == "kept")
+            if is_last:
+                connection.close()

@@ -1,12 +1,15 @@
-"""Parts of the picture to watch, to ignore or to read."""
+"""Parts of the picture to watch, to ignore, to count in or to read."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import cv2
-import numpy as np
 
-from edgecaps_runtime.types import Array, Box, TrackedObject
+from edgecaps_runtime.analytics.lines import Line, Point
+from edgecaps_runtime.analytics.numbers import ReadingRules
+from edgecaps_runtime.types import Array
+
+LINE_REACH = 4.0  # an object's sizes around a line, in which it is watched whatever the zones
 
 
 @dataclass(frozen=True, eq=False)
@@ -14,26 +17,47 @@ class Zone:
     name: str
     polygon: Array  # float32 [corners, 2]
     ignore: bool = False
-    reading: bool = False
-    source: int | None = None  # the position of the one source that it is for
+    reading: ReadingRules | None = None
+    count_only: bool = False  # what is outside it is watched too
 
-    @staticmethod
-    def corners(box: Box) -> Array:
-        x1, y1, x2, y2 = box
-        return np.array([[x1, y1], [x2, y1], [x2, y2], [x1, y2]], np.float32)
+    @property
+    def counts(self) -> bool:
+        return not self.ignore and not self.reading
 
     def holds(self, box: Sequence[float]) -> bool:
-        return cv2.pointPolygonTest(self.polygon, ((box[0] + box[2]) / 2, (box[1] + box[3]) / 2), False) >= 0
+        return cv2.pointPolygonTest(self.polygon, centre(box), False) >= 0
 
-    def read(self, sightings: Sequence[TrackedObject]) -> str | None:
-        """The labels from left to right; None while the zone is empty or any of them is unknown."""
-        labels = [found.label for found in sorted(sightings, key=lambda found: found.box[0]) if self.holds(found.box)]
-        return "".join(filter(None, labels)) if labels and None not in labels else None
+    def distance(self, point: Point) -> float:
+        """Negative inside."""
+        return -cv2.pointPolygonTest(self.polygon, point, True)
 
 
-def is_watched(box: Box, zones: Sequence[Zone]) -> bool:
-    """Inside a zone to watch, if there are any, and inside no zone to ignore."""
-    if any(zone.holds(box) for zone in zones if zone.ignore):
-        return False
-    watched = [zone for zone in zones if not zone.ignore]
-    return not watched or any(zone.holds(box) for zone in watched)
+@dataclass(frozen=True)
+class Regions:
+    """One camera's zones and lines."""
+
+    zones: Sequence[Zone] = ()
+    lines: Sequence[Line] = ()
+
+    def counted(self) -> dict[str, tuple[str, ...]]:
+        """What is counted at each line and zone."""
+        lines: dict[str, tuple[str, ...]] = {line.name: ("in", "out") for line in self.lines}
+        return lines | {zone.name: ("entries", "occupancy", "seconds") for zone in self.zones if zone.counts}
+
+    def watches(self, box: Sequence[float]) -> bool:
+        """Inside no zone to ignore and, if there are zones to watch, inside one or near a line."""
+        if any(zone.holds(box) for zone in self.zones if zone.ignore):
+            return False
+        if all(zone.ignore or zone.count_only for zone in self.zones):
+            return True
+        return any(zone.holds(box) for zone in self.zones) or any(
+            line.distance(centre(box)) < LINE_REACH * longer_side(box) for line in self.lines
+        )
+
+
+def centre(box: Sequence[float]) -> Point:
+    return (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+
+
+def longer_side(box: Sequence[float]) -> float:
+    return max(box[2] - box[0], box[3] - box[1])

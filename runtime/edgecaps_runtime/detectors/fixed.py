@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 class FixedDetector:
-    traits = BoxTraits()
+    traits = BoxTraits(in_place=True)
 
     def __init__(self, boxes: Sequence[Box]) -> None:
         self._boxes = boxes

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from edgecaps_runtime.detectors.pieces import Rectangle, joined
+from edgecaps_runtime.detectors.pieces import Rectangle, joined, segments_joined
 from edgecaps_runtime.inference.metadata import INK_LEVEL
 from edgecaps_runtime.tracking.track import Track
 from edgecaps_runtime.tracking.tracker import BoxTraits
@@ -16,7 +16,7 @@ MIN_CONTRAST = 40
 
 
 class GlyphDetector:
-    traits = BoxTraits(jitters=True)
+    traits = BoxTraits(jitters=True, in_place=True)
 
     def __call__(self, image: Array, time: float, tracks: Sequence[Track]) -> Detections:
         grey = cv2.GaussianBlur(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), (3, 3), 0.6)
@@ -25,7 +25,7 @@ class GlyphDetector:
         level = cv2.max(cv2.convertScaleAbs(strongest, alpha=INK_LEVEL), np.full_like(grey, MIN_CONTRAST // 2))
         boxes = []
         for contrast in cv2.subtract(grey, ground), cv2.subtract(ground, grey):
-            for x1, y1, x2, y2 in joined(_strokes(cv2.compare(contrast, level, cv2.CMP_GT))):
+            for x1, y1, x2, y2 in joined(segments_joined(_strokes(cv2.compare(contrast, level, cv2.CMP_GT)))):
                 is_glyph_shaped = MIN_HEIGHT <= y2 - y1 <= MAX_HEIGHT and x2 - x1 <= 2 * (y2 - y1)
                 if is_glyph_shaped and contrast[y1:y2, x1:x2].max() >= MIN_CONTRAST:
                     boxes.append((float(x1), float(y1), float(x2), float(y2)))

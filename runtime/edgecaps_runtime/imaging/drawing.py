@@ -2,27 +2,27 @@
 
 import colorsys
 import zlib
-from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from edgecaps_runtime.analytics.zones import Zone
+from edgecaps_runtime.analytics.lines import Line
+from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.imaging.images import without_grey_axis
 from edgecaps_runtime.imaging.lettering import lettering
 from edgecaps_runtime.sources.stills import to_bgr
 from edgecaps_runtime.types import Array, Result, TrackedObject
 
-TILE, GAP, CAPTION = 64, 8, 18
+TILE, GAP, CAPTION, ARROW = 64, 8, 18, 16
 STRIP_HEIGHT = TILE + CAPTION + 2 * GAP
-_GREY, _PANEL = (225, 225, 225), (28, 24, 22)
+_GREY, _PANEL, _LINE = (225, 225, 225), (28, 24, 22), (80, 220, 255)
 
 
-def annotate(result: Result, zones: Sequence[Zone] = ()) -> Array:
+def annotate(result: Result, regions: Regions) -> Array:
     """The frame with its boxes, above a strip of the current crops."""
     height, width = result.frame.image.shape[:2]
     canvas = cv2.copyMakeBorder(result.frame.image, 0, STRIP_HEIGHT, 0, 0, cv2.BORDER_CONSTANT, value=_PANEL)
-    draw_boxes(canvas[:height], result, zones)
+    draw_boxes(canvas[:height], result, regions)
     shown = [(found, found.crop) for found in result.objects if found.crop is not None]
     for left, (found, crop) in zip(range(GAP, width - TILE + 1, TILE + GAP), shown, strict=False):
         _paste(canvas, enlarged(crop), left, height + GAP)
@@ -30,28 +30,57 @@ def annotate(result: Result, zones: Sequence[Zone] = ()) -> Array:
     return canvas
 
 
-def draw_boxes(picture: Array, result: Result, zones: Sequence[Zone] = ()) -> None:
-    for zone in zones:
-        if zone.source in (None, result.frame.source):
-            cv2.polylines(picture, [zone.polygon.astype(np.int32)], True, (80, 80, 220) if zone.ignore else _GREY)
-            text = f"{zone.name}: {result.readings.get(zone.name) or '?'}" if zone.reading else zone.name
-            _paste(picture, lettering(text, 14, _GREY), int(zone.polygon[:, 0].min()), int(zone.polygon[:, 1].max()))
+def draw_boxes(picture: Array, result: Result, regions: Regions, *, scale: float = 1, numbers: bool = False) -> None:
+    """On a `picture` that is the frame, resized by `scale`."""
+    for zone in regions.zones:
+        corners = (scale * zone.polygon).astype(np.int32)
+        cv2.polylines(picture, [corners], True, (80, 80, 220) if zone.ignore else _GREY)
+        text = (result.readings.get(zone.name) or "?") if zone.reading else _totals(result, zone.name)
+        _paste(picture, _tag(zone.name, text, _GREY), int(corners[:, 0].min()), int(corners[:, 1].max()))
+    for line in regions.lines:
+        _draw_line(picture, line, _totals(result, line.name), scale)
     for found in result.objects:
-        x1, y1, x2, y2 = found.box
+        x1, y1, x2, y2 = (round(scale * side) for side in found.box)
         cv2.rectangle(picture, (x1 - 4, y1 - 4), (x2 + 3, y2 + 3), _PANEL)  # so that it shows on any ground
         cv2.rectangle(picture, (x1 - 3, y1 - 3), (x2 + 2, y2 + 2), _colour(found))  # clear of the few pixels inside
-        tag = lettering(found.label or "?", 14, _colour(found))
+        tag = lettering(f"#{found.track}: " * numbers + (found.label or "?"), 14, _colour(found))
         above = y1 - 3 - len(tag)
         _paste(picture, tag, x1 - 3, above if above >= 0 else y2 + 3)
 
 
-def with_coordinates(result: Result, zones: Sequence[Zone] = ()) -> Array:
+def _draw_line(picture: Array, line: Line, totals: str, scale: float) -> None:
+    """Its arrow points in."""
+    start, end = scale * np.array([line.start, line.end])
+    middle = (start + end) / 2
+    tip = middle + ARROW * np.array(line.inwards)
+    for colour, thickness in (_PANEL, 3), (_LINE, 1):
+        cv2.line(picture, _pixel(start), _pixel(end), colour, thickness, cv2.LINE_AA)
+        cv2.arrowedLine(picture, _pixel(middle), _pixel(tip), colour, thickness, cv2.LINE_AA, tipLength=0.4)
+    _paste(picture, _tag(line.name, totals, _LINE), *_pixel(start))
+
+
+def _pixel(point: Array) -> tuple[int, int]:
+    return round(point[0]), round(point[1])
+
+
+def _totals(result: Result, name: str) -> str:
+    totals = {kind: sum(labels.values()) for kind, labels in result.counts.get(name, {}).items()}
+    form = "{in} in, {out} out" if "in" in totals else "{occupancy} now, {entries} entered"
+    return form.format(**totals) if totals else ""
+
+
+def _tag(name: str, text: str, colour: tuple[int, int, int]) -> Array:
+    """Lettered apart, so that a long name does not crowd the figures out."""
+    return np.hstack([lettering(part, 14, colour) for part in ([f"{name}:", text] if text else [name])])
+
+
+def with_coordinates(result: Result, regions: Regions) -> Array:
     """The frame under a labelled grid, to read the corners of zones and boxes from."""
     picture = result.frame.image.copy()
     height, width = picture.shape[:2]
     step = 50 if width <= 1280 else 100 * (width // 2500 + 1)
     picture[::step], picture[:, ::step] = picture[::step] // 2 + 127, picture[:, ::step] // 2 + 127
-    draw_boxes(picture, result, zones)
+    draw_boxes(picture, result, regions)
     for x in range(0, width - 30, step):
         _paste(picture, lettering(str(x), 11, _GREY), x, 0)
     for y in range(step, height - 16, step):

@@ -1,5 +1,6 @@
 """The one image reader: any common file becomes upright 8-bit RGB or grey."""
 
+import io
 import re
 import warnings
 from collections.abc import Iterator
@@ -96,6 +97,14 @@ def without_grey_axis(pixels: Array) -> Array:
 
 def size_of(pixels: Array) -> Size:
     return Size(pixels.shape[1], pixels.shape[0])
+
+
+def encode_png(pixels: Array, most_side: int = 128) -> bytes:
+    """For a page to show."""
+    image, file = Image.fromarray(without_grey_axis(pixels)), io.BytesIO()
+    image.thumbnail((most_side, most_side))
+    image.save(file, "PNG")
+    return file.getvalue()
 
 
 def is_junk(name: str) -> bool:

@@ -16,6 +16,7 @@ INPUT, SCORES, EMBEDDING = "crops", "scores", "embedding"
 INK_LEVEL = 0.3  # of a mark's strongest contrast: its edge, both where a margin is measured and where it is applied
 FRAMING_FILE, FRAMING_FORMAT = "framing.json", 1
 UNSORTED = "_unsorted"  # the folder of collected crops that have no class yet
+REJECTED = "_rejected"  # the class of those that are of no interest, which is learnt but never reported
 OVERVIEW = "_frame.jpg"  # the one picture among collected crops that is no crop
 
 

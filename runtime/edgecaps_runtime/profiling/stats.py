@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
-from edgecaps_runtime.sources.feeds import Feed
+from edgecaps_runtime.sources.feeds import STALE_SECONDS, Feed
 from edgecaps_runtime.types import Result
 
 STAGES = ("decode", "detect", "crop", "classify", "track", "output")
@@ -16,8 +16,10 @@ class Stats:
     def __init__(self, feeds: Sequence[Feed]) -> None:
         self.feeds = feeds
         self.frames = self.tracks = 0
-        self.milliseconds: dict[str, deque[float]] = {name: deque(maxlen=KEPT_FRAMES) for name in (*STAGES, "age")}
-        self._finished: deque[float] = deque(maxlen=60)
+        self.milliseconds: dict[str, deque[float]] = {
+            name: deque(maxlen=KEPT_FRAMES) for name in (*STAGES, "wait", "age")
+        }
+        self._finished = [deque[float](maxlen=60) for _ in feeds]
         self._started = 0.0
 
     def record(self, results: Sequence[Result], seconds: dict[str, float]) -> None:
@@ -27,15 +29,20 @@ class Stats:
             self._started = self._started or frame.captured - frame.decode_seconds
             self.frames += 1
             self.tracks = max([self.tracks, *(found.track for found in result.objects)])
-            self._finished.append(now)
+            self._finished[frame.source].append(now)
+            self.milliseconds["wait"].append(1000 * frame.wait_seconds)
             self.milliseconds["decode"].append(1000 * frame.decode_seconds)
             self.milliseconds["age"].append(1000 * (now - frame.captured))
             for stage in STAGES[1:]:
                 self.milliseconds[stage].append(1000 * seconds.get(stage, 0) / len(results))
 
-    def recent_fps(self) -> float:
-        finished = self._finished.copy()
-        return (len(finished) - 1) / (time.monotonic() - finished[0]) if len(finished) > 1 else 0.0
+    def recent_fps(self, source: int) -> float:
+        finished, now = self._finished[source].copy(), time.monotonic()
+        is_running = len(finished) > 1 and now - finished[-1] < STALE_SECONDS
+        return (len(finished) - 1) / (now - finished[0]) if is_running else 0.0
+
+    def total_fps(self) -> float:
+        return sum(map(self.recent_fps, range(len(self.feeds))))
 
     def recent_latency_ms(self) -> float:
         """The median age of the latest frames when their results appeared."""
@@ -43,7 +50,7 @@ class Stats:
         return ages[len(ages) // 2] if ages else 0.0
 
     def summary(self) -> dict[str, Any]:
-        seconds = self._finished[-1] - self._started if self.frames else 0.0
+        seconds = max(own[-1] for own in self._finished if own) - self._started if self.frames else 0.0
         return {
             "frames": self.frames,
             "dropped": sum(feed.dropped for feed in self.feeds),

@@ -1,8 +1,8 @@
-"""A line of text whenever a track is named or a zone's reading changes."""
+"""A line of text whenever a track is named or crosses a line, or a zone's reading changes."""
 
 import sys
 
-from edgecaps_runtime.sinks.events import standard_output, write_whole
+from edgecaps_runtime.sinks.line_file import standard_output, write_whole
 from edgecaps_runtime.types import Result
 
 
@@ -18,7 +18,8 @@ class Console:
             for kind, found in result.changes
             if kind in ("named", "changed")
         ]
-        for zone, reading in result.readings.items():
+        lines += [f"track {track} crosses {line}: {direction}" for line, direction, track, _ in result.crossings]
+        for zone, reading in result.settled_readings.items():
             if reading is not None and reading != self._readings.get((result.frame.source, zone)):
                 self._readings[result.frame.source, zone] = reading
                 lines.append(f"{zone} reads {reading}")

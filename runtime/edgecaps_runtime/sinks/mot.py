@@ -9,9 +9,8 @@ from pathlib import Path
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.sinks.rotation import unused
 from edgecaps_runtime.system.files import write_bytes
-from edgecaps_runtime.types import Result
+from edgecaps_runtime.types import UNKNOWN, Result
 
-UNKNOWN = "unknown"
 _FIELDS = 6  # frame, track, left, top, width, height
 
 

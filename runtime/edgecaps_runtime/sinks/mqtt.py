@@ -1,126 +1,40 @@
-"""A message when a track is named, changes its label or ends, and when a zone's reading changes."""
+"""A message when a track is named, changes its label, crosses a line or ends, and when counts or readings change."""
 
 import json
-import logging
-import time
-from collections.abc import Callable
 from typing import Any
-from urllib.parse import unquote, urlsplit
 
-from paho.mqtt.client import Client
-from paho.mqtt.enums import CallbackAPIVersion
-
-from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.system.addresses import redact, split_login
+from edgecaps_runtime.system.broker import Broker
 from edgecaps_runtime.types import Result
-
-log = logging.getLogger(__name__)
-
-PORTS = {"mqtt": 1883, "mqtts": 8883}
-MESSAGES_WAITING = 50_000  # MQTT numbers them up to 65,535
-IN_FLIGHT = 200  # paho's 20 would pass only 130 a second to a broker that is 150 ms away
-PATIENCE = 5.0  # seconds without an answer
 
 
 class Mqtt:
-    """paho sends from its own thread and reconnects by itself. Labels and names go in payloads, never in topics."""
+    """Labels and names go in payloads, never in topics."""
 
-    def __init__(self, url: str) -> None:
-        bare, user, password = split_login(url)
-        self._name = redact(url)
-        try:
-            address = urlsplit(bare, allow_fragments=False)
-            port, self._prefix = address.port or PORTS[address.scheme], unquote(address.path).strip("/") or "edgecaps"
-            if not address.hostname or address.scheme not in PORTS or set(self._prefix) & set("+#\0"):
-                raise ValueError
-        except (ValueError, KeyError):
-            form = "mqtt://[USER:PASSWORD@]HOST[:PORT][/PREFIX], with no + or # in the prefix"
-            raise UserError(f"{self._name} is not a broker's address. Write {form}.") from None
-        self._readings: dict[tuple[int, str], str | None] = {}
-        self._is_down = self._has_camera = False
-        self._sent = self._delivered = self._dropped = 0
-        self._greetings: set[int] = set()  # the numbers of the `online` messages that are on their way
-        self._answered_at = time.monotonic()
-        client = self._client = Client(CallbackAPIVersion.VERSION2)
-        if user is not None:
-            client.username_pw_set(user, password)
-        if address.scheme == "mqtts":
-            client.tls_set()
-        client.will_set(f"{self._prefix}/availability", "offline", qos=1, retain=True)
-        client.max_inflight_messages_set(IN_FLIGHT)
-        client.reconnect_delay_set(1, 3)
-        client.on_publish = lambda client, data, number, *_: self._acknowledged(number)
-        client.on_connect = lambda client, data, flags, reason, properties: self._connected(reason)
-        client.on_connect_fail = lambda *_: self._down("no answer")
-        client.on_disconnect = lambda client, data, flags, reason, properties: self._disconnected(reason)
-        client.connect_async(address.hostname, port, keepalive=30)
-        client.loop_start()
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+        self._last: dict[tuple[int, str], object] = {}
 
     def write(self, result: Result) -> None:
-        self._has_camera |= result.frame.live
+        self._broker.has_camera |= result.frame.live
         for kind, found in result.changes:
             if kind != "began":  # subscribers act on labels, and there is none yet
                 self._publish("tracks", {"event": kind} | result.header() | found.to_json())
-        for zone, reading in result.readings.items():
-            if reading != self._readings.get((result.frame.source, zone)):
-                self._readings[result.frame.source, zone] = reading
-                self._publish("readings", result.header() | {"zone": zone, "reading": reading})
+        for crossing in result.crossings:
+            self._publish("crossings", result.header() | crossing._asdict())
+        for name, counts in result.counts.items():
+            if self._is_new(result, name, counts | {"seconds": None}):  # which change with every frame
+                self._publish("counts", result.header() | {"name": name} | counts)
+        for zone, reading in result.settled_readings.items():
+            if self._is_new(result, zone, reading):
+                message = {"zone": zone, "reading": reading, "value": result.values[zone]}
+                self._publish("readings", result.header() | message)
 
     def close(self) -> None:
-        self._answered_at = time.monotonic()
-        self._wait_for(lambda: self._delivered >= self._sent and (self._is_down or self._client.is_connected()))
-        lost, is_answering = self._dropped + self._sent - self._delivered, self._delivered >= self._sent
-        if is_answering and self._client.is_connected():
-            self._sent += 1
-            self._client.publish(f"{self._prefix}/availability", "offline", qos=1, retain=True)
-            is_answering = self._wait_for(lambda: self._delivered >= self._sent)
-        # Else paho's thread would wait for this broker for ever; its will says that we are offline.
-        if is_answering or not self._client.is_connected():
-            self._client.disconnect()
-        if is_answering:
-            self._client.loop_stop()
-        if lost:
-            raise UserError(
-                f"{lost:,} messages did not reach the broker {self._name}. Check that it runs and takes this login."
-            )
+        """The broker is closed by whoever opened it."""
+
+    def _is_new(self, result: Result, name: str, state: object) -> bool:
+        before, self._last[result.frame.source, name] = self._last.get((result.frame.source, name)), state
+        return state != before
 
     def _publish(self, topic: str, message: dict[str, Any]) -> None:
-        def has_room() -> bool:
-            return self._sent - self._delivered < MESSAGES_WAITING
-
-        if has_room() if self._has_camera else self._wait_for(has_room):
-            self._sent += 1
-            self._client.publish(f"{self._prefix}/{topic}", json.dumps(message), qos=1)
-            return
-        if not self._dropped:
-            log.warning(
-                "%s messages wait for the broker %s, and more are dropped.", f"{MESSAGES_WAITING:,}", self._name
-            )
-        self._dropped += 1
-
-    def _wait_for(self, is_done: Callable[[], bool]) -> bool:
-        """For as long as the broker makes progress."""
-        while not is_done() and time.monotonic() - self._answered_at < PATIENCE:
-            time.sleep(0.02)
-        return is_done()
-
-    def _acknowledged(self, number: int) -> None:
-        self._delivered += number not in self._greetings
-        self._greetings.discard(number)
-        self._answered_at = time.monotonic()
-
-    def _connected(self, reason: Any) -> None:
-        if reason.is_failure:
-            self._down(str(reason))
-        else:
-            self._is_down = False
-            self._greetings.add(self._client.publish(f"{self._prefix}/availability", "online", qos=1, retain=True).mid)
-
-    def _disconnected(self, reason: Any) -> None:
-        if reason.is_failure:
-            self._down("connection lost")
-
-    def _down(self, reason: str) -> None:
-        if not self._is_down:
-            log.warning("The broker %s is not available (%s). Messages wait until it is.", self._name, reason)
-        self._is_down = True
+        self._broker.publish(f"{self._broker.prefix}/{topic}", json.dumps(message))

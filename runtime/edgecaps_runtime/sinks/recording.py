@@ -6,7 +6,7 @@ import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from edgecaps_runtime.analytics.zones import Zone
+from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.imaging.drawing import annotate
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.sinks.rotation import OutputFiles
@@ -17,15 +17,15 @@ SPARE_BYTES = 64 * 2**20  # for the events, and for the system
 
 
 class Recording:
-    def __init__(self, files: Sequence[OutputFiles], zones: Sequence[Zone] = ()) -> None:
-        """There are `files` for each source."""
-        self._files, self._zones = files, zones
+    def __init__(self, files: Sequence[OutputFiles], regions: Sequence[Regions]) -> None:
+        """There are `files` and `regions` for each source."""
+        self._files, self._regions = files, regions
         self._writers: dict[int, VideoWriter] = {}
 
     def write(self, result: Result) -> None:
         if result.closing:
             return
-        frame, picture = result.frame, annotate(result, self._zones)
+        frame, picture = result.frame, annotate(result, self._regions[result.frame.source])
         files = self._files[frame.source]
         if files.is_due(frame):
             if last := self._writers.pop(frame.source, None):

@@ -1,6 +1,7 @@
 """Reading each source on a thread of its own, so that none waits for another or for the model."""
 
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -15,7 +16,7 @@ log = logging.getLogger(__name__)
 
 FILE_READ_AHEAD = 6  # enough to ride out a key frame, which takes ten times as long to decode
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.25, 4.0
-STUCK_SECONDS = 180
+STALE_SECONDS, STUCK_SECONDS = 5.0, 180
 MAX_FRAME_PIXELS = 8192 * 8192
 
 
@@ -27,6 +28,7 @@ class Feed:
         self.ready: deque[Frame] = deque()
         self.count = self.lost = self.dropped = self.reconnects = 0
         self.ended = False
+        self.is_paced = False  # a file's frames come at the speed at which they were filmed
         self.problem: Exception | None = None
         self.last_frame_at: float | None = None
         self.thread = threading.Thread(target=self._work, name=f"source-{number}", daemon=True)
@@ -34,6 +36,12 @@ class Feed:
         self._file_timeline, self._live_timeline = FileTimeline(), LiveTimeline()
         self._retry_seconds = FIRST_RETRY_SECONDS
         self._busy_since = time.monotonic()
+        self._began = -math.inf  # when a paced file's time was 0
+
+    @property
+    def is_up(self) -> bool:
+        last = self.last_frame_at
+        return not self.problem and last is not None and time.monotonic() - last < STALE_SECONDS
 
     @property
     def is_stuck(self) -> bool:
@@ -58,12 +66,13 @@ class Feed:
             self._busy_since = time.monotonic()
             self.source.open()
             while not self._stop.is_set():
-                before = self._busy_since = time.monotonic()
+                before, worked = time.monotonic(), time.thread_time()
+                self._busy_since = before
                 if (decoded := self.source.read()) is None:
                     if self.source.live or not self.count:
                         raise UserError(f"{self.source.name} gives no frames. Check the source.")
                     return
-                self._offer(decoded, before)
+                self._offer(decoded, before, time.thread_time() - worked)
         except UserError as problem:
             if self.count and not self.problem and not self._stop.is_set():
                 log.warning("%s stopped%s.", self.source.name, "; reconnecting" if self.source.live else " early")
@@ -71,7 +80,7 @@ class Feed:
         finally:
             self.source.close()
 
-    def _offer(self, decoded: Decoded, before: float) -> None:
+    def _offer(self, decoded: Decoded, before: float, worked: float) -> None:
         image, timestamp, lost = decoded
         if image.shape[0] * image.shape[1] > MAX_FRAME_PIXELS:
             raise UserError(f"The frames of {self.source.name} are past the limit of 8192x8192. Scale them down.")
@@ -85,8 +94,14 @@ class Feed:
             elapsed = self._live_timeline.time_of(timestamp, now)
         else:
             elapsed = self._file_timeline.time_of(timestamp, (1 + lost) / source.fps)
+        decode = min(worked, now - before) if source.live else now - before  # the rest is waiting for the camera
+        wait = now - before - decode
+        if self.is_paced and not source.live:
+            self._began = max(self._began, now - elapsed)  # one that fell behind does not race to catch up
+            self._stop.wait(self._began + elapsed - now)
+            now = self.last_frame_at = time.monotonic()
         place = self.count + self.lost, self._number, source.name
-        frame = Frame(image, elapsed, *place, source.fps, now, time.time(), now - before, source.live)
+        frame = Frame(image, elapsed, *place, source.fps, now, time.time(), decode, source.live, wait)
         with self._changed:
             if source.live:
                 self.dropped += len(self.ready)

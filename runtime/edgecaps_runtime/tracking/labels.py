@@ -26,6 +26,7 @@ class ScoreSmoother:
     def __init__(self) -> None:
         self.best: int | None = None
         self.score = 0.0
+        self.latest: tuple[int, float] | None = None  # the last classification's class and score
         self.crop: Array | None = None  # what the model last saw
         self.may_change = True  # as a meter's digit does. What travels keeps its class, and only its crops vary
         self._history: deque[tuple[Array, float]] = deque()  # scores times seconds, and seconds
@@ -43,6 +44,7 @@ class ScoreSmoother:
 
     def add(self, scores: Array, time: float) -> None:
         likeliest = int(scores.argmax())
+        self.latest = likeliest, float(scores[likeliest])
         if not (self.may_change and self._is_contradicted_by(scores)):
             self._contradicting = 0
         else:

@@ -25,6 +25,7 @@ class BoxTraits:
     jitters: bool = False  # so the filter's box is reported, not the detector's
     blobs: bool = False  # so objects may merge or come in pieces
     moving_camera: bool = False  # they are found from one too, so its motion is taken out of the tracks
+    in_place: bool = False  # they stay where they are while what they show changes, as a display's digits do
     rim: float = 0.0  # pixels at their edge that are partly background, and are left out of crops
 
 

@@ -1,1 +1,1 @@
-"""The live page, /metrics and /healthz."""
+"""The live page, /metrics and /healthz, and the server that the review page shares."""

@@ -5,27 +5,47 @@ import ipaddress
 import logging
 import re
 import socket
-import sys
 import threading
-from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
-from urllib.parse import parse_qsl
 
-from edgecaps_runtime.analytics.zones import Zone
+import jinja2
+from flask import Flask, Response, render_template, request
+from waitress import wasyncore
+from waitress.server import create_server
+
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.profiling.stats import Stats
 from edgecaps_runtime.system.addresses import redact
-from edgecaps_runtime.types import Result
-from edgecaps_runtime.web.site import Reply, Site
 
 log = logging.getLogger(__name__)
 
+MOST_REQUEST_BYTES = 64 * 2**20
+_HEADERS = {
+    "Cache-Control": "no-store",
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+}
+
+
+def new_app(package: str) -> Flask:
+    """Its pages are in the package's templates/, and may include those that are here."""
+    app = Flask(package, static_folder=None)
+    app.jinja_loader = jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (package, __package__)])
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    return app
+
+
+def plain(text: str, status: HTTPStatus = HTTPStatus.OK) -> Response:
+    return Response(f"{text}\n".encode(errors="backslashreplace"), status, mimetype="text/plain")
+
 
 class WebServer:
-    def __init__(self, address: str, token: str | None, stats: Stats, zones: Sequence[Zone] = ()) -> None:
+    """It takes its port at once, and answers from `start` on."""
+
+    def __init__(self, address: str, token: str | None) -> None:
         host, _, port = address.rpartition(":")
         host = host.strip("[]") or "127.0.0.1"
         if not port.isdecimal() or int(port) > 65535 or not re.fullmatch(r"[\w.:%-]+", host):
@@ -35,22 +55,31 @@ class WebServer:
                 f"Serving on {host} would show the camera to the network. Set EDGECAPS_TOKEN or --token to a secret, "
                 f"or keep to this machine with --serve {port}."
             )
-        self._site = Site(stats, zones)
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
         try:
-            self._server = _Server(host, int(port), self._site, token)
+            self._socket = socket.create_server((host, int(port)), family=family, dualstack_ipv6=host == "::")
         except OSError as error:
             raise UserError(f"Cannot serve on {address}: {error.strerror}. Choose another port or host.") from error
-        self.port = self._server.server_address[1]
-        threading.Thread(target=self._server.serve_forever, args=[0.1], name="web", daemon=True).start()
-        shown_host = f"[{host}]" if ":" in host else host
-        log.info("Serving on http://%s:%d/%s", shown_host, self.port, "?token=..." if token else "")
+        self._token, self._channels = token, dict[int, Any]()
+        self._server: Any = None
+        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}/"
 
-    def write(self, result: Result) -> None:
-        self._site.latest[result.frame.source] = result
+    def start(self, app: Flask) -> None:
+        app.before_request(partial(_refusal, self._token))
+        app.after_request(_with_headers)
+        self._server = create_server(
+            app, self._channels, sockets=[self._socket], channel_timeout=30, max_request_body_size=MOST_REQUEST_BYTES
+        )
+        self._thread = threading.Thread(target=self._server.run, name="web", daemon=True)
+        self._thread.start()
+        log.info("Serving on %s%s", self.url, ", which asks for the token" if self._token else "")
 
     def close(self) -> None:
-        self._server.shutdown()
-        self._server.server_close()
+        if self._server:
+            self._server.task_dispatcher.shutdown()  # a request that moves files is finished first
+            self._server.trigger.pull_trigger(partial(wasyncore.close_all, self._channels))
+            self._thread.join(5)
+        self._socket.close()
 
 
 def _is_loopback(host: str) -> bool:
@@ -59,45 +88,30 @@ def _is_loopback(host: str) -> bool:
     return host == "localhost"
 
 
-class _Server(ThreadingHTTPServer):
-    def __init__(self, host: str, port: int, site: Site, token: str | None) -> None:
-        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        self.site, self.token = site, token
-        super().__init__((host, port), _Handler)
-
-    def handle_error(self, request: Any, client_address: Any) -> None:
-        if not isinstance(sys.exc_info()[1], OSError):  # else the client has gone
-            super().handle_error(request, client_address)
-
-
-class _Handler(BaseHTTPRequestHandler):
-    server: _Server
-    timeout = 10
-
-    def do_GET(self) -> None:
-        path, _, fields = self.path.partition("?")
-        query = dict(parse_qsl(fields))
-        reply = self._refusal(query) or self.server.site.answer(path, query)
-        self.send_response(reply.status)
-        self.send_header("Content-Type", reply.content_type)
-        self.send_header("Content-Length", str(len(reply.body)))
-        self.send_header("Cache-Control", "no-store")
-        self.send_header("X-Content-Type-Options", "nosniff")
-        self.send_header("Cross-Origin-Resource-Policy", "same-origin")
-        self.end_headers()
-        self.wfile.write(reply.body)
-
-    def _refusal(self, query: dict[str, str]) -> Reply | None:
-        if token := self.server.token:
-            given = query.get("token") or self.headers.get("Authorization", "").removeprefix("Bearer ")
-            # A + that is pasted into an address arrives as a space.
-            if not hmac.compare_digest(*(text.replace(" ", "+").encode() for text in (given, token))):
-                return Reply(b"Add ?token=... or an Authorization: Bearer header.\n", status=HTTPStatus.UNAUTHORIZED)
+def _refusal(token: str | None) -> Response | None:
+    if request.method not in ("GET", "HEAD") and not _is_own_page():
+        return plain("Only this server's own page may change anything.", HTTPStatus.FORBIDDEN)
+    if token:
+        given = request.args.get("token") or request.headers.get("Authorization", "").removeprefix("Bearer ")
+        # A + that is pasted into an address arrives as a space.
+        if hmac.compare_digest(*(text.replace(" ", "+").encode() for text in (given, token))):
             return None
-        # A web site could point a name of its own at this machine, and so watch through its visitor's browser.
-        host = self.headers.get("Host", "localhost")
-        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-        return None if _is_loopback(name) else Reply(b"Use localhost, or set a token.\n", status=HTTPStatus.FORBIDDEN)
+        if request.path == "/":
+            return Response(render_template("token.html", was_wrong=bool(given)), HTTPStatus.UNAUTHORIZED)
+        return plain("Add ?token=... or an Authorization: Bearer header.", HTTPStatus.UNAUTHORIZED)
+    # A web site could point a name of its own at this machine, and so watch through its visitor's browser.
+    host = request.headers.get("Host", "localhost")
+    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+    return None if _is_loopback(name) else plain("Use localhost, or set a token.", HTTPStatus.FORBIDDEN)
 
-    def log_message(self, format: str, *args: Any) -> None:
-        """Requests are not logged: their addresses carry the token."""
+
+def _is_own_page() -> bool:
+    """Browsers say where a request comes from, and other sites cannot send JSON without asking first."""
+    is_own = request.origin is None or request.origin.partition("://")[2] == request.headers.get("Host")
+    return is_own and request.is_json and request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
+
+
+def _with_headers(response: Response) -> Response:
+    for name, value in _HEADERS.items():
+        response.headers.setdefault(name, value)
+    return response

@@ -1,0 +1,108 @@
+"""The tables of docs/accuracy.md on counts and readings."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import cv2
+import numpy as np
+import typer
+
+import edgecaps
+from benchmarks.accuracy import RANGE, Bench
+from benchmarks.detectors import trained
+from benchmarks.tables import print_table
+from edgecaps.data.formats.mot import read_truth
+from edgecaps_runtime.analytics.counting import Counting
+from edgecaps_runtime.analytics.lines import Line
+from edgecaps_runtime.analytics.zones import Regions
+from edgecaps_runtime.sinks.video_writer import VideoWriter
+from edgecaps_runtime.types import Counts, Size, TrackedObject
+
+LINES = [Line(f"x = {x}", (x, 0), (x, 116)) for x in (50, 70, 90, 110)]
+FIRST_VALUE, CHANGES, PLACES, FRAMES_A_VALUE = 12_300, 200, 5, 30
+
+
+def crossings(counts: Counts) -> list[int]:
+    return [int(sum(sum(labels.values()) for labels in counts[line.name].values())) for line in LINES]
+
+
+def true_counts(truth: Path) -> Counts:
+    counting, frames = Counting(Regions(lines=LINES)), read_truth(truth, None).frames
+    for index, boxes in sorted(frames.items()):
+        counting.update(
+            [TrackedObject(own.id, own.box, None, 1, False, 0, None, own.box, None) for own in boxes], [], index
+        )
+    return counting.update([], {own.id for boxes in frames.values() for own in boxes}, 0).counts
+
+
+def counts(bench: Bench) -> Iterator[list[object]]:
+    video = bench.data / "footage/pets.mp4"
+    run, truth = (
+        trained(bench.work, video, last=400, self_teach=True),
+        crossings(true_counts(video.with_suffix(".gt.txt"))),
+    )
+    yield ["the truth", *truth, ""]
+    lines = [{"name": line.name, "from": line.start, "to": line.end} for line in LINES]
+    for name, detector in ("self-taught", "learned"), ("`motion`", "motion"):
+        *_, last = edgecaps.stream(run, source=video, detector=detector, lines=lines)
+        found = crossings(last.counts)
+        yield [name, *found, sum(abs(ours - true) for ours, true in zip(found, truth, strict=True))]
+
+
+def film_counter(digits: Path, video: Path, size: Size, seed: int) -> list[list[int]]:
+    """A place gets another photo whenever its digit changes. Returns the places' boxes."""
+    arrays, photos, rng = np.load(digits), defaultdict(list), np.random.default_rng(seed)
+    for image, label in zip(arrays["images"], arrays["labels"], strict=True):
+        photos[str(arrays["classes"][label])].append(cv2.resize(image[..., ::-1], size, interpolation=cv2.INTER_AREA))
+    boxes = [
+        [30 + n * (size.width + 3), 41, 30 + n * (size.width + 3) + size.width, 41 + size.height] for n in range(PLACES)
+    ]
+    picture, writer, shown = np.full((120, 192, 3), 110.0), VideoWriter(video, 30, Size(192, 120)), " " * PLACES
+    for step in range(CHANGES + 1):
+        for (x1, y1, x2, y2), before, digit in zip(boxes, shown, str(FIRST_VALUE + step), strict=True):
+            if digit != before:
+                picture[y1:y2, x1:x2] = photos[digit][rng.integers(len(photos[digit]))]
+        shown = str(FIRST_VALUE + step)
+        for frame in range(step * FRAMES_A_VALUE, (step + 1) * FRAMES_A_VALUE):
+            writer.write((picture + rng.normal(0, 2, picture.shape)).clip(0, 255).astype(np.uint8), frame / 30)
+    writer.close()
+    return boxes
+
+
+def read_counter(run: Path, video: Path, boxes: list[list[int]], **rules: Any) -> tuple[int, int]:
+    """How many values were published that were not on display in that or the last step, and how many that were."""
+    zone = {"name": "meter", "box": [0, 0, 192, 120], "reading": True, **rules}
+    results = edgecaps.stream(run, source=video, detector="fixed", box=boxes, zones=[zone])
+    published = [next(same) for value, same in itertools.groupby(results, lambda own: own.values["meter"]) if value]
+    lags = [FIRST_VALUE + own.frame.index // FRAMES_A_VALUE - own.values["meter"] for own in published]
+    right = {own.values["meter"] for own, lag in zip(published, lags, strict=True) if lag in (0, 1)}
+    return sum(lag not in (0, 1) for lag in lags), len(right)
+
+
+def readings(bench: Bench, seed: int) -> Iterator[list[object]]:
+    for size in Size(20, 32), Size(10, 16):
+        boxes = film_counter(bench.file("meter", "test"), video := bench.work / "counter.mp4", size, seed)
+        for split, rules in itertools.product(("test", "train"), ({}, {"only_rises": True, "max_rate": 2})):
+            false, right = read_counter(bench.train(bench.file("meter", split), RANGE), video, boxes, **rules)
+            yield [size, f"meter_{split}", ", ".join(rules), false, f"{right / (CHANGES + 1):.1%}"]
+
+
+def main(
+    data: Annotated[Path, typer.Argument(help="Holds footage/pets and meter_train.npz and meter_test.npz.")],
+    work: Path = Path("benchmarks/work"),
+    seed: int = 0,
+) -> None:
+    work.mkdir(parents=True, exist_ok=True)
+    print_table("Counts", ["detector", *(line.name for line in LINES), "error in all"], counts(Bench(data, work)))
+    print_table(
+        "Readings",
+        ["digits", "trained on", "rules", "false values", "values published"],
+        readings(Bench(data, work), seed),
+    )
+
+
+if __name__ == "__main__":
+    typer.run(main)

@@ -1,0 +1,1 @@
+"""The page on which collected crops are labelled."""

@@ -1,0 +1,142 @@
+"""Crossings of lines, and entries, occupancy and time spent in zones, by label."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from edgecaps_runtime.analytics.lines import LineSide
+from edgecaps_runtime.analytics.zones import Regions, centre, longer_side
+from edgecaps_runtime.types import UNKNOWN, Counts, Crossing, Direction, TrackedObject, TrackSummary
+
+MARGIN = 0.25  # of a box's longer side: a centre that trembles less than this about a line or a border counts once
+LABEL_SECONDS = 10.0  # after it was counted, for which a track's count still follows its best label
+
+Key = tuple[str, str]  # a line's or a zone's name, and what is counted there
+
+
+class Tally(NamedTuple):
+    counts: Counts
+    final_counts: Counts
+    crossings: list[Crossing]
+    finished: list[TrackSummary]
+
+
+class _History:
+    """What one track has done."""
+
+    def __init__(self, found: TrackedObject, regions: Regions, time: float) -> None:
+        self.found, self.last_time = found, time
+        self.sides = [LineSide(line, centre(found.box), MARGIN * longer_side(found.box)) for line in regions.lines]
+        self.inside: set[str] = set()
+        self.zone_seconds: dict[str, float] = {}
+        self.crossings: dict[tuple[str, Direction], int] = Counter()
+        self.pending: dict[Key, float] = defaultdict(int)  # counted, but its label may yet change
+        self.pending_since = time
+        self._scores: dict[str | None, float] = defaultdict(float)
+        self._frames: dict[str | None, int] = defaultdict(int)
+
+    def see(self, found: TrackedObject, time: float) -> None:
+        self.found, self.last_time = found, time
+        self._scores[found.label] += found.score
+        self._frames[found.label] += 1
+
+    def count(self, key: Key, amount: float = 1) -> None:
+        self.pending_since = self.pending_since if self.pending else self.last_time
+        self.pending[key] += amount
+
+    @property
+    def label(self) -> str | None:
+        """The one that it had longest and most surely. The last is often of an object half out of view."""
+        return max(self._scores, key=lambda label: (label is not None, self._scores[label]))
+
+    def summary(self) -> TrackSummary:
+        label, found = self.label, self.found
+        score = self._scores[label] / self._frames[label]
+        return TrackSummary(found.track, label, score, found.began, self.last_time, self.zone_seconds, self.crossings)
+
+
+class Counting:
+    def __init__(self, regions: Regions) -> None:
+        self._regions, self._zones = regions, [zone for zone in regions.zones if zone.counts]
+        self._kinds = regions.counted()
+        self._histories: dict[int, _History] = {}
+        self._final: dict[tuple[str, str, str], float] = defaultdict(int)
+
+    def update(self, objects: Sequence[TrackedObject], ended: Iterable[int], time: float) -> Tally:
+        crossings, finished = [], []
+        for track in ended:
+            if history := self._histories.pop(track, None):
+                crossings += self._crossed(history, [side.end() for side in history.sides])
+                self._finalize(history)
+                finished.append(history.summary())
+        for found in objects:
+            if not (history := self._histories.get(found.track)):
+                history = self._histories[found.track] = _History(found, self._regions, time)
+            seconds, zones = max(time - history.last_time, 0), history.found.zones
+            history.see(found, time)
+            if self._kinds:
+                crossings += self._follow(history, seconds, zones)
+        if not self._kinds:
+            return Tally({}, {}, crossings, finished)
+        return Tally(self._nested(self._with_pending(objects)), self._nested(self._final), crossings, finished)
+
+    def _follow(self, history: _History, seconds: float, zones_before: Sequence[str]) -> list[Crossing]:
+        found = history.found
+        point, margin = centre(found.box), MARGIN * longer_side(found.box)
+        if history.pending and history.last_time - history.pending_since > LABEL_SECONDS and history.label is not None:
+            self._finalize(history)
+        for zone in self._zones:
+            if zone.name in found.zones:
+                if zone.name not in history.inside:
+                    history.inside.add(zone.name)
+                    history.count((zone.name, "entries"))
+                spent = seconds * (zone.name in zones_before)
+                history.count((zone.name, "seconds"), spent)
+                history.zone_seconds[zone.name] = history.zone_seconds.get(zone.name, 0) + spent
+            elif zone.name in history.inside and zone.distance(point) > 2 * margin:
+                history.inside.remove(zone.name)
+        if found.predicted:  # the prediction may run on over a line where the object stopped
+            return []
+        return self._crossed(history, [side.move(point, margin) for side in history.sides])
+
+    def _crossed(self, history: _History, directions: Sequence[Direction | None]) -> list[Crossing]:
+        crossings = []
+        for side, direction in zip(history.sides, directions, strict=True):
+            if direction:
+                history.count((side.line.name, direction))
+                history.crossings[side.line.name, direction] += 1
+                crossings.append(Crossing(side.line.name, direction, history.found.track, history.label))
+        return crossings
+
+    def _finalize(self, history: _History) -> None:
+        for key, amount in history.pending.items():
+            self._final[(*key, history.label or UNKNOWN)] += amount
+        history.pending.clear()
+
+    def _with_pending(self, objects: Sequence[TrackedObject]) -> dict[tuple[str, str, str], float]:
+        amounts = defaultdict(int, self._final)
+        for history in self._histories.values():
+            for key, amount in history.pending.items():
+                amounts[(*key, history.label or UNKNOWN)] += amount
+        for found in objects:
+            for zone in self._zones:
+                if zone.name in found.zones:
+                    amounts[zone.name, "occupancy", self._histories[found.track].label or UNKNOWN] += 1
+        return amounts
+
+    def _nested(self, amounts: dict[tuple[str, str, str], float]) -> Counts:
+        counts: Counts = {name: {kind: {} for kind in kinds} for name, kinds in self._kinds.items()}
+        for (name, kind, label), amount in amounts.items():
+            counts[name][kind][label] = round(amount, 3)
+        return counts
+
+
+def summed(parts: Iterable[Counts]) -> Counts:
+    """Over cameras, for lines and zones that share a name."""
+    total: Counts = {}
+    for counts in parts:
+        for name, kinds in counts.items():
+            for kind, labels in kinds.items():
+                own = total.setdefault(name, {}).setdefault(kind, {})
+                own |= {label: round(own.get(label, 0) + amount, 3) for label, amount in labels.items()}
+    return total

@@ -1,0 +1,58 @@
+"""Lines that count what crosses them."""
+
+import math
+from dataclasses import dataclass
+
+from edgecaps_runtime.types import Direction
+
+Point = tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Line:
+    """Looking from `start` to `end`, "in" is towards the left."""
+
+    name: str
+    start: Point
+    end: Point
+
+    @property
+    def length(self) -> float:
+        return math.dist(self.start, self.end)
+
+    @property
+    def inwards(self) -> Point:
+        return (self.end[1] - self.start[1]) / self.length, (self.start[0] - self.end[0]) / self.length
+
+    def coordinates(self, point: Point) -> Point:
+        """In pixels: along the line from its start, and away from it on the inner side."""
+        (x, y), (right, down) = (point[0] - self.start[0], point[1] - self.start[1]), self.inwards
+        return y * right - x * down, x * right + y * down
+
+    def distance(self, point: Point) -> float:
+        along, away = self.coordinates(point)
+        return math.hypot(max(-along, along - self.length, 0), away)
+
+
+class LineSide:
+    """Which side of a line one track is on. It changes sides only once it is clear of the line, by a margin."""
+
+    def __init__(self, line: Line, point: Point, margin: float) -> None:
+        self.line, self._last = line, line.coordinates(point)
+        self._is_inside, self._was_clear = self._last[1] > 0, abs(self._last[1]) > margin
+        self._went_through = False  # since it was last clear, and not round an end
+
+    def move(self, point: Point, margin: float) -> Direction | None:
+        (was_along, was_away), (along, away) = self._last, self.line.coordinates(point)
+        self._last = along, away
+        if (was_away > 0) != (away > 0):
+            self._went_through = 0 <= was_along + (along - was_along) * was_away / (was_away - away) <= self.line.length
+        if abs(away) <= margin:
+            return None
+        has_crossed = self._went_through and self._is_inside != (away > 0)
+        self._is_inside, self._was_clear, self._went_through = away > 0, True, False
+        return ("in" if away > 0 else "out") if has_crossed else None
+
+    def end(self) -> Direction | None:
+        """A track that came up to the line and is lost on it, as in a doorway, has crossed."""
+        return ("out" if self._is_inside else "in") if self._was_clear and self._went_through else None

@@ -1,0 +1,108 @@
+"""Reading a display. Its digits' labels catch up with a change one by one, so it is read whole, frame by frame."""
+
+import logging
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from edgecaps_runtime.analytics.marks import SMALL, blank_places, contrast, punctuation
+from edgecaps_runtime.analytics.numbers import ImplausibleError, ReadingRules
+from edgecaps_runtime.analytics.zones import Zone, centre
+from edgecaps_runtime.imaging.cropping import clip
+from edgecaps_runtime.inference.metadata import REJECTED
+from edgecaps_runtime.tracking.labels import LabelPolicy
+from edgecaps_runtime.tracking.track import Track
+from edgecaps_runtime.types import Array, Box
+
+log = logging.getLogger(__name__)
+
+HOLD_SECONDS = 2.0  # for which the last reading stands while no other settles
+MISSING_SECONDS = 1.0  # for which a digit that is lost may only be covered
+WARNING_SECONDS = 600.0
+
+
+class Reading(NamedTuple):
+    text: str | None = None
+    value: float | None = None
+
+
+class Reader:
+    def __init__(self, zone: Zone, rules: ReadingRules, labels: LabelPolicy) -> None:
+        self.zone, self._rules, self._labels = zone, rules, labels
+        self._has_digits = any(map(str.isdecimal, labels.classes))  # a lamp that is read is flat, but not blank
+        self.settled = Reading()
+        self.first_guess: str | None = None  # what a source shows from its start, until that settles or changes
+        self._text: str | None = None  # of the latest frames
+        self._scores, self._frames = np.zeros(0), 0  # each digit's sum over those frames
+        self._began: float | None = None
+        self._since = self._confirmed_at = self._value_at = 0.0
+        self._value: float | None = None  # the last, however old
+        self._warned_at = -WARNING_SECONDS
+
+    def update(self, image: Array, tracks: Sequence[Track], time: float) -> None:
+        text, scores = self._glance(image, [track for track in tracks if self.zone.holds(track.box)], time)
+        self._began = time if self._began is None else self._began
+        if text != self._text or len(scores) != len(self._scores) or not self._frames:
+            self._text, self._scores, self._frames, self._since = text, np.zeros(len(scores)), 0, time
+        self._scores, self._frames = self._scores + scores, self._frames + 1
+        is_sure = text is not None and self._scores.min() >= self._labels.threshold * self._frames
+        is_steady = time - self._since >= self._rules.settle
+        self.first_guess = text if is_sure and not is_steady and self._since == self._began else None
+        if text and is_sure and is_steady:
+            self._settle(text, time)
+        if time - self._confirmed_at > HOLD_SECONDS + self._rules.settle:
+            self.settled = Reading()
+
+    def finish(self, time: float) -> None:
+        """A photo has no time in which to settle."""
+        if self.first_guess:
+            self._settle(self.first_guess, time)
+        self.first_guess = None
+
+    def _settle(self, text: str, time: float) -> None:
+        try:
+            value = self._rules.value(text, self._value, time - self._value_at)
+        except ImplausibleError as rule:
+            if time - self._warned_at >= WARNING_SECONDS:
+                log.warning("%s seems to read %s, which is passed over because of %s.", self.zone.name, text, rule)
+                self._warned_at = time
+            return
+        self.settled, self._confirmed_at = Reading(text, value), time
+        if value is not None:
+            self._value, self._value_at = value, time
+
+    def _glance(self, image: Array, tracks: Sequence[Track], time: float) -> tuple[str | None, list[float]]:
+        """This frame's text, and its digits' scores."""
+        places = self._places(image, tracks, time)
+        blanks = blank_places([contrast(image, box) for box, _ in places])
+        if not self._has_digits or (all(blanks) and not self._labels.threshold):  # which asks for a guess at anything
+            blanks = [False] * len(places)
+        marks: list[tuple[float, str]] = []
+        scores = []
+        for (box, track), is_blank in zip(places, blanks, strict=True):
+            if (latest := track.smoother.latest) is None:
+                return None, []
+            label = self._labels.classes[latest[0]]
+            if label in self._labels.ignored and label != REJECTED:
+                continue
+            if is_blank and all(mark == "-" for _, mark in marks):
+                continue
+            if is_blank or label == REJECTED:
+                return None, []
+            marks.append((centre(box)[0], label))
+            scores.append(latest[1])
+        if marks and self._has_digits and self._rules.punctuation:
+            marks += punctuation(image, [box for box, _ in places], float(self.zone.polygon[:, 0].min()))
+        return "".join(mark for _, mark in sorted(marks)) or None, scores
+
+    def _places(self, image: Array, tracks: Sequence[Track], time: float) -> list[tuple[Box, Track]]:
+        """From left to right. None at all while one has just gone missing."""
+        if self._rules.punctuation:  # a large point is found as a glyph, but it is no digit
+            tallest = max((track.box[3] - track.box[1] for track in tracks), default=0)
+            tracks = [track for track in tracks if track.box[3] - track.box[1] > 1.5 * SMALL * tallest]
+        seen = [(box, track) for track in tracks if not track.misses and (box := clip(track.box, image))]
+        for lost in (track for track in tracks if track.misses and time - track.last_seen < MISSING_SECONDS):
+            if not any(box[0] < lost.box[2] and lost.box[0] < box[2] for box, _ in seen):
+                return []
+        return sorted(seen, key=lambda place: place[0])

@@ -1,0 +1,137 @@
+"""Counts, occupancy and readings as Home Assistant's sensors, through its MQTT discovery."""
+
+import json
+import logging
+import re
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from importlib.metadata import version
+from typing import Any, NamedTuple
+
+from edgecaps_runtime.analytics.numbers import ReadingRules
+from edgecaps_runtime.analytics.zones import Regions
+from edgecaps_runtime.inference.metadata import REJECTED
+from edgecaps_runtime.sources.feeds import Feed
+from edgecaps_runtime.system.broker import Broker
+from edgecaps_runtime.system.files import sha256
+from edgecaps_runtime.types import Result
+
+log = logging.getLogger(__name__)
+
+DISCOVERY = "homeassistant"
+MOST_LABELS = 12  # with more, a sensor for each would bury the totals
+LONGEST_STATE = 255
+_RISING, _NOW = {"state_class": "total_increasing"}, {"state_class": "measurement"}  # the first allows for restarts
+_KINDS = {
+    "in": _RISING,
+    "out": _RISING,
+    "entries": _RISING,
+    "occupancy": _NOW,
+    "seconds": _RISING | {"device_class": "duration", "unit_of_measurement": "s"},
+}
+
+
+class _Sensor(NamedTuple):
+    name: tuple[str, ...]
+    config: dict[str, Any]
+    state: Callable[[Result], object]
+
+
+class HomeAssistant:
+    """Each camera is a device, whose sensors are available while it gives frames."""
+
+    def __init__(
+        self, broker: Broker, feeds: Sequence[Feed], regions: Sequence[Regions], labels: Sequence[str]
+    ) -> None:
+        self._broker, self._feeds, self._closing = broker, feeds, threading.Event()
+        labels = [label for label in labels if label != REJECTED] if len(labels) <= MOST_LABELS else []
+        self._sensors = [
+            {self._announce(number, sensor): sensor for sensor in _sensors(own, labels)}
+            for number, own in enumerate(regions)
+        ]
+        if not any(self._sensors):
+            log.warning("Home Assistant gets no sensors. Add [[lines]] or [[zones]] to the --config.")
+        self._watcher = threading.Thread(target=self._watch_cameras, name="availability", daemon=True)
+        self._watcher.start()
+
+    def write(self, result: Result) -> None:
+        for topic, sensor in self._sensors[result.frame.source].items():
+            self._broker.retain(topic, str(sensor.state(result))[:LONGEST_STATE])  # "None" is its word for unknown
+
+    def close(self) -> None:
+        self._closing.set()
+        self._watcher.join()
+
+    def _announce(self, camera: int, sensor: _Sensor) -> str:
+        """Returns the topic of its state."""
+        broker, feed = self._broker, self._feeds[camera]
+        device, own = _identifier(broker.prefix, str(camera)), _identifier(*sensor.name)
+        topic = f"{broker.prefix}/cameras/{camera}/{own}"
+        config = {
+            "name": " ".join(sensor.name),
+            "unique_id": f"{device}_{own}",
+            "state_topic": topic,
+            "availability": [{"topic": broker.availability}, {"topic": self._availability(camera)}],
+            "availability_mode": "all",
+            "device": {
+                "identifiers": [device],
+                "name": broker.prefix.replace("/", " ") + f" {camera}" * (len(self._feeds) > 1),
+                "manufacturer": "edgecaps",
+                "model": feed.source.name,
+            },
+            "origin": {"name": "edgecaps", "sw_version": version("edgecaps")},
+        }
+        broker.retain(f"{DISCOVERY}/sensor/{device}/{own}/config", json.dumps(config | sensor.config))
+        return topic
+
+    def _availability(self, camera: int) -> str:
+        return f"{self._broker.prefix}/cameras/{camera}/availability"
+
+    def _watch_cameras(self) -> None:
+        """A camera that is down gives no results, so this cannot wait for one."""
+        is_last = False
+        while not is_last:
+            is_last = self._closing.wait(0.2)
+            for number, feed in enumerate(self._feeds):
+                self._broker.retain(self._availability(number), "online" if feed.is_up else "offline")
+
+
+def _sensors(regions: Regions, labels: Sequence[str]) -> Iterator[_Sensor]:
+    for name, kinds in regions.counted().items():
+        for kind in kinds:
+            yield _Sensor((name, kind), _KINDS[kind], partial(_count, name, kind, None))
+            for label in labels:
+                yield _Sensor((name, kind, label), _KINDS[kind], partial(_count, name, kind, label))
+    for zone in regions.zones:
+        if zone.reading:
+            yield _Sensor((zone.name,), _meter(zone.reading), partial(_value, zone.name))
+            yield _Sensor((zone.name, "text"), {}, partial(_text, zone.name))
+
+
+def _count(name: str, kind: str, label: str | None, result: Result) -> int:
+    if label is None:
+        return int(sum(result.counts[name][kind].values()))
+    return int((result.counts if kind == "occupancy" else result.final_counts)[name][kind].get(label, 0))
+
+
+def _value(zone: str, result: Result) -> float | None:
+    return result.values[zone]
+
+
+def _text(zone: str, result: Result) -> str | None:
+    return result.settled_readings[zone]
+
+
+def _meter(rules: ReadingRules) -> dict[str, Any]:
+    stated = {
+        "unit_of_measurement": rules.unit,
+        "device_class": rules.device_class,
+        "suggested_display_precision": rules.decimals,
+    }
+    return (_RISING if rules.only_rises else _NOW) | {key: value for key, value in stated.items() if value is not None}
+
+
+def _identifier(*names: str) -> str:
+    """Only the letters that discovery allows. The digest keeps apart names that differ in others."""
+    return re.sub(r"[^a-z0-9]+", "_", "_".join(names).lower())[:60] + "_" + sha256(json.dumps(names).encode())[:8]

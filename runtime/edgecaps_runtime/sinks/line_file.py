@@ -1,0 +1,67 @@
+"""Files that grow a whole line at a time, so that a kill or a full disk leaves none cut."""
+
+import io
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from edgecaps_runtime.sinks.rotation import OutputFiles
+from edgecaps_runtime.types import Frame
+
+STANDARD_OUTPUT = Path("-")
+LONGEST_LINE = 2**20
+
+
+class LineFile:
+    def __init__(self, files: OutputFiles, append: bool, is_cut: Callable[[bytes], bool], header: bytes = b"") -> None:
+        """`is_cut` says whether a last line that has no line break is one of ours, cut short."""
+        self._files, self._append, self._is_cut, self._header = files, append, is_cut, header
+        self._file: io.FileIO | None = None  # opened at the first frame: a run that cannot start replaces nothing
+
+    def write(self, frame: Frame, lines: bytes) -> None:
+        if self._files.is_due(frame) or not self._file:
+            self.close()
+            self._file = self._open(self._files.begin())
+            if not (self._file.seekable() and self._file.tell()):
+                write_whole(self._file, self._header)
+        write_whole(self._file, lines)
+        self._files.sync()
+
+    def close(self) -> None:
+        if self._file:
+            self._file.close()
+
+    def _open(self, path: Path) -> io.FileIO:
+        if path == STANDARD_OUTPUT:
+            return standard_output()
+        if self._append and path.is_file():
+            self._mend_last_line(path)
+        return io.FileIO(path, "a" if self._append else "w")
+
+    def _mend_last_line(self, path: Path) -> None:
+        """A power cut may have left half a line, or zeros, which would spoil the next."""
+        with path.open("r+b") as file:
+            size = file.seek(0, os.SEEK_END)
+            file.seek(max(size - LONGEST_LINE, 0))
+            rest = file.read().rpartition(b"\n")[2]
+            if not rest or self._is_cut(rest):
+                file.truncate(size - len(rest))
+            else:
+                file.write(b"\n")
+
+
+def standard_output() -> io.FileIO:
+    """Without a buffer, whose lock a thread that is stuck on a full pipe would hold until Python aborts."""
+    return io.FileIO(sys.stdout.fileno(), "w", closefd=False)
+
+
+def write_whole(file: io.FileIO, line: bytes) -> None:
+    written = 0
+    try:
+        while written < len(line):
+            written += file.write(line[written:])
+    except OSError:
+        if written and file.seekable():
+            file.truncate(file.tell() - written)  # a full disk must not leave half a line
+        raise

@@ -1,0 +1,23 @@
+"""The counts and readings with which a run ends."""
+
+from typing import Any
+
+from edgecaps_runtime.analytics.counting import summed
+from edgecaps_runtime.types import Result
+
+
+class Totals:
+    def __init__(self) -> None:
+        self._sources: dict[int, dict[str, Any]] = {}
+
+    def write(self, result: Result) -> None:
+        if result.closing:
+            own = {"counts": result.counts, "readings": result.readings, "values": result.values}
+            self._sources[result.frame.source] = {"source": result.frame.source_name} | own
+
+    def close(self) -> None:
+        """They are read afterwards."""
+
+    def to_json(self) -> dict[str, Any]:
+        sources = list(self._sources.values())
+        return {"counts": summed(source["counts"] for source in sources), "sources": sources}

@@ -1,0 +1,51 @@
+"""A row of CSV for each finished track."""
+
+import codecs
+import csv
+import io
+from collections.abc import Iterable, Sequence
+
+from edgecaps_runtime.sinks.line_file import LineFile
+from edgecaps_runtime.sinks.rotation import OutputFiles
+from edgecaps_runtime.types import UNKNOWN, Frame, Result, TrackSummary, timestamp
+
+COLUMNS = "track,source,label,score,began,ended,seconds,timestamp,zones,zone_seconds,crossings"
+HEADER = codecs.BOM_UTF8 + f"{COLUMNS}\r\n".encode()  # without the mark, Excel garbles accents
+
+
+class TrackTable:
+    def __init__(self, files: OutputFiles, *, append: bool = False) -> None:
+        self._file = LineFile(files, append, lambda line: line.endswith(b"\0"), HEADER)
+        self._began: dict[int, float] = {}  # on the clock
+
+    def write(self, result: Result) -> None:
+        self._began |= {found.track: result.frame.clock for kind, found in result.changes if kind == "began"}
+        self._file.write(result.frame, _csv(self._row(track, result.frame) for track in result.finished))
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _row(self, track: TrackSummary, frame: Frame) -> list[object]:
+        crossings = [f"{line} {way}" + f" x{times}" * (times > 1) for (line, way), times in track.crossings.items()]
+        return [
+            track.track,
+            _text(frame.source_name),
+            _text(track.label or UNKNOWN),
+            *(f"{number:.3f}" for number in (track.score, track.began, track.ended, track.ended - track.began)),
+            timestamp(self._began.pop(track.track, frame.clock)),
+            _text(" | ".join(track.zones)),
+            " | ".join(f"{seconds:.3f}" for seconds in track.zones.values()),
+            _text(" | ".join(crossings)),
+        ]
+
+
+def _text(text: str) -> str:
+    """A spreadsheet takes what starts with one of these for a formula, also after a ; where that is its separator."""
+    parts = " ".join(text.replace("\t", " ").splitlines()).split(";")
+    return ";".join("'" * part.lstrip(' "').startswith(tuple("=+-@")) + part for part in parts)
+
+
+def _csv(rows: Iterable[Sequence[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
+    return text.getvalue().encode(errors="backslashreplace")

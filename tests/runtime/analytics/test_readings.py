@@ -1,0 +1,134 @@
+import itertools
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import edgecaps
+from edgecaps_runtime.analytics.marks import punctuation
+from edgecaps_runtime.analytics.numbers import ImplausibleError, ReadingRules
+from edgecaps_runtime.detectors.glyphs import GlyphDetector
+from tests.helpers import digit_images, save_image
+from tests.runtime.displays import seven_segments
+from tests.runtime.scenes import filmed, sheet
+
+BOXES = [(20 + 60 * place, 25, 60 + 60 * place, 65) for place in range(5)]
+
+
+@pytest.fixture(scope="module")
+def display(trained):
+    """Shows text in the digits that the model is surest of."""
+    images, labels = digit_images()
+    with edgecaps.Recognizer(trained) as recognizer:
+        scores = np.array(
+            [score * (label == true) for (label, score), true in zip(recognizer.predict(images), labels, strict=True)]
+        )
+    best = {digit: images[np.argmax(scores * (labels == digit))] for digit in "0123456789"}
+
+    def show(text):
+        page = sheet([best.get(letter, best["0"]) for letter in text], [24] * len(text), light=True)[0]
+        for place in (place for place, letter in enumerate(text) if letter == " "):
+            page[:, 20 + 60 * place : 60 + 60 * place] = page[:10, 20 + 60 * place : 60 + 60 * place].mean()
+        return page
+
+    return show
+
+
+def read(model, frames, detector="fixed", **rules):
+    zone = {"name": "meter", "box": [0, 0, 600, 200], "reading": True, **rules}
+    with edgecaps.Pipeline(
+        model, detector=detector, box=BOXES * (detector == "fixed"), zones=[zone], threshold=0.4
+    ) as pipeline:
+        return [pipeline.process(frame, index / 30) for index, frame in enumerate(frames)]
+
+
+def changes(results, field="values"):
+    return [value for value, _ in itertools.groupby(getattr(result, field)["meter"] for result in results)]
+
+
+@pytest.mark.parametrize("detector", ["fixed", "glyphs"])
+def test_a_counter_shows_only_what_was_on_display(trained, display, detector):
+    steps = ("12398", 15), ("12399", 15), ("12390", 2), ("12300", 3), ("12400", 15), ("12401", 15)  # it carries in turn
+    results = read(trained, filmed([display(text) for text, frames in steps for _ in range(frames)], ""), detector)
+    assert changes(results) == [None, 12398, 12399, 12400, 12401]
+    assert changes(results, "readings") == ["12398", "12399", "12400", "12401"]
+
+
+def test_leading_blanks_are_left_out_and_others_spoil_the_reading(trained, display):
+    frames = [display(text) for text in ("   99", "  100", *["  1 0"] * 6) for _ in range(15)]
+    assert changes(read(trained, frames)) == [None, 99, 100, None]
+
+
+def test_a_glyph_that_is_briefly_covered_makes_no_shorter_number(trained, display):
+    frames = [display(text) for text in ("12345", "1234 ", "12345") for _ in range(20)]
+    assert changes(read(trained, frames, "glyphs")) == [None, 12345]
+
+
+def test_implausible_readings_are_passed_over_with_a_warning(trained, display, caplog, monkeypatch):
+    monkeypatch.setattr("edgecaps_runtime.analytics.readings.log.handlers", [caplog.handler])
+    frames = [display(text) for text in ("12399", "12309", "12400", "72400", "12401") for _ in range(15)]
+    results = read(trained, frames, decimals=2, only_rises=True, max_rate=1)
+    assert changes(results) == [None, 123.99, 124.0, 124.01]
+    assert "seems to read 12309, which is passed over because of only_rises" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "rules", "value"),
+    [
+        ("0071", {}, 71),
+        ("-23.7", {}, -23.7),
+        ("-05", {"decimals": 1}, -0.5),
+        (".5", {}, 0.5),
+        ("3,5", {}, 3.5),
+        ("1,234", {}, None),
+        ("1,234", {"decimals": 3}, 1.234),
+        *((text, {}, None) for text in ("12:30", "1.2.3", "-", "A7", "1-2", "9" * 5000)),
+    ],
+)
+def test_values(text, rules, value):
+    assert ReadingRules(**rules).value(text, None, 0) == value
+
+
+@pytest.mark.parametrize(
+    "rules", [{"digits": 4}, {"decimals": 2}, {"range": (0, 20)}, {"only_rises": True}, {"max_rate": 1}]
+)
+def test_each_rule_names_itself(rules):
+    with pytest.raises(ImplausibleError, match=next(iter(rules))):
+        ReadingRules(**rules).value("23.7", 30, 5)
+
+
+def test_a_photo_with_a_minus_and_a_point(cli, trained, display):
+    page = display(" 237")
+    cv2.rectangle(page, (55, 44), (68, 46), (200,) * 3, -1)
+    cv2.rectangle(page, (188, 53), (191, 56), (200,) * 3, -1)
+    save_image(Path("a.png"), page)
+    Path("c.toml").write_text('detector = "glyphs"\n[[zones]]\nname = "t"\nbox = [0, 0, 300, 90]\nreading = true')
+    command = "run", trained, "--source", "a.png", "--config", "c.toml", "--threshold", 0
+    assert cli.json(*command)["sources"][0]["values"] == {"t": -23.7}
+    assert "t reads -23.7" in cli(*command).out
+
+
+@pytest.mark.parametrize("text", ["0123456789", "-23.7", "17.04", "- 1.1"])
+@pytest.mark.parametrize(
+    ("height", "gap", "slant"), [(16, 0.03, 0), (32, 0.015, 0.12), (64, 0.03, 0), (120, 0.03, 0.12)]
+)
+def test_seven_segment_digits_are_whole_and_their_marks_are_found(text, height, gap, slant):
+    image, _ = seven_segments(text, height, gap=gap, slant=slant)
+    digits = sorted(box for box in GlyphDetector()(image, 0, ()).boxes.tolist() if box[3] - box[1] > height / 2)
+    found = sorted([(box[0], "8") for box in digits] + punctuation(image, digits, 0))
+    assert "".join(mark for _, mark in found) == "".join(
+        "8" if letter.isdigit() else letter for letter in text
+    ).replace(" ", "")
+
+
+@pytest.mark.parametrize("height", [16, 40])
+def test_collect_makes_a_folder_each_time_a_digit_changes_and_not_when_the_light_does(cli, height):
+    rng, frames = np.random.default_rng(0), []
+    for digit in "01234567890858683":
+        image, (box, _) = seven_segments(f"{digit}7", height, ghost=10)
+        frames += [(image * rng.uniform(0.8, 1.1) + rng.normal(0, 3, image.shape)).astype(np.uint8) for _ in range(8)]
+    filmed(frames, "")
+    cli("collect", "--source", "filmed.mp4", "--out", "c", "--detector", "fixed", "--box", ",".join(map(str, box)))
+    steps = sorted(tuple({int(crop.stem) // 8 for crop in track.iterdir()}) for track in Path("c/_unsorted").iterdir())
+    assert steps == [(step,) for step in range(17)]
