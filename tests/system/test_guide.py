@@ -1,5 +1,6 @@
-"""The commands of docs/detectors.md, as they are written, but with short trainings."""
+"""The commands of docs/guide.md, as they are written, but with short trainings."""
 
+import json
 import re
 import shlex
 import shutil
@@ -9,30 +10,42 @@ import cv2
 
 from tests.api.test_train_detector import film_walkers
 from tests.helpers import ROOT
+from tests.system.serving import get, served
+from tests.system.test_mqtt import broker, retained
 
 SHORTER = {"train-detector": ["--steps", 200], "train": ["--epochs", 10], "profile": ["--seconds", 0, "--batch", 1]}
 
 
-def sort_crops():
+def label_crops(port):
     """As the user would: by colour."""
-    for track in list(Path("crops/_unsorted").iterdir()):
+    labels = {}
+    for track in Path("crops/_unsorted").iterdir():
         pixels = cv2.imread(str(next(track.iterdir())))
         blue, green, _ = pixels[len(pixels) // 2, pixels.shape[1] // 2].tolist()
-        (folder := Path("crops", "_rejected" if green < 100 else "walker" if blue > green - 20 else "jogger")).mkdir(
-            exist_ok=True
-        )
-        track.rename(folder / track.name)
+        labels[f"_unsorted/{track.name}"] = "_rejected" if green < 100 else "walker" if blue > green - 20 else "jogger"
+    assert (
+        get(port, "/label", json.dumps({"labels": labels}).encode(), **{"Content-Type": "application/json"})[0] == 200
+    )
 
 
-def test_from_a_camera_and_no_labels_to_a_measured_model(cli):
+def test_from_a_camera_and_no_labels_to_counts_and_a_measured_model(cli):
     shutil.copy(film_walkers(Path("gate.mp4")), "yard.mp4")
-    guide = (ROOT / "docs/detectors.md").read_text().partition("## What it learns from")[0]
-    printed = {}
-    for line in re.findall(r"(?m)^edgecaps (.*)", guide):
-        command, *words = shlex.split(line)
-        printed[command] = cli(command, *words, *SHORTER.get(command, [])).out
-        if command == "collect":
-            sort_crops()
+    guide, printed = (ROOT / "docs/guide.md").read_text(), {}
+    Path("yard.toml").write_text(re.search(r"(?s)```toml(.*?)```", guide)[1])
+    with broker() as (port, _):
+        guide = guide.replace("USER:PASSWORD@HOST/", f"127.0.0.1:{port}/home/").replace("8080", "0 --max-frames 5")
+        for line in re.findall(r"(?m)^edgecaps (.*)", guide):
+            command, *words = shlex.split(line)
+            if command == "review":
+                with served(command, *words) as (page, _):
+                    label_crops(page)
+            else:
+                printed[command] = cli(command, *words, *SHORTER.get(command, [])).out
+        kept = retained(port)
+    configs = [json.loads(text) for topic, text in kept.items() if topic.endswith("/config")]
+    states = {config["name"]: int(kept[config["state_topic"]]) for config in configs}
+    assert states["gate in"] + states["gate out"] > 5
+    assert states["gate in"] == states["gate in walker"] + states["gate in jogger"]
     recall, precision = map(float, re.search(r"recall ([\d.]+)%, precision ([\d.]+)%", printed["eval"]).groups())
     assert 60 < recall < 70  # the red third of the walkers was rejected
     assert precision > 95
