@@ -1,6 +1,7 @@
 """Reading a display. Its digits' labels catch up with a change one by one, so it is read whole, frame by frame."""
 
 import logging
+from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ log = logging.getLogger(__name__)
 
 HOLD_SECONDS = 2.0  # for which the last reading stands while no other settles
 MISSING_SECONDS = 1.0  # for which a digit that is lost may only be covered
+TIME_LAPSE = 0.9  # seconds between frames, from which no two may ever agree, so that each must stand for itself
 WARNING_SECONDS = 600.0
 
 
@@ -36,6 +38,7 @@ class Reader:
         self._text: str | None = None  # of the latest frames
         self._scores, self._frames = np.zeros(0), 0  # each digit's sum over those frames
         self._began: float | None = None
+        self._times = deque[float](maxlen=3)
         self._since = self._confirmed_at = self._value_at = 0.0
         self._value: float | None = None  # the last, however old
         self._warned_at = -WARNING_SECONDS
@@ -47,7 +50,9 @@ class Reader:
             self._text, self._scores, self._frames, self._since = text, np.zeros(len(scores)), 0, time
         self._scores, self._frames = self._scores + scores, self._frames + 1
         is_sure = text is not None and self._scores.min() >= self._labels.threshold * self._frames
-        is_steady = time - self._since >= self._rules.settle
+        self._times.append(time)
+        interval = min(np.diff(self._times), default=0)
+        is_steady = time - self._since >= self._rules.settle or interval >= max(TIME_LAPSE, self._rules.settle)
         self.first_guess = text if is_sure and not is_steady and self._since == self._began else None
         if text and is_sure and is_steady:
             self._settle(text, time)

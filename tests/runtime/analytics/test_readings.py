@@ -35,12 +35,12 @@ def display(trained):
     return show
 
 
-def read(model, frames, detector="fixed", **rules):
+def read(model, frames, detector="fixed", fps=30, **rules):
     zone = {"name": "meter", "box": [0, 0, 600, 200], "reading": True, **rules}
     with edgecaps.Pipeline(
         model, detector=detector, box=BOXES * (detector == "fixed"), zones=[zone], threshold=0.4
     ) as pipeline:
-        return [pipeline.process(frame, index / 30) for index, frame in enumerate(frames)]
+        return [pipeline.process(frame, index / fps) for index, frame in enumerate(frames)]
 
 
 def changes(results, field="values"):
@@ -53,6 +53,11 @@ def test_a_counter_shows_only_what_was_on_display(trained, display, detector):
     results = read(trained, filmed([display(text) for text, frames in steps for _ in range(frames)], ""), detector)
     assert changes(results) == [None, 12398, 12399, 12400, 12401]
     assert changes(results, "readings") == ["12398", "12399", "12400", "12401"]
+
+
+def test_each_frame_of_a_time_lapse_is_read(trained, display):
+    results = read(trained, [display(str(value)) for value in range(12398, 12402)], fps=1 / 60)
+    assert changes(results) == [None, 12399, 12400, 12401]
 
 
 def test_leading_blanks_are_left_out_and_others_spoil_the_reading(trained, display):
