@@ -22,7 +22,7 @@ from edgecaps_runtime.sinks.video_writer import VideoWriter
 from edgecaps_runtime.types import Counts, Size, TrackedObject
 
 LINES = [Line(f"x = {x}", (x, 0), (x, 116)) for x in (50, 70, 90, 110)]
-FIRST_VALUE, CHANGES, PLACES, FRAMES_A_VALUE = 12_300, 200, 5, 30
+FIRST_VALUE, CHANGES, PLACES, FRAMES_A_VALUE, FILMS = 12_300, 200, 5, 30, 5
 
 
 def crossings(counts: Counts) -> list[int]:
@@ -82,25 +82,27 @@ def read_counter(run: Path, video: Path, boxes: list[list[int]], **rules: Any) -
     return sum(lag not in (0, 1) for lag in lags), len(right)
 
 
-def readings(bench: Bench, seed: int) -> Iterator[list[object]]:
+def readings(bench: Bench) -> Iterator[list[object]]:
+    """Over several films, since one photo stands in the hundreds' place for half of each."""
     for size in Size(20, 32), Size(10, 16):
-        boxes = film_counter(bench.file("meter", "test"), video := bench.work / "counter.mp4", size, seed)
-        for split, rules in itertools.product(("test", "train"), ({}, {"only_rises": True, "max_rate": 2})):
-            false, right = read_counter(bench.train(bench.file("meter", split), RANGE), video, boxes, **rules)
-            yield [size, f"meter_{split}", ", ".join(rules), false, f"{right / (CHANGES + 1):.1%}"]
+        videos = [bench.work / f"counter{seed}.mp4" for seed in range(FILMS)]
+        films = {video: film_counter(bench.file("meter", "test"), video, size, n) for n, video in enumerate(videos)}
+        for split, rules in ("test", {}), ("train", {}), ("train", {"only_rises": True, "max_rate": 2}):
+            run = bench.train(bench.file("meter", split), RANGE)
+            false, right = np.sum([read_counter(run, video, boxes, **rules) for video, boxes in films.items()], axis=0)
+            yield [size, f"meter_{split}", ", ".join(rules), false, f"{right / (FILMS * (CHANGES + 1)):.1%}"]
 
 
 def main(
     data: Annotated[Path, typer.Argument(help="Holds footage/pets and meter_train.npz and meter_test.npz.")],
     work: Path = Path("benchmarks/work"),
-    seed: int = 0,
 ) -> None:
     work.mkdir(parents=True, exist_ok=True)
     print_table("Counts", ["detector", *(line.name for line in LINES), "error in all"], counts(Bench(data, work)))
     print_table(
         "Readings",
         ["digits", "trained on", "rules", "false values", "values published"],
-        readings(Bench(data, work), seed),
+        readings(Bench(data, work)),
     )
 
 

@@ -25,4 +25,4 @@ def between(ends: tuple[float, float]) -> str:
 
 
 def images(count: int, groups: int) -> str:
-    return f"{count} images" + f" in {groups} groups" * (groups < count)
+    return f"{count} images" + f" in {groups} group{'s' * (groups != 1)}" * (groups < count)
