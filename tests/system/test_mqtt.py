@@ -93,6 +93,20 @@ def test_the_queue_drains_to_a_far_broker_for_as_long_as_it_makes_progress(monke
     assert [message["track"] for message in tracks_in(messages)] == list(range(1857))
 
 
+def test_messages_keep_their_order_while_the_connection_opens():
+    with broker() as (port, messages):
+        connection = Broker(f"mqtt://127.0.0.1:{(near := free_port())}/home/yard")
+        for number in range(3000):
+            connection.publish("home/yard/tracks", str(number))
+            time.sleep(0.02)
+            if number == 5:
+                relay(near, port, 0.15)
+            if messages:
+                break
+        connection.close()
+    assert tracks_in(messages) == list(range(number + 1))
+
+
 def test_a_broker_that_returns_to_a_long_queue_gets_all_of_it_and_online():
     with broker() as (port, messages):
         connection = Broker(f"mqtt://127.0.0.1:{(near := free_port())}/home/yard")

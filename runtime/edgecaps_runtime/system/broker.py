@@ -37,7 +37,10 @@ class Broker:
             raise UserError(f"{self._name} is not a broker's address. Write {form}.") from None
         self.availability = f"{self.prefix}/availability"
         self._retained: dict[str, str] = {}
-        self._lock = threading.Lock()
+        self._lock = threading.Lock()  # never held while calling paho, which calls back under locks of its own
+        # What paho is given while it connects overtakes what it was given before, so messages are held until then.
+        self._held: list[tuple[str, str, bool]] = []
+        self._is_holding = True
         self.has_camera = False  # which must not wait for the broker
         self._is_down = self._was_connected = False
         self._sent = self._delivered = self._dropped = 0
@@ -89,6 +92,9 @@ class Broker:
         if has_room() if self.has_camera else self._wait_for(has_room):
             with self._lock:
                 self._sent += 1
+                if self._is_holding:
+                    self._held.append((topic, payload, retain))
+                    return
             self._client.publish(topic, payload, qos=1, retain=retain)
             return
         if not self._dropped:
@@ -106,6 +112,11 @@ class Broker:
     def _acknowledged(self, number: int) -> None:
         self._delivered += number not in self._greetings
         self._greetings.discard(number)
+        while self._is_holding:
+            with self._lock:
+                held, self._held, self._is_holding = self._held, [], bool(self._held)
+            for topic, payload, retain in held:
+                self._client.publish(topic, payload, qos=1, retain=retain)
         self._answered_at = time.monotonic()
 
     def _connected(self, reason: Any) -> None:
@@ -119,6 +130,7 @@ class Broker:
             self._was_connected = True
 
     def _disconnected(self, reason: Any) -> None:
+        self._is_holding = True
         if reason.is_failure:
             self._down("connection lost")
 
