@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import cv2
@@ -20,7 +21,7 @@ def test_process_and_stream_give_the_tracks_that_run_gives(cli, trained):
             frame[:] = 0
         assert [change.kind for result in pipeline.finish() for change in result.changes] == ["ended"]
     for results in processed, edgecaps.stream(trained, source=clip):
-        assert [[found.to_json() | {"box": list(found.box)} for found in r.objects] for r in results] == expected
+        assert json.loads(json.dumps([[found.to_json() for found in r.objects] for r in results])) == expected
     assert sum(map(len, expected)) > 200
 
 

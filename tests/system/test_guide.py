@@ -13,7 +13,7 @@ from tests.helpers import ROOT
 from tests.system.serving import get, served
 from tests.system.test_mqtt import broker, retained
 
-SHORTER = {"train-detector": ["--steps", 200], "train": ["--epochs", 10], "profile": ["--seconds", 0, "--batch", 1]}
+SHORTER = {"train-detector": ["--steps", 200], "train": ["--epochs", 40], "profile": ["--seconds", 0, "--batch", 1]}
 
 
 def label_crops(port):
@@ -44,8 +44,8 @@ def test_from_a_camera_and_no_labels_to_counts_and_a_measured_model(cli):
         kept = retained(port)
     configs = [json.loads(text) for topic, text in kept.items() if topic.endswith("/config")]
     states = {config["name"]: int(kept[config["state_topic"]]) for config in configs}
-    assert states["gate in"] + states["gate out"] > 5
-    assert states["gate in"] == states["gate in walker"] + states["gate in jogger"]
+    assert (states["gate in"], states["gate out"]) == (3, 5)
+    assert min(states["gate in walker"], states["gate out jogger"]) > states["gate in jogger"] == 0
     recall, precision = map(float, re.search(r"recall ([\d.]+)%, precision ([\d.]+)%", printed["eval"]).groups())
     assert 60 < recall < 70  # the red third of the walkers was rejected
     assert precision > 95

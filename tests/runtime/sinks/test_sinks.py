@@ -21,6 +21,8 @@ from hypothesis import strategies as st
 
 from edgecaps import UserError
 from edgecaps_runtime.analytics.zones import Regions
+from edgecaps_runtime.camera import CameraSetup
+from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.inference.metadata import Framing
 from edgecaps_runtime.sinks import queued
 from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
@@ -57,7 +59,7 @@ def test_the_events_format(cli, trained, film):
     event = json.loads(cli("run", trained, "--source", film.path, "--events", "-").out.splitlines()[60])
     assert (event["frame"], event["time"], event["source"]) == (60, 2.0, str(film.path))
     assert re.fullmatch(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z", event["timestamp"])
-    assert event["objects"][0].keys() == {"track", "box", "label", "score"}
+    assert event["objects"][0].keys() == {"track", "box", "label", "score", "zones"}
 
 
 def test_with_no_outputs_names_are_printed_and_nothing_is_stored(cli, trained, film):
@@ -208,7 +210,7 @@ def test_a_run_stops_though_nobody_reads_its_pipe(trained):
 
 def test_only_frames_in_which_an_object_was_seen_are_saved():
     passing = [picture((20 + 2 * n, 50, 32 + 2 * n, 62)) for n in range(25)]
-    sink = TrackCrops(CropFolder(Path("crops"), Framing(), 1), per_track=100)
+    sink = TrackCrops(CropFolder(Path("crops"), Framing(), 1), [CameraSetup(MotionDetector())], per_track=100)
     for result in play([picture()] * 8 + passing + [picture()] * 20):
         sink.write(result)
     sink.close()
@@ -216,7 +218,7 @@ def test_only_frames_in_which_an_object_was_seen_are_saved():
 
 
 def test_a_broker_that_is_down_stops_nothing_but_what_it_missed_fails_the_run(cli, trained, film, monkeypatch):
-    monkeypatch.setattr("edgecaps_runtime.sinks.mqtt.PATIENCE", 0.5)
+    monkeypatch.setattr("edgecaps_runtime.system.broker.PATIENCE", 0.5)
     broker = f"mqtt://me:p@ss#1@127.0.0.1:{free_port()}"
     outcome = cli.attempt("run", trained, "--source", film.path, "--mqtt", broker, "--events", "e")
     assert (outcome.code, len(read_events("e"))) == (1, 130)
@@ -241,7 +243,7 @@ def test_serving_beyond_loopback_needs_a_token(cli, trained, film):
 
 @pytest.mark.parametrize(("megabytes", "fewest", "most"), [(1, 4, 6), (0.008, 2, 2)])
 def test_saved_crops_are_few_bounded_and_stay_in_their_folder(results, megabytes, fewest, most):
-    sink = TrackCrops(CropFolder(Path("crops"), Framing(), megabytes))
+    sink = TrackCrops(CropFolder(Path("crops"), Framing(), megabytes), [CameraSetup(MotionDetector())])
     for result in results:
         sink.write(replace(result, objects=[found._replace(label="../猫") for found in result.objects]))
     sink.close()
