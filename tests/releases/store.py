@@ -5,6 +5,7 @@ from contextlib import redirect_stdout, suppress
 from pathlib import Path
 from unittest import mock
 
+import cv2
 import numpy as np
 from edgecaps.data.named import digits
 
@@ -21,7 +22,7 @@ RUNS = {
 }
 CONFIG = """
 model = "routing/model.int8.onnx"
-Source = "film.mp4"
+Source = "display.avi"
 detector = "Fixed"
 box = [[10, 10, 30, 30], "50,10,70,30"]
 threshold = "0"
@@ -72,6 +73,15 @@ command("export routing --precision int8 --max-drop 100")
 command("eval routing/model.int8.onnx grey.npz --json", "int8.json")
 command("calibrate routing grey.npz --out set.npz --count 120")
 command("collect --source film.mp4 --out crops --margin 1.3 --json", "crops.json")
+
+# A steady display: on bare background the model's guess flickers, and a reading that flickers never settles.
+display = np.zeros((48, 80), np.uint8)
+video = cv2.VideoWriter("display.avi", cv2.VideoWriter_fourcc(*"MJPG"), 30, (80, 48))
+for left, digit in (10, "0"), (50, "7"):
+    display[10:30, left : left + 20] = cv2.resize(images[labels.index(digit)], (20, 20))
+for _ in range(5):
+    video.write(cv2.cvtColor(display, cv2.COLOR_GRAY2BGR))
+video.release()
 for encoding in "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252":
     Path(f"{encoding}.toml").write_text(CONFIG, encoding)
 command("run --config utf-8.toml")

@@ -71,7 +71,7 @@ def test_a_calibration_set_calibrates(cli):
 def test_a_config_gives_the_events_that_it_gave(cli, encoding):
     cli("run", "--config", f"{encoding}.toml")
     for now, then in zip(read_events("events.jsonl"), read_events("released.jsonl"), strict=True):
-        assert now["readings"].keys() == {"compteur é"}
+        assert now["readings"]["compteur é"].isdecimal()
         assert all(now[key] == then[key] for key in ("frame", "time", "source", "readings"))
         assert [{key: found[key] for key in then["objects"][0]} for found in now["objects"]] == then["objects"]
 

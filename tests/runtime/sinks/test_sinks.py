@@ -76,7 +76,9 @@ def test_events_replace_or_append_and_never_overwrite_a_source(cli, trained, fil
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_leaves_a_recording_that_plays_and_whole_lines(trained, stop):
-    with running(*EDGECAPS, "run", trained, "--source", many_frames(), "--events", "e", "--record", "r.mp4") as process:
+    flags = "--source", many_frames(), "--events", "e", "--record", "r.mp4"
+    # The tests themselves may run under nohup, whose deafness a child inherits.
+    with running(*EDGECAPS, "run", trained, *flags, preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL)) as process:
         wait_for(lambda: Path("e").exists() and Path("e").stat().st_size > 2000)
         process.send_signal(stop)
         assert process.wait(30) == 0
