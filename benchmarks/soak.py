@@ -4,7 +4,9 @@ import itertools
 import tempfile
 import time
 from pathlib import Path
+from typing import NamedTuple
 
+import cv2
 import psutil
 import typer
 
@@ -20,6 +22,8 @@ from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
 from edgecaps_runtime.sources import Decoded
 from edgecaps_runtime.types import Result, Size
+
+MOG2_INTERVAL = 10  # frames
 
 
 class Endless:
@@ -38,18 +42,41 @@ class Endless:
         del self._frames
 
 
+class Reading(NamedTuple):
+    frames: int
+    seconds: float
+    mog2_seconds: float
+    memory: int
+
+
 class Gauge:
+    """A machine's speed drifts over such a run, so plain MOG2, whose work cannot grow, is timed beside the loop."""
+
     def __init__(self, every: int) -> None:
-        self.readings: list[tuple[int, float, int]] = []
-        self._every = every
+        self.readings: list[Reading] = []
+        self._every, self._mog2, self._mog2_seconds = every, cv2.createBackgroundSubtractorMOG2(), 0.0
 
     def write(self, result: Result) -> None:
+        if result.closing:
+            return
         done = result.frame.index + 1
-        if (done == 1 or done % self._every == 0) and not result.closing:
-            self.readings.append((done, time.process_time(), psutil.Process().memory_info().rss))
+        if done % MOG2_INTERVAL == 0:
+            began = time.thread_time()
+            self._mog2.apply(result.frame.image)
+            self._mog2_seconds += time.thread_time() - began
+        if done == 1 or done % self._every == 0:
+            seconds, memory = time.process_time() - self._mog2_seconds, psutil.Process().memory_info().rss
+            self.readings.append(Reading(done, seconds, self._mog2_seconds, memory))
 
     def close(self) -> None:
         """Its readings are printed afterwards."""
+
+
+def row(before: Reading, now: Reading) -> list[str]:
+    count = now.frames - before.frames
+    loop = 1000 * (now.seconds - before.seconds) / count
+    mog2 = 1000 * (now.mog2_seconds - before.mog2_seconds) / count * MOG2_INTERVAL
+    return [f"{now.frames:,}", f"{loop:.2f}", f"{mog2:.3f}", f"{loop / mog2:.2f}x", f"{now.memory / 2**20:.1f}"]
 
 
 def main(model: Path, length: int = 1_000_000) -> None:
@@ -62,11 +89,8 @@ def main(model: Path, length: int = 1_000_000) -> None:
             events=f"{folder}/events.jsonl", record=f"{folder}/video.mp4", rotate_minutes=5, max_disk_mb=100, serve="0"
         )
         tracks = watch(runner, outputs, [queued(runner, crops, "crops", needs_picture=True), gauge], length).tracks
-    rows = [
-        [f"{done:,}", f"{1000 * (now - then) / (done - before):.2f}", f"{memory / 2**20:.1f}"]
-        for (before, then, _), (done, now, memory) in itertools.pairwise(gauge.readings)
-    ]
-    print_table(f"{tracks:,} tracks", ["frames", "processor ms a frame", "MB"], rows)
+    rows = [row(*pair) for pair in itertools.pairwise(gauge.readings)]
+    print_table(f"{tracks:,} tracks", ["frames", "processor ms a frame", "MOG2's", "ratio", "MB"], rows)
 
 
 if __name__ == "__main__":
