@@ -17,7 +17,7 @@ demo: $(INSTALLED)
 
 # One thread for each of two workers: the networks in the tests are too small to share out.
 test: $(INSTALLED)
-	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal --durations 20
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
