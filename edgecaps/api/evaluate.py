@@ -8,7 +8,7 @@ from typing import Any
 from edgecaps.api.recognizer import Recognizer
 from edgecaps.config.live import CameraOptions
 from edgecaps.config.models import EvalOptions
-from edgecaps.data.dataset import Dataset, classes_of
+from edgecaps.data.dataset import Dataset, classes_of, group_numbers
 from edgecaps.data.load import find_footage, load_data
 from edgecaps.evaluation.deform import deformed
 from edgecaps.evaluation.scoring import score
@@ -54,7 +54,8 @@ def _evaluate_images(options: EvalOptions) -> dict[str, Any]:
         if vs:
             with Recognizer(vs, options.backend) as other:
                 other_right = score(other, replace(dataset, samples=scored.samples)).right
-            figures["vs"] = {"model": str(vs), "top1": float(other_right.mean()), **mcnemar(scored.right, other_right)}
+            test = mcnemar(scored.right, other_right, group_numbers(scored.samples))
+            figures["vs"] = {"model": str(vs), "top1": float(other_right.mean()), **test}
         strangers = None
         if unknown:
             others = _sized(load_data(unknown, "test", labelled=False), options)

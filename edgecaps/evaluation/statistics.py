@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from scipy import stats
+from scipy import signal, stats
 
 from edgecaps_runtime.types import Array
 
@@ -58,12 +58,26 @@ def accuracy_by_class(is_right: Array, groups: Array, truth: Array, classes: Seq
     ]
 
 
-def mcnemar(first_right: Array, second_right: Array) -> dict[str, Any]:
-    """The exact test, on the images that only one of two models gets right."""
-    only_first, only_second = int((first_right & ~second_right).sum()), int((second_right & ~first_right).sum())
-    differing = only_first + only_second
-    p_value = float(stats.binomtest(only_first, differing).pvalue) if differing else 1.0
-    return {"only_this_right": only_first, "only_other_right": only_second, "p_value": p_value}
+def mcnemar(first_right: Array, second_right: Array, groups: Array) -> dict[str, Any]:
+    """The exact test, on the images that only one of two models gets right. A group's images swap sides together."""
+    only_first, only_second = first_right & ~second_right, second_right & ~first_right
+    leads = np.bincount(groups, only_first.astype(int) - only_second).astype(int)
+    return {
+        "only_this_right": int(only_first.sum()),
+        "only_other_right": int(only_second.sum()),
+        "p_value": _sign_flip_test(leads[leads != 0]),
+    }
+
+
+def _sign_flip_test(leads: Array) -> float:
+    """The chance of a total as far from 0, were each lead's sign a coin's toss."""
+    chances = np.ones(1)  # of each sum of the positive leads
+    for size, count in zip(*np.unique(np.abs(leads), return_counts=True), strict=True):
+        sums = np.zeros(size * count + 1)
+        sums[::size] = stats.binom.pmf(np.arange(count + 1), count, 0.5)
+        chances = signal.convolve(chances, sums)
+    smaller = min(leads[leads > 0].sum(), -leads[leads < 0].sum())
+    return float(np.clip(2 * chances[: smaller + 1].sum(), 0, 1))
 
 
 def open_set(known: Array, strangers: Array, threshold: float) -> dict[str, Any]:

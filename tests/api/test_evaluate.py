@@ -1,7 +1,10 @@
 import re
 from pathlib import Path
 
-from tests.helpers import save_digits
+import numpy as np
+import pytest
+
+from tests.helpers import digit_images, save_digits
 
 
 def test_eval_in_full(cli, trained, arcface):
@@ -27,6 +30,13 @@ def test_eval_in_full(cli, trained, arcface):
         assert part in page
     assert all(address.startswith("data:") for address in re.findall(r'(?:src|href)="([^"]*)', page))
     assert all(text in cli(*command).out for text in ("Top-1", "McNemar", "for 5% of strangers"))
+
+
+def test_two_models_are_compared_over_groups(cli, trained, arcface):
+    images, labels = digit_images("test", 1)
+    np.savez("tracks.npz", images=images, labels=labels, groups=np.arange(len(labels)) % 3)
+    assert cli.json("eval", trained, "digits", "--vs", arcface)["vs"]["p_value"] < 1e-6
+    assert cli.json("eval", trained, "tracks.npz", "--vs", arcface)["vs"]["p_value"] == pytest.approx(0.25)
 
 
 def test_deforming_is_seeded_and_harder(cli, trained):
