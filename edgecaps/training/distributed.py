@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from importlib import import_module
 from typing import TypeVar
 
 import torch
@@ -51,6 +52,9 @@ def distributed_context(device_name: str | None) -> Iterator[DistributedContext]
             restore.callback(setattr, torch.backends.cudnn, "deterministic", torch.backends.cudnn.deterministic)
             torch.backends.cudnn.deterministic = True
         if size > 1:
+            # Imported later, as torch would, its default arguments hold the group past its destruction.
+            # The group's threads then run into Python's exit, and now and then abort the process.
+            import_module("torch.distributed.nn")
             distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
             restore.callback(distributed.destroy_process_group)
         yield DistributedContext(device, distributed.get_rank() if size > 1 else 0, size)

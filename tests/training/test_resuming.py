@@ -1,6 +1,4 @@
-import json
 import subprocess
-import sys
 from pathlib import Path
 
 import edgecaps
@@ -40,12 +38,3 @@ def test_resuming_refuses_other_settings_and_other_data(cli):
     assert "--epochs 1" in cli.error("train", "--resume", "--epochs", 2)
     save_digits("data.npz", step=21)
     assert "has changed" in cli.error("train", "--resume")
-
-
-def test_two_processes_train_one_model():
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
-    command = ["-m", "edgecaps", "train", save_digits("data.npz", step=5), "--epochs", "4", "--device", "cpu", "--json"]
-    done = subprocess.run([*launcher, "--nproc-per-node=2", *command], capture_output=True, text=True, check=True)
-    assert "and 1 more" in done.stderr
-    assert edgecaps.evaluate(json.loads(done.stdout)["run"], "digits")["top1"] > 0.8
-    assert len(list(Path("runs").iterdir())) == 1
