@@ -52,8 +52,8 @@ def distributed_context(device_name: str | None) -> Iterator[DistributedContext]
             restore.callback(setattr, torch.backends.cudnn, "deterministic", torch.backends.cudnn.deterministic)
             torch.backends.cudnn.deterministic = True
         if size > 1:
-            # Imported later, as torch would, its default arguments hold the group past its destruction.
-            # The group's threads then run into Python's exit, and now and then abort the process.
+            # This module keeps the current group in its default arguments, so import it while there is none.
+            # Otherwise the group is never freed, and its threads can abort the process as Python exits.
             import_module("torch.distributed.nn")
             distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
             restore.callback(distributed.destroy_process_group)
