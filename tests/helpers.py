@@ -8,6 +8,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,8 @@ import pytest
 from PIL import Image
 
 from edgecaps.data.formats.named import digits
+from edgecaps.doctor import checks
+from edgecaps_runtime.errors import UserError
 
 ROOT = Path(__file__).parents[1]
 SKY = Path(__file__).with_name("sky")
@@ -33,6 +36,18 @@ def program(name):
 
 def from_setup(variable):
     return need(os.environ.get(variable), f"${variable}")
+
+
+def need_gstreamer():
+    return need(_has_gstreamer(), "GStreamer and its base and good plugins")
+
+
+@cache
+def _has_gstreamer():
+    try:
+        return bool(checks.gstreamer(jetson=False))
+    except UserError:
+        return False
 
 
 def standin_environment(*wanted):

@@ -10,7 +10,18 @@ import numpy as np
 import psutil
 import pytest
 
-from tests.helpers import ROOT, free_port, from_setup, program, read_events, running, standin_environment, wait_for
+from tests.helpers import (
+    ROOT,
+    free_port,
+    from_setup,
+    need,
+    need_gstreamer,
+    program,
+    read_events,
+    running,
+    standin_environment,
+    wait_for,
+)
 from tests.system.conftest import PASSWORD, Camera
 from tests.system.read_source import BITS
 
@@ -22,7 +33,9 @@ LIVE = "videotestsrc is-live=true pattern=ball ! video/x-raw,width=160,height=96
 @pytest.fixture(scope="session")
 def plugins(tmp_path_factory):
     folder = tmp_path_factory.mktemp("plugins")
-    flags = subprocess.check_output([program("pkg-config"), "--cflags", "--libs", "gstreamer-1.0"], text=True).split()
+    need_gstreamer()
+    found = subprocess.run([program("pkg-config"), "--cflags", "--libs", "gstreamer-1.0"], capture_output=True)
+    flags = need(found.stdout.decode().split(), "GStreamer's headers")
     source = ROOT / "tests/standins/nvidia_gstreamer.c"
     subprocess.run([program("gcc"), "-shared", "-fPIC", source, *flags, "-o", folder / "libgstnvidia.so"], check=True)
     return {"GST_PLUGIN_PATH": str(folder), "GST_REGISTRY": str(tmp_path_factory.mktemp("registry") / "registry")}

@@ -9,7 +9,7 @@ from subprocess import PIPE
 
 import pytest
 
-from tests.helpers import EDGECAPS, ROOT, program, running
+from tests.helpers import EDGECAPS, ROOT, need_gstreamer, program, running
 
 
 def test_systemd_accepts_the_unit():
@@ -44,6 +44,7 @@ def test_the_watchdog_is_fed_while_the_camera_is_down_too(systemd, trained, came
 
 
 def test_a_loop_that_hangs_starves_the_watchdog(systemd, trained):
+    need_gstreamer()
     endless = "videotestsrc num-buffers=1000000 ! video/x-raw,width=64,height=48"
     with running(*EDGECAPS, "run", trained, "--source", endless, "--events", "-", stdout=PIPE) as process:
         assert systemd.recv(99).startswith(b"READY=1")
