@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import hypothesis
+import numba
 import pytest
 
 import edgecaps
@@ -20,6 +21,12 @@ from tests.standins import install
 hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 prepare_opencv()  # FFmpeg reads its log level once, and commands share this process with fixtures that open videos
+
+
+def pytest_configure(config):
+    """Each test has an empty EDGECAPS_CACHE, so the kernels get one cache for all tests and their child processes."""
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(config.cache.mkdir("kernels")))
+    numba.config.reload_config()
 
 
 @pytest.fixture(autouse=True)

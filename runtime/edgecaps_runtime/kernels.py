@@ -1,0 +1,90 @@
+"""Compiling the per-pixel and per-track loops with Numba, and keeping the machine code between runs.
+
+A kernel's annotations are its signature, so each kernel is compiled once, before the first frame. Numba notices that
+cached code is stale only when the kernel's own file changes, so a kernel uses no function or constant of another file.
+"""
+
+import logging
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Annotated, Any, TypeVar, cast, get_args, get_type_hints
+
+import numba
+import numpy as np
+from numba.core import event
+
+from edgecaps_runtime.system.machine import cache_folder
+from edgecaps_runtime.types import Array
+
+log = logging.getLogger(__name__)
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def array_type(dtype: Any, dimensions: int, *, writable: bool = False) -> Any:
+    """Numba's type of a C-contiguous array, to annotate a kernel's parameter with."""
+    return numba.types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, "C", readonly=not writable)
+
+
+Image = Annotated[Array, array_type(np.uint8, 3)]
+ImageOut = Annotated[Array, array_type(np.uint8, 3, writable=True)]
+Plane = Annotated[Array, array_type(np.uint8, 2)]
+PlaneOut = Annotated[Array, array_type(np.uint8, 2, writable=True)]
+Matrix = Annotated[Array, array_type(np.float64, 2)]
+Vector = Annotated[Array, array_type(np.float64, 1)]
+
+_pending: list[Any] = []
+_lock = threading.Lock()
+
+
+def kernel(function: Function) -> Function:
+    """Marks a compiled function that Python calls. It releases the GIL while it runs."""
+    dispatcher = numba.njit(function, nogil=True, error_model="numpy")
+    _pending.append(dispatcher)
+    return cast(Function, dispatcher)
+
+
+def helper(function: Function) -> Function:
+    """Marks a compiled function that only kernels call. Its code is cached as part of theirs."""
+    return cast(Function, numba.njit(function, error_model="numpy", no_cpython_wrapper=True, forceinline=True))
+
+
+def compile_kernels() -> None:
+    """Loads every imported kernel from the cache, or compiles it, so that no frame has to wait for the compiler."""
+    with _lock, event.install_listener("numba:compile", _Announcement()):
+        while _pending:
+            dispatcher = _pending.pop()
+            _enable_cache(dispatcher)
+            hints = get_type_hints(dispatcher.py_func, include_extras=True)
+            dispatcher.compile(tuple(_numba_type(hint) for name, hint in hints.items() if name != "return"))
+            dispatcher.disable_compile()
+
+
+def _enable_cache(dispatcher: Any) -> None:
+    """Numba reads its cache folder from a global setting, which other code in this process may rely on."""
+    chosen = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = chosen or str(cache_folder() / "kernels")
+    try:
+        with suppress(RuntimeError):  # No folder is writable, so the kernel is compiled at every start.
+            dispatcher.enable_caching()
+    finally:
+        numba.config.CACHE_DIR = chosen
+
+
+def _numba_type(hint: Any) -> Any:
+    """The type of an annotated array, or else of a number or a NamedTuple, which is that of its default value."""
+    return get_args(hint)[1] if get_args(hint) else numba.typeof(hint())
+
+
+class _Announcement(event.Listener):  # type: ignore[misc]
+    def __init__(self) -> None:
+        self._is_made = False
+
+    def on_start(self, _: object) -> None:
+        if not self._is_made:
+            self._is_made = True
+            log.info("Compiling the kernels for this machine. This takes up to a minute, and only the first time.")
+
+    def on_end(self, _: object) -> None:
+        pass
