@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from edgecaps_runtime.camera import Camera, CameraSetup
-from edgecaps_runtime.imaging.cropping import crop
+from edgecaps_runtime.imaging.cropping import crops
 from edgecaps_runtime.inference.recognizer import Recognizer
+from edgecaps_runtime.kernels import compile_kernels
 from edgecaps_runtime.types import Detections, Frame, Result
 
 
@@ -16,6 +17,7 @@ class Pipeline:
 
     def __init__(self, setups: Sequence[CameraSetup], recognizer: Recognizer | None = None) -> None:
         self.setups, self.recognizer = setups, recognizer
+        compile_kernels()
         ids = itertools.count(1)
         self._cameras = [Camera(setup, ids, recognizer.shape.frames if recognizer else 1) for setup in setups]
 
@@ -41,11 +43,14 @@ class Pipeline:
         on_stage("track")
         if due and (recognizer := self.recognizer):  # one batch for all cameras
             framing, shape = recognizer.info.framing, recognizer.shape.one_frame
-            crops = [[crop(image, box, framing, shape) for image in camera.history.latest()] for _, camera, box in due]
+            stacks = [
+                [crops(image, np.array([box]), framing, shape)[0] for image in camera.history.latest()]
+                for _, camera, box in due
+            ]
             on_stage("crop")
-            scores = recognizer.scores(np.array(crops).reshape(len(due), -1, shape.width, shape.channels))
+            scores = recognizer.scores(np.array(stacks).reshape(len(due), -1, shape.width, shape.channels))
             on_stage("classify")
-            for (smoother, camera, _), pixels, row in zip(due, crops, scores, strict=True):
+            for (smoother, camera, _), pixels, row in zip(due, stacks, scores, strict=True):
                 smoother.add(row, camera.time)
                 smoother.crop = pixels[0]
         results = [camera.report(frame) for camera, frame in steps]

@@ -10,7 +10,7 @@ from edgecaps.model import losses
 from edgecaps.model.objective import Objective
 from edgecaps.model.resampling import Resize
 from edgecaps.training.defaults import choose_settings
-from edgecaps_runtime.imaging.cropping import crop
+from edgecaps_runtime.imaging.cropping import crops
 from edgecaps_runtime.imaging.images import shrink
 from edgecaps_runtime.inference.metadata import Framing
 from edgecaps_runtime.types import Shape, Size
@@ -113,4 +113,5 @@ def test_training_files_and_the_camera_shrink_alike(size):
     in_training = Resize(Size(20, 20), size, eight_bit=True)(tensor(images) / 255).numpy() * 255
     frames = np.pad(images, ((0, 0), (5, 5), (7, 7)), constant_values=200)[..., None].repeat(3, axis=3)
     assert np.abs(in_training - from_files[..., 0]).max() <= 1.001
-    assert np.array_equal([crop(frame, (7, 5, 27, 25), Framing(), shape) for frame in frames], from_files)
+    box = np.array([[7.0, 5, 27, 25]])
+    assert np.array_equal([crops(frame, box, Framing(), shape)[0] for frame in frames], from_files)

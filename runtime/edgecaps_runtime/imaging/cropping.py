@@ -1,15 +1,18 @@
 """From a box in a BGR frame to the crop that a model sees."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image
 
+from edgecaps_runtime.imaging.bicubic import resize_regions
+from edgecaps_runtime.imaging.ink import find_ink
 from edgecaps_runtime.inference.metadata import INK_LEVEL, Framing
+from edgecaps_runtime.kernels import compile_kernels
 from edgecaps_runtime.types import Array, Box, Shape
 
 MIN_SIDE = 2
-FAINTEST_INK = 20  # levels
 
 
 def clip(box: Box, frame: Array) -> Box | None:
@@ -34,59 +37,63 @@ def reframe(box: Box, framing: Framing) -> Box:
     return x1 - grow_x, y1 - grow_y, x2 + grow_x, y2 + grow_y
 
 
-def cut(frame: Array, box: Box, framing: Framing) -> tuple[Image.Image, Box]:
-    """The whole RGB pixels that cover a clipped box once it is reframed, and its exact place among them."""
-    if framing.background:
-        pixels, framed = _on_plain_ground(frame, box, framing)
-        left, top, right, bottom = _whole_pixels(framed)
-    else:
-        framed = clip(reframe(box, framing), frame) or box
-        left, top, right, bottom = _whole_pixels(framed)
-        pixels = frame[top:bottom, left:right]
-    image = Image.frombytes("RGB", (right - left, bottom - top), pixels.tobytes(), "raw", "BGR")
-    return image, (framed[0] - left, framed[1] - top, framed[2] - left, framed[3] - top)
+def crops(frame: Array, boxes: Array, framing: Framing, shape: Shape) -> Array:
+    """uint8 [N, height, width, channels], from boxes [N, 4] that are clipped to the frame.
 
-
-def crop(frame: Array, box: Box, framing: Framing, shape: Shape) -> Array:
-    """uint8 [height, width, channels]. For a box on whole pixels this is exactly `shrink` of that part."""
-    image, exact = cut(frame, box, framing)
-    if shape.channels == 1:
-        image = image.convert("L")
-    shrunk = image.resize(shape.size, Image.Resampling.BICUBIC, exact)
-    return np.frombuffer(shrunk.tobytes(), np.uint8).reshape(shape.height, shape.width, shape.channels)
+    With the default framing, the crop of a box on whole pixels is exactly `shrink` of that part of the frame.
+    """
+    return _resize(frame, _cutouts(frame, boxes.tolist(), framing), shape)
 
 
 def full_size_crop(frame: Array, box: Box, framing: Framing) -> Image.Image:
-    """What `crop` shrinks, at the frame's own resolution."""
-    image, exact = cut(frame, box, framing)
-    size = max(round(exact[2] - exact[0]), 1), max(round(exact[3] - exact[1]), 1)
-    return image.resize(size, Image.Resampling.BICUBIC, exact)
+    """What `crops` shrinks, in RGB and at the frame's own resolution."""
+    compile_kernels()  # Training data is cut without a pipeline, which would have loaded the kernels.
+    cutouts = _cutouts(frame, [box], framing)
+    x1, y1, x2, y2 = cutouts.regions[0].tolist()
+    return Image.fromarray(_resize(frame, cutouts, Shape(3, max(round(y2 - y1), 1), max(round(x2 - x1), 1)))[0])
 
 
-def _whole_pixels(box: Box) -> tuple[int, int, int, int]:
-    return math.floor(box[0]), math.floor(box[1]), math.ceil(box[2]), math.ceil(box[3])
+class _Cutouts(NamedTuple):
+    """What each crop shows. The fields are the arguments of `resize_regions`."""
+
+    regions: Array
+    windows: Array
+    grounds: Array
+    is_inverted: Array
 
 
-def _on_plain_ground(frame: Array, box: Box, framing: Framing) -> tuple[Array, Box]:
-    """The mark alone, without its neighbours, inverted if its ground is the opposite of the training images'."""
-    x1, y1, x2, y2 = _whole_pixels(clip((box[0] - 1, box[1] - 1, box[2] + 1, box[3] + 1), frame) or box)
-    mark = frame[y1:y2, x1:x2]
-    ground = np.median(np.concatenate([mark[0], mark[-1], mark[:, 0], mark[:, -1]]), axis=0)
-    contrast = (mark - ground).mean(axis=2)
-    is_light = contrast.mean() > 0
-    framed = reframe(_around_ink(box, contrast if is_light else -contrast, x1, y1), framing)
-    left, top, right, bottom = _whole_pixels(framed)
-    pixels = np.full((bottom - top, right - left, 3), ground, np.uint8)
-    x1, y1, x2, y2 = max(x1, left), max(y1, top), min(x2, right), min(y2, bottom)
-    pixels[y1 - top : y2 - top, x1 - left : x2 - left] = frame[y1:y2, x1:x2]
-    return pixels if is_light == (framing.background == "dark") else 255 - pixels, framed
+def _cutouts(frame: Array, boxes: list[Box], framing: Framing) -> _Cutouts:
+    grounds, is_light = np.zeros((len(boxes), 3), np.uint8), np.zeros(len(boxes), bool)
+    if not framing.background:
+        regions = [clip(reframe(box, framing), frame) or box for box in boxes]
+        return _Cutouts(_array(regions), _array([_window(box, 0, frame) for box in regions]), grounds, is_light)
+    # The mark is shown without its neighbours, and inverted if its ground is the opposite of the training images'.
+    windows, marks = _array([_window(box, 1, frame) for box in boxes]), _array(boxes)
+    find_ink(_rows(frame), windows, INK_LEVEL, marks, grounds, is_light)
+    is_inverted = ~is_light if framing.background == "dark" else is_light
+    return _Cutouts(_array([reframe(mark, framing) for mark in marks.tolist()]), windows, grounds, is_inverted)
 
 
-def _around_ink(box: Box, contrast: Array, left: int, top: int) -> Box:
-    """Draw in the sides of a loose box, such as a person places. A close one keeps its fractions of a pixel."""
-    if contrast.max() < FAINTEST_INK:
-        return box
-    rows, columns = np.nonzero(contrast > INK_LEVEL * contrast.max())
-    ink = left + columns.min(), top + rows.min(), left + columns.max() + 1, top + rows.max() + 1
-    x1, y1, x2, y2 = (float(inked if abs(inked - side) > 1.5 else side) for inked, side in zip(ink, box, strict=True))
-    return (x1, y1, x2, y2) if x2 > x1 and y2 > y1 else box
+def _resize(frame: Array, cutouts: _Cutouts, shape: Shape) -> Array:
+    out = np.empty((len(cutouts.regions), shape.height, shape.width, shape.channels), np.uint8)
+    resize_regions(_rows(frame), *cutouts, out)
+    return out
+
+
+def _window(box: Box, border: int, frame: Array) -> Box:
+    """The whole pixels of the frame that cover a box and a border around it."""
+    height, width, _ = frame.shape
+    left, top = max(math.floor(box[0]) - border, 0), max(math.floor(box[1]) - border, 0)
+    right, bottom = min(math.ceil(box[2]) + border, width), min(math.ceil(box[3]) + border, height)
+    if right <= left or bottom <= top:  # The kernels do not check their indices.
+        raise ValueError(f"The box {box} covers no pixel of the frame.")
+    return left, top, right, bottom
+
+
+def _array(boxes: list[Box]) -> Array:
+    return np.array(boxes, float).reshape(-1, 4)
+
+
+def _rows(frame: Array) -> Array:
+    """[height, width * 3]. A kernel that knows that pixels are 3 bytes apart can use vector instructions."""
+    return np.ascontiguousarray(frame).reshape(len(frame), 3 * frame.shape[1])

@@ -1,0 +1,118 @@
+"""Resizing regions of a frame with the arithmetic of Pillow's antialiased bicubic filter, which training uses."""
+
+import math
+from typing import Annotated
+
+import numpy as np
+
+from edgecaps_runtime.kernels import Matrix, Plane, array_type, helper, kernel
+from edgecaps_runtime.types import Array
+
+PRECISION = 22  # The weights are fixed-point numbers with this many binary places, as Pillow's are.
+
+Flags = Annotated[Array, array_type(np.bool_, 1)]
+CropsOut = Annotated[Array, array_type(np.uint8, 4, writable=True)]
+
+
+@kernel
+def resize_regions(
+    frame: Plane, regions: Matrix, windows: Matrix, grounds: Plane, is_inverted: Flags, out: CropsOut
+) -> None:
+    """Resizes each region. The filter sees only the whole pixels that cover the region.
+
+    frame: [height, width * 3], BGR.
+    regions: [N, 4], to a fraction of a pixel. A region may reach past the frame.
+    windows: [N, 4], whole pixels inside the frame. Outside its window, a region shows its ground.
+    grounds: [N, 3], BGR.
+    is_inverted: [N], whether to take the negative.
+    out: [N, height, width, channels], receives RGB or grey.
+    """
+    count, height, width, channels = out.shape
+    for n in range(count):
+        x1, y1, x2, y2 = regions[n, 0], regions[n, 1], regions[n, 2], regions[n, 3]
+        left, top, right, bottom = math.floor(x1), math.floor(y1), math.ceil(x2), math.ceil(y2)
+        pixels = np.empty((bottom - top, (right - left) * channels), np.uint8)
+        _cut(frame, left, top, windows[n], grounds[n], 255 * is_inverted[n], channels, pixels)
+        # The order of the two passes shows, because the first is clipped to 8 bits. This rule is that of Pillow 13.
+        surplus_rows, surplus_columns = bottom - top - height, right - left - width
+        is_vertical = surplus_rows > 0 and surplus_rows > 2 * surplus_columns
+        for _ in range(2):  # A horizontal pass is a vertical one on the transpose, where it runs along whole rows.
+            start, end, size = (y1 - top, y2 - top, height) if is_vertical else (x1 - left, x2 - left, width)
+            pixels = _resize_rows(pixels if is_vertical else _transpose(pixels, channels), start, end, size)
+            pixels = pixels if is_vertical else _transpose(pixels, channels)
+            is_vertical = not is_vertical
+        for y in range(height):
+            for x in range(width):
+                for channel in range(channels):
+                    out[n, y, x, channel] = pixels[y, x * channels + channel]
+
+
+@helper
+def _cut(frame: Array, left: int, top: int, window: Array, ground: Array, mask: int, channels: int, out: Array) -> None:
+    """Fills `out`, [height, width * channels], with the pixels from (left, top) on, each XOR `mask`."""
+    height, width = len(out), out.shape[1] // channels
+    x1, y1 = max(int(window[0]) - left, 0), max(int(window[1]) - top, 0)
+    x2, y2 = min(int(window[2]) - left, width), min(int(window[3]) - top, height)
+    blue, green, red = ground[0] ^ mask, ground[1] ^ mask, ground[2] ^ mask
+    for y in range(height):
+        for x in range(width):
+            _put(out[y], x, channels, blue, green, red)
+    for y in range(y1, y2):
+        source, target = frame[top + y, 3 * (left + x1) :], out[y, channels * x1 :]
+        for x in range(x2 - x1):
+            _put(target, x, channels, source[3 * x] ^ mask, source[3 * x + 1] ^ mask, source[3 * x + 2] ^ mask)
+
+
+@helper
+def _put(row: Array, x: int, channels: int, blue: int, green: int, red: int) -> None:
+    if channels == 1:
+        row[x] = np.uint32(19595 * red + 38470 * green + 7471 * blue + 0x8000) >> 16  # ITU-R 601 luma
+    else:
+        row[3 * x], row[3 * x + 1], row[3 * x + 2] = red, green, blue
+
+
+@helper
+def _transpose(pixels: Array, channels: int) -> Array:
+    """From [height, width * channels] to [width, height * channels]."""
+    height, width = len(pixels), pixels.shape[1] // channels
+    out = np.empty((width, height * channels), np.uint8)
+    for x in range(width):
+        for channel in range(channels):
+            for y in range(height):
+                out[x, np.uintp(y * channels + channel)] = pixels[y, np.uintp(x * channels + channel)]
+    return out
+
+
+@helper
+def _resize_rows(rows: Array, start: float, end: float, count: int) -> Array:
+    """The rows from `start` to `end` of [any, length], resampled to [count, length]."""
+    origin = np.float32(start)  # Pillow holds the region in float32.
+    step = np.float64(np.float32(end) - origin) / count
+    stretch = step if step > 1 else 1.0  # The filter widens when it shrinks, which prevents aliasing.
+    length, out = rows.shape[1], np.empty((count, rows.shape[1]), np.uint8)
+    sums, weights = np.empty(length, np.int32), np.empty(len(rows), np.float64)
+    for index in range(count):
+        centre = origin + (index + 0.5) * step
+        first, last = max(int(centre - 2 * stretch + 0.5), 0), min(int(centre + 2 * stretch + 0.5), len(rows))
+        for tap in range(last - first):
+            weights[tap] = _cubic((np.int32(first + tap) - centre + 0.5) * (1 / stretch))
+        total = 0.0
+        for tap in range(last - first):
+            total += weights[tap]
+        for place in range(length):
+            sums[place] = 1 << (PRECISION - 1)
+        for tap in range(last - first):
+            weight = np.int32(weights[tap] * ((1 << PRECISION) / total) + math.copysign(0.5, weights[tap]))
+            for place in range(length):
+                sums[place] += weight * rows[np.uintp(first + tap), place]
+        for place in range(length):
+            level = np.int32(sums[place] >> PRECISION)
+            out[index, place] = 0 if level < 0 else 255 if level > 255 else level
+    return out
+
+
+@helper
+def _cubic(distance: float) -> float:
+    """Keys' cubic convolution with a = -0.5, for a distance of at most 2."""
+    x = abs(distance)
+    return (1.5 * x - 2.5) * x * x + 1 if x < 1 else (((x - 5) * x + 8) * x - 4) * -0.5
