@@ -23,7 +23,7 @@ from edgecaps.model.objective import Objective
 from edgecaps.training.defaults import choose_settings
 from edgecaps_export.graphs import probe_crops
 from edgecaps_export.trace import trace
-from edgecaps_runtime.inference.metadata import Framing
+from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.inference.onnx_runtime import session_options
 from edgecaps_runtime.inference.recognizer import to_input
 from edgecaps_runtime.system.machine import usable_cores

@@ -24,14 +24,15 @@ from edgecaps_runtime.detectors.face.detector import faces_in_photo
 from edgecaps_runtime.detectors.face.yunet import YuNet
 from edgecaps_runtime.detectors.learned.detector import LearnedDetector
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.imaging.colour import to_bgr
 from edgecaps_runtime.imaging.cropping import clip
-from edgecaps_runtime.imaging.drawing import with_coordinates
+from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.imaging.images import DamagedImage
-from edgecaps_runtime.inference.metadata import OVERVIEW, UNSORTED, Framing
+from edgecaps_runtime.inference.metadata import OVERVIEW, UNSORTED
 from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
+from edgecaps_runtime.sinks.drawing import with_coordinates
 from edgecaps_runtime.sources.parse import video_file
-from edgecaps_runtime.sources.stills import to_bgr
 from edgecaps_runtime.system.files import write_bytes
 from edgecaps_runtime.types import Array, Box, Result
 

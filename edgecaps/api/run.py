@@ -11,7 +11,7 @@ from edgecaps.api.cameras import build_pipeline
 from edgecaps.api.models import Models
 from edgecaps.config.live import OutputOptions, PipelineOptions, RunOptions
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.inference.metadata import Framing
+from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.profiling.stats import Stats
 from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sinks import Sink

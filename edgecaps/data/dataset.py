@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.imaging.images import natural_order
-from edgecaps_runtime.inference.metadata import Framing
 from edgecaps_runtime.types import Array
 
 Purpose = Literal["train", "val", "test"]

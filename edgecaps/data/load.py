@@ -17,7 +17,8 @@ from edgecaps.data.formats.named import NAMED
 from edgecaps.data.formats.npz import read_npz
 from edgecaps.data.formats.table import Table
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.inference.metadata import Framing, read_framing
+from edgecaps_runtime.imaging.framing import Framing
+from edgecaps_runtime.inference.metadata import read_framing
 
 log = logging.getLogger(__name__)
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from edgecaps.data.dataset import Dataset, classes_of
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.imaging.framing import INK_LEVEL, Framing
 from edgecaps_runtime.imaging.images import DamagedImage, shrink, size_of
-from edgecaps_runtime.inference.metadata import INK_LEVEL, Framing
 from edgecaps_runtime.types import Array, Shape, Size
 
 SAMPLED = 400

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from edgecaps.data.dataset import Sample
+from edgecaps_runtime.imaging.colour import to_bgr
 from edgecaps_runtime.sinks.video_writer import VideoWriter
-from edgecaps_runtime.sources.stills import to_bgr
 from edgecaps_runtime.types import Array, Size
 
 FPS, EMPTY_FRAMES, LIFETIME, PAUSE = 30, 15, 75, 15

@@ -20,8 +20,9 @@ from edgecaps.training.trainer import Trainer, scores_of
 from edgecaps.training.validation import validation_figures, warn_of_weak_classes
 from edgecaps_calibration.sets import DEFAULT_COUNT, CropSet, balanced_order
 from edgecaps_export.trace import trace
+from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.imaging.images import without_grey_axis
-from edgecaps_runtime.inference.metadata import Framing, ModelInfo
+from edgecaps_runtime.inference.metadata import ModelInfo
 from edgecaps_runtime.system.files import write_bytes
 from edgecaps_runtime.types import Array
 

@@ -11,8 +11,8 @@ from edgecaps.model.objective import Objective
 from edgecaps.model.resampling import Resize
 from edgecaps.training.defaults import choose_settings
 from edgecaps_runtime.imaging.cropping import crops
+from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.imaging.images import shrink
-from edgecaps_runtime.inference.metadata import Framing
 from edgecaps_runtime.types import Shape, Size
 from tests.helpers import digit_images
 

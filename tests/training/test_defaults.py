@@ -1,6 +1,6 @@
 from edgecaps.data.stats import DatasetStats
 from edgecaps.training.defaults import choose_settings
-from edgecaps_runtime.inference.metadata import Framing
+from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.types import Size
 
 

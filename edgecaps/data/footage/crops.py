@@ -14,9 +14,9 @@ from edgecaps.data.formats.mot import NO_ID, TrueBox, Truth
 from edgecaps.progress import progress_bar
 from edgecaps_runtime.imaging.cropping import clip as clip_box
 from edgecaps_runtime.imaging.cropping import full_size_crop
+from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.imaging.history import FrameHistory
 from edgecaps_runtime.imaging.images import size_of
-from edgecaps_runtime.inference.metadata import Framing
 from edgecaps_runtime.types import Array, Box
 
 MOST_CROPS, MOST_A_CLASS = 10_000, 500  # whichever allows more. Neighbouring frames are nearly the same picture

@@ -12,8 +12,8 @@ from edgecaps.data.scenes.scene import Scene, SceneSampler
 from edgecaps.progress import progress_bar
 from edgecaps_runtime.detectors.learned.cues import MotionCues
 from edgecaps_runtime.errors import some
+from edgecaps_runtime.imaging.colour import to_bgr
 from edgecaps_runtime.imaging.images import DamagedImage, read_image, size_of
-from edgecaps_runtime.sources.stills import to_bgr
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from edgecaps_runtime.detectors.pieces import Rectangle, joined, segments_joined
-from edgecaps_runtime.inference.metadata import INK_LEVEL
+from edgecaps_runtime.imaging.framing import INK_LEVEL
 from edgecaps_runtime.tracking.track import Track
 from edgecaps_runtime.tracking.tracker import BoxTraits
 from edgecaps_runtime.types import Array, Detections

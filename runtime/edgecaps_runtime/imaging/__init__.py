@@ -1,1 +1,1 @@
-"""Reading, cropping and drawing on images."""
+"""Reading and cropping images, and arithmetic on boxes. Every stage may import this package."""

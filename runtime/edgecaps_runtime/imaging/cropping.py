@@ -7,8 +7,8 @@ import numpy as np
 from PIL import Image
 
 from edgecaps_runtime.imaging.bicubic import resize_regions
+from edgecaps_runtime.imaging.framing import INK_LEVEL, Framing, reframe
 from edgecaps_runtime.imaging.ink import find_ink
-from edgecaps_runtime.inference.metadata import INK_LEVEL, Framing
 from edgecaps_runtime.kernels import compile_kernels
 from edgecaps_runtime.types import Array, Box, Shape
 
@@ -26,15 +26,6 @@ def trim(box: Box, rim: float) -> Box:
     x1, y1, x2, y2 = box
     across, down = min(rim, (x2 - x1) / 10), min(rim, (y2 - y1) / 10)
     return x1 + across, y1 + down, x2 - across, y2 - down
-
-
-def reframe(box: Box, framing: Framing) -> Box:
-    x1, y1, x2, y2 = box
-    width, height = x2 - x1, y2 - y1
-    if framing.aspect:
-        width, height = max(width, height * framing.aspect), max(height, width / framing.aspect)
-    grow_x, grow_y = (width * framing.margin - (x2 - x1)) / 2, (height * framing.margin - (y2 - y1)) / 2
-    return x1 - grow_x, y1 - grow_y, x2 + grow_x, y2 + grow_y
 
 
 def crops(frame: Array, boxes: Array, framing: Framing, shape: Shape) -> Array:

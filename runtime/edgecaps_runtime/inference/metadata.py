@@ -3,9 +3,9 @@
 import json
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal
 
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.inference.model_file import BadModel
 from edgecaps_runtime.system.files import check_format, read_json
 from edgecaps_runtime.types import Shape, Size
@@ -13,27 +13,10 @@ from edgecaps_runtime.types import Shape, Size
 FORMAT = 1
 METADATA_KEY, DETECTOR_KEY = "edgecaps", "edgecaps.detector"
 INPUT, SCORES, EMBEDDING = "crops", "scores", "embedding"
-INK_LEVEL = 0.3  # of a mark's strongest contrast: its edge, both where a margin is measured and where it is applied
 FRAMING_FILE, FRAMING_FORMAT = "framing.json", 1
 UNSORTED = "_unsorted"  # the folder of collected crops that have no class yet
 REJECTED = "_rejected"  # the class of those that are of no interest, which is learnt but never reported
 OVERVIEW = "_frame.jpg"  # the one picture among collected crops that is no crop
-
-
-@dataclass(frozen=True)
-class Framing:
-    """How a detector's box becomes a crop that looks like the training images."""
-
-    aspect: float | None = None  # the box grows to this width / height; None keeps its own shape
-    margin: float = 1.0  # and then by this factor
-    background: Literal["dark", "light"] | None = None  # set when the training images show marks on a plain ground
-
-    @classmethod
-    def from_json(cls, value: dict[str, Any]) -> "Framing":
-        aspect, margin, background = value["aspect"], float(value["margin"]), value["background"]
-        if not (0.1 <= margin <= 10 and (aspect is None or 0.01 <= aspect <= 100)):
-            raise ValueError("its framing is out of range")
-        return cls(aspect, margin, background)
 
 
 def read_framing(folder: Path) -> Framing | None:

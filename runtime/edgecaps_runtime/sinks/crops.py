@@ -15,9 +15,10 @@ from PIL import Image, PngImagePlugin
 from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.cropping import full_size_crop
+from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.imaging.likeness import appearance, differ
-from edgecaps_runtime.inference.metadata import FRAMING_FILE, FRAMING_FORMAT, UNSORTED, Framing, read_framing
+from edgecaps_runtime.inference.metadata import FRAMING_FILE, FRAMING_FORMAT, UNSORTED, read_framing
 from edgecaps_runtime.system import files
 from edgecaps_runtime.types import Array, Box, Result, TrackedObject
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 
 from edgecaps_runtime.analytics.zones import Regions
-from edgecaps_runtime.imaging.drawing import annotate
 from edgecaps_runtime.imaging.images import size_of
+from edgecaps_runtime.sinks.drawing import annotate
 from edgecaps_runtime.sinks.rotation import OutputFiles
 from edgecaps_runtime.sinks.video_writer import VideoWriter
 from edgecaps_runtime.types import Result

@@ -5,8 +5,7 @@ import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 
-from edgecaps_runtime.imaging.cropping import reframe
-from edgecaps_runtime.inference.metadata import Framing
+from edgecaps_runtime.imaging.framing import Framing, reframe
 from edgecaps_runtime.types import Result, Size
 
 log = logging.getLogger(__name__)

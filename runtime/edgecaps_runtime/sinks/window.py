@@ -10,7 +10,7 @@ import cv2
 
 from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.imaging.drawing import annotate
+from edgecaps_runtime.sinks.drawing import annotate
 from edgecaps_runtime.types import Result
 
 _QUIT_KEYS = (ord("q"), 27)

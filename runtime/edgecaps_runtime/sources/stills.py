@@ -6,19 +6,14 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import cv2
-
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.imaging.colour import to_bgr
 from edgecaps_runtime.imaging.images import DamagedImage, is_image, natural_order, read_frames
 from edgecaps_runtime.sources import Decoded
 from edgecaps_runtime.sources.stretch import SAMPLES, Stretch
 from edgecaps_runtime.types import DEFAULT_FPS, Array
 
 log = logging.getLogger(__name__)
-
-
-def to_bgr(pixels: Array) -> Array:
-    return cv2.cvtColor(pixels, cv2.COLOR_GRAY2BGR if pixels.ndim == 2 else cv2.COLOR_RGB2BGR)
 
 
 class Stills:

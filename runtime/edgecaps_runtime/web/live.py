@@ -12,9 +12,9 @@ from flask import Response, render_template, request
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
 
 from edgecaps_runtime.analytics.zones import Regions
-from edgecaps_runtime.imaging.drawing import draw_boxes, enlarged
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.profiling.stats import Stats
+from edgecaps_runtime.sinks.drawing import draw_boxes, enlarged
 from edgecaps_runtime.sources.feeds import STALE_SECONDS
 from edgecaps_runtime.types import Result, TrackedObject
 from edgecaps_runtime.web.metrics import CountCollector, LoopCollector

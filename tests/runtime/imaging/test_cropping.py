@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgecaps_runtime.imaging.cropping import clip, crops, full_size_crop, reframe, trim
-from edgecaps_runtime.inference.metadata import Framing
+from edgecaps_runtime.imaging.cropping import clip, crops, full_size_crop, trim
+from edgecaps_runtime.imaging.framing import Framing, reframe
 from edgecaps_runtime.types import Shape
 from tests.runtime.scenes import GROUND
 

@@ -23,7 +23,7 @@ from edgecaps import UserError
 from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.detectors.motion.detector import MotionDetector
-from edgecaps_runtime.inference.metadata import Framing
+from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.sinks import queued
 from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
 from edgecaps_runtime.sinks.queued import Queued

@@ -1,6 +1,6 @@
 import numpy as np
 
-from edgecaps_runtime.imaging import lettering
+from edgecaps_runtime.sinks import lettering
 from tests.helpers import need
 
 

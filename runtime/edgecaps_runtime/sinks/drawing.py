@@ -8,9 +8,9 @@ import numpy as np
 
 from edgecaps_runtime.analytics.lines import Line
 from edgecaps_runtime.analytics.zones import Regions
+from edgecaps_runtime.imaging.colour import to_bgr
 from edgecaps_runtime.imaging.images import without_grey_axis
-from edgecaps_runtime.imaging.lettering import lettering
-from edgecaps_runtime.sources.stills import to_bgr
+from edgecaps_runtime.sinks.lettering import lettering
 from edgecaps_runtime.types import Array, Result, TrackedObject
 
 TILE, GAP, CAPTION, ARROW = 64, 8, 18, 16
