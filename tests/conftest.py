@@ -14,6 +14,7 @@ from edgecaps.cli.process import prepare_opencv
 from edgecaps.data.formats.named import digits
 from edgecaps.demo import scene
 from edgecaps_runtime.inference.tensorrt.nvidia import TensorRT, the_gpu
+from edgecaps_runtime.kernels import compile_kernels
 from edgecaps_runtime.types import Size
 from tests.helpers import save_digits, standin_environment
 from tests.standins import install
@@ -27,6 +28,12 @@ def pytest_configure(config):
     """Each test has an empty EDGECAPS_CACHE, so the kernels get one cache for all tests and their child processes."""
     os.environ.setdefault("NUMBA_CACHE_DIR", str(config.cache.mkdir("kernels")))
     numba.config.reload_config()
+
+
+def pytest_runtest_setup(item):
+    """A kernel that is called before it is loaded would be compiled for the test's own types, and not be cached."""
+    if item.get_closest_marker("kernel"):
+        compile_kernels()
 
 
 @pytest.fixture(autouse=True)

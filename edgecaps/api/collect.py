@@ -20,6 +20,7 @@ from edgecaps.data.dataset import Sample
 from edgecaps.data.footage.clips import is_video
 from edgecaps.data.formats.folders import files_under, read_folder, subfolders
 from edgecaps.progress import progress_bar
+from edgecaps_runtime.detectors import View
 from edgecaps_runtime.detectors.face.detector import faces_in_photo
 from edgecaps_runtime.detectors.face.yunet import YuNet
 from edgecaps_runtime.detectors.learned.detector import LearnedDetector
@@ -126,7 +127,7 @@ def _photo_detector(options: CameraTable, models: Models) -> Callable[[Array], l
     if options.detector == "face":
         return partial(faces_in_photo, YuNet(options.detector_model))
     detector = build_detector(options, models)
-    find = detector.in_photo if isinstance(detector, LearnedDetector) else lambda image: detector(image, 0, ())
+    find = detector.in_photo if isinstance(detector, LearnedDetector) else lambda image: detector(View(image))
     return lambda image: (found := find(image))[~found.is_weak].boxes.tolist()
 
 

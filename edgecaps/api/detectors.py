@@ -18,7 +18,6 @@ from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.detectors.yolo.detector import YoloDetector
 from edgecaps_runtime.detectors.yolo.layouts import input_size
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.system.addresses import redact
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +46,7 @@ def build_detector(options: CameraTable, models: Models) -> Detector:
         return _yolo(options, models)
     if kind == "learned":
         return _learned(options, models)
-    return MotionDetector(options.sensitivity, partial(_warn_of_panning, redact(options.source)))
+    return MotionDetector(options.sensitivity)
 
 
 def _yolo(options: CameraTable, models: Models) -> Detector:
@@ -81,11 +80,3 @@ def _any_frame(path: Path, model: Any) -> Any:
     from edgecaps_export.detector import frame_ranges
 
     return frame_ranges(model, path)
-
-
-def _warn_of_panning(source: str) -> None:
-    log.warning(
-        "%sThe camera pans, and --detector motion misses objects while it does. Hold the camera still, or use "
-        "what needs no background: --detector learned (see train-detector), yolo, face or glyphs.",
-        source and f"{source}: ",
-    )

@@ -9,6 +9,7 @@ from edgecaps_runtime.camera import Camera, CameraSetup
 from edgecaps_runtime.imaging.cropping import crops
 from edgecaps_runtime.inference.recognizer import Recognizer
 from edgecaps_runtime.kernels import compile_kernels
+from edgecaps_runtime.reporter import Classified, Tracked
 from edgecaps_runtime.types import Detections, Frame, Result
 
 
@@ -31,32 +32,31 @@ class Pipeline:
 
         `detections`, where given, take the place of the detector's. `on_stage` is told whenever a stage has ended.
         """
-        steps = [(self._cameras[frame.source], frame) for frame in frames]
-        given = detections or [None] * len(frames)
-        found = [camera.detect(frame, own) for (camera, frame), own in zip(steps, given, strict=True)]
+        cameras, given = [self._cameras[frame.source] for frame in frames], detections or [None] * len(frames)
+        detected = [camera.detect(frame, own) for camera, frame, own in zip(cameras, frames, given, strict=True)]
         on_stage("detect")
-        due = [
-            (smoother, camera, box)
-            for (camera, frame), own in zip(steps, found, strict=True)
-            for smoother, box in camera.track(frame, own)
-        ]
+        tracked = [camera.track(own) for camera, own in zip(cameras, detected, strict=True)]
         on_stage("track")
-        if due and (recognizer := self.recognizer):  # one batch for all cameras
-            framing, shape = recognizer.info.framing, recognizer.shape.one_frame
-            stacks = [
-                [crops(image, np.array([box]), framing, shape)[0] for image in camera.history.latest()]
-                for _, camera, box in due
-            ]
-            on_stage("crop")
-            scores = recognizer.scores(np.array(stacks).reshape(len(due), -1, shape.width, shape.channels))
-            on_stage("classify")
-            for (smoother, camera, _), pixels, row in zip(due, stacks, scores, strict=True):
-                smoother.add(row, camera.time)
-                smoother.crop = pixels[0]
-        results = [camera.report(frame) for camera, frame in steps]
+        classified = self._classify(tracked, on_stage)
+        results = list(map(Camera.report, cameras, tracked, classified))
         on_stage("track")
         return results
 
     def finish(self) -> list[Result]:
         """End the tracks that are left."""
         return [result for camera in self._cameras if (result := camera.finish())]
+
+    def _classify(self, tracked: Sequence[Tracked], on_stage: Callable[[str], None]) -> Sequence[Classified | None]:
+        """All cameras' crops go in one batch."""
+        if not self.recognizer or not any(own.due for own in tracked):
+            return [None] * len(tracked)
+        framing, shape = self.recognizer.info.framing, self.recognizer.shape.one_frame
+        stacks = [np.hstack([crops(image, own.boxes, framing, shape) for image in own.images]) for own in tracked]
+        on_stage("crop")
+        scores = self.recognizer.scores(np.concatenate(stacks))
+        on_stage("classify")
+        ends = itertools.accumulate(map(len, stacks))
+        return [
+            Classified(scores[end - len(stack) : end], stack[:, : shape.height])
+            for stack, end in zip(stacks, ends, strict=True)
+        ]

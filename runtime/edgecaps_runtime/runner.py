@@ -13,6 +13,7 @@ from edgecaps_runtime.sources import Source
 from edgecaps_runtime.sources.feeds import Feeds
 from edgecaps_runtime.system.signals import setting_on_signals, stopping_signals
 from edgecaps_runtime.system.systemd import Watchdog
+from edgecaps_runtime.trouble import TroubleLog
 from edgecaps_runtime.types import Result
 
 
@@ -30,6 +31,7 @@ class Runner:
 
         `on_round` is called whenever the loop comes round with no source stuck, even while no frames arrive.
         """
+        troubles = TroubleLog()
         with self._feeds:
             for frames in self._feeds:
                 if not any(feed.is_stuck for feed in self._feeds.feeds):
@@ -39,7 +41,9 @@ class Runner:
                 watch = _Stopwatch()
                 wanted = frames[: max_frames - self.stats.frames] if max_frames else frames
                 results = self.pipeline.process(wanted, on_stage=watch.lap)
-                yield from results
+                for result in results:
+                    troubles.note(result)
+                    yield result
                 watch.lap("output")
                 self.stats.record(results, watch.laps)
                 if max_frames and self.stats.frames >= max_frames:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timezone
+from enum import Enum
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
@@ -87,10 +88,20 @@ class Frame:
     wait_seconds: float = 0.0
 
 
+class Trouble(str, Enum):
+    """Why a detector misses objects in a frame."""
+
+    PANNING = "panning"
+    WEATHER = "weather"
+    UNREADABLE = "unreadable"
+
+
 @dataclass(frozen=True)
 class Detections:
     boxes: Array  # float [N, 4]
     scores: Array  # [N], from 0 to 1
+    ghosts: Array | None = None  # [M, 4]: places where the background model still holds something that has gone
+    trouble: Trouble | None = None
 
     @classmethod
     def of(cls, boxes: Sequence[Box]) -> "Detections":
@@ -106,7 +117,19 @@ class Detections:
         return len(self.boxes)
 
     def __getitem__(self, chosen: Array) -> "Detections":
-        return Detections(self.boxes[chosen], self.scores[chosen])
+        return Detections(self.boxes[chosen], self.scores[chosen], self.ghosts, self.trouble)
+
+
+@dataclass(frozen=True)
+class BoxTraits:
+    """What the tracker and the crops need to know about a detector's boxes. The defaults are for exact ones."""
+
+    evidence: float = 0.0  # the sum of scores that confirms a track
+    jitters: bool = False  # so the filter's box is reported, not the detector's
+    blobs: bool = False  # so objects may merge or come in pieces
+    moving_camera: bool = False  # they are found from one too, so its motion is taken out of the tracks
+    in_place: bool = False  # they stay where they are while what they show changes, as a display's digits do
+    rim: float = 0.0  # pixels at their edge that are partly background, and are left out of crops
 
 
 class TrackedObject(NamedTuple):
@@ -161,6 +184,7 @@ class Result:
     final_counts: Counts = field(default_factory=dict)  # the part whose labels are final, so that none of it ever falls
     crossings: list[Crossing] = field(default_factory=list)
     finished: list[TrackSummary] = field(default_factory=list)
+    trouble: Trouble | None = None
 
     @property
     def settled_readings(self) -> dict[str, str | None]:
@@ -180,6 +204,8 @@ class Result:
             event |= {"readings": self.readings, "values": self.values}
         if self.counts:
             event |= {"counts": self.counts, "crossings": [crossing._asdict() for crossing in self.crossings]}
+        if self.trouble:
+            event["trouble"] = self.trouble.value
         return event
 
 

@@ -10,7 +10,7 @@ from edgecaps.data.footage.frames import frames_of
 from edgecaps.data.formats.boxes import Picture
 from edgecaps.data.scenes.scene import Scene, SceneSampler
 from edgecaps.progress import progress_bar
-from edgecaps_runtime.detectors.learned.cues import MotionCues
+from edgecaps_runtime.detectors.learned.cues import TrainingCues
 from edgecaps_runtime.errors import some
 from edgecaps_runtime.imaging.colour import to_bgr
 from edgecaps_runtime.imaging.images import DamagedImage, read_image, size_of
@@ -29,7 +29,7 @@ def from_footage(clips: Sequence[Clip], last: int | None, sampler: SceneSampler)
             labelled = [index for index in truth.frames if index < (last or np.inf)]
             length = max(labelled) + 1 if labelled else last or 2**62
             is_sparse = bool(labelled) and _is_sparse(sorted(labelled))
-            cues = MotionCues()
+            cues = TrainingCues()
             for frame in frames_of(clip, truth, length):
                 if not is_sparse and frame.index % max(int(frame.fps / FRAMES_PER_SECOND + 0.1), 1):
                     continue

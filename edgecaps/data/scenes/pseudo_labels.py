@@ -8,9 +8,9 @@ from scipy.ndimage import median_filter
 
 from edgecaps.data.scenes.rejects import Rejects
 from edgecaps.data.scenes.scene import Scene
-from edgecaps_runtime.detectors.learned.cues import CHANGED
-from edgecaps_runtime.detectors.motion.foreground import difference
+from edgecaps_runtime.detectors.learned.model import CHANGED
 from edgecaps_runtime.imaging.boxes import centres, sizes
+from edgecaps_runtime.scene.pixels import difference
 from edgecaps_runtime.types import Array, Result, Size
 
 TRAVEL, FEWEST_FRAMES = 1.0, 5  # sizes that a track must go, and frames in which it must be seen

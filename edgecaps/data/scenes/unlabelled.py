@@ -12,7 +12,7 @@ from edgecaps.data.scenes.rejects import Rejects
 from edgecaps.data.scenes.scene import Scene, SceneSampler
 from edgecaps.progress import spinner
 from edgecaps_runtime.camera import CameraSetup
-from edgecaps_runtime.detectors.learned.cues import MotionCues
+from edgecaps_runtime.detectors.learned.cues import TrainingCues
 from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.pipeline import Pipeline
@@ -45,11 +45,8 @@ def from_motion(
 def _watch(
     source: Source, number: int, last: int | None, sampler: SceneSampler, rejects: Rejects | None
 ) -> PseudoLabels:
-    def warn_of_panning() -> None:
-        log.warning("%s pans, and little can be learnt from its motion while it does.", source.name)
-
-    runner = Runner([source], Pipeline([CameraSetup(MotionDetector(on_pan=warn_of_panning))]))
-    labels, cues, enough = PseudoLabels(rejects), MotionCues(), [signal.SIGINT] if source.live else []
+    runner = Runner([source], Pipeline([CameraSetup(MotionDetector())]))
+    labels, cues, enough = PseudoLabels(rejects), TrainingCues(), [signal.SIGINT] if source.live else []
     if source.live:
         log.info(
             "Watching for %s. Ctrl-C ends that sooner.", f"{last} frames" if last else f"{CAMERA_SECONDS // 60} minutes"

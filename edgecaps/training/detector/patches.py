@@ -7,10 +7,9 @@ import cv2
 import numpy as np
 
 from edgecaps.data.scenes.scene import Scenes
-from edgecaps_runtime.detectors.learned.cues import CHANGED
-from edgecaps_runtime.detectors.learned.model import CELL, NEUTRAL
-from edgecaps_runtime.detectors.motion.foreground import difference
+from edgecaps_runtime.detectors.learned.model import CELL, CHANGED, NEUTRAL
 from edgecaps_runtime.imaging.boxes import areas, centres, intersections, sizes
+from edgecaps_runtime.scene.pixels import difference
 from edgecaps_runtime.types import Array
 
 BATCH_PIXELS, SIDE, LARGE_SIDE = 16 * 64 * 64, 64, 96

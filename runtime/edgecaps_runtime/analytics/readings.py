@@ -13,7 +13,6 @@ from edgecaps_runtime.analytics.zones import Zone, centre
 from edgecaps_runtime.imaging.cropping import clip
 from edgecaps_runtime.inference.metadata import REJECTED
 from edgecaps_runtime.tracking.labels import LabelPolicy
-from edgecaps_runtime.tracking.track import Track
 from edgecaps_runtime.types import Array, Box
 
 log = logging.getLogger(__name__)
@@ -27,6 +26,15 @@ WARNING_SECONDS = 600.0
 class Reading(NamedTuple):
     text: str | None = None
     value: float | None = None
+
+
+class Digit(NamedTuple):
+    """A track, as a reading needs it."""
+
+    box: Box
+    is_seen: bool
+    last_seen: float
+    latest: tuple[int, float] | None  # its last classification's class and score
 
 
 class Reader:
@@ -43,7 +51,7 @@ class Reader:
         self._value: float | None = None  # the last, however old
         self._warned_at = -WARNING_SECONDS
 
-    def update(self, image: Array, tracks: Sequence[Track], time: float) -> None:
+    def update(self, image: Array, tracks: Sequence[Digit], time: float) -> None:
         text, scores = self._glance(image, [track for track in tracks if self.zone.holds(track.box)], time)
         self._began = time if self._began is None else self._began
         if text != self._text or len(scores) != len(self._scores) or not self._frames:
@@ -77,7 +85,7 @@ class Reader:
         if value is not None:
             self._value, self._value_at = value, time
 
-    def _glance(self, image: Array, tracks: Sequence[Track], time: float) -> tuple[str | None, list[float]]:
+    def _glance(self, image: Array, tracks: Sequence[Digit], time: float) -> tuple[str | None, list[float]]:
         """This frame's text, and its digits' scores."""
         places = self._places(image, tracks, time)
         blanks = blank_places([contrast(image, box) for box, _ in places])
@@ -86,7 +94,7 @@ class Reader:
         marks: list[tuple[float, str]] = []
         scores = []
         for (box, track), is_blank in zip(places, blanks, strict=True):
-            if (latest := track.smoother.latest) is None:
+            if (latest := track.latest) is None:
                 return None, []
             label = self._labels.classes[latest[0]]
             if label in self._labels.ignored and label != REJECTED:
@@ -101,13 +109,13 @@ class Reader:
             marks += punctuation(image, [box for box, _ in places], float(self.zone.polygon[:, 0].min()))
         return "".join(mark for _, mark in sorted(marks)) or None, scores
 
-    def _places(self, image: Array, tracks: Sequence[Track], time: float) -> list[tuple[Box, Track]]:
+    def _places(self, image: Array, tracks: Sequence[Digit], time: float) -> list[tuple[Box, Digit]]:
         """From left to right. None at all while one has just gone missing."""
         if self._rules.punctuation:  # a large point is found as a glyph, but it is no digit
             tallest = max((track.box[3] - track.box[1] for track in tracks), default=0)
             tracks = [track for track in tracks if track.box[3] - track.box[1] > 1.5 * SMALL * tallest]
-        seen = [(box, track) for track in tracks if not track.misses and (box := clip(track.box, image))]
-        for lost in (track for track in tracks if track.misses and time - track.last_seen < MISSING_SECONDS):
+        seen = [(box, track) for track in tracks if track.is_seen and (box := clip(track.box, image))]
+        for lost in (track for track in tracks if not track.is_seen and time - track.last_seen < MISSING_SECONDS):
             if not any(box[0] < lost.box[2] and lost.box[0] < box[2] for box, _ in seen):
                 return []
         return sorted(seen, key=lambda place: place[0])

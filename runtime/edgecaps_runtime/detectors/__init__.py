@@ -1,15 +1,29 @@
 """Finding the regions worth classifying."""
 
-from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Protocol
 
-from edgecaps_runtime.tracking.track import Track
-from edgecaps_runtime.tracking.tracker import BoxTraits
-from edgecaps_runtime.types import Array, Detections
+from edgecaps_runtime.imaging.boxes import NO_BOXES
+from edgecaps_runtime.scene.model import Scene
+from edgecaps_runtime.types import Array, BoxTraits, Detections
+
+
+@dataclass(frozen=True)
+class View:
+    """What a camera hands to its detector."""
+
+    image: Array  # BGR
+    predicted: Array = field(default_factory=NO_BOXES.copy)  # [N, 4]: where the tracks should be in this frame
+    scene: Scene | None = None  # It has observed this frame. Only a detector that `needs_scene` is given one.
+
+    @property
+    def observed(self) -> Scene:
+        """The camera's scene or, for a photo, one that has seen nothing else."""
+        return self.scene or Scene(self.image, 0.0)
 
 
 class Detector(Protocol):
     traits: BoxTraits
+    needs_scene: bool
 
-    def __call__(self, image: Array, time: float, tracks: Sequence[Track]) -> Detections:
-        """What is in a BGR frame. The `tracks` stand where they are predicted at `time`, in seconds."""
+    def __call__(self, view: View) -> Detections: ...

@@ -3,23 +3,24 @@
 import logging
 from collections.abc import Sequence
 
+from edgecaps_runtime.detectors import View
 from edgecaps_runtime.imaging.cropping import clip
 from edgecaps_runtime.imaging.images import size_of
-from edgecaps_runtime.tracking.track import Track
-from edgecaps_runtime.tracking.tracker import BoxTraits
-from edgecaps_runtime.types import Array, Box, Detections
+from edgecaps_runtime.types import Box, BoxTraits, Detections
 
 log = logging.getLogger(__name__)
 
 
 class FixedDetector:
     traits = BoxTraits(in_place=True)
+    needs_scene = False
 
     def __init__(self, boxes: Sequence[Box]) -> None:
         self._boxes = boxes
         self._warned: set[Box] = set()
 
-    def __call__(self, image: Array, time: float, tracks: Sequence[Track]) -> Detections:
+    def __call__(self, view: View) -> Detections:
+        image = view.image
         for box in self._boxes:
             if box not in self._warned and not clip(box, image):
                 self._warned.add(box)

@@ -1,15 +1,12 @@
 """Still marks on a plain ground, dark on light or light on dark: a meter's digits, a sheet held up."""
 
-from collections.abc import Sequence
-
 import cv2
 import numpy as np
 
+from edgecaps_runtime.detectors import View
 from edgecaps_runtime.detectors.pieces import Rectangle, joined, segments_joined
 from edgecaps_runtime.imaging.framing import INK_LEVEL
-from edgecaps_runtime.tracking.track import Track
-from edgecaps_runtime.tracking.tracker import BoxTraits
-from edgecaps_runtime.types import Array, Detections
+from edgecaps_runtime.types import Array, BoxTraits, Detections
 
 MIN_HEIGHT, MAX_HEIGHT = 7, 160
 MIN_CONTRAST = 40
@@ -17,8 +14,10 @@ MIN_CONTRAST = 40
 
 class GlyphDetector:
     traits = BoxTraits(jitters=True, in_place=True)
+    needs_scene = False
 
-    def __call__(self, image: Array, time: float, tracks: Sequence[Track]) -> Detections:
+    def __call__(self, view: View) -> Detections:
+        image = view.image
         grey = cv2.GaussianBlur(cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), (3, 3), 0.6)
         ground = _ground(grey)
         strongest = cv2.dilate(cv2.absdiff(grey, ground), np.ones((15, 15), np.uint8))

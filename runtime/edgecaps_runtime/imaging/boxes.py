@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from edgecaps_runtime.kernels import Matrix, kernel
 from edgecaps_runtime.types import Array
+
+NO_BOXES = np.zeros((0, 4))
 
 
 def centres(boxes: Array) -> Array:
@@ -27,3 +30,20 @@ def intersections(first: Array, second: Array) -> Array:
 def ious(first: Array, second: Array) -> Array:
     common = intersections(first, second)
     return np.asarray(common / (areas(first)[:, None] + areas(second) - common + 1e-9))
+
+
+@kernel
+def clipped(
+    boxes: Matrix, width: int, height: int, thinnest: float, shortest: float, longest: float
+) -> tuple[Array, Array]:
+    """The `boxes` [N, 4] clipped to a frame, and which of them [N] have a longer side from `shortest` to `longest`.
+
+    A box with a side under `thinnest` is never one of those.
+    """
+    inside, fits = np.empty_like(boxes), np.empty(len(boxes), np.bool_)
+    for row in range(len(boxes)):
+        for side in range(4):
+            inside[row, side] = min(max(boxes[row, side], 0), height if side % 2 else width)
+        across, down = inside[row, 2] - inside[row, 0], inside[row, 3] - inside[row, 1]
+        fits[row] = across >= thinnest and down >= thinnest and shortest <= max(across, down) <= longest
+    return inside, fits

@@ -1,76 +1,80 @@
-"""A constant-velocity Kalman filter for one box. Time is in seconds, and noise scales with the object's size."""
+"""A constant-velocity Kalman filter for each track's box. Time is in seconds, and noise scales with the box."""
 
 import math
+from typing import Any, NamedTuple
 
-from edgecaps_runtime.types import Box
-
-MEASUREMENT_NOISE = 0.12  # sizes
-FIRST_SPEED = 25.0  # sizes a second: the deviation of a speed that is not known yet
-DOUBTED_SPEED = 3.0  # and of one that is out of date
-ACCELERATION = 1.5  # sizes a second by which the speed drifts in one second
-TURNING = 0.3  # and the share of the speed itself
-SIZE_GAIN = 0.5  # the size is only smoothed
-SMALLEST_SIZE = 5.0  # pixels: below it, errors no longer shrink with the object
+from edgecaps_runtime.kernels import Matrix, helper, kernel
+from edgecaps_runtime.tracking.table import Tracks
 
 
-class BoxFilter:
-    """Both axes have the same noise, so they share one 2x2 covariance, kept as three numbers."""
+class Noise(NamedTuple):
+    """Standard deviations, in sizes of the object."""
 
-    __slots__ = ("_cross", "_position", "_speed", "_updates", "height", "size", "speed_x", "speed_y", "width", "x", "y")
+    measurement: float = 0.12  # Of a detection's centre.
+    merged: float = 0.24  # Of a centre that is only inferred from a blob that several objects share.
+    first_velocity: float = 25.0  # Of a new track's velocity, a second.
+    hidden_velocity: float = 3.0  # Of its change while the object was hidden.
+    acceleration: float = 1.0  # Of its drift in one second.
+    turning: float = 0.3  # The velocity also drifts by this share of itself.
+    size_gain: float = 0.42  # Width and height are only smoothed, with this gain.
+    min_size: float = 5.0  # Below so many pixels, errors no longer shrink with the object.
 
-    def __init__(self, box: Box) -> None:
-        self.place(box)
-        self.speed_x = self.speed_y = 0.0
-        self._position, self._cross, self._speed = self.noise, 0.0, (FIRST_SPEED * self.size) ** 2
-        self._updates = 1
 
-    @property
-    def box(self) -> Box:
-        return self.x - self.width / 2, self.y - self.height / 2, self.x + self.width / 2, self.y + self.height / 2
+@helper
+def _place(track: Any, x: float, y: float, width: float, height: float, noise: Noise) -> None:
+    track.box[0], track.box[1], track.box[2], track.box[3] = (
+        x - width / 2,
+        y - height / 2,
+        x + width / 2,
+        y + height / 2,
+    )
+    track.size = max(math.sqrt(width * height), noise.min_size)
 
-    @property
-    def noise(self) -> float:
-        """The variance of a measured centre."""
-        return (MEASUREMENT_NOISE * self.size) ** 2
 
-    @property
-    def variance(self) -> float:
-        """Of the next measured centre about the predicted one."""
-        return self._position + self.noise
+@kernel
+def predict(tracks: Tracks, seconds: float, noise: Noise) -> None:
+    """Moves the tracks [T] on by `seconds`."""
+    for track in tracks:
+        for side in range(4):
+            track.box[side] += track.velocity[side % 2] * seconds
+        speed_squared = track.velocity[0] ** 2 + track.velocity[1] ** 2
+        drift = ((noise.acceleration * track.size) ** 2 + noise.turning**2 * speed_squared) * seconds
+        track.position_variance += seconds * (2 * track.covariance + seconds * (track.velocity_variance + drift / 3))
+        track.covariance += seconds * (track.velocity_variance + drift / 2)
+        track.velocity_variance += drift
+        track.misses += 1
 
-    def predict(self, seconds: float) -> None:
-        self.x += self.speed_x * seconds
-        self.y += self.speed_y * seconds
-        drift = ((ACCELERATION * self.size) ** 2 + TURNING**2 * (self.speed_x**2 + self.speed_y**2)) * seconds
-        self._position += seconds * (2 * self._cross + seconds * (self._speed + drift / 3))
-        self._cross += seconds * (self._speed + drift / 2)
-        self._speed += drift
 
-    def update(self, box: Box, doubt: float = 1.0) -> None:
-        """`doubt` multiplies the measurement's deviation."""
-        x1, y1, x2, y2 = box
-        variance = self._position + doubt**2 * self.noise
-        position_gain, speed_gain = self._position / variance, self._cross / variance
-        error_x, error_y = (x1 + x2) / 2 - self.x, (y1 + y2) / 2 - self.y
-        self.x += position_gain * error_x
-        self.y += position_gain * error_y
-        self.speed_x += speed_gain * error_x
-        self.speed_y += speed_gain * error_y
-        self._speed -= speed_gain * self._cross
-        self._cross *= 1 - position_gain
-        self._position *= 1 - position_gain
-        self._updates += 1
-        gain = max(SIZE_GAIN, 1 / self._updates)
-        self._resize(self.width + gain * (x2 - x1 - self.width), self.height + gain * (y2 - y1 - self.height))
+@kernel
+def correct(tracks: Tracks, boxes: Matrix, is_exact: bool, noise: Noise) -> None:
+    """Takes in a measured box [T, 4] for each track [T] without misses. A track's first box starts its filter.
 
-    def doubt(self) -> None:
-        """After a while unseen, the speed may be quite another."""
-        self._speed += (DOUBTED_SPEED * self.size) ** 2
-
-    def place(self, box: Box) -> None:
-        x1, y1, x2, y2 = box
-        self.x, self.y = (x1 + x2) / 2, (y1 + y2) / 2
-        self._resize(x2 - x1, y2 - y1)
-
-    def _resize(self, width: float, height: float) -> None:
-        self.width, self.height, self.size = width, height, max(math.sqrt(width * height), SMALLEST_SIZE)
+    If the boxes are exact, they replace the filter's, and only its velocity is estimated.
+    """
+    for row in range(len(tracks)):
+        track, box = tracks[row], boxes[row]
+        if track.misses:
+            continue
+        x, y, width, height = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2, box[2] - box[0], box[3] - box[1]
+        if track.hits == 1:
+            _place(track, x, y, width, height, noise)
+            track.position_variance = (noise.measurement * track.size) ** 2
+            track.velocity_variance = (noise.first_velocity * track.size) ** 2
+            continue
+        if track.has_reappeared:
+            track.velocity_variance += (noise.hidden_velocity * track.size) ** 2
+        variance = (
+            track.position_variance + ((noise.merged if track.is_merged else noise.measurement) * track.size) ** 2
+        )
+        position_gain, velocity_gain = track.position_variance / variance, track.covariance / variance
+        error_x, error_y = x - (track.box[0] + track.box[2]) / 2, y - (track.box[1] + track.box[3]) / 2
+        track.velocity[0] += velocity_gain * error_x
+        track.velocity[1] += velocity_gain * error_y
+        track.velocity_variance -= velocity_gain * track.covariance
+        track.covariance *= 1 - position_gain
+        track.position_variance *= 1 - position_gain
+        if not is_exact:
+            x, y = x - (1 - position_gain) * error_x, y - (1 - position_gain) * error_y
+            width += (1 - noise.size_gain) * (track.box[2] - track.box[0] - width)
+            height += (1 - noise.size_gain) * (track.box[3] - track.box[1] - height)
+        _place(track, x, y, width, height, noise)

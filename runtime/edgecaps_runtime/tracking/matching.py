@@ -1,43 +1,67 @@
 """Which detection continues which track. Tiny boxes seldom overlap their last position, so distance decides."""
 
-from collections.abc import Sequence
+import math
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from edgecaps_runtime.imaging.boxes import centres, ious, sizes
-from edgecaps_runtime.tracking.track import Track
-from edgecaps_runtime.types import Detections
-
-GATE = 14.0  # of the squared deviations of place and size together
-SIZE_DEVIATION = 0.4  # of the logarithm of a side
-OVERLAP_REWARD = 100.0  # for a whole overlap, where boxes are of single objects
-LONGEST_STEP = 3.0  # sizes from the predicted place, however uncertain that is
-WEAK_PENALTY, TENTATIVE_PENALTY, NO_MATCH = 3.0, 15.0, 45.0
+from edgecaps_runtime.kernels import Matrix, Vector, kernel
+from edgecaps_runtime.tracking.table import Tracks
+from edgecaps_runtime.types import WEAK_SCORE, Array, Detections
 
 
-def match(tracks: Sequence[Track], detections: Detections, *, blobs: bool) -> dict[int, int]:
-    """The cheapest assignment, as positions in `detections` by positions in `tracks`."""
-    if not tracks or not len(detections):
-        return {}
-    states = [(f.x, f.y, f.width, f.height, f.size, f.variance, f.noise, t.id) for t in tracks for f in [t.filter]]
-    x, y, width, height, size, variance, noise, ids = np.array(states).T[..., None]
-    (found_x, found_y), (found_width, found_height) = centres(detections.boxes).T, sizes(detections.boxes).T
-    # A box that grows or shrinks on one side moves its centre, though the object has not moved.
-    across = np.maximum(np.abs(found_x - x) - np.abs(found_width - width) / 2, 0)
-    down = np.maximum(np.abs(found_y - y) - np.abs(found_height - height) / 2, 0)
-    distance = across**2 + down**2
-    resizing = (np.log(found_width + 2) - np.log(width + 2)) ** 2 + (np.log(found_height + 2) - np.log(height + 2)) ** 2
-    deviation = distance / variance + resizing / SIZE_DEVIATION**2
-    is_tentative, is_weak = ids == 0, detections.is_weak
-    handicap = 2 * np.log(variance / noise) + TENTATIVE_PENALTY * is_tentative  # so a sure track has the first pick
-    cost = deviation + handicap + WEAK_PENALTY * is_weak
-    cost[(deviation > GATE) | (distance > (LONGEST_STEP * size) ** 2) | (is_tentative & is_weak)] = NO_MATCH
-    if not blobs:
-        # Or to leave none unmatched, a row of people would each be handed the next one's track.
-        overlap = ious(np.array([track.box for track in tracks]), detections.boxes)
-        overlap[[not track.id or track.hits == 1 for track in tracks]] = 0  # their speed is not known yet
-        cost -= np.where(cost < NO_MATCH, OVERLAP_REWARD * overlap, 0)
-    rows, columns = linear_sum_assignment(np.minimum(cost, NO_MATCH))
-    is_match = cost[rows, columns] < NO_MATCH
-    return dict(zip(rows[is_match].tolist(), columns[is_match].tolist(), strict=True))
+class Costs(NamedTuple):
+    gate: float = 14.0  # The largest sum of the squared deviations of place and size.
+    size_deviation: float = 0.35  # Of the logarithm of a side.
+    # However uncertain a track is, its detection lies within `max_step` sizes of the prediction. Large objects move
+    # fewer sizes a frame than tiny ones, so it also lies within `max_pixels` and one size, or two for a new track.
+    max_step: float = 3.0
+    max_pixels: float = 32.0
+    overlap_reward: float = 100.0  # For an IoU of 1. It prevents a chain of ID swaps along a row of people.
+    weak: float = 3.0  # For a weak detection.
+    tentative: float = 15.0  # For a track that is not confirmed, so that a confirmed one has the first pick.
+    unmatched: float = 45.0
+
+
+def match(tracks: Array, detections: Detections, noise: float, trusts_overlap: bool, costs: Costs) -> Array:
+    """The cheapest assignment: for each track, its row of `detections`, or -1."""
+    matches = np.full(len(tracks), -1)
+    if len(tracks) and len(detections):
+        matrix = cost_matrix(tracks, detections.boxes, detections.scores, WEAK_SCORE, noise, trusts_overlap, costs)
+        rows, columns = linear_sum_assignment(matrix)
+        matches[rows] = np.where(matrix[rows, columns] < costs.unmatched, columns, -1)
+    return matches
+
+
+@kernel
+def cost_matrix(
+    tracks: Tracks, boxes: Matrix, scores: Vector, weak: float, noise: float, trusts_overlap: bool, costs: Costs
+) -> Array:
+    """[T, D], for tracks [T] and detections with `boxes` [D, 4] and `scores` [D]. `noise` is in sizes."""
+    matrix = np.full((len(tracks), len(boxes)), costs.unmatched)
+    for row in range(len(tracks)):
+        track = tracks[row]
+        left, top, right, bottom = track.box[0], track.box[1], track.box[2], track.box[3]
+        width, height, measured = right - left, bottom - top, (noise * track.size) ** 2
+        variance = track.position_variance + measured
+        reach = min(costs.max_step * track.size, (1 if track.hits > 1 else 2) * track.size + costs.max_pixels)
+        handicap = 2 * math.log(variance / measured) + (0 if track.id else costs.tentative)
+        for column in range(len(boxes)):
+            x1, y1, x2, y2 = boxes[column, 0], boxes[column, 1], boxes[column, 2], boxes[column, 3]
+            # A box that grows or shrinks on one side moves its centre, though the object has not moved.
+            across = max(abs(x1 + x2 - left - right) - abs(x2 - x1 - width), 0) / 2
+            down = max(abs(y1 + y2 - top - bottom) - abs(y2 - y1 - height), 0) / 2
+            is_weak = scores[column] < weak
+            if across**2 + down**2 > reach**2 or (is_weak and not track.id):
+                continue
+            resizing = math.log((x2 - x1 + 2) / (width + 2)) ** 2 + math.log((y2 - y1 + 2) / (height + 2)) ** 2
+            deviation = (across**2 + down**2) / variance + resizing / costs.size_deviation**2
+            cost = deviation + handicap + is_weak * costs.weak
+            if deviation > costs.gate or cost >= costs.unmatched:
+                continue
+            if trusts_overlap and track.id and track.hits > 1:  # Before that, its velocity is not known.
+                common = max(min(x2, right) - max(x1, left), 0) * max(min(y2, bottom) - max(y1, top), 0)
+                cost -= costs.overlap_reward * common / (width * height + (x2 - x1) * (y2 - y1) - common)
+            matrix[row, column] = cost
+    return matrix

@@ -1,96 +1,104 @@
-"""Beginning, continuing and ending tracks."""
+"""Beginning, continuing and ending one camera's tracks."""
 
 import itertools
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from edgecaps_runtime.tracking.blobs import Blobs
-from edgecaps_runtime.tracking.matching import match
-from edgecaps_runtime.tracking.track import Track
-from edgecaps_runtime.types import Array, Box, Detections, Size
+import numpy as np
 
-MEMORY, SHORTEST_MEMORY = 2.0, 0.2  # seconds for which a hidden object is waited for
-TENTATIVE_MISSES = 1
-FADED = 0.3  # the confidence under which a track has only been following clutter
-SPECK, SPECK_MOVES = 7, 0.4  # a blob of up to so many pixels is confirmed only once it has moved so many sizes
-CLUTTER_WEIGHT, CLUTTER_RATE = 0.5, 0.3
+from edgecaps_runtime.imaging.boxes import centres, sizes
+from edgecaps_runtime.tracking import kalman
+from edgecaps_runtime.tracking.clutter import NO_FAILURES, Clutter, note_clutter, with_failures
+from edgecaps_runtime.tracking.history import Movement, note_movement, note_sightings
+from edgecaps_runtime.tracking.lifetime import Lifetime, find_ended, find_proven
+from edgecaps_runtime.tracking.matching import Costs, match
+from edgecaps_runtime.tracking.merging import Merging, join_pieces, share_blobs
+from edgecaps_runtime.tracking.scale import NO_PASSAGES, Scale, note_scale, with_passages
+from edgecaps_runtime.tracking.table import TRACK, chosen, extended
+from edgecaps_runtime.types import Array, BoxTraits, Detections, Size
 
 
 @dataclass(frozen=True)
-class BoxTraits:
-    """What the tracker and the crops need to know about a detector's boxes. The defaults are for exact ones."""
+class TrackRules:
+    """In rain and noise, blobs line up by chance. So the more tentative tracks fail, the more evidence one needs."""
 
-    evidence: float = 0.0  # the sum of scores that confirms a track
-    jitters: bool = False  # so the filter's box is reported, not the detector's
-    blobs: bool = False  # so objects may merge or come in pieces
-    moving_camera: bool = False  # they are found from one too, so its motion is taken out of the tracks
-    in_place: bool = False  # they stay where they are while what they show changes, as a display's digits do
-    rim: float = 0.0  # pixels at their edge that are partly background, and are left out of crops
+    failure_weight: float = 0.5  # The evidence grows by this share with the logarithm of the failures a frame.
+    failure_rate: float = 0.3  # This is the weight of the latest frame in their mean.
+
+
+RULES = TrackRules()
+NOISE, COSTS, MERGING, MOVEMENT, CLUTTER, LIFETIME = (
+    kalman.Noise(),
+    Costs(),
+    Merging(),
+    Movement(),
+    Clutter(),
+    Lifetime(),
+)
+SCALE = Scale()
 
 
 class Tracker:
+    """For each frame, `predict` and then `update`. Each returns a new table of the tracks, which it does not change."""
+
     def __init__(self, ids: Iterator[int] | None = None) -> None:
-        self.tracks: list[Track] = []
+        self.tracks, self._failures, self._passages = np.zeros(0, TRACK), NO_FAILURES, NO_PASSAGES
         self._ids, self._time = ids or itertools.count(1), 0.0
-        self._clutter = 0.0  # tentative tracks that fail in a frame
+        self._failing = 0.0
 
-    def predict(self, time: float) -> None:
-        for track in self.tracks:
-            track.predict(time - self._time)
+    def predict(self, time: float) -> Array:
+        self.tracks = extended(self.tracks, 0)
+        kalman.predict(self.tracks, time - self._time, NOISE)
         self._time = time
+        return self.tracks
 
-    def follow_camera(self, transform: Array) -> None:
-        """Move the tracks with the picture, by a 2x3 similarity."""
-        for track in self.tracks:
-            track.follow_camera(transform.tolist())
+    def follow_camera(self, transform: Array) -> Array:
+        """Moves the tracks with the picture, by a 2x3 similarity."""
+        self.tracks, scale = extended(self.tracks, 0), math.hypot(*transform[0, :2])
+        for field in "box", "start", "rest":
+            boxes = self.tracks[field]
+            middles, halves = centres(boxes) @ transform[:, :2].T + transform[:, 2], scale * sizes(boxes) / 2
+            boxes[:] = np.hstack([middles - halves, middles + halves])
+        self._failures = self._failures.copy()
+        self._failures[:, :2] = self._failures[:, :2] @ transform[:, :2].T + transform[:, 2]
+        return self.tracks
 
-    def update(self, detections: Detections, traits: BoxTraits, view: Size) -> list[Track]:
-        """Take in a frame's detections, after `predict`. Returns the confirmed tracks that have ended."""
-        boxes: list[Box] = list(map(tuple, detections.boxes.tolist()))
-        scores, is_weak = detections.scores.tolist(), detections.is_weak.tolist()
-        matches = match(self.tracks, detections, blobs=traits.blobs)
-        free = set(range(len(boxes))) - set(matches.values())
-        if traits.blobs and self.tracks and boxes and (free or len(matches) < len(self.tracks)):
-            self._resolve_blobs(Blobs(self.tracks, detections.boxes), boxes, matches, free)
-        for row, column in matches.items():
-            self.tracks[row].update(boxes[column], scores[column], self._time, exact=not traits.jitters)
-        lost = [track for track in self.tracks if self._is_lost(track, view)]
-        self.tracks = [track for track in self.tracks if track not in lost]
-        self.tracks += [Track(boxes[new], scores[new], self._time) for new in sorted(free) if not is_weak[new]]
-        self._clutter += (sum(not track.id for track in lost) - self._clutter) * CLUTTER_RATE
-        self._confirm(traits)
-        return [track for track in lost if track.id]
+    def update(self, detections: Detections, traits: BoxTraits, view: Size) -> Array:
+        tracks, matches, measured = self._associate(detections, traits)
+        note_sightings(tracks, matches, measured, detections.scores, self._time, MOVEMENT)
+        kalman.correct(tracks, measured, not traits.jitters, NOISE)
+        note_movement(tracks, self._time, MOVEMENT)
+        if traits.blobs:
+            note_clutter(tracks, self._failures, self._time, CLUTTER)
+            note_scale(tracks, self._passages, SCALE)
+            self._passages = with_passages(self._passages, tracks, self._time, SCALE)
+        is_ended = find_ended(tracks, self._time, *view, LIFETIME)
+        self._failing += (np.count_nonzero(is_ended & (tracks["id"] == 0)) - self._failing) * RULES.failure_rate
+        if is_ended.any():
+            self._failures = with_failures(self._failures, chosen(tracks, is_ended), self._time, CLUTTER)
+            tracks = chosen(tracks, ~is_ended)
+        needed = traits.evidence * (1 + RULES.failure_weight * math.log1p(self._failing))
+        for row in find_proven(tracks, needed, traits.blobs, LIFETIME).nonzero()[0]:
+            tracks["id"][row] = next(self._ids)
+        self.tracks = tracks
+        return tracks
 
-    def end_all(self) -> list[Track]:
-        ended, self.tracks = [track for track in self.tracks if track.id], []
-        return ended
+    def end_all(self) -> None:
+        self.tracks, self._failures, self._passages = np.zeros(0, TRACK), NO_FAILURES, NO_PASSAGES
 
-    def _resolve_blobs(self, blobs: Blobs, boxes: list[Box], matches: dict[int, int], free: set[int]) -> None:
-        """Move the tracks that share a blob, and join pieces. What is used up leaves `matches` and `free`."""
-        for column, places in blobs.merged(matches, self._time).items():
-            for row in [row for row in matches if matches[row] == column]:
-                del matches[row]
-            for row, box in places.items():
-                self.tracks[row].update_merged(box, self._time)
-            free.discard(column)
-        for row, pieces in blobs.pieces(matches, free).items():
-            boxes[matches[row]] = blobs.joined(row, matches[row], pieces)
-            free.difference_update(pieces)
-
-    def _confirm(self, traits: BoxTraits) -> None:
-        """The more tracks fail, as in rain, the likelier a few detections line up by chance."""
-        needed = traits.evidence * (1 + CLUTTER_WEIGHT * math.log1p(self._clutter))
-        for track in self.tracks:
-            if track.id or track.evidence < needed:
-                continue
-            if not traits.blobs or track.filter.size > SPECK or track.distance > SPECK_MOVES:
-                track.id = next(self._ids)
-
-    def _is_lost(self, track: Track, view: Size) -> bool:
-        if not track.misses:
-            return track.confidence < FADED
-        if not track.id or not (0 < track.filter.x < view.width and 0 < track.filter.y < view.height):
-            return track.misses > TENTATIVE_MISSES  # what has left would take over whatever enters next
-        memory = min(SHORTEST_MEMORY + 2 * (track.last_seen - track.began), MEMORY)  # a brief track is soon forgotten
-        return self._time - track.last_seen > memory
+    def _associate(self, detections: Detections, traits: BoxTraits) -> tuple[Array, Array, Array]:
+        """The tracks and those that begin now, with each one's row of `detections`, or -1, and its measured box."""
+        tracks, boxes = extended(self.tracks, 0), detections.boxes
+        matches = match(tracks, detections, NOISE.measurement, not traits.blobs, COSTS)
+        measured = boxes.take(matches, axis=0) if len(boxes) else np.zeros((len(tracks), 4))
+        is_free = np.ones(len(boxes), bool)
+        is_free[matches[matches >= 0]] = False
+        if traits.blobs:
+            share_blobs(tracks, boxes, matches, measured, is_free, self._time, MERGING)
+            join_pieces(tracks, boxes, matches, measured, is_free, MERGING)
+        else:
+            tracks["is_merged"] = False
+        if not len(new := (is_free & ~detections.is_weak).nonzero()[0]):
+            return tracks, matches, measured
+        return extended(tracks, len(new)), np.concatenate([matches, new]), np.concatenate([measured, boxes[new]])

@@ -8,6 +8,7 @@ import pytest
 import edgecaps
 from edgecaps_runtime.analytics.marks import punctuation
 from edgecaps_runtime.analytics.numbers import ImplausibleError, ReadingRules
+from edgecaps_runtime.detectors import View
 from edgecaps_runtime.detectors.glyphs import GlyphDetector
 from tests.helpers import digit_images, save_image
 from tests.runtime.displays import seven_segments
@@ -120,7 +121,7 @@ def test_a_photo_with_a_minus_and_a_point(cli, trained, display):
 )
 def test_seven_segment_digits_are_whole_and_their_marks_are_found(text, height, gap, slant):
     image, _ = seven_segments(text, height, gap=gap, slant=slant)
-    digits = sorted(box for box in GlyphDetector()(image, 0, ()).boxes.tolist() if box[3] - box[1] > height / 2)
+    digits = sorted(box for box in GlyphDetector()(View(image)).boxes.tolist() if box[3] - box[1] > height / 2)
     found = sorted([(box[0], "8") for box in digits] + punctuation(image, digits, 0))
     assert "".join(mark for _, mark in found) == "".join(
         "8" if letter.isdigit() else letter for letter in text

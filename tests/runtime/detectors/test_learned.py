@@ -5,10 +5,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgecaps.model.detector import detection_loss
-from edgecaps_runtime.detectors.learned.cues import MotionCues
+from edgecaps_runtime.detectors.learned.cues import TrainingCues
 from edgecaps_runtime.detectors.learned.peaks import decode
 from edgecaps_runtime.detectors.learned.windows import Windows, have_context
-from edgecaps_runtime.imaging.boxes import areas, intersections
+from edgecaps_runtime.imaging.boxes import NO_BOXES, areas, intersections
 from edgecaps_runtime.types import Size
 from tests.runtime.scenes import picture
 
@@ -36,7 +36,7 @@ def test_an_ignored_cell_teaches_nothing():
 
 @pytest.mark.parametrize("fps", [5, 60])
 def test_the_background_leaves_out_what_passes_at_any_frame_rate(fps):
-    cues = MotionCues()
+    cues = TrainingCues()
     for index in range(6 * fps + 1):
         left = 40 * index // fps
         _, background, earlier = cues(picture((left, 50, left + 10, 60)), index / fps)
@@ -45,22 +45,22 @@ def test_the_background_leaves_out_what_passes_at_any_frame_rate(fps):
 
 
 def test_the_cues_follow_a_pan_and_are_blank_after_a_cut():
-    cues = MotionCues()
+    cues = TrainingCues()
     world = np.random.default_rng(0).integers(0, 255, (60, 50, 3), np.uint8).repeat(8, axis=0).repeat(8, axis=1)
     for index in range(10):
         frame, *others = cues(world[:240, 6 * index : 6 * index + 320], index / 15)
     assert all(np.array_equal(frame, other) for other in others)
     frame, *others = cues(world[240:, :320], 0.7)
-    assert all(other is frame for other in others)
+    assert all(np.array_equal(frame, other) for other in others)
 
 
 @given(st.integers(130, 500), st.integers(130, 400), st.integers(0, 99))
 def test_windows_never_overlap_and_in_time_sweep_the_whole_frame(width, height, seed):
-    windows, image, rng = Windows(), np.zeros((height, width, 3), np.uint8), np.random.default_rng(seed)
+    windows, rng = Windows(), np.random.default_rng(seed)
     points = np.vstack([rng.random((50, 2)) * (width, height), [(0, 0), (width, height)]])
     was_seen = np.zeros(len(points), bool)
     for _ in range(40):
-        chosen = windows(image, np.uint8(rng.random((height // 4, width // 2)) < 0.001) * 255, ())
+        chosen = windows(np.uint8(rng.random((height, width)) < 0.0001) * 255, NO_BOXES)
         assert intersections(chosen, chosen).sum() == areas(chosen).sum()
         was_seen |= have_context(points, chosen, Size(width, height))
     assert was_seen.all()

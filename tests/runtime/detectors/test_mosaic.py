@@ -2,18 +2,14 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgecaps_runtime.detectors.motion.mosaic import Mosaic
-from edgecaps_runtime.detectors.motion.regions import changed_regions
-from edgecaps_runtime.imaging.boxes import areas, intersections
+from edgecaps_runtime.detectors.learned.mosaic import Mosaic
+from edgecaps_runtime.imaging.boxes import areas
 
 
-@given(st.lists(st.tuples(*[st.integers(0, 59)] * 2, *[st.integers(1, 20)] * 2), min_size=1, max_size=25))
-def test_regions_do_not_overlap_and_every_pixel_of_the_mosaic_finds_its_way_back(patches):
-    changed, places = np.zeros((60, 240), np.uint8), np.arange(1, 240 * 480 + 1).reshape(240, 480)
-    for x, y, width, height in patches:
-        changed[y : y + height, 4 * x : 4 * x + width] = 255
-    regions = changed_regions(changed, places)
-    assert (intersections(regions, regions).sum(axis=1) == areas(regions)).all()
+@given(st.lists(st.tuples(*[st.integers(0, 140)] * 2, *[st.integers(1, 100)] * 2), min_size=1, max_size=25))
+def test_every_pixel_of_the_mosaic_finds_its_way_back(patches):
+    places = np.arange(1, 240 * 480 + 1).reshape(240, 480)
+    regions = np.array([(x, y, x + 3 * width, y + height) for x, y, width, height in patches])
     mosaic = Mosaic(regions)
     packed = mosaic.gather(places)
     rows, columns = packed.nonzero()

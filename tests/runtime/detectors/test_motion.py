@@ -4,9 +4,16 @@ import cv2
 import numpy as np
 import pytest
 
+import edgecaps
+from benchmarks.disturbances import snow
 from edgecaps_runtime.detectors.motion.detector import MotionDetector
+from edgecaps_runtime.types import Trouble
 from tests.helpers import read_events
 from tests.runtime.scenes import GROUND, filmed, picture, play, tracks_of
+
+
+def troubles_of(results):
+    return {result.trouble for result in results} - {None}
 
 
 def moving(step):
@@ -53,10 +60,10 @@ def test_thin_strokes_side_by_side_are_one_object_and_solid_ones_are_two(width, 
 
 
 def test_a_lone_object_in_a_plain_sky_is_no_pan():
-    warnings, sky = [], np.full((240, 320, 3), 90, np.uint8)
+    sky = np.full((240, 320, 3), 90, np.uint8)
     frames = [cv2.circle(sky.copy(), (60 + 3 * step, 120), 20, (255, 255, 255), -1) for step in range(60)]
-    results = play(frames, partial(MotionDetector, on_pan=lambda: warnings.append(1)))
-    assert not warnings
+    results = play(frames)
+    assert not troubles_of(results)
     assert [found.box for found in results[-1].objects] == [pytest.approx((217, 100, 258, 141), abs=2)]
 
 
@@ -90,9 +97,9 @@ def boxes_of(result):
     return [found.box for found in result.objects]
 
 
-def test_an_object_that_came_and_stopped_is_kept_for_longer():
-    results = play(EMPTY + [picture(moving(min(step, 20))) for step in range(260)], fps=10)
-    assert [len(results[frame].objects) for frame in (200, -1)] == [1, 0]
+def test_an_object_that_came_and_stopped_is_kept_however_long_it_waits():
+    results = play(EMPTY + noisy([picture(moving(min(step, 20))) for step in range(900)]), fps=5)
+    assert all(len(result.objects) == 1 for result in results[20:])
     assert tracks_of(results) == {1}
 
 
@@ -178,19 +185,19 @@ def test_key_frames_at_a_low_bit_rate_are_nothing(real_data):
 
 
 @pytest.mark.parametrize("speed", [0.5, 3, 12])
-def test_a_pan_is_warned_of_once_and_makes_few_boxes(speed):
-    warnings = []
+def test_a_pan_is_reported_and_makes_few_boxes(speed):
     frames = [TEXTURE[:240, int(speed * step) :][:, :320].copy() for step in range(int(min(150, 900 / speed)))]
-    results = play(frames, partial(MotionDetector, on_pan=lambda: warnings.append(1)))
-    assert len(warnings) == 1
+    results = play(frames)
+    assert troubles_of(results) == {Trouble.PANNING}
     assert len(tracks_of(results)) <= 3
 
 
 def test_a_shaking_camera_is_no_pan():
-    rng, warnings = np.random.default_rng(0), []
+    rng = np.random.default_rng(0)
     frames = [TEXTURE[y:, x:][:240, :320].copy() for x, y in rng.integers(0, 9, (90, 2))]
-    assert len(tracks_of(play(frames, partial(MotionDetector, on_pan=lambda: warnings.append(1))))) <= 1
-    assert not warnings
+    results = play(frames)
+    assert len(tracks_of(results)) <= 1
+    assert not troubles_of(results)
 
 
 def test_after_a_cut_to_another_view_objects_are_found_again():
@@ -205,3 +212,32 @@ def test_frames_of_any_size_are_taken(size):
     rng = np.random.default_rng(0)
     frames = [(rng.random((*size, 3)) < (step % 5) / 10) * np.uint8(200) for step in range(30)]
     assert len(play(frames)) == 30
+
+
+def test_snow_is_reported_and_hides_no_dark_object():
+    frames = [cv2.resize(picture(moving(step), level=10), (640, 480)) for step in range(90)]
+    results = play([snow(frame, step) for step, frame in enumerate(frames)])
+    assert troubles_of(results) == {Trouble.WEATHER}
+    assert len(tracks_of(results[45:])) <= 4
+    assert pytest.approx(np.multiply(moving(89), 2), abs=8) in boxes_of(results[-1])
+
+
+def test_objects_that_move_together_over_plain_ground_are_no_pan():
+    frames = [np.full((240, 320, 3), 110, np.uint8) for _ in range(70)]
+    for step, frame in enumerate(frames[10:]):
+        for top in 40, 100, 160:
+            frame[top : top + 14, 20 + 4 * step : 44 + 4 * step] = TEXTURE[:14, :24]
+    results = play(frames)
+    assert (len(results[-1].objects), len(tracks_of(results)), troubles_of(results)) == (3, 3, set())
+
+
+def test_a_camera_that_shows_only_noise_is_reported(cli, trained):
+    filmed(noisy(EMPTY * 2, deviation=60), "-crf 18")
+    outcome = cli("run", trained, "--source", "filmed.mp4", "--events", "events.jsonl")
+    assert outcome.err.count("objects are missed") == 1
+    assert read_events("events.jsonl")[-1]["trouble"] == "unreadable"
+
+
+def test_walkers_are_found_at_full_size_and_fluttering_tape_is_not(trained, real_data):
+    figures = edgecaps.evaluate(trained, real_data / "videos/vtest.avi", backend="onnxruntime", threshold=0)
+    assert figures["f1"] >= 0.86

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import edgecaps
 from edgecaps import UserError
+from edgecaps_runtime.detectors import View
 from edgecaps_runtime.detectors.tiles import tiles_of
 from edgecaps_runtime.detectors.yolo.detector import YoloDetector
 from edgecaps_runtime.inference import TensorSpec
@@ -50,7 +51,7 @@ def red_at(box, size=(128, 96)):
 
 
 def found(session, image, classes=(), tile=None):
-    return YoloDetector(session, "m.onnx", classes, 0.5, tile)(image, 0, ()).boxes.round().tolist()
+    return YoloDetector(session, "m.onnx", classes, 0.5, tile)(View(image)).boxes.round().tolist()
 
 
 @pytest.mark.parametrize("family", ["v5", "v8", "no nms", "yolox", "decoded yolox"])

@@ -8,6 +8,7 @@ from PIL import Image
 
 from edgecaps_runtime.imaging.bicubic import resize_regions
 
+pytestmark = pytest.mark.kernel
 pytest.importorskip("PIL", minversion="13", reason="Earlier releases order the two passes differently.")
 
 SIDE = 640

@@ -8,6 +8,7 @@ from edgecaps_runtime.imaging.framing import Framing, reframe
 from edgecaps_runtime.types import Shape
 from tests.runtime.scenes import GROUND
 
+pytestmark = pytest.mark.kernel
 coordinates, sides = st.floats(-400, 400), st.floats(0, 400)
 
 

@@ -1,9 +1,11 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from edgecaps_runtime.imaging.ink import FAINTEST_INK, SLACK, find_ink
 
+pytestmark = pytest.mark.kernel
 INK_LEVEL = 0.25  # This is exact in binary, so rounding decides no tie.
 
 

@@ -3,9 +3,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgecaps_runtime.tracking.tracker import MEMORY, BoxTraits, Tracker
-from edgecaps_runtime.types import Detections, Size
+from edgecaps_runtime.tracking.roles import confirmed
+from edgecaps_runtime.tracking.tracker import LIFETIME, Tracker
+from edgecaps_runtime.types import BoxTraits, Detections, Size
 
+pytestmark = pytest.mark.kernel
 VIEW = Size(6000, 1000)
 BLOBS = BoxTraits(evidence=2, jitters=True, blobs=True)
 coordinates, sides = st.floats(-60, 60), st.floats(2, 60)
@@ -18,8 +20,8 @@ def states(frames, fps=30, traits=BLOBS):
     for number, frame in enumerate(frames):
         tracker.predict(number / fps)
         rows = np.array([(*box, 1)[:5] for box in frame], float).reshape(-1, 5)
-        tracker.update(Detections(rows[:, :4], rows[:, 4]), traits, VIEW)
-        yield {track.id: track.box for track in tracker.tracks if track.id and not track.misses}
+        tracks = tracker.update(Detections(rows[:, :4].copy(), rows[:, 4].copy()), traits, VIEW)
+        yield {track.id: track.box for track in confirmed(tracks) if not track.misses}
 
 
 def follow(frames, fps=30):
@@ -104,13 +106,47 @@ def test_separate_objects_on_curved_paths_have_one_track_each(motions, rng):
 
 @given(st.lists(st.lists(boxes, max_size=6), max_size=12), st.sampled_from([BoxTraits(), BLOBS]), st.floats(0, 1))
 def test_whatever_the_boxes_each_confirmed_track_is_unique_and_ends_once(frames, traits, interval):
-    tracker, seen, ended = Tracker(), set(), []
+    tracker, before, ended = Tracker(), set(), set()
     for number, frame in enumerate([*frames, [], []]):
-        tracker.predict(number * interval + 2 * MEMORY * (number >= len(frames)))
-        ended += [track.id for track in tracker.update(Detections.of(frame), traits, VIEW)]
-        ids = [track.id for track in tracker.tracks if track.id]
-        assert len(set(ids)) == len(ids)
-        assert np.isfinite([track.box for track in tracker.tracks]).all()
-        assert traits.blobs or sorted(track.box for track in tracker.tracks if not track.misses) == sorted(frame)
-        seen.update(ids)
-    assert (sorted(ended), tracker.tracks) == (sorted(seen), [])
+        tracker.predict(number * interval + 2 * LIFETIME.memory * (number >= len(frames)))
+        tracks = tracker.update(Detections.of(frame), traits, VIEW)
+        ids = [track.id for track in confirmed(tracks)]
+        assert len(set(ids) - ended) == len(ids)
+        assert np.isfinite(tracks["box"]).all()
+        if not traits.blobs:
+            seen = tracks["box"][tracks["misses"] == 0]
+            assert len(seen) == len(frame)
+            assert all(np.abs(seen - box).max(axis=1).min() < 1e-9 for box in frame)
+        before, ended = set(ids), ended | (before - set(ids))
+    assert not len(tracker.tracks)
+
+
+def test_a_table_that_was_returned_never_changes():
+    tracker = Tracker()
+    first = tracker.update(Detections.of([square(5, 5)]), BoxTraits(), VIEW)
+    kept = first.copy()
+    tracker.predict(0.1)
+    tracker.follow_camera(np.array([[1.0, 0, 2], [0, 1, 0]]))
+    tracker.update(Detections.of([square(8, 5)]), BoxTraits(), VIEW)
+    assert (first == kept).all()
+
+
+def test_a_large_object_does_not_jump_onto_one_that_waits_far_ahead():
+    passing = [[square(100 * n, 300, 120)] for n in range(6)]
+    assert follow([*passing, [square(870, 300, 120)]], fps=5) == [[1]] * 6 + [[2]]
+
+
+def test_what_keeps_appearing_in_one_place_is_clutter_and_hides_nothing_that_passes():
+    flutter = [[(100, 50, 112, 54)] if n % 30 < 6 else [] for n in range(600)]
+    walker = [[(n, 40, n + 8, 64)] for n in range(60, 150)]
+    seen = list(states(flutter + walker))
+    assert not any(seen[200:600])
+    assert len({tuple(state) for state in seen[605:]}) == 1
+    assert len(seen[-1]) == 1
+
+
+@pytest.mark.parametrize(("speed", "count"), [(0, 0), (3, 1)])
+def test_a_speck_where_large_objects_pass_is_only_reported_once_it_gets_away(speed, count):
+    walker = [[(3 * n, 100, 3 * n + 30, 190)] for n in range(100)]
+    speck = [[square(100 + speed * n, 150, 10)] for n in range(40)]
+    assert len(list(states(walker + [[]] * 70 + speck))[-1]) == count

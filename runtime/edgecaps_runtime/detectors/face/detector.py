@@ -2,16 +2,15 @@
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 import cv2
 
+from edgecaps_runtime.detectors import View
 from edgecaps_runtime.detectors.face.yunet import Face, Window, YuNet
 from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.imaging.images import size_of
-from edgecaps_runtime.tracking.track import Track
-from edgecaps_runtime.tracking.tracker import BoxTraits
-from edgecaps_runtime.types import Array, Box, Detections, Size
+from edgecaps_runtime.types import Array, Box, BoxTraits, Detections, Size
 
 CELL, TILE = 96, 320  # the sizes at which a close look and a sweep's tile are shown to the network
 WINDOW_OVER_HEAD = 2.0
@@ -23,6 +22,7 @@ WHOLE_FRAME_EVERY = 8
 
 class FaceDetector:
     traits = BoxTraits(evidence=2, jitters=True)
+    needs_scene = True
 
     def __init__(self, network: YuNet, motion: MotionDetector) -> None:
         self._network, self._motion = network, motion
@@ -30,12 +30,13 @@ class FaceDetector:
         self._sweep: Iterator[Window] = iter(())
         self._frames = 0
 
-    def __call__(self, image: Array, time: float, tracks: Sequence[Track]) -> Detections:
+    def __call__(self, view: View) -> Detections:
+        image = view.image
         if size_of(image) != self._size:
             self._size = size_of(image)
             self._sweep = _sweep(self._size)
         self._frames += 1
-        expected, blobs = [track.box for track in tracks], self._motion(image, time, ())
+        expected, blobs = view.predicted.tolist(), self._motion(view)
         moving = [_head_of(box) for box in blobs[~blobs.is_weak].boxes.tolist()]
         moving = [head for head in moving if not any(_same_head(head, box) for box in expected)]
         if len(moving) > MAX_MOTION_WINDOWS:  # take turns

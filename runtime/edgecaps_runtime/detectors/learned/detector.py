@@ -5,19 +5,19 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from edgecaps_runtime.detectors.learned.cues import CHANGED, MotionCues
-from edgecaps_runtime.detectors.learned.model import LARGEST_INPUT, MAPS, NEUTRAL, DetectorInfo, feeds_of
+from edgecaps_runtime.detectors import View
+from edgecaps_runtime.detectors.learned.cues import cues_of
+from edgecaps_runtime.detectors.learned.model import CHANGED, LARGEST_INPUT, MAPS, NEUTRAL, DetectorInfo, feeds_of
+from edgecaps_runtime.detectors.learned.mosaic import Mosaic
 from edgecaps_runtime.detectors.learned.peaks import decode
 from edgecaps_runtime.detectors.learned.windows import Windows, have_context
-from edgecaps_runtime.detectors.motion.mosaic import Mosaic
 from edgecaps_runtime.detectors.scores import Threshold
 from edgecaps_runtime.detectors.tiles import detect_in_tiles, tiles_of
 from edgecaps_runtime.imaging.boxes import areas, centres
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.inference import Session
-from edgecaps_runtime.tracking.track import Track
-from edgecaps_runtime.tracking.tracker import BoxTraits
-from edgecaps_runtime.types import WEAK_SCORE, Array, Detections, Size
+from edgecaps_runtime.scene.model import Scene
+from edgecaps_runtime.types import WEAK_SCORE, Array, BoxTraits, Detections, Size
 
 WEAK_SHARE = 0.6
 STILL_SCORE = 0.7  # what something that does not move needs to begin a track: in a new scene, it is often a lamp
@@ -30,22 +30,23 @@ MOSAIC_STEP = 32  # onnxruntime keeps a plan for each shape that it has seen, so
 
 class LearnedDetector:
     traits = BoxTraits(evidence=0.8, jitters=True, moving_camera=True)
+    needs_scene = True
 
     def __init__(self, session: Session, model: object, sensitivity: float = 0.5) -> None:
         info = DetectorInfo.of(session.metadata, model)
         self._session, self._threshold = session, Threshold(info.threshold, WEAK_SHARE, sensitivity)
-        self._cues, self._windows = MotionCues(), Windows()
+        self._windows = Windows()
 
-    def __call__(self, image: Array, time: float, tracks: Sequence[Track]) -> Detections:
-        pictures = self._cues(image, time)[: len(self._session.inputs)]
-        found = self._find(pictures, tracks)
-        knows_motion = len(pictures) > 1 and not self._cues.are_blank
-        return _still_ones_weakened(found, *pictures[:2]) if knows_motion else found
+    def __call__(self, view: View) -> Detections:
+        scene = view.observed
+        pictures = cues_of(scene)[: len(self._session.inputs)]
+        found = self._find(pictures, view)
+        return _still_ones_weakened(found, *pictures[:2]) if len(pictures) > 1 and _has_cues(scene) else found
 
-    def _find(self, pictures: Sequence[Array], tracks: Sequence[Track]) -> Detections:
-        frame = size_of(image := pictures[0])
-        if not self._session.on_gpu and frame.width * frame.height > SMALL_FRAME:
-            windows = self._windows(image, self._cues.changed, tracks)
+    def _find(self, pictures: Sequence[Array], view: View) -> Detections:
+        frame, scene = size_of(view.image), view.observed
+        if not self._session.on_gpu and frame.width * frame.height > SMALL_FRAME and _has_cues(scene):
+            windows = self._windows(scene.background.change, view.predicted)
             if areas(windows).sum() < MOSTLY * frame.width * frame.height:
                 found = self._in_windows(pictures, windows)
                 return found[have_context(centres(found.boxes), windows, frame)]
@@ -79,6 +80,10 @@ class LearnedDetector:
         maps = self._session.run(feeds_of(pictures))[MAPS]
         found = decode(maps[0], self._threshold.weak)
         return Detections(found.boxes, self._threshold.scores(found.scores))
+
+
+def _has_cues(scene: Scene) -> bool:
+    return scene.fits and not scene.is_new
 
 
 def _still_ones_weakened(found: Detections, frame: Array, background: Array) -> Detections:

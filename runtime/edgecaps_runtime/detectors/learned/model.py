@@ -13,6 +13,7 @@ FORMAT = 1
 INPUTS, MAPS = ("frame", "background", "earlier"), "maps"  # one that learnt from stills takes only the frame
 LARGEST_INPUT = Size(1920, 1088)  # an engine's memory is sized for it, so larger frames go in tiles
 NEUTRAL = 128  # the level that the network takes for nothing
+CHANGED = 12  # A pixel that differs from the background by more levels has changed.
 CELL = 2  # pixels
 CHANNELS = 5  # of a cell: a centre's logit, its offset from the cell's in x and y, and the log of width and height
 OFFSET_UNIT, SIZE_UNIT = 4.0, 12.0  # pixels

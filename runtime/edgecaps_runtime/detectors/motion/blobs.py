@@ -1,84 +1,188 @@
-"""Connected foreground pixels, and what tells an object's blob from others."""
+"""Judging each box of foreground: how far it stands out, and whether it is an object or only a ghost."""
 
-from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
 
-import cv2
 import numpy as np
 
-from edgecaps_runtime.detectors.motion.foreground import NEIGHBOURS, grey
-from edgecaps_runtime.detectors.motion.fragments import join_fragments
-from edgecaps_runtime.detectors.motion.mosaic import Mosaic
+from edgecaps_runtime.kernels import Matrix, Plane, array_type, helper, kernel
 from edgecaps_runtime.types import Array
 
-SMALLEST_SIDE = 3
-MOST_EVIDENCE = 2.0  # of one pixel, in thresholds
-HALF_SCORE, HALF_SCORE_A_PIXEL = 4.5, 0.15  # the evidence at which a blob scores 0.5, and more for each of its pixels
-NEW_EDGE = 1.5  # thresholds
-STILL, FLEETING = 0.3, 0.6  # a blob's change since an earlier frame, against its difference from the background
-THIN = 0.1  # the share of a blob that is not outline
-STREAK_LENGTH, STREAK_WIDTH, STREAK_OUTLINE = 6, 3, 0.85  # a streak is long and narrow, and nearly all outline
-FEWEST_STREAKS = 3  # one or two are more likely fast birds
-_VERTICAL_GAP = np.ones((3, 1), np.uint8)  # a walker comes apart at the belt; closing sideways would join two
+BLOB = np.dtype(
+    [
+        ("box", np.float64, 4),
+        ("score", np.float64),
+        ("is_ghost", np.bool_),  # It is the ground where something that the background still holds used to be.
+        ("is_thin", np.bool_),  # Nearly all of its pixels are on its outline.
+        ("is_solid", np.bool_),  # Few of them are.
+        ("is_shade", np.bool_),  # Nearly all of it is a little darker than the background.
+        ("is_light", np.bool_),  # Most of it is lighter than the background.
+    ],
+    align=True,
+)
+Blobs = Annotated[Array, array_type(BLOB, 1)]
+GRID = 20  # A box is sampled at no more than this many places along each side, which bounds its cost.
 
 
-class MotionBlobs:
-    """Each method gives one value for each blob."""
+class Scoring(NamedTuple):
+    # A pixel's evidence is how many thresholds its excess is over its threshold, up to `most`. A blob scores a half if
+    # its pixels' sum is `half`, and `half_a_pixel` more for each pixel of its outline.
+    most: float = 2.0
+    half: float = 4.5
+    half_a_pixel: float = 0.25
+    lowest: float = 0.1  # Blobs that score less are dropped.
+    thin: float = 0.9  # This share of a thin blob's pixels is on its outline.
+    solid: float = 0.3  # Less than this share of a solid blob's is.
+    # A blob is shade if `shade` of its pixels have at least `darkest` of the background's light. It is a shadow if it
+    # lies near a blob that is not shade: within `caster` of that one's height, or `min_caster` pixels.
+    darkest: float = 0.7
+    shade: float = 0.9
+    caster: float = 0.35
+    min_caster: float = 3.0
+    still: float = 0.3  # Since the earlier frame, a still blob has changed by less than this share of its contrast.
+    edge: float = 1.5  # An edge is new if it is steeper than the background's by so many of the lowest threshold.
+    ghost: float = 0.25  # A still blob is a ghost if less of its outline is new edges, and the old ones are steeper.
+    # A still blob that is not solid is probably a branch or a clock's digit, if it is at the frame's border or on edges
+    # of the background that have `old_edges` of its contrast. It gets the score `doubtful`, which begins no track.
+    old_edges: float = 0.3
+    frozen: float = 0.1  # On old edges, it must also have changed by less than this share of its contrast.
+    doubtful: float = 0.475
+    glyph: float = 18.0  # Thin strokes side by side are one object, if it is at most so many pixels long.
 
-    def __init__(self, mask: Array, change: Array, mosaic: Mosaic, objects: Array) -> None:
-        """`mask` and `change` are mosaics. `boxes` and the known `objects` are in the frame's coordinates."""
-        closed = cv2.morphologyEx(mask, cv2.MORPH_CLOSE, _VERTICAL_GAP)
-        self._count, labels, stats, _ = cv2.connectedComponentsWithStats(closed)
-        self._pixels, self._shape = np.flatnonzero(mask.view(bool)), mask.shape
-        self._owners = labels.take(self._pixels).astype(np.intp)
-        self._is_outline = cv2.erode(closed, NEIGHBOURS).take(self._pixels) == 0
-        found: Array = stats[1:]
-        found[:, 2:4] += found[:, :2]
-        found[:, :4] = mosaic.in_frame(found[:, :4])
-        joined = self._join_fragments(found, objects)
-        self._outline, self._change = self._total(self._is_outline), self._total(change.take(self._pixels))
-        self.boxes, self._area = joined[:, :4], joined[:, 4]
-        self._length = np.maximum(joined[:, 2] - joined[:, 0], joined[:, 3] - joined[:, 1])
 
-    def contrast(self, excess: Array, levels: Array) -> Array:
-        """From 0 to 1, by how far the pixels' `excess` is over their thresholds."""
-        beyond = excess.take(self._pixels) / levels.take(self._pixels) - 1
-        evidence = self._total(np.minimum(np.maximum(beyond, 0), MOST_EVIDENCE)) * (self._length >= SMALLEST_SIDE)
-        return np.asarray(evidence / (evidence + HALF_SCORE + HALF_SCORE_A_PIXEL * self._area))
+@kernel
+def score_blobs(
+    boxes: Matrix,
+    mask: Plane,
+    change: Plane,
+    excess: Plane,
+    spread: Plane,
+    grey: Plane,
+    background: Plane,
+    earlier: Plane,
+    floor: float,
+    gain: float,
+    rules: Scoring,
+) -> Array:
+    """A BLOB for each of the `boxes` [N, 4] that scores enough. All planes are [H, W].
 
-    def new_edges(self, image: Array, background: Array, threshold: float) -> Array:
-        """The share of the outline that is an edge in the frame and none in the background.
+    A pixel's threshold is `gain` times its `spread`, and at least `floor`.
+    """
+    blobs, count = np.zeros(len(boxes), BLOB), 0
+    for box in boxes:
+        x1, y1, x2, y2 = int(box[0]), int(box[1]), int(box[2]), int(box[3])
+        across, down = (x2 - x1 + GRID - 1) // GRID, (y2 - y1 + GRID - 1) // GRID
+        evidence, area, contrast, recent, lighter, outline, shaded = 0.0, 0, 0, 0, 0, 0, 0
+        for y in range(y1 + down // 2, y2, down):
+            for x in range(x1 + across // 2, x2, across):
+                if mask[y, x]:
+                    evidence += min(max(excess[y, x] / max(gain * spread[y, x], floor) - 1, 0), rules.most)
+                    area, contrast, lighter = (
+                        area + 1,
+                        contrast + change[y, x],
+                        lighter + (grey[y, x] > background[y, x]),
+                    )
+                    recent += int(abs(np.int64(grey[y, x]) - np.int64(earlier[y, x])))
+                    shaded += rules.darkest * background[y, x] <= grey[y, x] <= background[y, x]
+                    outline += _is_on_outline(mask, y, x)
+        score = evidence / (evidence + rules.half / (across * down) + rules.half_a_pixel * outline)
+        if score < rules.lowest or area < 3 or max(x2 - x1, y2 - y1) < 3:
+            continue
+        blob, count = blobs[count], count + 1
+        blob.box[0], blob.box[1], blob.box[2], blob.box[3] = x1, y1, max(x2, x1 + 2), max(y2, y1 + 2)
+        blob.score, blob.is_thin, blob.is_light = score, outline >= rules.thin * area, 2 * lighter > area
+        blob.is_solid, blob.is_shade = outline < rules.solid * area, shaded >= rules.shade * area
+        if recent < rules.still * contrast:
+            new, old, now = _edges(x1, y1, x2, y2, mask, change, grey, background, rules.edge * floor)
+            blob.is_ghost = new < rules.ghost and old > now
+            is_at_border = min(x1, y1, mask.shape[1] - x2, len(mask) - y2) <= 1
+            is_on_old_edges = old > rules.old_edges * contrast / area and recent < rules.frozen * contrast
+            if not blob.is_solid and (is_at_border or is_on_old_edges):
+                blob.score = min(score, rules.doubtful)
+    return blobs[:count]
 
-        An object brings its own edges. A change of light has none, and a ghost's are in the background.
-        """
-        now, then = (cv2.morphologyEx(picture, cv2.MORPH_GRADIENT, NEIGHBOURS) for picture in (image, background))
-        is_new = grey(cv2.subtract(now, then)).take(self._pixels) > NEW_EDGE * threshold
-        return np.asarray(self._total(self._is_outline & is_new) / np.maximum(self._outline, 1))
 
-    def are_still(self, recent_change: Array) -> Array:
-        return np.asarray(self._total(recent_change.take(self._pixels)) < STILL * self._change)
+@helper
+def _is_on_outline(mask: Array, y: int, x: int) -> bool:
+    return bool(min(mask[y - 1, x], mask[y + 1, x], mask[y, x - 1], mask[y, x + 1]) == 0)
 
-    def are_rain(self, last_change: Callable[[], Array], suspects: Array) -> Array:
-        """Streaks that were not there a frame ago."""
-        is_streak = suspects & (self._length >= STREAK_LENGTH) & (self._area <= STREAK_WIDTH * self._length)
-        is_streak &= self._outline >= STREAK_OUTLINE * self._total(None)
-        if np.count_nonzero(is_streak) < FEWEST_STREAKS:
-            return np.zeros(len(is_streak), bool)
-        return np.asarray(is_streak & (self._total(last_change().take(self._pixels)) > FLEETING * self._change))
 
-    def painted(self, values: Array) -> Array:
-        """A uint8 picture with each blob's value on and just around it."""
-        picture = np.zeros(self._shape, np.uint8)
-        picture.put(self._pixels, values[self._owners - 1])
-        return cv2.dilate(picture, NEIGHBOURS, iterations=2)
+@helper
+def _edges(
+    x1: int, y1: int, x2: int, y2: int, mask: Array, change: Array, grey: Array, background: Array, steep: float
+) -> tuple[float, float, float]:
+    """The share of the outline at which the frame has a new edge, and the mean gradients of background and frame."""
+    outline = new = old = now = 0
+    for y in range(y1, y2, (y2 - y1 + GRID - 1) // GRID):
+        for x in range(x1, x2):
+            if mask[y, x] and _is_on_outline(mask, y, x):
+                before = _gradient(background, y, x)
+                # The change's own edge shows an object that differs only in colour.
+                new += max(_gradient(grey, y, x), _gradient(change, y, x) - 2 * before) - before > steep
+                outline, old, now = outline + 1, old + before, now + _gradient(grey, y, x)
+    return new / max(outline, 1), old / max(outline, 1), now / max(outline, 1)
 
-    def _join_fragments(self, stats: Array, objects: Array) -> Array:
-        rows, is_thin = stats.tolist(), self._total(~self._is_outline) <= THIN * stats[:, 4]
-        owners = join_fragments(rows, is_thin.tolist(), objects.tolist())
-        numbers = {row: number for number, row in enumerate(sorted(set(owners)), 1)}
-        if len(numbers) == len(rows):
-            return stats
-        self._owners, self._count = np.array([0, *map(numbers.get, owners)]).take(self._owners), len(numbers) + 1
-        return np.array([rows[row] for row in numbers])
 
-    def _total(self, values: Array | None) -> Array:
-        return np.bincount(self._owners, values, self._count)[1:]
+@helper
+def _gradient(plane: Array, y: int, x: int) -> int:
+    highest = lowest = plane[y, x]
+    for row in range(y - 1, y + 2):
+        for column in range(x - 1, x + 2):
+            highest, lowest = max(highest, plane[row, column]), min(lowest, plane[row, column])
+    return int(np.int64(highest) - np.int64(lowest))
+
+
+@kernel
+def find_shadows(blobs: Blobs, rules: Scoring) -> Array:
+    """Which of the `blobs` [N] are the shadow of another."""
+    is_shadow = np.zeros(len(blobs), np.bool_)
+    for row in range(len(blobs)):
+        own = blobs[row].box
+        for other in blobs[: len(blobs) * blobs[row].is_shade]:
+            gap = max(own[0] - other.box[2], other.box[0] - own[2], own[1] - other.box[3], other.box[1] - own[3])
+            reach = max(rules.caster * (other.box[3] - other.box[1]), rules.min_caster)
+            is_shadow[row] |= gap <= reach and not other.is_shade and not other.is_ghost
+    return is_shadow
+
+
+@kernel
+def join_strokes(blobs: Blobs, predicted: Matrix, rules: Scoring) -> Array:
+    """The `blobs` [N], with each glyph's strokes made one, unless they are in different `predicted` boxes [T, 4]."""
+    joined, count = blobs.copy(), 0
+    for blob in blobs:
+        owner = 0
+        while owner < count and not _are_one_glyph(joined[owner], blob, predicted, rules):
+            owner += 1
+        if owner == count:
+            joined[count], count = blob, count + 1
+            continue
+        box = joined[owner].box
+        for axis in range(2):
+            box[axis], box[axis + 2] = min(box[axis], blob.box[axis]), max(box[axis + 2], blob.box[axis + 2])
+        joined[owner].score = max(joined[owner].score, blob.score)
+    return joined[:count]
+
+
+@helper
+def _are_one_glyph(first: Any, second: Any, predicted: Array, rules: Scoring) -> bool:
+    if first.is_ghost or second.is_ghost or not (first.is_thin and second.is_thin):
+        return False
+    one, other = first.box, second.box
+    width, height = max(one[2], other[2]) - min(one[0], other[0]), max(one[3], other[3]) - min(one[1], other[1])
+    gap, overlap = max(one[0], other[0]) - min(one[2], other[2]), min(one[3], other[3]) - max(one[1], other[1])
+    is_beside = gap <= 2 and 2 * overlap >= min(one[3] - one[1], other[3] - other[1])
+    if not (is_beside and max(width, height) <= rules.glyph and width <= 1.5 * height):
+        return False
+    first_home, second_home = _home(one, predicted), _home(other, predicted)
+    return first_home == second_home or min(first_home, second_home) < 0
+
+
+@helper
+def _home(box: Array, predicted: Array) -> int:
+    """The predicted box that overlaps this one most, or -1."""
+    home, most = -1, 0.0
+    for row in range(len(predicted)):
+        across = min(box[2], predicted[row, 2]) - max(box[0], predicted[row, 0])
+        common = max(across, 0) * (min(box[3], predicted[row, 3]) - max(box[1], predicted[row, 1]))
+        if common > most:
+            home, most = row, common
+    return home

@@ -1,66 +1,87 @@
-"""Which changed pixels belong to an object, and not to its blur, its shadow or the background's own stirring."""
+"""Which changed pixels belong to an object, and not to its blur or to the background's own stirring."""
 
-import cv2
+from typing import Any
+
 import numpy as np
 
-from edgecaps_runtime.types import Array
-
-EDGE_LEVEL = 0.35  # of the strongest difference nearby: below it lie blur and compression
-SEED_LEVEL = 0.5  # thresholds of excess that a pixel or its neighbour must have
-DARKEST_SHADOW = 0.7  # of the ground's brightness. A darker one cannot be told from a dark object
-SHADOW_TINT = 3  # levels
-CASTER = 0.15  # the share of a blob that must be solid and no shadow, for the rest to be one
-NEIGHBOURS, _NEARBY = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8)
-_ONE = 128  # a ratio of 1, in 8 bits
+from edgecaps_runtime.kernels import Plane, PlaneOut, helper, kernel
 
 
-def grey(image: Array) -> Array:
-    return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+@helper
+def _highest(above: Plane, row: Plane, below: Plane, x: int) -> Any:
+    """Of the 3x3 pixels whose left column is x."""
+    return max(
+        above[x], above[x + 1], above[x + 2], row[x], row[x + 1], row[x + 2], below[x], below[x + 1], below[x + 2]
+    )
 
 
-def difference(first: Array, second: Array) -> Array:
-    """One level a pixel, in which a change of colour counts too."""
-    return grey(cv2.absdiff(first, second))
+@helper
+def _lowest(above: Plane, row: Plane, below: Plane, x: int) -> Any:
+    return min(
+        above[x], above[x + 1], above[x + 2], row[x], row[x + 1], row[x + 2], below[x], below[x + 1], below[x + 2]
+    )
 
 
-class Comparison:
-    """A picture against its background, pixel by pixel."""
+@helper
+def _peak(row: Plane) -> np.uint8:
+    peak = np.uint8(0)
+    for x in range(len(row)):
+        peak = max(peak, row[x])
+    return peak
 
-    def __init__(self, image: Array, background: Array) -> None:
-        self._image, self._background = image, background
-        self._light, self._ground = grey(image), grey(background)
-        self.change = difference(image, background)
-        self.excess = cv2.subtract(self.change, self._range_nearby())
 
-    def foreground(self, levels: Array) -> Array:
-        """A mask of the pixels whose change is over their `levels`."""
-        blur_level = cv2.convertScaleAbs(cv2.dilate(self.change, _NEARBY), alpha=EDGE_LEVEL)
-        seeds = cv2.compare(self.excess, cv2.convertScaleAbs(levels, alpha=SEED_LEVEL), cv2.CMP_GE)
-        changed = cv2.compare(self.change, cv2.max(blur_level, levels), cv2.CMP_GT)
-        return self._without_shadows(cv2.bitwise_and(changed, cv2.dilate(seeds, NEIGHBOURS)))
+@kernel
+def find_excess(change: Plane, grey: Plane, background: Plane, excess: PlaneOut, floor: float, slack: int) -> None:
+    """Fills `excess` with each pixel's change, less how far the 3x3 background around it reaches in that direction.
 
-    def _range_nearby(self) -> Array:
-        """How far the background around each pixel reaches, in the direction of the pixel's change.
+    Shake, leaves and compression only move or blur what was there, so they leave no excess. A row is left as it is
+    unless it or a neighbour has a change over `floor`. All planes are [H, W].
+    """
+    grain = np.uint8(slack)
+    is_changed = [_peak(change[y]) > round(floor) for y in range(len(change))]
+    for y in range(1, len(change) - 1):
+        if not (is_changed[y - 1] or is_changed[y] or is_changed[y + 1]):
+            continue
+        above, row, below = background[y - 1], background[y], background[y + 1]
+        changes, now, out = change[y], grey[y], excess[y]
+        for x in range(len(row) - 2):
+            lighter, darker = _highest(above, row, below, x) - row[x + 1], row[x + 1] - _lowest(above, row, below, x)
+            reach = np.uint8(lighter) if now[x + 1] > row[x + 1] else np.uint8(darker)
+            reach = np.uint8(max(reach, grain) - grain)
+            out[x + 1] = max(changes[x + 1], reach) - reach
 
-        Shake, leaves and compression only move or blur what was there, and so stay within that.
-        """
-        darker = cv2.subtract(self._ground, cv2.erode(self._ground, NEIGHBOURS))
-        is_lighter = cv2.compare(self._light, self._ground, cv2.CMP_GT)
-        return cv2.subtract(cv2.dilate(self._ground, NEIGHBOURS), self._ground, darker, is_lighter)
 
-    def _without_shadows(self, changed: Array) -> Array:
-        """A shadow is the background in less light. With nothing attached to cast it, it is a faint object."""
-        ratio = cv2.divide(self._light, self._ground, scale=_ONE)
-        dimmed = cv2.multiply(self._background, cv2.cvtColor(ratio, cv2.COLOR_GRAY2BGR), scale=1 / _ONE)
-        pixels = np.flatnonzero(changed.view(bool))
-        ratio, tint = ratio.take(pixels), difference(self._image, dimmed).take(pixels)
-        is_shaded = (ratio >= DARKEST_SHADOW * _ONE) & (ratio <= _ONE) & (tint <= SHADOW_TINT)
-        if is_shaded.any():
-            # Thin strokes cast none: what is shaded around them is the rest of a faint object.
-            lit = changed.copy()
-            lit.put(pixels[is_shaded], 0)
-            is_solid = cv2.morphologyEx(lit, cv2.MORPH_OPEN, NEIGHBOURS).take(pixels) > 0
-            owners = cv2.connectedComponents(cv2.dilate(changed, _NEARBY))[1].take(pixels).astype(np.intp)
-            has_caster = np.bincount(owners, is_solid) > CASTER * np.bincount(owners)
-            changed.put(pixels[is_shaded & has_caster[owners]], 0)
-        return changed
+@helper
+def _scaled(level: int, sixty_fourths: np.uint16) -> np.uint8:
+    return np.uint8(min(np.uint16(np.uint16(np.uint16(level) * sixty_fourths) >> np.uint16(6)), np.uint16(255)))
+
+
+@kernel
+def find_foreground(
+    change: Plane, excess: Plane, spread: Plane, mask: PlaneOut, floor: float, gain: float, blur: float
+) -> None:
+    """Fills `mask` with 1 for the pixels of objects, and leaves its outermost pixels. All planes are [H, W].
+
+    A pixel's threshold is `gain` times its `spread`, and at least `floor`. Its change must be over that, and over
+    `blur` times the strongest change in the 5x5 around it. It or a neighbour needs an excess of half its threshold.
+    """
+    height, width = change.shape
+    lowest, gains, blurs = np.uint8(min(round(floor), 255)), np.uint16(round(64 * gain)), np.uint16(round(64 * blur))
+    peaks, levels, seeds = np.zeros(width + 2, np.uint8), np.zeros(width, np.uint8), np.zeros(width, np.uint8)
+    for y in range(1, height - 1):  # Each step has a loop of its own, because LLVM only vectorises short loops well.
+        top, above, row, below = change[max(y - 2, 0)], change[y - 1], change[y], change[y + 1]
+        bottom, spreads, out = change[min(y + 2, height - 1)], spread[y], mask[y]
+        if _peak(row) <= lowest:
+            out[:] = 0
+            continue
+        for x in range(width):
+            peaks[x + 1] = max(top[x], above[x], row[x], below[x], bottom[x])
+        above, middle, below = excess[y - 1], excess[y], excess[y + 1]
+        for x in range(width):
+            seeds[x] = max(above[x], middle[x], below[x])
+        for x in range(width):
+            levels[x] = max(_scaled(spreads[x], gains), lowest)
+        for x in range(width - 2):
+            peak = max(peaks[x], peaks[x + 1], peaks[x + 2], peaks[x + 3], peaks[x + 4])
+            is_seeded = max(seeds[x], seeds[x + 1], seeds[x + 2]) >= np.uint8(levels[x + 1] >> 1)
+            out[x + 1] = (row[x + 1] > max(levels[x + 1], _scaled(peak, blurs))) & is_seeded

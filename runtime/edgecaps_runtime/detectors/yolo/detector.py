@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from edgecaps_runtime.detectors import View
 from edgecaps_runtime.detectors.scores import Threshold
 from edgecaps_runtime.detectors.tiles import detect_in_tiles, suppressed, tiles_of
 from edgecaps_runtime.detectors.yolo.classes import class_numbers
@@ -13,9 +14,7 @@ from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.inference import Session
 from edgecaps_runtime.inference.batches import run_in_batches
-from edgecaps_runtime.tracking.track import Track
-from edgecaps_runtime.tracking.tracker import BoxTraits
-from edgecaps_runtime.types import Array, Detections, Size
+from edgecaps_runtime.types import Array, BoxTraits, Detections, Size
 
 CONFIDENCE, WEAK_SHARE = 0.4, 0.4
 PADDING = 114  # the grey that all of them are trained with
@@ -25,6 +24,7 @@ MOST_CANDIDATES = 3000  # of one picture, before NMS
 
 class YoloDetector:
     traits = BoxTraits(evidence=1.0, jitters=True, moving_camera=True)
+    needs_scene = False
 
     def __init__(
         self, session: Session, model: object, classes: Sequence[str], sensitivity: float, tile: int | None
@@ -35,7 +35,8 @@ class YoloDetector:
         self._layout = identify(blank, self._size, session.metadata, model)
         self._classes = class_numbers(classes, session.metadata, self._layout.classes, model)
 
-    def __call__(self, image: Array, time: float, tracks: Sequence[Track]) -> Detections:
+    def __call__(self, view: View) -> Detections:
+        image = view.image
         frame = size_of(image)
         if self._tile is None or max(frame) <= self._tile:
             return self._detect(image)

@@ -1,4 +1,4 @@
-"""Many small regions of a frame as one small picture, so that each operation is one call for all of them."""
+"""Many small regions of a frame as one small picture, so that the network runs once for all of them."""
 
 import numpy as np
 
@@ -32,10 +32,6 @@ class Mosaic:
         for source, place in self._places:
             packed[place] = whole[source]
         return packed
-
-    def add_to(self, whole: Array, packed: Array) -> None:
-        for source, place in self._places:
-            whole[source] += packed[place]
 
     def in_frame(self, boxes: Array) -> Array:
         """Boxes of the mosaic, each within one region, in the frame's coordinates."""

@@ -1,0 +1,90 @@
+"""Connected components of a sparse mask, as horizontal runs joined by union-find."""
+
+import numpy as np
+
+from edgecaps_runtime.kernels import PlaneOut, helper, kernel
+from edgecaps_runtime.types import Array
+
+ROW, FIRST, END, PARENT = range(4)  # The columns of a table of runs.
+PIXELS_A_RUN = 8  # A mask with more runs than this allows is noise, and the rest of it is left out.
+
+
+@kernel
+def label_components(mask: PlaneOut, gap: int, min_area: int) -> Array:
+    """int [N, 5]: x1, y1, x2, y2 and the label of each component of a mask [H, W] whose outermost pixels are 0.
+
+    Pixels are connected to their eight neighbours, and across `gap` empty rows. Each component's pixels are set to its
+    label. Labels run from 2 to 255 and then repeat, which is enough to tell a component from those around it.
+    """
+    runs, starts = _runs(mask)
+    for y in range(len(mask)):
+        for upper in range(max(y - 1 - gap, 0), y):
+            _connect(runs, starts[upper], starts[upper + 1], starts[y], starts[y + 1])
+    count = 0
+    for run in range(len(runs)):  # A run's parent always comes before it, and so has its number already.
+        parent = runs[run, PARENT]
+        runs[run, PARENT] = count if parent == run else runs[parent, PARENT]
+        count += parent == run
+    found, areas = np.zeros((count, 5), np.int64), np.zeros(count, np.int64)
+    for run in range(len(runs)):
+        y, first, end, own = runs[run, ROW], runs[run, FIRST], runs[run, END], runs[run, PARENT]
+        if not areas[own]:
+            found[own, 0], found[own, 1], found[own, 4] = first, y, 2 + own % 254
+        found[own, 0], found[own, 2], found[own, 3] = min(found[own, 0], first), max(found[own, 2], end), y + 1
+        areas[own] += end - first
+        label = np.uint8(found[own, 4])
+        for x in range(first, end):
+            mask[y, x] = label
+    return found[np.flatnonzero(areas >= min_area)]
+
+
+@helper
+def _runs(mask: Array) -> tuple[Array, Array]:
+    """The table of runs, and the first run of each row. A pixel with no neighbour is noise, and makes no run."""
+    height, width = mask.shape
+    pixels = mask.reshape(-1)
+    words = pixels[: len(pixels) // 8 * 8].view(np.uint64)
+    runs, starts = np.empty((len(pixels) // PIXELS_A_RUN + width, 4), np.int32), np.zeros(height + 1, np.int64)
+    count = 0
+    for y in range(height):
+        at, end = y * width, (y + 1) * width * (count + width <= len(runs))
+        while at < end:
+            if not at & 7:  # Nearly all of a mask is empty, so it is skipped eight pixels at a time.
+                while at + 8 < end and not words[at >> 3]:
+                    at += 8
+            if pixels[at]:
+                first = at
+                while pixels[at]:
+                    at += 1
+                if at - first > 1 or _any_of_three(pixels, first - width) or _any_of_three(pixels, first + width):
+                    runs[count, ROW], runs[count, PARENT] = y, count
+                    runs[count, FIRST], runs[count, END] = first - y * width, at - y * width
+                    count += 1
+            else:
+                at += 1
+        starts[y + 1] = count
+    return runs[:count], starts
+
+
+@helper
+def _any_of_three(pixels: Array, middle: int) -> bool:
+    return bool(pixels[middle - 1] | pixels[middle] | pixels[middle + 1])
+
+
+@helper
+def _connect(runs: Array, upper: int, upper_end: int, lower: int, lower_end: int) -> None:
+    """Joins the runs of two rows whose columns overlap or touch."""
+    while upper < upper_end and lower < lower_end:
+        if runs[upper, FIRST] <= runs[lower, END] and runs[lower, FIRST] <= runs[upper, END]:
+            first, second = _root(runs, upper), _root(runs, lower)
+            runs[max(first, second), PARENT] = min(first, second)
+        is_upper_done = runs[upper, END] < runs[lower, END]
+        upper, lower = upper + is_upper_done, lower + (not is_upper_done)
+
+
+@helper
+def _root(runs: Array, run: int) -> int:
+    while runs[run, PARENT] != run:
+        runs[run, PARENT] = runs[runs[run, PARENT], PARENT]
+        run = runs[run, PARENT]
+    return run

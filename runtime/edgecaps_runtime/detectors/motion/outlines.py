@@ -1,0 +1,107 @@
+"""From components to tight boxes: without shadows, and cut where only something thin holds them together."""
+
+from typing import Annotated, NamedTuple
+
+import numpy as np
+
+from edgecaps_runtime.kernels import Plane, array_type, helper, kernel
+from edgecaps_runtime.types import Array
+
+Components = Annotated[Array, array_type(np.int64, 2)]
+GRID = 40  # A component is sampled at no more than this many places along each side, which bounds its cost.
+SOLID, SHADOW = 1, 2
+
+
+class Outlining(NamedTuple):
+    darkest: float = 0.7  # A shadow leaves at least this share of the background's light.
+    caster: float = 0.08  # Unless this share of a component is solid, its shadow is a faint object.
+    # A column or row is no part of an object if it holds less than `neck` of what the fullest one does. The first
+    # `stroke` pixels of the fullest do not count, so that tiny digits and drones keep their thin parts.
+    neck: float = 0.15
+    end: float = 0.2
+    stroke: float = 12.0
+    # Two objects that touch are parted at a column that holds less than `valley` of what the fullest on each side of it
+    # does, without the first `rim` pixels of those.
+    valley: float = 0.5
+    rim: float = 6.0
+
+
+@kernel
+def outline(components: Components, labels: Plane, grey: Plane, background: Plane, rules: Outlining) -> Array:
+    """Boxes [M, 4] for the `components` [N, 5] of `labels`. All planes are [H, W]."""
+    boxes, count = np.empty((len(components) * (GRID // 2 + 1), 4)), 0
+    cells, columns, rows = np.empty((GRID, GRID), np.uint8), np.empty(GRID + 1), np.empty(GRID)
+    for own in components:
+        x1, y1, x2, y2 = own[0], own[1], own[2], own[3]
+        across, down = (x2 - x1 + GRID - 1) // GRID, (y2 - y1 + GRID - 1) // GRID
+        width, height = (x2 - x1 + across - 1) // across, (y2 - y1 + down - 1) // down
+        for row in range(height):
+            y = min(y1 + row * down + down // 2, y2 - 1)
+            for column in range(width):
+                x = min(x1 + column * across + across // 2, x2 - 1)
+                is_shadow = (rules.darkest * background[y, x] <= grey[y, x]) & (grey[y, x] <= background[y, x])
+                cells[row, column] = (labels[y, x] == own[4]) << is_shadow
+        kept = SOLID if _has_caster(cells, height, width, rules.caster) else SOLID | SHADOW
+        for column in range(width):
+            columns[column] = down * _count(cells, 0, height, column, column + 1, kept)
+        _clear_necks(columns, width, rules)
+        first = 0
+        for column in range(width + 1):
+            if columns[column]:
+                continue
+            if column > first:
+                for row in range(height):
+                    rows[row] = across * _count(cells, row, row + 1, first, column, kept)
+                top, bottom = _without_thin_ends(rows, height, rules)
+                boxes[count, 0], boxes[count, 2] = x1 + first * across, min(x1 + column * across, x2)
+                boxes[count, 1], boxes[count, 3] = y1 + top * down, min(y1 + bottom * down, y2)
+                count += 1
+            first = column + 1
+    return boxes[:count].copy()
+
+
+@helper
+def _count(cells: Array, top: int, bottom: int, left: int, right: int, kinds: int) -> int:
+    total = 0
+    for row in range(top, bottom):
+        for column in range(left, right):
+            total += (cells[row, column] & kinds) > 0
+    return total
+
+
+@helper
+def _clear_necks(columns: Array, width: int, rules: Outlining) -> None:
+    """Sets the counts of the columns at which a component is cut to 0, and that of the one after the last."""
+    peak, left, right = columns[:width].argmax(), 0.0, 0.0
+    least, columns[width] = rules.neck * (columns[peak] - rules.stroke), 0
+    for column in range(peak):
+        left = max(left, columns[column])
+        columns[column] *= columns[column] > max(least, rules.valley * (left - rules.rim))
+    for column in range(width - 1, peak, -1):
+        right = max(right, columns[column])
+        columns[column] *= columns[column] > max(least, rules.valley * (right - rules.rim))
+
+
+@helper
+def _has_caster(cells: Array, height: int, width: int, share: float) -> bool:
+    inner = 0
+    for row in range(1, height - 1):
+        above, middle, below = cells[row - 1], cells[row], cells[row + 1]
+        for column in range(width - 2):
+            inner += (
+                above[column + 1] & below[column + 1] & middle[column] & middle[column + 1] & middle[column + 2] & 1
+            )
+    return inner > share * _count(cells, 0, height, 0, width, SOLID | SHADOW)
+
+
+@helper
+def _without_thin_ends(rows: Array, height: int, rules: Outlining) -> tuple[int, int]:
+    top, bottom, fullest = 0, height, 0.0
+    for row in range(height):
+        fullest = max(fullest, rows[row])
+    least = max(rules.end * (fullest - rules.stroke), 0)
+    while rows[top] <= least:
+        top += 1
+    while rows[bottom - 1] <= least:
+        bottom -= 1
+    return top, bottom

@@ -1,0 +1,49 @@
+"""Recognising rain and snow: many small, light blobs all over the picture."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgecaps_runtime.imaging.boxes import centres, sizes
+from edgecaps_runtime.types import Array, Size
+
+
+@dataclass(frozen=True)
+class WeatherRules:
+    flake: float = 12.0  # A flake is at most so many pixels long. A streak of rain is thin, and of any length.
+    touching: float = 2.5  # Flakes that touch make a blob up to so many times as long as the longer flakes are.
+    chain: float = 5.0  # A chain of them is not solid, and is up to so many times as long.
+    drop: float = 7.0  # In rain, crossing streaks make blobs of up to so many pixels.
+    min_flakes: int = 40
+    min_score: float = 0.3  # Fainter blobs are noise, and do not count towards `min_flakes`.
+    grid: int = 8  # The flakes must be in `min_cover` of this many cells squared, which a flock or a road is not.
+    min_cover: float = 0.4
+    lasts: float = 2.0  # The weather is taken to last for so many seconds after it was last seen.
+    settling: float = 1.0  # For so many seconds, the flakes of the first frame leave dark holes in the background.
+
+
+RULES = WeatherRules()
+
+
+class Weather:
+    def __init__(self) -> None:
+        self._seen_at = -math.inf
+        self._longest = 0.0, 0.0  # These limit the sides of solid blobs, and of others.
+
+    def flakes(self, blobs: Array, frame: Size, time: float, age: float) -> Array | None:
+        """Which of the blobs [N] may be rain or snow, or None if it is dry. `age` is the background's."""
+        if len(blobs) < RULES.min_flakes and time - self._seen_at > RULES.lasts:
+            return None
+        sides = sizes(blobs["box"]).max(axis=1)
+        is_flake = blobs["is_light"] & (blobs["is_thin"] | (sides <= RULES.flake)) & (blobs["score"] > RULES.min_score)
+        cells = (centres(blobs["box"][is_flake]) * RULES.grid / frame).astype(int) @ (1, RULES.grid)
+        if len(cells) >= RULES.min_flakes and len(np.unique(cells)) >= RULES.min_cover * RULES.grid**2:
+            discs = np.sort(sides[is_flake & ~blobs["is_thin"]])
+            self._seen_at, self._longest = time, (RULES.drop, RULES.drop)
+            if 4 * len(discs) >= RULES.min_flakes:
+                self._longest = RULES.touching * discs[-len(discs) // 10], RULES.chain * discs[-len(discs) // 10]
+        if time - self._seen_at > RULES.lasts:
+            return None
+        is_small = blobs["is_thin"] | (sides <= np.where(blobs["is_solid"], *self._longest))
+        return np.asarray(is_small & ~blobs["is_ghost"] & (blobs["is_light"] | (age < RULES.settling)))

@@ -1,0 +1,119 @@
+"""From one camera's tracks and their classifications to its results."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgecaps_runtime.analytics.counting import Counting
+from edgecaps_runtime.analytics.readings import Digit, Reader
+from edgecaps_runtime.analytics.zones import Regions
+from edgecaps_runtime.imaging.cropping import clip, trim
+from edgecaps_runtime.imaging.images import size_of
+from edgecaps_runtime.tracking.labels import LabelPolicy, ScoreSmoother
+from edgecaps_runtime.tracking.lifecycle import Lifecycle
+from edgecaps_runtime.tracking.roles import Confirmed, confirmed, is_shown
+from edgecaps_runtime.types import Array, Box, BoxTraits, Frame, Result, TrackedObject, Trouble
+
+
+class Tracked(NamedTuple):
+    frame: Frame
+    time: float  # on the camera's own clock
+    tracks: list[Confirmed]
+    rim: float
+    due: list[int]  # the ids of the tracks to classify
+    boxes: Array  # [len(due), 4]: where to crop them
+    images: list[Array]  # The model takes a crop of each of these frames, the newest first.
+    trouble: Trouble | None
+
+
+class Classified(NamedTuple):
+    """A row for each track that was due."""
+
+    scores: Array
+    crops: Array
+
+
+class Reporter:
+    def __init__(self, regions: Regions, labels: LabelPolicy) -> None:
+        self._zones, self._labels = regions.zones, labels
+        self._lifecycle, self._counting = Lifecycle(), Counting(regions)
+        self._readers = [Reader(zone, zone.reading, labels) for zone in self._zones if zone.reading]
+        self._votes: dict[int, ScoreSmoother] = {}  # of each live track
+
+    def plan(
+        self, frame: Frame, time: float, table: Array, traits: BoxTraits, images: list[Array], trouble: Trouble | None
+    ) -> Tracked:
+        """Chooses the tracks of the tracker's `table` that are due to be classified."""
+        tracks, due, boxes = confirmed(table), [], []
+        for track in tracks:
+            votes = self._votes.get(track.id) or self._votes.setdefault(track.id, ScoreSmoother())
+            votes.may_change = not track.has_travelled
+            if track.has_reappeared:
+                votes.doubt()
+            if track.misses or track.is_merged:
+                continue
+            is_due = votes.is_due(time) or any(reader.zone.holds(track.box) for reader in self._readers)
+            if is_due and (box := clip(track.box, frame.image)):
+                due.append(track.id)
+                boxes.append(trim(box, traits.rim))
+        return Tracked(frame, time, tracks, traits.rim, due, np.array(boxes, float).reshape(-1, 4), images, trouble)
+
+    def report(self, tracked: Tracked, classified: Classified | None) -> Result:
+        frame, time, tracks, view = tracked.frame, tracked.time, tracked.tracks, size_of(tracked.frame.image)
+        for track_id, scores, crop in zip(tracked.due, *classified, strict=True) if classified else ():
+            self._votes[track_id].add(scores, time)
+            self._votes[track_id].crop = crop
+        objects = [
+            self._described(track, box, tracked)
+            for track in tracks
+            if is_shown(track, time, view) and not self._labels.ignores(self._votes[track.id])
+            if (box := clip(track.box, frame.image))
+        ]
+        for reader in self._readers:
+            digits = [Digit(one.box, not one.misses, one.last_seen, self._votes[one.id].latest) for one in tracks]
+            reader.update(frame.image, digits, time)
+        return self._result(frame, objects, {track.id for track in tracks}, tracked.trouble)
+
+    def finish(self, frame: Frame, time: float) -> Result:
+        for reader in self._readers:
+            reader.finish(time)
+        return self._result(frame, [], set(), None, closing=True)
+
+    def _result(
+        self,
+        frame: Frame,
+        objects: list[TrackedObject],
+        live: set[int],
+        trouble: Trouble | None,
+        *,
+        closing: bool = False,
+    ) -> Result:
+        ended = [track_id for track_id in self._votes if track_id not in live]
+        for track_id in ended:
+            del self._votes[track_id]
+        return Result(
+            frame,
+            objects,
+            self._lifecycle.changes(objects, ended),
+            {reader.zone.name: reader.first_guess or reader.settled.text for reader in self._readers},
+            closing,
+            {reader.zone.name: reader.settled.value for reader in self._readers},
+            frozenset(reader.zone.name for reader in self._readers if reader.first_guess),
+            *self._counting.update(objects, ended, frame.time),
+            trouble,
+        )
+
+    def _described(self, track: Confirmed, box: Box, tracked: Tracked) -> TrackedObject:
+        votes, before = self._votes[track.id], self._lifecycle.latest.get(track.id)
+        return TrackedObject(
+            track.id,
+            (round(box[0]), round(box[1]), round(box[2]), round(box[3])),
+            self._labels.label(votes),
+            votes.score,
+            predicted=bool(track.misses) or track.is_merged,
+            began=before.began if before else tracked.frame.time,
+            previous_box=before.box if before else None,
+            inner_box=trim(box, tracked.rim),
+            crop=votes.crop,
+            zones=tuple(zone.name for zone in self._zones if zone.holds(box)),
+        )

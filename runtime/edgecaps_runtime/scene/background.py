@@ -1,0 +1,150 @@
+"""The background model: what each pixel shows when nothing is there, and how much it varies."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from edgecaps_runtime.scene import exposure
+from edgecaps_runtime.scene.pixels import cover, find_steps, learn_deviation, step_towards, subtract
+from edgecaps_runtime.types import Array
+
+
+@dataclass(frozen=True)
+class BackgroundRules:
+    interval: float = 0.19  # Each pixel is learnt once in so many seconds, or two frames, in stripes that take turns.
+    # The running median moves by `speed` levels a second, which spares slow, faint objects. Away from the tracks it
+    # moves by `fast` where it is more than `faint` thresholds off.
+    speed: float = 5.0
+    fast: float = 20.0
+    faint: float = 1.8
+    # To lose what was in the first frame, it moves by `first_speed` more at first. A pixel that stays wrong is also
+    # mended `haste` times as fast as a mean of all frames so far would be.
+    first_speed: float = 20.0
+    haste: float = 0.7
+    memory: float = 4.0  # The variance is a mean over so many seconds.
+    first_memory: float = 0.3  # It starts shorter, so that a windy scene is learnt at once.
+    max_rate: float = 0.5
+    cap: float = 2.0  # One sample raises the variance as if it were at most so many thresholds.
+    restless: float = 2.5  # It is also at most so many times the pixel's recent change.
+    min_threshold: float = 13.0  # levels
+    over_noise: float = 4.5  # The lowest threshold is so many times the sensor's noise.
+    noise_memory: float = 2.0  # The usual noise is a mean over so many seconds.
+    surge: float = 2.5  # A frame's own noise counts up to so many times the usual.
+    margin: int = 2  # An object's blur reaches so many pixels past its box.
+    relight: float = 1.2  # A shift of so many levels is a change of light.
+    steady_light: float = 3.0  # After so many seconds without one, the new light is the background's own.
+    close: float = 1.8  # A curve fits closely if it leaves less than so many times the usual noise.
+    chance: float = 0.15  # Noise alone shifts the samples by up to this share of itself.
+    calm: float = 0.65  # An object is slow if it has changed by less than this share of its contrast in a moment.
+
+
+RULES = BackgroundRules()
+
+
+class Background:
+    """A running median of the frames, which is kept in the light it was learnt in and shown through a tone curve.
+
+    Applying each change of light to the median itself would pile up rounding errors, and lose what a glare clips.
+    """
+
+    def __init__(self, image: Array, time: float, noise: float = 1.0) -> None:
+        self.image = image.copy()  # BGR, as it should look now
+        self.noise, self._usual_noise, self.began = noise, max(noise, RULES.min_threshold / RULES.over_noise), time
+        # These planes hold the latest `compare`, and three deviations of each pixel's change.
+        self.change, self.grey_frame, self.grey, self.spread = np.zeros((4, *image.shape[:2]), np.uint8)
+        self._variance, self._pace = np.zeros(image.shape[:2], np.float32), np.empty_like(self.spread)
+        self._median, self._relit_at = self.image, time
+        self._curve: Array | None = None
+        self._learnt_at, self._next_row = time, 0
+
+    @property
+    def threshold(self) -> float:
+        """The least change that is not noise, in levels."""
+        return max(RULES.min_threshold, RULES.over_noise * self.noise)
+
+    def compare(self, image: Array) -> None:
+        self.grey_frame = np.empty_like(self.grey)  # The scene keeps the earlier ones.
+        subtract(image, self.image, self.change, self.grey_frame, self.grey)
+
+    def follow_light(self, image: Array, time: float, objects: Array) -> float:
+        """Relights the model as the frame is lit. Returns the noise that is left, in levels."""
+        now, expected = exposure.sample(image, objects), exposure.sample(self.image, objects)
+        shift, noise = exposure.shift_and_noise(now, expected)
+        if shift > RULES.relight + RULES.chance * noise:
+            unlit = exposure.sample(self._median, objects)
+            curve = exposure.tone_curve(unlit, now)
+            relit = exposure.relit(unlit, curve)
+            # Large objects that have no track yet shift the samples too, but no curve explains them.
+            # A steep curve can map any picture roughly onto any other, so it has to fit closely.
+            rest = exposure.shift_and_noise(now, relit)[1]
+            is_credible = _is_mild(curve) or rest < RULES.close * self._usual_noise
+            if is_credible and exposure.misfit(now, relit) < exposure.misfit(now, expected):
+                self._curve, self.image, self._relit_at, noise = curve, cv2.LUT(self._median, curve), time, rest
+        if self._curve is not None and (time - self._relit_at > RULES.steady_light or not _is_mild(self._curve)):
+            self._median, self._curve = self.image, None
+        return noise
+
+    def note_noise(self, noise: float, time: float, seconds: float) -> None:
+        """A large object that has no track yet looks like noise too, so the estimate rises only so far at once."""
+        rate = min(seconds / min(time - self.began + 1e-9, RULES.noise_memory), 1)
+        self._usual_noise += (min(noise, 2 * RULES.surge * self._usual_noise) - self._usual_noise) * rate
+        self._usual_noise = max(self._usual_noise, RULES.min_threshold / RULES.over_noise)
+        self.noise = min(max(noise, (noise + self.noise) / 2), RULES.surge * self._usual_noise)
+
+    def follow_camera(self, image: Array, x: int, y: int) -> None:
+        """Moves the model right and down by whole pixels, which never blurs it. The frame fills the gap."""
+        self._median = self.image = shifted(self.image, x, y, image)
+        self._variance, self.spread = (shifted(plane, x, y, plane) for plane in (self._variance, self.spread))
+        self._curve = None
+
+    def learn(self, image: Array, earlier: Array, time: float, objects: Array) -> None:
+        """Learns from the rows whose turn it is, except under the `objects`. `earlier` is a recent grey frame."""
+        height, seconds, age = len(image), time - self._learnt_at, time - self.began
+        if not (count := min(round(height * seconds / RULES.interval), (height + 1) // 2)):
+            return
+        seconds = max(2 * seconds, RULES.interval)
+        early = RULES.first_speed / (1 + age) ** 2
+        slow, fast = (round(min(seconds, 1) * (speed + early)) for speed in (RULES.speed, RULES.fast))
+        haste = seconds * RULES.haste / (1 + age)
+        rate = min(seconds / min(age + RULES.first_memory, RULES.memory), RULES.max_rate)
+        cover(self._pace, objects, self.change, self.grey_frame, earlier, RULES.margin, RULES.calm)
+        first, self._next_row, self._learnt_at = self._next_row, (self._next_row + count) % height, time
+        for rows in slice(first, first + count), slice(0, max(first + count - height, 0)):
+            pace = self._pace[rows]
+            if len(pace):
+                planes = self.change[rows], self.grey_frame[rows], earlier[rows], pace
+                limits = self.threshold, RULES.cap, RULES.restless
+                learn_deviation(*planes, self._variance[rows], self.spread[rows], rate, *limits)
+                steps = find_steps(pace, *planes[:3], slow, fast, RULES.faint * self.threshold, haste)
+                step_towards(image[rows], self.image[rows], self._median[rows], steps)
+                if self._curve is not None:
+                    step_towards(image[rows], self.image[rows], self.image[rows], steps)
+
+    def absorb(self, image: Array, boxes: Array) -> None:
+        """Takes the frame as the background within the boxes."""
+        for region in map(_around, boxes.tolist()):
+            if self._curve is not None:
+                self._median[region] = (self._median[region].astype(int) + image[region] - self.image[region]).clip(
+                    0, 255
+                )
+            self.image[region] = image[region]
+
+
+def shifted(picture: Array, x: int, y: int, fill: Array) -> Array:
+    """The picture moved right and down, on a copy of `fill`."""
+    (height, width), result = picture.shape[:2], fill.copy()
+    if abs(x) < width and abs(y) < height:
+        source = picture[max(-y, 0) : height - max(y, 0), max(-x, 0) : width - max(x, 0)]
+        result[max(y, 0) : height + min(y, 0), max(x, 0) : width + min(x, 0)] = source
+    return result
+
+
+def _around(box: Sequence[float]) -> tuple[slice, slice]:
+    (x1, y1, x2, y2), margin = map(round, box), RULES.margin
+    return slice(max(y1 - margin, 0), max(y2 + margin, 0)), slice(max(x1 - margin, 0), max(x2 + margin, 0))
+
+
+def _is_mild(curve: Array) -> bool:
+    return bool(0.6 < curve[0, 100].mean() / 100 < 1.5)

@@ -1,0 +1,198 @@
+"""Keeping one camera's background true through changes of light, shake, pans and cuts."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from edgecaps_runtime.imaging.boxes import NO_BOXES, areas
+from edgecaps_runtime.scene.background import Background, shifted
+from edgecaps_runtime.scene.camera_motion import CameraMotion
+from edgecaps_runtime.types import Array
+
+
+@dataclass(frozen=True)
+class SceneRules:
+    moment: float = 0.09  # The earlier frame is at least so many seconds old. Learnt detectors were trained with this.
+    outage: float = 3.0  # After a gap of so many seconds, the background is learnt anew.
+    corners_for: float = 5.0  # The background's corners are found again after so many seconds.
+    # The flow is only computed when `stirred` of the corners have changed. Traffic and noise change them too, so a
+    # camera that has been still for `restless` seconds is checked every `recheck`, or when that share jumps by `jolt`.
+    stirred: float = 0.4
+    restless: float = 1.0
+    recheck: float = 0.5
+    jolt: float = 0.15
+    tremor: float = 0.75  # The thresholds cope with a shift of fewer pixels.
+    better_fit: float = 0.9  # A shift is applied if it leaves at most this share of the changed pixels.
+    shake: float = 0.02  # A camera that is further than this share of the longer side from its rest has been turned.
+    min_shake: float = 8.0  # pixels
+    settling: float = 0.3  # A camera has come to rest after so many seconds without a shift.
+    # Scene cut: more than `cut` of the frame differs from the background, and under `cut_moving` of that still moves.
+    cut: float = 0.12
+    cut_moving: float = 0.2
+    lost: float = 0.6  # Nothing can be found where more than this share of the frame differs.
+    lost_for: float = 0.15  # After so many seconds of that, the background is learnt anew.
+    # From a noise of `noisy` levels, the background no longer fits if `misfit` of the smoothed frame differs from it by
+    # more than `misfit_levels`.
+    noisy: float = 4.0
+    misfit: float = 0.3
+    misfit_for: float = 0.6
+    misfit_levels: int = 12
+    # A camera is unreadable if it did not fit for `blind` of the last `blind_for` seconds, or noise has raised the
+    # threshold to `drowned` levels.
+    blind: float = 0.3
+    blind_for: float = 2.0
+    drowned: float = 70.0
+
+
+RULES = SceneRules()
+
+
+class _Past(NamedTuple):
+    time: float
+    image: Array
+    grey: Array
+    offset: Array
+
+
+class Scene:
+    """For each frame, `observe` and later `learn`. In between, detectors read the background and the earlier frame."""
+
+    def __init__(self, image: Array, time: float) -> None:
+        self.offset = np.zeros(2, int)  # How far the picture's contents have moved since the start, right and down.
+        self._blindness = 0.0
+        self._start_afresh(image, time, 1.0)
+
+    def _start_afresh(self, image: Array, time: float, noise: float) -> None:
+        self.background = Background(image, time, noise)
+        self.background.compare(image)
+        self.image, self.time, self._interval = image, time, math.inf
+        self._past = deque([_Past(time, image, self.background.grey_frame, self.offset)], maxlen=32)
+        self._motion: CameraMotion | None = None
+        self._rest = self.offset
+        self._corners_at = self._fit_at = self._checked_at = self._moved_at = self._seen_at = time
+        self._usual_share, self.is_lost, self.is_turning, self.fits = 0.0, False, False, True
+
+    @property
+    def is_new(self) -> bool:
+        """Whether the background is only a copy of this frame."""
+        return self.background.began == self.time
+
+    @property
+    def is_unreadable(self) -> bool:
+        return self._blindness > RULES.blind or self.background.threshold > RULES.drowned
+
+    @property
+    def earlier(self) -> Array:
+        """The BGR frame of a moment ago, moved with the camera."""
+        return self._aligned(self._past[0].image, self.image)
+
+    @property
+    def earlier_grey(self) -> Array:
+        return self._aligned(self._past[0].grey, self.background.grey_frame)
+
+    def observe(self, image: Array, time: float, objects: Array = NO_BOXES) -> Array | None:
+        """Compares a frame with the background. Returns the camera's motion since the last, as a 2x3 similarity."""
+        background = self.background
+        self._past.append(_Past(self.time, self.image, background.grey_frame, self.offset))
+        if image.shape != self.image.shape or time - self.time > max(RULES.outage, 3 * self._interval):
+            self._start_afresh(image, time, 1.0)
+            return None
+        self.image, self.time, self._interval = image, time, time - self.time
+        while len(self._past) > 1 and time - self._past[1].time >= RULES.moment:
+            self._past.popleft()
+        noise = background.follow_light(image, time, objects)
+        background.compare(image)
+        if (motion := self._follow_camera(objects)) is not None:
+            noise = background.follow_light(image, time, objects)
+            background.compare(image)
+        background.note_noise(noise, time, self._interval)
+        is_new_view = self._is_new_view(objects)
+        self.fits = is_new_view or not (self.is_lost or self._misfits())
+        is_blind = is_new_view or not self.fits
+        self._blindness += (is_blind - self._blindness) * min(self._interval / RULES.blind_for, 0.2)
+        self._fit_at = time if self.fits else self._fit_at
+        if is_new_view:
+            self._start_afresh(image, time, background.noise)
+        elif time - self._fit_at > RULES.misfit_for:
+            self._start_afresh(image, time, 1.0)
+        return motion
+
+    def absorb(self, boxes: Array) -> None:
+        """Takes the last frame as the background within the boxes [N, 4]."""
+        if len(boxes):
+            self.background.absorb(self.image, boxes)
+
+    def learn(self, objects: Array = NO_BOXES) -> None:
+        """Learns from the last frame, in which the `objects` [N, 4] are known."""
+        if not self.is_lost:
+            self.background.learn(self.image, self.earlier_grey, self.time, objects)
+
+    def _follow_camera(self, objects: Array) -> Array | None:
+        background, image, time = self.background, self.image, self.time
+        if self._motion is None or time - self._corners_at > RULES.corners_for:
+            self._motion, self._corners_at = CameraMotion(background.image, objects), time
+        if not self._may_have_moved(self._motion.changed_share(background.change)):
+            return None
+        self._checked_at = time
+        if (motion := self._motion.to(image)) is None:
+            return None
+        centre = np.array(image.shape[1::-1]) / 2
+        shift = motion[:, :2] @ centre + motion[:, 2] - centre
+        step = shift.round().astype(int)
+        if np.abs(shift).max() <= RULES.tremor or not self._fits_better(*step.tolist()):
+            return None
+        background.follow_camera(image, *step.tolist())
+        self.offset, self._moved_at, self._motion = self.offset + step, time, None
+        self.is_turning = np.abs(self.offset - self._rest).max() > max(RULES.min_shake, RULES.shake * max(image.shape))
+        return motion
+
+    def _may_have_moved(self, share: float) -> bool:
+        """A quick test of the share of the corners that have changed, which spares a fixed camera the flow."""
+        usual, self._usual_share = self._usual_share, (share + self._usual_share) / 2
+        is_due = self.time - self._moved_at < RULES.restless or self.time - self._checked_at > RULES.recheck
+        return share >= RULES.stirred and (is_due or share > usual + RULES.jolt)
+
+    def _fits_better(self, x: int, y: int) -> bool:
+        background = self.background
+        moved = shifted(background.grey, x, y, background.grey_frame)
+        before, after = (self._share(cv2.absdiff(background.grey_frame, grey)) for grey in (background.grey, moved))
+        return after < RULES.better_fit * before
+
+    def _is_new_view(self, objects: Array) -> bool:
+        background, time = self.background, self.time
+        unexplained = self._share(background.change) - areas(objects).sum() / background.change.size
+        self.is_lost = unexplained > RULES.lost
+        self._seen_at = self._seen_at if self.is_lost else time
+        if time - self._seen_at > RULES.lost_for or (self.is_turning and time - self._moved_at > RULES.settling):
+            return True
+        if unexplained < RULES.cut:
+            return False
+        return bool(self._share(cv2.absdiff(background.grey_frame, self.earlier_grey)) < RULES.cut_moving * unexplained)
+
+    def _misfits(self) -> bool:
+        """A camera that travels passes for a noisy one, but its change is left after averaging, and noise is not."""
+        if self.background.noise < RULES.noisy:
+            return False
+        greys, rows = (self.background.grey_frame, self.background.grey), self._sampled_rows
+        now, then = (cv2.blur(grey[rows], (8, 1)) for grey in greys)
+        change = now.astype(np.float32) - then
+        change -= change.mean(axis=1, keepdims=True)  # Lamps that flicker light whole rows alike.
+        return bool(np.count_nonzero(np.abs(change) > RULES.misfit_levels) > RULES.misfit * now.size)
+
+    @property
+    def _sampled_rows(self) -> slice:
+        return slice(None, None, max(len(self.image) // 48, 1))
+
+    def _share(self, change: Array) -> float:
+        """The share of the pixels that have changed, from a sample of the rows."""
+        rows = self._sampled_rows
+        levels = np.maximum(self.background.spread[rows], min(int(self.background.threshold), 255))
+        return float(np.count_nonzero(change[rows] > levels) / levels.size)
+
+    def _aligned(self, picture: Array, fill: Array) -> Array:
+        x, y = (self.offset - self._past[0].offset).tolist()
+        return shifted(picture, x, y, fill) if x or y else picture

@@ -1,0 +1,144 @@
+"""The kernels that visit every pixel of the background. Their arithmetic stays narrow, so that LLVM vectorises it."""
+
+from typing import Annotated, Any
+
+import cv2
+import numpy as np
+
+from edgecaps_runtime.kernels import Image, ImageOut, Matrix, Plane, PlaneOut, array_type, helper, kernel
+from edgecaps_runtime.types import Array
+
+FloatPlaneOut = Annotated[Array, array_type(np.float32, 2, writable=True)]
+Level = Any  # A uint8, whose arithmetic Numba widens where numpy would not.
+NOTHING, MEDIAN, ALL = range(3)  # What is learnt at a pixel.
+GRID = 12  # An object is sampled at no more than this many places along each side.
+
+
+def difference(image: Array, background: Array) -> Array:
+    """The `change` of `subtract`, for parts of pictures and where speed does not matter."""
+    return cv2.cvtColor(cv2.absdiff(image, background), cv2.COLOR_BGR2GRAY)
+
+
+@helper
+def _luma(blue: Level, green: Level, red: Level) -> np.uint8:
+    return np.uint8(np.uint16(29 * blue + 150 * green + 77 * red + 128) >> 8)
+
+
+@helper
+def _distance(first: Level, second: Level) -> np.uint8:
+    return np.uint8(max(first, second) - min(first, second))
+
+
+@kernel
+def subtract(image: Image, background: Image, change: PlaneOut, grey: PlaneOut, grey_background: PlaneOut) -> None:
+    """Fills three planes [H, W] from two BGR pictures [H, W, 3].
+
+    `change` is the luma of the channels' absolute differences, so a change of colour counts too.
+    """
+    now, then = image.reshape(-1), background.reshape(-1)
+    changes, greys, grounds = change.reshape(-1), grey.reshape(-1), grey_background.reshape(-1)
+    for at in range(len(changes)):
+        blue, green, red = now[3 * at], now[3 * at + 1], now[3 * at + 2]
+        old_blue, old_green, old_red = then[3 * at], then[3 * at + 1], then[3 * at + 2]
+        changes[at] = _luma(_distance(blue, old_blue), _distance(green, old_green), _distance(red, old_red))
+        greys[at] = _luma(blue, green, red)
+        grounds[at] = _luma(old_blue, old_green, old_red)
+
+
+@kernel
+def cover(
+    pace: PlaneOut, objects: Matrix, change: Plane, grey: Plane, earlier: Plane, margin: int, calm: float
+) -> None:
+    """Fills `pace` with what is to be learnt at each pixel, given the `objects` [N, 4]. All planes are [H, W].
+
+    Nothing is learnt under an object that has changed since the `earlier` frame by less than `calm` times its contrast.
+    A faster one is gone before the median can follow it. The median goes on there, or dense traffic would never let it.
+    """
+    (height, width), pace[:] = pace.shape, ALL
+    for box in objects:
+        x1, y1 = max(round(box[0]) - margin, 0), max(round(box[1]) - margin, 0)
+        x2, y2 = min(round(box[2]) + margin, width), min(round(box[3]) + margin, height)
+        if x1 >= x2 or y1 >= y2:
+            continue
+        contrast = recent = 0
+        for y in range(y1, y2, (y2 - y1 + GRID - 1) // GRID):
+            for x in range(x1, x2, (x2 - x1 + GRID - 1) // GRID):
+                contrast, recent = contrast + change[y, x], recent + int(_distance(grey[y, x], earlier[y, x]))
+        most = np.uint8(NOTHING if recent < calm * contrast else MEDIAN)
+        for y in range(y1, y2):
+            row = pace[y, x1:x2]
+            for x in range(len(row)):
+                row[x] = min(row[x], most)
+
+
+@kernel
+def find_steps(
+    pace: Plane, change: Plane, grey: Plane, earlier: Plane, slow: int, fast: int, faint: float, haste: float
+) -> Array:
+    """The levels by which each pixel's median may move. All planes are [H, W].
+
+    That is `slow`, unless `pace` is NOTHING, or it is ALL and the change is over `faint`. Then it is `fast`, and
+    `haste` times the change more if the pixel hardly differs from the `earlier` frame.
+    """
+    changes, now, then, paces = change.reshape(-1), grey.reshape(-1), earlier.reshape(-1), pace.reshape(-1)
+    steps, gain = np.empty(len(paces), np.uint8), np.uint16(min(256 * haste, 127))
+    slow_step, fast_step, faintest = np.uint8(min(slow, 127)), np.uint8(min(fast, 127)), np.uint8(min(faint, 255))
+    for at in range(len(steps)):
+        is_still = _distance(now[at], then[at]) < np.uint8(changes[at] >> 2)
+        extra = np.uint8(np.uint16(np.uint16(changes[at]) * gain) >> np.uint16(8)) if is_still else np.uint8(0)
+        step = np.uint8(fast_step + extra) if (paces[at] == ALL) & (changes[at] > faintest) else slow_step
+        steps[at] = step if paces[at] != NOTHING else np.uint8(0)
+    return steps.reshape(pace.shape)
+
+
+@kernel
+def step_towards(image: Image, expected: Image, learnt: ImageOut, steps: Plane) -> None:
+    """Moves `learnt` by up to `steps` [H, W], the way that `image` differs from `expected`. Those are [H, W, 3].
+
+    Repeated, this is a running median.
+    """
+    width = image.shape[1]
+    moves, moved = np.empty(3 * width, np.uint8), np.empty(3 * width, np.uint8)
+    for y in range(len(image)):
+        now, then, kept, most = image[y].reshape(-1), expected[y].reshape(-1), learnt[y].reshape(-1), steps[y]
+        for x in range(width):
+            moves[3 * x] = moves[3 * x + 1] = moves[3 * x + 2] = most[x]
+        for at in range(3 * width):
+            up = min(np.uint8(max(now[at], then[at]) - then[at]), moves[at], np.uint8(255 - kept[at]))
+            down = min(np.uint8(max(now[at], then[at]) - now[at]), moves[at], kept[at])
+            moved[at] = kept[at] + up - down
+        for at in range(
+            3 * width
+        ):  # `learnt` may be `expected`, and LLVM does not vectorise a loop over arrays that overlap.
+            kept[at] = moved[at]
+
+
+@kernel
+def learn_deviation(
+    change: Plane,
+    grey: Plane,
+    earlier: Plane,
+    pace: Plane,
+    variance: FloatPlaneOut,
+    spread: PlaneOut,
+    rate: float,
+    floor: float,
+    cap: float,
+    restless: float,
+) -> None:
+    """Moves each pixel's `variance` towards its squared change, and writes three deviations to `spread`.
+
+    The change is capped at `cap` times the spread, or the `floor` if that is more. It is also capped at `restless`
+    times the change since the `earlier` frame, so that a slow object adds nothing. It is 0 where `pace` is not ALL.
+    All planes are [H, W].
+    """
+    changes, now, then, paces = change.reshape(-1), grey.reshape(-1), earlier.reshape(-1), pace.reshape(-1)
+    variances, spreads, single = variance.reshape(-1), spread.reshape(-1), np.float32
+    for at in range(len(changes)):
+        limit = single(cap) * max(single(spreads[at]), single(floor))
+        sample = min(single(changes[at]), limit, single(restless) * single(_distance(now[at], then[at])))
+        sample = sample if paces[at] == ALL else single(0)
+        # The small constant keeps the variance from fading into denormal numbers, which are slow.
+        variances[at] += single(rate) * (sample * sample + single(1e-3) - variances[at])
+    for at in range(len(changes)):
+        spreads[at] = np.int32(min(single(3) * np.sqrt(variances[at]), single(255)))

@@ -1,0 +1,58 @@
+"""When a tentative track is confirmed, and when a track ends."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edgecaps_runtime.kernels import kernel
+from edgecaps_runtime.tracking.table import Tracks
+from edgecaps_runtime.types import Array
+
+
+class Lifetime(NamedTuple):
+    # A hidden track is waited for for `min_memory` seconds and twice as long as it was followed, up to `memory`.
+    memory: float = 2.0
+    min_memory: float = 0.2
+    faded: float = 0.3  # A track ends when its confidence falls below this.
+    speck: float = 7.0  # A blob of up to this size, in pixels, is noise until it has moved by `speck_travel` sizes.
+    speck_travel: float = 0.4
+    # A track that has not left the clutter ends after `tentative` seconds, or after `doubted` if it is being reported,
+    # unless it is getting away at `progress` sizes a second.
+    progress: float = 0.4
+    tentative: float = 2.0
+    doubted: float = 1.0
+
+
+@kernel
+def find_ended(tracks: Tracks, time: float, width: int, height: int, rules: Lifetime) -> Array:
+    """Which of the tracks [T] end at this time, in a frame of this size."""
+    is_ended = np.empty(len(tracks), np.bool_)
+    for row in range(len(tracks)):
+        track = tracks[row]
+        age, x, y = track.last_seen - track.began, (track.box[0] + track.box[2]) / 2, (track.box[1] + track.box[3]) / 2
+        if (
+            track.is_in_clutter
+            and track.travel < rules.progress * age
+            and age > (rules.doubted if track.id else rules.tentative)
+        ):
+            is_ended[row] = True
+        elif not track.misses:
+            is_ended[row] = track.confidence < rules.faded
+        elif track.id and 0 < x < width and 0 < y < height:
+            is_ended[row] = time - track.last_seen > min(rules.min_memory + 2 * age, rules.memory)
+        else:
+            is_ended[row] = track.misses > 1
+    return is_ended
+
+
+@kernel
+def find_proven(tracks: Tracks, evidence: float, are_blobs: bool, rules: Lifetime) -> Array:
+    """Which of the tracks [T] are tentative, and have shown that they are objects."""
+    is_proven = np.empty(len(tracks), np.bool_)
+    for row in range(len(tracks)):
+        track = tracks[row]
+        is_speck = are_blobs and track.size <= rules.speck and track.travel <= rules.speck_travel
+        is_proven[row] = (
+            not track.id and track.evidence >= evidence and not (is_speck or track.is_in_clutter or track.is_dwarfed)
+        )
+    return is_proven

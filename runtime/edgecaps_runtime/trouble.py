@@ -1,0 +1,36 @@
+"""Telling the user why a camera misses objects, so that it is never blind in silence."""
+
+import logging
+import math
+
+from edgecaps_runtime.types import Result, Trouble
+
+log = logging.getLogger(__name__)
+
+QUIET = 600.0  # A trouble is said again only after it has been gone for so many seconds.
+ADVICE = {
+    Trouble.PANNING: (
+        "The camera pans, and --detector motion misses objects while it does. Hold the camera still, or use what needs "
+        "no background: --detector learned (see train-detector), yolo, face or glyphs."
+    ),
+    Trouble.WEATHER: (
+        "Rain or snow fills the picture, so small objects that are lighter than their ground are missed while it "
+        "lasts. A hood over the lens helps, and so does a lamp that is further from it."
+    ),
+    Trouble.UNREADABLE: (
+        "The picture changes so much from frame to frame that objects are missed. Look at it for noise, flicker or a "
+        "loose mount, and lower the camera's gain or fix its exposure."
+    ),
+}
+
+
+class TroubleLog:
+    def __init__(self) -> None:
+        self._seen_at: dict[tuple[int, Trouble], float] = {}
+
+    def note(self, result: Result) -> None:
+        if result.trouble:
+            frame, key = result.frame, (result.frame.source, result.trouble)
+            if frame.time - self._seen_at.get(key, -math.inf) > QUIET:
+                log.warning("%s: %s", frame.source_name, ADVICE[result.trouble])
+            self._seen_at[key] = frame.time
