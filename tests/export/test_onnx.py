@@ -14,6 +14,10 @@ import edgecaps
 from edgecaps_calibration.int8 import METHODS
 from edgecaps_export import portability
 from edgecaps_export.graphs import load_graph
+from edgecaps_runtime.inference.integer_convolutions import with_integer_convolutions
+from edgecaps_runtime.inference.metadata import INPUT, SCORES
+from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession
+from edgecaps_runtime.inference.recognizer import to_input
 from tests.helpers import digit_images, save_digits, save_image
 
 
@@ -194,6 +198,19 @@ def test_int8_quantizes_only_what_goes_into_a_convolution(cli, run):
         quantized = [makers.get(node.input[0], "weights") for node in nodes if node.op_type == "QuantizeLinear"]
         assert "Conv" not in quantized
         assert len(quantized) == 2 * quantized.count("weights") == (6 if "conv2" in flags else 8)
+
+
+def test_int8_runs_as_integers_on_a_cpu_and_scores_as_its_file_says(run):
+    model = edgecaps.export(run, precision="int8").model.read_bytes()
+    kinds = [node.op_type for node in onnx.load_from_string(with_integer_convolutions(model)).graph.node]
+    assert kinds.count("QLinearConv") == 2
+    feeds = {INPUT: to_input(np.load(run / "heldout.npz")["images"])}
+    literal = onnxruntime.SessionOptions()
+    literal.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    (expected,) = onnxruntime.InferenceSession(model, literal).run([SCORES], feeds)
+    scores = OnnxRuntimeSession(model, "int8").run(feeds)[SCORES]
+    assert np.abs(scores - expected).mean() < 0.002  # Biases are rounded to integers, which tips some activations.
+    assert np.mean(scores.argmax(axis=1) == expected.argmax(axis=1)) >= 0.99
 
 
 def test_the_three_range_methods_differ(run):

@@ -1,6 +1,8 @@
 """The description that travels with every model, under the ONNX metadata key `edgecaps`."""
 
 import json
+from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -26,6 +28,13 @@ def read_framing(folder: Path) -> Framing | None:
         return Framing.from_json(read_json(path, FRAMING_FORMAT)) if path.exists() else None
     except (ValueError, KeyError, TypeError) as error:
         raise UserError(f"{path} is damaged ({error}). Mend or delete it.") from error
+
+
+def precision_of(metadata: Mapping[str, str]) -> str | None:
+    """That of a recognizer or a learnt detector. Other models, and damaged descriptions, have none."""
+    with suppress(ValueError, KeyError, TypeError):
+        return str(json.loads(metadata.get(METADATA_KEY) or metadata[DETECTOR_KEY])["precision"])
+    return None
 
 
 def object_sizes(smallest_side: int | None, largest: Size, aspect: float | None) -> list[Size]:

@@ -15,6 +15,7 @@ import numpy as np
 
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference import Tensors, TensorSpec, check_feeds
+from edgecaps_runtime.inference.metadata import precision_of
 from edgecaps_runtime.inference.model_file import damaged_model
 from edgecaps_runtime.system.isolation import Crashed, call_in_child
 from edgecaps_runtime.system.machine import require, usable_cores
@@ -58,12 +59,13 @@ def _import() -> None:
         require("onnxruntime")
 
 
-def session_options(threads: int) -> Any:
+def session_options(threads: int, *, may_overflow: bool = True) -> Any:
     options = load_onnxruntime().SessionOptions()
     options.log_severity_level = 3
     options.intra_op_num_threads = threads
     options.add_session_config_entry("session.force_spinning_stop", "1")  # idle spinning starves video decoding
-    options.add_session_config_entry("session.x64quantprecision", "1")  # INT8 sums saturate without VNNI
+    if may_overflow:  # Without VNNI, the quick INT8 sums saturate, unless the activations have only seven bits.
+        options.add_session_config_entry("session.x64quantprecision", "1")
     return options
 
 
@@ -73,6 +75,7 @@ class OnnxRuntimeSession:
         cuda = cuda and CUDA in self._library.get_available_providers()
         self._model, self._providers = model, [CUDA, CPU] if cuda else [CPU]
         self._threads = threads or min(usable_cores(), MAX_THREADS)
+        self._is_integer = False
         try:
             self._session = self._open()
         except Exception as error:  # onnxruntime's errors share no narrower base
@@ -82,6 +85,11 @@ class OnnxRuntimeSession:
             log.warning("onnxruntime could not start CUDA and runs on the CPU. See: edgecaps doctor")
         self.name = f"onnxruntime ({'CUDA' if on_cuda else 'CPU'})"
         self.metadata = dict(self._session.get_modelmeta().custom_metadata_map)
+        if not on_cuda and precision_of(self.metadata) == "int8":
+            from edgecaps_runtime.inference.integer_convolutions import with_integer_convolutions  # onnx loads slowly.
+
+            self._model, self._is_integer = with_integer_convolutions(model), True
+            self._session = self._open()
         self.inputs = {tensor.name: _spec(tensor) for tensor in self._session.get_inputs()}
         self.outputs = {tensor.name: _spec(tensor) for tensor in self._session.get_outputs()}
         self.batch_sizes = tuple(side for spec in list(self.inputs.values())[:1] for side in spec.shape[:1] if side > 0)
@@ -113,7 +121,7 @@ class OnnxRuntimeSession:
         self._session = None
 
     def _open(self, profile_prefix: str | None = None) -> Any:
-        options = session_options(self._threads)
+        options = session_options(self._threads, may_overflow=not self._is_integer)
         if profile_prefix:
             options.enable_profiling, options.profile_file_prefix = True, profile_prefix
         return self._library.InferenceSession(self._model, options, providers=self._providers)

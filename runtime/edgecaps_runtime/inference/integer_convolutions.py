@@ -1,0 +1,99 @@
+"""Turning TensorRT's form of INT8 into the integer convolutions that onnxruntime has for a CPU.
+
+TensorRT wants signed activations, float weights and biases, and a ReLU between each convolution and its Q. onnxruntime
+fuses none of that, so it would quantize and dequantize around float convolutions, and take twice the time of FP32.
+"""
+
+from collections import defaultdict
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+from edgecaps_runtime.types import Array
+
+# What a ReLU gives is uint8 here, and is clipped at int8's highest level. The results are then those of TensorRT's
+# form, and two products cannot overflow the 16 bits in which a CPU without VNNI adds them.
+ZERO, HIGHEST = "edgecaps.zero", "edgecaps.highest"
+
+
+def with_integer_convolutions(serialized: bytes) -> bytes:
+    """The model with a QLinearConv for each quantized convolution between two ReLUs. Only its rounding differs."""
+    model = onnx.load_from_string(serialized)
+    graph = _Graph(model.graph)
+    nodes = [new for node in model.graph.node for new in graph.replacement(node)]
+    needed, kept = {output.name for output in model.graph.output}, []
+    for node in reversed(nodes):
+        if needed.intersection(node.output):
+            needed.update(node.input)
+            kept.append(node)
+    constants = [tensor for name, tensor in graph.constants.items() if name in needed]
+    rewritten = helper.make_graph(kept[::-1], model.graph.name, model.graph.input, model.graph.output, constants)
+    model.graph.CopyFrom(rewritten)
+    return bytes(model.SerializeToString())
+
+
+class _Graph:
+    def __init__(self, graph: onnx.GraphProto) -> None:
+        self.constants = {tensor.name: tensor for tensor in graph.initializer}
+        self._makers = defaultdict(onnx.NodeProto, {name: node for node in graph.node for name in node.output})
+        self._add(ZERO, np.uint8(0))
+        self._add(HIGHEST, np.uint8(127))
+
+    def replacement(self, node: onnx.NodeProto) -> list[onnx.NodeProto]:
+        """Nodes that give the same output. Those that are no longer needed for it are left to be pruned."""
+        if self._is_rectified(node):
+            conv = self._source(self._source(node))
+            return self._integer(conv, node) if self._is_after_relu(conv) else self._clipped(node)
+        if self._is_quantized_relu(node):
+            return [helper.make_node(node.op_type, [*node.input[:2], ZERO], node.output, node.name)]
+        if node.op_type == "DequantizeLinear" and self._source(node).input[0] in self.constants:
+            levels, scales = self._weights(node)
+            self._add(node.output[0], levels * scales.reshape(-1, 1, 1, 1))
+            return []
+        return [node]
+
+    def _clipped(self, quantize: onnx.NodeProto) -> list[onnx.NodeProto]:
+        (rectified, scale), (output,) = quantize.input[:2], quantize.output
+        highest, clipped = self._add(f"{output}.highest", np.float32(127 * self._value(scale))), f"{output}.clipped"
+        return [
+            helper.make_node("Clip", [rectified, "", highest], [clipped]),
+            helper.make_node("QuantizeLinear", [clipped, scale, ZERO], [output], quantize.name),
+        ]
+
+    def _integer(self, conv: onnx.NodeProto, quantize: onnx.NodeProto) -> list[onnx.NodeProto]:
+        scale, output = quantize.input[1], conv.output[0] + ".integer"
+        source, source_scale = self._source(conv).input[:2]
+        levels, scales = self._weights(self._makers[conv.input[1]])
+        bias = np.round(self._value(conv.input[2]) / (scales.astype(float) * self._value(source_scale)))
+        parts = {"levels": levels, "scales": scales, "zero": np.int8(0), "bias": bias.astype(np.int32)}
+        *weights, biases = (self._add(f"{output}.{part}", value) for part, value in parts.items())
+        inputs = [source, source_scale, ZERO, *weights, scale, ZERO, biases]
+        integer = helper.make_node("QLinearConv", inputs, [output], conv.name)
+        integer.attribute.extend(conv.attribute)
+        return [integer, helper.make_node("Clip", [output, "", HIGHEST], quantize.output)]
+
+    def _is_after_relu(self, conv: onnx.NodeProto) -> bool:
+        """Whether this is a convolution with a bias, whose input is a ReLU's quantized output."""
+        return conv.op_type == "Conv" and len(conv.input) == 3 and self._is_quantized_relu(self._source(conv))
+
+    def _is_quantized_relu(self, node: onnx.NodeProto) -> bool:
+        return node.op_type == "DequantizeLinear" and self._is_rectified(self._source(node))
+
+    def _is_rectified(self, node: onnx.NodeProto) -> bool:
+        return node.op_type == "QuantizeLinear" and self._source(node).op_type == "Relu"
+
+    def _source(self, node: onnx.NodeProto) -> onnx.NodeProto:
+        """The node that makes the first input, or an empty one."""
+        return self._makers[node.input[0]]
+
+    def _weights(self, dequantize: onnx.NodeProto) -> tuple[Array, Array]:
+        floats, scales = map(self._value, self._source(dequantize).input[:2])
+        return np.round(floats / scales.reshape(-1, 1, 1, 1)).clip(-128, 127).astype(np.int8), scales
+
+    def _value(self, name: str) -> Array:
+        return numpy_helper.to_array(self.constants[name])
+
+    def _add(self, name: str, value: Array | np.generic) -> str:
+        self.constants[name] = numpy_helper.from_array(np.asarray(value), name)
+        return name
