@@ -24,6 +24,7 @@ from edgecaps.cli import (
     train,
 )
 from edgecaps.cli.flags import with_flags
+from edgecaps.cli.process import collect_garbage_less
 from edgecaps.cli.secrets import RedactingGroup
 from edgecaps.progress import console
 from edgecaps_runtime.errors import UserError
@@ -85,6 +86,7 @@ def _show_logs() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     _show_logs()
+    collect_garbage_less()
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal cannot show
     try:

@@ -1,6 +1,8 @@
 """Settings of the whole process. The command line owns its process; the library never changes these."""
 
+import atexit
 import ctypes
+import gc
 import os
 import sys
 from contextlib import suppress
@@ -16,6 +18,12 @@ def prepare_opencv() -> None:
         logging_api = cv2 if hasattr(cv2, "setLogLevel") else cv2.utils.logging
         logging_api.setLogLevel(0)
         cv2.setNumThreads(1)  # the pipeline's operations are too short to share out, and other cores are decoding
+
+
+def collect_garbage_less() -> None:
+    """Numba makes so many lasting objects that searching them for cycles adds a second to each start and exit."""
+    gc.set_threshold(20_000)
+    atexit.register(gc.freeze)
 
 
 def keep_freed_memory() -> None:

@@ -13,6 +13,7 @@ TRAVELLING_WINDOW = 10.0  # for what cannot change
 DOUBTED_WINDOW = 0.3
 SURE = 0.8  # the score from which a classification that agrees with the label counts towards settling it
 SETTLED_AFTER = 2
+ENOUGH = 6  # After so many classifications, more of them seldom change an unsure label.
 SETTLED_INTERVAL, UNSURE_INTERVAL = 0.25, 0.125  # seconds between classifications
 TRAVELLING_INTERVAL = 0.5  # once settled, for what cannot change
 SHORTEST_WEIGHT = 1 / 30
@@ -39,7 +40,7 @@ class ScoreSmoother:
         if self.best is None or self._contradicting:
             return True
         settled = SETTLED_INTERVAL if self.may_change else TRAVELLING_INTERVAL
-        interval = settled if self._agreeing >= SETTLED_AFTER else UNSURE_INTERVAL
+        interval = settled if self._agreeing >= SETTLED_AFTER or len(self._history) >= ENOUGH else UNSURE_INTERVAL
         return time // interval > self._last_time // interval  # on common ticks, so that tracks share a batch
 
     def add(self, scores: Array, time: float) -> None:
