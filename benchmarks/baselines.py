@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from edgecaps.model.capsules import squash
+from edgecaps_runtime.system.machine import usable_cores
 
 
 def textbook_routing(primary: Tensor, weights: Tensor, iterations: int) -> Tensor:
@@ -37,6 +38,7 @@ def decode_only(video: Path) -> int:
 def plain_loop(model: Path, video: Path, events: Path) -> None:
     """MOG2 at full size, contours, and one inference for each region."""
     options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = usable_cores()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     names = json.loads(session.get_modelmeta().custom_metadata_map["edgecaps"])["classes"]

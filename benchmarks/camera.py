@@ -1,4 +1,4 @@
-"""The speed, memory and accuracy of the camera loop, on composites of a data set's test images. Needs ffmpeg."""
+"""The speed, memory and accuracy of the camera loop, on real footage and on composites. Needs ffmpeg."""
 
 import json
 import os
@@ -10,13 +10,12 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-import cv2
 import psutil
 
 import edgecaps
-from benchmarks.baselines import decode_only, plain_loop
+from benchmarks.baselines import decode_only, frames_of, plain_loop
 from benchmarks.tables import Ratio, points
-from benchmarks.timing import side_by_side
+from benchmarks.timing import on_one_core, side_by_side
 from edgecaps.api.models import Models
 from edgecaps.api.run import build_runner, watch
 from edgecaps.config.live import OutputOptions, PipelineOptions
@@ -29,7 +28,7 @@ HD, FULL_HD = Size(1280, 720), Size(1920, 1080)
 
 def composite(samples: list[Sample], work: Path, size: Size, objects: int, length: int) -> tuple[Path, list[Actor]]:
     """In H.264, as cameras send it: decoding is a part of what is measured."""
-    scene, path = Scene(size, length, objects, (10, 16), as_ink=False), work / f"{size}-{objects}.mp4"
+    scene, path = Scene(size, length, objects, (10, 16), as_ink=False), work / f"composite-of-{objects}-{size}.mp4"
     actors = cast(samples, scene)
     raw = f"-f rawvideo -pixel_format bgr24 -video_size {size} -framerate {FPS} -i pipe:"
     h264 = "-codec libx264 -preset veryfast -crf 20 -bf 0 -g 30 -pix_fmt yuv420p"
@@ -41,20 +40,17 @@ def composite(samples: list[Sample], work: Path, size: Size, objects: int, lengt
 
 
 def our_loop(model: Path, video: Path, events: Path) -> None:
-    threads = cv2.getNumThreads()
-    cv2.setNumThreads(1)  # as the command line does; the plain loop keeps OpenCV's default
     with Models.of(model, "onnxruntime") as models:
         watch(build_runner(PipelineOptions(source=[str(video)], threshold=0), models), OutputOptions(events=events))
-    cv2.setNumThreads(threads)
 
 
-def loop(model: Path, samples: list[Sample], work: Path) -> Iterator[Ratio]:
-    length, ours, theirs = 900, work / "ours.jsonl", work / "plain.jsonl"
-    video, _ = composite(samples, work, HD, 24, length)
-    contenders = partial(plain_loop, model, video, theirs), partial(decode_only, video)
-    plain, decoding, whole = side_by_side(*contenders, partial(our_loop, model, video, ours), rounds=3)
-    yield Ratio("A frame of `edgecaps run`, 720p", "the plain loop", plain / length, whole / length)
-    yield Ratio("A frame of `edgecaps run`, 720p", "decoding alone", decoding / length, whole / length)
+def race(model: Path, video: Path, work: Path) -> list[str]:
+    """A frame's processor time in our loop, in the plain one and for decoding alone, and the ratio of the first two."""
+    length, (height, width) = decode_only(video), next(frames_of(video)).shape[:2]
+    loops = (partial(loop, model, video, work / "events.jsonl") for loop in (our_loop, plain_loop))
+    with on_one_core() as clock:
+        ours, plain, _ = times = side_by_side(*loops, partial(decode_only, video), rounds=3, clock=clock)
+    return [f"{video.name}, {width}x{height}", *(f"{1000 * own / length:.3g}" for own in times), f"{plain / ours:.1f}"]
 
 
 def accuracy(model: Path, video: Path, actors: list[Actor]) -> list[str]:
@@ -72,7 +68,9 @@ def accuracy(model: Path, video: Path, actors: list[Actor]) -> list[str]:
 def crowds(model: Path, samples: list[Sample], work: Path) -> Iterator[Ratio | list[str]]:
     length = 240
     videos = [composite(samples, work, FULL_HD, objects, length)[0] for objects in (20, 200)]
-    few, many = side_by_side(*(partial(our_loop, model, video, Path(os.devnull)) for video in videos), rounds=3)
+    loops = (partial(our_loop, model, video, Path(os.devnull)) for video in videos)
+    with on_one_core() as clock:
+        few, many = side_by_side(*loops, rounds=3, clock=clock)
     yield Ratio("A frame with 200 objects, 1080p", "with 20", few / length, many / length)
     waits, peaks = zip(*(_start_and_memory(model, videos[0]) for _ in range(3)), strict=True)
     yield ["From starting `edgecaps run` on 1080p to its first result", f"{statistics.median(waits):.2f} s"]

@@ -8,26 +8,29 @@ from typing import Annotated
 import typer
 
 import edgecaps
-from benchmarks import camera, networks
+from benchmarks import camera, disturbances, networks
 from benchmarks.tables import Ratio, print_table
 from edgecaps.cli.process import keep_freed_memory
 from edgecaps.data.load import load_data
 
 
 def main(
-    data: Annotated[str, typer.Argument(help="Its test images are pasted into the videos.")] = "digits",
-    run: Annotated[Path | None, typer.Option(help="A run folder for DATA. Default: one is trained.")] = None,
+    videos: Annotated[list[Path], typer.Argument(help="Real footage, as a camera gave it.", exists=True)],
+    data: Annotated[str, typer.Option(help="Its test images are pasted into the composites.")] = "digits",
+    run: Annotated[Path | None, typer.Option(help="A run folder for --data. Default: one is trained.")] = None,
 ) -> None:
-    keep_freed_memory()  # as `edgecaps train` does; the baselines get it too
     with tempfile.TemporaryDirectory() as folder:
         work, samples = Path(folder), load_data(data, "test").samples
         run = run or edgecaps.train(data, out=work / "run", vlr="8-16", epochs=10).folder
-        model = run / "model.onnx"
-        parts = camera.loop(model, samples, work), camera.crowds(model, samples, work), networks.models(run)
-        rows = list(itertools.chain(*parts, networks.routing(), networks.single_capsule()))
+        model, composite = run / "model.onnx", camera.composite(samples, work, camera.HD, 24, 900)[0]
+        races = [camera.race(model, video, work) for video in [*videos, composite]]
+        print_table("The loop", ["video", "edgecaps, ms", "the plain loop", "decoding alone", "times as fast"], races)
+        rows = [*disturbances.costs(model, videos[0]), *camera.crowds(model, samples, work)]
+        keep_freed_memory()  # `edgecaps train` does this, so the networks and their baselines get it too.
+        rows += itertools.chain(networks.models(run), networks.routing(), networks.single_capsule())
     ratios = [row.cells() for row in rows if isinstance(row, Ratio)]
     print_table("Ratios", ["edgecaps", "ms", "against", "ms", "ratio"], ratios)
-    print_table("The loop", ["measure", "value"], [row for row in rows if not isinstance(row, Ratio)])
+    print_table("Starting", ["measure", "value"], [row for row in rows if not isinstance(row, Ratio)])
 
 
 if __name__ == "__main__":
