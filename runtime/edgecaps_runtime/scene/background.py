@@ -15,14 +15,14 @@ from edgecaps_runtime.types import Array
 class BackgroundRules:
     interval: float = 0.19  # Each pixel is learnt once in so many seconds, or two frames, in stripes that take turns.
     # The running median moves by `speed` levels a second, which spares slow, faint objects. Away from the tracks it
-    # moves by `fast` where it is more than `faint` thresholds off.
-    speed: float = 5.0
-    fast: float = 20.0
-    faint: float = 1.8
-    # To lose what was in the first frame, it moves by `first_speed` more at first. A pixel that stays wrong is also
-    # mended `haste` times as fast as a mean of all frames so far would be.
+    # moves by `fast` where it stays more than `faint` thresholds off.
+    speed: float = 6.5
+    fast: float = 22.0
+    faint: float = 1.6
+    # To lose what was in the first frame, it moves by `first_speed` more at first, and where it stays wrong by `haste`
+    # times its error a second. Both fade within a few seconds.
     first_speed: float = 20.0
-    haste: float = 0.7
+    haste: float = 1.8
     memory: float = 4.0  # The variance is a mean over so many seconds.
     first_memory: float = 0.3  # It starts shorter, so that a windy scene is learnt at once.
     max_rate: float = 0.5
@@ -107,7 +107,7 @@ class Background:
         seconds = max(2 * seconds, RULES.interval)
         early = RULES.first_speed / (1 + age) ** 2
         slow, fast = (round(min(seconds, 1) * (speed + early)) for speed in (RULES.speed, RULES.fast))
-        haste = seconds * RULES.haste / (1 + age)
+        haste = seconds * RULES.haste / (1 + age) ** 2
         rate = min(seconds / min(age + RULES.first_memory, RULES.memory), RULES.max_rate)
         cover(self._pace, objects, self.change, self.grey_frame, earlier, RULES.margin, RULES.calm)
         first, self._next_row, self._learnt_at = self._next_row, (self._next_row + count) % height, time

@@ -77,16 +77,16 @@ def find_steps(
 ) -> Array:
     """The levels by which each pixel's median may move. All planes are [H, W].
 
-    That is `slow`, unless `pace` is NOTHING, or it is ALL and the change is over `faint`. Then it is `fast`, and
-    `haste` times the change more if the pixel hardly differs from the `earlier` frame.
+    That is `slow`, or 0 where `pace` is NOTHING. Where it is ALL, and a change of over `faint` has stayed since the
+    `earlier` frame, it is `fast` and `haste` times that change.
     """
     changes, now, then, paces = change.reshape(-1), grey.reshape(-1), earlier.reshape(-1), pace.reshape(-1)
     steps, gain = np.empty(len(paces), np.uint8), np.uint16(min(256 * haste, 127))
     slow_step, fast_step, faintest = np.uint8(min(slow, 127)), np.uint8(min(fast, 127)), np.uint8(min(faint, 255))
     for at in range(len(steps)):
         is_still = _distance(now[at], then[at]) < np.uint8(changes[at] >> 2)
-        extra = np.uint8(np.uint16(np.uint16(changes[at]) * gain) >> np.uint16(8)) if is_still else np.uint8(0)
-        step = np.uint8(fast_step + extra) if (paces[at] == ALL) & (changes[at] > faintest) else slow_step
+        extra = np.uint8(np.uint16(np.uint16(changes[at]) * gain) >> np.uint16(8))
+        step = np.uint8(fast_step + extra) if is_still & (paces[at] == ALL) & (changes[at] > faintest) else slow_step
         steps[at] = step if paces[at] != NOTHING else np.uint8(0)
     return steps.reshape(pace.shape)
 

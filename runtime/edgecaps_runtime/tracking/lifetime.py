@@ -15,7 +15,7 @@ class Lifetime(NamedTuple):
     min_memory: float = 0.2
     faded: float = 0.3  # A track ends when its confidence falls below this.
     speck: float = 7.0  # A blob of up to this size, in pixels, is noise until it has moved by `speck_travel` sizes.
-    speck_travel: float = 0.4
+    speck_travel: float = 0.6
     # A track that has not left the clutter ends after `tentative` seconds, or after `doubted` if it is being reported,
     # unless it is getting away at `progress` sizes a second.
     progress: float = 0.4

@@ -42,8 +42,8 @@ def test_the_median_steps_towards_the_frame(pictures, in_place):
 @given(planes(4))
 def test_a_free_pixel_that_stays_wrong_takes_larger_steps(pictures):
     change, grey, earlier, pace = *pictures[:3], pictures[3] % 3
-    fast = 5 + change // 8 * (cv2.absdiff(grey, earlier) < change // 4)
-    expected = np.choose(pace, [0, 2, np.where(change > 20, fast, 2)])
+    stays = (change > 20) & (cv2.absdiff(grey, earlier) < change // 4)
+    expected = np.choose(pace, [0, 2, np.where(stays, 5 + change // 8, 2)])
     assert np.array_equal(find_steps(pace, change, grey, earlier, 2, 5, 20.0, 0.125), expected)
 
 

@@ -49,8 +49,8 @@ class MotionDetector:
         blobs = self._blobs(scene)
         age = scene.time - scene.background.began
         if (flakes := self._weather.flakes(blobs, size_of(view.image), scene.time, age)) is not None:
-            blobs, trouble = blobs[~flakes], trouble or Trouble.WEATHER
-        blobs = join_strokes(blobs[~find_shadows(blobs, SCORING)], view.predicted, SCORING)
+            blobs, trouble = blobs.compress(~flakes), trouble or Trouble.WEATHER
+        blobs = join_strokes(blobs.compress(~find_shadows(blobs, SCORING)), view.predicted, SCORING)
         boxes, scores, is_ghost = blobs["box"], blobs["score"], blobs["is_ghost"]
         if scene.is_turning:
             scores = np.minimum(scores, RULES.turning)
