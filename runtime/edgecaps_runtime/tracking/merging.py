@@ -20,6 +20,7 @@ class Merging(NamedTuple):
     crumb: float = 0.15
     compact: float = 0.8
     slow: float = 0.5  # This does not hold below so many sizes a second, where someone may stand behind a sign.
+    tiny: float = 17.0  # Nor does it up to this size in pixels, where a pattern breaks an object up.
     alone_for: float = 0.5  # A track must have had its own blob for so many seconds, or it may be a piece of the other.
     max_merged: float = 3.0  # seconds
     max_unseen: float = 0.5  # After so many seconds, a lost track is no longer looked for in the blobs of others.
@@ -116,7 +117,12 @@ def join_pieces(
             union[axis + 2] = max(measured[owner, axis + 2], blobs[column, axis + 2])
         piece, whole = _area(blobs[column]), _area(measured[owner])
         is_fast = np.hypot(tracks[owner].velocity[0], tracks[owner].velocity[1]) > rules.slow * tracks[owner].size
-        if is_fast and piece > rules.crumb * whole and piece + whole < rules.compact * _area(union):
+        if (
+            is_fast
+            and tracks[owner].size > rules.tiny
+            and piece > rules.crumb * whole
+            and piece + whole < rules.compact * _area(union)
+        ):
             continue
         is_free[column] = False
         if _iou(union, tracks[owner].box) > _iou(measured[owner], tracks[owner].box):

@@ -61,13 +61,13 @@ def test_a_mask_of_nothing_but_noise_is_cut_short():
 def test_a_small_component_is_outlined_by_its_bounding_box(mask):
     components, light = label_components(mask, 0, 1), np.full_like(mask, 200)
     small = components[(components[:, 2:4] - components[:, :2]).max(axis=1) <= Outlining().rim]
-    assert outline(small, mask, light, light // 2, Outlining()).tolist() == small[:, :4].tolist()
+    assert outline(small, mask, light, light // 2, NO_BOXES, Outlining()).tolist() == small[:, :4].tolist()
 
 
 def test_a_wire_between_two_large_objects_is_cut():
     mask = np.zeros((60, 100), np.uint8)
     mask[10:50, 10:30] = mask[10:50, 60:90] = mask[30:32, 30:60] = 1
-    boxes = outline(label_components(mask, 0, 1), mask, 200 * mask, np.zeros_like(mask), Outlining())
+    boxes = outline(label_components(mask, 0, 1), mask, 200 * mask, np.zeros_like(mask), NO_BOXES, Outlining())
     assert boxes.tolist() == [[10, 10, 30, 50], [60, 10, 90, 50]]
 
 
@@ -107,8 +107,10 @@ def test_shade_is_a_shadow_only_beside_something_else():
     assert find_shadows(blobs, Scoring()).tolist() == [False, True, False]
 
 
-def test_walkers_who_touch_at_the_hands_are_parted():
-    mask = np.zeros((30, 30), np.uint8)
+@pytest.mark.parametrize("is_pair", [True, False])
+def test_a_tiny_blob_with_a_valley_is_parted_only_if_it_holds_two_tracks(is_pair):
+    mask, pair = np.zeros((30, 30), np.uint8), [[5, 5, 10, 21], [11, 5, 16, 21]]
     mask[5:21, 5:10] = mask[5:21, 11:16] = mask[10:13, 10] = 1
-    boxes = outline(label_components(mask, 0, 1), mask, 200 * mask, np.zeros_like(mask), Outlining())
-    assert boxes.tolist() == [[5, 5, 10, 21], [11, 5, 16, 21]]
+    predicted = np.array(pair[: 1 + is_pair], float)
+    boxes = outline(label_components(mask, 0, 1), mask, 200 * mask, np.zeros_like(mask), predicted, Outlining())
+    assert boxes.tolist() == (pair if is_pair else [[5, 5, 16, 21]])

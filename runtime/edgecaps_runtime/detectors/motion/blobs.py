@@ -46,7 +46,11 @@ class Scoring(NamedTuple):
     old_edges: float = 0.3
     frozen: float = 0.1  # On old edges, it must also have changed by less than this share of its contrast.
     doubtful: float = 0.475
-    glyph: float = 18.0  # Thin strokes side by side are one object, if it is at most so many pixels long.
+    # Thin strokes side by side are one object, if they are at most `gap` pixels apart and `glyph` long in all. A stroke
+    # also joins a blob that is not thin, if one of them scores `strong`, which leaves seldom do.
+    gap: float = 3.0
+    glyph: float = 20.0
+    strong: float = 0.7
 
 
 @kernel
@@ -164,12 +168,14 @@ def join_strokes(blobs: Blobs, predicted: Matrix, rules: Scoring) -> Array:
 
 @helper
 def _are_one_glyph(first: Any, second: Any, predicted: Array, rules: Scoring) -> bool:
-    if first.is_ghost or second.is_ghost or not (first.is_thin and second.is_thin):
+    if first.is_ghost or second.is_ghost or not (first.is_thin or second.is_thin):
+        return False
+    if first.is_thin != second.is_thin and max(first.score, second.score) < rules.strong:
         return False
     one, other = first.box, second.box
     width, height = max(one[2], other[2]) - min(one[0], other[0]), max(one[3], other[3]) - min(one[1], other[1])
     gap, overlap = max(one[0], other[0]) - min(one[2], other[2]), min(one[3], other[3]) - max(one[1], other[1])
-    is_beside = gap <= 2 and 2 * overlap >= min(one[3] - one[1], other[3] - other[1])
+    is_beside = gap <= rules.gap and 2 * overlap >= min(one[3] - one[1], other[3] - other[1])
     if not (is_beside and max(width, height) <= rules.glyph and width <= 1.5 * height):
         return False
     first_home, second_home = _home(one, predicted), _home(other, predicted)

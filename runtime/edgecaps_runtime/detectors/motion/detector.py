@@ -46,7 +46,7 @@ class MotionDetector:
         trouble = Trouble.UNREADABLE if scene.is_unreadable else Trouble.PANNING if scene.is_turning else None
         if scene.is_new or scene.is_lost:
             return Detections(NO_BOXES, np.zeros(0), trouble=trouble)
-        blobs = self._blobs(scene)
+        blobs = self._blobs(scene, view.predicted)
         age = scene.time - scene.background.began
         if (flakes := self._weather.flakes(blobs, size_of(view.image), scene.time, age)) is not None:
             blobs, trouble = blobs.compress(~flakes), trouble or Trouble.WEATHER
@@ -56,7 +56,7 @@ class MotionDetector:
             scores = np.minimum(scores, RULES.turning)
         return Detections(boxes[~is_ghost], scores[~is_ghost], boxes[is_ghost], trouble)
 
-    def _blobs(self, scene: Scene) -> Array:
+    def _blobs(self, scene: Scene, predicted: Array) -> Array:
         model, strictness = scene.background, self._strictness
         change, spread, greys = model.change, model.spread, (model.grey_frame, model.grey)
         if self._mask.shape != change.shape:
@@ -67,7 +67,7 @@ class MotionDetector:
         components = label_components(mask, RULES.gap, RULES.min_area)
         if len(components) > RULES.max_components:
             components = components[np.argsort(-areas(components[:, :4]), kind="stable")[: RULES.max_components]]
-        boxes = outline(components, mask, *greys, OUTLINING)
+        boxes = outline(components, mask, *greys, predicted, OUTLINING)
         return score_blobs(
             boxes, mask, change, excess, spread, *greys, scene.earlier_grey, floor, strictness, self._scoring
         )

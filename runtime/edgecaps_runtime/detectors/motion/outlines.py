@@ -4,7 +4,7 @@ from typing import Annotated, NamedTuple
 
 import numpy as np
 
-from edgecaps_runtime.kernels import Plane, array_type, helper, kernel
+from edgecaps_runtime.kernels import Matrix, Plane, array_type, helper, kernel
 from edgecaps_runtime.types import Array
 
 Components = Annotated[Array, array_type(np.int64, 2)]
@@ -24,11 +24,18 @@ class Outlining(NamedTuple):
     # does, without the first `rim` pixels of those.
     valley: float = 0.5
     rim: float = 6.0
+    # A tiny object with a pattern has such valleys too. So up to this many pixels, two tracks must be in a component.
+    tiny: int = 20
 
 
 @kernel
-def outline(components: Components, labels: Plane, grey: Plane, background: Plane, rules: Outlining) -> Array:
-    """Boxes [M, 4] for the `components` [N, 5] of `labels`. All planes are [H, W]."""
+def outline(
+    components: Components, labels: Plane, grey: Plane, background: Plane, predicted: Matrix, rules: Outlining
+) -> Array:
+    """Boxes [M, 4] for the `components` [N, 5] of `labels`, given the tracks' `predicted` boxes [T, 4].
+
+    All planes are [H, W].
+    """
     boxes, count = np.empty((len(components) * (GRID // 2 + 1), 4)), 0
     cells, columns, rows = np.empty((GRID, GRID), np.uint8), np.empty(GRID + 1), np.empty(GRID)
     for own in components:
@@ -44,7 +51,8 @@ def outline(components: Components, labels: Plane, grey: Plane, background: Plan
         kept = SOLID if _has_caster(cells, height, width, rules.caster) else SOLID | SHADOW
         for column in range(width):
             columns[column] = down * _count(cells, 0, height, column, column + 1, kept)
-        _clear_necks(columns, width, rules)
+        may_part = max(x2 - x1, y2 - y1) > rules.tiny or _count_within(predicted, own) > 1
+        _clear_necks(columns, width, rules.valley * may_part, rules)
         first = 0
         for column in range(width + 1):
             if columns[column]:
@@ -70,16 +78,26 @@ def _count(cells: Array, top: int, bottom: int, left: int, right: int, kinds: in
 
 
 @helper
-def _clear_necks(columns: Array, width: int, rules: Outlining) -> None:
+def _count_within(boxes: Array, outer: Array) -> int:
+    """How many of the boxes have their centre in the outer one."""
+    count = 0
+    for row in range(len(boxes)):
+        x, y = (boxes[row, 0] + boxes[row, 2]) / 2, (boxes[row, 1] + boxes[row, 3]) / 2
+        count += outer[0] <= x <= outer[2] and outer[1] <= y <= outer[3]
+    return count
+
+
+@helper
+def _clear_necks(columns: Array, width: int, valley: float, rules: Outlining) -> None:
     """Sets the counts of the columns at which a component is cut to 0, and that of the one after the last."""
     peak, left, right = columns[:width].argmax(), 0.0, 0.0
     least, columns[width] = rules.neck * (columns[peak] - rules.stroke), 0
     for column in range(peak):
         left = max(left, columns[column])
-        columns[column] *= columns[column] > max(least, rules.valley * (left - rules.rim))
+        columns[column] *= columns[column] > max(least, valley * (left - rules.rim))
     for column in range(width - 1, peak, -1):
         right = max(right, columns[column])
-        columns[column] *= columns[column] > max(least, rules.valley * (right - rules.rim))
+        columns[column] *= columns[column] > max(least, valley * (right - rules.rim))
 
 
 @helper
