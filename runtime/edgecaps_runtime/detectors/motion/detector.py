@@ -38,7 +38,8 @@ class MotionDetector:
 
     def __init__(self, sensitivity: float = 0.5) -> None:
         self._strictness, self._weather = 4 ** (0.5 - sensitivity), Weather()
-        self._scoring = SCORING._replace(half=self._strictness * SCORING.half)
+        half, half_a_pixel = self._strictness * SCORING.half, self._strictness * SCORING.half_a_pixel
+        self._scoring = SCORING._replace(half=half, half_a_pixel=half_a_pixel)
         self._mask = self._excess = np.zeros((0, 0), np.uint8)
 
     def __call__(self, view: View) -> Detections:
