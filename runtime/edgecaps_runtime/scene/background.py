@@ -24,10 +24,10 @@ class BackgroundRules:
     first_speed: float = 20.0
     haste: float = 1.8
     memory: float = 4.0  # The variance is a mean over so many seconds.
-    first_memory: float = 0.3  # It starts shorter, so that a windy scene is learnt at once.
-    max_rate: float = 0.5
+    first_memory: float = 0.3  # The variance's memory starts this short, so that wind is learnt at once.
+    max_rate: float = 0.5  # One sample has at most this weight in the variance.
     cap: float = 2.0  # One sample raises the variance as if it were at most so many thresholds.
-    restless: float = 2.5  # It is also at most so many times the pixel's recent change.
+    restless: float = 2.5  # A sample is also capped at so many times the pixel's recent change.
     min_threshold: float = 13.0  # levels
     over_noise: float = 4.5  # The lowest threshold is so many times the sensor's noise.
     noise_memory: float = 2.0  # The usual noise is a mean over so many seconds.

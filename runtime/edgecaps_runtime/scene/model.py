@@ -36,7 +36,7 @@ class SceneRules:
     lost: float = 0.6  # Nothing can be found where more than this share of the frame differs.
     lost_for: float = 0.15  # After so many seconds of that, the background is learnt anew.
     # From a noise of `noisy` levels, the background no longer fits if `misfit` of the smoothed frame differs from it by
-    # more than `misfit_levels`.
+    # more than `misfit_levels`. After `misfit_for` seconds of that, the background is learnt anew.
     noisy: float = 4.0
     misfit: float = 0.3
     misfit_for: float = 0.6

@@ -52,7 +52,7 @@ def cover(
     """Fills `pace` with what is to be learnt at each pixel, given the `objects` [N, 4]. All planes are [H, W].
 
     Nothing is learnt under an object that has changed since the `earlier` frame by less than `calm` times its contrast.
-    A faster one is gone before the median can follow it. The median goes on there, or dense traffic would never let it.
+    Under a faster object the median is still learnt, because the ground in dense traffic is seldom uncovered.
     """
     (height, width), pace[:] = pace.shape, ALL
     for box in objects:
@@ -107,9 +107,8 @@ def step_towards(image: Image, expected: Image, learnt: ImageOut, steps: Plane) 
             up = min(np.uint8(max(now[at], then[at]) - then[at]), moves[at], np.uint8(255 - kept[at]))
             down = min(np.uint8(max(now[at], then[at]) - now[at]), moves[at], kept[at])
             moved[at] = kept[at] + up - down
-        for at in range(
-            3 * width
-        ):  # `learnt` may be `expected`, and LLVM does not vectorise a loop over arrays that overlap.
+        # `learnt` may be `expected`, and LLVM does not vectorise a loop over arrays that overlap.
+        for at in range(3 * width):
             kept[at] = moved[at]
 
 

@@ -14,7 +14,7 @@ class RoleRules(NamedTuple):
     confidence: float = 0.55
     max_misses: int = 3
     absorb_after: float = 3.0  # What appeared and never travelled becomes background after so many seconds at rest.
-    returned: float = 0.5  # So does what is back within so many sizes of its start, which is mostly a ghost.
+    returned: float = 0.5  # A track that rests within so many sizes of its start is absorbed too, as a likely ghost.
     coast: float = 0.26  # An object that is not seen is reported where it should be, for so many seconds.
     still_coast: float = 0.07  # This applies instead if it has never travelled.
     coast_age: float = 0.5  # It must have been followed for so many seconds.

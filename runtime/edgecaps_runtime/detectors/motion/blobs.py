@@ -4,6 +4,7 @@ from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 
+from edgecaps_runtime.detectors.motion.outlines import DARKEST_SHADOW
 from edgecaps_runtime.kernels import Matrix, Plane, array_type, helper, kernel
 from edgecaps_runtime.types import Array
 
@@ -13,7 +14,7 @@ BLOB = np.dtype(
         ("score", np.float64),
         ("is_ghost", np.bool_),  # It is the ground where something that the background still holds used to be.
         ("is_thin", np.bool_),  # Nearly all of its pixels are on its outline.
-        ("is_solid", np.bool_),  # Few of them are.
+        ("is_solid", np.bool_),  # Few of its pixels are on its outline.
         ("is_shade", np.bool_),  # Nearly all of it is a little darker than the background.
         ("is_light", np.bool_),  # Most of it is lighter than the background.
     ],
@@ -31,10 +32,10 @@ class Scoring(NamedTuple):
     half_a_pixel: float = 0.25
     lowest: float = 0.1  # Blobs that score less are dropped.
     thin: float = 0.9  # This share of a thin blob's pixels is on its outline.
-    solid: float = 0.3  # Less than this share of a solid blob's is.
+    solid: float = 0.3  # Less than this share of a solid blob's pixels is on its outline.
     # A blob is shade if `shade` of its pixels have at least `darkest` of the background's light. It is a shadow if it
     # lies near a blob that is not shade: within `caster` of that one's height, or `min_caster` pixels.
-    darkest: float = 0.7
+    darkest: float = DARKEST_SHADOW
     shade: float = 0.9
     caster: float = 0.35
     min_caster: float = 3.0
@@ -119,10 +120,10 @@ def _edges(
     for y in range(y1, y2, (y2 - y1 + GRID - 1) // GRID):
         for x in range(x1, x2):
             if mask[y, x] and _is_on_outline(mask, y, x):
-                before = _gradient(background, y, x)
+                before, after = _gradient(background, y, x), _gradient(grey, y, x)
                 # The change's own edge shows an object that differs only in colour.
-                new += max(_gradient(grey, y, x), _gradient(change, y, x) - 2 * before) - before > steep
-                outline, old, now = outline + 1, old + before, now + _gradient(grey, y, x)
+                new += max(after, _gradient(change, y, x) - 2 * before) - before > steep
+                outline, old, now = outline + 1, old + before, now + after
     return new / max(outline, 1), old / max(outline, 1), now / max(outline, 1)
 
 

@@ -18,15 +18,14 @@ from edgecaps_runtime.types import Array, BoxTraits, Detections, Trouble
 
 @dataclass(frozen=True)
 class MotionRules:
-    mask: float = (
-        0.75  # A pixel is foreground from this share of its spread, though it is evidence only from all of it.
-    )
+    # A pixel is foreground if its change is over this share of its spread, and adds to a score only from all of it.
+    mask: float = 0.75
     blur: float = 0.35  # An object's outline is where its change falls to this share of the strongest nearby.
     slack: int = 2  # The background's own grain of so many levels is no edge.
     gap: int = 2  # A belt or a rail may cut an object by so many rows.
     min_area: int = 3  # pixels
     max_components: int = 1000  # Only the largest are looked at, which bounds the cost of noise.
-    turning: float = 0.4  # The highest score while the camera turns or travels. It continues tracks, and begins none.
+    turning: float = 0.4  # While the camera turns, scores are capped at this, which begins no track.
 
 
 RULES, OUTLINING, SCORING = MotionRules(), Outlining(), Scoring()

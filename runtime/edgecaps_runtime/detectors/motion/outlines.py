@@ -10,13 +10,15 @@ from edgecaps_runtime.types import Array
 Components = Annotated[Array, array_type(np.int64, 2)]
 GRID = 40  # A component is sampled at no more than this many places along each side, which bounds its cost.
 SOLID, SHADOW = 1, 2
+DARKEST_SHADOW = 0.7  # A shadow leaves at least this share of the background's light.
 
 
 class Outlining(NamedTuple):
-    darkest: float = 0.7  # A shadow leaves at least this share of the background's light.
+    darkest: float = DARKEST_SHADOW
     caster: float = 0.08  # Unless this share of a component is solid, its shadow is a faint object.
-    # A column or row is no part of an object if it holds less than `neck` of what the fullest one does. The first
-    # `stroke` pixels of the fullest do not count, so that tiny digits and drones keep their thin parts.
+    # A column is no part of an object if it holds less than `neck` of the pixels that the fullest column does, and nor
+    # is a top or bottom row with less than `end` of the fullest row's. The first `stroke` pixels of the fullest do not
+    # count, so that tiny digits and drones keep their thin parts.
     neck: float = 0.15
     end: float = 0.2
     stroke: float = 12.0
@@ -24,7 +26,8 @@ class Outlining(NamedTuple):
     # does, without the first `rim` pixels of those.
     valley: float = 0.5
     rim: float = 6.0
-    # A tiny object with a pattern has such valleys too. So up to this many pixels, two tracks must be in a component.
+    # A tiny object with a pattern has such valleys too. So a component of up to this many pixels is only parted
+    # at one if it holds two tracks.
     tiny: int = 20
 
 
