@@ -13,7 +13,8 @@ import typer
 from benchmarks.tables import print_table
 from edgecaps.api.cameras import build_pipeline
 from edgecaps.api.models import Models
-from edgecaps.api.run import queued, watch
+from edgecaps.api.outputs import queued
+from edgecaps.api.run import watch
 from edgecaps.cli.process import prepare_opencv
 from edgecaps.config.live import CameraTable, OutputOptions
 from edgecaps.data.load import load_data

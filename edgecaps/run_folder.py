@@ -1,4 +1,4 @@
-"""The run folder, and the migrations that bring an older one up to date."""
+"""The run folder."""
 
 import itertools
 import logging
@@ -12,16 +12,17 @@ from typing import Any
 from edgecaps.config.architecture import VERSION as ARCHITECTURE_VERSION
 from edgecaps.config.architecture import Architecture
 from edgecaps.config.training import Settings
+from edgecaps.migrations import MIGRATIONS
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference.metadata import DETECTOR_KEY
 from edgecaps_runtime.inference.tensorrt.engine_file import record_path
 from edgecaps_runtime.system.addresses import is_address, redact
-from edgecaps_runtime.system.files import check_format, read_json, safe_name, write_json
+from edgecaps_runtime.system.files import check_format, read_json, safe_name, write_bytes, write_json
 
 log = logging.getLogger(__name__)
 
 FORMAT = 1  # of every file but the record
-RECORD_FORMAT = 2
+RECORD_FORMAT = 3
 LARGEST_DETECTOR = 2**24  # bytes
 RUNS = Path("runs")
 
@@ -62,6 +63,11 @@ class RunFolder:
         return self.path / "heldout.npz"
 
     @property
+    def refitted(self) -> Path:
+        """The validation crops, in place of `held_out` once they have been trained on."""
+        return self.path / "refitted.npz"
+
+    @property
     def reconstructions(self) -> Path:
         return self.path / "reconstructions.png"
 
@@ -86,6 +92,23 @@ class RunFolder:
     def detector_examples(self) -> Path:
         return self.path / "detector.examples.png"
 
+    @property
+    def replacement(self) -> "RunFolder":
+        """Where a training that is to replace this run goes on until it is whole."""
+        return RunFolder(self.path / "replacement")
+
+    @property
+    def recognizer_files(self) -> list[Path]:
+        """What training and export put here, with the model last."""
+        crops, shown = (self.calibration, self.held_out, self.refitted), (self.reconstructions, self.capsules)
+        own = self.checkpoint, self.history, *crops, *shown, self.weights, self.record, self.model
+        return [*self._exports_of(self.model), *own]
+
+    @property
+    def files(self) -> list[Path]:
+        own = self.detector, self.detector_checkpoint, self.detector_scenes, self.detector_examples
+        return [*self.recognizer_files, *own, *self._exports_of(self.detector)]
+
     def read(self, file: Path) -> dict[str, Any]:
         return read_json(file, FORMAT)
 
@@ -96,7 +119,7 @@ class RunFolder:
         record = read_json(self.record, RECORD_FORMAT)
         with self.checking_record():
             for version in range(record.pop("format"), RECORD_FORMAT):
-                record = _MIGRATIONS[version](record)
+                record = MIGRATIONS[version](record)
         return record
 
     def write_record(self, record: dict[str, Any]) -> None:
@@ -109,7 +132,7 @@ class RunFolder:
 
     def settings(self, record: dict[str, Any]) -> Settings:
         with self.checking_record():
-            return Settings(**record["settings"])
+            return Settings.from_record(record["settings"])
 
     @contextmanager
     def checking_record(self) -> Iterator[None]:
@@ -119,27 +142,29 @@ class RunFolder:
             raise UserError(f"{self.record} does not describe this run. Copy the whole run folder again.") from error
 
     def clear(self) -> None:
-        """Delete what training and export put here, and nothing else."""
-        models = [
-            f"model{kind}{end}" for kind in ("", ".fp16", ".int8") for end in (".onnx", ".engine", ".engine.json")
-        ]
-        own = self.checkpoint, self.weights, self.history, self.calibration, self.held_out, self.reconstructions
-        for file in *(self.path / name for name in models), *own, self.capsules, self.record:
+        for file in self.recognizer_files:
             file.unlink(missing_ok=True)
+
+    def take_replacement(self) -> None:
+        """Its files are copied, and it is deleted last, so that after a kill on the way this can be done again."""
+        for file in self.recognizer_files:
+            if (new := self.replacement.path / file.name).exists():
+                write_bytes(file, new.read_bytes())
+            else:
+                file.unlink(missing_ok=True)
+        self.replacement.record.unlink()
+        self.replacement.clear()
+        with suppress(OSError):  # Someone has put files of their own there.
+            self.replacement.path.rmdir()
 
     def clear_detector_exports(self) -> None:
         """They would be taken for the new detector's."""
-        for kind in "", ".fp16", ".int8":
-            for end in (".engine", ".engine.json", ".onnx") if kind else (".engine", ".engine.json"):
-                (self.path / f"detector{kind}{end}").unlink(missing_ok=True)
+        for file in self._exports_of(self.detector):
+            file.unlink(missing_ok=True)
 
-
-def _add_architecture(record: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 held only the settings, from which the network followed."""
-    return record | {"architecture": Settings(**record["settings"]).architecture().model_dump()}
-
-
-_MIGRATIONS = {1: _add_architecture}  # from each format to the next
+    def _exports_of(self, model: Path) -> list[Path]:
+        names = itertools.product(("", ".fp16", ".int8"), (".onnx", ".engine", ".engine.json"))
+        return [file for kind, end in names if (file := self.path / f"{model.stem}{kind}{end}") != model]
 
 
 def new_run(data: str) -> RunFolder:
@@ -158,7 +183,7 @@ def claimed(run: RunFolder) -> RunFolder:
 
 def newest_run(*, finished: bool = True) -> RunFolder:
     runs = [RunFolder(record.parent) for record in RUNS.glob("*/run.json")]
-    runs = [run for run in runs if run.model.exists() == finished]
+    runs = [run for run in runs if run.model.exists() == finished or (run.replacement.record.exists() and not finished)]
     if not runs:
         kind = "finished" if finished else "unfinished"
         raise UserError(f"There is no {kind} run under {RUNS}/. Name one, or make one with: edgecaps train DATA")

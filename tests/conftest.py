@@ -1,3 +1,4 @@
+import fcntl
 import json
 import os
 import shutil
@@ -21,7 +22,7 @@ from tests.standins import install
 
 hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
-prepare_opencv()  # FFmpeg reads its log level once, and commands share this process with fixtures that open videos
+prepare_opencv()  # The commands do this, and they share this process with the tests that come after them.
 
 
 def pytest_configure(config):
@@ -81,10 +82,29 @@ def cli(capfd):
 
 
 @pytest.fixture(scope="session")
-def trained(tmp_path_factory):
+def made_once(tmp_path_factory):
+    """Gives the folder that `make` fills. One worker makes it, and the others take that."""
+    base = tmp_path_factory.getbasetemp()
+    shared = base.parent if os.environ.get("PYTEST_XDIST_WORKER") else base
+
+    def made(name, make):
+        with (shared / f"{name}.lock").open("a+") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not os.fstat(lock.fileno()).st_size:
+                shutil.rmtree(shared / name, ignore_errors=True)
+                (shared / name).mkdir()
+                make(shared / name)
+                lock.write("made")
+        return shared / name
+
+    return made
+
+
+@pytest.fixture(scope="session")
+def trained(made_once):
     """A routing model of the digits. Tests that write beside it take `run`, a copy."""
     pytest.importorskip("torch")  # a Jetson has none
-    return edgecaps.train("digits", out=tmp_path_factory.mktemp("routing"), epochs=4, device="cpu").folder
+    return made_once("routing", lambda folder: edgecaps.train("digits", out=folder, vlr=8, epochs=4, device="cpu"))
 
 
 @pytest.fixture
@@ -93,12 +113,15 @@ def run(trained, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def arcface(tmp_path_factory):
+def arcface(made_once):
     """An arcface model that has never seen an 8 or a 9."""
     pytest.importorskip("torch")
-    folder = tmp_path_factory.mktemp("arcface")
-    data = save_digits(folder / "data.npz", step=3, keep="01234567")
-    return edgecaps.train(data, out=folder / "run", head="arcface", epochs=4, device="cpu").folder
+
+    def train(folder):
+        data = save_digits(folder / "data.npz", step=3, keep="01234567")
+        edgecaps.train(data, out=folder / "run", vlr=8, head="arcface", epochs=4, device="cpu")
+
+    return made_once("arcface", train) / "run"
 
 
 @dataclass

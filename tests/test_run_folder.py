@@ -9,8 +9,8 @@ def edit_record(run, change):
     (run / "run.json").write_text(json.dumps(record))
 
 
-def test_a_run_exports_without_its_settings_and_opens_without_one_that_came_later(cli, run):
-    edit_record(run, lambda record: record["settings"].pop("pair_weight"))
+def test_a_run_opens_with_a_setting_that_is_past_its_limit_and_exports_without_its_settings(cli, run):
+    edit_record(run, lambda record: record["settings"].update(jitter=5))
     assert "already finished" in cli("train", "--resume", "--out", run).err
     edit_record(run, lambda record: record.pop("settings"))
     assert cli.json("export", run)["gate"][0]["top1"] > 0.9

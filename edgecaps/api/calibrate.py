@@ -7,7 +7,8 @@ from edgecaps.api.recognizer import Recognizer
 from edgecaps.config.models import CalibrateOptions
 from edgecaps.data.decode import crop_set
 from edgecaps.data.load import load_data
-from edgecaps_calibration.sets import CropSet, weaknesses
+from edgecaps.run_folder import RunFolder
+from edgecaps_calibration.sets import CropSet, is_crop_set, weaknesses
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference import recognizer
 from edgecaps_runtime.system.files import check_writable
@@ -19,6 +20,8 @@ def draw_calibration_set(options: CalibrateOptions) -> CropSet:
     model, data, out = options.model, options.data, options.out
     if out.suffix != ".npz" or out.resolve() == Path(data).resolve():
         raise UserError(f"Cannot write the set to {out}. Give --out a name of its own that ends in .npz.")
+    if out.is_file() and out.stat().st_size and (not is_crop_set(out) or out == RunFolder(out.parent).held_out):
+        raise UserError(f"{out} is no calibration set, and would be overwritten. Give --out another name.")
     check_writable(out)
     with Recognizer(model, "auto" if model.suffix == ".engine" else "onnxruntime") as opened:
         info = opened.info

@@ -30,16 +30,19 @@ def _setup(options: CameraTable, models: Models) -> CameraSetup:
         raise UserError(
             f"--min-size {smallest:g} is over --max-size {largest:g}, so nothing would be found. Swap them."
         )
-    zones = [_zone(zone, punctuation=options.detector == "glyphs") for zone in options.zones]
-    regions = Regions(zones, [Line(str(line.name), line.start, line.end) for line in options.lines])
-    return CameraSetup(
-        build_detector(options, models), _label_policy(options, models.recognizer), regions, (smallest, largest)
-    )
+    zones = [_zone(zone, options) for zone in options.zones]
+    lines = [Line(str(line.name), line.start, line.end, line.frame or options.frame) for line in options.lines]
+    detector, labels = build_detector(options, models), _label_policy(options, models.recognizer)
+    return CameraSetup(detector, labels, Regions(zones, lines), (smallest, largest), options.name)
 
 
-def _zone(zone: ZoneOptions, *, punctuation: bool) -> Zone:
-    rules = ReadingRules(**zone.reading_rules, punctuation=punctuation) if zone.reading else None
-    return Zone(str(zone.name), np.array(zone.corners, np.float32), zone.ignore, rules, zone.count_only)
+def _zone(zone: ZoneOptions, camera: CameraTable) -> Zone:
+    """A camera that counts nothing has no use for what is outside the zones that it reads."""
+    rules = ReadingRules(**zone.reading_rules, punctuation=camera.detector == "glyphs") if zone.reading else None
+    only_reads = not camera.lines and all(other.reading or other.ignore for other in camera.zones)
+    only = zone.reading and only_reads if zone.only is None else zone.only
+    polygon = np.array(zone.corners, np.float32)
+    return Zone(str(zone.name), polygon, zone.ignore, rules, only, zone.frame or camera.frame)
 
 
 def _label_policy(options: CameraTable, recognizer: Recognizer | None) -> LabelPolicy:

@@ -14,7 +14,8 @@ import numpy as np
 from edgecaps.api.cameras import build_pipeline
 from edgecaps.api.detectors import build_detector, detector_kind
 from edgecaps.api.models import Models
-from edgecaps.api.run import build_runner, queued, watch
+from edgecaps.api.outputs import queued
+from edgecaps.api.run import build_runner, watch
 from edgecaps.config.live import CameraTable, CollectOptions, OutputOptions
 from edgecaps.data.dataset import Sample
 from edgecaps.data.footage.clips import is_video
@@ -24,7 +25,7 @@ from edgecaps_runtime.detectors import View
 from edgecaps_runtime.detectors.face.detector import faces_in_photo
 from edgecaps_runtime.detectors.face.yunet import YuNet
 from edgecaps_runtime.detectors.learned.detector import LearnedDetector
-from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.errors import PartialResult, UserError
 from edgecaps_runtime.imaging.colour import to_bgr
 from edgecaps_runtime.imaging.cropping import clip
 from edgecaps_runtime.imaging.framing import Framing
@@ -43,11 +44,12 @@ SMALLEST_SIDE = 8
 
 
 class _Observer:
-    """Counts the objects' sizes, and keeps the frame that showed the most of them."""
+    """Counts the objects' sizes, and keeps the frame that showed the most of them and what was damaged."""
 
     def __init__(self) -> None:
         self.sides: Counter[int] = Counter()
         self.busiest: Result | None = None
+        self.damage: list[str] = []
 
     def write(self, result: Result) -> None:
         self.sides.update(_longer_side(found.box) for found in result.objects)
@@ -74,6 +76,10 @@ def _collect(options: CollectOptions, framing: Framing, models: Models) -> dict[
     photos = [camera for camera in cameras if os.path.isdir(camera.source) and subfolders(Path(camera.source))]
     if any(options.out.resolve().is_relative_to(Path(camera.source).resolve()) for camera in photos):
         raise UserError(f"{options.out} lies within the photos that it would be cut from. Choose another --out.")
+    if any(
+        os.path.isdir(camera.source) and options.out.resolve() == Path(camera.source).resolve() for camera in cameras
+    ):
+        raise UserError(f"{options.out} holds the frames that the crops would be cut from. Choose another --out.")
     if photos and len(photos) < len(cameras):
         raise UserError("Class folders and other sources cannot be collected at once. Run the command for each.")
     folder, observer = CropFolder(options.out, framing, options.max_crops_mb), _Observer()
@@ -83,15 +89,22 @@ def _collect(options: CollectOptions, framing: Framing, models: Models) -> dict[
             _from_class_folders(camera, options, models, folder, observer)
     else:
         runner = build_runner(options, models)
-        crops = queued(
-            runner, TrackCrops(folder, runner.pipeline.setups, options.per_track), options.out, needs_picture=True
-        )
-        watch(runner, OutputOptions(show=options.show), [crops, observer], options.max_frames)
+        _from_video(runner, TrackCrops(folder, runner.pipeline.setups, options.per_track), options, observer)
         if busiest := observer.busiest:
             overview, regions = options.out / OVERVIEW, runner.pipeline.setups[busiest.frame.source].regions
             write_bytes(overview, cv2.imencode(".jpg", with_coordinates(busiest, regions))[1].tobytes())
     saved = {"crops": folder.saved, "out": str(folder.path), "frame": overview and str(overview)}
+    if observer.damage:
+        raise PartialResult(" ".join(observer.damage), saved | _sizes(observer.sides))
     return saved | _sizes(observer.sides)
+
+
+def _from_video(runner: Runner, crops: TrackCrops, options: CollectOptions, observer: _Observer) -> None:
+    sinks = [queued(runner, crops, options.out, needs_picture=True), observer]
+    try:
+        watch(runner, OutputOptions(show=options.show), sinks, options.max_frames)
+    except PartialResult as damage:
+        observer.damage.append(str(damage))
 
 
 def _from_class_folders(
@@ -113,8 +126,7 @@ def _from_class_folders(
         )
         crops = TrackCrops(folder, runner.pipeline.setups, options.per_track, parents[0] if parents else None)
         before = folder.saved
-        sinks = [queued(runner, crops, options.out, needs_picture=True), observer]
-        watch(runner, OutputOptions(show=options.show), sinks, options.max_frames)
+        _from_video(runner, crops, options, observer)
         if runner.stop.is_set():
             return
         if folder.saved == before and not folder.is_full:
@@ -126,6 +138,8 @@ def _photo_detector(options: CameraTable, models: Models) -> Callable[[Array], l
         raise UserError("Nothing moves in a folder of photos. Choose --detector yolo, face, glyphs or fixed.")
     if options.detector == "face":
         return partial(faces_in_photo, YuNet(options.detector_model))
+    if options.detector == "fixed":  # Each photo is a camera of its own, whatever the size of the first.
+        return lambda image: build_detector(options, models)(View(image)).boxes.tolist()
     detector = build_detector(options, models)
     find = detector.in_photo if isinstance(detector, LearnedDetector) else lambda image: detector(View(image))
     return lambda image: (found := find(image))[~found.is_weak].boxes.tolist()

@@ -43,9 +43,9 @@ def run_demo(options: DemoOptions) -> dict[str, Any]:
     log.info("4/4 Recognizing them in the video")
     watching = PipelineOptions(source=[str(video)], threshold=0, detector="motion")  # the video holds no strangers
     with Models.of(model, "onnxruntime") as models:
-        fps = watch(build_runner(watching, models), OutputOptions(events=events)).summary()["fps"]
+        fps = watch(build_runner(watching, models), OutputOptions(events=events, overwrite=True)).summary()["fps"]
         # A second pass, so that encoding is not in the frame rate.
-        watch(build_runner(watching, models), OutputOptions(record=annotated))
+        watch(build_runner(watching, models), OutputOptions(record=annotated, overwrite=True))
     right = sum(label == actor.sample.label for label, actor in zip(last_labels(events, actors), actors, strict=True))
     return {
         "top1": top1,

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from edgecaps.api.models import Models
-from edgecaps.config.live import CameraTable
-from edgecaps.run_folder import RunFolder
+from edgecaps.config.live import DETECTORS_WITH_MODELS, CameraTable
+from edgecaps.run_folder import RunFolder, is_detector
 from edgecaps_runtime.detectors import Detector
 from edgecaps_runtime.detectors.face.detector import FaceDetector
 from edgecaps_runtime.detectors.face.yunet import YuNet
@@ -23,7 +23,11 @@ log = logging.getLogger(__name__)
 
 
 def detector_kind(options: CameraTable, models: Models) -> str:
-    return options.detector if options.detector != "auto" else "learned" if models.detector_file else "motion"
+    if options.detector != "auto":
+        return options.detector
+    if (given := options.detector_model) and not is_detector(RunFolder(given).detector if given.is_dir() else given):
+        raise UserError(f"{given} is no learnt detector. Say what it is, with --detector yolo or --detector face.")
+    return "learned" if given or models.detector_file else "motion"
 
 
 def build_detector(options: CameraTable, models: Models) -> Detector:
@@ -32,12 +36,12 @@ def build_detector(options: CameraTable, models: Models) -> Detector:
         raise UserError(f"Boxes are for the fixed detector, not for {kind}. Add: --detector fixed")
     if (options.detector_class or options.tile_size) and kind != "yolo":
         raise UserError(f"--detector-class and --tile-size are for --detector yolo, not for {kind}. Leave them out.")
-    if options.detector_model and kind not in {"yolo", "learned", "face"}:
+    if options.detector_model and kind not in DETECTORS_WITH_MODELS:
         log.warning("--detector-model is not used by --detector %s. Add --detector yolo, learned or face.", kind)
     if kind == "fixed":
         if not options.box:
             raise UserError("The fixed detector has no boxes. Give --box X1,Y1,X2,Y2, or `box` in the config.")
-        return FixedDetector(options.box)
+        return FixedDetector(options.box, options.frame)
     if kind == "face":
         return FaceDetector(YuNet(options.detector_model), MotionDetector(options.sensitivity))
     if kind == "glyphs":

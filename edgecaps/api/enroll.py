@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from edgecaps.api.protected import check_model_output
 from edgecaps.config.models import EnrollOptions
 from edgecaps.data.dataset import class_name
 from edgecaps.data.decode import crop_set
@@ -12,7 +13,7 @@ from edgecaps.run_folder import RunFolder, model_path
 from edgecaps_export import enrolment
 from edgecaps_export.graphs import info_of, load_graph, shape_of
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.system.files import check_writable, write_bytes
+from edgecaps_runtime.system.files import check_writable, set_aside, write_bytes
 
 
 def enroll(model: str | Path, data: str | Path | None = None, **options: Any) -> tuple[str, ...]:
@@ -25,13 +26,14 @@ def enroll(model: str | Path, data: str | Path | None = None, **options: Any) ->
 
 def enroll_classes(options: EnrollOptions) -> tuple[str, ...]:
     data, out, remove, name = options.data, options.out, options.remove, options.name
-    graph = load_graph(model_path(options.model))
+    graph = load_graph(source := model_path(options.model))
     enrolment.check_enrollable(graph)
     if data is None and not remove:
         raise UserError("There is nothing to do. Give a folder with a folder of images for each newcomer, or --remove.")
     run = RunFolder(out.parent)
     if out.suffix != ".onnx" or (out == run.model and run.weights.exists()):
         raise UserError(f"Cannot write the model to {out}. Give --out an .onnx name other than a run's own model.onnx.")
+    check_model_output(out, source)
     check_writable(out)
     newcomers = None
     if data is not None:
@@ -41,5 +43,7 @@ def enroll_classes(options: EnrollOptions) -> tuple[str, ...]:
             dataset = replace(dataset, samples=[sample._replace(label=class_name(name)) for sample in dataset.samples])
         newcomers = crop_set(dataset, shape_of(graph))
     edited = enrolment.enroll(graph, newcomers, [class_name(removed) for removed in remove])
+    if out.is_file() and set(info_of(load_graph(out)).classes) - {*info_of(graph).classes, *info_of(edited).classes}:
+        set_aside(out)  # It holds classes that were enrolled earlier, and that the new model lacks.
     write_bytes(out, edited.SerializeToString())
     return info_of(edited).classes

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from edgecaps.api.protected import check_report
 from edgecaps.api.recognizer import Recognizer
 from edgecaps.config.live import CameraOptions
 from edgecaps.config.models import EvalOptions
@@ -15,7 +16,6 @@ from edgecaps.evaluation.scoring import score
 from edgecaps.evaluation.sizes import shrunk
 from edgecaps.evaluation.statistics import mcnemar, open_set
 from edgecaps_runtime.errors import UserError, some
-from edgecaps_runtime.system.files import check_writable
 
 log = logging.getLogger(__name__)
 
@@ -29,11 +29,10 @@ def evaluate(model: str | Path, data: str | Path, **options: Any) -> dict[str, A
 
 
 def evaluate_model(options: EvalOptions) -> dict[str, Any]:
-    if options.report:
-        check_writable(options.report)
+    check_report(options.report)
     footage = find_footage(Path(options.data), "test")
     idle = _FOR_IMAGES if footage else _FOR_FOOTAGE
-    if stray := [name for name in idle if options.was_flag(name) and getattr(options, name) != "motion"]:
+    if stray := [name for name in idle if options.was_flag(name)]:
         kind = "video with truth" if footage else "images"
         raise UserError(f"--{stray[0].replace('_', '-')} does not apply to {kind}, as {options.data} is. Leave it out.")
     if footage:

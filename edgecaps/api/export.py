@@ -11,6 +11,7 @@ import numpy as np
 import onnx
 
 from edgecaps.api.calibrate import warn_of_weaknesses
+from edgecaps.api.protected import check_model_output
 from edgecaps.config.models import ExportOptions
 from edgecaps.data.dataset import Purpose
 from edgecaps.data.decode import crop_set
@@ -41,8 +42,9 @@ class Exported:
     model: Path  # the recognizer, or else the detector
     engine: Path | None
     rows: list[Row]  # the gate's table
-    held_out: int  # the crops that it was made from; with 0, accuracy was not checked
+    held_out: int  # the unseen crops that it was made from; with 0, accuracy was not checked
     detector: "ExportedDetector | None" = None
+    trained_on: int = 0  # Where there are no unseen crops, so many that were trained on show the agreement.
 
 
 def export(
@@ -81,10 +83,12 @@ def _export_recognizer(model: Path, options: ExportOptions, on_written: Callable
     target = options.out or (source.with_suffix(f".{precision}.onnx") if converts else source)
     if target.suffix != ".onnx" or (converts and target.resolve() == source.resolve()):
         raise UserError(f"Cannot write the model to {target}. Give --out a name of its own that ends in .onnx.")
+    check_model_output(target, source)
     if trt or target != source:
         check_writable(target)
 
-    calibration_set, held_out = _crops(original, source, calibration, options.val, converts and precision == "int8")
+    calibrates = converts and precision == "int8"
+    calibration_set, held_out, is_unseen = _crops(original, source, calibration, options.val, calibrates)
     if converts:
         recipe = Recipe(precision, calibration_set, options.method, options.keep_float)
         result, rows = _convert(original, recipe, Gate(original, held_out, options.max_drop), target)
@@ -94,7 +98,8 @@ def _export_recognizer(model: Path, options: ExportOptions, on_written: Callable
     content = result.SerializeToString()
     if not target.exists() or target.read_bytes() != content:
         write_bytes(target, content)
-    exported = Exported(target, None, rows, len(held_out or ()) if rows else 0)
+    judged = len(held_out or ()) if rows else 0
+    exported = Exported(target, None, rows, judged if is_unseen else 0, trained_on=0 if is_unseen else judged)
     if on_written:
         on_written(exported)
     if not trt:
@@ -120,8 +125,8 @@ def _original(model: Path, precision: str | None) -> tuple[Path, onnx.ModelProto
 
 def _crops(
     original: onnx.ModelProto, source: Path, calibration: str | Path | None, val: str | Path | None, calibrates: bool
-) -> tuple[CropSet | None, CropSet | None]:
-    """The calibration crops, and the held-out ones, which never include any of them."""
+) -> tuple[CropSet | None, CropSet | None, bool]:
+    """The calibration crops; the gate's, which include none of them; and whether training has never seen those."""
     run, shape = RunFolder(source.parent), shape_of(original)
     load = partial(load_data, labelled=False, framing=info_of(original).framing, frames=shape.frames)
     held_out, sizes = None, info_of(original).sizes(shape)
@@ -130,11 +135,15 @@ def _crops(
         crops = crop_set(load(data, purpose), shape, count)
         return crops if is_crop_set(Path(data)) else crops.at_sizes(sizes, shape)
 
-    if data := val or (run.held_out if run.held_out.exists() else None):
+    learnt_held_out = not val and run.record.exists() and run.read_record().get("learnt_held_out", False)
+    is_unseen = bool(val) or (run.held_out.exists() and not learnt_held_out)
+    if data := val or next(filter(Path.exists, (run.held_out, run.refitted)), None):
         held_out = drawn_from(data, "test", MOST_HELD_OUT)
-        held_out = _of_known_classes(held_out, original, data, must_match=bool(val))
+        held_out = (
+            _of_known_classes(held_out, original, data, must_match=bool(val)) if is_unseen else CropSet(held_out.crops)
+        )
     if not calibrates:
-        return None, held_out
+        return None, held_out, is_unseen
     if not calibration and not run.calibration.exists():
         raise UserError(
             f"INT8 needs calibration crops, and {source} is not in its run folder. "
@@ -144,8 +153,9 @@ def _crops(
     if held_out is None and len(drawn) >= 10:
         is_held = np.random.default_rng(0).permutation(len(drawn)) < len(drawn) // 4
         drawn, held_out = drawn[~is_held], CropSet(drawn.crops[is_held])
+        is_unseen = bool(calibration) and Path(str(calibration)).resolve() != run.calibration.resolve()
     warn_of_weaknesses(drawn, on_cpu(original))
-    return drawn, held_out and held_out.without(drawn)
+    return drawn, held_out and held_out.without(drawn), is_unseen
 
 
 def _of_known_classes(crops: CropSet, model: onnx.ModelProto, data: object, *, must_match: bool) -> CropSet | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from edgecaps.api.protected import check_model_output
 from edgecaps.config.models import ExportOptions
 from edgecaps.data.scenes.scene import Scene
 from edgecaps.data.scenes.stored import read_scenes
@@ -51,6 +52,7 @@ def export_detector(source: Path, out: Path | None, options: ExportOptions) -> E
     if target.suffix != ".onnx" or (converts and target.resolve() == source.resolve()):
         raise UserError(f"Cannot write the detector to {target}. Give --out a name of its own that ends in .onnx.")
     if target != source:
+        check_model_output(target, source)
         check_writable(target)
         if converts:
             with spinner(f"Converting the detector to {options.precision}"):

@@ -15,7 +15,6 @@ from edgecaps.api.models import Models
 from edgecaps.api.run import build_runner
 from edgecaps.config.live import PipelineOptions
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.system.addresses import shown_names
 from edgecaps_runtime.types import Array, Box, Detections, Frame, Result
 
 
@@ -32,7 +31,7 @@ class Pipeline:
             self._models = on_failure.enter_context(Models.of(parsed.model, parsed.backend))
             self.recognizer, self._pipeline = self._models.recognizer, build_pipeline(cameras, self._models)
             on_failure.pop_all()
-        self._names, self._counts = shown_names([camera.source for camera in cameras]), [0] * len(cameras)
+        self._names, self._counts = [camera.shown_name for camera in cameras], [0] * len(cameras)
         self._is_closed = False
 
     def process(
@@ -73,11 +72,11 @@ def stream(model: str | Path | None = None, **options: Any) -> Iterator[Result]:
 
 
 def _results(options: PipelineOptions) -> Iterator[Result]:
-    with (
-        Models.of(options.model, options.backend) as models,
-        closing(build_runner(options, models).results(options.max_frames)) as results,
-    ):
-        yield from results
+    with Models.of(options.model, options.backend) as models:
+        runner = build_runner(options, models)
+        with closing(runner.results(options.max_frames)) as results:
+            yield from results
+        yield from (result for result in runner.pipeline.finish() if not result.frame.is_last)
 
 
 def _own_image(frame: Array) -> Array:

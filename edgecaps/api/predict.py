@@ -8,7 +8,7 @@ from edgecaps.config.models import PredictOptions
 from edgecaps.data.dataset import Dataset, Sample
 from edgecaps.data.decode import decode
 from edgecaps.data.formats.folders import images_under
-from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.errors import PartialResult, UserError
 from edgecaps_runtime.imaging.images import read_image
 
 
@@ -24,4 +24,7 @@ def predict_files(options: PredictOptions) -> list[dict[str, Any]]:
     with Recognizer(options.model, options.backend) as recognizer:
         samples, (crops,) = decode(dataset, recognizer.shape)
         predictions = recognizer.predict(crops)
-    return [{"image": sample.name, **found._asdict()} for sample, found in zip(samples, predictions, strict=True)]
+    rows = [{"image": sample.name, **found._asdict()} for sample, found in zip(samples, predictions, strict=True)]
+    if len(rows) < len(files):
+        raise PartialResult(f"{len(files) - len(rows)} of the {len(files)} images cannot be read. Mend them.", rows)
+    return rows

@@ -11,6 +11,7 @@ from typing import Any
 import psutil
 
 from edgecaps.api.models import Models
+from edgecaps.api.protected import check_report
 from edgecaps.api.recognizer import Recognizer
 from edgecaps.api.session import open_session
 from edgecaps.config.live import OutputOptions, ProfileOptions
@@ -22,7 +23,6 @@ from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.profiling import tegrastats
 from edgecaps_runtime.profiling.latency import measure, summarize
 from edgecaps_runtime.system import board
-from edgecaps_runtime.system.files import check_writable
 from edgecaps_runtime.system.machine import usable_cores
 from edgecaps_runtime.types import Size
 
@@ -31,8 +31,7 @@ WARM_UP_FRAMES = 10
 
 def profile_models(options: ProfileOptions) -> dict[str, Any]:
     """What `edgecaps profile --json` prints."""
-    if options.report:
-        check_writable(options.report)
+    check_report(options.report)
     given = options.models or [options.model or newest_run().path]
     files = list(map(model_files, given))
     models = [recognizer for recognizer, _ in files if recognizer]

@@ -15,6 +15,7 @@ from edgecaps.training.artifacts import finish_run, validate
 from edgecaps.training.data import TrainingData, check_classes, check_head, prepare
 from edgecaps.training.defaults import FOOTAGE_FRAMES, choose_settings, without_idle_losses
 from edgecaps.training.distributed import DistributedContext, distributed_context
+from edgecaps.training.threshold import moved_threshold
 from edgecaps.training.trainer import Trainer
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.files import check_writable
@@ -37,6 +38,7 @@ class _Start:
     record: dict[str, Any] | None = None  # of the run that is resumed
     has_checkpoint: bool = False
     is_finished: bool = False
+    replaces: bool = False  # The run there stays until the new one is whole.
 
 
 def train(data: str | Path | None = None, **options: Any) -> Trained:
@@ -52,6 +54,8 @@ def train_model(options: TrainOptions) -> Trained:
         run, stored = start.run, start.record or {}
         settings = _same_settings(stored, given, run) if stored else None
         if start.is_finished:
+            if start.replaces and context.rank == 0:
+                run.take_replacement()
             log.info("%s is already finished.", run.path)
             return Trained(run.path, run.model, stored["outcome"])
         sources: dict[str, Any] = {
@@ -61,7 +65,7 @@ def train_model(options: TrainOptions) -> Trained:
             "last": options.last or stored.get("last"),
         }
         dataset, validation = _load(**sources, frames=settings.frames if settings else given.get("frames"))
-        if stored and not stored.get("splits_by_npz_groups") and Path(sources["data"]).suffix.lower() == ".npz":
+        if stored and not stored["splits_by_npz_groups"] and Path(sources["data"]).suffix.lower() == ".npz":
             dataset = replace(dataset, samples=[sample._replace(group=None) for sample in dataset.samples])
         if not stored:
             check_head(dataset, options.head)
@@ -71,7 +75,7 @@ def train_model(options: TrainOptions) -> Trained:
         data = prepare(dataset, validation, settings)
         record = sources | {
             "fingerprint": data.fingerprint(),
-            "splits_by_npz_groups": stored.get("splits_by_npz_groups", not stored),  # an older run keeps its split
+            "splits_by_npz_groups": stored.get("splits_by_npz_groups", True),  # A resumed run keeps its split.
             "classes": data.classes,
             "framing": asdict(stats.framing),
             "architecture": architecture.model_dump(),
@@ -85,21 +89,26 @@ def train_model(options: TrainOptions) -> Trained:
         elif context.rank == 0 and not (stored or options.overwrite):
             _check_unused(run)  # again: reading the data took time
         _announce(run, settings, data, context)
+        work = run.replacement if start.replaces else run
         if start.has_checkpoint:
-            trainer.resume(run)
+            trainer.resume(work)
         elif context.rank == 0:
-            run.clear()
-            run.write_record(record)
+            work.clear()
+            work.write_record(record)
         try:
-            trainer.fit(run)
+            trainer.fit(work)
             outcome = context.from_leader(validate(trainer, data) if context.rank == 0 else {})
-            objective = trainer.refitted()
+            refitted = trainer.refitted()
         except KeyboardInterrupt:
             log.warning("Stopped. Go on with: edgecaps train --resume --out %s", run.path)
             raise
         if context.rank == 0:
-            finish_run(run, objective, data, trainer.history, outcome)
-        context.from_leader(None)  # so that the run is whole when any process returns
+            if refitted:
+                outcome["threshold"] = moved_threshold(outcome["threshold"], trainer.objective, refitted, data)
+            finish_run(work, refitted or trainer.objective, data, trainer.history, outcome, is_refitted=bool(refitted))
+            if start.replaces:
+                run.take_replacement()
+        outcome = context.from_leader(outcome)  # The run is whole when any process returns.
     return Trained(run.path, run.model, outcome)
 
 
@@ -111,17 +120,22 @@ def _find_start(options: TrainOptions) -> _Start:
     check_writable(
         run.record if out or resume else run.path.with_name("new")
     )  # a new run's folder is not made before there is a run
-    if resume and run.record.exists():
-        return _Start(run, run.read_record(), run.checkpoint.exists(), run.model.exists())
+    for work in (run.replacement, run) if resume else ():
+        if work.record.exists():
+            return _Start(run, work.read_record(), work.checkpoint.exists(), work.model.exists(), work != run)
     if out and not overwrite:
         _check_unused(run)
     if resume:
         log.warning("%s holds no run to resume, so a new one starts.", run.path)
-    return _Start(run)
+    return _Start(run, replaces=bool(out) and _is_used(run))
+
+
+def _is_used(run: RunFolder) -> bool:
+    return any(file.exists() for file in run.recognizer_files)
 
 
 def _check_unused(run: RunFolder) -> None:
-    if any(file.exists() for file in (run.record, run.model, run.weights, run.calibration)):
+    if _is_used(run):
         raise UserError(f"{run.path} already holds a run. Add --resume or --overwrite, or choose another --out.")
 
 

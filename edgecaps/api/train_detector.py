@@ -20,7 +20,6 @@ from edgecaps.training.distributed import distributed_context
 from edgecaps_export.trace import trace_detector
 from edgecaps_runtime.detectors.learned.model import DetectorInfo
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.system.addresses import redact
 from edgecaps_runtime.system.files import check_writable, write_bytes
 
 log = logging.getLogger(__name__)
@@ -40,13 +39,15 @@ def train_detector_model(options: TrainDetectorOptions) -> dict[str, Any]:
         if context.size > 1:
             raise UserError("A detector trains in one process. Start it without torchrun.")
         scenes = load_scenes(options)
-        write_bytes(run.detector_examples, sheet_of(scenes.training))
+        if not run.detector.exists():  # An old detector keeps its own until the new one is whole.
+            write_bytes(run.detector_examples, sheet_of(scenes.training))
         groups, stored = load_tensors(run.detector_checkpoint) if resumes else ({}, {})
         notes: dict[str, Any] = {
             "steps": options.steps or stored.get("steps") or _steps(scenes),
             "data": _fingerprint(scenes, options),
         }
-        if stored and any(stored[name] != notes[name] for name in notes):
+        same = notes if os.path.exists(options.data) else ["steps"]  # A camera shows something else each time.
+        if stored and any(stored[name] != notes[name] for name in same):
             raise UserError(f"{run.path} began with other data or flags. Give the same, or --overwrite to start again.")
         trainer, boxes = DetectorTrainer(scenes, notes["steps"], options.seed, context), _boxes(scenes)
         log.info(
@@ -65,10 +66,12 @@ def train_detector_model(options: TrainDetectorOptions) -> dict[str, Any]:
     model = trace_detector(trainer.network.cpu(), DetectorInfo(figures["threshold"]), scenes.validation[0].pictures)
     run.clear_detector_exports()
     save_scenes(run.detector_scenes, scenes)
+    write_bytes(run.detector_examples, sheet_of(scenes.training))
     write_bytes(run.detector, model.SerializeToString())
     run.detector_checkpoint.unlink()
+    is_held_out = scenes.validation is not scenes.training
     files = {"run": str(run.path), "detector": str(run.detector), "examples": str(run.detector_examples)}
-    return files | {"self_taught": scenes.is_self_taught, "boxes": boxes} | figures
+    return files | {"self_taught": scenes.is_self_taught, "held_out": is_held_out, "boxes": boxes} | figures
 
 
 def _resumes(run: RunFolder, options: TrainDetectorOptions) -> bool:
@@ -94,11 +97,5 @@ def _steps(scenes: Scenes) -> int:
 
 
 def _fingerprint(scenes: Scenes, options: TrainDetectorOptions) -> str:
-    """A camera shows something else each time, so only its address counts."""
     boxes = np.vstack([scene.boxes for scene in scenes.training]).tobytes()
-    return (
-        hashlib.sha256(
-            boxes if os.path.isfile(options.data) or os.path.isdir(options.data) else redact(options.data).encode()
-        ).hexdigest()
-        + f" {options.seed}"
-    )
+    return f"{hashlib.sha256(boxes).hexdigest()} {options.seed}"

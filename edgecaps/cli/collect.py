@@ -1,4 +1,7 @@
-from edgecaps.cli.output import print_json
+from pathlib import Path
+from typing import Any
+
+from edgecaps.cli.output import print_json, print_result
 from edgecaps.cli.process import prepare_opencv
 from edgecaps.config.live import CollectOptions
 from edgecaps_runtime.inference.metadata import UNSORTED
@@ -9,10 +12,11 @@ def collect(options: CollectOptions) -> None:
     from edgecaps.api.collect import collect_crops
 
     prepare_opencv()
-    figures, out = collect_crops(options), options.out
-    if options.as_json:
-        print_json(figures)
-        return
+    print_result(lambda: collect_crops(options), print_json if options.as_json else _print_figures)
+
+
+def _print_figures(figures: dict[str, Any]) -> None:
+    out = Path(figures["out"])
     print(f"Saved {figures['crops']} crops in {out}")
     if sides := figures["side_pixels"]:
         print("The objects' longer side: {median} px, and from {p10} to {p90} for most".format(**sides))

@@ -51,7 +51,12 @@ def _print_written(exported: "Exported") -> None:
         print(f"Wrote {exported.model}. Its accuracy was not checked.")
         return
     _print_rows(exported.rows)
-    if not exported.held_out:
+    if exported.trained_on:
+        print(
+            f"Judged by agreement with FP32, on {exported.trained_on} crops that it was trained on. "
+            "For its accuracy on new ones, give --val DATA."
+        )
+    elif not exported.held_out:
         print("Accuracy was not checked, only the numbers: there are no held-out crops. Give some with --val DATA.")
     elif exported.rows[0].top1 is None:
         print(f"Judged by agreement, on {exported.held_out} held-out crops without labels.")

@@ -45,9 +45,7 @@ def _parameter(name: str, field: FieldInfo, flag: Flag, takes_config: bool) -> i
         if kind is bool and takes_config:  # so that a flag can overrule the config
             spelling += f"/--no-{spelling[2:]}"
         shown = kind is not bool
-        typed = typer.Option(
-            spelling, metavar=flag.metavar, help=flag.help, envvar=flag.envvar, max=flag.max, show_default=shown
-        )
+        typed = typer.Option(spelling, metavar=flag.metavar, help=flag.help, envvar=flag.envvar, show_default=shown)
     if field.is_required() and not takes_config:
         return _keyword(name, Annotated[kind, typed])
     return _keyword(name, Annotated[kind | None, typed], default)

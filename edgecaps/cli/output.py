@@ -1,11 +1,26 @@
 """Results, on standard output."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from rich import box
 from rich.console import Console
 from rich.table import Table
+
+from edgecaps_runtime.errors import PartialResult
+
+Result = TypeVar("Result")
+
+
+def print_result(job: Callable[[], Result], show: Callable[[Result], None]) -> None:
+    """A partial result is shown too, and then fails the command."""
+    try:
+        show(job())
+    except PartialResult as partial:
+        if partial.result is not None:
+            show(partial.result)
+        raise
 
 
 def print_json(value: object) -> None:

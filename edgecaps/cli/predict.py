@@ -1,4 +1,6 @@
-from edgecaps.cli.output import print_json, print_table
+from typing import Any
+
+from edgecaps.cli.output import print_json, print_result, print_table
 from edgecaps.config.models import PredictOptions
 
 
@@ -6,8 +8,8 @@ def predict(options: PredictOptions) -> None:
     """Name the likeliest class of each image."""
     from edgecaps.api.predict import predict_files
 
-    rows = predict_files(options)
-    if options.as_json:
-        print_json(rows)
-    else:
-        print_table(["image", "label", "score"], [[r["image"], r["label"], f"{r['score']:.3f}"] for r in rows], 2)
+    print_result(lambda: predict_files(options), print_json if options.as_json else _print_rows)
+
+
+def _print_rows(rows: list[dict[str, Any]]) -> None:
+    print_table(["image", "label", "score"], [[r["image"], r["label"], f"{r['score']:.3f}"] for r in rows], 2)

@@ -3,7 +3,6 @@
 import atexit
 import ctypes
 import gc
-import os
 import sys
 from contextlib import suppress
 
@@ -13,10 +12,8 @@ def prepare_opencv() -> None:
     with suppress(ImportError):
         import cv2
 
-        # OpenCV and FFmpeg print the addresses that they fail on, passwords included.
-        os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "-8"
         logging_api = cv2 if hasattr(cv2, "setLogLevel") else cv2.utils.logging
-        logging_api.setLogLevel(0)
+        logging_api.setLogLevel(0)  # OpenCV repeats, for each try, that a camera does not open.
         cv2.setNumThreads(1)  # the pipeline's operations are too short to share out, and other cores are decoding
 
 

@@ -1,4 +1,6 @@
-from edgecaps.cli.output import print_json
+from typing import Any
+
+from edgecaps.cli.output import print_json, print_result
 from edgecaps.cli.process import prepare_opencv
 from edgecaps.config.live import RunOptions
 from edgecaps.progress import console
@@ -9,15 +11,15 @@ def run(options: RunOptions) -> None:
     from edgecaps.api.run import run_live
 
     prepare_opencv()
-    summary = run_live(options)
-    if options.as_json:
-        print_json(summary)
-    else:
-        console.print("{frames} frames at {fps} a second, {dropped} dropped, {tracks} tracks".format(**summary))
-        for source in summary["sources"]:
-            for name, kinds in source["counts"].items():
-                counts = "; ".join(_described(kind, labels) for kind, labels in kinds.items() if kind != "occupancy")
-                console.print(f"{source['source']} " * (len(summary["sources"]) > 1) + f"{name}: {counts}")
+    print_result(lambda: run_live(options), print_json if options.as_json else _print_summary)
+
+
+def _print_summary(summary: dict[str, Any]) -> None:
+    console.print("{frames} frames at {fps} a second, {dropped} dropped, {tracks} tracks".format(**summary))
+    for source in summary["sources"]:
+        for name, kinds in source["counts"].items():
+            counts = "; ".join(_described(kind, labels) for kind, labels in kinds.items() if kind != "occupancy")
+            console.print(f"{source['source']} " * (len(summary["sources"]) > 1) + f"{name}: {counts}")
 
 
 def _described(kind: str, labels: dict[str, float]) -> str:

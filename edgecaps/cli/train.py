@@ -50,7 +50,7 @@ def train_detector(options: TrainDetectorOptions) -> None:
         return
     against = "its own examples, which flatters it" if figures["self_taught"] else "the truth"
     print(
-        f"Validation, against {against}: "
+        f"{'Validation' if figures['held_out'] else 'On the frames that it was trained on'}, against {against}: "
         + "F1 {f1:.3f}, recall {recall:.1%}, precision {precision:.1%}".format(**figures)
     )
     print("It learnt from {boxes} boxes: see {examples}\nWrote {detector}".format(**figures))

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
 from edgecaps.config.options import (
     MODEL_FORMS,
@@ -17,15 +17,18 @@ from edgecaps.config.options import (
     Table,
     Text,
 )
-from edgecaps.config.regions import LineOptions, RegionOptions, TypedBox, ZoneOptions
+from edgecaps.config.regions import FrameSize, LineOptions, RegionOptions, TypedBox, ZoneOptions
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.system.addresses import shown_name
 
 Region = TypeVar("Region", bound=RegionOptions)
 
+DETECTORS_WITH_MODELS = {"yolo", "learned", "face"}
 MAX_SOURCES, MAX_REGIONS = 64, 1000
 _SOURCE = (
     "A camera index, /dev/videoN, csi://N, an rtsp:// or http:// address, a GStreamer pipeline, "
-    "a video or a folder of frames. Repeat for several."
+    "a video, a folder of frames, or the name of a config's camera. Repeat for several. "
+    "Write a password as '${VARIABLE}'."
 )
 
 MaxFrames = Annotated[int | None, Field(ge=1), Flag("Stop after so many frames in all.")]
@@ -61,6 +64,7 @@ class CameraOptions(Options):
         float | None, Field(ge=0, le=1), Flag("Unknown below this score; 0 turns that off. Default: the model's.")
     ] = None
     ignore_label: Annotated[Several[Text], Flag("Never report this class.", "NAME")] = []
+    frame: FrameSize | None = None  # The picture that boxes, zones and lines were placed on. Default: the first one.
     zones: list[ZoneOptions] = []
     lines: list[LineOptions] = []
 
@@ -69,6 +73,13 @@ class CameraTable(CameraOptions, Table):
     title = "cameras"
 
     source: Text
+    name: Text | None = None  # It is shown in place of the source.
+
+    _position: int = PrivateAttr(0)
+
+    @property
+    def shown_name(self) -> str:
+        return self.name or shown_name(self.source, self._position)
 
 
 class CamerasOptions(CameraOptions, CommandOptions):
@@ -88,7 +99,9 @@ class CamerasOptions(CameraOptions, CommandOptions):
         """Every source with all its options. A flag wins over a camera's table, and that over the config's top."""
         tables = [CameraTable(source=source) for source in self.source]
         if "source" in self._flags:
-            tables = [next((own for own in self.cameras if own.source == table.source), table) for table in tables]
+            tables = [
+                next((own for own in self.cameras if table.source in (own.source, own.name)), table) for table in tables
+            ]
         else:
             tables += self.cameras
         tables = tables or [CameraTable(source=default_source)]
@@ -96,7 +109,10 @@ class CamerasOptions(CameraOptions, CommandOptions):
             raise UserError(f"{len(tables)} sources are past the limit of {MAX_SOURCES}. Start several runs.")
         if strays := [own.source for own in [*self.zones, *self.lines] if (own.source or 0) >= len(tables)]:
             raise UserError(f"A zone or a line is for source {strays[0]}, which is not there. They count from 0.")
-        return [self._completed(table, position) for position, table in enumerate(tables)]
+        names = [table.name for table in self.cameras if table.name]
+        if len(set(names)) < len(names):
+            raise UserError("Two cameras have the same name. Give each its own.")
+        return _with_models_used([self._completed(table, position) for position, table in enumerate(tables)])
 
     def _completed(self, table: CameraTable, position: int) -> CameraTable:
         inherited = {name: getattr(self, name) for name in CameraOptions.model_fields}
@@ -111,7 +127,20 @@ class CamerasOptions(CameraOptions, CommandOptions):
             raise UserError(f"A camera's zones and lines are past the limit of {MAX_REGIONS:,}. Take some out.")
         if len({region.name for region in [*zones, *lines]}) < len(zones) + len(lines):
             raise UserError("Two zones or lines of one camera have the same name. Give each its own.")
-        return table.model_copy(update=inherited | own | {"zones": zones, "lines": lines})
+        completed = table.model_copy(update=inherited | own | {"zones": zones, "lines": lines})
+        completed._position = position
+        return completed
+
+
+def _with_models_used(cameras: list[CameraTable]) -> list[CameraTable]:
+    """A detector's model at the top of a config is only for the cameras whose detector takes one."""
+    used = {camera.detector_model for camera in cameras if camera.detector in DETECTORS_WITH_MODELS}
+    return [
+        camera.model_copy(update={"detector_model": None})
+        if camera.detector not in DETECTORS_WITH_MODELS and camera.detector_model in used
+        else camera
+        for camera in cameras
+    ]
 
 
 def _regions(kind: str, shared: list[Region], own: list[Region], position: int) -> list[Region]:
@@ -135,9 +164,8 @@ class PipelineOptions(CamerasOptions):
 
 class OutputOptions(Options):
     events: Annotated[File | None, Flag("A line a frame; - is standard output.", "FILE.jsonl")] = None
-    append: Annotated[bool, Flag("Replace nothing: add to the events and tracks, and time a new recording's name.")] = (
-        False
-    )
+    append: Annotated[bool, Flag("Add to the events and tracks that exist, and time a new recording's name.")] = False
+    overwrite: Annotated[bool, Flag("Drop outputs that exist, which are otherwise renamed with their time.")] = False
     rotate_minutes: Annotated[
         float | None,
         Field(ge=0.001, le=10**6),
@@ -154,7 +182,7 @@ class OutputOptions(Options):
     show: Show = False
     serve: Annotated[Text | None, Flag("A live page, /metrics and /healthz.", "[HOST:]PORT")] = None
     token: Token = None
-    mqtt: Annotated[Text | None, Flag("mqtt://[USER:PASSWORD@]HOST[:PORT][/PREFIX]", "URL")] = None
+    mqtt: Annotated[Text | None, Flag("mqtt://[USER:${VARIABLE}@]HOST[:PORT][/PREFIX]", "URL")] = None
     home_assistant: Annotated[bool, Flag("With --mqtt: counts and readings appear there as sensors.")] = False
     save_crops: Annotated[File | None, Flag("Keep a few crops of each track.", "DIR")] = None
     max_crops_mb: MaxCropsMb = 500

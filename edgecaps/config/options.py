@@ -19,11 +19,13 @@ from pydantic import (
 from pydantic.fields import FieldInfo
 
 from edgecaps.config.file import read_config
-from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.system.addresses import is_address, redact
 
 Self = TypeVar("Self", bound="Options")
 Item = TypeVar("Item")
+
+_SECRET_KEYS = frozenset({"token", "mqtt", "source"})
 
 MODEL_FORMS = "A run folder, an .onnx or an .engine."
 DATA_FORMS = (
@@ -40,7 +42,6 @@ class Flag:
     argument: bool = False
     envvar: str | None = None
     show_default: bool = True
-    max: float | None = None  # a guard against typing mistakes, which Python callers may pass
 
 
 def _text(value: Any) -> str:
@@ -56,16 +57,17 @@ def _no_address(value: Any) -> str:
     return text
 
 
-def _shown(value: Any) -> Any:
+def _shown(value: Any, *, is_secret: bool) -> str:
+    """A table or a list may hold a password under any key, so only keys, types and numbers are shown."""
     if isinstance(value, dict):
-        return {key: "***" if key == "token" else _shown(item) for key, item in value.items()}
-    return (
-        [_shown(item) for item in value]
-        if isinstance(value, list)
-        else redact(str(value))
-        if isinstance(value, str | Path)
-        else value
-    )
+        return f"a table with {some([redact(str(key)) for key in value], 12) or 'no keys'}"
+    if isinstance(value, list | tuple) and (is_secret or not _holds_only_numbers(value)):
+        return "this list"
+    return "that" if is_secret else repr(redact(str(value)) if isinstance(value, str | Path) else value)
+
+
+def _holds_only_numbers(value: Any) -> bool:
+    return all(map(_holds_only_numbers, value)) if isinstance(value, list | tuple) else isinstance(value, int | float)
 
 
 Text = Annotated[str, PlainValidator(_text)]  # numbers and paths are text too: serve = 8080
@@ -93,6 +95,7 @@ class Options(BaseModel):
     takes_config: ClassVar[bool] = False
 
     _flags: frozenset[str] = PrivateAttr(frozenset())  # the options that were given directly, not by a config
+    _config: Path | None = PrivateAttr(None)
 
     @classmethod
     def parse(cls: type[Self], **given: Any) -> Self:
@@ -106,7 +109,7 @@ class Options(BaseModel):
             problem = error.errors()[0]
             is_stored = problem["loc"][0] in stored.keys() - given.keys()
             raise UserError(cls._message(problem, config if is_stored else None)) from None
-        options._flags = frozenset(given)
+        options._flags, options._config = frozenset(given), Path(config) if config else None
         return options
 
     @classmethod
@@ -118,7 +121,7 @@ class Options(BaseModel):
             name = key.upper() if is_argument else "--" + key.replace("_", "-")
         if problem["type"] == "missing":
             return f"{name} is missing. Add it."
-        value = "that" if problem["loc"][0] == "token" else repr(_shown(problem["input"]))
+        value = _shown(problem["input"], is_secret=not _SECRET_KEYS.isdisjoint(problem["loc"]))
         return f"{name} cannot be {value}: {_reason(problem)}."
 
     @classmethod
@@ -129,6 +132,10 @@ class Options(BaseModel):
     @classmethod
     def option_names(cls) -> list[str]:
         return [field.alias or name for name, field in cls.model_fields.items()]
+
+    @property
+    def config_file(self) -> Path | None:
+        return self._config
 
     def was_flag(self, name: str) -> bool:
         """Whether a flag or a keyword, and no config, set it to other than its default."""
@@ -167,7 +174,7 @@ def _with_known_keys(values: Mapping[str, Any], known: Collection[str], place: s
         if normal not in known:
             close = difflib.get_close_matches(normal, known, n=1)
             advice = f"Did you mean {close[0]}?" if close else f"The keys are: {', '.join(known)}."
-            raise UserError(f"{place} has the unknown key {key}. {advice}")
+            raise UserError(f"{place} has the unknown key {redact(key)}. {advice}")
         spelt[normal] = value
     return spelt
 

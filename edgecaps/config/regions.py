@@ -1,13 +1,14 @@
 """Boxes, zones and lines, as users write them."""
 
 import math
+import re
 from typing import Annotated, Any
 
 from pydantic import Field, PlainValidator, model_validator
 
 from edgecaps.config.options import Table, Text
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.types import Box
+from edgecaps_runtime.types import Box, Size
 
 MAX_COORDINATE = 1e6
 
@@ -19,8 +20,8 @@ def parse_box(given: Any) -> Box:
         x1 = y1 = x2 = y2 = math.nan
     if not (-MAX_COORDINATE < x1 <= x2 < MAX_COORDINATE and -MAX_COORDINATE < y1 <= y2 < MAX_COORDINATE):
         raise UserError(
-            f"{given} is not a box. Give its left, top, right and bottom in pixels: --box 40,60,52,76, "
-            "or in a config: box = [[40, 60, 52, 76]]"
+            f"{'A table' if isinstance(given, dict) else given} is not a box. Give its left, top, right and bottom in "
+            "pixels: --box 40,60,52,76, or in a config: box = [[40, 60, 52, 76]]"
         )
     return x1, y1, x2, y2
 
@@ -55,6 +56,19 @@ def _parse_range(given: Any) -> tuple[float, float]:
     return low, high
 
 
+def _parse_frame(given: Any) -> Size:
+    try:
+        width, height = map(
+            int, re.split("[x,\N{MULTIPLICATION SIGN}]", given.lower()) if isinstance(given, str) else given
+        )
+    except (ValueError, TypeError, OverflowError):
+        width = height = 0
+    if not (0 < width < MAX_COORDINATE and 0 < height < MAX_COORDINATE):
+        raise ValueError("a frame is the picture's width and height in pixels. Write: [640, 480]")
+    return Size(width, height)
+
+
+FrameSize = Annotated[Size, PlainValidator(_parse_frame)]
 TypedBox = Annotated[Box, PlainValidator(parse_box)]
 Point = Annotated[tuple[float, float], PlainValidator(_parse_point)]
 READING_KEYS = "digits", "decimals", "unit", "device_class", "range", "only_rises", "max_rate", "settle"
@@ -63,6 +77,7 @@ READING_KEYS = "digits", "decimals", "unit", "device_class", "range", "only_rise
 class RegionOptions(Table):
     name: Text | None = None
     source: Annotated[int | None, Field(ge=0)] = None  # the position of the one source that it is for
+    frame: FrameSize | None = None  # The size of the picture that it was drawn on.
 
 
 class LineOptions(RegionOptions):
@@ -84,7 +99,8 @@ class ZoneOptions(RegionOptions):
     box: TypedBox | None = None
     polygon: Annotated[list[tuple[float, float]], PlainValidator(_parse_polygon)] | None = None
     ignore: bool = False
-    count_only: bool = False
+    only: bool | None = None
+    count_only: bool = False  # Stored configs have this key. It says what every zone does without it.
     reading: bool = False
     digits: Annotated[int | None, Field(ge=1)] = None
     decimals: Annotated[int | None, Field(ge=0, le=30)] = None
@@ -101,8 +117,8 @@ class ZoneOptions(RegionOptions):
             raise ValueError("a zone needs either box = [x1, y1, x2, y2] or polygon = [[x, y], ...]")
         if self.ignore and self.reading:
             raise ValueError("a zone that is ignored has no reading. Take out one of the two")
-        if self.count_only and (self.ignore or self.reading):
-            raise ValueError("a zone that only counts is not ignored and has no reading. Take out one of the two")
+        if self.only and (self.ignore or self.count_only):
+            raise ValueError("a zone with only = true is watched, and nothing else is. Take out ignore or count_only")
         if self.reading_rules and not self.reading:
             raise ValueError(f"{', '.join(self.reading_rules)}: only for a zone that reads. Add: reading = true")
         return self

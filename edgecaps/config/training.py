@@ -1,6 +1,6 @@
 """The options of training."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -27,53 +27,62 @@ Count = Annotated[int, Field(ge=1, lt=2**31)]
 Amount = Annotated[float, Field(ge=0, lt=2**31)]
 
 
-def _chosen(help: str = "", metavar: str | None = None, max: float | None = None) -> Flag:
+FROM_DATA: Any = None  # The default of a setting that `choose_settings` fits to the data.
+
+
+def _chosen(help: str = "", metavar: str | None = None) -> Flag:
     """A flag whose default depends on the data or on other flags."""
-    return Flag(help, metavar, show_default=False, max=max)
+    return Flag(help, metavar, show_default=False)
 
 
 class Settings(Options):
-    """Everything that decides the weights. `choose_settings` fits those that were not given to the data.
-
-    A run folder from before a setting existed gets the default here, so that must train as those runs did.
-    """
+    """Everything that decides the weights."""
 
     vlr: Annotated[TypedSizeRange, _chosen("The objects' size: 8, WIDTHxHEIGHT, or a range such as 8-16.", "SIZE")] = (
-        SizeRange.parse(8)
+        FROM_DATA
     )
-    hr: Annotated[TypedSize, _chosen("The size of the images that direct training.", "SIZE")] = Size(32, 32)
-    channels: Literal[1, 3] = 3
-    aspect: Annotated[float | None, Field(gt=0)] = None  # the objects' width / height, which a range of sizes keeps
-    smallest_share: Annotated[float, Field(gt=0, lt=1)] = 0.6  # of each batch, with a range of sizes
+    hr: Annotated[TypedSize, _chosen("The size of the images that direct training.", "SIZE")] = FROM_DATA
+    channels: Literal[1, 3] = FROM_DATA
+    aspect: Annotated[float | None, Field(gt=0)] = FROM_DATA  # the objects' width / height, which a range keeps
+    smallest_share: Annotated[float, Field(gt=0, lt=1)] = FROM_DATA  # of each batch, with a range of sizes
     frames: Annotated[
         int, Field(ge=1, le=8), _chosen("For footage: so many frames, 1/15 s apart, are one input. Default: 4.", "N")
-    ] = 1
-    keep_contrast: Annotated[bool, _chosen("Do not amplify faint crops. Default: on for footage.")] = False
+    ] = FROM_DATA
+    keep_contrast: Annotated[bool, _chosen("Do not amplify faint crops. Default: on for footage.")] = FROM_DATA
     head: Annotated[Head, AnyCase, Flag("arcface can enroll; linear is a plain CNN.")] = "routing"
     preset: Annotated[PresetName, AnyCase, Flag("nano is smaller and faster; the others are the papers'.")] = "edge"
-    epochs: Annotated[Count, _chosen()] = 100
+    epochs: Annotated[Count, _chosen()] = FROM_DATA
     refit: Annotated[
         bool, _chosen("At last, learn from the validation images too. Default: on for footage and an .npz's groups.")
-    ] = False
-    batch_size: Annotated[Count, Field(ge=2), _chosen()] = 128
+    ] = FROM_DATA
+    batch_size: Annotated[Count, Field(ge=2), _chosen()] = FROM_DATA
     learning_rate: Annotated[Amount, _chosen()] = 3e-3
     seed: Annotated[int, Field(ge=0, lt=2**31), Flag()] = 0
-    flip: Annotated[bool, _chosen("Mirror images: for faces, not digits. Default: on only for footage.")] = False
-    recolor: Annotated[bool, _chosen("Invert and swap colours. Default: judged from DATA.")] = False
-    jitter: Annotated[Amount, _chosen("Scales turns, shifts and zooms: 1, or 0.6 with --flip.", max=3)] = 1.0
-    wear: Annotated[Amount, _chosen("Scales the codec artefacts put on VLR crops: 1 in colour, 0 in grey.", max=2)] = (
-        1.0
-    )
+    flip: Annotated[bool, _chosen("Mirror images: for faces and vehicles, not for digits or directions.")] = False
+    recolor: Annotated[bool, _chosen("Invert and swap colours. Default: judged from DATA.")] = FROM_DATA
+    jitter: Annotated[
+        float, Field(ge=0, le=3), _chosen("Scales turns, shifts and zooms: 1, or 0.6 with --flip or footage.")
+    ] = FROM_DATA
+    wear: Annotated[
+        float, Field(ge=0, le=2), _chosen("Scales the codec artefacts put on VLR crops: 1 in colour, 0 in grey.")
+    ] = FROM_DATA
     inputs: Annotated[
         Literal["both", "vlr", "hr"], AnyCase, _chosen("Which resolutions the network is trained on.")
-    ] = "both"
+    ] = FROM_DATA
     direction: Annotated[Literal["scaled", "paper"], AnyCase, _chosen("The form of the direction losses.")] = "scaled"
     anchor_weight: Annotated[Amount, _chosen("Of the HR-anchor loss; 0 turns it off.")] = 0.1
     reconstruction_weight: Annotated[Amount, _chosen("Of targeted reconstruction; 0 turns it off.")] = 0.1
     pair_weight: Annotated[Amount, _chosen("Of the pull towards the same image's HR capsules.")] = 0.5
-    routing_iterations: Annotated[Count, _chosen("Default: 3, or 2 on nano.", max=20)] = 3
+    routing_iterations: Annotated[int, Field(ge=1, le=20), _chosen("Default: 3, or 2 on nano.")] = 3
     arcface_scale: Annotated[Amount, _chosen("ArcFace's s.")] = 16.0
-    arcface_margin: Annotated[Amount, _chosen("ArcFace's m, in radians.", max=1.5)] = 0.2
+    arcface_margin: Annotated[float, Field(ge=0, le=1.5), _chosen("ArcFace's m, in radians.")] = 0.2
+
+    @classmethod
+    def from_record(cls, stored: dict[str, Any]) -> "Settings":
+        """As a run was trained, even where that is past a limit on what may be asked for."""
+        values = {name: stored[name] for name in cls.model_fields}
+        sizes: dict[str, Any] = {"vlr": SizeRange.parse(values["vlr"]), "hr": Size.parse(values["hr"])}
+        return cls.model_construct(**values | sizes)
 
     @property
     def recipe(self) -> Preset:
@@ -120,7 +129,7 @@ class TrainOptions(Settings, CommandOptions):
     last: Last = None
     device: Annotated[Text | None, Flag("cpu, cuda or cuda:N. Default: CUDA if there is one.")] = None
     resume: Annotated[bool, Flag("Go on with --out, or the newest unfinished run.")] = False
-    overwrite: Annotated[bool, Flag("Replace the run in --out.")] = False
+    overwrite: Annotated[bool, Flag("Replace the run in --out, once the new one is whole.")] = False
 
     def given_settings(self) -> dict[str, object]:
         return {name: value for name, value in self.given().items() if name in Settings.model_fields}

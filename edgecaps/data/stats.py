@@ -1,19 +1,17 @@
 """What a sample of the images says about how to train on them and how to frame them at the camera."""
 
-import re
 from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 
-from edgecaps.data.dataset import Dataset, classes_of
+from edgecaps.data.dataset import Dataset
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.framing import INK_LEVEL, Framing
 from edgecaps_runtime.imaging.images import DamagedImage, shrink, size_of
 from edgecaps_runtime.types import Array, Shape, Size
 
 SAMPLED = 400
-_HANDED = re.compile(r"(?i)\d|^.$|left|right|east|west|wise|bound|(^|[\W_])(in|out|up|down|l|r)($|[\W_])")
 _THUMBNAIL = Shape(3, 32, 32)
 
 
@@ -24,7 +22,6 @@ class DatasetStats:
     framing: Framing
     either_polarity: bool  # the same class comes both light on dark and dark on light, as house numbers do
     box_sides: tuple[float, float] | None = None  # of footage: the longer side of most of its crops lies between these
-    either_side: bool = False  # by its name, no class is what a mirror could turn into another
     has_large_groups: bool = False  # so validation takes whole clips, days or devices away from training
 
 
@@ -48,7 +45,6 @@ def dataset_stats(dataset: Dataset) -> DatasetStats:
         dataset.framing or _framing(grey, np.array(sizes)),
         _either_polarity(grey, np.array(labels)),
         tuple(np.percentile(np.max(sizes, axis=1), [5, 90])) if dataset.is_footage else None,
-        not any(_HANDED.search(name) for name in classes_of(sample.label for sample in dataset.samples)),
         dataset.is_footage or (dataset.name.lower().endswith(".npz") and dataset.samples[0].group is not None),
     )
 

@@ -14,6 +14,7 @@ from edgecaps_runtime.types import Array, TrackedObject
 
 MATCH_IOU = 0.3  # not the usual 0.5, since one pixel is a sixth of a far walker's width
 LOOSE_AREA = 9  # times the true box's, past which a box is not that object's wherever its centre is
+IGNORED_SHARE = 0.5  # VisDrone too passes over a box that has this share of its area in ignored regions.
 _SAME_AS_BEFORE = 1000
 
 
@@ -46,7 +47,9 @@ class ClipScorer:
         similarity = _similarity(truth, objects, self.loose)
         similarity *= similarity >= MATCH_IOU
         counts = np.array([true.counts for true in truth], bool)
-        is_judged = similarity[counts].any(axis=0) | ~similarity[~counts].any(axis=0)
+        is_judged = similarity[counts].any(axis=0) | ~(
+            similarity[~counts].any(axis=0) | _are_in_ignored_regions(truth, objects)
+        )
         truth, similarity = [true for true in truth if true.counts], similarity[counts][:, is_judged]
         objects = [found for found, judged in zip(objects, is_judged, strict=True) if judged]
         matches = _assigned(similarity)
@@ -111,6 +114,14 @@ def figures_of(totals: Counter[str], has_ids: bool) -> dict[str, Any]:
     }
     idf1 = 2 * totals["id_matched"] / max(true + found, 1)
     return figures | ({"idf1": idf1, "switches": totals["switches"], "objects": totals["objects"]} if has_ids else {})
+
+
+def _are_in_ignored_regions(truth: Sequence[TrueBox], objects: Sequence[TrackedObject]) -> Array:
+    """A box that does not count may be a whole far lane, which no object in it overlaps enough to match."""
+    regions = np.array([true.box for true in truth if not true.counts], float).reshape(-1, 1, 4)
+    found = np.array([one.box for one in objects], float).reshape(-1, 4)
+    sides = np.minimum(regions[..., 2:], found[:, 2:]) - np.maximum(regions[..., :2], found[:, :2])
+    return np.asarray(sides.clip(0).prod(axis=2).sum(axis=0) >= IGNORED_SHARE * areas(found))
 
 
 def _similarity(truth: Sequence[TrueBox], objects: Sequence[TrackedObject], loose: bool) -> Array:

@@ -18,16 +18,20 @@ def choose_settings(given: dict[str, Any], stats: DatasetStats, images: int) -> 
     given = _footage_defaults(stats) | given if stats.box_sides else given
     asked = Settings(**given)
     preset, (vlr, hr) = asked.recipe, _sizes(asked, stats)
+    is_aligned = asked.flip or stats.box_sides  # Faces come well aligned, and so do boxes.
     chosen: dict[str, Any] = {
         "vlr": vlr,
         "hr": hr,
         "channels": stats.channels,
         "aspect": stats.framing.aspect,
+        "smallest_share": 0.6,
+        "frames": 1,
+        "keep_contrast": False,
         "epochs": max(_epochs(images) // 3, 10) if stats.box_sides else _epochs(images),  # frames repeat one another
         "refit": stats.has_large_groups,
         "batch_size": _batch_size(preset, hr, images),
         "recolor": preset.full_augmentation and stats.either_polarity,
-        "jitter": 0.6 if preset.full_augmentation and asked.flip else 1.0,  # faces come well aligned
+        "jitter": 0.6 if preset.full_augmentation and is_aligned else 1.0,
         "wear": float(preset.full_augmentation and stats.channels == 3),  # colour suffers most in video
         "inputs": "vlr" if asked.head == "linear" else "both",
     }
@@ -47,7 +51,6 @@ def _footage_defaults(stats: DatasetStats) -> dict[str, Any]:
         "smallest_share": 0.1,
         "frames": FOOTAGE_FRAMES,
         "keep_contrast": True,
-        "flip": stats.either_side,
     }
 
 
@@ -65,7 +68,7 @@ def without_idle_losses(settings: Settings) -> Settings:
 
 def _sizes(asked: Settings, stats: DatasetStats) -> tuple[SizeRange, Size]:
     given, native = asked.given(), stats.size
-    vlr = given.get("vlr", SizeRange.parse(8 if max(native) < 48 else 16))
+    vlr = given.get("vlr") or _default_vlr(native, given.get("hr"))
     largest = vlr.largest
     if asked.recipe.works_at_hr:
         hr = given.get("hr", Size(*(max(min(n, 128), v, 20) for n, v in zip(native, largest, strict=True))))
@@ -77,6 +80,12 @@ def _sizes(asked: Settings, stats: DatasetStats) -> tuple[SizeRange, Size]:
     if asked.recipe.works_at_hr and min(hr) < PAPER_SMALLEST_SIDE:
         raise UserError(f"--preset {asked.preset} needs an --hr of at least {PAPER_SMALLEST_SIDE}, not {hr}.")
     return vlr, hr
+
+
+def _default_vlr(native: Size, hr: Size | None) -> SizeRange:
+    """A model of one size would throw away what objects of more than 8 pixels show."""
+    largest = max(min(16, max(native), *(hr or ())), 8)
+    return SizeRange.parse(f"{8 if max(native) < 48 else largest}-{largest}")
 
 
 def _batch_size(preset: Preset, hr: Size, images: int) -> int:

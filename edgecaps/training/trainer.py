@@ -91,11 +91,11 @@ class Trainer:
                     saved_at = time.monotonic()
         self.objective.load_state_dict(self._best)
 
-    def refitted(self) -> Objective:
-        """Trained further, with the images that were set aside. It saves nothing, so a resume repeats it."""
+    def refitted(self) -> Objective | None:
+        """A copy that also learns from the images that were set aside. It saves nothing, so a resume repeats it."""
         data, settings = self._data, self._settings
         if not settings.refit or len(data.training) == len(data.hr):
-            return self.objective
+            return None
         epochs = math.ceil(REFIT_SHARE * settings.epochs)
         log.info("Refitting on all %d images. The figures of validation are from before this.", len(data.hr))
         everything = replace(data, training=np.arange(len(data.hr)), validation=None)

@@ -47,7 +47,7 @@ def warn_of_weak_classes(figures: dict[str, Any], data: TrainingData, *, flips: 
             "These classes mostly fail in validation: %s. Check their labels and add examples; "
             "eval --report shows what they are taken for.%s",
             some([f"{row['label']} ({row['top1']:.0%})" for row in failing]),
-            " If one is another's mirror image, add --no-flip." * flips,
+            " If one is another's mirror image, leave out --flip." * flips,
         )
     pairs = np.unique(np.column_stack([data.targets(data.vlr), data.groups])[data.training], axis=0)
     groups = Counter(pairs[:, 0].tolist())

@@ -1,5 +1,6 @@
 """The stages of the pipeline for one camera. Each takes the value that the stage before it returned."""
 
+import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -9,6 +10,7 @@ import numpy as np
 
 from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.detectors import Detector, View
+from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.imaging.boxes import NO_BOXES, clipped
 from edgecaps_runtime.imaging.cropping import MIN_SIDE
 from edgecaps_runtime.imaging.history import FrameHistory
@@ -20,7 +22,9 @@ from edgecaps_runtime.tracking.labels import LabelPolicy
 from edgecaps_runtime.tracking.roles import foreground_boxes, stale_boxes
 from edgecaps_runtime.tracking.table import boxes_of
 from edgecaps_runtime.tracking.tracker import Tracker
-from edgecaps_runtime.types import Array, BoxTraits, Detections, Frame, Result
+from edgecaps_runtime.types import Array, BoxTraits, Detections, Frame, Result, Size, Trouble
+
+log = logging.getLogger(__name__)
 
 OUTAGE = 3.0  # After a gap of more seconds, what is in view is no longer what was.
 TICK = 2**-12  # Sums of these seconds are exact, so the last digits of a caller's times change nothing.
@@ -33,7 +37,8 @@ class CameraSetup:
     detector: Detector
     labels: LabelPolicy = field(default_factory=LabelPolicy)
     regions: Regions = field(default_factory=Regions)
-    size_range: tuple[float, float] = (0, math.inf)  # of a box's longer side
+    size_range: tuple[float, float] = (0, math.inf)  # of a box's longer side, in the first frame
+    name: str | None = None  # the one that the user gave it
 
 
 class Detected(NamedTuple):
@@ -47,6 +52,8 @@ class Camera:
     def __init__(self, setup: CameraSetup, ids: Iterator[int], frames: int = 1) -> None:
         self._setup, self._history, self._tracker = setup, FrameHistory(frames), Tracker(ids)
         self._reporter = Reporter(setup.regions, setup.labels)
+        self._regions, self._size_range = setup.regions, setup.size_range
+        self._first_size: Size | None = None
         self._scene: Scene | None = None
         self._frame: Frame | None = None
         self._time, self._interval = 0.0, math.inf  # This clock never runs backwards, whatever the frames say.
@@ -79,13 +86,16 @@ class Camera:
         return self._reporter.plan(frame, self._time, tracks, traits, self._history.latest(), detections.trouble)
 
     def report(self, tracked: Tracked, classified: Classified | None) -> Result:
-        return self._reporter.report(tracked, classified)
+        result = self._reporter.report(tracked, classified)
+        return result.closed_by(closing) if tracked.frame.is_last and (closing := self.finish()) else result
 
     def finish(self) -> Result | None:
         self._tracker.end_all()
         return self._reporter.finish(self._frame, self._time) if self._frame else None
 
     def _advance(self, frame: Frame) -> None:
+        if not self._frame or self._frame.image.shape != frame.image.shape:
+            self._fit_to(frame)
         last, self._frame = self._frame, frame
         if last:
             interval = (round(frame.time / TICK) - round(last.time / TICK)) * TICK
@@ -96,11 +106,27 @@ class Camera:
             self._interval = max(interval, 0)
             self._time += self._interval
 
+    def _fit_to(self, frame: Frame) -> None:
+        size, camera = size_of(frame.image), frame.source_name or "The camera"
+        first = self._first_size = self._first_size or size
+        self._regions, scale = self._setup.regions.fitted(size, first), max(size) / max(first)
+        if outside := self._regions.outside(size):
+            raise UserError(
+                f"{camera} gives {size}, and these lie wholly outside that: {some(outside)}. Move them or, if they "
+                "were drawn on a picture of another size, give each that: frame = [WIDTH, HEIGHT]"
+            )
+        self._size_range = scale * self._setup.size_range[0], scale * self._setup.size_range[1]
+        self._reporter.place(self._regions, first)
+        if self._frame:
+            log.info("%s now gives %s. Its lines, zones and boxes are scaled to that.", camera, size)
+
     def _wanted(self, found: Detections, image: Array) -> Detections:
         """Clipped to the frame, and without those outside the zones or the range of sizes."""
-        limits = *size_of(image), MIN_SIDE, *self._setup.size_range
+        limits = *size_of(image), MIN_SIDE, *self._size_range
         boxes, is_wanted = clipped(np.ascontiguousarray(found.boxes, float), *limits)
-        if self._setup.regions.zones:
-            is_wanted &= np.array([self._setup.regions.watches(box) for box in boxes.tolist()], bool)
-        rows = is_wanted.nonzero()[0][:MAX_BOXES]
-        return Detections(boxes.take(rows, axis=0), np.asarray(found.scores, float)[rows], found.ghosts, found.trouble)
+        if self._regions.zones:
+            is_wanted &= np.array([self._regions.follows(box) for box in boxes.tolist()], bool)
+        rows, scores, trouble = is_wanted.nonzero()[0], np.asarray(found.scores, float), found.trouble
+        if len(rows) > MAX_BOXES:
+            rows, trouble = rows[np.argsort(-scores[rows], kind="stable")[:MAX_BOXES]], trouble or Trouble.CROWDED
+        return Detections(boxes.take(rows, axis=0), scores[rows], found.ghosts, trouble)

@@ -51,7 +51,10 @@ class Pipeline:
         if not self.recognizer or not any(own.due for own in tracked):
             return [None] * len(tracked)
         framing, shape = self.recognizer.info.framing, self.recognizer.shape.one_frame
-        stacks = [np.hstack([crops(image, own.boxes, framing, shape) for image in own.images]) for own in tracked]
+        stacks = []
+        for own in tracked:
+            fitted = framing.for_pixels(own.frame.pixel_aspect)
+            stacks.append(np.hstack([crops(image, own.boxes, fitted, shape) for image in own.images]))
         on_stage("crop")
         scores = self.recognizer.scores(np.concatenate(stacks))
         on_stage("classify")

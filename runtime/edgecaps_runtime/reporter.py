@@ -12,7 +12,7 @@ from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.tracking.labels import LabelPolicy, ScoreSmoother
 from edgecaps_runtime.tracking.lifecycle import Lifecycle
 from edgecaps_runtime.tracking.roles import Confirmed, confirmed, is_shown
-from edgecaps_runtime.types import Array, Box, BoxTraits, Frame, Result, TrackedObject, Trouble
+from edgecaps_runtime.types import Array, Box, BoxTraits, Frame, Result, Size, TrackedObject, Trouble
 
 
 class Tracked(NamedTuple):
@@ -35,10 +35,17 @@ class Classified(NamedTuple):
 
 class Reporter:
     def __init__(self, regions: Regions, labels: LabelPolicy) -> None:
-        self._zones, self._labels = regions.zones, labels
+        self._regions, self._labels, self._first_size = regions, labels, Size(0, 0)
         self._lifecycle, self._counting = Lifecycle(), Counting(regions)
-        self._readers = [Reader(zone, zone.reading, labels) for zone in self._zones if zone.reading]
+        self._readers = [Reader(zone, zone.reading, labels) for zone in regions.zones if zone.reading]
         self._votes: dict[int, ScoreSmoother] = {}  # of each live track
+
+    def place(self, regions: Regions, first_size: Size) -> None:
+        """Takes the zones and lines as they are fitted to the picture's size."""
+        self._regions, self._first_size = regions, first_size
+        self._counting.place(regions)
+        for reader, zone in zip(self._readers, (zone for zone in regions.zones if zone.reading), strict=True):
+            reader.zone = zone
 
     def plan(
         self, frame: Frame, time: float, table: Array, traits: BoxTraits, images: list[Array], trouble: Trouble | None
@@ -91,16 +98,22 @@ class Reporter:
         ended = [track_id for track_id in self._votes if track_id not in live]
         for track_id in ended:
             del self._votes[track_id]
+        shown = [found for found in objects if self._regions.shows(found.box)]
+        counts, final_counts, crossings, finished = self._counting.update(objects, ended, frame.time)
+        finished = [track for track in finished if track.track in self._lifecycle.latest or track.zones]
         return Result(
             frame,
-            objects,
-            self._lifecycle.changes(objects, ended),
-            {reader.zone.name: reader.first_guess or reader.settled.text for reader in self._readers},
+            shown,
+            self._lifecycle.changes(shown, ended),
+            {reader.zone.name: reader.settled.text for reader in self._readers},
             closing,
             {reader.zone.name: reader.settled.value for reader in self._readers},
-            frozenset(reader.zone.name for reader in self._readers if reader.first_guess),
-            *self._counting.update(objects, ended, frame.time),
+            counts,
+            final_counts,
+            crossings,
+            finished,
             trouble,
+            self._first_size,
         )
 
     def _described(self, track: Confirmed, box: Box, tracked: Tracked) -> TrackedObject:
@@ -115,5 +128,6 @@ class Reporter:
             previous_box=before.box if before else None,
             inner_box=trim(box, tracked.rim),
             crop=votes.crop,
-            zones=tuple(zone.name for zone in self._zones if zone.holds(box)),
+            zones=tuple(zone.name for zone in self._regions.zones if zone.holds(box)),
+            origin=None if before else (track.start, tracked.time - track.began),
         )

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing
+from dataclasses import replace
 
 from edgecaps_runtime.pipeline import Pipeline
 from edgecaps_runtime.profiling.stats import Stats
@@ -40,6 +41,8 @@ class Runner:
                     continue
                 watch = _Stopwatch()
                 wanted = frames[: max_frames - self.stats.frames] if max_frames else frames
+                if max_frames and self.stats.frames + len(wanted) == max_frames:
+                    wanted = [replace(frame, is_last=True) for frame in wanted]
                 results = self.pipeline.process(wanted, on_stage=watch.lap)
                 for result in results:
                     troubles.note(result)

@@ -21,6 +21,10 @@ ADVICE = {
         "The picture changes so much from frame to frame that objects are missed. Look at it for noise, flicker or a "
         "loose mount, and lower the camera's gain or fix its exposure."
     ),
+    Trouble.CROWDED: (
+        "A frame has over 2,000 boxes, and only the surest of them are followed. Lower --sensitivity, raise "
+        "--min-size, or add a zone with only = true."
+    ),
 }
 
 

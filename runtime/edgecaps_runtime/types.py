@@ -1,7 +1,7 @@
 """What passes between the stages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from enum import Enum
 from typing import Any, Literal, NamedTuple
@@ -79,13 +79,15 @@ class Frame:
     index: int = 0  # counts dropped and damaged frames too
     source: int = 0  # the position of its source on the command line
     source_name: str = ""
-    # The rest is for sinks and statistics; the pipeline reads none of it.
+    # These six are for sinks and statistics; the pipeline reads none of them.
     fps: float = DEFAULT_FPS
     captured: float = 0.0  # time.monotonic()
     clock: float = 0.0  # time.time()
     decode_seconds: float = 0.0
     live: bool = False
     wait_seconds: float = 0.0
+    pixel_aspect: float = 1.0  # A pixel's width / height. Boxes are in stored pixels, and only crops are made square.
+    is_last: bool = False  # No frame follows, so its result also ends the tracks.
 
 
 class Trouble(str, Enum):
@@ -94,6 +96,7 @@ class Trouble(str, Enum):
     PANNING = "panning"
     WEATHER = "weather"
     UNREADABLE = "unreadable"
+    CROWDED = "crowded"
 
 
 @dataclass(frozen=True)
@@ -143,6 +146,7 @@ class TrackedObject(NamedTuple):
     inner_box: Box  # to a fraction of a pixel, and without its rim: what crops are cut from
     crop: Array | None  # what the model last saw of it
     zones: tuple[str, ...] = ()  # those that hold its centre
+    origin: tuple[Box, float] | None = None  # In its first report: where it was first seen, and how long ago.
 
     def to_json(self) -> dict[str, Any]:
         score = round(self.score, 3)
@@ -179,16 +183,29 @@ class Result:
     readings: dict[str, str | None]
     closing: bool = False  # not a new frame: it only ends the tracks that were left when the run stopped
     values: dict[str, float | None] = field(default_factory=dict)
-    unsettled: frozenset[str] = frozenset()  # the zones whose reading is only a first guess
     counts: Counts = field(default_factory=dict)
     final_counts: Counts = field(default_factory=dict)  # the part whose labels are final, so that none of it ever falls
     crossings: list[Crossing] = field(default_factory=list)
     finished: list[TrackSummary] = field(default_factory=list)
     trouble: Trouble | None = None
+    first_size: Size | None = None  # That of the camera's first frame, on which zones and lines are taken to be drawn.
 
-    @property
-    def settled_readings(self) -> dict[str, str | None]:
-        return {zone: None if zone in self.unsettled else text for zone, text in self.readings.items()}
+    def closed_by(self, closing: "Result") -> "Result":
+        """This frame's result, with what the end of its tracks adds. Its zones still hold its objects."""
+        counts = {
+            name: kinds | {kind: now for kind, now in self.counts[name].items() if kind == "occupancy"}
+            for name, kinds in closing.counts.items()
+        }
+        return replace(
+            closing,
+            objects=self.objects,
+            changes=self.changes + closing.changes,
+            closing=False,
+            counts=counts,
+            crossings=self.crossings + closing.crossings,
+            finished=self.finished + closing.finished,
+            trouble=self.trouble,
+        )
 
     def header(self) -> dict[str, Any]:
         return {
@@ -204,6 +221,8 @@ class Result:
             event |= {"readings": self.readings, "values": self.values}
         if self.counts:
             event |= {"counts": self.counts, "crossings": [crossing._asdict() for crossing in self.crossings]}
+        if self.closing:
+            event["closing"] = True
         if self.trouble:
             event["trouble"] = self.trouble.value
         return event

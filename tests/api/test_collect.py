@@ -67,5 +67,6 @@ def test_a_failed_collect_blocks_no_retry_and_the_shipped_config_is_taken(cli, t
 
 
 def test_a_detector_model_that_is_not_used_is_named(cli, film):
-    outcome = cli("collect", "--source", film.path, "--out", "c", "--detector-model", "a.onnx", "--max-frames", 1)
-    assert "--detector-model is not used by --detector motion" in outcome.err
+    command = "collect", "--source", film.path, "--out", "c", "--detector-model", "a.onnx", "--max-frames", 1
+    assert "--detector yolo" in cli.error(*command)
+    assert "--detector-model is not used by --detector motion" in cli(*command, "--detector", "motion").err

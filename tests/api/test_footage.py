@@ -92,9 +92,9 @@ def test_the_tracks_that_run_writes_are_truth_that_it_meets(cli, trained, film, 
 def test_train_and_calibrate_take_footage(cli):
     trained = cli.json("train", SKY, "--epochs", 2, "--last", 100, "--background", "sky", "--out", "run")
     assert json.loads(Path("run/run.json").read_text())["classes"] == ["airplane", "bird", "drone", "helicopter", "sky"]
-    assert cli.json(
-        "export", "run", "--precision", "fp16", "--max-drop", 100, *["--trt"] * bool(find_spec("tensorrt_rtx"))
-    )["held_out"]
+    trt = ["--trt"] * bool(find_spec("tensorrt_rtx"))
+    assert cli.json("export", "run", "--precision", "fp16", *trt)["gate"][-1]["agreement"] > 0.95
+    assert not json.loads(Path("run/run.json").read_text())["settings"]["flip"]  # A class may be a direction.
     assert trained["val_count"] >= 50
     assert edgecaps.Recognizer("run").info.framing.aspect == 1
     assert cli.json("calibrate", "run", SKY, "--out", "set.npz", "--last", 10)["count"] == 50  # one clip has two birds

@@ -110,5 +110,20 @@ def test_cameras_differ_in_a_config_and_flags_win(cli, trained):
     assert labels("--threshold", 0)["c.png"] == (["4"], None)
     assert {source: readings for source, (_, readings) in labels("--source", "b.png").items()} == {"b.png": meter}
     with edgecaps.Pipeline(trained, config="c.toml") as pipeline:
-        assert [pipeline.process(page, 0, camera=number).readings for number in range(3)] == [{}, meter, {}]
+        assert [pipeline.process(page, 0, camera=n).readings for n in range(3)] == [{}, {"meter": None}, {}]
+        assert [result.readings for result in pipeline.finish()] == [{}, meter, {}]
     assert cli.json("collect", "--config", "c.toml", "--out", "crops")["crops"] == 4
+
+
+def test_a_cameras_name_stands_for_it(cli, trained, monkeypatch):
+    save_image(Path("secret.png"), picture())
+    monkeypatch.setenv("YARD", "secret.png")
+    Path("c.toml").write_text('[[cameras]]\nsource = "0"\n[[cameras]]\nname = "yard"\nsource = "${YARD}"')
+    assert cli.json("run", trained, "--config", "c.toml", "--source", "yard")["sources"][0]["source"] == "yard"
+
+
+def test_past_the_limit_on_boxes_the_result_says_so(trained):
+    boxes = [(x, y, x + 4, y + 4) for x in range(0, 320, 5) for y in range(0, 240, 5)]
+    with edgecaps.Pipeline(trained) as pipeline:
+        result = pipeline.process(picture(), 0, boxes)
+    assert (len(result.objects), result.to_json()["trouble"]) == (2000, "crowded")

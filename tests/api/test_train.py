@@ -29,6 +29,22 @@ def test_a_run_is_never_overwritten_silently(cli, run):
     assert not (run / "model.int8.onnx").exists()
 
 
+def test_the_old_run_stays_until_the_one_that_replaces_it_is_whole(cli, run, monkeypatch):
+    def interrupt(trainer):
+        raise KeyboardInterrupt
+
+    before = {file.name: file.read_bytes() for file in run.iterdir()}
+    command = "train", save_digits("data.npz"), "--epochs", 1, "--out", run, "--overwrite"
+    assert "diverged" in cli.error(*command, "--learning-rate", 2e9)
+    with monkeypatch.context() as patch:
+        patch.setattr("edgecaps.training.trainer.Trainer.refitted", interrupt)
+        assert "--resume" in cli.error(*command)
+    assert {file.name: file.read_bytes() for file in run.iterdir() if file.is_file()} == before
+    assert "Resuming after epoch 1" in cli("train", "--resume", "--out", run).err
+    assert {file.name for file in run.iterdir()} == before.keys()
+    assert weights(run) != before["weights.safetensors"]
+
+
 def test_a_run_works_after_it_is_moved_and_its_data_is_gone(cli):
     folder = cli.json("train", save_digits("data.npz"), "--epochs", 2)["run"]
     assert "newest run" in cli("export").err
@@ -141,7 +157,12 @@ def test_a_group_that_was_held_out_is_learnt_at_last_but_validation_is_from_befo
     groups = np.arange(len(labels)) % 3
     images[groups == 2] = images[groups == 2][:, ::-1]  # one device is mounted upside down
     np.savez("d.npz", images=images, labels=labels, groups=groups)
-    flags = "d.npz", "--epochs", 16, "--batch-size", 64
+    flags = "d.npz", "--epochs", 16, "--batch-size", 64, "--vlr", 8, "--preset", "nano"
     plain, refitted = cli.json("train", *flags, "--no-refit", "--out", "a"), cli.json("train", *flags, "--out", "b")
     assert refitted["val_top1"] == plain["val_top1"] < 0.6
     assert cli.json("eval", "b", "d.npz")["top1"] > cli.json("eval", "a", "d.npz")["top1"] + 0.05
+    assert refitted["threshold"] != plain["threshold"]
+    assert cli.json("export", "a", "--precision", "fp16")["gate"][0]["top1"] < 0.6
+    exported = cli.json("export", "b", "--precision", "fp16")
+    assert (exported["held_out"], exported["gate"][0]["top1"]) == (0, None)
+    assert "crops that it was trained on" in cli("export", "b", "--precision", "fp16").out

@@ -58,6 +58,12 @@ def test_a_training_config(cli):
         ("[[cameras]]\ndetector = 'face'", "cameras 1 source in c.toml is missing"),
         ("[[cameras]]\nsource = 'a'\nevents = 'e'", "flags go above"),
         ("[cameras]\nsource = 'rtsp://me:secret@camera/'", "[[cameras]]"),
+        ("[mqtt]\nhost = 'a'\npassword = 'secret'", "a table with host, password"),
+        ("mqtt = ['me', 'secret']", "one value"),
+        ("[serve]\nkey = 'secret'", "one value"),
+        ("[[cameras]]\nsource = {password = 'secret'}", "one value"),
+        ("[[lines]]\nfrom = [1, 2]\nto = [3, 4]\nframe = 640", "width and height"),
+        ("[[zones]]\nbox = [1, 2, 3, 4]\nonly = true\nignore = true", "Take out"),
         ("box = [1, 2, 3, 4]", "box = [["),
     ],
 )
@@ -71,3 +77,8 @@ def test_a_wrong_config_names_the_fix(cli, text, cause):
 def test_the_example_config_works(cli, trained, film):
     example = Path(__file__).parents[2] / "runtime/deploy/edgecaps.toml"
     assert cli.json("run", trained, "--config", example, "--source", film.path, "--serve", 0)["frames"] == 130
+
+
+def test_a_limit_holds_for_a_key_as_for_its_flag(cli):
+    Path("c.toml").write_text("jitter = 30")
+    assert "less than or equal to 3" in cli.error("train", "--config", "c.toml")

@@ -58,5 +58,5 @@ def test_a_source_that_no_route_opens_is_a_problem(cli, monkeypatch):
     dead = f"rtsp://me:s3cret@127.0.0.1:{free_port()}/yard"
     outcome = cli.attempt("doctor", "--source", SKY / "ir_drone_040.mp4", "--source", dead, "--source", "typo.mp4")
     assert outcome.code == 1
-    assert all(text in outcome.out for text in ("a frame of 320x256", "it did not open", "typo.mp4 does not exist"))
+    assert all(text in outcome.out for text in ("a frame of 320x256", "connection refused", "typo.mp4 does not exist"))
     assert "s3cret" not in outcome.out + outcome.err

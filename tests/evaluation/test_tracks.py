@@ -42,3 +42,11 @@ def test_loose_truth_takes_a_small_box_in_it_but_not_a_huge_one():
     frames = [([true(1, 10)], [box]) for box in (found(1, 12, side=2), found(1, 20, side=2))]
     assert [figures(frames, loose)["missed"] for loose in (False, True)] == [2, 1]
     assert figures([([TrueBox(1, (20, 20, 24, 24), "car", True)], [found(1, 0, side=44)])], loose=True)["missed"] == 1
+
+
+def test_what_is_found_in_a_large_ignored_region_is_neither_right_nor_wrong():
+    truth = [TrueBox(9, (0, 0, 160, 30), None, False), TrueBox(1, (100, 10, 110, 20), "a", True)]
+    boxes = (10, 10, 20, 20), (100, 10, 110, 20), (50, 27, 60, 37)
+    objects = [TrackedObject(n, box, "a", 1, False, 0, None, box, None) for n, box in enumerate(boxes)]
+    errors = ClipScorer(False, True).add(truth, objects)
+    assert (errors.right, errors.false) == ([objects[1]], [objects[2]])

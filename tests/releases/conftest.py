@@ -10,23 +10,27 @@ from pathlib import Path
 
 import pytest
 
-RELEASES = ["d0a0f96"]
 ROOT = Path(__file__).parents[2]
 
 
-@pytest.fixture(scope="session", params=RELEASES)
-def release_files(request, tmp_path_factory, film):
-    archive = subprocess.run(["git", "archive", request.param], cwd=ROOT, capture_output=True)
+@pytest.fixture(scope="module")
+def release_files(request, made_once, tmp_path_factory, film):
+    """What store_RELEASE.py leaves, for the RELEASE that the test's module names."""
+    release = request.module.RELEASE
+    archive = subprocess.run(["git", "archive", release], cwd=ROOT, capture_output=True)
     if archive.returncode:
-        pytest.skip(f"needs a clone that has the commit {request.param}")
-    code, made = tmp_path_factory.mktemp("code"), tmp_path_factory.mktemp("made")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
-        tar.extractall(code, filter="data")
-    shutil.copy(film.path, made / "film.mp4")
-    packages = os.pathsep.join(str(code / folder) for folder in (".", "export", "calibration", "runtime"))
-    command = [sys.executable, Path(__file__).with_name("store.py"), code]
-    subprocess.run(command, cwd=made, env=os.environ | {"PYTHONPATH": packages}, check=True)
-    return made
+        pytest.skip(f"needs a clone that has the commit {release}")
+
+    def store(folder):
+        code = tmp_path_factory.mktemp("code")
+        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as tar:
+            tar.extractall(code, filter="data")
+        shutil.copy(film.path, folder / "film.mp4")
+        packages = os.pathsep.join(str(code / part) for part in (".", "export", "calibration", "runtime"))
+        command = [sys.executable, Path(__file__).with_name(f"store_{release}.py"), code]
+        subprocess.run(command, cwd=folder, env=os.environ | {"PYTHONPATH": packages}, check=True)
+
+    return made_once(release, store)
 
 
 @pytest.fixture(autouse=True)

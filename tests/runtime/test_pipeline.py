@@ -31,9 +31,9 @@ def row(text, **options):
 
 def test_zones_read_watch_and_ignore(trained):
     def result(*zones, **naming):
-        return play([row("40713")], GlyphDetector, edgecaps.Recognizer(trained), zones, **naming)[0]
+        return play([row("40713")] * 9, GlyphDetector, edgecaps.Recognizer(trained), zones, **naming)[-1]
 
-    meter = Zone("meter", corners((0, 0, 250, 90)), reading=ReadingRules())
+    meter = Zone("meter", corners((0, 0, 250, 90)), reading=ReadingRules(), only=True)
     assert result(meter).readings == {"meter": "4071"}
     assert len(result(meter).objects) == 4
     assert result(meter, Zone("smudge", corners((80, 0, 120, 90)), ignore=True)).readings == {"meter": "471"}
@@ -42,7 +42,7 @@ def test_zones_read_watch_and_ignore(trained):
 
 
 def test_a_meters_new_digit_shows_within_15_frames(trained):
-    detector = partial(FixedDetector, [(14, 15, 62, 80), (900, 0, 920, 20)])
+    detector = partial(FixedDetector, [(14, 15, 62, 80)])
     results = play([row("3")] * 100 + [row("6")] * 15, detector, edgecaps.Recognizer(trained))
     assert [(kind, found.label) for result in results for kind, found in result.changes] == [
         ("began", "3"),

@@ -80,12 +80,21 @@ def test_several_sources_share_a_run(cli, trained, film):
         save_image(Path(f"frames/{number}.png"), picture()[: 100 + number])
     Path("frames/3.png").touch()
     sources = "--source", film.path, "--source", "frames"
-    outcome = cli(
+    outcome = cli.attempt(
         "run", trained, *sources, "--detector", "fixed", "--box", "0,0,20,999", "--events", "e", "--record", "r.mp4"
     )
     stills = [event["objects"][0] for event in read_events("e") if event["source"] == "frames"]
     assert "3.png" in outcome.err
+    assert outcome.code == 1
     assert len(read_events("e")) == 133
     assert {event["objects"][0]["track"] for event in read_events("e")} == {1, 2, 3, 4}  # a new size starts afresh
     assert [found["box"][3] for found in stills] == [101, 102, 110]
     assert [cv2.VideoCapture(f"r-{n}.mp4").get(cv2.CAP_PROP_FRAME_COUNT) for n in (0, 1)] == [130, 3]
+
+
+def test_the_time_for_which_a_file_was_read_ahead_is_no_part_of_a_frames_age():
+    runner, ends = runner_of([Script([picture()] * 12)], MotionDetector), [0.0]
+    for result in runner.results():
+        assert result.frame.captured >= ends[-1]
+        ends.append(time.monotonic())
+    assert len(ends) == 13

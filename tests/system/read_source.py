@@ -23,7 +23,7 @@ def number_in(image):
 def frames(text, most):
     with closing(parse_source(text)) as source:
         source.open()
-        images, times, _ = zip(*itertools.islice(iter(source.read, None), int(most)), strict=True)
+        images, times, *_ = zip(*itertools.islice(iter(source.read, None), int(most)), strict=True)
     numbers = [number_in(image) for image in images]
     return {"route": source.route.name, "shape": images[0].shape, "fps": source.fps, "numbers": numbers, "times": times}
 

@@ -33,7 +33,9 @@ def test_from_a_camera_and_no_labels_to_counts_and_a_measured_model(cli):
     guide, printed = (ROOT / "docs/guide.md").read_text(), {}
     Path("yard.toml").write_text(re.search(r"(?s)```toml(.*?)```", guide)[1])
     with broker() as (port, _):
-        guide = guide.replace("USER:PASSWORD@HOST/", f"127.0.0.1:{port}/home/").replace("8080", "0 --max-frames 5")
+        guide = guide.replace("USER:${MQTT_PASSWORD}@HOST/", f"127.0.0.1:{port}/home/").replace(
+            "8080", "0 --max-frames 5"
+        )
         for line in re.findall(r"(?m)^edgecaps (.*)", guide):
             command, *words = shlex.split(line)
             if command == "review":

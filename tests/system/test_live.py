@@ -43,7 +43,7 @@ def test_a_stream_that_stops_stalls_and_changes_size_with_its_password_kept_secr
             lambda: any(o["box"][2] > 480 for o in json.loads(get(port, "/state.json")[1])["sources"][0]["objects"])
         )
         shown = "".join(get(port, path)[1] for path in ("/", "/metrics", "/state.json", "/healthz"))
-    assert f'edgecaps_reconnects_total{{number="0",source="rtsp://127.0.0.1:{camera.port}/yard"}} 2.0' in shown
+    assert f'edgecaps_reconnects_total{{number="0",source="rtsp://127.0.0.1:{camera.port} #0"}} 2.0' in shown
     for text in shown, Path("log").read_text(), Path("events").read_text():
         assert not any(secret in text for secret in ("p@ss", "ss#1", "p%40ss"))
     assert cv2.VideoCapture("r.mp4").get(cv2.CAP_PROP_FRAME_COUNT) > 10

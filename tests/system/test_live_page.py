@@ -63,7 +63,7 @@ def test_what_is_drawn_on_it_counts_and_a_file_plays_at_its_speed_to_its_end(cli
         process.wait(30)
     stamps = [datetime.fromisoformat(event["timestamp"][:-1]) for event in read_events("events")]
     assert (stamps[-1] - stamps[0]).total_seconds() >= 108 / 20 - 0.5
-    assert "from = [100, 200]\nto = [100, 20]" in Path("drawn.toml").read_text()
+    assert "from = [100, 200]\nto = [100, 20]\nframe = [320, 240]" in Path("drawn.toml").read_text()
     counts = cli.json("run", trained, "--source", "filmed.mp4", "--config", "drawn.toml", "--threshold", 1)["counts"]
     assert counts['the "gate" \\ é'] == {"in": {}, "out": {"unknown": 1}}
     assert counts["zone 1"]["entries"] == {"unknown": 1}

@@ -35,7 +35,7 @@ def broker():
         listener.loop_start()
         assert subscribed.wait(30)
         yield port, messages
-        wait_for(lambda: OFFLINE in messages)
+        wait_for(lambda: OFFLINE in messages[-1:])
         listener.disconnect()
         listener.loop_stop()
 
@@ -115,6 +115,32 @@ def test_a_broker_that_returns_to_a_long_queue_gets_all_of_it_and_online():
         connection.close()
     assert len(tracks_in(messages)) == 10_500
     assert ("home/yard/availability", "online") in messages
+
+
+def test_a_state_never_goes_back_though_the_broker_is_away_and_acknowledgements_are_lost():
+    def pass_on_without_answers(server):
+        with server, server.accept()[0] as near, socket.create_connection(("127.0.0.1", port)) as far:
+            far.sendall(near.recv(4096))
+            near.sendall(far.recv(4))  # Only the connection is acknowledged.
+            near.settimeout(0.3)
+            with suppress(TimeoutError):
+                while True:
+                    far.sendall(near.recv(4096))
+
+    with broker() as (port, messages):
+        server = socket.create_server(("127.0.0.1", near := free_port()))
+        (first := threading.Thread(target=pass_on_without_answers, args=[server])).start()
+        connection = Broker(f"mqtt://127.0.0.1:{near}/home/yard")
+        for count in range(18):
+            connection.retain("home/yard/count", str(count))
+            time.sleep(0.03)
+            if count == 8:
+                first.join()
+        relay(near, port, 0)
+        wait_for(lambda: ("home/yard/count", "17") in messages)
+        connection.close()
+    counts = [int(payload) for topic, payload in messages if topic == "home/yard/count"]
+    assert counts == sorted(counts)
 
 
 ZONES = """

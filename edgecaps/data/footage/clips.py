@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgecaps.data.archives import unpacked
+from edgecaps.data.footage.numbering import by_position
 from edgecaps.data.formats.folders import subfolders
 from edgecaps.data.formats.mot import Truth, read_names, read_truth
 from edgecaps.text import read_text
@@ -19,7 +20,8 @@ from edgecaps_runtime.types import DEFAULT_FPS
 log = logging.getLogger(__name__)
 
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".flv"}
-_TRUTH_ENDINGS = ".gt.txt", ".gt.zip", ".zip"
+VIDEO_SUFFIXES |= {".m2ts", ".asf", ".h264", ".264", ".h265", ".265", ".hevc"}
+TRUTH_ENDINGS = ".gt.txt", ".gt.zip", ".zip"
 _GT = Path("gt/gt.txt")
 
 
@@ -32,7 +34,10 @@ class Clip:
     fps: float = DEFAULT_FPS  # of a folder of images
 
     def truth(self) -> Truth:
-        return read_truth(self.truth_file, read_names(self.labels_file) if self.labels_file else None)
+        names = read_names(self.labels_file) if self.labels_file else None
+        if not self.frames.is_dir():
+            return read_truth(self.truth_file, names)
+        return by_position(read_truth(self.truth_file, names, first=0), self.frames, self.truth_file)
 
     def check_length(self, truth: Truth, decoded: int, last: int | None) -> None:
         needed = min(max(truth.frames, default=-1) + 1, last or 2**63)
@@ -51,7 +56,7 @@ def is_footage(path: Path) -> bool:
 
 def has_truth(footage: Path) -> bool:
     """Of what `is_footage`: a video alone is footage that lacks it."""
-    return not is_video(footage) or footage.is_dir() or bool(_truth_beside(footage)) or (footage.parent / _GT).is_file()
+    return not is_video(footage) or footage.is_dir() or bool(truth_beside(footage)) or (footage.parent / _GT).is_file()
 
 
 def videos_in(folder: Path) -> list[Path]:
@@ -75,9 +80,9 @@ def _clips(path: Path) -> Iterator[Clip]:
     else:
         files = _files(path)
         videos = [file for file in files if is_video(file)]
-        if bare := [video.name for video in videos if not _truth_beside(video)]:
+        if bare := [video.name for video in videos if not truth_beside(video)]:
             log.warning("%s: these have no truth beside them, and were left out: %s.", path, some(bare))
-        used = {_truth_beside(video): video for video in videos}
+        used = {truth_beside(video): video for video in videos}
         for file in files:
             if file in used or file.name.endswith(".gt.txt") or _is_mot_zip(file):
                 yield _from_file(used.get(file, file))
@@ -87,7 +92,7 @@ def _clips(path: Path) -> Iterator[Clip]:
 def _from_file(path: Path) -> Clip:
     """From a video or from its truth."""
     videos = [path] if is_video(path) else [v for v in _files(path.parent) if is_video(v) and path in _truths_of(v)]
-    video, truth = next(iter(videos), None), _truth_beside(path) if is_video(path) else path
+    video, truth = next(iter(videos), None), truth_beside(path) if is_video(path) else path
     if truth is None and video and (video.parent / _GT).is_file():
         return _sequence(str(video), video.parent, video)
     if truth is None:
@@ -151,10 +156,10 @@ def _is_mot_zip(path: Path) -> bool:
 
 
 def _truths_of(video: Path) -> list[Path]:
-    return [video.with_name(video.stem + ending) for ending in _TRUTH_ENDINGS]
+    return [video.with_name(video.stem + ending) for ending in TRUTH_ENDINGS]
 
 
-def _truth_beside(video: Path) -> Path | None:
+def truth_beside(video: Path) -> Path | None:
     return _first(*_truths_of(video))
 
 

@@ -60,7 +60,7 @@ def cut_footage(
                     part = f"stretch {index * STRETCHES // length}" if identity == NO_ID else f"track {identity}"
                     group = clip.name if by_clip else f"{clip.name} {part}"
                     if inside := clip_box(box, image):
-                        read = partial(np.asarray, _crop(history.latest(), inside, framing))
+                        read = partial(np.asarray, _crop(history.latest(), inside, framing, frame.pixel_aspect))
                         samples.append(Sample(read, f"{clip.name} frame {index}", label, group))
             advance(1)
     return samples
@@ -70,9 +70,9 @@ def _frames(truth: Truth, last: int | None) -> list[tuple[int, list[TrueBox]]]:
     return [(index, boxes) for index, boxes in truth.frames.items() if last is None or index < last]
 
 
-def _crop(images: Sequence[Array], box: Box, framing: Framing) -> Array:
+def _crop(images: Sequence[Array], box: Box, framing: Framing, pixel_aspect: float) -> Array:
     """[height, width, 3] or, of several frames, [frames, height, width, 3]."""
-    pictures = [full_size_crop(image, box, framing) for image in images]
+    pictures = [full_size_crop(image, box, framing, pixel_aspect) for image in images]
     for picture in pictures:
         picture.thumbnail((LARGEST_SIDE // len(images) ** 0.5,) * 2)
     return np.array(pictures[0]) if len(pictures) == 1 else np.array([np.asarray(picture) for picture in pictures])

@@ -26,5 +26,5 @@ def frames_of(clip: Clip, truth: Truth, length: int) -> Iterator[Frame]:
                 clip.check_length(truth, index, length)
                 return
             time = timeline.time_of(decoded.timestamp, (1 + decoded.lost) / source.fps)
-            yield Frame(decoded.image, time, index + decoded.lost, fps=source.fps)
+            yield Frame(decoded.image, time, index + decoded.lost, fps=source.fps, pixel_aspect=decoded.pixel_aspect)
             index += 1 + decoded.lost

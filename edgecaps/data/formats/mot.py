@@ -40,29 +40,48 @@ class Truth:
         )
 
 
-def read_truth(path: Path, names: list[str] | None) -> Truth:
-    """Class n is `names[n - 1]`; without names, its number is its name."""
+def read_truth(path: Path, names: list[str] | None, first: int = 1) -> Truth:
+    """Class n is `names[n - 1]`; without names, its number is its name. No frame's number is under `first`."""
     frames: dict[int, list[TrueBox]] = defaultdict(list)
-    skipped, widths, suspects = [], set(), dict[int, int]()
+    rows = _rows(path)
+    ten_has_classes = _is_visdrone([values for values in rows.values() if len(values) == 10])
+    for line, values in rows.items():
+        place = f"Line {line} of {path}"
+        if values[0] < first:
+            raise UserError(
+                f"{place} is for frame {values[0]:g}, and MOTChallenge counts frames from 1. Add 1 to each."
+            )
+        boxes, true = frames[int(values[0]) - 1], _true_box(values, names, ten_has_classes, place)
+        if true.counts and true.id != NO_ID and any(other.counts and other.id == true.id for other in boxes):
+            raise UserError(f"{place} repeats the id {true.id} in its frame. Delete one of the two.")
+        boxes.append(true)
+    return Truth(dict(frames))
+
+
+def _rows(path: Path) -> dict[int, list[float]]:
+    """The numbers of each line that holds a box."""
+    rows, skipped, suspects = dict[int, list[float]](), [], dict[int, int]()
     for line, text in enumerate(read_text(path, MAX_MEGABYTES).splitlines(), 1):
         cells = _cells(text)
         if cells and _NUMBER.fullmatch(cells[0]):
-            frame, true = _row(cells, names, f"Line {line} of {path}")
-            if true.id != NO_ID and any(other.id == true.id for other in frames[frame]):
-                raise UserError(f"Line {line} of {path} repeats the id {true.id} in its frame. Delete one of the two.")
-            frames[frame].append(true)
-            widths.add(len(cells))
+            rows[line] = _numbers(cells, f"Line {line} of {path}")
             if _THOUSANDS.search(",".join(cells[:7])):
                 suspects.setdefault(len(cells), line)
         elif len(cells) >= len(_HEADINGS) and not text.startswith("#"):
             _check_headings(cells, f"Line {line} of {path}")
-        elif cells and frames and not text.startswith("#"):
+        elif cells and rows and not text.startswith("#"):
             skipped.append(str(line))
-    if longer := [line for width, line in suspects.items() if width > min(widths)]:
+    if longer := [line for width, line in suspects.items() if width > min(map(len, rows.values()))]:
         raise UserError(f"Line {longer[0]} of {path} has more cells than others. Write 1031, not 1,031, in: {_ROW}")
     if skipped:
         log.warning("%s: lines that hold no box were passed over: %s.", path, some(skipped))
-    return Truth(dict(frames))
+    return rows
+
+
+def _is_visdrone(rows: list[list[float]]) -> bool:
+    """Its ten columns end with a class, truncation and occlusion. MOT15's end with a place in the world, or with -1."""
+    has_form = all(row[7] >= 0 and not row[7] % 1 and {*row[8:]} <= {-1, 0, 1, 2} for row in rows)
+    return has_form and any(row[7] for row in rows)
 
 
 def read_names(path: Path) -> list[str]:
@@ -85,17 +104,20 @@ def _check_headings(cells: list[str], place: str) -> None:
         raise UserError(f"{place} is neither a box nor MOTChallenge's headings. Its columns must be: {_ROW}")
 
 
-def _row(cells: list[str], names: list[str] | None, place: str) -> tuple[int, TrueBox]:
+def _numbers(cells: list[str], place: str) -> list[float]:
     values = [float(cell) for cell in cells if _NUMBER.fullmatch(cell)]
     if not 6 <= len(values) == len(cells) <= 10 or max(map(abs, values)) > MAX_VALUE or values[0] % 1 or values[1] % 1:
         raise UserError(f"{place} is not a MOTChallenge box. Write numbers only: {_ROW}")
-    frame, identity, left, top, width, height, *rest = values
-    if frame < 1:
-        raise UserError(f"{place} is for frame {frame:g}, and MOTChallenge counts frames from 1. Add 1 to each.")
+    return values
+
+
+def _true_box(values: list[float], names: list[str] | None, ten_has_classes: bool, place: str) -> TrueBox:
+    _, identity, left, top, width, height, *rest = values
     if width < 0 or height < 0:
         raise UserError(f"{place} has a negative width or height. Its columns must be: {_ROW}")
-    counts = not rest or rest[0] > 0
-    kind = rest[1] if len(rest) in (2, 3) else -1  # in MOT15's ten columns, the eighth is a place in the world
+    is_visdrone = len(values) == 10 and ten_has_classes
+    kind = rest[1] if len(rest) in (2, 3) or is_visdrone else -1
+    counts = (not rest or rest[0] > 0) and not (is_visdrone and kind == 0)  # Its class 0 is an ignored region.
     if (
         counts
         and kind != -1
@@ -109,4 +131,4 @@ def _row(cells: list[str], names: list[str] | None, place: str) -> tuple[int, Tr
     elif counts and names and len(names) == 1:
         label = names[0]
     box = left, top, left + width, top + height
-    return int(frame) - 1, TrueBox(max(int(identity), NO_ID), box, label, counts)
+    return TrueBox(max(int(identity), NO_ID), box, label, counts)

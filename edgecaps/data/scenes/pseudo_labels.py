@@ -36,7 +36,7 @@ class PseudoLabels:
         ]
         for found in result.objects:
             if self._rejects and not found.predicted:
-                self._votes[found.track] += 1 if self._rejects.hold(result.frame.image, found.inner_box) else -1
+                self._votes[found.track] += 1 if self._rejects.hold(result.frame, found.inner_box) else -1
 
     def finish(self) -> None:
         rows = np.array(self._rows, float).reshape(-1, 7)

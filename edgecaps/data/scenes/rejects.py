@@ -10,7 +10,7 @@ from edgecaps.data.load import FOOTAGE_FRAMING, load_data
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.cropping import full_size_crop
 from edgecaps_runtime.imaging.images import shrink
-from edgecaps_runtime.types import Array, Box, Shape
+from edgecaps_runtime.types import Array, Box, Frame, Shape
 
 THUMBNAIL = Shape(3, 6, 6)
 SIZE_WEIGHT = 2.0  # twice as large is as unlike as all pixels an eighth brighter
@@ -34,8 +34,8 @@ class Rejects:
         self._tree = KDTree([_features(sample.read()) for sample in (*rejected, *kept)])
         self._rejected, self._framing = len(rejected), crops.framing or FOOTAGE_FRAMING
 
-    def hold(self, frame: Array, box: Box) -> bool:
-        crop = full_size_crop(frame, box, self._framing)
+    def hold(self, frame: Frame, box: Box) -> bool:
+        crop = full_size_crop(frame.image, box, self._framing, frame.pixel_aspect)
         return bool(self._tree.query(_features(np.asarray(crop)))[1] < self._rejected)
 
 

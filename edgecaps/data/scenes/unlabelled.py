@@ -2,8 +2,8 @@
 
 import logging
 import signal
-from collections.abc import Sequence
-from contextlib import closing
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from edgecaps.progress import spinner
 from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.detectors.learned.cues import TrainingCues
 from edgecaps_runtime.detectors.motion.detector import MotionDetector
-from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.errors import PartialResult, UserError
 from edgecaps_runtime.pipeline import Pipeline
 from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sources import Source
@@ -52,6 +52,7 @@ def _watch(
             "Watching for %s. Ctrl-C ends that sooner.", f"{last} frames" if last else f"{CAMERA_SECONDS // 60} minutes"
         )
     with (
+        _with_what_is_whole(),
         setting_on_signals(runner.stop, *enough),
         closing(runner.results(last)) as results,
         spinner("Watching") as show,
@@ -67,3 +68,12 @@ def _watch(
                 break
     labels.finish()
     return labels
+
+
+@contextmanager
+def _with_what_is_whole() -> Iterator[None]:
+    """Lost frames only mean fewer examples, as damaged images do in a set of them."""
+    try:
+        yield
+    except PartialResult as damage:
+        log.warning("%s", damage)

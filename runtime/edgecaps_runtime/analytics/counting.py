@@ -25,8 +25,10 @@ class _History:
     """What one track has done."""
 
     def __init__(self, found: TrackedObject, regions: Regions, time: float) -> None:
-        self.found, self.last_time = found, time
-        self.sides = [LineSide(line, centre(found.box), MARGIN * longer_side(found.box)) for line in regions.lines]
+        # A track is reported some frames after it was first seen, and at a low frame rate it has come far by then.
+        box, age = found.origin or (found.box, 0.0)
+        self.found, self.point, self.last_time = found, centre(box), time - age
+        self.sides = [LineSide(line, self.point, MARGIN * longer_side(box)) for line in regions.lines]
         self.inside: set[str] = set()
         self.zone_seconds: dict[str, float] = {}
         self.crossings: dict[tuple[str, Direction], int] = Counter()
@@ -57,10 +59,14 @@ class _History:
 
 class Counting:
     def __init__(self, regions: Regions) -> None:
-        self._regions, self._zones = regions, [zone for zone in regions.zones if zone.counts]
+        self.place(regions)
         self._kinds = regions.counted()
         self._histories: dict[int, _History] = {}
         self._final: dict[tuple[str, str, str], float] = defaultdict(int)
+
+    def place(self, regions: Regions) -> None:
+        """The same lines and zones, in a picture of another size."""
+        self._regions, self._zones = regions, [zone for zone in regions.zones if zone.counts]
 
     def update(self, objects: Sequence[TrackedObject], ended: Iterable[int], time: float) -> Tally:
         crossings, finished = [], []
@@ -72,29 +78,29 @@ class Counting:
         for found in objects:
             if not (history := self._histories.get(found.track)):
                 history = self._histories[found.track] = _History(found, self._regions, time)
-            seconds, zones = max(time - history.last_time, 0), history.found.zones
+            seconds = max(time - history.last_time, 0)
             history.see(found, time)
             if self._kinds:
-                crossings += self._follow(history, seconds, zones)
+                crossings += self._follow(history, seconds)
         if not self._kinds:
             return Tally({}, {}, crossings, finished)
         return Tally(self._nested(self._with_pending(objects)), self._nested(self._final), crossings, finished)
 
-    def _follow(self, history: _History, seconds: float, zones_before: Sequence[str]) -> list[Crossing]:
+    def _follow(self, history: _History, seconds: float) -> list[Crossing]:
         found = history.found
         point, margin = centre(found.box), MARGIN * longer_side(found.box)
         if history.pending and history.last_time - history.pending_since > LABEL_SECONDS and history.label is not None:
             self._finalize(history)
         for zone in self._zones:
-            if zone.name in found.zones:
+            if (share := zone.share_of(history.point, point)) or zone.name in found.zones:
                 if zone.name not in history.inside:
                     history.inside.add(zone.name)
                     history.count((zone.name, "entries"))
-                spent = seconds * (zone.name in zones_before)
-                history.count((zone.name, "seconds"), spent)
-                history.zone_seconds[zone.name] = history.zone_seconds.get(zone.name, 0) + spent
-            elif zone.name in history.inside and zone.distance(point) > 2 * margin:
+                history.count((zone.name, "seconds"), share * seconds)
+                history.zone_seconds[zone.name] = history.zone_seconds.get(zone.name, 0) + share * seconds
+            if zone.name in history.inside and zone.name not in found.zones and zone.distance(point) > 2 * margin:
                 history.inside.remove(zone.name)
+        history.point = point
         if found.predicted:  # the prediction may run on over a line where the object stopped
             return []
         return self._crossed(history, [side.move(point, margin) for side in history.sides])

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from edgecaps_runtime.types import Direction
+from edgecaps_runtime.types import Direction, Size
 
 Point = tuple[float, float]
 
@@ -15,6 +15,7 @@ class Line:
     name: str
     start: Point
     end: Point
+    frame: Size | None = None  # The size of the picture that it was drawn on.
 
     @property
     def length(self) -> float:

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 import cv2
 import numpy as np
 
+from edgecaps_runtime.analytics.touching import are_in_line
 from edgecaps_runtime.types import Array, Box
 
 Piece = tuple[float, float, int, int]  # of ink: its centre, width and height
 
 INK_LEVELS = 0.45, 0.3  # of the digits' contrast: a bold point parts from them at one, a faint one shows at the other
+PRINTED_LEVEL = 0.7  # At this one, a point parts from a digit that it is blurred into, but handwriting falls to pieces.
 BLANK_CONTRAST, BLANK_SHARE = 10.0, 0.25  # a deviation in levels, and of that of the faintest place which is not blank
 FLAT_CONTRAST = 3.0
 SMALL = 0.35  # of the digits' height: the most for a minus's thickness
@@ -42,7 +44,7 @@ def punctuation(image: Array, digits: Sequence[Box], left: float) -> list[tuple[
     darkest, lightest = np.percentile(ink[:, max(int(digits[0][0]) - x1, 0) :], (2, 98))
     ink /= lightest if lightest > -darkest else min(darkest, -1)
     marks: list[tuple[float, str]] = []
-    for level in INK_LEVELS:
+    for level in (*INK_LEVELS, PRINTED_LEVEL) if are_in_line(digits) else INK_LEVELS:
         pieces = [
             (x1 + x + width / 2, y1 + y + height / 2, width, height)
             for x, y, width, height, area in cv2.connectedComponentsWithStats((ink > level).view(np.uint8))[2][

@@ -3,6 +3,7 @@
 import math
 import re
 from dataclasses import dataclass
+from typing import NamedTuple
 
 SETTLE_SECONDS = 0.25
 _NUMBER = re.compile(r"(-?)([0-9]{0,30})(?:([.,])([0-9]{1,30}))?")
@@ -10,6 +11,12 @@ _NUMBER = re.compile(r"(-?)([0-9]{0,30})(?:([.,])([0-9]{1,30}))?")
 
 class ImplausibleError(Exception):
     """Names the zone's key that rules a reading out."""
+
+
+class Number(NamedTuple):
+    value: float
+    step: float  # The value of one in its last digit.
+    span: float  # The value at which so many digits roll over.
 
 
 @dataclass(frozen=True)
@@ -24,8 +31,8 @@ class ReadingRules:
     settle: float = SETTLE_SECONDS
     punctuation: bool = False  # signs and points are looked for between the boxes
 
-    def value(self, text: str, last: float | None, seconds: float) -> float | None:
-        """None for text that is no number. `last` is the value that was on display so many `seconds` ago."""
+    def number(self, text: str) -> Number | None:
+        """None for text that is no number."""
         if self.digits and sum(letter.isalnum() for letter in text) != self.digits:
             raise ImplausibleError(f"digits = {self.digits}")
         if not (match := _NUMBER.fullmatch(text)) or not text.strip("-"):
@@ -39,8 +46,4 @@ class ReadingRules:
         value = int(sign + whole + fraction) / 10**decimals if decimals else int(sign + whole)
         if not self.range[0] <= value <= self.range[1]:
             raise ImplausibleError(f"range = [{self.range[0]:g}, {self.range[1]:g}]")
-        if last is not None and self.only_rises and value < last:
-            raise ImplausibleError(f"only_rises, after {last}")
-        if last is not None and abs(value - last) - 1.5 * 10**-decimals > self.max_rate * max(seconds, 1e-3):
-            raise ImplausibleError(f"max_rate = {self.max_rate:g}, after {last}")
-        return float(value) if decimals else value
+        return Number(value, 10.0**-decimals, 10.0 ** (len(whole + fraction) - decimals))

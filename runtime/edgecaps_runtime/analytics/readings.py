@@ -9,6 +9,8 @@ import numpy as np
 
 from edgecaps_runtime.analytics.marks import SMALL, blank_places, contrast, punctuation
 from edgecaps_runtime.analytics.numbers import ImplausibleError, ReadingRules
+from edgecaps_runtime.analytics.plausibility import MeterHistory
+from edgecaps_runtime.analytics.touching import has_touching_minus, has_touching_point
 from edgecaps_runtime.analytics.zones import Zone, centre
 from edgecaps_runtime.imaging.cropping import clip
 from edgecaps_runtime.inference.metadata import REJECTED
@@ -42,13 +44,13 @@ class Reader:
         self.zone, self._rules, self._labels = zone, rules, labels
         self._has_digits = any(map(str.isdecimal, labels.classes))  # a lamp that is read is flat, but not blank
         self.settled = Reading()
-        self.first_guess: str | None = None  # what a source shows from its start, until that settles or changes
+        self._only_text: str | None = None  # What a source has shown since its start, while that is yet to settle.
         self._text: str | None = None  # of the latest frames
         self._scores, self._frames = np.zeros(0), 0  # each digit's sum over those frames
         self._began: float | None = None
         self._times = deque[float](maxlen=3)
-        self._since = self._confirmed_at = self._value_at = 0.0
-        self._value: float | None = None  # the last, however old
+        self._since = self._confirmed_at = 0.0
+        self._history = MeterHistory(rules)
         self._warned_at = -WARNING_SECONDS
 
     def update(self, image: Array, tracks: Sequence[Digit], time: float) -> None:
@@ -61,7 +63,7 @@ class Reader:
         self._times.append(time)
         interval = min(np.diff(self._times), default=0)
         is_steady = time - self._since >= self._rules.settle or interval >= max(TIME_LAPSE, self._rules.settle)
-        self.first_guess = text if is_sure and not is_steady and self._since == self._began else None
+        self._only_text = text if is_sure and not is_steady and self._since == self._began else None
         if text and is_sure and is_steady:
             self._settle(text, time)
         if time - self._confirmed_at > HOLD_SECONDS + self._rules.settle:
@@ -69,21 +71,18 @@ class Reader:
 
     def finish(self, time: float) -> None:
         """A photo has no time in which to settle."""
-        if self.first_guess:
-            self._settle(self.first_guess, time)
-        self.first_guess = None
+        if self._only_text:
+            self._settle(self._only_text, time)
+        self._only_text = None
 
     def _settle(self, text: str, time: float) -> None:
         try:
-            value = self._rules.value(text, self._value, time - self._value_at)
+            if number := self._rules.number(text):
+                self._history.accept(number, time)
         except ImplausibleError as rule:
-            if time - self._warned_at >= WARNING_SECONDS:
-                log.warning("%s seems to read %s, which is passed over because of %s.", self.zone.name, text, rule)
-                self._warned_at = time
+            self._warn(time, f"seems to read {text}, which is passed over because of {rule}.")
             return
-        self.settled, self._confirmed_at = Reading(text, value), time
-        if value is not None:
-            self._value, self._value_at = value, time
+        self.settled, self._confirmed_at = Reading(text, number.value if number else None), time
 
     def _glance(self, image: Array, tracks: Sequence[Digit], time: float) -> tuple[str | None, list[float]]:
         """This frame's text, and its digits' scores."""
@@ -106,8 +105,28 @@ class Reader:
             marks.append((centre(box)[0], label))
             scores.append(latest[1])
         if marks and self._has_digits and self._rules.punctuation:
-            marks += punctuation(image, [box for box, _ in places], float(self.zone.polygon[:, 0].min()))
+            boxes = [box for box, _ in places]
+            marks += (found := punctuation(image, boxes, float(self.zone.polygon[:, 0].min())))
+            if self._hides_a_mark(image, boxes, {mark for _, mark in found}, time):
+                return None, []
         return "".join(mark for _, mark in sorted(marks)) or None, scores
+
+    def _hides_a_mark(self, image: Array, digits: Sequence[Box], found: set[str], time: float) -> bool:
+        """Whether a minus or a point may touch a digit, where neither the other marks nor the rules rule that out."""
+        rules, has_point = self._rules, bool(found - {"-"})
+        may_be_negative = "-" not in found and rules.range[0] < 0 and not rules.only_rises
+        if may_be_negative and has_touching_minus(image, digits):
+            self._warn(time, "has no reading, because a minus seems to touch a digit. Move the camera closer.")
+        elif rules.decimals is None and not has_point and has_touching_point(image, digits):
+            self._warn(time, "has no reading, because a point seems to touch a digit. Give the zone its decimals.")
+        else:
+            return False
+        return True
+
+    def _warn(self, time: float, message: str) -> None:
+        if time - self._warned_at >= WARNING_SECONDS:
+            log.warning("%s %s", self.zone.name, message)
+            self._warned_at = time
 
     def _places(self, image: Array, tracks: Sequence[Digit], time: float) -> list[tuple[Box, Digit]]:
         """From left to right. None at all while one has just gone missing."""

@@ -1,28 +1,32 @@
 """Boxes that the user placed."""
 
-import logging
 from collections.abc import Sequence
 
+import numpy as np
+
 from edgecaps_runtime.detectors import View
+from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.cropping import clip
 from edgecaps_runtime.imaging.images import size_of
-from edgecaps_runtime.types import Box, BoxTraits, Detections
-
-log = logging.getLogger(__name__)
+from edgecaps_runtime.types import Box, BoxTraits, Detections, Size
 
 
 class FixedDetector:
     traits = BoxTraits(in_place=True)
     needs_scene = False
 
-    def __init__(self, boxes: Sequence[Box]) -> None:
-        self._boxes = boxes
-        self._warned: set[Box] = set()
+    def __init__(self, boxes: Sequence[Box], frame: Size | None = None) -> None:
+        """The boxes scale with the picture. They were placed on one of the size `frame`, or else on the first."""
+        self._boxes, self._frame = boxes, frame
 
     def __call__(self, view: View) -> Detections:
-        image = view.image
-        for box in self._boxes:
-            if box not in self._warned and not clip(box, image):
-                self._warned.add(box)
-                log.warning("The box %s covers nothing of the %s frame and is skipped.", list(box), size_of(image))
-        return Detections.of(self._boxes)
+        size = size_of(view.image)
+        self._frame = self._frame or size
+        boxes = (self._boxes * np.tile(np.divide(size, self._frame), 2)).tolist()
+        for given, box in zip(self._boxes, boxes, strict=True):
+            if not clip(box, view.image):
+                raise UserError(
+                    f"The box {list(given)} covers nothing of the {size} picture. Move it or, if it was placed on a "
+                    "picture of another size, add that to the config: frame = [WIDTH, HEIGHT]"
+                )
+        return Detections.of(boxes)

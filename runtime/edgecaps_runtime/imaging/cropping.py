@@ -36,12 +36,13 @@ def crops(frame: Array, boxes: Array, framing: Framing, shape: Shape) -> Array:
     return _resize(frame, _cutouts(frame, boxes.tolist(), framing), shape)
 
 
-def full_size_crop(frame: Array, box: Box, framing: Framing) -> Image.Image:
-    """What `crops` shrinks, in RGB and at the frame's own resolution."""
+def full_size_crop(frame: Array, box: Box, framing: Framing, pixel_aspect: float = 1.0) -> Image.Image:
+    """What `crops` shrinks, in RGB, in square pixels and at the frame's own resolution."""
     compile_kernels()  # Training data is cut without a pipeline, which would have loaded the kernels.
-    cutouts = _cutouts(frame, [box], framing)
+    cutouts = _cutouts(frame, [box], framing.for_pixels(pixel_aspect))
     x1, y1, x2, y2 = cutouts.regions[0].tolist()
-    return Image.fromarray(_resize(frame, cutouts, Shape(3, max(round(y2 - y1), 1), max(round(x2 - x1), 1)))[0])
+    shape = Shape(3, max(round(y2 - y1), 1), max(round((x2 - x1) * pixel_aspect), 1))
+    return Image.fromarray(_resize(frame, cutouts, shape)[0])
 
 
 class _Cutouts(NamedTuple):

@@ -1,6 +1,6 @@
 """How much of a box's surroundings a crop shows. Training measures this, and cropping applies it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 from edgecaps_runtime.types import Box
@@ -22,6 +22,10 @@ class Framing:
         if not (0.1 <= margin <= 10 and (aspect is None or 0.01 <= aspect <= 100)):
             raise ValueError("its framing is out of range")
         return cls(aspect, margin, background)
+
+    def for_pixels(self, pixel_aspect: float) -> "Framing":
+        """The same framing in a picture whose pixels are so many times as wide as they are high."""
+        return replace(self, aspect=self.aspect / pixel_aspect) if self.aspect and pixel_aspect != 1 else self
 
 
 def reframe(box: Box, framing: Framing) -> Box:

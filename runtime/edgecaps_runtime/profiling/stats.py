@@ -28,7 +28,7 @@ class Stats:
             frame = result.frame
             self._started = self._started or frame.captured - frame.decode_seconds
             self.frames += 1
-            self.tracks = max([self.tracks, *(found.track for found in result.objects)])
+            self.tracks += sum(change.kind == "began" for change in result.changes)
             self._finished[frame.source].append(now)
             self.milliseconds["wait"].append(1000 * frame.wait_seconds)
             self.milliseconds["decode"].append(1000 * frame.decode_seconds)

@@ -19,7 +19,7 @@ class Console:
             if kind in ("named", "changed")
         ]
         lines += [f"track {track} crosses {line}: {direction}" for line, direction, track, _ in result.crossings]
-        for zone, reading in result.settled_readings.items():
+        for zone, reading in result.readings.items():
             if reading is not None and reading != self._readings.get((result.frame.source, zone)):
                 self._readings[result.frame.source, zone] = reading
                 lines.append(f"{zone} reads {reading}")

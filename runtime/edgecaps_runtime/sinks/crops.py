@@ -3,10 +3,12 @@
 import io
 import json
 import logging
+import math
 import secrets
 import time
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
@@ -26,11 +28,12 @@ log = logging.getLogger(__name__)
 
 PLACE_KEY = "edgecaps.place"  # a PNG's text: the box, and the frame's width and height
 BLOCK_BYTES = 4096  # a tiny file still takes this much of a disk
+SAVE_SECONDS = 1.0  # The crops of tracks that go on are saved so often, so that a kill loses few.
 SETTLED_FRAMES = 30  # a label that lasted so long was no early mistake: the thing itself has changed
 
 
 class CropFolder:
-    """A folder of crops that share one framing, and that stops growing at a limit. It never deletes."""
+    """A folder of crops that share one framing, and that stops growing at a limit. It deletes no older crops."""
 
     def __init__(self, folder: Path, framing: Framing, max_megabytes: float) -> None:
         files.check_writable(folder / FRAMING_FILE)
@@ -41,25 +44,35 @@ class CropFolder:
         self.saved, self.is_full = 0, False
         self._room = max_megabytes * 2**20 - sum(sizes)
 
-    def cut(self, frame: Array, box: Box) -> Image.Image:
-        image = full_size_crop(frame, box, self._framing)
+    def cut(self, frame: Array, box: Box, pixel_aspect: float = 1.0) -> Image.Image:
+        image = full_size_crop(frame, box, self._framing, pixel_aspect)
         image.info[PLACE_KEY] = json.dumps([*map(round, box), *size_of(frame)])
         return image
 
-    def save(self, image: Image.Image, *names: str) -> None:
+    def save(self, image: Image.Image, *names: str) -> Path | None:
         content, text = io.BytesIO(), PngImagePlugin.PngInfo()
         text.add_text(PLACE_KEY, image.info[PLACE_KEY])
         image.save(content, "PNG", pnginfo=text)
-        self._room -= _on_disk(content.tell())
-        if self._room >= 0:
-            if not self.saved:
-                files.write_json(self.path / FRAMING_FILE, {"format": FRAMING_FORMAT, **asdict(self._framing)})
-            *parents, name = map(files.safe_name, names)
-            files.write_bytes(self.path.joinpath(*parents, f"{name}.png"), content.getvalue())
-            self.saved += 1
-        elif not self.is_full:
+        if self.is_full or self._room < _on_disk(content.tell()):
+            if not self.is_full:
+                log.warning("%s has reached its limit, and no more crops are saved. Raise --max-crops-mb.", self.path)
             self.is_full = True
-            log.warning("%s has reached its limit, and no more crops are saved. Raise --max-crops-mb.", self.path)
+            return None
+        if not self.saved:
+            files.write_json(self.path / FRAMING_FILE, {"format": FRAMING_FORMAT, **asdict(self._framing)})
+        *parents, name = map(files.safe_name, names)
+        files.write_bytes(path := self.path.joinpath(*parents, f"{name}.png"), content.getvalue())
+        self.saved, self._room = self.saved + 1, self._room - _on_disk(content.tell())
+        return path
+
+    def withdraw(self, crop: Path) -> None:
+        """Deletes a crop that `save` made, and the folders that this empties, unless someone has moved it."""
+        with suppress(OSError):
+            size = crop.stat().st_size
+            crop.unlink()
+            self.saved, self._room = self.saved - 1, self._room + _on_disk(size)
+            crop.parent.rmdir()
+            crop.parent.parent.rmdir()
 
 
 def _on_disk(size: int) -> int:
@@ -70,12 +83,14 @@ def _on_disk(size: int) -> int:
 class _Sample:
     """Crops spread evenly over a track of unknown length: when there are too many, every other one goes."""
 
+    name: str
     label: str | None
     crops: list[tuple[int, Image.Image]] = field(default_factory=list)
     frames: int = 0
     interval: int = 2
     label_frames: int = 0
     appearance: Array | None = None  # at its start, where a box can come to show another thing
+    saved: dict[tuple[str, int], Path] = field(default_factory=dict)  # by class and frame
 
 
 class TrackCrops:
@@ -85,14 +100,12 @@ class TrackCrops:
         """With a `label`, all tracks go under it."""
         self.folder, self._setups, self._per_track, self._label = folder, setups, per_track, label
         self._samples: dict[int, _Sample] = {}
-        self._parts = Counter[int]()  # of each track, that are saved
+        self._parts = Counter[int]()  # how many samples each track has begun
+        self._saved_at = -math.inf
         self._run = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"  # track numbers start again each run
 
     def write(self, result: Result) -> None:
-        for kind, found in result.changes:
-            if kind == "ended":
-                self._flush(found.track)
-                del self._parts[found.track]
+        frame = result.frame
         for found in result.objects:
             if found.predicted:  # its place may show only the ground
                 continue
@@ -100,10 +113,18 @@ class TrackCrops:
             sample.label_frames = sample.label_frames + 1 if found.label == sample.label else 1
             sample.label = found.label
             if sample.frames % sample.interval == 0 and not self.folder.is_full:
-                sample.crops.append((result.frame.index, self.folder.cut(result.frame.image, found.inner_box)))
+                sample.crops.append((frame.index, self.folder.cut(frame.image, found.inner_box, frame.pixel_aspect)))
                 if len(sample.crops) > self._per_track:
                     sample.crops, sample.interval = sample.crops[::2], 2 * sample.interval
             sample.frames += 1
+        for kind, found in result.changes:
+            if kind == "ended":
+                self._flush(found.track)
+                del self._parts[found.track]
+        if time.monotonic() - self._saved_at > SAVE_SECONDS:
+            for sample in self._samples.values():
+                self._save(sample)
+            self._saved_at = time.monotonic()
 
     def close(self) -> None:
         for track in list(self._samples):
@@ -117,11 +138,22 @@ class TrackCrops:
             is_renamed = sample.label and found.label != sample.label and sample.label_frames >= SETTLED_FRAMES
             if is_renamed or (sample.appearance is not None and now is not None and differ(sample.appearance, now)):
                 self._flush(found.track)
-        return self._samples.setdefault(found.track, _Sample(found.label, appearance=now))
+        if found.track not in self._samples:
+            self._parts[found.track] += 1
+            part = f"-{self._parts[found.track]}" * (self._parts[found.track] > 1)
+            self._samples[found.track] = _Sample(f"{self._run}-track-{found.track}{part}", found.label, appearance=now)
+        return self._samples[found.track]
 
     def _flush(self, track: int) -> None:
         if sample := self._samples.pop(track, None):
-            self._parts[track] += 1
-            name = f"{self._run}-track-{track}" + f"-{self._parts[track]}" * (self._parts[track] > 1)
-            for index, image in sample.crops:
-                self.folder.save(image, self._label or sample.label or UNSORTED, name, str(index))
+            self._save(sample)
+
+    def _save(self, sample: _Sample) -> None:
+        """Makes the folder hold the sample's crops as they are now. A full folder keeps those that it has."""
+        label = self._label or sample.label or UNSORTED
+        wanted = {(label, index): image for index, image in sample.crops}
+        for key in wanted.keys() - sample.saved.keys():
+            if path := self.folder.save(wanted[key], label, sample.name, str(key[1])):
+                sample.saved[key] = path
+        for key in () if self.folder.is_full else sample.saved.keys() - wanted.keys():
+            self.folder.withdraw(sample.saved.pop(key))

@@ -9,7 +9,7 @@ import numpy as np
 from edgecaps_runtime.analytics.lines import Line
 from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.imaging.colour import to_bgr
-from edgecaps_runtime.imaging.images import without_grey_axis
+from edgecaps_runtime.imaging.images import size_of, without_grey_axis
 from edgecaps_runtime.sinks.lettering import lettering
 from edgecaps_runtime.types import Array, Result, TrackedObject
 
@@ -32,6 +32,8 @@ def annotate(result: Result, regions: Regions) -> Array:
 
 def draw_boxes(picture: Array, result: Result, regions: Regions, *, scale: float = 1, numbers: bool = False) -> None:
     """On a `picture` that is the frame, resized by `scale`."""
+    size = size_of(result.frame.image)
+    regions = regions.fitted(size, result.first_size or size)
     for zone in regions.zones:
         corners = (scale * zone.polygon).astype(np.int32)
         cv2.polylines(picture, [corners], True, (80, 80, 220) if zone.ignore else _GREY)

@@ -8,11 +8,11 @@ from edgecaps_runtime.types import Result
 
 
 class EventLog:
-    def __init__(self, files: OutputFiles, *, append: bool = False) -> None:
-        self._file = LineFile(files, append, _is_cut)
+    def __init__(self, files: OutputFiles) -> None:
+        self._file = LineFile(files, _is_cut)
 
     def write(self, result: Result) -> None:
-        if not result.closing:
+        if not result.closing or result.crossings:  # A track that is on a line when the run is stopped has crossed.
             self._file.write(result.frame, (json.dumps(result.to_json()) + "\n").encode())
 
     def close(self) -> None:

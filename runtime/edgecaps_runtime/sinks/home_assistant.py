@@ -9,9 +9,10 @@ from functools import partial
 from importlib.metadata import version
 from typing import Any, NamedTuple
 
-from edgecaps_runtime.analytics.numbers import ReadingRules
 from edgecaps_runtime.analytics.zones import Regions
+from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.inference.metadata import REJECTED
+from edgecaps_runtime.sinks.device_classes import meter_config
 from edgecaps_runtime.sources.feeds import Feed
 from edgecaps_runtime.system.broker import Broker
 from edgecaps_runtime.system.files import sha256
@@ -42,13 +43,14 @@ class HomeAssistant:
     """Each camera is a device, whose sensors are available while it gives frames."""
 
     def __init__(
-        self, broker: Broker, feeds: Sequence[Feed], regions: Sequence[Regions], labels: Sequence[str]
+        self, broker: Broker, feeds: Sequence[Feed], setups: Sequence[CameraSetup], labels: Sequence[str]
     ) -> None:
         self._broker, self._feeds, self._closing = broker, feeds, threading.Event()
+        self._names = [setup.name for setup in setups]
         labels = [label for label in labels if label != REJECTED] if len(labels) <= MOST_LABELS else []
         self._sensors = [
-            {self._announce(number, sensor): sensor for sensor in _sensors(own, labels)}
-            for number, own in enumerate(regions)
+            {self._announce(number, sensor): sensor for sensor in _sensors(setup.regions, labels)}
+            for number, setup in enumerate(setups)
         ]
         if not any(self._sensors):
             log.warning("Home Assistant gets no sensors. Add [[lines]] or [[zones]] to the --config.")
@@ -66,8 +68,9 @@ class HomeAssistant:
     def _announce(self, camera: int, sensor: _Sensor) -> str:
         """Returns the topic of its state."""
         broker, feed = self._broker, self._feeds[camera]
-        device, own = _identifier(broker.prefix, str(camera)), _identifier(*sensor.name)
-        topic = f"{broker.prefix}/cameras/{camera}/{own}"
+        name = self._names[camera]  # A camera with a name keeps its sensors when the config's cameras are reordered.
+        device, own = _identifier(broker.prefix, name or str(camera)), _identifier(*sensor.name)
+        topic = f"{self._topic(camera)}/{own}"
         config = {
             "name": " ".join(sensor.name),
             "unique_id": f"{device}_{own}",
@@ -76,7 +79,7 @@ class HomeAssistant:
             "availability_mode": "all",
             "device": {
                 "identifiers": [device],
-                "name": broker.prefix.replace("/", " ") + f" {camera}" * (len(self._feeds) > 1),
+                "name": name or broker.prefix.replace("/", " ") + f" {camera}" * (len(self._feeds) > 1),
                 "manufacturer": "edgecaps",
                 "model": feed.source.name,
             },
@@ -85,8 +88,12 @@ class HomeAssistant:
         broker.retain(f"{DISCOVERY}/sensor/{device}/{own}/config", json.dumps(config | sensor.config))
         return topic
 
+    def _topic(self, camera: int) -> str:
+        name = self._names[camera]
+        return f"{self._broker.prefix}/cameras/{_identifier(name) if name else camera}"
+
     def _availability(self, camera: int) -> str:
-        return f"{self._broker.prefix}/cameras/{camera}/availability"
+        return f"{self._topic(camera)}/availability"
 
     def _watch_cameras(self) -> None:
         """A camera that is down gives no results, so this cannot wait for one."""
@@ -97,6 +104,12 @@ class HomeAssistant:
                 self._broker.retain(self._availability(number), "online" if feed.is_up else "offline")
 
 
+def check_meters(regions: Sequence[Regions]) -> None:
+    """Refuses a zone that Home Assistant would reject, before anything is announced."""
+    for own in regions:
+        list(_sensors(own, []))
+
+
 def _sensors(regions: Regions, labels: Sequence[str]) -> Iterator[_Sensor]:
     for name, kinds in regions.counted().items():
         for kind in kinds:
@@ -105,13 +118,13 @@ def _sensors(regions: Regions, labels: Sequence[str]) -> Iterator[_Sensor]:
                 yield _Sensor((name, kind, label), _KINDS[kind], partial(_count, name, kind, label))
     for zone in regions.zones:
         if zone.reading:
-            yield _Sensor((zone.name,), _meter(zone.reading), partial(_value, zone.name))
+            yield _Sensor((zone.name,), meter_config(zone.name, zone.reading), partial(_value, zone.name))
             yield _Sensor((zone.name, "text"), {}, partial(_text, zone.name))
 
 
 def _count(name: str, kind: str, label: str | None, result: Result) -> int:
     if label is None:
-        return int(sum(result.counts[name][kind].values()))
+        return int(round(sum(result.counts[name][kind].values()), 1))  # The labels' roundings must not make it fall.
     return int((result.counts if kind == "occupancy" else result.final_counts)[name][kind].get(label, 0))
 
 
@@ -120,16 +133,7 @@ def _value(zone: str, result: Result) -> float | None:
 
 
 def _text(zone: str, result: Result) -> str | None:
-    return result.settled_readings[zone]
-
-
-def _meter(rules: ReadingRules) -> dict[str, Any]:
-    stated = {
-        "unit_of_measurement": rules.unit,
-        "device_class": rules.device_class,
-        "suggested_display_precision": rules.decimals,
-    }
-    return (_RISING if rules.only_rises else _NOW) | {key: value for key, value in stated.items() if value is not None}
+    return result.readings[zone]
 
 
 def _identifier(*names: str) -> str:

@@ -6,23 +6,22 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from edgecaps_runtime.sinks.rotation import OutputFiles
+from edgecaps_runtime.sinks.rotation import STANDARD_OUTPUT, OutputFiles, is_stream
 from edgecaps_runtime.types import Frame
 
-STANDARD_OUTPUT = Path("-")
 LONGEST_LINE = 2**20
 
 
 class LineFile:
-    def __init__(self, files: OutputFiles, append: bool, is_cut: Callable[[bytes], bool], header: bytes = b"") -> None:
+    def __init__(self, files: OutputFiles, is_cut: Callable[[bytes], bool], header: bytes = b"") -> None:
         """`is_cut` says whether a last line that has no line break is one of ours, cut short."""
-        self._files, self._append, self._is_cut, self._header = files, append, is_cut, header
+        self._files, self._is_cut, self._header = files, is_cut, header
         self._file: io.FileIO | None = None  # opened at the first frame: a run that cannot start replaces nothing
 
     def write(self, frame: Frame, lines: bytes) -> None:
         if self._files.is_due(frame) or not self._file:
             self.close()
-            self._file = self._open(self._files.begin())
+            self._file = self._open(self._files.begin(can_append=True))
             if not (self._file.seekable() and self._file.tell()):
                 write_whole(self._file, self._header)
         write_whole(self._file, lines)
@@ -35,9 +34,9 @@ class LineFile:
     def _open(self, path: Path) -> io.FileIO:
         if path == STANDARD_OUTPUT:
             return standard_output()
-        if self._append and path.is_file():
+        if (appends := self._files.old == "append") and path.is_file():
             self._mend_last_line(path)
-        return io.FileIO(path, "a" if self._append else "w")
+        return io.FileIO(path, "a" if appends or is_stream(path) else "w")
 
     def _mend_last_line(self, path: Path) -> None:
         """A power cut may have left half a line, or zeros, which would spoil the next."""

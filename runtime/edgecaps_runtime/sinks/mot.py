@@ -2,16 +2,14 @@
 
 import io
 import zipfile
-from array import array
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.sinks.rotation import unused
-from edgecaps_runtime.system.files import write_bytes
+from edgecaps_runtime.sinks.line_file import write_whole
+from edgecaps_runtime.sinks.rotation import OldFile, unused
+from edgecaps_runtime.system.files import replacing, set_aside, write_bytes
 from edgecaps_runtime.types import UNKNOWN, Result
-
-_FIELDS = 6  # frame, track, left, top, width, height
 
 
 def labels_path(truth: Path) -> Path:
@@ -21,47 +19,85 @@ def labels_path(truth: Path) -> Path:
 
 
 def mot_files(path: Path) -> list[Path]:
-    return [path] if path.suffix.lower() == ".zip" else [path, labels_path(path)]
+    return [path] if _is_zip(path) else [path, labels_path(path)]
 
 
 class MotWriter:
-    """Written at the end, because a track has one class, and its last label is the best."""
+    """Rows are written as they come, so that a kill loses none. At the end, each track's rows get its last label.
 
-    def __init__(self, path: Path, source: int, classes: Sequence[str], *, keeps: bool = False) -> None:
-        """With `keeps`, a file that is there already stays, and the new one gets a timed name."""
-        if not keeps and path.exists() and (path.name.endswith((".gt.txt", ".gt.zip")) or path.name == "gt.txt"):
-            raise UserError(f"{path} may be truth that someone has corrected. Move it, or give --mot another name.")
+    A zip cannot be read until it is closed, so its rows wait in NAME.partial.txt.
+    """
+
+    def __init__(self, path: Path, source: int, classes: Sequence[str], old: OldFile = "rename") -> None:
         if any(name != "".join(name.splitlines()) for name in classes):
             raise UserError("--mot lists a class a line, and one of this model's has a line break. Rename it.")
-        self._path, self._source, self._classes, self._keeps = path, source, classes, keeps
-        self._rows = array("i")
-        self._labels: dict[int, str] = {}
-        self._has_begun = False  # a run that cannot start replaces nothing
+        self._path, self._source, self._classes, self._old = path, source, classes, old
+        self._names = list(dict.fromkeys([*classes, UNKNOWN]))
+        self._numbers = {name: number for number, name in enumerate(self._names, 1)}
+        self._track_classes: dict[int, int] = {}
+        self._rows: io.FileIO | None = None  # It is opened at the first frame: a run that cannot start moves nothing.
 
     def write(self, result: Result) -> None:
         if result.frame.source != self._source:
             return
-        self._has_begun = True
+        self._rows, lines = self._rows or self._open(), []
         for found in result.objects:
             x1, y1, x2, y2 = found.box
-            self._rows.extend((result.frame.index + 1, found.track, x1, y1, x2 - x1, y2 - y1))
-            self._labels[found.track] = found.label or self._labels.get(found.track, UNKNOWN)
+            if found.label or found.track not in self._track_classes:
+                self._track_classes[found.track] = self._numbers[found.label or UNKNOWN]
+            place = f"{result.frame.index + 1},{found.track},{x1},{y1},{x2 - x1},{y2 - y1}"
+            lines.append(f"{place},1,{self._track_classes[found.track]},1\n")
+        write_whole(self._rows, "".join(lines).encode())
 
     def close(self) -> None:
-        if not self._has_begun:
+        if not self._rows:
             return
-        self._path = unused(self._path) if self._keeps else self._path
-        names = dict.fromkeys([*self._classes, *self._labels.values()])
-        numbers = {name: number for number, name in enumerate(names, 1)}
-        rows = zip(*[iter(self._rows)] * _FIELDS, strict=True)
-        truth = "".join(f"{','.join(map(str, row))},1,{numbers[self._labels[row[1]]]},1\n" for row in rows).encode()
-        labels = "".join(f"{name}\n" for name in numbers).encode()
-        if self._path.suffix.lower() != ".zip":
-            write_bytes(labels_path(self._path), labels)
-            write_bytes(self._path, truth)
+        self._rows.close()
+        rows = Path(str(self._rows.name))
+        labels = _lines(self._names if len(self._names) in self._track_classes.values() else self._classes)
+        if not _is_zip(self._path):
+            with replacing(rows) as temporary, temporary.open("wb") as file:
+                file.writelines(self._relabelled(rows))
+            write_bytes(labels_path(rows), labels)
             return
-        content = io.BytesIO()
-        with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
-            archive.writestr("gt/gt.txt", truth)
+        with replacing(self._path) as temporary, zipfile.ZipFile(temporary, "w", zipfile.ZIP_DEFLATED) as archive:
+            with io.BufferedWriter(archive.open("gt/gt.txt", "w", force_zip64=True)) as truth:
+                truth.writelines(self._relabelled(rows))
             archive.writestr("gt/labels.txt", labels)
-        write_bytes(self._path, content.getvalue())
+        for partial in mot_files(rows):
+            partial.unlink()
+
+    def _open(self) -> io.FileIO:
+        if self._old == "append":
+            self._path = unused(self._path)
+        if self._old != "overwrite":
+            _set_aside_with_labels(self._path)
+        rows = self._path
+        if _is_zip(rows):
+            _set_aside_with_labels(rows := rows.with_suffix(".partial.txt"))
+        write_bytes(labels_path(rows), _lines(self._names))
+        return io.FileIO(rows, "w")
+
+    def _relabelled(self, rows: Path) -> Iterator[bytes]:
+        with rows.open("rb") as file:
+            for line in file:
+                cells = line.split(b",")
+                cells[7] = b"%d" % self._track_classes[int(cells[1])]
+                yield b",".join(cells)
+
+
+def _is_zip(path: Path) -> bool:
+    return path.suffix.lower() == ".zip"
+
+
+def _lines(names: Sequence[str]) -> bytes:
+    return "".join(f"{name}\n" for name in names).encode()
+
+
+def _set_aside_with_labels(path: Path) -> None:
+    moved = set_aside(path)
+    if not _is_zip(path) and labels_path(path).is_file():
+        if moved:
+            labels_path(path).replace(labels_path(moved))
+        else:
+            set_aside(labels_path(path))

@@ -24,7 +24,7 @@ class Mqtt:
         for name, counts in result.counts.items():
             if self._is_new(result, name, counts | {"seconds": None}):  # which change with every frame
                 self._publish("counts", result.header() | {"name": name} | counts)
-        for zone, reading in result.settled_readings.items():
+        for zone, reading in result.readings.items():
             if self._is_new(result, zone, reading):
                 message = {"zone": zone, "reading": reading, "value": result.values[zone]}
                 self._publish("readings", result.header() | message)

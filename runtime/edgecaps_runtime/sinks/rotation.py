@@ -1,32 +1,31 @@
 """Which file an output writes to: its own name, or a new one every so often, within a disk budget."""
 
-import itertools
 import os
 import threading
 import time
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
-from edgecaps_runtime.system.files import write_bytes
+from edgecaps_runtime.system.files import new_timed_file, set_aside, write_bytes
 from edgecaps_runtime.types import Frame
 
+OldFile = Literal["rename", "append", "overwrite"]  # What becomes of a file that has an output's name already.
+
+STANDARD_OUTPUT = Path("-")
 LARGEST_SHARE = 0.2  # of the budget, for all open files together: only a closed one can be deleted
 SYNC_SECONDS = 3.0  # the most that a power cut loses
 
 
-def new_timed_file(path: Path, moment: float) -> Path:
-    """Make NAME-20261225T093000Z.EXT, under a name that no file has yet."""
-    stem = f"{path.stem}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime(moment))}"
-    names = (path.with_stem(stem + f"_{number:03}" * (number > 1)) for number in itertools.count(1))
-    while True:
-        with suppress(FileExistsError):
-            (timed := next(names)).touch(exist_ok=False)
-            return timed
-
-
 def unused(path: Path) -> Path:
     return new_timed_file(path, time.time()) if path.exists() else path
+
+
+def is_stream(path: Path) -> bool:
+    """/dev/stdout counts as one even where a shell has sent it to a file."""
+    is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
+    return path == STANDARD_OUTPUT or is_descriptor or path.is_char_device() or path.is_fifo()
 
 
 class Rotation:
@@ -69,9 +68,8 @@ class Rotation:
 class OutputFiles:
     """One output's files. Ask `is_due` before each frame, and `begin` the next file if it is."""
 
-    def __init__(self, path: Path, *, keeps: bool = False, rotation: Rotation | None = None) -> None:
-        """With `keeps`, a file that is there already stays, and a new one gets a timed name."""
-        self.path, self._keeps, self._rotation = path, keeps, rotation
+    def __init__(self, path: Path, old: OldFile = "rename", rotation: Rotation | None = None) -> None:
+        self.path, self.old, self._rotation = path, old, rotation
         self._file: Path | None = None
         self._began, self._moment, self._period, self._synced = time.time(), 0.0, 0.0, time.monotonic()
         if rotation:
@@ -84,14 +82,16 @@ class OutputFiles:
         self._moment = frame.clock if frame.live else max(self._began + frame.time, self._moment)
         return self._file is None or self._moment // rotation.seconds != self._period or rotation.is_full(self._file)
 
-    def begin(self) -> Path:
+    def begin(self, *, can_append: bool = False) -> Path:
         if self._rotation:
-            self._file, self._period = (
-                self._rotation.begin(self.path, self._moment),
-                self._moment // self._rotation.seconds,
-            )
+            self._file = self._rotation.begin(self.path, self._moment)
+            self._period = self._moment // self._rotation.seconds
+        elif self.old == "append" and not can_append:
+            self._file = unused(self.path)
         else:
-            self._file = unused(self.path) if self._keeps else self.path
+            self._file = self.path
+            if self.old == "rename" and not is_stream(self.path):
+                set_aside(self.path)
         return self._file
 
     def sync(self) -> None:

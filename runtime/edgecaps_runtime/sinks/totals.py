@@ -11,7 +11,7 @@ class Totals:
         self._sources: dict[int, dict[str, Any]] = {}
 
     def write(self, result: Result) -> None:
-        if result.closing:
+        if result.closing != result.frame.is_last:  # The closing result after a last frame adds nothing.
             own = {"counts": result.counts, "readings": result.readings, "values": result.values}
             self._sources[result.frame.source] = {"source": result.frame.source_name} | own
 
@@ -19,5 +19,5 @@ class Totals:
         """They are read afterwards."""
 
     def to_json(self) -> dict[str, Any]:
-        sources = list(self._sources.values())
+        sources = [self._sources[position] for position in sorted(self._sources)]
         return {"counts": summed(source["counts"] for source in sources), "sources": sources}

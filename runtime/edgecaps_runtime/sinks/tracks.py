@@ -14,8 +14,8 @@ HEADER = codecs.BOM_UTF8 + f"{COLUMNS}\r\n".encode()  # without the mark, Excel 
 
 
 class TrackTable:
-    def __init__(self, files: OutputFiles, *, append: bool = False) -> None:
-        self._file = LineFile(files, append, lambda line: line.endswith(b"\0"), HEADER)
+    def __init__(self, files: OutputFiles) -> None:
+        self._file = LineFile(files, lambda line: line.endswith(b"\0"), HEADER)
         self._began: dict[int, float] = {}  # on the clock
 
     def write(self, result: Result) -> None:

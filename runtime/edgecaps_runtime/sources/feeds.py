@@ -6,9 +6,10 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
-from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.sources import Decoded, Source
+from edgecaps_runtime.errors import PartialResult, UserError
+from edgecaps_runtime.sources import Source
 from edgecaps_runtime.sources.timeline import FileTimeline, LiveTimeline
 from edgecaps_runtime.types import Frame
 
@@ -27,6 +28,7 @@ class Feed:
         self.source = source
         self.ready: deque[Frame] = deque()
         self.count = self.lost = self.dropped = self.reconnects = 0
+        self.taken = self.next_index = 0  # Of the frames that the loop has taken.
         self.ended = False
         self.is_paced = False  # a file's frames come at the speed at which they were filmed
         self.problem: Exception | None = None
@@ -61,27 +63,40 @@ class Feed:
                 self.ended = True
                 self._changed.notify_all()
 
+    def take(self) -> Frame:
+        frame = self.ready.popleft()
+        self.taken, self.next_index = self.taken + 1, frame.index + 1
+        # A file is read ahead, and that wait is no part of its frames' age.
+        return frame if frame.live else replace(frame, captured=time.monotonic())
+
     def _read_until_it_ends(self) -> None:
+        held: Frame | None = None  # A file's frame waits for the next one, which shows that it is not the last.
         try:
             self._busy_since = time.monotonic()
             self.source.open()
-            while not self._stop.is_set():
-                before, worked = time.monotonic(), time.thread_time()
-                self._busy_since = before
-                if (decoded := self.source.read()) is None:
-                    if self.source.live or not self.count:
-                        raise UserError(f"{self.source.name} gives no frames. Check the source.")
-                    return
-                self._offer(decoded, before, time.thread_time() - worked)
+            while not self._stop.is_set() and (frame := self._read()):
+                if held:
+                    self._offer(held)
+                if frame.live:
+                    self._offer(frame)
+                else:
+                    held = frame
+            if not self._stop.is_set() and (self.source.live or not self.count):
+                raise UserError(f"{self.source.name} gives no frames. Check the source.")
         except UserError as problem:
-            if self.count and not self.problem and not self._stop.is_set():
+            if self.count and not (self.problem or self._stop.is_set() or isinstance(problem, PartialResult)):
                 log.warning("%s stopped%s.", self.source.name, "; reconnecting" if self.source.live else " early")
             self.problem = problem
         finally:
             self.source.close()
+        if held:
+            self._offer(replace(held, is_last=True))
 
-    def _offer(self, decoded: Decoded, before: float, worked: float) -> None:
-        image, timestamp, lost = decoded
+    def _read(self) -> Frame | None:
+        self._busy_since, worked = time.monotonic(), time.thread_time()
+        if (decoded := self.source.read()) is None:
+            return None
+        image, timestamp, lost, pixel_aspect = decoded
         if image.shape[0] * image.shape[1] > MAX_FRAME_PIXELS:
             raise UserError(f"The frames of {self.source.name} are past the limit of 8192x8192. Scale them down.")
         now, source = time.monotonic(), self.source
@@ -89,26 +104,28 @@ class Feed:
             log.info("%s is connected.", source.name)
             self.problem, self._retry_seconds = None, FIRST_RETRY_SECONDS
             self.reconnects += 1
-        self.last_frame_at, self.lost = now, self.lost + lost
+        self.count, self.lost = self.count + 1, self.lost + lost
         if source.live:
             elapsed = self._live_timeline.time_of(timestamp, now)
         else:
             elapsed = self._file_timeline.time_of(timestamp, (1 + lost) / source.fps)
-        decode = min(worked, now - before) if source.live else now - before  # the rest is waiting for the camera
-        wait = now - before - decode
-        if self.is_paced and not source.live:
-            self._began = max(self._began, now - elapsed)  # one that fell behind does not race to catch up
-            self._stop.wait(self._began + elapsed - now)
-            now = self.last_frame_at = time.monotonic()
-        place = self.count + self.lost, self._number, source.name
-        frame = Frame(image, elapsed, *place, source.fps, now, time.time(), decode, source.live, wait)
+        spent = now - self._busy_since
+        decode = min(time.thread_time() - worked, spent) if source.live else spent  # the rest is waiting for the camera
+        place, wait = (self.count + self.lost - 1, self._number, source.name), spent - decode
+        return Frame(image, elapsed, *place, source.fps, now, time.time(), decode, source.live, wait, pixel_aspect)
+
+    def _offer(self, frame: Frame) -> None:
+        if self.is_paced and not frame.live:
+            now = time.monotonic()
+            self._began = max(self._began, now - frame.time)  # one that fell behind does not race to catch up
+            self._stop.wait(self._began + frame.time - now)
+        self.last_frame_at = time.monotonic()
         with self._changed:
-            if source.live:
+            if frame.live:
                 self.dropped += len(self.ready)
                 self.ready.clear()
             self._changed.wait_for(lambda: len(self.ready) < FILE_READ_AHEAD or self._stop.is_set())
             self.ready.append(frame)
-            self.count += 1
             self._changed.notify_all()
 
 
@@ -137,7 +154,7 @@ class Feeds:
         while not self._stop.is_set():
             with self._changed:
                 self._changed.wait_for(lambda: self._all_ended() or any(feed.ready for feed in self.feeds), 0.1)
-                frames = [feed.ready.popleft() for feed in self.feeds if feed.ready]
+                frames = [feed.take() for feed in self.feeds if feed.ready]
                 finished = not frames and self._all_ended()
                 self._changed.notify_all()
             if not self._stop.is_set():
@@ -147,10 +164,15 @@ class Feeds:
             yield frames
 
     def check_complete(self) -> None:
-        """A file that failed part of the way held up no other source, but the result is partial."""
-        for feed in self.feeds:
-            if feed.problem and not feed.source.live and not feed.ready:  # else it failed past the frames wanted
-                raise feed.problem
+        """A file that was damaged or failed held up no other source, but the result is partial."""
+        for feed in (feed for feed in self.feeds if not feed.source.live):
+            if feed.problem and feed.taken == feed.count:  # else it failed past the frames wanted
+                raise PartialResult(str(feed.problem))
+            if lost := feed.next_index - feed.taken:
+                raise PartialResult(
+                    f"{feed.source.name} is damaged: {lost} of its first {feed.next_index} frames were lost. "
+                    "Copy it again, if there is a whole one."
+                )
 
     def _all_ended(self) -> bool:
         return all(feed.ended for feed in self.feeds)

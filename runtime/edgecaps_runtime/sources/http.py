@@ -9,14 +9,13 @@ import av
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.sources import STALL_SECONDS, Decoded, Source
 from edgecaps_runtime.sources.capture import Capture, first_frame
-from edgecaps_runtime.sources.opencv import StreamRoute
-from edgecaps_runtime.sources.pyav import FileRoute, open_video
+from edgecaps_runtime.sources.containers import open_video
+from edgecaps_runtime.sources.pyav import FFmpegRoute
 from edgecaps_runtime.sources.video_file import VideoFile
 from edgecaps_runtime.types import DEFAULT_FPS
 
 SNAPSHOTS_A_SECOND = 5.0
 _FILE_ADVICE = "Download it first: it may be damaged, or need ranges that this server does not give."
-_BARE = {"h264", "hevc"}  # streams without a container, and so without timestamps
 _PICTURES = {"mjpeg", "png", "bmp", "webp", "tiff", "ppm", "pgm"}
 
 
@@ -36,14 +35,14 @@ class SnapshotRoute:
             time.sleep(max(self._due - time.monotonic(), 0))
             self._due = time.monotonic() + 1 / self.fps
             try:
-                with closing(FileRoute(self._address)) as picture:
+                with closing(FFmpegRoute(self._address)) as picture:
                     decoded = first_frame(picture)
             except UserError:
                 if time.monotonic() >= deadline:
                     raise
                 continue
             self._patience = STALL_SECONDS
-            return Decoded(decoded.image)
+            return decoded._replace(timestamp=None)
 
     def close(self) -> None:
         """Each request has closed its own connection."""
@@ -76,12 +75,11 @@ class HttpSource:
                 is_snapshot = is_picture and not _has_a_second_frame(container)
                 # A live playlist has a size but no duration, and a live MP4 the duration of its first fragment.
                 is_file = container.duration and ((container.size or 0) > 0 or container.streams.video[0].frames)
-                has_timestamps = not is_picture and container.format.name not in _BARE
         except UserError as reason:
             raise UserError(f"Cannot open {self.name} ({reason}). {self._advice}") from None
         if is_file and not is_snapshot:
             return VideoFile(self.name, self._address, advice=_FILE_ADVICE)
-        route = SnapshotRoute(self._address) if is_snapshot else StreamRoute(self._address, stamped=has_timestamps)
+        route = SnapshotRoute(self._address) if is_snapshot else FFmpegRoute(self._address, live=True)
         return Capture(self.name, [route], self._advice)
 
 

@@ -10,9 +10,9 @@ from edgecaps_runtime.sources import Source
 from edgecaps_runtime.sources.capture import Capture
 from edgecaps_runtime.sources.gstreamer import pipelines
 from edgecaps_runtime.sources.gstreamer.route import GStreamerRoute
-from edgecaps_runtime.sources.opencv import StreamRoute, UsbRoute
 from edgecaps_runtime.sources.stills import Stills
-from edgecaps_runtime.system.addresses import redact, with_escaped_login
+from edgecaps_runtime.sources.usb import UsbRoute
+from edgecaps_runtime.system.addresses import redact, with_escaped_login, with_variables
 from edgecaps_runtime.system.machine import is_jetson
 from edgecaps_runtime.types import Size
 
@@ -22,7 +22,8 @@ _CSI = re.compile(rf"csi://(?P<sensor>\d+){_MODE}(?:[?&]fps=(?P<fps>\d+))?")
 _STREAM = re.compile(r"(rtsps?|https?)://")
 
 
-def parse_source(text: str) -> Source:
+def parse_source(typed: str) -> Source:
+    text = with_variables(typed)
     if found := _CAMERA.fullmatch(text):
         return _camera(found)
     if found := _CSI.fullmatch(text):
@@ -31,10 +32,10 @@ def parse_source(text: str) -> Source:
         return _stream(text)
     if os.path.exists(text):
         return Stills(Path(text)) if os.path.isdir(text) or is_image(Path(text)) else video_file(text)
-    if " ! " in text:
-        return _pipeline(text)
+    if " ! " in typed:
+        return _pipeline(typed)
     raise UserError(
-        f"{redact(text)} does not exist. A source is a camera index, /dev/videoN, csi://N, an rtsp:// or http:// "
+        f"{redact(typed)} does not exist. A source is a camera index, /dev/videoN, csi://N, an rtsp:// or http:// "
         "address, a GStreamer pipeline, a video file or a folder of frames."
     )
 
@@ -56,22 +57,23 @@ def _csi(found: re.Match[str]) -> Capture:
 
 def _pipeline(text: str) -> Capture:
     live = re.search(r"filesrc|num-buffers", text) is None
-    route = GStreamerRoute(pipelines.completed(text, live=live), live=live)
+    route = GStreamerRoute(pipelines.completed(pipelines.with_values(text), live=live), live=live)
     return Capture(redact(text), [route], "Try it in gst-launch-1.0.")
 
 
 def _stream(address: str) -> Source:
+    from edgecaps_runtime.sources.http import HttpSource  # A local camera does without PyAV's memory.
+    from edgecaps_runtime.sources.pyav import FFmpegRoute
+
     advice = "Check the address, the login and that the camera is on."
     if address.startswith("http"):
-        from edgecaps_runtime.sources.http import HttpSource
-
         return HttpSource(redact(address), with_escaped_login(address), advice)
     hardware = [GStreamerRoute(pipelines.rtsp(address), live=True)] if is_jetson() else []
-    return Capture(redact(address), [*hardware, StreamRoute(with_escaped_login(address))], advice)
+    return Capture(redact(address), [*hardware, FFmpegRoute(with_escaped_login(address), live=True)], advice)
 
 
 def video_file(name: str) -> Capture:
-    from edgecaps_runtime.sources.video_file import VideoFile  # a camera does without PyAV's memory
+    from edgecaps_runtime.sources.video_file import VideoFile
 
     path = os.path.abspath(name)  # or FFmpeg takes a colon in the name for a protocol
     return VideoFile(name, path, [GStreamerRoute(pipelines.video_file(path), live=False)] if is_jetson() else [])

@@ -1,7 +1,8 @@
-"""Video files through PyAV, which unlike OpenCV goes on after damage and gives each frame's timestamp."""
+"""Files and streams through PyAV, which unlike OpenCV goes on after damage and gives each frame's timestamp."""
 
 import itertools
-from collections.abc import Generator, Iterator
+import time
+from collections.abc import Iterator
 from contextlib import ExitStack, suppress
 from typing import Any
 
@@ -11,123 +12,99 @@ import numpy as np
 from av.container import InputContainer
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.sources import STALL_SECONDS, Decoded
+from edgecaps_runtime.sources import FIRST_FRAME_SECONDS, STALL_SECONDS, Decoded
+from edgecaps_runtime.sources.containers import Timing, frame_rate, is_deep_grey, open_video, reason_of
+from edgecaps_runtime.sources.deinterlacing import deinterlaced
 from edgecaps_runtime.sources.stretch import SAMPLES, Stretch
 from edgecaps_runtime.system.machine import usable_cores
 from edgecaps_runtime.types import Array
 
-MOST_BAD_READS = 1000  # in a row, after which the file has ended
+MAX_BAD_READS = 1000  # After so many in a row, the video has ended.
+MAX_PIXEL_ASPECT = 8  # A header that states more is wrong.
 _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 
 
-def open_video(target: str) -> InputContainer:
-    """Errors give only a reason: PyAV's own name the address, with its password."""
-    try:
-        container = av.open(target, timeout=STALL_SECONDS, metadata_errors="replace")
-    except av.FFmpegError as error:
-        raise UserError(reason_of(error)) from None
-    if not container.streams.video or container.streams.video[0].codec_context is None:
-        container.close()
-        raise UserError("it holds no video that can be decoded")
-    return container
+class FFmpegRoute:
+    name = "FFmpeg"
 
-
-def reason_of(error: av.FFmpegError) -> str:
-    return "no answer" if isinstance(error, av.ExitError) else str(error.strerror).lower()
-
-
-def is_deep_grey(layout: av.VideoFormat | None) -> bool:
-    return layout is not None and layout.name.startswith("gray") and layout.components[0].bits > 8
-
-
-class FileRoute:
-    name, live = "FFmpeg", False
-
-    def __init__(self, target: str) -> None:
-        self.fps = 0.0
+    def __init__(self, target: str, *, live: bool = False) -> None:
+        self.live, self.fps = live, 0.0
         self.is_damaged = False
         self._target, self._opened = target, ExitStack()
         self._stretch: Stretch | None = None
         self._lost = 0
 
     def open(self) -> None:
-        container = self._opened.enter_context(open_video(self._target))
-        stream = container.streams.video[0]
-        self.fps, self.is_damaged, self._lost = float(stream.average_rate or stream.guessed_rate or 0), False, 0
-        # Leave the loop a core; and each decoding thread holds a frame back.
-        stream.thread_type, stream.thread_count = "AUTO", min(max(usable_cores() - 1, 1), 3)
-        self._frames = _deinterlaced(self._decoded(container))
+        container = self._opened.enter_context(open_video(self._target, live=self.live))
+        self._stream = container.streams.video[0]
+        self.fps, self.is_damaged, self._lost = frame_rate(container), False, 0
+        # One core is left to the loop, and each decoding thread holds a frame back.
+        self._stream.thread_type, self._stream.thread_count = "AUTO", min(max(usable_cores() - 1, 1), 3)
+        self._frames = deinterlaced(self._decoded(container))
         self._opened.callback(self._frames.close)
-        self._converter = av.video.reformatter.VideoReformatter()
+        self._converter, self._patience = av.video.reformatter.VideoReformatter(), FIRST_FRAME_SECONDS
 
     def read(self) -> Decoded | None:
+        self._deadline, self._patience = time.monotonic() + self._patience, STALL_SECONDS
         try:
-            if (frame := next(self._frames, None)) is None:
-                return None
+            with av.logging.Capture():
+                if (frame := next(self._frames, None)) is None:
+                    return None
             image = self._bgr(frame)
         except av.FFmpegError as error:
             raise UserError(reason_of(error)) from None
         lost, self._lost = self._lost, 0
-        turn = _TURNS.get(frame.rotation % 360)
-        return Decoded(np.ascontiguousarray(image) if turn is None else cv2.rotate(image, turn), frame.time, lost)
+        stated = self._stream.sample_aspect_ratio or self._stream.codec_context.sample_aspect_ratio
+        aspect = float(stated) if stated and 1 / MAX_PIXEL_ASPECT <= stated <= MAX_PIXEL_ASPECT else 1.0
+        if (turn := _TURNS.get(frame.rotation % 360)) is None:
+            return Decoded(np.ascontiguousarray(image), frame.time, lost, aspect)
+        return Decoded(cv2.rotate(image, turn), frame.time, lost, aspect if turn == cv2.ROTATE_180 else 1 / aspect)
 
     def close(self) -> None:
-        self._opened.close()
+        with av.logging.Capture():
+            self._opened.close()
 
     def _decoded(self, container: InputContainer) -> Iterator[av.VideoFrame]:
-        stream, is_avi = container.streams.video[0], container.format.name == "avi"
+        timing = Timing(container)
         for packet in self._packets(container):
+            if packet is not None:
+                timing.note(packet)
             try:
-                frames = stream.decode(packet)
+                frames = self._stream.decode(packet)
             except (av.FFmpegError, ValueError):
                 self.is_damaged, self._lost = True, self._lost + 1
                 continue
             for frame in frames:
-                self.is_damaged |= frame.is_corrupt
-                frame.time_base = stream.time_base
-                if is_avi:  # which stores only the order of decoding
-                    frame.pts = frame.dts
+                timing.stamp(frame)
+                self.is_damaged |= frame.is_corrupt or timing.has_hole
                 yield frame
 
     def _packets(self, container: InputContainer) -> Iterator[Any]:
-        """The last is None, which empties the decoder."""
+        """The video's packets and then None, which empties the decoder."""
         bad_reads = 0
-        while bad_reads < MOST_BAD_READS:
+        while bad_reads < MAX_BAD_READS:
             try:
-                for packet in container.demux(container.streams.video[0]):
-                    bad_reads, self.is_damaged = 0, self.is_damaged or packet.is_corrupt
-                    if packet.size:
+                for packet in container.demux():
+                    bad_reads = 0
+                    if self.live and time.monotonic() > self._deadline:  # A camera may go on sending only sound.
+                        raise UserError("it sends no pictures")
+                    if packet.size and packet.stream is self._stream:
                         yield packet
                 break
             except av.InvalidDataError:
                 bad_reads, self.is_damaged = bad_reads + 1, True
             except av.FFmpegError:
-                yield None
+                if not self.live:  # What a camera's decoder still holds is seconds old by now.
+                    yield None
                 raise
         yield None
 
     def _bgr(self, frame: av.VideoFrame) -> Array:
         if is_deep_grey(frame.format):
-            self._stretch = self._stretch or Stretch(itertools.chain([_levels(frame)], _spread_frames(self._target)))
+            samples = () if self.live else _spread_frames(self._target)
+            self._stretch = self._stretch or Stretch(itertools.chain([_levels(frame)], samples))
             return self._stretch(_levels(frame))
         return self._converter.reformat(frame, format="bgr24", threads=1).to_ndarray()
-
-
-def _deinterlaced(frames: Iterator[av.VideoFrame]) -> Generator[av.VideoFrame, None, None]:
-    """An object that moves is in two places in the two fields. The first frame decides for the file."""
-    if (first := next(frames, None)) is None:
-        return
-    if not first.interlaced_frame:
-        yield from itertools.chain([first], frames)
-        return
-    graph = av.filter.Graph()
-    source = graph.add_buffer(width=first.width, height=first.height, format=first.format, time_base=first.time_base)
-    graph.link_nodes(source, graph.add("bwdif", "mode=send_frame"), graph.add("buffersink")).configure()
-    for frame in itertools.chain([first], frames, [None]):
-        graph.vpush(frame)
-        with suppress(av.BlockingIOError, av.EOFError):
-            while True:
-                yield graph.vpull()
 
 
 def _levels(frame: av.VideoFrame) -> Array:

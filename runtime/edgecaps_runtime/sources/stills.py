@@ -6,7 +6,7 @@ from collections.abc import Generator, Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.errors import PartialResult, UserError
 from edgecaps_runtime.imaging.colour import to_bgr
 from edgecaps_runtime.imaging.images import DamagedImage, is_image, natural_order, read_frames
 from edgecaps_runtime.sources import Decoded
@@ -39,7 +39,7 @@ class Stills:
             self._frames.close()
 
     def _decoded(self, files: list[Path]) -> Generator[Decoded, None, None]:
-        time, lost, stretch = 0.0, 0, None
+        time, lost, damaged, stretch = 0.0, 0, 0, None
         for file in files:
             try:
                 for pixels, seconds in read_frames(file):
@@ -49,7 +49,9 @@ class Stills:
                     time, lost = time + (seconds or 1 / self.fps), 0
             except DamagedImage as error:
                 log.warning("Skipped: %s", error)
-                time, lost = time + 1 / self.fps, lost + 1
+                time, lost, damaged = time + 1 / self.fps, lost + 1, damaged + 1
+        if damaged:
+            raise PartialResult(f"{self.name} is damaged: {damaged} of its {len(files)} files were skipped. Mend them.")
 
 
 def _deep_samples(files: list[Path]) -> Iterator[Array]:

@@ -8,16 +8,17 @@ from dataclasses import dataclass
 
 import av
 
-from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.errors import PartialResult, UserError
 from edgecaps_runtime.sources import Decoded, Source
 from edgecaps_runtime.sources.capture import Capture
-from edgecaps_runtime.sources.pyav import FileRoute, is_deep_grey, open_video
+from edgecaps_runtime.sources.containers import frame_rate, is_bare, is_deep_grey, may_be_joined, open_video
+from edgecaps_runtime.sources.pyav import FFmpegRoute
 from edgecaps_runtime.sources.timeline import FileTimeline
 
 log = logging.getLogger(__name__)
 
 ADVICE = "It is damaged or not a video; check that it plays."
-SQUARE = 1.1  # pixels that are up to so much wider or higher do no harm
+DECODING_DELAY = 0.2  # seconds
 SHORT_BY = 2.5  # frames, by which a whole file may end before its header's time
 
 
@@ -25,19 +26,20 @@ SHORT_BY = 2.5  # frames, by which a whole file may end before its header's time
 class Header:
     frames: int | None
     seconds: float | None
-    pixel_aspect: float
+    has_rate: bool
     is_counted: bool  # else `frames` follows from a rate, which may vary
-    needs_cpu: bool  # only FFmpeg's route stretches and deinterlaces
+    needs_cpu: bool  # only FFmpeg's route stretches, deinterlaces well and times bare frames
 
     @classmethod
     def of(cls, target: str) -> "Header":
         with open_video(target) as container:
-            stream = container.streams.video[0]
+            stream, rate = container.streams.video[0], frame_rate(container)
             seconds = _seconds(stream) or (len(container.streams) == 1 and _whole_seconds(container)) or None
-            by_rate = round(seconds * stream.average_rate) if seconds and stream.average_rate else None
+            seconds = None if may_be_joined(container) or is_bare(container) else seconds
+            by_rate = round(seconds * rate) if seconds and rate else None
             frames = min(filter(None, [stream.frames, by_rate]), default=None)  # an edit list hides some of them
-            aspect, is_counted = float(stream.sample_aspect_ratio or 1), frames == stream.frames
-            return cls(frames, seconds, aspect, is_counted, is_deep_grey(stream.format) or _is_interlaced(container))
+            needs_cpu = is_deep_grey(stream.format) or is_bare(container) or _is_interlaced(container)
+            return cls(frames, seconds, bool(rate) or not is_bare(container), frames == stream.frames, needs_cpu)
 
 
 def _is_interlaced(container: av.container.InputContainer) -> bool:
@@ -50,7 +52,8 @@ def _seconds(stream: av.VideoStream) -> float | None:
     if stream.container.format.name == "avi" and stream.frames and stream.time_base:
         return float(stream.frames * stream.time_base)  # FFmpeg has fitted its duration to the size of the file
     if stream.duration and stream.time_base:
-        return float(stream.duration * stream.time_base)
+        delay = _start(stream) + DECODING_DELAY if stream.container.format.name == "asf" else 0  # Only ASF counts it.
+        return float(stream.duration * stream.time_base) - delay
     if end := stream.metadata.get("DURATION"):  # Matroska's, as H:M:S
         return sum(float(part) * 60**place for place, part in enumerate(reversed(end.split(":")))) - _start(stream)
     return None
@@ -66,7 +69,7 @@ def _whole_seconds(container: av.container.InputContainer) -> float:
 
 class VideoFile(Capture):
     def __init__(self, name: str, target: str, hardware: Sequence[Source] = (), advice: str = ADVICE) -> None:
-        self._target, self._on_cpu = target, FileRoute(target)
+        self._target, self._on_cpu = target, FFmpegRoute(target)
         super().__init__(name, [*hardware, self._on_cpu], advice)
         self._header: Header | None = None
 
@@ -75,15 +78,14 @@ class VideoFile(Capture):
             header = Header.of(self._target)
         except UserError as reason:
             raise UserError(f"Cannot open {self.name} ({reason}). {self.advice}") from None
-        if not 1 / SQUARE <= header.pixel_aspect <= SQUARE:
-            log.warning(
-                "%s has non-square pixels, %.2f times as wide as high, so objects are squeezed and may be misnamed. "
-                "Make them square: ffmpeg -i VIDEO -vf scale=iw*sar:ih,setsar=1 square.mp4",
-                self.name,
-                header.pixel_aspect,
-            )
         self.routes = [self._on_cpu] if header.needs_cpu else self.routes
         super().open()
+        if not header.has_rate:
+            log.warning(
+                "%s states no frame rate, and is taken to have %g frames a second. To give it another, run: "
+                "ffmpeg -framerate RATE -i FILE -c copy timed.mkv",
+                *(self.name, self.fps),
+            )
         self._header, self._timeline = header, FileTimeline()
         self._count, self._time, self._longest, self._has_ended = 0, 0.0, 1 / self.fps, False
 
@@ -93,16 +95,22 @@ class VideoFile(Capture):
             decoded = self.resume_on_cpu()
         if decoded is None:
             self._has_ended = True
+            if loss := self._take_loss():
+                raise PartialResult(loss)
             return None
         time = self._timeline.time_of(decoded.timestamp, (1 + decoded.lost) / self.fps)
         self._count, self._time, self._longest = self._count + 1, time, max(self._longest, time - self._time)
         return decoded
 
     def close(self) -> None:
-        if self._header and (loss := self._loss(self._header)):
-            log.warning("%s %s. Copy it again, if there is a whole one.", self.name, loss)
-        self._header = None
+        if loss := self._take_loss():
+            log.warning("%s", loss)
         super().close()
+
+    def _take_loss(self) -> str | None:
+        """What is missing from the file so far. It is only told once."""
+        loss, self._header = self._header and self._loss(self._header), None
+        return f"{self.name} {loss}. Copy it again, if there is a whole one." if loss else None
 
     def _is_short(self) -> bool:
         """A last frame may be shown for long, so the frames must be too few as well."""

@@ -2,16 +2,30 @@
 
 import os
 import re
-from collections.abc import Sequence
+from contextlib import suppress
 from urllib.parse import quote, unquote
+
+from edgecaps_runtime.errors import UserError
 
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+]+://|(?i:rtsps?|https?|mqtts?):/")  # a Path makes one slash of two
 _NUMBERED_HOST = r"\d{1,3}(?:\.\d{1,3}){3}|\[[0-9a-fA-F:.%\w]+\]|localhost"
 _HOST = re.compile(rf"(?:(?P<numbered>{_NUMBERED_HOST})|(?=[\w.-]*[^\W\d])[\w.-]+)(?P<port>:\d{{1,5}})?(?=[/?;]|$)")
 _FIELD = re.compile(r"[/?;&][\w.-]+=")
-_SHOWN_PATH = re.compile(r"(?:/[^/?;#&=]*(?=[/?;#]|$))*")  # cameras also take /user=admin_password=1234
+_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _PROPERTY = re.compile(r"""(?P<name>[\w-]+\s*=\s*)?(?P<value>"(?:\\.|[^"\\])*"|'[^']*'|\w+://[^!]*@\S*|\S+)""")
 _SECRET_NAME = re.compile(r"(?i)pass|pw|token|key|secret|auth|cookie|header")
+
+
+def with_variables(address: str) -> str:
+    """Each ${NAME} is filled in from the environment, which unlike a command line is hidden from other users."""
+
+    def value_of(found: re.Match[str]) -> str:
+        if not (value := os.environ.get(found[1])):
+            raise UserError(f"An address uses {found[0]}, which is not set. Set it first: export {found[1]}=...")
+        is_in_login = "://" in address[: found.start()] and re.match(r"[^/?]*@", address[found.end() :])
+        return quote(value, safe="") if is_in_login else value
+
+    return address if os.path.exists(address) else _VARIABLE.sub(value_of, address)
 
 
 def split_login(address: str) -> tuple[str, str | None, str | None]:
@@ -48,21 +62,21 @@ def is_address(text: str) -> bool:
     """With or without its scheme. A file's name never is one."""
     if re.fullmatch(r"(csi://)?\d{1,3}([?&](size|fps)=[\dx]+)*", text):  # a camera's number and mode
         return False
-    has_secret = re.match(r"(//)?[^/\s=]*:[^\\].*@|[\w.:\[\]-]+(/\S*)?[?;&][\w.-]+=|[\d.:]{7,}/\S*=", text)
+    has_secret = re.match(r"(//)?[^/\s=]*:[^\\].*@|[\w.:\[\]-]+(/\S*)?[?;&][\w.-]+=|[\d.]{7,}/\S*=|[\w.-]+:\d+/", text)
     return bool(_SCHEME.match(text) or has_secret) and not os.path.exists(text)
 
 
 def redact(text: str) -> str:
-    """All that may be shown of an address: its scheme, host and path. Also for those in a pipeline or a message."""
+    """All that may be shown of an address: its scheme and host. Also for those in a pipeline or a message.
+
+    The path is left out too, because many cameras take a token there.
+    """
     if not is_address(text):
         return _PROPERTY.sub(_redacted_property, text) if " " in text and not os.path.exists(text) else text
     bare = split_login(text.removeprefix("//"))[0]
     scheme = found[0] if (found := _SCHEME.match(bare)) else ""
     rest = bare[len(scheme) :]
-    if not (host := _HOST.match(rest)):
-        return f"{scheme}..."
-    path = _SHOWN_PATH.match(rest, host.end())
-    return scheme + host[0] + (path[0] if path else "")
+    return scheme + (host[0] if (host := _HOST.match(rest)) else "...")
 
 
 def _redacted_property(found: re.Match[str]) -> str:
@@ -74,10 +88,12 @@ def _redacted_property(found: re.Match[str]) -> str:
     return name + value[:start] + (redact(address) if is_address(address) else address) + value[start + len(address) :]
 
 
-def shown_names(sources: Sequence[str]) -> list[str]:
-    """Sources that differ only in what may not be shown, such as a recorder's channels, get their positions."""
-    names = list(map(redact, sources))
-    is_shared = [
-        len({source for source, other in zip(sources, names, strict=True) if other == name}) > 1 for name in names
-    ]
-    return [f"{name} #{position}" if is_shared[position] else name for position, name in enumerate(names)]
+def shown_name(source: str, position: int) -> str:
+    """A source as people see it. Cameras on one host, such as a recorder's channels, differ only in their position."""
+    filled = source
+    if " ! " not in source:
+        with suppress(UserError):  # A caller who reads the frames itself needs none of the variables.
+            filled = with_variables(source)
+    if is_address(filled):
+        return f"{redact(filled)} #{position}"
+    return source if redact(source) == source else f"{redact(source)} #{position}"

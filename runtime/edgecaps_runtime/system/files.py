@@ -1,16 +1,21 @@
 """Writing files so that a crash leaves the old one whole, and reading the ones that edgecaps wrote."""
 
 import hashlib
+import itertools
 import json
+import logging
 import os
 import re
 import tempfile
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from edgecaps_runtime.errors import UserError
+
+log = logging.getLogger(__name__)
 
 MAX_NAME_BYTES = 150
 
@@ -36,6 +41,26 @@ def replacing(path: Path) -> Iterator[Path]:
 def write_bytes(path: Path, content: bytes) -> None:
     with replacing(path) as temporary:
         temporary.write_bytes(content)
+
+
+def new_timed_file(path: Path, moment: float) -> Path:
+    """Make NAME-20261225T093000Z.EXT, under a name that no file has yet."""
+    stem = f"{path.stem}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime(moment))}"
+    names = (path.with_stem(stem + f"_{number:03}" * (number > 1)) for number in itertools.count(1))
+    while True:
+        with suppress(FileExistsError):
+            (timed := next(names)).touch(exist_ok=False)
+            return timed
+
+
+def set_aside(path: Path) -> Path | None:
+    """Renames a file that holds anything, with the time at which it was last written. Returns its new name."""
+    if not path.is_file() or not path.stat().st_size:
+        return None
+    file = path.resolve() if path.is_symlink() else path
+    moved = file.replace(new_timed_file(file, file.stat().st_mtime))
+    log.info("%s existed, and is kept as %s.", path, moved)
+    return moved
 
 
 def write_json(path: Path, value: object) -> None:

@@ -28,6 +28,7 @@ class Confirmed(NamedTuple):
     """The part of a confirmed track's row that results are made of, as Python's own numbers."""
 
     box: Box
+    start: Box
     id: int
     misses: int
     began: float
@@ -39,7 +40,7 @@ class Confirmed(NamedTuple):
 
 def confirmed(tracks: Array) -> list[Confirmed]:
     rows = zip(*(tracks[name].tolist() for name in Confirmed._fields), strict=True)
-    return [Confirmed(tuple(box), *rest) for box, *rest in rows if rest[0]]
+    return [Confirmed(tuple(box), start, *rest) for box, start, *rest in rows if rest[0]]
 
 
 def is_shown(track: Confirmed, time: float, view: Size) -> bool:

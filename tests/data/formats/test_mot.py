@@ -6,6 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgecaps import UserError
+from edgecaps.data.footage.clips import Clip
 from edgecaps.data.formats.mot import TrueBox, read_truth
 
 
@@ -65,3 +66,42 @@ def test_a_thousands_comma_does_not_shift_the_columns():
     Path("gt.txt").write_text("1,1,30,10,20,10,1,1,1\n2,1,1,031.5,10,20,10,1,1,1")
     with pytest.raises(UserError, match=r"Line 2 .* not 1,031"):
         read_truth(Path("gt.txt"), None)
+
+
+def test_visdrones_ten_columns_have_classes_and_ignored_regions():
+    (boxes,) = read("1,0,0,0,90,30,0,0,0,0\n1,0,0,40,90,30,0,0,0,0\n1,4,5,5,5,5,1,2,0,2").values()
+    assert [(true.label, true.counts) for true in boxes] == [(None, False), (None, False), ("vélo", True)]
+    assert read("1,1,0,0,5,5,1,-1,-1,-1")[0][0].label is None
+
+
+def positions(names, frames):
+    Path("img1").mkdir()
+    for name in names:
+        Path("img1", f"{name}.jpg").touch()
+    Path("gt.txt").write_text("\n".join(f"{frame},1,0,0,5,5" for frame in frames))
+    return list(Clip("clip", Path("img1"), Path("gt.txt"), None).truth().frames)
+
+
+@pytest.mark.parametrize(
+    ("names", "frames", "expected"),
+    [
+        (["000060", "000061", "000062"], [60, 62], [0, 2]),
+        (["000000", "000001", "000002"], [0, 1], [0, 1]),
+        (["000000", "000001", "000002"], [1, 3], [0, 2]),
+        (["000001", "000006", "000011"], [1, 11], [0, 2]),
+        (["000002", "000003", "000004"], [2, 3], [0, 1]),
+        (["frame_000000", "frame_000001", "frame_000002"], [1, 2], [0, 1]),
+        (["a", "b"], [2], [1]),
+    ],
+)
+def test_frames_line_up_with_their_images(names, frames, expected):
+    assert positions(names, frames) == expected
+
+
+@pytest.mark.parametrize(
+    ("names", "frames", "cause"),
+    [([0, 1, 2], [1, 2], "six digits"), ([60, 61], [7], "fit neither"), ([1, 2, 4, 5], [3, 4], "missing")],
+)
+def test_frames_that_could_be_other_images_are_refused(names, frames, cause):
+    with pytest.raises(UserError, match=cause):
+        positions(names, frames)

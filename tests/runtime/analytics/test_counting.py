@@ -1,6 +1,7 @@
 import csv
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from hypothesis import given
@@ -70,8 +71,78 @@ def test_a_crossing_takes_the_tracks_best_label_and_final_counts_never_fall():
 def test_entries_occupancy_and_time_spent():
     tallies = follow([180, *[198, 202] * 5, *[250] * 20, 320, 320, 250])
     assert tallies[20].counts["porch"]["occupancy"] == {"a": 1}
-    assert tallies[-1].counts["porch"] == {"entries": {"a": 2}, "occupancy": {}, "seconds": {"a": 2.0}}
-    assert tallies[-1].finished[0].zones == {"porch": pytest.approx(2.0)}
+    assert tallies[-1].counts["porch"] == {"entries": {"a": 2}, "occupancy": {}, "seconds": {"a": 2.593}}
+    assert tallies[-1].finished[0].zones == {"porch": pytest.approx(2.593, abs=0.001)}
+
+
+@pytest.mark.parametrize("step", [1, 7, 40, 150, 230])
+def test_entries_and_seconds_do_not_depend_on_the_frame_rate(step):
+    counts = follow(range(130, 600, step), fps=100 / step)[-1].counts["porch"]
+    assert (counts["entries"], counts["seconds"]) == ({"a": 1}, {"a": 1.0})
+
+
+@given(*[st.tuples(st.integers(-20, 120), st.integers(-20, 120))] * 2)
+def test_the_share_of_a_path_in_a_zone_is_that_of_its_points(start, end):
+    zone = Zone("u", np.float32([[0, 0], [30, 0], [50, 70], [70, 0], [100, 0], [100, 100], [0, 100]]) + 0.37)
+    inside = [zone.holds((x, y, x, y)) for x, y in np.linspace(start, end, 400).tolist()]
+    assert zone.share_of(start, end) == pytest.approx(np.mean(inside), abs=0.01)
+
+
+def cars(count, step=16, size=(320, 240)):
+    """Each passes from left to right, by its own length a frame."""
+    frames = [picture()] * 10
+    for number in range(count):
+        frames += [picture((x, 100, x + 16, 110)) for x in range(3 * number, 300, step)] + [picture()] * 3
+    return [cv2.resize(frame, size) for frame in frames]
+
+
+def counted(model, frames, fps, **options):
+    with edgecaps.Pipeline(model, threshold=1, **options) as pipeline:
+        results = [pipeline.process(frame, index / fps) for index, frame in enumerate(frames)]
+        return results, pipeline.finish()[0].counts
+
+
+@pytest.mark.parametrize("keys", [{}, {"only": True}, {"count_only": True}], ids=str)
+@pytest.mark.parametrize("left", [25, 150])
+def test_a_zone_that_is_narrower_than_a_cars_step_counts_every_car(trained, keys, left):
+    zone = {"name": "drive", "box": [left, 0, left + 6, 240], **keys}
+    results, counts = counted(trained, cars(5), 5, zones=[zone])
+    assert counts["drive"]["entries"] == {"unknown": 5}
+    assert all(found.zones for result in results for found in result.objects) == ("only" in keys)
+
+
+@pytest.mark.parametrize(("sizes", "keys"), [((320, 160), {}), ((160, 320), {"frame": [320, 240]})])
+def test_lines_and_zones_scale_with_the_picture(trained, sizes, keys):
+    frames = [frame for width in sizes for frame in cars(3, 6, (width, 3 * width // 4))]
+    lines, zones = [{"from": [200, 0], "to": [200, 240], **keys}], [{"box": [220, 90, 260, 120], **keys}]
+    counts = counted(trained, frames, 25, lines=lines, zones=zones)[1]
+    assert counts["line 1"]["in"] == counts["zone 1"]["entries"] == {"unknown": 6}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"lines": [{"name": "gate", "from": [300, -90], "to": [400, 10]}]},
+        {"zones": [{"name": "gate", "box": [0, 250, 99, 300]}]},
+        {"detector": "fixed", "box": [[0, 0, 20, 20], [400, 0, 420, 20]]},
+    ],
+)
+def test_what_lies_wholly_outside_the_picture_is_an_error(trained, options):
+    with pytest.raises(edgecaps.UserError, match=r"320x240.*frame = \[WIDTH"):
+        counted(trained, [picture()], 25, **options)
+
+
+def test_a_file_that_ends_with_an_object_on_a_line_counts_it_in_every_output(cli, trained):
+    filmed([picture()] * 10 + [picture((n, 50, n + 10, 60)) for n in range(20, 68, 2)], "")
+    Path("c.toml").write_text(
+        "threshold = 1\n[[lines]]\nfrom = [70, 0]\nto = [70, 240]\n[[zones]]\nbox = [0, 0, 99, 99]"
+    )
+    counts = cli.json("run", trained, "--source", "filmed.mp4", "--config", "c.toml", "--events", "e")["counts"]
+    results, events = list(edgecaps.stream(trained, source="filmed.mp4", config="c.toml")), read_events("e")
+    assert counts["line 1"]["in"] == counts["zone 1"]["occupancy"] == {"unknown": 1}
+    assert results[-1].counts == events[-1]["counts"] == counts
+    assert (len(results), len(events), len(events[-1]["crossings"])) == (34, 34, 1)
+    assert [change.kind for result in results for change in result.changes] == ["began", "ended"]
 
 
 CONFIG = """
@@ -86,15 +157,13 @@ box = [180, 0, 240, 240]
 """
 
 
-@pytest.mark.parametrize(("extra", "tracks"), [("count_only = true", 2), ("", 4)])
-def test_counts_reach_the_summary_the_events_and_the_table(cli, trained, extra, tracks):
-    """Where only the zone is watched, so is the line, and the tracks are lost in between."""
+def test_counts_reach_the_summary_the_events_and_the_table(cli, trained):
     filmed(
         [picture()] * 10 + [picture((n, 50, n + 10, 60), (310 - n, 150, 320 - n, 160)) for n in range(5, 300, 2)],
         "",
         10,
     )
-    Path("yard.toml").write_text(CONFIG + extra)
+    Path("yard.toml").write_text(CONFIG)
     command = "run", trained, "--source", "filmed.mp4", "--config", "yard.toml", "--threshold", 1, "--append"
     counts = cli.json(*command, "--events", "events", "--tracks", "tracks.csv", "--record", "r.mp4")["counts"]
     assert counts["=gate;@x"] == {"in": {"unknown": 1}, "out": {"unknown": 1}}
@@ -107,7 +176,7 @@ def test_counts_reach_the_summary_the_events_and_the_table(cli, trained, extra, 
     assert "1 in (unknown: 1); 1 out" in cli(*command, "--tracks", "tracks.csv").err
     with open("tracks.csv", encoding="utf-8-sig", newline="") as file:
         rows = list(csv.DictReader(file))
-    assert len(rows) == 2 * tracks
+    assert len(rows) == 4
     assert {row["crossings"] for row in rows} - {""} == {"'=gate;'@x in", "'=gate;'@x out"}
     assert {row["zones"] for row in rows} - {""} == {"porche é"}
 

@@ -1,4 +1,5 @@
 import itertools
+from contextlib import suppress
 from pathlib import Path
 
 import cv2
@@ -7,7 +8,8 @@ import pytest
 
 import edgecaps
 from edgecaps_runtime.analytics.marks import punctuation
-from edgecaps_runtime.analytics.numbers import ImplausibleError, ReadingRules
+from edgecaps_runtime.analytics.numbers import ImplausibleError, Number, ReadingRules
+from edgecaps_runtime.analytics.plausibility import MeterHistory
 from edgecaps_runtime.detectors import View
 from edgecaps_runtime.detectors.glyphs import GlyphDetector
 from tests.helpers import digit_images, save_image
@@ -53,7 +55,7 @@ def test_a_counter_shows_only_what_was_on_display(trained, display, detector):
     steps = ("12398", 15), ("12399", 15), ("12390", 2), ("12300", 3), ("12400", 15), ("12401", 15)  # it carries in turn
     results = read(trained, filmed([display(text) for text, frames in steps for _ in range(frames)], ""), detector)
     assert changes(results) == [None, 12398, 12399, 12400, 12401]
-    assert changes(results, "readings") == ["12398", "12399", "12400", "12401"]
+    assert changes(results, "readings") == [None, "12398", "12399", "12400", "12401"]
 
 
 def test_each_frame_of_a_time_lapse_is_read(trained, display):
@@ -93,7 +95,8 @@ def test_implausible_readings_are_passed_over_with_a_warning(trained, display, c
     ],
 )
 def test_values(text, rules, value):
-    assert ReadingRules(**rules).value(text, None, 0) == value
+    number = ReadingRules(**rules).number(text)
+    assert (number and number.value) == value
 
 
 @pytest.mark.parametrize(
@@ -101,7 +104,64 @@ def test_values(text, rules, value):
 )
 def test_each_rule_names_itself(rules):
     with pytest.raises(ImplausibleError, match=next(iter(rules))):
-        ReadingRules(**rules).value("23.7", 30, 5)
+        history = MeterHistory(own := ReadingRules(**rules))
+        history.accept(Number(30, 0.1, 100), 0)
+        history.accept(own.number("23.7"), 5)
+
+
+def believed(shown, **rules):
+    """The values that are published, of texts that are each on display for so many seconds."""
+    history, values = MeterHistory(own := ReadingRules(only_rises=True, **rules)), []
+    for tick, text in enumerate(text for text, seconds in shown for _ in range(10 * seconds)):
+        with suppress(ImplausibleError):
+            history.accept(number := own.number(text), tick / 10)
+            values.append(number.value)
+    return [value for value, _ in itertools.groupby(values)]
+
+
+@pytest.mark.parametrize("rules", [{}, {"max_rate": 2}])
+def test_a_meter_rolls_over(rules):
+    assert believed([(f"{value % 1000:03}", 1) for value in range(998, 1003)], **rules) == [998, 999, 0, 1, 2]
+    assert believed([("99.9", 1), ("0.1", 1)], **rules) == [99.9, 0.1]
+    assert believed([("950", 5), ("050", 1), ("951", 1)], **rules) == [950, 951]
+
+
+def test_a_misreading_is_outlasted_whether_it_was_too_high_or_too_low():
+    assert believed([("100", 60), ("701", 1), ("102", 1), ("103", 2), ("104", 1)]) == [100, 701, 103, 104]
+    assert believed([("701", 3), ("102", 4)], max_rate=1) == [701, 102]
+    assert believed([("700", 60), ("701", 1), ("101", 50), ("702", 1)]) == [700, 701, 702]
+    assert believed([("700", 900), ("001", 601)]) == [700, 1]  # The meter was replaced.
+
+
+def test_boxes_and_the_zone_follow_a_stream_that_changes_size(trained, display):
+    page = display("54321")
+    frames = [page] * 15 + [cv2.resize(page, None, fx=0.75, fy=0.75, interpolation=cv2.INTER_AREA)] * 100
+    assert changes(read(trained, frames)) == [None, 54321]
+
+
+def printed(text, mark):
+    """The digits, with a minus that touches the first or a point that touches the second."""
+    page = np.zeros((90, 620, 3), np.uint8)
+    for place, digit in enumerate(text):
+        cv2.putText(page, digit, (40 + 28 * place, 55), cv2.FONT_HERSHEY_SIMPLEX, 0.8, (255,) * 3, 2, cv2.LINE_AA)
+    left = np.flatnonzero(page[46, :, 0] > 128)[0]
+    bottom = np.flatnonzero((page[..., 0] > 128).any(axis=1))[-1]
+    right = np.flatnonzero((page[bottom - 3 :, :94, 0] > 128).any(axis=0))[-1]
+    if mark == "-":
+        page[45:48, left - 11 : left + 1] = 255
+    if mark == ".":
+        page[bottom - 3 : bottom + 1, right : right + 5] = 255
+    return page
+
+
+@pytest.mark.parametrize("text", ["237", "052", "583"])
+def test_a_mark_that_touches_a_digit_gives_the_right_value_or_none(trained, text):
+    def value(mark, **rules):
+        return read(trained, [printed(text, mark)] * 12, "glyphs", **rules)[-1].values["meter"]
+
+    assert value("") == int(text)
+    assert value("-") in (None, -int(text))
+    assert value(".") in (None, int(text) / 10)
 
 
 def test_a_photo_with_a_minus_and_a_point(cli, trained, display):

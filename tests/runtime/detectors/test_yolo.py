@@ -12,6 +12,7 @@ from edgecaps import UserError
 from edgecaps_runtime.detectors import View
 from edgecaps_runtime.detectors.tiles import tiles_of
 from edgecaps_runtime.detectors.yolo.detector import YoloDetector
+from edgecaps_runtime.detectors.yolo.layouts import identify
 from edgecaps_runtime.inference import TensorSpec
 from edgecaps_runtime.types import Size
 from tests.helpers import SKY
@@ -92,6 +93,22 @@ def test_tiles_cover_the_frame_with_their_overlap(width, height, side, overlap):
 def test_what_it_cannot_read_is_refused_by_name(session, cause):
     with pytest.raises(UserError, match=cause):
         found(session, red_at([0, 0, 9, 9]))
+
+
+def test_metadata_decides_before_shapes():
+    """At 320x192, a pyramid with strides of 16 and 32 has 300 cells, as many as an export without NMS has rows."""
+    output, size = {"output": np.zeros((1, 300, 6), np.float32)}, Size(320, 192)
+    for metadata in NAMES, {"names": "{0: 'cat'}"}:
+        assert identify(output, size, metadata, "m.onnx").family == "YOLO without NMS"
+    with pytest.raises(UserError, match=r"m\.onnx gives"):
+        identify(output, size, {}, "m.onnx")
+
+
+@pytest.mark.parametrize("tail", [[0.01, 17], [0.01, 0], [0.01, 0.3, 0.2]], ids=str)
+def test_rows_of_corners_are_not_taken_for_yolox(tail):
+    rows = np.float32([[x, x, x + 20, x + 20, *tail] for x in np.linspace(0, 400, 3549)])
+    with pytest.raises(UserError, match=r"m\.onnx gives"):
+        identify({"output": rows[None]}, Size(416, 416), {}, "m.onnx")
 
 
 def test_wrong_flags_name_their_fix(cli, trained):

@@ -67,13 +67,6 @@ def test_with_no_outputs_names_are_printed_and_nothing_is_stored(cli, trained, f
     assert not list(Path().iterdir())
 
 
-def test_events_replace_or_append_and_never_overwrite_a_source(cli, trained, film):
-    for flags, lines in ([], 5), (["--append"], 10), ([], 5):
-        cli("run", trained, "--source", film.path, "--max-frames", 5, "--events", "e", *flags)
-        assert len(read_events("e")) == lines
-    assert "would be overwritten" in cli.error("run", trained, "--source", film.path, "--record", film.path)
-
-
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_a_signal_leaves_a_recording_that_plays_and_whole_lines(trained, stop):
     flags = "--source", many_frames(), "--events", "e", "--record", "r.mp4"

@@ -1,9 +1,10 @@
 """Every frame that can be decoded arrives with its true time, or the user is told what was lost."""
 
+import json
 import subprocess
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import partial
 from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -39,6 +40,14 @@ def results_of(source, most=None):
     return list(runner_of([parse_source(str(source))], MotionDetector).results(most))
 
 
+def partial_results_of(source, message, most=None):
+    results = []
+    with pytest.raises(UserError, match=message):
+        for result in runner_of([parse_source(str(source))], MotionDetector).results(most):
+            results.append(result)
+    return results
+
+
 def packets_of(path):
     with av.open(path) as video:
         return [(packet.pos, packet.size) for packet in video.demux(video=0) if packet.size]
@@ -63,6 +72,10 @@ def serving(handler):
         ("long_sound.mkv", f"-f lavfi -i sine=d=6 {H264}"),
         ("long_sound.mp4", f"-f lavfi -i sine=d=6 {H264}"),
         ("a.flv", H264),
+        ("b.asf", f"{H264} -bf 2"),
+        ("b.h264", f"{H264} -bf 2"),
+        ("a.hevc", "-c:v libx265 -preset ultrafast -pix_fmt yuv420p -x265-params log-level=none"),
+        ("b.m2v", "-bf 2"),
         ("fragments.mp4", f"{H264} -movflags frag_keyframe+empty_moov"),
     ],
 )
@@ -78,23 +91,44 @@ def test_a_file_that_was_trimmed_without_encoding_is_whole(caplog):
     assert not caplog.text
 
 
-def test_frames_after_a_damaged_packet_arrive_under_their_own_numbers(caplog):
+def test_frames_after_a_damaged_packet_arrive_under_their_own_numbers(cli, trained):
     content = bytearray(encode("a.mp4").read_bytes())
     for start, size in packets_of("a.mp4")[31:34]:
         content[start : start + size] = b"\xff" * size
     Path("a.mp4").write_bytes(content)
-    frames = [result.frame for result in results_of("a.mp4")]
+    frames = [result.frame for result in partial_results_of("a.mp4", "a.mp4 is damaged: 87 of its 90 frames")]
     assert len(frames) == COUNT - 3
     assert (frames[-1].index, frames[-1].time) == (COUNT - 1, pytest.approx(89 / 30))
-    assert "a.mp4 is damaged: 87 of its 90 frames" in caplog.text
+    assert len(partial_results_of("a.mp4", "3 of its first 43 frames", 40)) == 40
+    outcome = cli.attempt("run", trained, "--source", "a.mp4", "--events", "e", "--record", "r.mp4", "--json")
+    assert outcome.code == 1
+    assert json.loads(outcome.out)["frames"] == len(read_events("e")) == len(packets_of("r.mp4")) == COUNT - 3
+
+
+def test_a_transport_stream_that_lost_packets_is_damaged():
+    content, packets = encode("a.ts").read_bytes(), packets_of("a.ts")
+    Path("a.ts").write_bytes(content[: packets[40][0]] + content[packets[45][0] :])
+    assert len(partial_results_of("a.ts", "a.ts is damaged")) == COUNT - 5
+
+
+@pytest.mark.parametrize("offset", [0, 5000])
+def test_joined_transport_streams_play_one_after_the_other(offset, caplog):
+    parts = encode("a.ts"), encode("b.ts", f"{H264} -output_ts_offset {offset}")
+    Path("c.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
+    assert [result.frame.time for result in results_of("c.ts")] == pytest.approx(np.arange(180) / 30, abs=0.002)
+    assert not caplog.text
+
+
+def test_an_avi_that_was_copied_from_another_container_is_whole():
+    subprocess.run([program("ffmpeg"), "-v", "error", "-i", encode("a.mp4", f"{H264} -bf 2"), "-c", "copy", "b.avi"])
+    assert [result.frame.time for result in results_of("b.avi")] == pytest.approx(np.arange(COUNT) / 30, abs=0.002)
 
 
 @pytest.mark.parametrize(("name", "flags"), [("a.mp4", "-movflags faststart"), ("a.mkv", ""), ("a.avi", "")])
-def test_a_file_that_is_cut_short_gives_both_counts(name, flags, caplog):
+def test_a_file_that_is_cut_short_gives_both_counts(name, flags):
     path = encode(name, f"{H264} {flags}")
     path.write_bytes(path.read_bytes()[: packets_of(name)[45][0]])
-    assert len(results_of(name)) == 45
-    assert f"{name} is cut short: it ends after 45 of its 90 frames" in caplog.text
+    assert len(partial_results_of(name, f"{name} is cut short: it ends after 45 of its 90 frames")) == 45
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
@@ -131,9 +165,32 @@ def test_interlaced_video_has_each_object_in_one_place():
     assert len(columns) == pytest.approx(12, abs=1)
 
 
-def test_non_square_pixels_are_named(caplog):
-    assert len(results_of(encode("a.mp4", f"{H264} -vf setsar=2"))) == COUNT
-    assert "non-square pixels" in caplog.text
+def test_non_square_pixels_give_the_crops_of_the_square_twin(cli):
+    frames = [picture()] * 10 + [picture((20 + 4 * n, 100, 44 + 4 * n, 124)) for n in range(40)]
+    crops = []
+    for name, flags in ("square", ""), ("wide", "-vf scale=160:240,setsar=2"):
+        cli("collect", "--source", encode(f"{name}.mp4", f"{H264} {flags}", frames), "--out", name, "--margin", 1.5)
+        crops.append(cv2.imread(str(max(Path(name).rglob("*.png"), key=lambda file: int(file.stem)))))
+    assert crops[1].shape == pytest.approx(crops[0].shape, abs=3)
+    assert (crops[1] > 170).mean() == pytest.approx((crops[0] > 170).mean(), abs=0.06)
+
+
+def test_a_cameras_stream_is_deinterlaced():
+    fast = [picture((4 * n, 100, 12 + 4 * n, 112)) for n in range(70)]
+    content = encode("a.ts", f"{H264} -vf tinterlace=interleave_top -flags +ildct+ilme", fast, rate=60).read_bytes()
+
+    class Camera(BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(200)
+            self.end_headers()
+            with suppress(ConnectionError):
+                self.wfile.write(content)
+
+    with serving(Camera) as site, closing(parse_source(site)) as source:
+        source.open()
+        image = [source.read() for _ in range(10)][-1].image
+        assert source.live
+    assert (image[102:110, :, 1] > 170).any(axis=0).sum() == pytest.approx(12, abs=1)
 
 
 @pytest.mark.parametrize("name", ["a.gif", "a.webp", "a.png"])

@@ -9,10 +9,10 @@ import cv2
 import numpy as np
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.sources.opencv import OPENCV_VERSION
 from edgecaps_runtime.system.downloads import fetch
 from edgecaps_runtime.types import Array, Box
 
+OPENCV_VERSION = tuple(int(part) for part in cv2.__version__.split(".")[:2])
 URL = "https://huggingface.co/opencv/face_detection_yunet/resolve/main/face_detection_yunet_2023mar.onnx"
 CHECKSUM = "sha256:8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
 LOWEST_SCORE = 0.35

@@ -14,9 +14,13 @@ from edgecaps_runtime.inference import TensorSpec
 from edgecaps_runtime.inference.model_file import BadModel
 from edgecaps_runtime.types import Array, Size
 
-USUAL_SIDE = 640
+USUAL_SIDE, COCO_CLASSES = 640, 80
+MAX_FINAL_ROWS = 300  # Exports that need no NMS give so many boxes.
 _PYRAMIDS = (8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32)
-_KNOWN = "--detector yolo reads the detection exports of Ultralytics (v5, v8 to 11, and those without NMS) and of YOLOX"
+_KNOWN = (
+    "--detector yolo reads the detection exports of Ultralytics (v5, v8 to 11, and those without NMS) with their "
+    "metadata, and of YOLOv6 and YOLOX"
+)
 
 
 @dataclass(frozen=True)
@@ -39,24 +43,49 @@ def input_size(inputs: Mapping[str, TensorSpec], metadata: Mapping[str, str], mo
 
 
 def identify(outputs: Mapping[str, Array], size: Size, metadata: Mapping[str, str], model: object) -> Layout:
-    """From the outputs for one picture. Old exports of v5 have their three raw maps after the first."""
-    first, *others = outputs.values()
-    rows, columns = first.shape[1:] if first.ndim == 3 and all(other.ndim == 5 for other in others) else (0, 0)
-    for strides in _PYRAMIDS:
-        grid = _grid(size, strides)
-        if columns == len(grid) and rows > 4:
-            return Layout("YOLOv8 to 11", rows - 4, _without_objectness)
-        if rows == 3 * len(grid) and columns > 5:
-            return Layout("YOLOv5", columns - 5, _with_objectness)
-        if rows == len(grid) and columns > 5:
-            is_decoded = first[0, :, 0].max() > size.width / 2  # an option of its export
-            return Layout("YOLOX", columns - 5, _with_objectness if is_decoded else partial(_in_cells, grid), True)
+    """From the outputs for a blank picture. Old exports of v5 have their three raw maps after the first."""
     if "detr" in metadata.get("description", "").lower():
         raise BadModel(f"{model} is an RT-DETR. {_KNOWN}.")
-    if columns == 6 and "names" in metadata:
-        return Layout("YOLO without NMS", None, _final)
+    first, *others = outputs.values()
+    is_one_table = first.ndim == 3 and all(other.ndim == 5 for other in others)
+    if is_one_table and (layout := _layout_of(first[0].astype(np.float32), size, metadata)):
+        return layout
     shapes = {name: TensorSpec(array.dtype, array.shape) for name, array in outputs.items()}
     raise BadModel(f"{model} gives {_described(shapes)}, which is no detector's that edgecaps knows. {_KNOWN}.")
+
+
+def _layout_of(output: Array, size: Size, metadata: Mapping[str, str]) -> Layout | None:
+    """Several layouts have the same shape. So the metadata decides first, and the values must bear a shape out."""
+    (rows, columns), names, options = output.shape, literal(metadata, "names"), literal(metadata, "args")
+    classes = len(names) if isinstance(names, dict | list) else None
+    is_final = literal(metadata, "end2end") or (isinstance(options, dict) and options.get("nms"))
+    may_be_final = columns == 6 and not (output[:, 5] % 1).any()  # Its last column would be the class.
+    if columns == 6 and classes and (is_final or classes > 1):
+        return Layout("YOLO without NMS", None, _final)
+    for grid in (_grid(size, strides) for strides in _PYRAMIDS):
+        if columns == len(grid) and _has_centres_and_scores(output.T, classes, 4):
+            return Layout("YOLOv8 to 11", rows - 4, _without_objectness)
+        if rows == len(grid) and classes and _has_centres_and_scores(output, classes, 4):
+            return Layout("YOLOv8 to 11, transposed", classes, lambda rows: _without_objectness(rows.T))
+        if (may_be_final and rows <= MAX_FINAL_ROWS) or not _has_centres_and_scores(output, classes, 5):
+            continue
+        if rows == 3 * len(grid):
+            return Layout("YOLOv5", columns - 5, _with_objectness)
+        if rows == len(grid) and (output[:, 4] == 1).all():
+            return Layout("YOLOv6", columns - 5, _with_objectness)
+        if rows == len(grid) and columns != 4 + COCO_CLASSES:  # That one is a v8 without its metadata.
+            is_decoded = output[:, 0].max() > size.width / 2  # an option of its export
+            return Layout("YOLOX", columns - 5, _with_objectness if is_decoded else partial(_in_cells, grid), True)
+    return Layout("YOLO without NMS", None, _final) if may_be_final and classes else None
+
+
+def _has_centres_and_scores(rows: Array, classes: int | None, first_class: int) -> bool:
+    """Whether a row is a centre and a size, and not two corners, and then only scores from 0 to 1."""
+    if rows.shape[1] <= first_class or classes not in (None, rows.shape[1] - first_class):
+        return False
+    lefts, rights = rows[:, 0], rows[:, 2]
+    are_corners = (rights >= lefts).mean() > 0.95 and (rows[:, 3] >= rows[:, 1]).mean() > 0.95 and lefts.std() > 8
+    return not are_corners and bool(rows[:, 4:].min() > -0.01 and rows[:, 4:].max() < 1.01)
 
 
 def literal(metadata: Mapping[str, str], key: str) -> Any:

@@ -3,12 +3,13 @@
 import re
 
 from edgecaps_runtime.sources import STALL_SECONDS
-from edgecaps_runtime.system.addresses import split_login
+from edgecaps_runtime.system.addresses import split_login, with_variables
 from edgecaps_runtime.types import Size
 
 _FROM_NVMM = "nvvidconv ! video/x-raw,format=BGRx"
 _DECODE = f"parsebin ! nvv4l2decoder ! {_FROM_NVMM}"
 _APPSINK = re.compile(r"!\s*appsink(?![\w.])")
+_VALUE_WITH_VARIABLE = re.compile(r"""(?<==)(?:"[^"]*\$\{[^"]*"|[^\s"]*\$\{\S*)""")
 
 
 def quoted(text: str) -> str:
@@ -38,6 +39,11 @@ def test_pattern(*, nvidia: bool) -> str:
     """What needs no camera. With `nvidia`, it passes through the Jetson's video memory."""
     through = f"nvvidconv ! video/x-raw(memory:NVMM),format=NV12 ! {_FROM_NVMM}" if nvidia else "videoconvert"
     return f"videotestsrc ! video/x-raw,format=NV12 ! {through} ! videoflip ! {_sink(live=False)}"
+
+
+def with_values(pipeline: str) -> str:
+    """A user's pipeline, with its variables filled in and quoted."""
+    return _VALUE_WITH_VARIABLE.sub(lambda value: quoted(with_variables(value[0].strip('"'))), pipeline)
 
 
 def completed(pipeline: str, *, live: bool) -> str:

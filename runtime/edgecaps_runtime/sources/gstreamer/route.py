@@ -11,13 +11,12 @@ import cv2
 import numpy as np
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.sources import STALL_SECONDS, Decoded
+from edgecaps_runtime.sources import FIRST_FRAME_SECONDS, STALL_SECONDS, Decoded
 from edgecaps_runtime.sources.gstreamer import worker
 from edgecaps_runtime.system.addresses import redact
 from edgecaps_runtime.system.isolation import describe_exit
 from edgecaps_runtime.types import Array
 
-FIRST_FRAME_SECONDS = 20  # GStreamer may have to index its plugins, and a camera's next key frame may be far off
 _TO_BGR = {"BGRx": (4, cv2.COLOR_BGRA2BGR), "BGR": (3, None), "GRAY8": (1, cv2.COLOR_GRAY2BGR)}
 
 
@@ -49,7 +48,7 @@ class GStreamerRoute:
         try:
             about = self._next_message()
             if "error" not in about:
-                return Decoded(self._image(about), about["timestamp"])
+                return Decoded(self._image(about), about["timestamp"], pixel_aspect=about["pixel_aspect"])
         except TimeoutError:
             raise UserError(f"no frame came for {self._socket.gettimeout():g} seconds") from None
         except (EOFError, ConnectionError):
@@ -78,6 +77,8 @@ class GStreamerRoute:
         height, width = about["height"], about["width"]
         row = -(-width * channels // 4) * 4  # rows are padded to a multiple of 4 bytes
         image = pixels[: height * row].reshape(height, row)[:, : width * channels].reshape(height, width, channels)
+        if about["is_interlaced"]:  # An object that moves is in two places in the two fields, so only one is kept.
+            image = cv2.resize(image[::2], (width, height))
         return np.ascontiguousarray(image) if conversion is None else cv2.cvtColor(image, conversion)
 
     def _end_child(self) -> None:

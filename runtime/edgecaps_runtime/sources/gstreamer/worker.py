@@ -114,12 +114,24 @@ class Player:
 
 def _describe(caps: c_void_p) -> dict[str, Any]:
     fields = call("gst_caps_get_structure", caps, 0)
-    width, height, frames, seconds = c_int(), c_int(), c_int(), c_int(1)
+    width, height = c_int(), c_int()
     call("gst_structure_get_int", fields, b"width", byref(width))
     call("gst_structure_get_int", fields, b"height", byref(height))
-    call("gst_structure_get_fraction", fields, b"framerate", byref(frames), byref(seconds))
-    layout = call("gst_structure_get_string", fields, b"format", returns=c_char_p).decode()
-    return {"width": width.value, "height": height.value, "format": layout, "fps": frames.value / seconds.value}
+    interlacing = call("gst_structure_get_string", fields, b"interlace-mode", returns=c_char_p)
+    return {
+        "width": width.value,
+        "height": height.value,
+        "format": call("gst_structure_get_string", fields, b"format", returns=c_char_p).decode(),
+        "fps": _fraction(fields, b"framerate"),
+        "pixel_aspect": _fraction(fields, b"pixel-aspect-ratio") or 1.0,
+        "is_interlaced": interlacing in (b"interleaved", b"mixed"),
+    }
+
+
+def _fraction(fields: c_void_p, name: bytes) -> float:
+    numerator, denominator = c_int(), c_int(1)
+    call("gst_structure_get_fraction", fields, name, byref(numerator), byref(denominator))
+    return numerator.value / denominator.value
 
 
 def _seconds(buffer: c_void_p) -> float | None:

@@ -16,7 +16,7 @@ function withDrawing(section, source) {
   for (const button of section.querySelectorAll(".tools button")) {
     button.onclick = () => {
       const isOn = isDrawing() && draft.kind === button.value;
-      draft = isOn || !sources[source].size ? null : { kind: button.value, source, points: [], does: "count_only" };
+      draft = isOn || !sources[source].size ? null : { kind: button.value, source, points: [], frame: sources[source].size, does: "" };
       redraw();
     };
   }
@@ -79,7 +79,7 @@ function outline(region, arrow) {
   return shape("path", { d: `M${points[0]}L${points[1]}M${middle}L${tip}M${barbs[0]}L${tip}L${barbs[1]}` });
 }
 
-function configOf({ kind, name, source, points, does }) {
+function configOf({ kind, name, source, points, frame, does }) {
   const pair = (point) => `[${point.join(", ")}]`;
   return [
     `[[${kind}s]]`,
@@ -87,6 +87,7 @@ function configOf({ kind, name, source, points, does }) {
     ...(kind === "line"
       ? [`from = ${pair(points[0])}`, `to = ${pair(points[1])}`]
       : [`polygon = ${pair(points.map(pair))}`, does && `${does} = true`]),
+    `frame = ${pair(frame)}`,
     sources.length > 1 && `source = ${source}`,
   ].filter(Boolean).join("\n");
 }

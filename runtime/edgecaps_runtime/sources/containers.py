@@ -1,0 +1,88 @@
+"""Opening a video with FFmpeg, and what each kind of container can be trusted to say about time."""
+
+import av
+from av.container import InputContainer
+from av.format import Flags
+
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.sources import STALL_SECONDS
+
+# In a transport stream, a jump of more seconds than these is a new clock: the first where its packets break off, as
+# they do between joined files, and the second where they do not, as when a recorder pauses.
+MAX_GAP, MAX_PAUSE = 10.0, 3600.0
+BREAK_PACKETS = 20  # A break in the packets shows in the frames' times within so many packets.
+_WITHOUT_PTS = {"avi", "asf"}  # These store only the order of decoding.
+# A lost UDP packet smears the picture. A camera's codec is plain from its first frames, so no more are waited for.
+_LIVE = {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000", "fpsprobesize": "0"}
+
+
+def open_video(target: str, *, live: bool = False) -> InputContainer:
+    """Errors give only a reason, and logs are discarded, because FFmpeg's own name the address with its password."""
+    try:
+        with av.logging.Capture():
+            container = av.open(target, options=_LIVE if live else {}, timeout=STALL_SECONDS, metadata_errors="replace")
+    except av.FFmpegError as error:
+        raise UserError(reason_of(error)) from None
+    if not container.streams.video or container.streams.video[0].codec_context is None:
+        container.close()
+        raise UserError("it holds no video that can be decoded")
+    return container
+
+
+def reason_of(error: av.FFmpegError) -> str:
+    return "no answer" if isinstance(error, av.ExitError) else str(error.strerror).lower()
+
+
+def is_deep_grey(layout: av.VideoFormat | None) -> bool:
+    return layout is not None and layout.name.startswith("gray") and layout.components[0].bits > 8
+
+
+def is_bare(container: InputContainer) -> bool:
+    """Whether it is only a codec's frames one after another, for which FFmpeg makes timestamps up."""
+    name = container.format.name
+    return Flags.no_timestamps in Flags(container.format.flags) or name.endswith("_pipe") or name == "mpjpeg"
+
+
+def may_be_joined(container: InputContainer) -> bool:
+    """MPEG's streams are joined by putting one after another, and they state no length."""
+    return Flags.ts_discont in Flags(container.format.flags)
+
+
+def frame_rate(container: InputContainer) -> float:
+    """The rate that the video states, or 0."""
+    stream = container.streams.video[0]
+    if is_bare(container):
+        return float(stream.codec_context.framerate or 0)
+    if container.format.name == "avi":  # Its header may count fields, or empty frames.
+        return float(stream.guessed_rate or 0)
+    return float(stream.average_rate or stream.guessed_rate or 0)
+
+
+class Timing:
+    """Gives each frame of one video its true timestamp. Show it every packet, and then the frames of that packet."""
+
+    def __init__(self, container: InputContainer) -> None:
+        self.has_hole = False  # Frames are missing where a transport stream's packets broke off.
+        self._container, self._stream = container, container.streams.video[0]
+        self._is_bare, self._may_be_joined = is_bare(container), may_be_joined(container)
+        self._interval = 1 / (frame_rate(container) or 25)
+        self._has_pts, self._since_break, self._shift = False, BREAK_PACKETS, 0
+        self._last: int | None = None
+
+    def note(self, packet: "av.Packet[av.VideoStream]") -> None:
+        self._has_pts |= packet.pts != packet.dts and self._container.format.name not in _WITHOUT_PTS
+        self._since_break = 0 if packet.is_corrupt else self._since_break + 1
+        self.has_hole |= packet.is_corrupt and not self._may_be_joined
+
+    def stamp(self, frame: av.VideoFrame) -> None:
+        frame.time_base = tick = self._stream.time_base
+        ticks = frame.dts if self._stream.codec_context.has_b_frames and not self._has_pts else frame.pts
+        if ticks is None or tick is None or self._is_bare:
+            frame.pts = None
+            return
+        if self._last is not None and self._may_be_joined:
+            gap, is_at_break = float((ticks - self._last) * tick) - self._interval, self._since_break < BREAK_PACKETS
+            self.has_hole |= is_at_break and self._interval / 2 < gap <= MAX_GAP
+            if gap > (MAX_GAP if is_at_break else MAX_PAUSE):
+                self._shift -= round(gap / tick)
+        frame.pts, self._last = ticks + self._shift, ticks
