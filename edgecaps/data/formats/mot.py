@@ -61,7 +61,9 @@ def read_truth(path: Path, names: list[str] | None, first: int = 1) -> Truth:
 def _rows(path: Path) -> dict[int, list[float]]:
     """The numbers of each line that holds a box."""
     rows, skipped, suspects = dict[int, list[float]](), [], dict[int, int]()
-    for line, text in enumerate(read_text(path, MAX_MEGABYTES).splitlines(), 1):
+    content = read_text(path, MAX_MEGABYTES)
+    _check_decimal_marks(content, path)
+    for line, text in enumerate(content.splitlines(), 1):
         cells = _cells(text)
         if cells and _NUMBER.fullmatch(cells[0]):
             rows[line] = _numbers(cells, f"Line {line} of {path}")
@@ -76,6 +78,18 @@ def _rows(path: Path) -> dict[int, list[float]]:
     if skipped:
         log.warning("%s: lines that hold no box were passed over: %s.", path, some(skipped))
     return rows
+
+
+def _check_decimal_marks(content: str, path: Path) -> None:
+    """Between semicolons or tabs, 1.012 or 1,012 is only surely a fraction if another number has that mark as one."""
+    for mark in (r"\.", ",") if re.search(r"\d\"?[;\t]", content) else ():
+        thousands = re.search(rf"(?<![\d.,])[1-9]{mark}\d{{3}}(?!\d)", content)
+        if thousands and not re.search(rf"(?:\d\d|0){mark}\d|\d{mark}(?:\d\d?|\d{{4,}})(?!\d)", content):
+            line, number = content.count("\n", 0, thousands.start()) + 1, thousands[0]
+            raise UserError(
+                f"Line {line} of {path} has {number}, which may be a fraction or over a thousand. "
+                "Save it without thousands separators, or with two decimals."
+            )
 
 
 def _is_visdrone(rows: list[list[float]]) -> bool:

@@ -43,6 +43,8 @@ def test_rows_without_a_class_and_rows_that_do_not_count():
         ("1,1,0,0,5,5,1,3,1", "class 3"),
         ("1,1,0,0,5,5,1,0,1", "class 0"),
         ("1,1,0,0,nan,5,1,1,1", "numbers only"),
+        ("1;1;10,5;0;5;5\n2;1;1.012;0;5;5", "Line 2 .* 1.012, which may be"),
+        ("1\t1\t1,012\t0\t5\t5", "1,012, which may be"),
         ("1,1,9,9,-5,5,1,1,1", "negative"),
         ("1,1,0,0,5,5\n1,1,9,9,5,5", "repeats the id"),
         ("id,frame,x,y,w,h\n1,1,0,0,5,5", "columns must be"),
