@@ -45,7 +45,7 @@ class Detected(NamedTuple):
     frame: Frame
     detections: Detections
     traits: BoxTraits
-    scene: Scene | None  # It has observed the frame, and has yet to learn from it.
+    scene: Scene | None  # The scene has observed the frame, and has yet to learn from it.
 
 
 class Camera:

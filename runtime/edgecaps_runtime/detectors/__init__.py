@@ -14,7 +14,7 @@ class View:
 
     image: Array  # BGR
     predicted: Array = field(default_factory=NO_BOXES.copy)  # [N, 4]: where the tracks should be in this frame
-    scene: Scene | None = None  # It has observed this frame. Only a detector that `needs_scene` is given one.
+    scene: Scene | None = None  # Only a detector that `needs_scene` gets one, which has observed this frame.
 
     @property
     def observed(self) -> Scene:

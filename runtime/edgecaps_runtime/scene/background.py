@@ -19,15 +19,15 @@ class BackgroundRules:
     speed: float = 6.5
     fast: float = 22.0
     faint: float = 1.6
-    # To lose what was in the first frame, it moves by `first_speed` more at first, and where it stays wrong by `haste`
-    # times its error a second. Both fade within a few seconds.
+    # To lose what was in the first frame, it moves by `first_speed` more at first, and where it stays wrong by
+    # `error_gain` times its error a second. Both fade within a few seconds.
     first_speed: float = 20.0
-    haste: float = 1.8
+    error_gain: float = 1.8
     memory: float = 4.0  # The variance is a mean over so many seconds.
     first_memory: float = 0.3  # The variance's memory starts this short, so that wind is learnt at once.
     max_rate: float = 0.5  # One sample has at most this weight in the variance.
     cap: float = 2.0  # One sample raises the variance as if it were at most so many thresholds.
-    restless: float = 2.5  # A sample is also capped at so many times the pixel's recent change.
+    motion_cap: float = 2.5  # A sample is also capped at so many times the pixel's recent change.
     min_threshold: float = 13.0  # levels
     over_noise: float = 4.5  # The lowest threshold is so many times the sensor's noise.
     noise_memory: float = 2.0  # The usual noise is a mean over so many seconds.
@@ -107,7 +107,7 @@ class Background:
         seconds = max(2 * seconds, RULES.interval)
         early = RULES.first_speed / (1 + age) ** 2
         slow, fast = (round(min(seconds, 1) * (speed + early)) for speed in (RULES.speed, RULES.fast))
-        haste = seconds * RULES.haste / (1 + age) ** 2
+        error_gain = seconds * RULES.error_gain / (1 + age) ** 2
         rate = min(seconds / min(age + RULES.first_memory, RULES.memory), RULES.max_rate)
         cover(self._pace, objects, self.change, self.grey_frame, earlier, RULES.margin, RULES.calm)
         first, self._next_row, self._learnt_at = self._next_row, (self._next_row + count) % height, time
@@ -115,9 +115,9 @@ class Background:
             pace = self._pace[rows]
             if len(pace):
                 planes = self.change[rows], self.grey_frame[rows], earlier[rows], pace
-                limits = self.threshold, RULES.cap, RULES.restless
+                limits = self.threshold, RULES.cap, RULES.motion_cap
                 learn_deviation(*planes, self._variance[rows], self.spread[rows], rate, *limits)
-                steps = find_steps(pace, *planes[:3], slow, fast, RULES.faint * self.threshold, haste)
+                steps = find_steps(pace, *planes[:3], slow, fast, RULES.faint * self.threshold, error_gain)
                 step_towards(image[rows], self.image[rows], self._median[rows], steps)
                 if self._curve is not None:
                     step_towards(image[rows], self.image[rows], self.image[rows], steps)

@@ -19,13 +19,14 @@ class SceneRules:
     moment: float = 0.09  # The earlier frame is at least so many seconds old. Learnt detectors were trained with this.
     outage: float = 3.0  # After a gap of so many seconds, the background is learnt anew.
     corners_for: float = 5.0  # The background's corners are found again after so many seconds.
-    # The flow is only computed when `stirred` of the corners have changed. Traffic and noise change them too, so a
-    # camera that has been still for `restless` seconds is checked every `recheck`, or when that share jumps by `jolt`.
-    stirred: float = 0.4
-    restless: float = 1.0
+    # The flow is only computed when `min_changed` of the corners have changed. Traffic and noise change them too, so a
+    # camera that has been still for `still_after` seconds is checked every `recheck`, or when that share jumps by
+    # `min_jump`.
+    min_changed: float = 0.4
+    still_after: float = 1.0
     recheck: float = 0.5
-    jolt: float = 0.15
-    tremor: float = 0.75  # The thresholds cope with a shift of fewer pixels.
+    min_jump: float = 0.15
+    min_shift: float = 0.75  # The thresholds cope with a shift of fewer pixels.
     better_fit: float = 0.9  # A shift is applied if it leaves at most this share of the changed pixels.
     shake: float = 0.02  # A camera that is further than this share of the longer side from its rest has been turned.
     min_shake: float = 8.0  # pixels
@@ -42,10 +43,10 @@ class SceneRules:
     misfit_for: float = 0.6
     misfit_levels: int = 12
     # A camera is unreadable if it did not fit for `blind` of the last `blind_for` seconds, or noise has raised the
-    # threshold to `drowned` levels.
+    # threshold to `max_threshold` levels.
     blind: float = 0.3
     blind_for: float = 2.0
-    drowned: float = 70.0
+    max_threshold: float = 70.0
 
 
 RULES = SceneRules()
@@ -83,7 +84,7 @@ class Scene:
 
     @property
     def is_unreadable(self) -> bool:
-        return self._blindness > RULES.blind or self.background.threshold > RULES.drowned
+        return self._blindness > RULES.blind or self.background.threshold > RULES.max_threshold
 
     @property
     def earlier(self) -> Array:
@@ -143,7 +144,7 @@ class Scene:
         centre = np.array(image.shape[1::-1]) / 2
         shift = motion[:, :2] @ centre + motion[:, 2] - centre
         step = shift.round().astype(int)
-        if np.abs(shift).max() <= RULES.tremor or not self._fits_better(*step.tolist()):
+        if np.abs(shift).max() <= RULES.min_shift or not self._fits_better(*step.tolist()):
             return None
         background.follow_camera(image, *step.tolist())
         self.offset, self._moved_at, self._motion = self.offset + step, time, None
@@ -153,8 +154,8 @@ class Scene:
     def _may_have_moved(self, share: float) -> bool:
         """A quick test of the share of the corners that have changed, which spares a fixed camera the flow."""
         usual, self._usual_share = self._usual_share, (share + self._usual_share) / 2
-        is_due = self.time - self._moved_at < RULES.restless or self.time - self._checked_at > RULES.recheck
-        return share >= RULES.stirred and (is_due or share > usual + RULES.jolt)
+        is_due = self.time - self._moved_at < RULES.still_after or self.time - self._checked_at > RULES.recheck
+        return share >= RULES.min_changed and (is_due or share > usual + RULES.min_jump)
 
     def _fits_better(self, x: int, y: int) -> bool:
         background = self.background

@@ -73,15 +73,15 @@ def cover(
 
 @kernel
 def find_steps(
-    pace: Plane, change: Plane, grey: Plane, earlier: Plane, slow: int, fast: int, faint: float, haste: float
+    pace: Plane, change: Plane, grey: Plane, earlier: Plane, slow: int, fast: int, faint: float, error_gain: float
 ) -> Array:
     """The levels by which each pixel's median may move. All planes are [H, W].
 
     That is `slow`, or 0 where `pace` is NOTHING. Where it is ALL, and a change of over `faint` has stayed since the
-    `earlier` frame, it is `fast` and `haste` times that change.
+    `earlier` frame, it is `fast` and `error_gain` times that change.
     """
     changes, now, then, paces = change.reshape(-1), grey.reshape(-1), earlier.reshape(-1), pace.reshape(-1)
-    steps, gain = np.empty(len(paces), np.uint8), np.uint16(min(256 * haste, 127))
+    steps, gain = np.empty(len(paces), np.uint8), np.uint16(min(256 * error_gain, 127))
     slow_step, fast_step, faintest = np.uint8(min(slow, 127)), np.uint8(min(fast, 127)), np.uint8(min(faint, 255))
     for at in range(len(steps)):
         is_still = _distance(now[at], then[at]) < np.uint8(changes[at] >> 2)
@@ -123,11 +123,11 @@ def learn_deviation(
     rate: float,
     floor: float,
     cap: float,
-    restless: float,
+    motion_cap: float,
 ) -> None:
     """Moves each pixel's `variance` towards its squared change, and writes three deviations to `spread`.
 
-    The change is capped at `cap` times the spread, or the `floor` if that is more. It is also capped at `restless`
+    The change is capped at `cap` times the spread, or the `floor` if that is more. It is also capped at `motion_cap`
     times the change since the `earlier` frame, so that a slow object adds nothing. It is 0 where `pace` is not ALL.
     All planes are [H, W].
     """
@@ -135,7 +135,7 @@ def learn_deviation(
     variances, spreads, single = variance.reshape(-1), spread.reshape(-1), np.float32
     for at in range(len(changes)):
         limit = single(cap) * max(single(spreads[at]), single(floor))
-        sample = min(single(changes[at]), limit, single(restless) * single(_distance(now[at], then[at])))
+        sample = min(single(changes[at]), limit, single(motion_cap) * single(_distance(now[at], then[at])))
         sample = sample if paces[at] == ALL else single(0)
         # The small constant keeps the variance from fading into denormal numbers, which are slow.
         variances[at] += single(rate) * (sample * sample + single(1e-3) - variances[at])

@@ -35,7 +35,7 @@ class MotWriter:
         self._names = list(dict.fromkeys([*classes, UNKNOWN]))
         self._numbers = {name: number for number, name in enumerate(self._names, 1)}
         self._track_classes: dict[int, int] = {}
-        self._rows: io.FileIO | None = None  # It is opened at the first frame: a run that cannot start moves nothing.
+        self._rows: io.FileIO | None = None  # The first frame opens it, so a run that cannot start moves nothing.
 
     def write(self, result: Result) -> None:
         if result.frame.source != self._source:

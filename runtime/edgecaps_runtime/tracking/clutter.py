@@ -16,7 +16,7 @@ class Clutter(NamedTuple):
     """A failure is a track that ended without having travelled."""
 
     reach: float = 3.0  # A failure counts against the tracks within so many of its longer sides.
-    wider: float = 1.7  # It does not count against those whose shorter side is more than so many times its own.
+    wider: float = 1.7  # A failure does not count against a track whose shorter side is over so many times its own.
     # A wide blob that is gone at once is a fast object that was not followed. So a failure with a shorter side of more
     # than `thin` pixels only counts if it was seen in `hits` frames.
     thin: float = 8.0

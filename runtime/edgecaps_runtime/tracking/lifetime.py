@@ -53,6 +53,6 @@ def find_proven(tracks: Tracks, evidence: float, are_blobs: bool, rules: Lifetim
         track = tracks[row]
         is_speck = are_blobs and track.size <= rules.speck and track.travel <= rules.speck_travel
         is_proven[row] = (
-            not track.id and track.evidence >= evidence and not (is_speck or track.is_in_clutter or track.is_dwarfed)
+            not track.id and track.evidence >= evidence and not (is_speck or track.is_in_clutter or track.is_undersized)
         )
     return is_proven

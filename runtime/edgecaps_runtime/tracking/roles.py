@@ -17,7 +17,7 @@ class RoleRules(NamedTuple):
     returned: float = 0.5  # A track that rests within so many sizes of its start is absorbed too, as a likely ghost.
     coast: float = 0.26  # An object that is not seen is reported where it should be, for so many seconds.
     still_coast: float = 0.07  # This applies instead if it has never travelled.
-    coast_age: float = 0.5  # It must have been followed for so many seconds.
+    coast_age: float = 0.5  # A coasting object must have been followed for so many seconds.
     edge: float = 2.0  # Within so many pixels of the frame's edge, it has probably left.
 
 

@@ -9,7 +9,7 @@ from edgecaps_runtime.types import Array
 
 TRACK = np.dtype(
     [
-        ("id", np.int64),  # It is 0 until the track is confirmed.
+        ("id", np.int64),  # The id is 0 until the track is confirmed.
         ("box", np.float64, 4),  # The filter's box, as x1, y1, x2, y2.
         ("size", np.float64),  # The square root of its area, which is the unit of its noise and its travel.
         ("velocity", np.float64, 2),  # Of its centre, in pixels a second.
@@ -17,8 +17,8 @@ TRACK = np.dtype(
         ("position_variance", np.float64),
         ("covariance", np.float64),
         ("velocity_variance", np.float64),
-        ("start", np.float64, 4),  # Its first box.
-        ("rest", np.float64, 4),  # Its box when it last moved.
+        ("start", np.float64, 4),  # The track's first box.
+        ("rest", np.float64, 4),  # The track's box when it last moved.
         ("travel", np.float64),  # How far it is from its start, in sizes.
         ("evidence", np.float64),  # The sum of its detections' scores.
         ("confidence", np.float64),  # Their recent mean.
@@ -28,11 +28,11 @@ TRACK = np.dtype(
         ("last_seen", np.float64),
         ("last_alone", np.float64),  # When it last had a detection of its own.
         ("last_moved", np.float64),
-        ("has_travelled", np.bool_),  # It has gone so far that it is surely no leaf and no flicker.
+        ("has_travelled", np.bool_),  # The track has gone so far that it is surely no leaf and no flicker.
         ("is_in_clutter", np.bool_),  # Several tracks near it have lately ended without travelling.
-        ("is_dwarfed", np.bool_),  # It is far smaller than the objects that have passed there.
-        ("is_merged", np.bool_),  # It shares a blob with another track.
-        ("has_reappeared", np.bool_),  # It was hidden until this frame, for so long that it may be another object.
+        ("is_undersized", np.bool_),  # The track is far smaller than the objects that have passed there.
+        ("is_merged", np.bool_),  # The track shares a blob with another track.
+        ("has_reappeared", np.bool_),  # The track was hidden until now, for so long that it may be another object.
     ],
     align=True,
 )

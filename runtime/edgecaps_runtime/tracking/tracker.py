@@ -14,7 +14,7 @@ from edgecaps_runtime.tracking.history import Movement, note_movement, note_sigh
 from edgecaps_runtime.tracking.lifetime import Lifetime, find_ended, find_proven
 from edgecaps_runtime.tracking.matching import Costs, match
 from edgecaps_runtime.tracking.merging import Merging, join_pieces, share_blobs
-from edgecaps_runtime.tracking.scale import NO_PASSAGES, Scale, note_scale, with_passages
+from edgecaps_runtime.tracking.scale import NO_SIZE_SAMPLES, Scale, note_scale, with_size_samples
 from edgecaps_runtime.tracking.table import TRACK, chosen, extended
 from edgecaps_runtime.types import Array, BoxTraits, Detections, Size
 
@@ -43,7 +43,7 @@ class Tracker:
     """For each frame, `predict` and then `update`. Each returns a new table of the tracks, which it does not change."""
 
     def __init__(self, ids: Iterator[int] | None = None) -> None:
-        self.tracks, self._failures, self._passages = np.zeros(0, TRACK), NO_FAILURES, NO_PASSAGES
+        self.tracks, self._failures, self._size_samples = np.zeros(0, TRACK), NO_FAILURES, NO_SIZE_SAMPLES
         self._ids, self._time = ids or itertools.count(1), 0.0
         self._failing = 0.0
 
@@ -71,8 +71,8 @@ class Tracker:
         note_movement(tracks, self._time, MOVEMENT)
         if traits.blobs:
             note_clutter(tracks, self._failures, self._time, CLUTTER)
-            note_scale(tracks, self._passages, SCALE)
-            self._passages = with_passages(self._passages, tracks, self._time, SCALE)
+            note_scale(tracks, self._size_samples, SCALE)
+            self._size_samples = with_size_samples(self._size_samples, tracks, self._time, SCALE)
         is_ended = find_ended(tracks, self._time, *view, LIFETIME)
         self._failing += (np.count_nonzero(is_ended & (tracks["id"] == 0)) - self._failing) * RULES.failure_rate
         if is_ended.any():
@@ -85,7 +85,7 @@ class Tracker:
         return tracks
 
     def end_all(self) -> None:
-        self.tracks, self._failures, self._passages = np.zeros(0, TRACK), NO_FAILURES, NO_PASSAGES
+        self.tracks, self._failures, self._size_samples = np.zeros(0, TRACK), NO_FAILURES, NO_SIZE_SAMPLES
 
     def _associate(self, detections: Detections, traits: BoxTraits) -> tuple[Array, Array, Array]:
         """The tracks and those that begin now, with each one's row of `detections`, or -1, and its measured box."""

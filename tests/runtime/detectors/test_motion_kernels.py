@@ -4,10 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgecaps_runtime.detectors.motion.blobs import BLOB, Scoring, find_shadows, join_strokes, score_blobs
+from edgecaps_runtime.detectors.motion.blobs import BLOB, Scoring, score_blobs
 from edgecaps_runtime.detectors.motion.components import label_components
 from edgecaps_runtime.detectors.motion.foreground import find_excess, find_foreground
 from edgecaps_runtime.detectors.motion.outlines import Outlining, outline
+from edgecaps_runtime.detectors.motion.shadows import Shadows, find_shadows
+from edgecaps_runtime.detectors.motion.strokes import Strokes, join_strokes
 from edgecaps_runtime.imaging.boxes import NO_BOXES
 from tests.runtime.planes import masks, planes
 
@@ -98,13 +100,13 @@ def test_a_still_blob_is_a_ghost_if_its_edges_are_in_the_background(has_left, x,
 def test_only_thin_blobs_are_joined_as_strokes(is_thin, expected):
     blobs = np.zeros(2, BLOB)
     blobs["box"], blobs["is_thin"] = [[0, 0, 2, 12], [4, 0, 6, 12]], is_thin
-    assert join_strokes(blobs, NO_BOXES, Scoring())["box"].tolist() == expected
+    assert join_strokes(blobs, NO_BOXES, Strokes())["box"].tolist() == expected
 
 
 def test_shade_is_a_shadow_only_beside_something_else():
     blobs = np.zeros(3, BLOB)
     blobs["box"], blobs["is_shade"] = [[0, 0, 6, 12], [8, 9, 20, 12], [40, 9, 52, 12]], [False, True, True]
-    assert find_shadows(blobs, Scoring()).tolist() == [False, True, False]
+    assert find_shadows(blobs, Shadows()).tolist() == [False, True, False]
 
 
 @pytest.mark.parametrize("is_pair", [True, False])

@@ -1,6 +1,6 @@
 """Judging each box of foreground: how far it stands out, and whether it is an object or only a ghost."""
 
-from typing import Annotated, Any, NamedTuple
+from typing import Annotated, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ BLOB = np.dtype(
     [
         ("box", np.float64, 4),
         ("score", np.float64),
-        ("is_ghost", np.bool_),  # It is the ground where something that the background still holds used to be.
+        ("is_ghost", np.bool_),  # The blob is the ground where something that the background still holds used to be.
         ("is_thin", np.bool_),  # Nearly all of its pixels are on its outline.
         ("is_solid", np.bool_),  # Few of its pixels are on its outline.
         ("is_shade", np.bool_),  # Nearly all of it is a little darker than the background.
@@ -33,12 +33,9 @@ class Scoring(NamedTuple):
     lowest: float = 0.1  # Blobs that score less are dropped.
     thin: float = 0.9  # This share of a thin blob's pixels is on its outline.
     solid: float = 0.3  # Less than this share of a solid blob's pixels is on its outline.
-    # A blob is shade if `shade` of its pixels have at least `darkest` of the background's light. It is a shadow if it
-    # lies near a blob that is not shade: within `caster` of that one's height, or `min_caster` pixels.
+    # A blob is shade if `shade` of its pixels have at least `darkest` of the background's light.
     darkest: float = DARKEST_SHADOW
     shade: float = 0.9
-    caster: float = 0.35
-    min_caster: float = 3.0
     still: float = 0.3  # Since the earlier frame, a still blob has changed by less than this share of its contrast.
     edge: float = 1.5  # An edge is new if it is steeper than the background's by so many of the lowest threshold.
     ghost: float = 0.25  # A still blob is a ghost if less of its outline is new edges, and the old ones are steeper.
@@ -47,11 +44,6 @@ class Scoring(NamedTuple):
     old_edges: float = 0.3
     frozen: float = 0.1  # On old edges, it must also have changed by less than this share of its contrast.
     doubtful: float = 0.475
-    # Thin strokes side by side are one object, if they are at most `gap` pixels apart and `glyph` long in all. A stroke
-    # also joins a blob that is not thin, if one of them scores `strong`, which leaves seldom do.
-    gap: float = 3.0
-    glyph: float = 20.0
-    strong: float = 0.7
 
 
 @kernel
@@ -134,62 +126,3 @@ def _gradient(plane: Array, y: int, x: int) -> int:
         for column in range(x - 1, x + 2):
             highest, lowest = max(highest, plane[row, column]), min(lowest, plane[row, column])
     return int(np.int64(highest) - np.int64(lowest))
-
-
-@kernel
-def find_shadows(blobs: Blobs, rules: Scoring) -> Array:
-    """Which of the `blobs` [N] are the shadow of another."""
-    is_shadow = np.zeros(len(blobs), np.bool_)
-    for row in range(len(blobs)):
-        own = blobs[row].box
-        for other in blobs[: len(blobs) * blobs[row].is_shade]:
-            gap = max(own[0] - other.box[2], other.box[0] - own[2], own[1] - other.box[3], other.box[1] - own[3])
-            reach = max(rules.caster * (other.box[3] - other.box[1]), rules.min_caster)
-            is_shadow[row] |= gap <= reach and not other.is_shade and not other.is_ghost
-    return is_shadow
-
-
-@kernel
-def join_strokes(blobs: Blobs, predicted: Matrix, rules: Scoring) -> Array:
-    """The `blobs` [N], with each glyph's strokes made one, unless they are in different `predicted` boxes [T, 4]."""
-    joined, count = blobs.copy(), 0
-    for blob in blobs:
-        owner = 0
-        while owner < count and not _are_one_glyph(joined[owner], blob, predicted, rules):
-            owner += 1
-        if owner == count:
-            joined[count], count = blob, count + 1
-            continue
-        box = joined[owner].box
-        for axis in range(2):
-            box[axis], box[axis + 2] = min(box[axis], blob.box[axis]), max(box[axis + 2], blob.box[axis + 2])
-        joined[owner].score = max(joined[owner].score, blob.score)
-    return joined[:count]
-
-
-@helper
-def _are_one_glyph(first: Any, second: Any, predicted: Array, rules: Scoring) -> bool:
-    if first.is_ghost or second.is_ghost or not (first.is_thin or second.is_thin):
-        return False
-    if first.is_thin != second.is_thin and max(first.score, second.score) < rules.strong:
-        return False
-    one, other = first.box, second.box
-    width, height = max(one[2], other[2]) - min(one[0], other[0]), max(one[3], other[3]) - min(one[1], other[1])
-    gap, overlap = max(one[0], other[0]) - min(one[2], other[2]), min(one[3], other[3]) - max(one[1], other[1])
-    is_beside = gap <= rules.gap and 2 * overlap >= min(one[3] - one[1], other[3] - other[1])
-    if not (is_beside and max(width, height) <= rules.glyph and width <= 1.5 * height):
-        return False
-    first_home, second_home = _home(one, predicted), _home(other, predicted)
-    return first_home == second_home or min(first_home, second_home) < 0
-
-
-@helper
-def _home(box: Array, predicted: Array) -> int:
-    """The predicted box that overlaps this one most, or -1."""
-    home, most = -1, 0.0
-    for row in range(len(predicted)):
-        across = min(box[2], predicted[row, 2]) - max(box[0], predicted[row, 0])
-        common = max(across, 0) * (min(box[3], predicted[row, 3]) - max(box[1], predicted[row, 1]))
-        if common > most:
-            home, most = row, common
-    return home

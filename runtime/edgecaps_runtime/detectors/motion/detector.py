@@ -5,10 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgecaps_runtime.detectors import View
-from edgecaps_runtime.detectors.motion.blobs import Scoring, find_shadows, join_strokes, score_blobs
+from edgecaps_runtime.detectors.motion.blobs import Scoring, score_blobs
 from edgecaps_runtime.detectors.motion.components import label_components
 from edgecaps_runtime.detectors.motion.foreground import find_excess, find_foreground
 from edgecaps_runtime.detectors.motion.outlines import Outlining, outline
+from edgecaps_runtime.detectors.motion.shadows import Shadows, find_shadows
+from edgecaps_runtime.detectors.motion.strokes import Strokes, join_strokes
 from edgecaps_runtime.detectors.motion.weather import Weather
 from edgecaps_runtime.imaging.boxes import NO_BOXES, areas
 from edgecaps_runtime.imaging.images import size_of
@@ -28,7 +30,7 @@ class MotionRules:
     turning: float = 0.4  # While the camera turns, scores are capped at this, which begins no track.
 
 
-RULES, OUTLINING, SCORING = MotionRules(), Outlining(), Scoring()
+RULES, OUTLINING, SCORING, SHADOWS, STROKES = MotionRules(), Outlining(), Scoring(), Shadows(), Strokes()
 
 
 class MotionDetector:
@@ -50,7 +52,7 @@ class MotionDetector:
         age = scene.time - scene.background.began
         if (flakes := self._weather.flakes(blobs, size_of(view.image), scene.time, age)) is not None:
             blobs, trouble = blobs.compress(~flakes), trouble or Trouble.WEATHER
-        blobs = join_strokes(blobs.compress(~find_shadows(blobs, SCORING)), view.predicted, SCORING)
+        blobs = join_strokes(blobs.compress(~find_shadows(blobs, SHADOWS)), view.predicted, STROKES)
         boxes, scores, is_ghost = blobs["box"], blobs["score"], blobs["is_ghost"]
         if scene.is_turning:
             scores = np.minimum(scores, RULES.turning)
