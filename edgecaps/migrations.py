@@ -36,7 +36,11 @@ def _state_what_was_implied(record: Record) -> Record:
     implied = {"aspect": None, "smallest_share": 0.6, "frames": 1, "keep_contrast": False, "refit": False}
     settings = implied | record.get("settings", {})
     learnt_held_out = settings["refit"] and not record.get("val")
-    return {"splits_by_npz_groups": False} | record | {"settings": settings, "learnt_held_out": learnt_held_out}
+    return (
+        {"splits_by_npz_groups": False, "links_boxes": False}
+        | record
+        | {"settings": settings, "learnt_held_out": learnt_held_out}
+    )
 
 
 MIGRATIONS: dict[int, Callable[[Record], Record]] = {1: _add_architecture, 2: _state_what_was_implied}  # to the next

@@ -181,9 +181,17 @@ def claimed(run: RunFolder) -> RunFolder:
             return RunFolder(path)
 
 
+def finished_runs() -> list[RunFolder]:
+    return [run for run in _runs() if run.model.exists()]
+
+
+def _runs() -> list[RunFolder]:
+    return [RunFolder(record.parent) for record in RUNS.glob("*/run.json")]
+
+
 def newest_run(*, finished: bool = True) -> RunFolder:
-    runs = [RunFolder(record.parent) for record in RUNS.glob("*/run.json")]
-    runs = [run for run in runs if run.model.exists() == finished or (run.replacement.record.exists() and not finished)]
+    unfinished = (run for run in _runs() if not run.model.exists() or run.replacement.record.exists())
+    runs = finished_runs() if finished else list(unfinished)
     if not runs:
         kind = "finished" if finished else "unfinished"
         raise UserError(f"There is no {kind} run under {RUNS}/. Name one, or make one with: edgecaps train DATA")

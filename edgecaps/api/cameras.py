@@ -13,6 +13,7 @@ from edgecaps_runtime.analytics.lines import Line
 from edgecaps_runtime.analytics.numbers import ReadingRules
 from edgecaps_runtime.analytics.zones import Regions, Zone
 from edgecaps_runtime.camera import CameraSetup
+from edgecaps_runtime.detectors.yolo.detector import YoloDetector
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.inference.metadata import REJECTED
 from edgecaps_runtime.inference.recognizer import Recognizer
@@ -20,11 +21,12 @@ from edgecaps_runtime.pipeline import Pipeline
 from edgecaps_runtime.tracking.labels import LabelPolicy
 
 
-def build_pipeline(cameras: Sequence[CameraTable], models: Models) -> Pipeline:
-    return Pipeline([_setup(options, models) for options in cameras], models.recognizer)
+def build_pipeline(cameras: Sequence[CameraTable], models: Models, classes: Sequence[str] = ()) -> Pipeline:
+    """`classes` are those of a caller's own boxes."""
+    return Pipeline([_setup(options, models, classes) for options in cameras], models.recognizer)
 
 
-def _setup(options: CameraTable, models: Models) -> CameraSetup:
+def _setup(options: CameraTable, models: Models, classes: Sequence[str]) -> CameraSetup:
     smallest, largest = options.min_size or 0, options.max_size or math.inf
     if smallest > largest:
         raise UserError(
@@ -32,7 +34,10 @@ def _setup(options: CameraTable, models: Models) -> CameraSetup:
         )
     zones = [_zone(zone, options) for zone in options.zones]
     lines = [Line(str(line.name), line.start, line.end, line.frame or options.frame) for line in options.lines]
-    detector, labels = build_detector(options, models), _label_policy(options, models.recognizer)
+    detector = build_detector(options, models)
+    labels = _label_policy(
+        options, models.recognizer, detector.classes if isinstance(detector, YoloDetector) else classes
+    )
     return CameraSetup(detector, labels, Regions(zones, lines), (smallest, largest), options.name)
 
 
@@ -45,11 +50,10 @@ def _zone(zone: ZoneOptions, camera: CameraTable) -> Zone:
     return Zone(str(zone.name), polygon, zone.ignore, rules, only, zone.frame or camera.frame)
 
 
-def _label_policy(options: CameraTable, recognizer: Recognizer | None) -> LabelPolicy:
-    if recognizer is None:
-        return LabelPolicy()
-    classes = recognizer.classes
-    if foreign := [label for label in options.ignore_label if label not in classes]:
+def _label_policy(options: CameraTable, recognizer: Recognizer | None, detected: Sequence[str]) -> LabelPolicy:
+    """A recognizer names the tracks. Without one, the classes that the detector tells apart do."""
+    classes, usual = (recognizer.classes, recognizer.info.threshold) if recognizer else (tuple(detected), 0.0)
+    if classes and (foreign := [label for label in options.ignore_label if label not in classes]):
         raise UserError(f"The model has no class {some(foreign)} to ignore. It has: {some(list(classes), 20)}.")
-    threshold = recognizer.info.threshold if options.threshold is None else options.threshold
+    threshold = usual if options.threshold is None else options.threshold
     return LabelPolicy(classes, threshold, frozenset([*options.ignore_label, REJECTED]))

@@ -89,7 +89,8 @@ def _collect(options: CollectOptions, framing: Framing, models: Models) -> dict[
             _from_class_folders(camera, options, models, folder, observer)
     else:
         runner = build_runner(options, models)
-        _from_video(runner, TrackCrops(folder, runner.pipeline.setups, options.per_track), options, observer)
+        label = None if models.recognizer else UNSORTED  # A YOLO's guesses must not pass for checked labels.
+        _from_video(runner, TrackCrops(folder, runner.pipeline.setups, options.per_track, label), options, observer)
         if busiest := observer.busiest:
             overview, regions = options.out / OVERVIEW, runner.pipeline.setups[busiest.frame.source].regions
             write_bytes(overview, cv2.imencode(".jpg", with_coordinates(busiest, regions))[1].tobytes())
@@ -124,7 +125,8 @@ def _from_class_folders(
         runner = Runner(
             [video_file(str(video))], build_pipeline([camera.model_copy(update={"source": str(video)})], models)
         )
-        crops = TrackCrops(folder, runner.pipeline.setups, options.per_track, parents[0] if parents else None)
+        label = parents[0] if parents else None if models.recognizer else UNSORTED
+        crops = TrackCrops(folder, runner.pipeline.setups, options.per_track, label)
         before = folder.saved
         _from_video(runner, crops, options, observer)
         if runner.stop.is_set():

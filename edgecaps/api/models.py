@@ -8,6 +8,7 @@ from typing import Any
 
 from edgecaps.api.recognizer import LOOP_THREADS, Recognizer
 from edgecaps.api.session import open_session
+from edgecaps.config.live import PipelineOptions
 from edgecaps.config.options import BackendChoice
 from edgecaps.run_folder import model_files
 from edgecaps_runtime.inference import Session
@@ -30,6 +31,13 @@ class Models:
         if recognizer_file:
             models.recognizer = models._opened.enter_context(Recognizer(recognizer_file, backend, LOOP_THREADS))
         return models
+
+    @classmethod
+    def for_cameras(cls, options: PipelineOptions) -> "Models":
+        """A YOLO names what it finds, so cameras that all have one take no MODEL unless it is given."""
+        if options.model is None and all(camera.detector == "yolo" for camera in options.each_camera()):
+            return cls(options.backend)
+        return cls.of(options.model, options.backend)
 
     @property
     def path(self) -> Path | None:

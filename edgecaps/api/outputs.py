@@ -33,8 +33,8 @@ def output_files(outputs: OutputOptions, sources: int) -> list[Path]:
 
 
 def open_outputs(outputs: OutputOptions, runner: Runner, stack: ExitStack) -> Iterator[Sink]:
-    count, classes = len(runner.sources), runner.pipeline.recognizer.classes if runner.pipeline.recognizer else ()
-    regions = [setup.regions for setup in runner.pipeline.setups]
+    count, setups = len(runner.sources), runner.pipeline.setups
+    regions = [setup.regions for setup in setups]
     if outputs.record and outputs.record.suffix.lower() not in VIDEO_ENDINGS:
         raise UserError(f"Cannot record to {outputs.record}. End its name with one of: {', '.join(VIDEO_ENDINGS)}")
     if outputs.mot and is_stream(outputs.mot):
@@ -57,7 +57,7 @@ def open_outputs(outputs: OutputOptions, runner: Runner, stack: ExitStack) -> It
         broker = stack.enter_context(closing(Broker(outputs.mqtt)))
         yield Mqtt(broker)
         if outputs.home_assistant:
-            yield HomeAssistant(broker, runner.stats.feeds, runner.pipeline.setups, classes)
+            yield HomeAssistant(broker, runner.stats.feeds, setups)
     for lines, kind in (outputs.events, EventLog), (outputs.tracks, TrackTable):
         if lines:
             files = OutputFiles(lines, old, None if is_stream(lines) else rotation)
@@ -68,7 +68,7 @@ def open_outputs(outputs: OutputOptions, runner: Runner, stack: ExitStack) -> It
         videos = [OutputFiles(path, old, rotation) for path in _for_each_source(outputs.record, count)]
         yield queued(runner, Recording(videos, regions), outputs.record, needs_picture=True)
     for number, path in enumerate(_for_each_source(outputs.mot, count)):
-        yield queued(runner, MotWriter(path, number, classes, old), path)
+        yield queued(runner, MotWriter(path, number, setups[number].labels.classes, old), path)
 
 
 def _old_file(outputs: OutputOptions) -> OldFile:

@@ -11,42 +11,56 @@ import cv2
 import numpy as np
 
 from edgecaps.api.cameras import build_pipeline
+from edgecaps.api.given_boxes import Rows, given_detections
 from edgecaps.api.models import Models
 from edgecaps.api.run import build_runner
 from edgecaps.config.live import PipelineOptions
+from edgecaps.run_folder import finished_runs
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.types import Array, Box, Detections, Frame, Result
+from edgecaps_runtime.types import Array, Frame, Result
+
+MAX_UNNAMED_CLASSES = 1000
 
 
 class Pipeline:
     """Finds, follows and names the objects in a caller's frames, as `edgecaps run` does in a source's.
 
     `options` are the flags of `run` other than its outputs, such as `detector="face"` or `config="yard.toml"`.
+    `classes` name the numbers in the class column of a caller's own boxes, which then need no model.
     """
 
-    def __init__(self, model: str | Path | None = None, **options: Any) -> None:
+    def __init__(self, model: str | Path | None = None, *, classes: Sequence[str] = (), **options: Any) -> None:
         parsed = PipelineOptions.parse(model=model, **options)
-        cameras = parsed.each_camera(default_source="")
+        self._cameras = parsed.each_camera(default_source="")
+        if classes and (parsed.model or isinstance(classes, str)):
+            raise UserError("classes is a list of names for your own detector, in place of a model. Give only one.")
+        has_no_model = parsed.model is None and (bool(classes) or not finished_runs())
+        names = [str(name) for name in classes or range(MAX_UNNAMED_CLASSES)]
         with ExitStack() as on_failure:
-            self._models = on_failure.enter_context(Models.of(parsed.model, parsed.backend))
-            self.recognizer, self._pipeline = self._models.recognizer, build_pipeline(cameras, self._models)
+            self._models = on_failure.enter_context(
+                Models(parsed.backend) if has_no_model else Models.for_cameras(parsed)
+            )
+            self.recognizer, self._pipeline = (
+                self._models.recognizer,
+                build_pipeline(self._cameras, self._models, names),
+            )
             on_failure.pop_all()
-        self._names, self._counts = [camera.shown_name for camera in cameras], [0] * len(cameras)
+        self._names, self._counts = [camera.shown_name for camera in self._cameras], [0] * len(self._cameras)
         self._is_closed = False
 
-    def process(
-        self, frame: Array, time: float, boxes: Sequence[Box] | Array | None = None, *, camera: int = 0
-    ) -> Result:
+    def process(self, frame: Array, time: float, boxes: Rows | None = None, *, camera: int = 0) -> Result:
         """`frame` is BGR, as OpenCV gives it, and `time` is in seconds.
 
-        `boxes`, as x1, y1, x2, y2, take the detector's place for this frame; the model's framing is applied to them.
+        `boxes` take the detector's place for this frame: x1, y1, x2, y2, and optionally a score and a class.
         `camera` is a position among the sources or the config's [[cameras]].
         """
         if self._is_closed:
             raise UserError("This pipeline was closed. Make a new one.")
         if camera not in range(len(self._names)):
             raise UserError(f"There is no camera {camera}: there are {len(self._names)}, counted from 0.")
-        image, seconds, given = _own_image(frame), _seconds(time), None if boxes is None else _detections(boxes)
+        image, seconds = _own_image(frame), _seconds(time)
+        classes = 0 if self.recognizer else len(self._pipeline.setups[camera].labels.classes)
+        given = None if boxes is None else given_detections(boxes, self._cameras[camera].sensitivity, classes)
         numbered = Frame(image, seconds, self._counts[camera], camera, self._names[camera], clock=clock.time())
         self._counts[camera] += 1
         return self._pipeline.process([numbered], [given])[0]
@@ -72,7 +86,7 @@ def stream(model: str | Path | None = None, **options: Any) -> Iterator[Result]:
 
 
 def _results(options: PipelineOptions) -> Iterator[Result]:
-    with Models.of(options.model, options.backend) as models:
+    with Models.for_cameras(options) as models:
         runner = build_runner(options, models)
         with closing(runner.results(options.max_frames)) as results:
             yield from results
@@ -97,17 +111,3 @@ def _seconds(time: float) -> float:
     except TypeError:
         pass
     raise UserError(f"A frame's time is a number of seconds, not {time!r}. For a file, give its index / fps.")
-
-
-def _detections(boxes: Sequence[Box] | Array) -> Detections:
-    try:
-        corners = np.array(boxes, float)
-    except (TypeError, ValueError):
-        corners = np.zeros(1)
-    if not corners.size:
-        return Detections.of([])
-    if corners.shape[1:] != (4,) or not np.isfinite(corners).all() or (corners[:, 2:] < corners[:, :2]).any():
-        raise UserError(
-            "boxes is a list of (x1, y1, x2, y2) in pixels: left, top, right, bottom, and no other columns."
-        )
-    return Detections(corners, np.ones(len(corners)))

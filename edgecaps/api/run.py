@@ -30,7 +30,7 @@ def run_live(options: RunOptions) -> dict[str, Any]:
         raise UserError("Only one of --json, --events - and --tracks - can have standard output. Give the rest files.")
     if options.home_assistant and not options.mqtt:
         raise UserError("--home-assistant needs its broker. Add: --mqtt 'mqtt://USER:${PASSWORD}@HOST'")
-    with Models.of(options.model, options.backend) as models:
+    with Models.for_cameras(options) as models:
         runner, totals = build_runner(options, models), Totals()
         check_outputs(output_files(options, len(runner.sources)), inputs_of(options, models.path))
         sinks: list[Sink] = [totals]

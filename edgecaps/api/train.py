@@ -64,8 +64,11 @@ def train_model(options: TrainOptions) -> Trained:
             "background": options.background or stored.get("background"),
             "last": options.last or stored.get("last"),
         }
-        dataset, validation = _load(**sources, frames=settings.frames if settings else given.get("frames"))
-        if stored and not stored["splits_by_npz_groups"] and Path(sources["data"]).suffix.lower() == ".npz":
+        # A resumed run keeps the split that it began with.
+        split = {rule: stored.get(rule, True) for rule in ("splits_by_npz_groups", "links_boxes")}
+        frames = settings.frames if settings else given.get("frames")
+        dataset, validation = _load(**sources, frames=frames, links=split["links_boxes"])
+        if not split["splits_by_npz_groups"] and Path(sources["data"]).suffix.lower() == ".npz":
             dataset = replace(dataset, samples=[sample._replace(group=None) for sample in dataset.samples])
         if not stored:
             check_head(dataset, options.head)
@@ -75,7 +78,7 @@ def train_model(options: TrainOptions) -> Trained:
         data = prepare(dataset, validation, settings)
         record = sources | {
             "fingerprint": data.fingerprint(),
-            "splits_by_npz_groups": stored.get("splits_by_npz_groups", True),  # A resumed run keeps its split.
+            **split,
             "classes": data.classes,
             "framing": asdict(stats.framing),
             "architecture": architecture.model_dump(),
@@ -153,11 +156,13 @@ def _place(data: str | Path | None) -> str | None:
     return None if data is None else str(Path(data).absolute() if Path(data).exists() and not is_named(data) else data)
 
 
-def _load(data: str, val: str | None, background: str | None, last: int | None, frames: Any) -> tuple[Dataset, Dataset]:
+def _load(
+    data: str, val: str | None, background: str | None, last: int | None, frames: Any, links: bool
+) -> tuple[Dataset, Dataset]:
     is_footage = bool(find_footage(Path(data), "train"))
     if (frames := frames or (FOOTAGE_FRAMES if is_footage else 1)) > 1 and not is_footage:
         raise UserError(f"--frames is for video with truth, and {data} holds single images. Leave it out.")
-    dataset = load_data(data, "train", background=background, last=last, frames=frames)
+    dataset = load_data(data, "train", background=background, last=last, frames=frames, links=links)
     check_classes(dataset, classes_of(sample.label for sample in dataset.samples))
     framing = dataset.framing or FOOTAGE_FRAMING
     load = partial(load_data, val or data, background=background, framing=framing, frames=frames)

@@ -155,9 +155,10 @@ def _regions(kind: str, shared: list[Region], own: list[Region], position: int) 
 
 
 class PipelineOptions(CamerasOptions):
-    model: Annotated[File | None, Flag(f"{MODEL_FORMS} Default: the newest under runs/.", "MODEL", argument=True)] = (
-        None
-    )
+    model: Annotated[
+        File | None,
+        Flag(f"{MODEL_FORMS} Default: the newest under runs/, or none with --detector yolo.", "MODEL", argument=True),
+    ] = None
     source: Annotated[Several[Text], Flag(_SOURCE, "SOURCE")] = []
     max_frames: MaxFrames = None
 

@@ -39,14 +39,17 @@ def load_data(
     last: int | None = None,
     framing: Framing = FOOTAGE_FRAMING,
     frames: int = 1,
+    links: bool = True,
 ) -> Dataset:
     """The part of `data` that serves `purpose`. Only for "val" may it be empty: most data has no such part.
 
     `last`, `framing` and `frames` are for footage: the frame before which it ends, and how its boxes become crops.
+    `links` gives tracks to footage without ids.
     """
     path = Path(data)
     if footage := find_footage(path, purpose):
-        samples = [] if purpose == "val" and footage == path else _cut(footage, framing, frames, last, background)
+        has_no_part = purpose == "val" and footage == path
+        samples = [] if has_no_part else _cut(footage, framing, frames, last, background, links)
     elif last and purpose != "val":
         raise UserError(f"--last counts the frames of video with truth, and {data} is none. Leave it out.")
     elif is_named(data):
@@ -77,10 +80,12 @@ def find_footage(path: Path, purpose: Purpose) -> Path | None:
     return path if is_footage(path) else None
 
 
-def _cut(footage: Path, framing: Framing, frames: int, last: int | None, background: str | None) -> list[Sample]:
+def _cut(
+    footage: Path, framing: Framing, frames: int, last: int | None, background: str | None, links: bool
+) -> list[Sample]:
     from edgecaps.data.footage.crops import cut_footage  # no other data needs OpenCV
 
-    samples = cut_footage(open_footage(footage), framing, frames, last, background)
+    samples = cut_footage(open_footage(footage), framing, frames, last, background, links=links)
     if not samples:
         raise UserError(f"The truth of {footage} has no box within its frames. Check that it is this video's.")
     return samples

@@ -83,7 +83,7 @@ class Camera:
             scene.absorb(NO_BOXES if detections.ghosts is None else detections.ghosts)
             scene.absorb(stale_boxes(tracks, self._time))
             scene.learn(foreground_boxes(tracks, self._time))
-        return self._reporter.plan(frame, self._time, tracks, traits, self._history.latest(), detections.trouble)
+        return self._reporter.plan(frame, self._time, tracks, traits, self._history.latest(), detections)
 
     def report(self, tracked: Tracked, classified: Classified | None) -> Result:
         result = self._reporter.report(tracked, classified)
@@ -129,4 +129,5 @@ class Camera:
         rows, scores, trouble = is_wanted.nonzero()[0], np.asarray(found.scores, float), found.trouble
         if len(rows) > MAX_BOXES:
             rows, trouble = rows[np.argsort(-scores[rows], kind="stable")[:MAX_BOXES]], trouble or Trouble.CROWDED
-        return Detections(boxes.take(rows, axis=0), scores[rows], found.ghosts, trouble)
+        class_scores = None if found.class_scores is None else found.class_scores[rows]
+        return Detections(boxes.take(rows, axis=0), scores[rows], found.ghosts, trouble, class_scores)

@@ -14,7 +14,7 @@ from edgecaps_runtime.types import Detections, Frame, Result
 
 
 class Pipeline:
-    """Without a recognizer it only finds and follows, which is what collecting crops needs."""
+    """Without a recognizer, a track's label is a vote on its detections' own classes, if they have any."""
 
     def __init__(self, setups: Sequence[CameraSetup], recognizer: Recognizer | None = None) -> None:
         self.setups, self.recognizer = setups, recognizer
@@ -48,7 +48,12 @@ class Pipeline:
 
     def _classify(self, tracked: Sequence[Tracked], on_stage: Callable[[str], None]) -> Sequence[Classified | None]:
         """All cameras' crops go in one batch."""
-        if not self.recognizer or not any(own.due for own in tracked):
+        if not self.recognizer:
+            return [
+                None if own.class_scores is None else Classified(own.class_scores, [None] * len(own.due))
+                for own in tracked
+            ]
+        if not any(own.due for own in tracked):
             return [None] * len(tracked)
         framing, shape = self.recognizer.info.framing, self.recognizer.shape.one_frame
         stacks = []

@@ -1,5 +1,6 @@
 """From one camera's tracks and their classifications to its results."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.tracking.labels import LabelPolicy, ScoreSmoother
 from edgecaps_runtime.tracking.lifecycle import Lifecycle
 from edgecaps_runtime.tracking.roles import Confirmed, confirmed, is_shown
-from edgecaps_runtime.types import Array, Box, BoxTraits, Frame, Result, Size, TrackedObject, Trouble
+from edgecaps_runtime.types import Array, Box, BoxTraits, Detections, Frame, Result, Size, TrackedObject, Trouble
 
 
 class Tracked(NamedTuple):
@@ -24,13 +25,14 @@ class Tracked(NamedTuple):
     boxes: Array  # [len(due), 4]: where to crop them
     images: list[Array]  # The model takes a crop of each of these frames, the newest first.
     trouble: Trouble | None
+    class_scores: Array | None  # [len(due), classes]: what the detector takes them for
 
 
 class Classified(NamedTuple):
     """A row for each track that was due."""
 
     scores: Array
-    crops: Array
+    crops: Array | Sequence[None]  # A detector's own classes come from no crop.
 
 
 class Reporter:
@@ -48,10 +50,10 @@ class Reporter:
             reader.zone = zone
 
     def plan(
-        self, frame: Frame, time: float, table: Array, traits: BoxTraits, images: list[Array], trouble: Trouble | None
+        self, frame: Frame, time: float, table: Array, traits: BoxTraits, images: list[Array], found: Detections
     ) -> Tracked:
         """Chooses the tracks of the tracker's `table` that are due to be classified."""
-        tracks, due, boxes = confirmed(table), [], []
+        tracks, due, boxes, rows = confirmed(table), [], [], []
         for track in tracks:
             votes = self._votes.get(track.id) or self._votes.setdefault(track.id, ScoreSmoother())
             votes.may_change = not track.has_travelled
@@ -63,7 +65,10 @@ class Reporter:
             if is_due and (box := clip(track.box, frame.image)):
                 due.append(track.id)
                 boxes.append(trim(box, traits.rim))
-        return Tracked(frame, time, tracks, traits.rim, due, np.array(boxes, float).reshape(-1, 4), images, trouble)
+                rows.append(track.detection)
+        crop_boxes = np.array(boxes, float).reshape(-1, 4)
+        class_scores = None if found.class_scores is None else found.class_scores[rows]
+        return Tracked(frame, time, tracks, traits.rim, due, crop_boxes, images, found.trouble, class_scores)
 
     def report(self, tracked: Tracked, classified: Classified | None) -> Result:
         frame, time, tracks, view = tracked.frame, tracked.time, tracked.tracks, size_of(tracked.frame.image)

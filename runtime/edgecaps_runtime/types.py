@@ -105,6 +105,7 @@ class Detections:
     scores: Array  # [N], from 0 to 1
     ghosts: Array | None = None  # [M, 4]: places where the background model still holds something that has gone
     trouble: Trouble | None = None
+    class_scores: Array | None = None  # [N, classes], from a detector that tells classes apart
 
     @classmethod
     def of(cls, boxes: Sequence[Box]) -> "Detections":
@@ -120,7 +121,8 @@ class Detections:
         return len(self.boxes)
 
     def __getitem__(self, chosen: Array) -> "Detections":
-        return Detections(self.boxes[chosen], self.scores[chosen], self.ghosts, self.trouble)
+        class_scores = None if self.class_scores is None else self.class_scores[chosen]
+        return Detections(self.boxes[chosen], self.scores[chosen], self.ghosts, self.trouble, class_scores)
 
 
 @dataclass(frozen=True)

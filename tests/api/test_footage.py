@@ -3,6 +3,7 @@
 import json
 import shutil
 import zipfile
+from collections import Counter
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -110,6 +111,22 @@ def test_each_clip_or_else_each_track_stays_on_one_side_of_the_split(clips):
     samples = load_data(".", "train").samples
     held = {sample.group for sample, is_held in zip(samples, validation_mask(samples), strict=True) if is_held}
     assert held == ({"2.mp4"} if clips == 3 else {"0.mp4 track 4", "0.mp4 track 5"})
+
+
+def test_without_ids_validation_is_a_tenth_of_the_objects():
+    """In each of three clips, 20 objects pass one after another, in two lanes."""
+    rows = [
+        f"{4 * (number // 2) + step + 1},-1,{10 + 8 * step},{30 + 60 * (number % 2)},12,12,1,{number % 2 + 1},1"
+        for number in range(20)
+        for step in range(12)
+    ]
+    Path("labels.txt").write_text("a\nb")
+    for number in range(3):
+        shutil.copy(DRONE, f"{number}.mp4")
+        Path(f"{number}.gt.txt").write_text("\n".join(rows))
+    samples = load_data(".", "train").samples
+    assert list(Counter(sample.group for sample in samples).values()) == [12] * 60
+    assert validation_mask(samples).mean() == pytest.approx(0.1)
 
 
 def test_what_is_wrong_with_footage_is_named(cli, trained):

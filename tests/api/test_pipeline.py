@@ -52,6 +52,7 @@ def test_time_that_jumps_back_starts_new_tracks_and_grey_frames_are_taken(traine
         ((picture() / 255, 0), "uint8"),
         ((picture(), "now"), "seconds"),
         ((picture(), 0, [(10, 10, 5, 5)]), "x1, y1, x2, y2"),
+        ((picture(), 0, [(1, 1, 5, 5, 7)]), "a score from 0 to 1"),
         ((picture(), 0, (1, 1, 5, 5)), "a list"),
     ],
 )
@@ -127,3 +128,19 @@ def test_past_the_limit_on_boxes_the_result_says_so(trained):
     with edgecaps.Pipeline(trained) as pipeline:
         result = pipeline.process(picture(), 0, boxes)
     assert (len(result.objects), result.to_json()["trouble"]) == (2000, "crowded")
+
+
+def test_a_callers_scores_begin_tracks_and_its_classes_are_voted_on():
+    def labels(**options):
+        with edgecaps.Pipeline(**options) as pipeline:
+            for step in range(12):
+                sure, unsure = (10 + step, 10, 30 + step, 30, 0.9, int(step != 11)), (90, 90, 110, 110, 0.2, 0)
+                result = pipeline.process(picture(), step / 5, np.array([unsure, sure]))
+        return [found.label for found in result.objects]
+
+    assert labels(classes=["car", "truck"]) == ["truck"]
+    assert labels() == ["1"]
+    assert labels(classes=["car", "truck"], sensitivity=1) == ["car", "truck"]
+    assert labels(classes=["car", "truck"], ignore_label="truck") == []
+    with pytest.raises(edgecaps.UserError, match="from 0 to 0"):
+        labels(classes=["car"])

@@ -1,5 +1,6 @@
 """Training and calibration crops, cut from footage where its truth has boxes."""
 
+import statistics
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -9,6 +10,7 @@ import numpy as np
 from edgecaps.data.dataset import Sample
 from edgecaps.data.footage.clips import Clip
 from edgecaps.data.footage.frames import frames_of
+from edgecaps.data.footage.linking import linked
 from edgecaps.data.formats.boxes import empty_place
 from edgecaps.data.formats.mot import NO_ID, TrueBox, Truth
 from edgecaps.progress import progress_bar
@@ -22,19 +24,28 @@ from edgecaps_runtime.types import Array, Box
 MOST_CROPS, MOST_A_CLASS = 10_000, 500  # whichever allows more. Neighbouring frames are nearly the same picture
 LARGEST_SIDE = 256
 FEWEST_CLIPS = 3  # of each class, for whole clips to be held out
+FEWEST_CLIPS_WITHOUT_IDS = 10  # With fewer, one clip is far more than a tenth of the objects.
+FEWEST_TRACKS = 5
 STRETCHES = 10
 
 
 def cut_footage(
-    clips: Sequence[Clip], framing: Framing, frames: int, last: int | None, background: str | None
+    clips: Sequence[Clip], framing: Framing, frames: int, last: int | None, background: str | None, *, links: bool
 ) -> list[Sample]:
-    """Evenly spread crops of each class. A clip, or else a track, is a group: it stays on one side of a split."""
+    """Evenly spread crops of each class. A clip, or else a track, is a group: it stays on one side of a split.
+
+    With `links`, truth that has no ids gets tracks.
+    """
     truths = [clip.truth() for clip in clips]
     counts = [
         Counter(true.label for _, boxes in _frames(truth, last) for true in boxes if true.counts) for truth in truths
     ]
     totals = sum(counts, Counter[str | None]())
-    by_clip = all(sum(label in own for own in counts) >= FEWEST_CLIPS for label in totals)
+    links &= not all(truth.has_ids for truth in truths)
+    fewest_clips = FEWEST_CLIPS_WITHOUT_IDS if links else FEWEST_CLIPS
+    by_clip = all(sum(label in own for own in counts) >= fewest_clips for label in totals)
+    if links and not by_clip:
+        truths = _with_tracks(truths, last)
     if background:
         totals[background] += sum(len(_frames(truth, last)) for truth in truths)
     most = max(MOST_CROPS // max(len(totals), 1), MOST_A_CLASS)
@@ -64,6 +75,20 @@ def cut_footage(
                         samples.append(Sample(read, f"{clip.name} frame {index}", label, group))
             advance(1)
     return samples
+
+
+def _with_tracks(truths: list[Truth], last: int | None) -> list[Truth]:
+    """Where most classes have too few objects to spare one for validation, the truth stays as it is."""
+    tracked = [truth if truth.has_ids else linked(truth) for truth in truths]
+    objects = {
+        (clip, true.id, true.label)
+        for clip, truth in enumerate(tracked)
+        for _, boxes in _frames(truth, last)
+        for true in boxes
+        if true.counts
+    }
+    counts = Counter(label for *_, label in objects).values()
+    return tracked if counts and statistics.median(counts) >= FEWEST_TRACKS else truths
 
 
 def _frames(truth: Truth, last: int | None) -> list[tuple[int, list[TrueBox]]]:

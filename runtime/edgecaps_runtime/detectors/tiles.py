@@ -26,14 +26,14 @@ def detect_in_tiles(
     image: Array, tiles: Sequence[Sequence[int]], detect: Callable[[Sequence[int]], Detections]
 ) -> Detections:
     """`detect` gives a tile's boxes in its own pixels. A box that a tile cuts is kept only if none holds it whole."""
-    boxes, scores, is_cut = [], [], []
-    for tile in tiles:
-        found, edges = detect(tile), np.array(tile)
-        boxes.append(found.boxes + np.tile(edges[:2], 2))
-        scores.append(found.scores)
+    parts, boxes, is_cut = [detect(tile) for tile in tiles], [], []
+    for part, edges in zip(parts, np.array(tiles), strict=True):
+        boxes.append(part.boxes + np.tile(edges[:2], 2))
         is_inner = edges != (0, 0, *size_of(image))
         is_cut.append((((boxes[-1] - edges) * (1, 1, -1, -1) < CUT_WITHIN) & is_inner).any(axis=1))
-    found, cut = Detections(np.concatenate(boxes), np.concatenate(scores)), np.concatenate(is_cut)
+    scores, cut = np.concatenate([part.scores for part in parts]), np.concatenate(is_cut)
+    classes = [part.class_scores for part in parts if part.class_scores is not None]
+    found = Detections(np.concatenate(boxes), scores, class_scores=np.concatenate(classes) if classes else None)
     is_whole = ~cut & ~found.is_weak
     is_part = (intersections(found.boxes, found.boxes[is_whole]) > PART * areas(found.boxes)[:, None]).any(axis=1)
     return suppressed(found[~(cut & is_part)])

@@ -42,14 +42,11 @@ class _Sensor(NamedTuple):
 class HomeAssistant:
     """Each camera is a device, whose sensors are available while it gives frames."""
 
-    def __init__(
-        self, broker: Broker, feeds: Sequence[Feed], setups: Sequence[CameraSetup], labels: Sequence[str]
-    ) -> None:
+    def __init__(self, broker: Broker, feeds: Sequence[Feed], setups: Sequence[CameraSetup]) -> None:
         self._broker, self._feeds, self._closing = broker, feeds, threading.Event()
         self._names = [setup.name for setup in setups]
-        labels = [label for label in labels if label != REJECTED] if len(labels) <= MOST_LABELS else []
         self._sensors = [
-            {self._announce(number, sensor): sensor for sensor in _sensors(setup.regions, labels)}
+            {self._announce(number, sensor): sensor for sensor in _sensors(setup.regions, setup.labels.classes)}
             for number, setup in enumerate(setups)
         ]
         if not any(self._sensors):
@@ -110,7 +107,8 @@ def check_meters(regions: Sequence[Regions]) -> None:
         list(_sensors(own, []))
 
 
-def _sensors(regions: Regions, labels: Sequence[str]) -> Iterator[_Sensor]:
+def _sensors(regions: Regions, classes: Sequence[str]) -> Iterator[_Sensor]:
+    labels = [label for label in classes if label != REJECTED] if len(classes) <= MOST_LABELS else []
     for name, kinds in regions.counted().items():
         for kind in kinds:
             yield _Sensor((name, kind), _KINDS[kind], partial(_count, name, kind, None))

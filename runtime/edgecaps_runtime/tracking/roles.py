@@ -31,6 +31,7 @@ class Confirmed(NamedTuple):
     start: Box
     id: int
     misses: int
+    detection: int
     began: float
     last_seen: float
     has_travelled: bool

@@ -24,6 +24,7 @@ TRACK = np.dtype(
         ("confidence", np.float64),  # Their recent mean.
         ("hits", np.int64),  # The frames in which it was seen.
         ("misses", np.int64),  # The frames since the last of those.
+        ("detection", np.int64),  # The row of this frame's detections that the track was matched with, or -1.
         ("began", np.float64),
         ("last_seen", np.float64),
         ("last_alone", np.float64),  # When it last had a detection of its own.

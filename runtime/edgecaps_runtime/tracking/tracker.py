@@ -66,6 +66,7 @@ class Tracker:
 
     def update(self, detections: Detections, traits: BoxTraits, view: Size) -> Array:
         tracks, matches, measured = self._associate(detections, traits)
+        tracks["detection"] = matches
         note_sightings(tracks, matches, measured, detections.scores, self._time, MOVEMENT)
         kalman.correct(tracks, measured, not traits.jitters, NOISE)
         note_movement(tracks, self._time, MOVEMENT)

@@ -126,6 +126,15 @@ def test_yolox_follows_people_from_a_moving_camera(real_data, trained):
     assert figures["idf1"] >= 0.60
 
 
+def test_with_no_model_it_counts_by_its_own_classes(cli, real_data):
+    Path("c.toml").write_text("[[lines]]\nfrom = [0, 300]\nto = [640, 300]")
+    yolo = "--detector", "yolo", "--detector-model", real_data / "yolox_nano.onnx", "--config", "c.toml"
+    source = "--source", real_data / "road/train/morning.mp4", "--max-frames", 40, "--backend", "onnxruntime"
+    counts = cli.json("run", *yolo, *source, "--mot", "t.txt", "--record", "r.mp4")["counts"]["line 1"]
+    assert counts["in"].get("car", 0) + counts["out"].get("car", 0) >= 3
+    assert Path("t.labels.txt").read_text().split()[:3] == ["person", "bicycle", "car"]
+
+
 def test_a_model_of_any_size_gets_an_engine_at_the_size_that_it_was_trained_for(fake_gpu, cli, trained):
     model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["" : 17]>
         yolo (float[batch, 3, height, width] images) => (float[batch, 5, 21] output)

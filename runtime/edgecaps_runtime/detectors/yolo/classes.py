@@ -17,16 +17,20 @@ _COCO = (
 )  # fmt: skip
 
 
-def class_numbers(wanted: Sequence[str], metadata: Mapping[str, str], count: int | None, model: object) -> list[int]:
-    """A name wins over a number, since a class may be called 7. A file with no names and 80 classes has COCO's."""
+def class_names(metadata: Mapping[str, str], count: int) -> list[str]:
+    """A file with no names and 80 classes has COCO's. Otherwise a class without a name has its number for one."""
     stored = literal(metadata, "names")
     names = list(stored.values() if isinstance(stored, dict) else stored or (_COCO if count == len(_COCO) else []))
-    numbers = {str(number): number for number in range(count or len(names))}
-    numbers |= {str(name).casefold(): number for number, name in enumerate(names)}
+    return [str(names[number] if number < len(names) else number) for number in range(count)]
+
+
+def class_numbers(wanted: Sequence[str], names: Sequence[str], model: object) -> list[int]:
+    """Those of the `wanted` classes, or else of all. A name wins over a number, since a class may be called 7."""
+    numbers = {str(number): number for number in range(len(names))}
+    numbers |= {name.casefold(): number for number, name in enumerate(names)}
     if unknown := [text for text in wanted if text.strip().casefold() not in numbers]:
-        known = f"It has: {some(list(map(str, names)), 80)}" if names else "It names none"
         raise UserError(
-            f"{model} has no class {some(unknown)}. {known}. "
-            f"Give --detector-class once for each name, or for each number from 0 to {(count or len(names)) - 1}."
+            f"{model} has no class {some(unknown)}. It has: {some(list(names), 80)}. "
+            f"Give --detector-class once for each name, or for each number from 0 to {len(names) - 1}."
         )
-    return [numbers[text.strip().casefold()] for text in wanted]
+    return list(dict.fromkeys(numbers[text.strip().casefold()] for text in wanted)) or list(range(len(names)))

@@ -8,7 +8,7 @@ import numpy as np
 from edgecaps_runtime.detectors import View
 from edgecaps_runtime.detectors.scores import Threshold
 from edgecaps_runtime.detectors.tiles import detect_in_tiles, suppressed, tiles_of
-from edgecaps_runtime.detectors.yolo.classes import class_numbers
+from edgecaps_runtime.detectors.yolo.classes import class_names, class_numbers
 from edgecaps_runtime.detectors.yolo.layouts import identify, input_size
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.images import size_of
@@ -33,7 +33,9 @@ class YoloDetector:
         self._size = input_size(session.inputs, session.metadata, model)
         blank = self._run(np.zeros((self._size.height, self._size.width, 3), np.uint8), is_raw=False)
         self._layout = identify(blank, self._size, session.metadata, model)
-        self._classes = class_numbers(classes, session.metadata, self._layout.classes, model)
+        names = class_names(session.metadata, self._layout.classes)
+        self._wanted = class_numbers(classes, names, model)
+        self.classes = [names[number] for number in self._wanted]  # the columns of its `class_scores`
 
     def __call__(self, view: View) -> Detections:
         image = view.image
@@ -56,11 +58,12 @@ class YoloDetector:
         picture[: fitted.height, : fitted.width] = cv2.resize(image, fitted)
         output, *_ = self._run(picture, is_raw=self._layout.takes_raw_bgr).values()
         boxes, scores = self._layout.decode(output[0].astype(np.float32))
-        wanted = [number for number in self._classes if number < scores.shape[1]] if self._classes else slice(None)
-        best = scores[:, wanted].max(axis=1, initial=0)
+        scores = scores[:, self._wanted]
+        best = scores.max(axis=1)
         kept = np.flatnonzero((best > self._threshold.weak) & np.isfinite(boxes).all(axis=1))
         kept = kept[np.argsort(-best[kept])[:MOST_CANDIDATES]]
-        return suppressed(Detections(boxes[kept].astype(float) / scale, self._threshold.scores(best[kept])))
+        corners = boxes[kept].astype(float) / scale
+        return suppressed(Detections(corners, self._threshold.scores(best[kept]), class_scores=scores[kept]))
 
     def _run(self, picture: Array, *, is_raw: bool) -> dict[str, Array]:
         ((name, spec),) = self._session.inputs.items()

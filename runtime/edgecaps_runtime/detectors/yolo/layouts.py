@@ -26,7 +26,7 @@ _KNOWN = (
 @dataclass(frozen=True)
 class Layout:
     family: str
-    classes: int | None  # None where the output does not tell
+    classes: int
     decode: Callable[[Array], tuple[Array, Array]]  # to boxes [N, 4] in the input's pixels, and scores [N, classes]
     takes_raw_bgr: bool = False  # else RGB, from 0 to 1
 
@@ -61,7 +61,7 @@ def _layout_of(output: Array, size: Size, metadata: Mapping[str, str]) -> Layout
     is_final = literal(metadata, "end2end") or (isinstance(options, dict) and options.get("nms"))
     may_be_final = columns == 6 and not (output[:, 5] % 1).any()  # Its last column would be the class.
     if columns == 6 and classes and (is_final or classes > 1):
-        return Layout("YOLO without NMS", None, _final)
+        return Layout("YOLO without NMS", classes, partial(_final, classes))
     for grid in (_grid(size, strides) for strides in _PYRAMIDS):
         if columns == len(grid) and _has_centres_and_scores(output.T, classes, 4):
             return Layout("YOLOv8 to 11", rows - 4, _without_objectness)
@@ -76,7 +76,7 @@ def _layout_of(output: Array, size: Size, metadata: Mapping[str, str]) -> Layout
         if rows == len(grid) and columns != 4 + COCO_CLASSES:  # That one is a v8 without its metadata.
             is_decoded = output[:, 0].max() > size.width / 2  # an option of its export
             return Layout("YOLOX", columns - 5, _with_objectness if is_decoded else partial(_in_cells, grid), True)
-    return Layout("YOLO without NMS", None, _final) if may_be_final and classes else None
+    return Layout("YOLO without NMS", classes, partial(_final, classes)) if may_be_final and classes else None
 
 
 def _has_centres_and_scores(rows: Array, classes: int | None, first_class: int) -> bool:
@@ -124,6 +124,6 @@ def _in_cells(grid: Array, rows: Array) -> tuple[Array, Array]:
     return _corners(centres, sides), rows[:, 4:5] * rows[:, 5:]
 
 
-def _final(rows: Array) -> tuple[Array, Array]:
+def _final(classes: int, rows: Array) -> tuple[Array, Array]:
     """A row is x1, y1, x2, y2, a score and a class."""
-    return rows[:, :4], rows[:, 4:5] * (rows[:, 5:] == np.arange(rows[:, 5].max(initial=0) + 1))
+    return rows[:, :4], rows[:, 4:5] * (rows[:, 5:] == np.arange(classes))
