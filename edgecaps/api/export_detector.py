@@ -23,6 +23,7 @@ from edgecaps_runtime.detectors.learned.peaks import decode
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession
 from edgecaps_runtime.system.files import check_writable, write_bytes
+from edgecaps_runtime.types import Array
 
 log = logging.getLogger(__name__)
 
@@ -72,8 +73,8 @@ def _convert_within_gate(
 ) -> tuple[onnx.ModelProto, list[DetectorRow]]:
     """The first conversion that loses no more than `max_drop` points of F1 on the run's held-out scenes."""
     scenes, precision = read_scenes(run.detector_scenes), str(options.precision)
-    height, width = np.min([scene.ignored.shape for scene in scenes.training], axis=0)  # calibration takes one size
-    calibration = [feeds_of([picture[:height, :width] for picture in scene.pictures]) for scene in scenes.training]
+    height, width = np.max([scene.ignored.shape for scene in scenes.training], axis=0)  # Calibration takes one size.
+    calibration = [feeds_of([_filled(one, height, width) for one in scene.pictures]) for scene in scenes.training]
     rows = [DetectorRow("fp32", original.ByteSize(), _f1(original, info, scenes.validation), True)]
     for name, method, keep_float in _recipes(precision, convolutions(original)):
         model = convert_detector(original, precision, calibration, method, keep_float)
@@ -85,6 +86,10 @@ def _convert_within_gate(
         f"In {precision} the detector's F1 falls from {rows[0].f1:.3f} to {max(row.f1 for row in rows[1:]):.3f}, so "
         "it was not written, and the FP32 detector stays in use. Try another --precision, or a larger --max-drop."
     )
+
+
+def _filled(picture: Array, height: int, width: int) -> Array:
+    return np.pad(picture, [(0, height - picture.shape[0]), (0, width - picture.shape[1]), (0, 0)], "wrap")
 
 
 def _recipes(precision: str, layers: list[str]) -> Iterator[tuple[str, str, list[str]]]:

@@ -39,39 +39,45 @@ def train_detector_model(options: TrainDetectorOptions) -> dict[str, Any]:
         if context.size > 1:
             raise UserError("A detector trains in one process. Start it without torchrun.")
         scenes = load_scenes(options)
-        if not run.detector.exists():  # An old detector keeps its own until the new one is whole.
-            write_bytes(run.detector_examples, sheet_of(scenes.training))
         groups, stored = load_tensors(run.detector_checkpoint) if resumes else ({}, {})
         notes: dict[str, Any] = {
             "steps": options.steps or stored.get("steps") or _steps(scenes),
-            "data": _fingerprint(scenes, options),
+            "scenes": _fingerprint(scenes, options),
         }
         same = notes if os.path.exists(options.data) else ["steps"]  # A camera shows something else each time.
-        if stored and any(stored[name] != notes[name] for name in same):
+        if any(stored[name] != notes[name] for name in same if name in stored):
             raise UserError(f"{run.path} began with other data or flags. Give the same, or --overwrite to start again.")
-        trainer, boxes = DetectorTrainer(scenes, notes["steps"], options.seed, context), _boxes(scenes)
-        log.info(
-            "Training %s: %d boxes in %d scenes (see %s), %d more scenes to validate on; %d steps on %s",
-            *(run.detector, boxes, len(scenes.training), run.detector_examples, len(scenes.validation)),
-            *(notes["steps"], context.device),
-        )
+        trainer = DetectorTrainer(scenes, notes["steps"], options.seed, context)
         if resumes:
             trainer.resume(groups, stored)
         try:
-            trainer.fit(run.detector_checkpoint, notes)
+            figures = fit_detector(trainer, scenes, run, notes)
         except KeyboardInterrupt:
             log.warning("Stopped. Go on with the same command and --resume.")
             raise
-        figures = trainer.validate()
+    files = {"run": str(run.path), "detector": str(run.detector), "examples": str(run.detector_examples)}
+    return files | {"self_taught": scenes.is_self_taught} | figures
+
+
+def fit_detector(trainer: DetectorTrainer, scenes: Scenes, run: RunFolder, notes: dict[str, Any]) -> dict[str, Any]:
+    """Trains the rounds that are left, with `notes` in each checkpoint, and writes the detector's files."""
+    if not run.detector.exists():  # An old detector keeps its own until the new one is whole.
+        write_bytes(run.detector_examples, sheet_of(scenes.training))
+    boxes = sum(len(scene.own_boxes) for scene in scenes.training)
+    log.info(
+        "Training %s: %d boxes in %d scenes (see %s), %d more scenes to validate on; %d steps on %s",
+        *(run.detector, boxes, len(scenes.training), run.detector_examples, len(scenes.validation)),
+        *(trainer.steps, trainer.device),
+    )
+    trainer.fit(run.detector_checkpoint, notes)
+    figures = trainer.validate()
     model = trace_detector(trainer.network.cpu(), DetectorInfo(figures["threshold"]), scenes.validation[0].pictures)
     run.clear_detector_exports()
     save_scenes(run.detector_scenes, scenes)
     write_bytes(run.detector_examples, sheet_of(scenes.training))
     write_bytes(run.detector, model.SerializeToString())
     run.detector_checkpoint.unlink()
-    is_held_out = scenes.validation is not scenes.training
-    files = {"run": str(run.path), "detector": str(run.detector), "examples": str(run.detector_examples)}
-    return files | {"self_taught": scenes.is_self_taught, "held_out": is_held_out, "boxes": boxes} | figures
+    return {"held_out": scenes.validation is not scenes.training, "boxes": boxes} | figures
 
 
 def _resumes(run: RunFolder, options: TrainDetectorOptions) -> bool:
@@ -85,10 +91,6 @@ def _resumes(run: RunFolder, options: TrainDetectorOptions) -> bool:
     if run.detector_checkpoint.exists() and not options.overwrite:
         raise UserError(f"{run.path} holds a detector's unfinished training. Add --resume or --overwrite.")
     return False
-
-
-def _boxes(scenes: Scenes) -> int:
-    return sum(len(scene.boxes) for scene in scenes.training)
 
 
 def _steps(scenes: Scenes) -> int:

@@ -7,6 +7,7 @@ import numpy as np
 
 from edgecaps.data.scenes.scene import Scene
 from edgecaps.evaluation.tracks import MATCH_IOU
+from edgecaps_runtime.detectors.learned.pyramid import OVERLAP, belong
 from edgecaps_runtime.imaging.boxes import centres, ious
 from edgecaps_runtime.types import Array, Detections
 
@@ -17,21 +18,29 @@ NEARLY = 0.015  # of F1
 class Judged(NamedTuple):
     found: Detections  # without those in ignored places
     is_right: Array
-    scores_of_true: Array  # 0 where it was missed
+    scores_of_true: Array  # of the scene's own boxes: 0 where one was missed
     weight: float
 
 
 def judge(found: Detections, scene: Scene) -> Judged:
-    """The surest detection has the first pick, so that one matching holds at every threshold."""
-    found = found[np.argsort(-found.scores)]
+    """The surest detection has the first pick, so that one matching holds at every threshold.
+
+    Objects and detections of another level's sizes count neither way.
+    """
+    found = found[belong(found.boxes, scene.level, OVERLAP)]
+    found, is_own = found[np.argsort(-found.scores)], belong(scene.boxes, scene.level)
     overlaps, is_right = ious(found.boxes, scene.boxes), np.zeros(len(found), bool)
-    scores_of_true = np.zeros(len(scene.boxes))
+    scores_of_true, is_wrong = np.zeros(len(scene.boxes)), belong(found.boxes, scene.level)
     for row in np.flatnonzero((overlaps >= MATCH_IOU).any(axis=1)):
         if (free := overlaps[row] * (scores_of_true == 0)).max() >= MATCH_IOU:
-            is_right[row], scores_of_true[free.argmax()] = True, found.scores[row]
+            is_right[row], is_wrong[row], scores_of_true[free.argmax()] = (
+                is_own[free.argmax()],
+                False,
+                found.scores[row],
+            )
     x, y = np.clip(centres(found.boxes), 0, np.subtract(scene.ignored.shape[::-1], 1)).astype(int).T
-    counts = is_right | ~scene.ignored[y, x]
-    return Judged(found[counts], is_right[counts], scores_of_true, scene.weight)
+    counts = is_right | (is_wrong & ~scene.ignored[y, x])
+    return Judged(found[counts], is_right[counts], scores_of_true[is_own], scene.weight)
 
 
 def figures_at(judged: Iterable[Judged], thresholds: Array) -> dict[str, Array]:

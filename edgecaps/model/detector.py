@@ -31,11 +31,11 @@ class DetectorNetwork(nn.Module):
 
     def forward(self, *pictures: Tensor) -> Tensor:
         """The frame and, with `motion`, the background and an earlier one: [batch, height, width, 3], 0 to 255."""
-        frame, *others = (picture.float() for picture in pictures)
-        planes = frame - NEUTRAL
+        frame, *others = (picture.float().permute(0, 3, 1, 2) for picture in pictures)
+        planes = [frame - NEUTRAL]
         if self.motion:
-            planes = torch.cat([planes / 2, frame - others[0], (frame - others[1]).abs()], dim=3)
-        maps: Tensor = self.layers((planes / 32).permute(0, 3, 1, 2))
+            planes = [planes[0] / 2, frame - others[0], (frame - others[1]).abs()]
+        maps: Tensor = self.layers(torch.cat(planes, dim=1) / 32)
         return maps
 
 

@@ -11,7 +11,7 @@ from edgecaps.config.training import TrainDetectorOptions
 from edgecaps.data.scenes.load import load_scenes
 from edgecaps.data.scenes.scene import SceneSampler
 from edgecaps.training.detector import trainer
-from edgecaps_runtime.imaging.boxes import centres
+from edgecaps_runtime.imaging.boxes import centres, ious
 from tests.helpers import SKY, read_events, save_digits, save_image
 from tests.runtime.scenes import filmed
 
@@ -75,6 +75,15 @@ def test_on_a_cpu_a_large_frame_is_seen_in_windows_and_gives_the_same_objects(le
     found = centres(np.array(sorted((found.box for found in result.objects), key=lambda box: box[1])))
     np.testing.assert_allclose(found, wanted, atol=2)
     assert np.median(sizes) < 0.1 * ground.size
+
+
+def test_objects_far_larger_than_any_example_are_found_whole(learnt):
+    with edgecaps.Pipeline(learnt[0]) as pipeline:
+        for index in range(5, 45):
+            result = pipeline.process(cv2.resize(scene_at(index), None, fx=8, fy=8), index / 15)
+    found = np.array(sorted((found.box for found in result.objects), key=lambda box: box[1]))
+    assert len(found) == 3
+    assert ious(found, 8 * np.array([box for box, _ in walkers(44)])).diagonal().min() > 0.5
 
 
 def test_a_run_folder_uses_its_detector_unless_told_otherwise_and_exports_both(cli, learnt, run):
@@ -156,7 +165,7 @@ def test_what_a_collect_folder_rejects_is_neither_an_example_nor_ignored(cli, le
     for track in list(Path("crops/_unsorted").iterdir()):
         if cv2.imread(str(next(track.iterdir())))[..., 0].max() < 150:
             track.rename(Path("crops/_rejected", track.name))
-    scenes = load_scenes(options).training
+    scenes = [scene for scene in load_scenes(options).training if scene.level == 0]
     assert 1 < np.mean([len(scene.boxes) for scene in scenes]) <= 2
     assert not any((scene.boxes[:, 3] > 80).any() or scene.ignored[80:].any() for scene in scenes)
 
@@ -166,7 +175,7 @@ def test_frames_between_sparse_labels_are_not_taken_for_empty(learnt):
     rows = learnt[1].with_suffix(".gt.txt").read_text().splitlines(keepends=True)
     video.with_suffix(".gt.txt").write_text("".join(row for row in rows if int(row.split(",")[0]) % 10 == 0))
     scenes = load_scenes(TrainDetectorOptions.parse(data=video, out="run"))
-    assert [len(scene.boxes) for scene in scenes.training + scenes.validation] == [3] * 24
+    assert [len(scene.boxes) for scene in scenes.training + scenes.validation if scene.level == 0] == [3] * 24
 
 
 def test_too_little_or_the_wrong_kind_of_data_is_named_and_leaves_nothing(cli):
@@ -181,7 +190,8 @@ def test_too_little_or_the_wrong_kind_of_data_is_named_and_leaves_nothing(cli):
 
 
 def test_the_sample_of_scenes_is_bounded_even_and_weighted():
-    sampler, image = SceneSampler(100 * GROUND.nbytes, np.random.default_rng(0)), GROUND
+    image = GROUND[:30, :30]  # It is too small to have a second level.
+    sampler = SceneSampler(100 * image.nbytes, np.random.default_rng(0))
     for index in range(2000):
         sampler.offer([image], np.array([[9, 9, 20, 20]] * (index % 10 == 0)), (0, index))
     scenes = sampler.scenes()

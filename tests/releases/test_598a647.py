@@ -20,3 +20,18 @@ def test_a_config_with_count_only_counts(cli, film):
     assert cli.json("run", "refitted", "--config", "yard.toml")["counts"]["zone 1"]["entries"] == {
         "unknown": len(film.actors)
     }
+
+
+def test_a_detector_finds_what_it_did_and_converts_without_gaining_a_pyramid(cli):
+    before = json.loads(Path("f1.json").read_text())
+    assert before > 0.8
+    converted = cli.json("export", "detector", "--precision", "fp16")["detector"]["model"]
+    for model in "detector", converted:
+        assert cli.json("eval", model, "drone.mp4", "--last", 40)["f1"] >= before - 0.03
+    assert b'"pyramid": false' in Path(converted).read_bytes()
+
+
+def test_a_half_trained_detector_resumes(cli):
+    resumed = cli("train-detector", "drone.mp4", "--out", "half_detector", "--last", 40, "--resume", "--device", "cpu")
+    assert "Resuming after round 1" in resumed.err
+    assert Path("half_detector/detector.onnx").exists()

@@ -11,6 +11,8 @@ from edgecaps_runtime.sources.stills import Stills
 from edgecaps_runtime.sources.timeline import FileTimeline
 from edgecaps_runtime.types import Frame
 
+TRAINING_FPS = 15  # Training takes no more frames a second than this, since neighbours are nearly the same picture.
+
 
 def source_of(clip: Clip) -> Source:
     return Stills(clip.frames, clip.fps) if clip.frames.is_dir() else video_file(str(clip.frames))
@@ -18,13 +20,23 @@ def source_of(clip: Clip) -> Source:
 
 def frames_of(clip: Clip, truth: Truth, length: int) -> Iterator[Frame]:
     """Those before `length`. A clip that ends before its truth is an error."""
+    decoded = 0
+    for frame in read_frames(source_of(clip), length):
+        decoded = frame.index + 1
+        yield frame
+    clip.check_length(truth, decoded, length)
+
+
+def read_frames(source: Source, length: float) -> Iterator[Frame]:
+    """The frames of a file or a folder that come before `length`."""
     index, timeline = 0, FileTimeline()
-    with closing(source_of(clip)) as source:
+    with closing(source):
         source.open()
-        while index < length:
-            if (decoded := source.read()) is None:
-                clip.check_length(truth, index, length)
-                return
+        while index < length and (decoded := source.read()) is not None:
             time = timeline.time_of(decoded.timestamp, (1 + decoded.lost) / source.fps)
             yield Frame(decoded.image, time, index + decoded.lost, fps=source.fps, pixel_aspect=decoded.pixel_aspect)
             index += 1 + decoded.lost
+
+
+def is_at_training_rate(frame: Frame) -> bool:
+    return frame.index % max(int(frame.fps / TRAINING_FPS + 0.1), 1) == 0

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgecaps.data.footage.clips import Clip
-from edgecaps.data.footage.frames import frames_of
+from edgecaps.data.footage.frames import frames_of, is_at_training_rate
 from edgecaps.data.formats.boxes import Picture
 from edgecaps.data.scenes.scene import Scene, SceneSampler
 from edgecaps.progress import progress_bar
@@ -18,7 +18,6 @@ from edgecaps_runtime.imaging.images import DamagedImage, read_image, size_of
 log = logging.getLogger(__name__)
 
 SPARSE = 0.2  # the share of the labelled frames whose next is labelled too, under which the others were passed over
-FRAMES_PER_SECOND = 15  # the most that are taken: neighbours are nearly the same picture
 
 
 def from_footage(clips: Sequence[Clip], last: int | None, sampler: SceneSampler) -> list[Scene]:
@@ -31,7 +30,7 @@ def from_footage(clips: Sequence[Clip], last: int | None, sampler: SceneSampler)
             is_sparse = bool(labelled) and _is_sparse(sorted(labelled))
             cues = TrainingCues()
             for frame in frames_of(clip, truth, length):
-                if not is_sparse and frame.index % max(int(frame.fps / FRAMES_PER_SECOND + 0.1), 1):
+                if not is_sparse and not is_at_training_rate(frame):
                     continue
                 pictures, boxes = cues(frame.image, frame.time), truth.frames.get(frame.index, [])
                 if boxes or not is_sparse:

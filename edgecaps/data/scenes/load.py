@@ -38,13 +38,9 @@ def load_scenes(options: TrainDetectorOptions) -> Scenes:
         scenes = labelled
         if find_footage(path, "val") != path:
             given = _labelled(path, "val", None, SceneSampler(HELD_OUT * BUDGET, rng))
-    training, validation = (scenes, given) if given else split(scenes)
-    if not any(len(scene.boxes) for scene in scenes):
-        raise UserError(f"{redact(data)} has no box of 2 to 160 pixels within its frames. Check it, or shrink it.")
-    if not all(any(len(scene.boxes) for scene in part) for part in (training, validation)):
-        log.warning("There is too little to hold any out, so the threshold is chosen on what is trained on.")
-        training = validation = scenes
-    return Scenes(training, validation, is_self_taught=labelled is None)
+    if not any(len(scene.own_boxes) for scene in scenes):
+        raise UserError(f"{redact(data)} has no box of 2 pixels or more within its frames. Check its labels.")
+    return Scenes(*split(scenes, given), is_self_taught=labelled is None)
 
 
 def _sources(data: str) -> list[Source]:

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.ndimage import median_filter
 
 from edgecaps.data.scenes.rejects import Rejects
-from edgecaps.data.scenes.scene import Scene
+from edgecaps.data.scenes.scene import Scene, paint
 from edgecaps_runtime.detectors.learned.model import CHANGED
 from edgecaps_runtime.imaging.boxes import centres, sizes
 from edgecaps_runtime.scene.pixels import difference
@@ -59,19 +59,21 @@ class PseudoLabels:
         self._is_example = is_clean & _is_usual(self._boxes, is_clean, self._size)
         self.tracks = len(np.unique(ids[self._is_example]))
         self._paths = np.zeros(self._size[::-1], bool)
-        for x1, y1, x2, y2 in self._boxes[self._has_travelled].astype(int).tolist():
-            self._paths[y1:y2, x1:x2] = True
+        paint(self._paths, self._boxes[self._has_travelled], True)
 
     def label(self, scene: Scene) -> None:
         """What changes where objects travel may be one that was missed. What changes elsewhere is leaves or water."""
         here = self._frames == scene.origin[1]
         scene.label(self._boxes[here & self._is_example], self._boxes[here & ~self._is_example & self._has_travelled])
-        x1, y1, x2, y2 = scene.tile
-        changed = cv2.dilate((difference(*scene.pictures[:2]) > 2 * CHANGED).view(np.uint8), _HALO) > 0
-        known = np.vstack([scene.boxes, self._boxes[here & self._is_rejected] - (x1, y1, x1, y1)])
-        for left, top, right, bottom in np.maximum(np.add(known, (-2, -2, 3, 3)), 0).astype(int).tolist():
-            changed[top:bottom, left:right] = False
-        scene.ignored |= changed & self._paths[y1:y2, x1:x2]
+        ignore_unexplained(scene, self._paths, self._boxes[here & (self._is_example | self._is_rejected)])
+
+
+def ignore_unexplained(scene: Scene, paths: Array, known: Array) -> None:
+    """Ignores what has changed on the `paths` [H, W], outside the `known` boxes. Both are in the frame's pixels."""
+    changed = cv2.dilate((difference(*scene.pictures[:2]) > 2 * CHANGED).view(np.uint8), _HALO) > 0
+    paint(changed, np.add(scene.placed(known), (-2, -2, 2, 2)), False)
+    x1, y1, x2, y2 = scene.tile
+    scene.ignored |= changed & paths[:: scene.scale, :: scene.scale][y1:y2, x1:x2]
 
 
 def _log_sides(boxes: Array) -> Array:

@@ -1,42 +1,64 @@
-"""A frame, or a tile of a large one, with its boxes; and a random choice of them that fits in memory."""
+"""One level of a frame, or a tile of a large one, with its boxes; and a random choice of them that fits in memory."""
 
 import heapq
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
+from edgecaps_runtime.detectors.learned.network import cut
+from edgecaps_runtime.detectors.learned.pyramid import belong, pyramid_of
 from edgecaps_runtime.detectors.tiles import tiles_of
-from edgecaps_runtime.imaging.boxes import centres, sizes
+from edgecaps_runtime.imaging.boxes import centres, contain, sizes
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Size
 
-TILE, OVERLAP = Size(384, 384), 48
-SMALLEST_SIDE, LARGEST_SIDE = 1.5, 160  # pixels: a box outside these is neither learnt nor held against the detector
+TILE, OVERLAP = 384, 48
+SMALLEST_SIDE = 1.5  # A thinner box, in pixels, is neither learnt nor held against the detector.
 SHARE_WITH_OBJECTS = 0.7  # of the memory
 
 
 @dataclass
 class Scene:
     pictures: Sequence[Array]  # BGR: the frame and, from video, the background and an earlier frame
-    tile: tuple[int, int, int, int]  # where in the frame it lies
+    tile: tuple[int, int, int, int]  # where in its level it lies
     origin: Any  # what its maker needs to find its boxes
+    level: int | None  # of the pyramid, or None for a detector that has none
     weight: float = 1.0  # how many such scenes it stands for
     boxes: Array = field(default_factory=lambda: np.zeros((0, 4)))
     ignored: Array = field(default_factory=lambda: np.zeros((0, 0), bool))  # pixels that may hold an object unmarked
 
+    @property
+    def scale(self) -> int:
+        """How many of the frame's pixels one of its own spans."""
+        return 1 << (self.level or 0)
+
+    @property
+    def own_boxes(self) -> Array:
+        """Those that are to be found at this level, and not at another."""
+        return np.asarray(self.boxes[belong(self.boxes, self.level)])
+
+    def placed(self, boxes: Array) -> Array:
+        """From the frame's pixels to its own."""
+        return np.asarray(boxes.reshape(-1, 4) / self.scale - np.tile(self.tile[:2], 2))
+
     def label(self, boxes: Array, doubtful: Array) -> None:
         """Both are in the frame's pixels."""
-        (width, height), offset = size_of(self.pictures[0]), np.tile(self.tile[:2], 2)
-        boxes, doubtful = boxes.reshape(-1, 4) - offset, doubtful.reshape(-1, 4) - offset
+        (width, height), boxes = size_of(self.pictures[0]), self.placed(boxes)
         inside = np.clip(boxes, 0, (width, height) * 2)
         is_taken = ((centres(boxes) >= 0) & (centres(boxes) < (width, height))).all(axis=1)
-        is_taken &= (sizes(inside).min(axis=1) >= SMALLEST_SIDE) & (sizes(inside).max(axis=1) <= LARGEST_SIDE)
+        is_taken &= sizes(inside).min(axis=1) >= SMALLEST_SIDE
         self.boxes, self.ignored = inside[is_taken], np.zeros((height, width), bool)
-        for x1, y1, x2, y2 in np.maximum(np.vstack([doubtful, boxes[~is_taken]]), 0).round().astype(int).tolist():
-            self.ignored[y1:y2, x1:x2] = True
+        paint(self.ignored, np.vstack([self.placed(doubtful), boxes[~is_taken]]), True)
+
+
+def paint(mask: Array, boxes: Array, value: bool) -> None:
+    """Sets every pixel that a box touches."""
+    for x1, y1, x2, y2 in np.maximum(np.hstack([boxes[:, :2], np.ceil(boxes[:, 2:])]), 0).astype(int).tolist():
+        mask[y1:y2, x1:x2] = value
 
 
 class SceneSampler:
@@ -48,15 +70,21 @@ class SceneSampler:
         )
 
     def offer(self, pictures: Sequence[Array], boxes: Array, origin: Any) -> None:
-        middles = centres(boxes.reshape(-1, 4))
-        for tile in tiles_of(size_of(pictures[0]), TILE, OVERLAP):
-            x1, y1, x2, y2 = tile
-            has_objects = ((middles >= tile[:2]) & (middles < tile[2:])).all(axis=1).any()
-            parts = [picture[y1:y2, x1:x2] for picture in pictures]
-            (self._with if has_objects else self._without).offer(Scene(parts, tile, origin))
+        for level, cues in enumerate(zip(*map(pyramid_of, pictures), strict=True)):
+            scaled = boxes.reshape(-1, 4) / 2**level
+            middles, size = centres(scaled[belong(scaled, level)]), size_of(cues[0])
+            for tile in tiles_of(size, Size(*map(_even_side, size)), OVERLAP):
+                reservoir = self._with if contain(np.array([tile]), middles).any() else self._without
+                reservoir.offer(Scene(cut(cues, tile), tile, origin, level))
 
     def scenes(self) -> list[Scene]:
         return [*self._with.scenes(), *self._without.scenes()]
+
+
+def _even_side(length: int) -> int:
+    """The side of the fewest tiles that cover `length` with no more overlap than is needed."""
+    count = max(math.ceil((length - OVERLAP) / (TILE - OVERLAP)), 1)
+    return math.ceil((length + (count - 1) * OVERLAP) / count)
 
 
 class _Reservoir:

@@ -14,7 +14,7 @@ GREEN, RED = (80, 255, 80), (0, 0, 255)
 
 def sheet_of(scenes: Sequence[Scene]) -> bytes:
     """A PNG of objects from all through the scenes, enlarged. Examples have a green box; what is ignored is red."""
-    objects = [(scene, box) for scene in scenes for box in scene.boxes]
+    objects = [(scene, box) for scene in scenes for box in scene.own_boxes]
     chosen = np.linspace(0, len(objects) - 1, min(len(objects), COLUMNS * ROWS)).round().astype(int)
     sheet = np.full((-(-len(chosen) // COLUMNS) * (SIDE + GAP), COLUMNS * (SIDE + GAP), 3), 255, np.uint8)
     for place, number in enumerate(chosen.tolist()):

@@ -1,5 +1,6 @@
 """Holding some scenes out, as unlike the rest as the data allows."""
 
+import logging
 from collections.abc import Sequence
 from itertools import compress
 
@@ -7,13 +8,24 @@ import numpy as np
 
 from edgecaps.data.scenes.scene import Scene
 
+log = logging.getLogger(__name__)
+
 BUDGET = 1.5 * 2**30  # bytes of pixels
 HELD_OUT = 0.15
 FEWEST_CLIPS = 7  # for whole ones to be held out
 STRETCHES = 20
 
 
-def split(scenes: Sequence[Scene]) -> tuple[list[Scene], list[Scene]]:
+def split(scenes: list[Scene], given: list[Scene] | None = None) -> tuple[list[Scene], list[Scene]]:
+    """Those to train on, and those to validate on: the `given` ones, or else some that are held out."""
+    parts = (scenes, given) if given else _held_out(scenes)
+    if all(any(len(scene.own_boxes) for scene in part) for part in parts):
+        return parts
+    log.warning("There is too little to hold any out, so the threshold is chosen on what is trained on.")
+    return scenes, scenes
+
+
+def _held_out(scenes: Sequence[Scene]) -> tuple[list[Scene], list[Scene]]:
     """Runs of whole clips or pictures if there are enough, else of frames. An origin is (clip, frame index)."""
     clips, frames = np.array([scene.origin for scene in scenes]).reshape(-1, 2).T
     if len(np.unique(clips)) >= FEWEST_CLIPS:

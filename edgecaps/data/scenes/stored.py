@@ -11,7 +11,7 @@ from edgecaps.data.scenes.scene import Scene, Scenes
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.files import check_format, write_bytes
 
-FORMAT = 1
+FORMAT = 2  # The scenes of format 1 have no levels.
 PIXELS = {"training": 10**6, "validation": 8 * 10**6}
 
 
@@ -20,6 +20,7 @@ def save_scenes(path: Path, scenes: Scenes) -> None:
     for part, pixels in PIXELS.items():
         for number, scene in enumerate(_some(getattr(scenes, part), pixels)):
             fields = {"pictures": np.array(scene.pictures), "boxes": scene.boxes, "ignored": scene.ignored}
+            fields |= {} if scene.level is None else {"level": np.array(scene.level)}
             arrays |= {f"{part}.{number}.{name}": array for name, array in fields.items()}
     np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
     write_bytes(path, file.getvalue())
@@ -35,6 +36,7 @@ def read_scenes(path: Path) -> Scenes:
                     list(arrays[stem + "pictures"]),
                     (0, 0, 0, 0),
                     None,
+                    int(arrays[stem + "level"]) if stem + "level" in arrays else None,
                     1,
                     arrays[stem + "boxes"],
                     arrays[stem + "ignored"],

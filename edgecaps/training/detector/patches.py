@@ -6,15 +6,22 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edgecaps.data.scenes.scene import Scenes
+from edgecaps.data.scenes.scene import Scenes, paint
 from edgecaps_runtime.detectors.learned.model import CELL, CHANGED, NEUTRAL
-from edgecaps_runtime.imaging.boxes import areas, centres, intersections, sizes
+from edgecaps_runtime.detectors.learned.pyramid import LARGEST, OVERLAP
+from edgecaps_runtime.imaging.boxes import areas, centres, intersections, longer_sides, sizes
 from edgecaps_runtime.scene.pixels import difference
 from edgecaps_runtime.types import Array
 
-BATCH_PIXELS, SIDE, LARGE_SIDE = 16 * 64 * 64, 64, 96
+BATCH, SIDE = 16, 64
+BATCH_PIXELS = BATCH * SIDE**2
 ON_OBJECTS, ON_MISTAKES = 0.5, 0.3  # shares of a batch; the rest lie anywhere
-ZOOM = -0.35, 0.0, 0.8  # the least, likeliest and most, as logarithms: what comes closer than any example would split
+# So many of the objects are taken from a coarser level than their own, where they stand for far ones. They need to have
+# SMALLEST_SHRUNK pixels there.
+SHRUNK, SMALLEST_SHRUNK = 0.5, 5
+ZOOM = -0.4, 0.0, 0.6  # These are the least, likeliest and most, as logarithms.
+# An object of more than LEARNT pixels is a coarser level's. From BACKGROUND pixels on, it and its parts must not fire.
+LEARNT, BACKGROUND = 1.15 * OVERLAP * LARGEST, 2 * LARGEST
 STRETCH, GAIN, TINT, BIAS = 0.08, 0.3, 0.08, 20  # logarithms, and levels
 WITHOUT_MOTION = 0.15  # the share whose cues are blanked, so that looks alone count for something
 PASTED, MOST_HIDDEN, SOLID = 0.5, 0.6, 0.3  # of the patches; of a box, by one in front; of a box, that is foreground
@@ -37,17 +44,18 @@ class Patches:
     def __init__(self, scenes: Scenes) -> None:
         self.mistakes: Sequence[Place] = ()
         self._scenes, self._pastes = scenes.training, scenes.is_self_taught
-        self._objects = [
-            Place(n, x, y) for n, scene in enumerate(self._scenes) for x, y in centres(scene.boxes).tolist()
-        ]
-        longer = sizes(np.vstack([scene.boxes for scene in self._scenes])).max(axis=1)
-        self._side = SIDE if np.quantile(longer, 0.9) <= SIDE * 0.6 else LARGE_SIDE
+        self._objects, self._shrunk = list[Place](), list[Place]()
+        for number, scene in enumerate(self._scenes):
+            sides = longer_sides(scene.boxes)
+            shrunk = scene.boxes[(sides >= SMALLEST_SHRUNK) & (sides <= LARGEST / 2) & bool(scene.level)]
+            self._objects += [Place(number, x, y) for x, y in centres(scene.own_boxes).tolist()]
+            self._shrunk += [Place(number, x, y) for x, y in centres(shrunk).tolist()]
+        # By area alone, the coarse levels would hardly ever be drawn.
+        self._shares = np.cumsum([scene.ignored.size**0.5 for scene in self._scenes])
 
     def batch(self, rng: np.random.Generator) -> tuple[Array, Array, Array]:
         """Pictures [kinds, batch, side, side, 3], and the boxes and ignored cells that `detection_loss` takes."""
-        patches = [
-            self._changed(self._crowded(self._place(rng), rng), rng) for _ in range(BATCH_PIXELS // self._side**2)
-        ]
+        patches = [_without_large(self._changed(self._crowded(self._place(rng), rng), rng)) for _ in range(BATCH)]
         boxes = np.tile(
             np.array(NOWHERE, np.float32), (len(patches), max(len(patch.boxes) for patch in patches) + 1, 1)
         )
@@ -58,33 +66,35 @@ class Patches:
 
     def _place(self, rng: np.random.Generator) -> Place:
         if (draw := rng.random()) < ON_OBJECTS:
-            return self._objects[rng.integers(len(self._objects))]
+            objects = self._shrunk if self._shrunk and rng.random() < SHRUNK else self._objects
+            return objects[rng.integers(len(objects))]
         if draw < ON_OBJECTS + ON_MISTAKES and self.mistakes:
             return self.mistakes[int(rng.integers(len(self.mistakes)))]
-        scene = int(rng.integers(len(self._scenes)))
+        scene = int(self._shares.searchsorted(rng.random() * self._shares[-1]))
         return Place(scene, *rng.random(2) * self._scenes[scene].ignored.shape[::-1])
 
     def _crowded(self, place: Place, rng: np.random.Generator) -> Patch:
         """With objects of other frames pasted in, so that lone walkers teach crowds."""
         zoom = np.exp(rng.triangular(*ZOOM) + STRETCH * rng.uniform(-1, 1, 2))
-        at = self._side * rng.uniform(0.2, 0.8, 2)
+        at = SIDE * rng.uniform(0.2, 0.8, 2)
         patch = self._cut(place, zoom * (rng.choice((-1, 1)), 1), at)
         while self._pastes and len(patch.boxes) and rng.random() < PASTED:
             donor = self._objects[rng.integers(len(self._objects))]
-            if abs(donor.y - place.y) < self._side / 2:  # so that its size suits its distance
+            is_same_level = self._scenes[donor.scene].level == self._scenes[place.scene].level
+            if is_same_level and abs(donor.y - place.y) < SIDE / 2:  # Then its size suits its distance.
                 beside = patch.boxes[rng.integers(len(patch.boxes)), None]
                 middle = centres(beside)[0] + sizes(beside)[0] * rng.uniform(-1, 1, 2) * (1.3, 0.6)
                 patch = _pasted(patch, self._cut(donor, zoom * (rng.choice((-1, 1)), 1), middle), middle)
         return patch
 
     def _cut(self, place: Place, zoom: Array, at: Array) -> Patch:
-        scene, size = self._scenes[place.scene], (self._side, self._side)
+        scene, size = self._scenes[place.scene], (SIDE, SIDE)
         shift = at - zoom * place[1:]
         transform = np.column_stack([np.diag(zoom), shift + (zoom - 1) / 2])  # OpenCV counts from pixels' centres
         pictures = [cv2.warpAffine(picture, transform, size, borderValue=(NEUTRAL,) * 3) for picture in scene.pictures]
         ignored = cv2.warpAffine(scene.ignored.view(np.uint8), transform, size, flags=cv2.INTER_NEAREST)
         boxes = np.sort(scene.boxes.reshape(-1, 2, 2) * zoom + shift, axis=1).reshape(-1, 4)
-        return Patch(pictures, boxes[((boxes[:, 2:] > 0) & (boxes[:, :2] < self._side)).all(axis=1)], ignored)
+        return Patch(pictures, boxes[((boxes[:, 2:] > 0) & (boxes[:, :2] < SIDE)).all(axis=1)], ignored)
 
     def _changed(self, patch: Patch, rng: np.random.Generator) -> Patch:
         frame = patch.pictures[0]
@@ -93,6 +103,12 @@ class Patches:
         order = rng.permutation(3) if rng.random() < 0.5 else np.arange(3)
         colours = np.column_stack([np.diag(gains)[order], np.full(3, BIAS * rng.uniform(-1, 1))])
         return patch._replace(pictures=[cv2.transform(picture, colours) for picture in pictures])
+
+
+def _without_large(patch: Patch) -> Patch:
+    sides = longer_sides(patch.boxes)
+    paint(patch.ignored, patch.boxes[(sides > LEARNT) & (sides < BACKGROUND)], True)
+    return patch._replace(boxes=patch.boxes[sides <= LEARNT])
 
 
 def _pasted(patch: Patch, donor: Patch, middle: Array) -> Patch:

@@ -33,8 +33,8 @@ class DetectorTrainer:
     """Each round seeds its RNG from (seed, round), so resuming is exact."""
 
     def __init__(self, scenes: Scenes, steps: int, seed: int, context: DistributedContext) -> None:
-        self.rounds_done = 0
-        self._scenes, self._seed, self._context, self._patches = scenes, seed, context, Patches(scenes)
+        self.steps, self.device, self.rounds_done = steps, context.device, 0
+        self._scenes, self._seed, self._patches = scenes, seed, Patches(scenes)
         self._rounds = np.array_split(np.arange(steps), min(ROUNDS, steps))
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
@@ -52,18 +52,16 @@ class DetectorTrainer:
         log.info("Resuming after round %d.", self.rounds_done)
 
     def fit(self, checkpoint: Path, notes: dict[str, Any]) -> None:
-        steps = sum(map(len, self._rounds))
-        with progress_bar("Training", steps, sum(map(len, self._rounds[: self.rounds_done]))) as advance:
+        with progress_bar(
+            "Training the detector", self.steps, sum(map(len, self._rounds[: self.rounds_done]))
+        ) as advance:
             for own in self._rounds[self.rounds_done :]:
-                rng, total = (
-                    np.random.default_rng([self._seed, self.rounds_done]),
-                    torch.zeros((), device=self._context.device),
-                )
+                rng, total = np.random.default_rng([self._seed, self.rounds_done]), torch.zeros((), device=self.device)
                 if self.rounds_done:
                     self._patches.mistakes = self._mistakes(len(own), rng)
                 self.network.train()
                 for step in own.tolist():
-                    self._optimizers.schedule(step, steps)
+                    self._optimizers.schedule(step, self.steps)
                     total += self._step(rng)
                     advance(1)
                 if not np.isfinite(loss := float(total) / len(own)):
@@ -87,7 +85,7 @@ class DetectorTrainer:
         return loss.detach()
 
     def _sent(self, array: Array) -> Tensor:
-        tensor, device = torch.from_numpy(array), self._context.device
+        tensor, device = torch.from_numpy(array), self.device
         return tensor if device.type == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
 
     @torch.no_grad()
@@ -102,7 +100,7 @@ class DetectorTrainer:
             scene = self._scenes.training[number]
             found, is_right, scores_of_true, _ = self._judged(scene)
             wrong = np.vstack(
-                [found.boxes[~is_right & (found.scores > FALSE_FROM)], scene.boxes[scores_of_true < MISSED_UNDER]]
+                [found.boxes[~is_right & (found.scores > FALSE_FROM)], scene.own_boxes[scores_of_true < MISSED_UNDER]]
             )
             places += [Place(number, x, y) for x, y in centres(wrong).tolist()]
             if (room := room - scene.ignored.size) < 0:

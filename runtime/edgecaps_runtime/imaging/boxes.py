@@ -16,6 +16,15 @@ def sizes(boxes: Array) -> Array:
     return np.asarray(boxes[:, 2:] - boxes[:, :2])
 
 
+def longer_sides(boxes: Array) -> Array:
+    return np.asarray(np.maximum(boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1]))
+
+
+def contain(boxes: Array, points: Array) -> Array:
+    """[len(points), len(boxes)]: whether each point lies within each box, or on its edge."""
+    return np.asarray(((boxes[:, :2] <= points[:, None]) & (points[:, None] <= boxes[:, 2:])).all(axis=2))
+
+
 def areas(boxes: Array) -> Array:
     return np.asarray((boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1]))
 

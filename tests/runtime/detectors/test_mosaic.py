@@ -3,16 +3,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgecaps_runtime.detectors.learned.mosaic import Mosaic
-from edgecaps_runtime.imaging.boxes import areas
+from edgecaps_runtime.types import Size
 
 
-@given(st.lists(st.tuples(*[st.integers(0, 140)] * 2, *[st.integers(1, 100)] * 2), min_size=1, max_size=25))
-def test_every_pixel_of_the_mosaic_finds_its_way_back(patches):
-    places = np.arange(1, 240 * 480 + 1).reshape(240, 480)
-    regions = np.array([(x, y, x + 3 * width, y + height) for x, y, width, height in patches])
-    mosaic = Mosaic(regions)
-    packed = mosaic.gather(places)
-    rows, columns = packed.nonzero()
-    back = mosaic.in_frame(np.column_stack([columns, rows, columns + 1, rows + 1]))
-    assert (places[back[:, 1], back[:, 0]] == packed[rows, columns]).all()
-    assert len(rows) == areas(regions).sum()
+@given(st.lists(st.builds(Size, st.integers(1, 300), st.integers(1, 100)), min_size=1, max_size=25))
+def test_every_part_lies_whole_in_the_mosaic_and_is_found_there(sizes):
+    mosaic = Mosaic(sizes)
+    packed = mosaic.gather([np.full(size[::-1], number) for number, size in enumerate(sizes)], -1)
+    assert np.bincount(packed[packed >= 0]).tolist() == [width * height for width, height in sizes]
+    points = np.random.default_rng(0).random((200, 2)) * mosaic.size
+    assert (mosaic.parts_at(points) == packed[tuple(points.astype(int).T[::-1])]).all()

@@ -1,5 +1,6 @@
-"""Running a learnt detector on frames."""
+"""Running a learnt detector on frames, from the coarsest level of the pyramid to the finest."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -7,25 +8,26 @@ import numpy as np
 
 from edgecaps_runtime.detectors import View
 from edgecaps_runtime.detectors.learned.cues import cues_of
-from edgecaps_runtime.detectors.learned.model import CHANGED, LARGEST_INPUT, MAPS, NEUTRAL, DetectorInfo, feeds_of
-from edgecaps_runtime.detectors.learned.mosaic import Mosaic
-from edgecaps_runtime.detectors.learned.peaks import decode
+from edgecaps_runtime.detectors.learned.model import CHANGED, DetectorInfo
+from edgecaps_runtime.detectors.learned.network import Cues, Network, cut
+from edgecaps_runtime.detectors.learned.peaks import without_parts
+from edgecaps_runtime.detectors.learned.pyramid import LARGEST, OVERLAP, belong, pyramid_of
 from edgecaps_runtime.detectors.learned.windows import Windows, have_context
 from edgecaps_runtime.detectors.scores import Threshold
-from edgecaps_runtime.detectors.tiles import detect_in_tiles, tiles_of
-from edgecaps_runtime.imaging.boxes import areas, centres
+from edgecaps_runtime.imaging.boxes import NO_BOXES, areas, centres, ious
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.inference import Session
-from edgecaps_runtime.scene.model import Scene
-from edgecaps_runtime.types import WEAK_SCORE, Array, BoxTraits, Detections, Size
+from edgecaps_runtime.scene.background import Background
+from edgecaps_runtime.types import WEAK_SCORE, Array, BoxTraits, Detections
 
 WEAK_SHARE = 0.6
-STILL_SCORE = 0.7  # what something that does not move needs to begin a track: in a new scene, it is often a lamp
-SMALL_FRAME = 120_000  # pixels: even a CPU sees it whole
-MOSTLY = 0.7  # the share of a frame past which windows save nothing
-CPU_PIXELS = 250_000  # in one pass: onnxruntime never gives back the memory of its largest picture
-CPU_WIDTH, TILE_OVERLAP = 704, 96
-MOSAIC_STEP = 32  # onnxruntime keeps a plan for each shape that it has seen, so there should be few
+WHOLE_BONUS = 0.1  # Each doubling of its area adds this to a sure box's rank, so that a truck wins over its cab.
+STILL_SCORE = 0.7  # What does not move needs this score to begin a track, because in a new scene it is often a lamp.
+SMALL_FRAME, SMALL_LEVEL = 120_000, 20_000  # Even a CPU sees a frame, or one level, of so few pixels whole.
+MOSTLY = 0.7  # Windows that cover more than this share of a level save nothing.
+SAME_IOU = 0.4  # An expected object that overlaps a found one so much needs no window.
+WIDEST_CHANGE = 3 * LARGEST  # A wider change is left to the coarser levels, which point to any small objects in it.
+SWEEP_EVERY = 2  # frames, at the finest level. Each coarser one has a quarter of the tiles, and so waits longer.
 
 
 class LearnedDetector:
@@ -34,62 +36,75 @@ class LearnedDetector:
 
     def __init__(self, session: Session, model: object, sensitivity: float = 0.5) -> None:
         info = DetectorInfo.of(session.metadata, model)
-        self._session, self._threshold = session, Threshold(info.threshold, WEAK_SHARE, sensitivity)
-        self._windows = Windows()
+        self._session, self._has_pyramid = session, info.pyramid
+        self._network = Network(session, Threshold(info.threshold, WEAK_SHARE, sensitivity))
+        self._windows: dict[int, Windows] = {}
 
     def __call__(self, view: View) -> Detections:
         scene = view.observed
-        pictures = cues_of(scene)[: len(self._session.inputs)]
-        found = self._find(pictures, view)
-        return _still_ones_weakened(found, *pictures[:2]) if len(pictures) > 1 and _has_cues(scene) else found
-
-    def _find(self, pictures: Sequence[Array], view: View) -> Detections:
-        frame, scene = size_of(view.image), view.observed
-        if not self._session.on_gpu and frame.width * frame.height > SMALL_FRAME and _has_cues(scene):
-            windows = self._windows(scene.background.change, view.predicted)
-            if areas(windows).sum() < MOSTLY * frame.width * frame.height:
-                found = self._in_windows(pictures, windows)
-                return found[have_context(centres(found.boxes), windows, frame)]
-        return self._in_whole(pictures)
+        cues, has_cues = cues_of(scene)[: len(self._session.inputs)], scene.fits and not scene.is_new
+        in_windows = has_cues and not self._session.on_gpu and math.prod(size_of(view.image)) > SMALL_FRAME
+        found = self._find(cues, _unusual_change(scene.background) if in_windows else None, view.predicted)
+        return _still_ones_weakened(found, scene.background.change) if has_cues and len(cues) > 1 else found
 
     def in_photo(self, image: Array) -> Detections:
-        return self._in_whole([image] * len(self._session.inputs))
+        return self._find([image] * len(self._session.inputs), None, NO_BOXES)
 
-    def _in_whole(self, pictures: Sequence[Array]) -> Detections:
-        width = min(pictures[0].shape[1], CPU_WIDTH)
-        tile = LARGEST_INPUT if self._session.on_gpu else Size(width, CPU_PIXELS // width)
-        if len(tiles := tiles_of(size_of(pictures[0]), tile, TILE_OVERLAP)) == 1:
-            return self._detect(pictures)
-        return detect_in_tiles(
-            pictures[0], tiles, lambda at: self._detect([whole[at[1] : at[3], at[0] : at[2]] for whole in pictures])
+    def _find(self, cues: Cues, change: Array | None, predicted: Array) -> Detections:
+        """Without the pixels' `change`, every level is seen whole."""
+        levels: list[Cues] = list(zip(*map(pyramid_of, cues), strict=True)) if self._has_pyramid else [cues]
+        limit = SMALL_FRAME if change is None else SMALL_LEVEL
+        large = sum(math.prod(size_of(level[0])) > limit for level in levels)
+        changes = [] if change is None else pyramid_of(change)
+        # Boxes that are too small for the level that saw them only point to where a finer level should look.
+        seen, found = self._in_levels(levels, large) if large < len(levels) else (Detections.of([]), Detections.of([]))
+        for level in reversed(range(large)):
+            scale, frame = 2**level, size_of(levels[level][0])
+            windows = np.array([[0, 0, *frame]])
+            if changes:
+                known, expected = found.boxes[~found.is_weak] / scale, np.vstack([predicted, seen.boxes]) / scale
+                windows = self._windows_of(level, changes[level], expected, known)
+            seen = self._in_windows(levels[level], windows)
+            own = seen[self._belong(seen.boxes, level)]
+            seen = Detections(seen.boxes * scale, seen.scores)
+            found = Detections(np.vstack([found.boxes, own.boxes * scale]), np.concatenate([found.scores, own.scores]))
+        return without_parts(
+            found[np.argsort(-found.scores - WHOLE_BONUS * np.log2(areas(found.boxes)) * ~found.is_weak)]
         )
 
-    def _in_windows(self, pictures: Sequence[Array], windows: Array) -> Detections:
+    def _in_levels(self, levels: Sequence[Cues], first: int) -> tuple[Detections, Detections]:
+        """All that is seen in the levels from `first` on, and those of their own sizes, in the frame's pixels."""
+        seen, parts = self._network.in_parts(levels[first:])
+        is_own = np.where(first + parts > 0, belong(seen.boxes, 1, OVERLAP), self._belong(seen.boxes, 0))
+        seen = Detections(seen.boxes * 2 ** (first + parts[:, None]), seen.scores)
+        return seen, seen[is_own]
+
+    def _windows_of(self, level: int, change: Array, expected: Array, known: Array) -> Array:
+        expected = expected[self._belong(expected, level) & ~(ious(expected, known) > SAME_IOU).any(axis=1)]
+        search = self._windows.setdefault(level, Windows(SWEEP_EVERY * 4**level))
+        windows = search(change, expected, known, WIDEST_CHANGE if self._has_pyramid else math.inf)
+        return windows if areas(windows).sum() < MOSTLY * change.size else np.array([[0, 0, *size_of(change)]])
+
+    def _in_windows(self, cues: Cues, windows: Array) -> Detections:
         if not len(windows):
             return Detections.of([])
-        mosaic = Mosaic(windows)
-        below, beside = (-side % MOSAIC_STEP for side in mosaic.shape)
-        packed = (mosaic.gather(picture, NEUTRAL) for picture in pictures)
-        found = self._in_whole(
-            [cv2.copyMakeBorder(p, 0, below, 0, beside, cv2.BORDER_CONSTANT, value=(NEUTRAL,) * 3) for p in packed]
-        )
-        middles = np.tile(np.maximum(centres(found.boxes), 0).astype(int), 2)
-        return Detections(found.boxes + mosaic.in_frame(middles) - middles, found.scores)
+        seen, parts = self._network.in_parts([cut(cues, window) for window in windows.tolist()])
+        seen = Detections(seen.boxes + np.tile(windows[parts, :2], 2), seen.scores)
+        return seen[have_context(centres(seen.boxes), windows, size_of(cues[0]))]
 
-    def _detect(self, pictures: Sequence[Array]) -> Detections:
-        maps = self._session.run(feeds_of(pictures))[MAPS]
-        found = decode(maps[0], self._threshold.weak)
-        return Detections(found.boxes, self._threshold.scores(found.scores))
+    def _belong(self, boxes: Array, level: int) -> Array:
+        return belong(boxes, level if self._has_pyramid else None, OVERLAP)
 
 
-def _has_cues(scene: Scene) -> bool:
-    return scene.fits and not scene.is_new
+def _unusual_change(background: Background) -> Array:
+    """Leaves and sharp edges change all the time, and would open windows in every frame."""
+    return np.asarray(background.change & cv2.compare(background.change, background.spread, cv2.CMP_GT))
 
 
-def _still_ones_weakened(found: Detections, frame: Array, background: Array) -> Detections:
+def _still_ones_weakened(found: Detections, change: Array) -> Detections:
     scores = found.scores.copy()
     for row in np.flatnonzero(~found.is_weak & (scores < STILL_SCORE)):
         x1, y1, x2, y2 = np.maximum(found.boxes[row], 0).astype(int).tolist()
-        if np.abs(frame[y1:y2, x1:x2].astype(int) - background[y1:y2, x1:x2]).max(initial=0) < 2 * CHANGED:
+        if change[y1:y2, x1:x2].max(initial=0) < 2 * CHANGED:
             scores[row] = 0.95 * WEAK_SCORE
     return Detections(found.boxes, scores)

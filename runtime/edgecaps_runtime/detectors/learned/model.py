@@ -9,7 +9,7 @@ from edgecaps_runtime.inference.model_file import BadModel
 from edgecaps_runtime.system.files import check_format
 from edgecaps_runtime.types import Array, Size
 
-FORMAT = 1
+FORMAT = 2
 INPUTS, MAPS = ("frame", "background", "earlier"), "maps"  # one that learnt from stills takes only the frame
 LARGEST_INPUT = Size(1920, 1088)  # an engine's memory is sized for it, so larger frames go in tiles
 NEUTRAL = 128  # the level that the network takes for nothing
@@ -23,6 +23,7 @@ OFFSET_UNIT, SIZE_UNIT = 4.0, 12.0  # pixels
 class DetectorInfo:
     threshold: float
     precision: str = "fp32"
+    pyramid: bool = True  # One of format 1 learnt all sizes in the frame itself, and has none.
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)})
@@ -36,7 +37,7 @@ class DetectorInfo:
             check_format(value["format"], FORMAT, name)
             if not 0 < value["threshold"] < 1:
                 raise ValueError("its threshold is not between 0 and 1")
-            return cls(value["threshold"], value["precision"])
+            return cls(value["threshold"], value["precision"], value["format"] > 1 and bool(value["pyramid"]))
         except (ValueError, KeyError, TypeError) as error:
             raise BadModel(f"The metadata of {name} is damaged ({error}). Copy or export it again.") from error
 

@@ -1,41 +1,40 @@
-"""Many small regions of a frame as one small picture, so that the network runs once for all of them."""
+"""Many small pictures as one, so that the network runs once for all of them."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
-from edgecaps_runtime.types import Array
+from edgecaps_runtime.imaging.boxes import contain
+from edgecaps_runtime.types import Array, Size
 
-GAP = 3  # pixels between regions, past the reach of the filters
+GAP = 4  # This many pixels lie between two parts.
 NARROWEST = 256
-
-Region = tuple[slice, slice]
+STEP = 16  # The sides are multiples of this, because onnxruntime keeps a plan for each shape that it has seen.
 
 
 class Mosaic:
-    def __init__(self, rectangles: Array) -> None:
-        """`rectangles` is int [N, 4], as x1, y1, x2, y2. They are laid out in rows, the tallest first."""
-        ordered = sorted(rectangles.tolist(), key=lambda box: box[1] - box[3])
-        limit = max(NARROWEST, *(x2 - x1 for x1, _, x2, _ in ordered))
-        self._places: list[tuple[Region, Region]] = []  # in the frame, and in the mosaic
-        left = top = width = height = 0
-        corners = []
-        for x1, y1, x2, y2 in ordered:
-            if left + x2 - x1 > limit:
-                left, top = 0, height + GAP
-            right, bottom = left + x2 - x1, top + y2 - y1
-            self._places.append(((slice(y1, y2), slice(x1, x2)), (slice(top, bottom), slice(left, right))))
-            corners.append((top * limit + left, top, x1 - left, y1 - top))
-            left, width, height = right + GAP, max(width, right), max(height, bottom)
-        self.shape, self._limit, self._corners = (height, width), limit, np.array(corners)
+    def __init__(self, sizes: Sequence[Size]) -> None:
+        """The parts are placed the tallest first. Each goes below the one before it if it fits there, else beside."""
+        self.places = np.zeros((len(sizes), 4), int)  # x1, y1, x2, y2, in the order of `sizes`
+        limit = max(NARROWEST, *(size.width for size in sizes))
+        row_top = row_bottom = left = right = top = 0
+        for part in sorted(range(len(sizes)), key=lambda part: -sizes[part].height):
+            width, height = sizes[part]
+            if top + height > row_bottom or left + width > limit:
+                left, top = right, row_top
+                if left + width > limit:
+                    left, right, top, row_top = 0, 0, row_bottom + GAP, row_bottom + GAP
+            self.places[part] = left, top, left + width, top + height
+            right, row_bottom, top = max(right, left + width + GAP), max(row_bottom, top + height), top + height + GAP
+        self.size = Size(*(-(-self.places[:, 2:].max(axis=0) // STEP) * STEP).tolist())
 
-    def gather(self, whole: Array, fill: int = 0) -> Array:
-        packed = np.full(self.shape + whole.shape[2:], fill, whole.dtype)
-        for source, place in self._places:
-            packed[place] = whole[source]
+    def gather(self, parts: Sequence[Array], fill: int) -> Array:
+        packed = np.full((*self.size[::-1], *parts[0].shape[2:]), fill, parts[0].dtype)
+        for part, (x1, y1, x2, y2) in zip(parts, self.places.tolist(), strict=True):
+            packed[y1:y2, x1:x2] = part
         return packed
 
-    def in_frame(self, boxes: Array) -> Array:
-        """Boxes of the mosaic, each within one region, in the frame's coordinates."""
-        order, tops = self._corners[:, 0], self._corners[:, 1]
-        row_tops = tops[np.searchsorted(tops, boxes[:, 1], "right") - 1]
-        offsets = self._corners[np.searchsorted(order, row_tops * self._limit + boxes[:, 0], "right") - 1, 2:]
-        return np.asarray(boxes + np.hstack([offsets, offsets]))
+    def parts_at(self, points: Array) -> Array:
+        """For each point [N, 2], the number of the part that it lies in, or -1."""
+        is_within = contain(self.places, points)
+        return np.where(is_within.any(axis=1), is_within.argmax(axis=1), -1)

@@ -25,11 +25,11 @@ def decode(maps: Array, lowest: float) -> Detections:
     values = cells[:, y % 2, x % 2, y // 2, x // 2].T.astype(float)
     centres = (np.column_stack([x, y]) + 0.5) * CELL + values[:, 1:3] * OFFSET_UNIT
     halves = np.exp(np.minimum(values[:, 3:], 5)) * SIZE_UNIT / 2
-    return _without_parts(Detections(np.hstack([centres - halves, centres + halves]), 1 / (1 + np.exp(-values[:, 0]))))
+    return without_parts(Detections(np.hstack([centres - halves, centres + halves]), 1 / (1 + np.exp(-values[:, 0]))))
 
 
-def _without_parts(found: Detections) -> Detections:
-    """Non-maximum suppression of boxes sorted by score. An object larger than any example has several peaks."""
+def without_parts(found: Detections) -> Detections:
+    """Non-maximum suppression of boxes sorted by rank. An object that is too large for a level has several peaks."""
     sizes = areas(found.boxes)
     is_same = np.triu(intersections(found.boxes, found.boxes) > PART * np.minimum(sizes[:, None], sizes), 1)
     is_kept = np.ones(len(found), bool)

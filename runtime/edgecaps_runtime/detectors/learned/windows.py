@@ -1,4 +1,4 @@
-"""Where a CPU looks: at what has changed, at the tracks, and at one more tile of the rest every other frame."""
+"""Where a CPU looks in one level of the pyramid. Still ground and what a coarser level has found are left out."""
 
 import itertools
 
@@ -7,40 +7,52 @@ import numpy as np
 
 from edgecaps_runtime.detectors.learned.model import CHANGED
 from edgecaps_runtime.detectors.tiles import tiles_of
-from edgecaps_runtime.imaging.boxes import areas, intersections
+from edgecaps_runtime.imaging.boxes import areas, contain, intersections
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Size
 
-GRID = 8  # pixels. Windows are of whole cells of this, with one more on every side for context
-CONTEXT = 4  # pixels at a window's inner edge, in which no centre counts
+GRID = 8  # Windows are made of cells of so many pixels, with one more cell on every side for context.
+CONTEXT = 4  # No centre counts within so many pixels of a window's inner edge.
 PATCH = Size(3, 3)  # The change is averaged over so many pixels, so that one noisy pixel opens no window.
 MAX_WINDOWS = 400  # Past this, one look at everything is quicker.
 SWEEP, SWEEP_OVERLAP = Size(128, 128), 24
 
 
 class Windows:
-    def __init__(self) -> None:
-        self._turns = itertools.count()
+    def __init__(self, sweep_every: int) -> None:
+        """Once in so many frames it looks at one more tile of the rest, to find what stands still."""
+        self._sweep_every, self._turns = sweep_every, itertools.count()
 
-    def __call__(self, change: Array, predicted: Array) -> Array:
-        """Rectangles [N, 4] that do not overlap, from each pixel's `change` [H, W] and the tracks' boxes [T, 4]."""
+    def __call__(self, change: Array, expected: Array, known: Array, widest: float) -> Array:
+        """Rectangles [N, 4] that do not overlap, around the `expected` boxes and the pixels' `change` [H, W].
+
+        A change opens none if it lies in one of the `known` boxes, or stretches over more than `widest` pixels.
+        """
         frame = size_of(change)
         changed = cv2.threshold(cv2.blur(change, PATCH), CHANGED, 255, cv2.THRESH_BINARY)[1]
         shape = -(-frame.width // GRID), -(-frame.height // GRID)
         cells = cv2.resize(changed, shape, interpolation=cv2.INTER_AREA)
-        tiles = tiles_of(frame, SWEEP, SWEEP_OVERLAP)
-        turn, is_resting = divmod(next(self._turns), 2)
-        for x1, y1, x2, y2 in [tiles[turn % len(tiles)]] * (not is_resting) + predicted.tolist():
-            left, top, right, bottom = (max(int(edge // GRID), 0) for edge in (x1, y1, x2 + GRID - 1, y2 + GRID - 1))
-            cells[top:bottom, left:right] = 255
+        _, numbers, stats, _ = cv2.connectedComponentsWithStats(cells)
+        cells[(stats[:, 2:4].max(axis=1) * GRID > widest)[numbers]] = 0
+        _fill(cells, known, 0)
+        turn, rest = divmod(next(self._turns), self._sweep_every)
+        if not rest:
+            tiles = tiles_of(frame, SWEEP, SWEEP_OVERLAP)
+            expected = np.vstack([expected, tiles[turn % len(tiles)]])
+        _fill(cells, expected, 255)
         return np.asarray(np.minimum(_disjoint_rectangles(cells) * GRID, frame * 2))
 
 
 def have_context(centres: Array, windows: Array, frame: Size) -> Array:
     """Which centres lie within a window, and clear of its inner edges."""
     inner = np.where(windows == (0, 0, *frame), windows, windows + np.multiply((1, 1, -1, -1), CONTEXT))
-    is_within = np.asarray(((inner[:, :2] <= centres[:, None]) & (centres[:, None] <= inner[:, 2:])).all(axis=2))
-    return np.asarray(is_within.any(axis=1))
+    return np.asarray(contain(inner, centres).any(axis=1))
+
+
+def _fill(cells: Array, boxes: Array, value: int) -> None:
+    """Sets every cell that a box touches."""
+    for x1, y1, x2, y2 in np.maximum(np.add(boxes, (0, 0, GRID - 1, GRID - 1)) // GRID, 0).astype(int).tolist():
+        cells[y1:y2, x1:x2] = value
 
 
 def _disjoint_rectangles(changed: Array) -> Array:

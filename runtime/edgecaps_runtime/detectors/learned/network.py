@@ -1,0 +1,52 @@
+"""Running a learnt detector's network on parts of pictures, in as few calls as their size allows."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edgecaps_runtime.detectors.learned.model import LARGEST_INPUT, MAPS, NEUTRAL, feeds_of
+from edgecaps_runtime.detectors.learned.mosaic import Mosaic
+from edgecaps_runtime.detectors.learned.peaks import decode
+from edgecaps_runtime.detectors.scores import Threshold
+from edgecaps_runtime.detectors.tiles import detect_in_tiles, tiles_of
+from edgecaps_runtime.imaging.boxes import centres
+from edgecaps_runtime.imaging.images import size_of
+from edgecaps_runtime.inference import Session
+from edgecaps_runtime.types import Array, Detections, Size
+
+CPU_PIXELS = 250_000  # One call takes no more, because onnxruntime never gives back the memory of its largest picture.
+CPU_WIDTH, TILE_OVERLAP = 704, 96
+
+Cues = Sequence[Array]  # The network's inputs for one place: the frame and, if it takes them, the two other cues.
+
+
+class Network:
+    def __init__(self, session: Session, threshold: Threshold) -> None:
+        self._session, self._threshold = session, threshold
+
+    def in_parts(self, parts: Sequence[Cues]) -> tuple[Detections, Array]:
+        """The detections, each in the pixels of its own part, and the numbers of those parts."""
+        if len(parts) == 1 and parts[0][0].flags.c_contiguous:  # A whole picture needs no copy.
+            found = self._in_picture(parts[0])
+            return found, np.zeros(len(found), int)
+        mosaic = Mosaic([size_of(cues[0]) for cues in parts])
+        found = self._in_picture([mosaic.gather(pictures, NEUTRAL) for pictures in zip(*parts, strict=True)])
+        numbers = mosaic.parts_at(centres(found.boxes))
+        moved = Detections(found.boxes - np.tile(mosaic.places[numbers, :2], 2), found.scores)
+        return moved[numbers >= 0], numbers[numbers >= 0]
+
+    def _in_picture(self, cues: Cues) -> Detections:
+        width = min(cues[0].shape[1], CPU_WIDTH)
+        tile = LARGEST_INPUT if self._session.on_gpu else Size(width, CPU_PIXELS // width)
+        if len(tiles := tiles_of(size_of(cues[0]), tile, TILE_OVERLAP)) == 1:
+            return self._run(cues)
+        return detect_in_tiles(cues[0], tiles, lambda at: self._run(cut(cues, at)))
+
+    def _run(self, cues: Cues) -> Detections:
+        found = decode(self._session.run(feeds_of(cues))[MAPS][0], self._threshold.weak)
+        return Detections(found.boxes, self._threshold.scores(found.scores))
+
+
+def cut(cues: Cues, rectangle: Sequence[int]) -> Cues:
+    x1, y1, x2, y2 = rectangle
+    return [picture[y1:y2, x1:x2] for picture in cues]
