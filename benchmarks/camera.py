@@ -14,13 +14,13 @@ import psutil
 
 import edgecaps
 from benchmarks.baselines import decode_only, frames_of, plain_loop
+from benchmarks.composites import FPS, Actor, Scene, cast, frames, last_labels
 from benchmarks.tables import Ratio, points
 from benchmarks.timing import on_one_core, side_by_side
 from edgecaps.api.models import Models
 from edgecaps.api.run import build_runner, watch
 from edgecaps.config.live import OutputOptions, PipelineOptions
 from edgecaps.data.dataset import Sample
-from edgecaps.demo.scene import FPS, Actor, Scene, cast, frames, last_labels
 from edgecaps_runtime.types import Size
 
 HD, FULL_HD = Size(1280, 720), Size(1920, 1080)

@@ -10,6 +10,7 @@ import cv2
 import psutil
 import typer
 
+from benchmarks.composites import Scene, cast, frames
 from benchmarks.tables import print_table
 from edgecaps.api.cameras import build_pipeline
 from edgecaps.api.models import Models
@@ -18,7 +19,6 @@ from edgecaps.api.run import watch
 from edgecaps.cli.process import prepare_opencv
 from edgecaps.config.live import CameraTable, OutputOptions
 from edgecaps.data.load import load_data
-from edgecaps.demo.scene import Scene, cast, frames
 from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
 from edgecaps_runtime.sources import Decoded

@@ -9,11 +9,23 @@ if TYPE_CHECKING:
     from edgecaps.api.export import export
     from edgecaps.api.pipeline import Pipeline, stream
     from edgecaps.api.recognizer import Recognizer
+    from edgecaps.api.teach import teach
     from edgecaps.api.train import train
     from edgecaps.api.train_detector import train_detector
     from edgecaps_runtime.errors import UserError
 
-__all__ = ["Pipeline", "Recognizer", "UserError", "enroll", "evaluate", "export", "stream", "train", "train_detector"]
+__all__ = [
+    "Pipeline",
+    "Recognizer",
+    "UserError",
+    "enroll",
+    "evaluate",
+    "export",
+    "stream",
+    "teach",
+    "train",
+    "train_detector",
+]
 
 _HOMES = {
     "Pipeline": "edgecaps.api.pipeline",
@@ -23,6 +35,7 @@ _HOMES = {
     "evaluate": "edgecaps.api.evaluate",
     "export": "edgecaps.api.export",
     "stream": "edgecaps.api.pipeline",
+    "teach": "edgecaps.api.teach",
     "train": "edgecaps.api.train",
     "train_detector": "edgecaps.api.train_detector",
 }

@@ -93,6 +93,20 @@ class RunFolder:
         return self.path / "detector.examples.png"
 
     @property
+    def teaching(self) -> Path:
+        """What `teach` learnt from, and how far its models agree with their teacher."""
+        return self.path / "teaching.json"
+
+    @property
+    def crops(self) -> Path:
+        """The tracks that `teach` named."""
+        return self.path / "crops"
+
+    @property
+    def examples(self) -> Path:
+        return self.path / "examples.png"
+
+    @property
     def replacement(self) -> "RunFolder":
         """Where a training that is to replace this run goes on until it is whole."""
         return RunFolder(self.path / "replacement")
@@ -107,7 +121,7 @@ class RunFolder:
     @property
     def files(self) -> list[Path]:
         own = self.detector, self.detector_checkpoint, self.detector_scenes, self.detector_examples
-        return [*self.recognizer_files, *own, *self._exports_of(self.detector)]
+        return [*self.recognizer_files, *own, *self._exports_of(self.detector), self.examples, self.teaching]
 
     def read(self, file: Path) -> dict[str, Any]:
         return read_json(file, FORMAT)

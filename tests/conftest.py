@@ -10,10 +10,10 @@ import numba
 import pytest
 
 import edgecaps
+from benchmarks import composites
 from edgecaps.cli.app import main
 from edgecaps.cli.process import prepare_opencv
 from edgecaps.data.formats.named import digits
-from edgecaps.demo import scene
 from edgecaps_runtime.inference.tensorrt.nvidia import TensorRT, the_gpu
 from edgecaps_runtime.kernels import compile_kernels
 from edgecaps_runtime.types import Size
@@ -132,9 +132,9 @@ class Film:
 
 @pytest.fixture(scope="session")
 def film(tmp_path_factory):
-    setting = scene.Scene(Size(480, 270), frames=130, objects=8, sides=(12, 16))
-    made = Film(tmp_path_factory.mktemp("film") / "scene.mp4", scene.cast(digits("test"), setting))
-    scene.film(made.path, made.actors, setting)
+    setting = composites.Scene(Size(480, 270), frames=130, objects=8, sides=(12, 16))
+    made = Film(tmp_path_factory.mktemp("film") / "scene.mp4", composites.cast(digits("test"), setting))
+    composites.film(made.path, made.actors, setting)
     return made
 
 

@@ -46,7 +46,7 @@ def train(data: str | Path | None = None, **options: Any) -> Trained:
     return train_model(TrainOptions.parse(data=data, **options))
 
 
-def train_model(options: TrainOptions) -> Trained:
+def train_model(options: TrainOptions, *, says_how_to_resume: bool = True) -> Trained:
     given = options.given_settings()
     with distributed_context(options.device) as context:
         start = context.from_leader(_find_start(options) if context.rank == 0 else None)
@@ -103,7 +103,8 @@ def train_model(options: TrainOptions) -> Trained:
             outcome = context.from_leader(validate(trainer, data) if context.rank == 0 else {})
             refitted = trainer.refitted()
         except KeyboardInterrupt:
-            log.warning("Stopped. Go on with: edgecaps train --resume --out %s", run.path)
+            if says_how_to_resume:
+                log.warning("Stopped. Go on with: edgecaps train --resume --out %s", run.path)
             raise
         if context.rank == 0:
             if refitted:

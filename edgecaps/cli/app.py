@@ -21,6 +21,7 @@ from edgecaps.cli import (
     profile,
     review,
     run,
+    teach,
     train,
 )
 from edgecaps.cli.flags import with_flags
@@ -40,6 +41,7 @@ app = typer.Typer(
 )
 COMMANDS: dict[str, Callable[[Any], None]] = {
     "demo": demo.demo,
+    "teach": teach.teach,
     "train": train.train,
     "train-detector": train.train_detector,
     "export": export.export,

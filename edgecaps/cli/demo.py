@@ -1,10 +1,11 @@
 from edgecaps.cli.output import print_json
 from edgecaps.cli.process import keep_freed_memory, prepare_opencv
+from edgecaps.cli.run import described
 from edgecaps.config.models import DemoOptions
 
 
 def demo(options: DemoOptions) -> None:
-    """Train, export and recognize tiny digits in a video, offline."""
+    """Learn vehicles from real footage, and count them by class in more of it, offline."""
     from edgecaps.api.demo import run_demo
 
     keep_freed_memory()
@@ -13,9 +14,10 @@ def demo(options: DemoOptions) -> None:
     if options.as_json:
         print_json(figures)
         return
-    print(f"Held-out digits at 8 pixels: {figures['top1']:.1%} right, {figures['latency_ms']:.2f} ms each in INT8")
+    for name, kinds in figures["counts"].items():
+        print(f"{name}: {described(kinds)}")
     print(
-        f"In the video: {figures['objects_right']} of {figures['objects']} objects ended with the right label "
-        f"({figures['object_accuracy']:.1%}), at {figures['fps']:.0f} frames a second on the CPU"
+        "Of the vehicles that people marked there, {recall:.0%} were found and {label_accuracy:.0%} of those rightly "
+        "named, at {fps:.0f} frames a second on the CPU".format(**figures)
     )
     print(f"Watch {figures['video']}")

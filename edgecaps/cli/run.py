@@ -18,10 +18,14 @@ def _print_summary(summary: dict[str, Any]) -> None:
     console.print("{frames} frames at {fps} a second, {dropped} dropped, {tracks} tracks".format(**summary))
     for source in summary["sources"]:
         for name, kinds in source["counts"].items():
-            counts = "; ".join(_described(kind, labels) for kind, labels in kinds.items() if kind != "occupancy")
-            console.print(f"{source['source']} " * (len(summary["sources"]) > 1) + f"{name}: {counts}")
+            console.print(f"{source['source']} " * (len(summary["sources"]) > 1) + f"{name}: {described(kinds)}")
 
 
-def _described(kind: str, labels: dict[str, float]) -> str:
+def described(kinds: dict[str, dict[str, float]]) -> str:
+    """The counts of one line or zone."""
+    return "; ".join(_amounts(kind, labels) for kind, labels in kinds.items() if kind != "occupancy")
+
+
+def _amounts(kind: str, labels: dict[str, float]) -> str:
     parts = ", ".join(f"{label}: {amount:.0f}" for label, amount in labels.items())
     return f"{sum(labels.values()):.0f} {kind}" + f" ({parts})" * bool(parts)

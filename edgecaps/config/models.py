@@ -81,4 +81,5 @@ class PredictOptions(CommandOptions):
 
 class DemoOptions(CommandOptions):
     out: Annotated[File, Flag("Where the model and the videos go.", "DIR")] = Path("demo")
-    epochs: Annotated[int, Field(ge=1), Flag()] = 12
+    epochs: Annotated[int, Field(ge=1), Flag("Of the recognizer's training.")] = 3
+    steps: Annotated[int, Field(ge=1), Flag("Of the detector's training.")] = 1000

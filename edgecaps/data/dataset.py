@@ -38,6 +38,7 @@ class Dataset:
     samples: list[Sample]
     framing: Framing | None = None  # known when edgecaps cut the crops
     is_footage: bool = False
+    is_taught: bool = False  # Its crops were cut by `teach`.
 
 
 def class_name(text: str) -> str:

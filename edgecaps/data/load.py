@@ -28,6 +28,7 @@ FORMS = (
     f"or one of the names {', '.join(NAMED)}."
 )
 FOOTAGE_FRAMING = Framing(aspect=1.0)  # as `collect` frames by default: a square keeps the object's shape
+TAUGHT_FILE = "teacher.json"  # This marks a folder of crops that `teach` has cut from video and labelled.
 
 
 def load_data(
@@ -59,7 +60,7 @@ def load_data(
     if not samples and purpose != "val":
         raise UserError(f"{data} holds no images. {FORMS}")
     own_framing = framing if footage else read_framing(path) if path.is_dir() else None
-    dataset = Dataset(str(data), samples, own_framing, bool(footage))
+    dataset = Dataset(str(data), samples, own_framing, bool(footage), (path / TAUGHT_FILE).is_file())
     return _labelled(dataset) if labelled and samples else dataset
 
 

@@ -23,6 +23,7 @@ class DatasetStats:
     either_polarity: bool  # the same class comes both light on dark and dark on light, as house numbers do
     box_sides: tuple[float, float] | None = None  # of footage: the longer side of most of its crops lies between these
     has_large_groups: bool = False  # so validation takes whole clips, days or devices away from training
+    is_taught: bool = False
 
 
 def dataset_stats(dataset: Dataset) -> DatasetStats:
@@ -44,8 +45,9 @@ def dataset_stats(dataset: Dataset) -> DatasetStats:
         3 if is_colour else 1,
         dataset.framing or _framing(grey, np.array(sizes)),
         _either_polarity(grey, np.array(labels)),
-        tuple(np.percentile(np.max(sizes, axis=1), [5, 90])) if dataset.is_footage else None,
+        tuple(np.percentile(np.max(sizes, axis=1), [5, 90])) if dataset.is_footage or dataset.is_taught else None,
         dataset.is_footage or (dataset.name.lower().endswith(".npz") and dataset.samples[0].group is not None),
+        dataset.is_taught,
     )
 
 

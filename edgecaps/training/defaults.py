@@ -10,7 +10,7 @@ from edgecaps.data.stats import DatasetStats
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.types import Size
 
-FOOTAGE_FRAMES, LARGEST_DEFAULT = 4, 32
+FOOTAGE_FRAMES, LARGEST_DEFAULT, TAUGHT_SMALLEST = 4, 32, 12
 _PAPER_WEIGHTS = {"anchor_weight": 1e-3, "reconstruction_weight": 1e-5, "pair_weight": 0.0}
 
 
@@ -45,13 +45,18 @@ def _footage_defaults(stats: DatasetStats) -> dict[str, Any]:
     assert stats.box_sides
     low, high = stats.box_sides
     largest = min(max(4 * math.ceil(high / 4), 8), LARGEST_DEFAULT)
-    vlr = f"{min(max(int(low), 4), largest)}-{largest}"
-    return {
-        "vlr": vlr,
-        "smallest_share": 0.1,
-        "frames": FOOTAGE_FRAMES,
-        "keep_contrast": True,
-    }
+    smallest = min(max(int(low), 4), largest)
+    if stats.is_taught:  # A teacher only names objects that are near, so far ones are made by shrinking those.
+        vlr = f"{min(smallest, TAUGHT_SMALLEST)}-{largest}"
+        return {
+            "vlr": vlr,
+            "smallest_share": 0.2,
+            "keep_contrast": True,
+            "jitter": 1.0,
+            "recolor": False,
+            "refit": True,
+        }
+    return {"vlr": f"{smallest}-{largest}", "smallest_share": 0.1, "frames": FOOTAGE_FRAMES, "keep_contrast": True}
 
 
 def without_idle_losses(settings: Settings) -> Settings:

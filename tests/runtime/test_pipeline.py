@@ -3,8 +3,8 @@ from functools import partial
 import numpy as np
 
 import edgecaps
+from benchmarks.composites import last_labels
 from edgecaps.config.regions import ZoneOptions
-from edgecaps.demo.scene import last_labels
 from edgecaps_runtime.analytics.numbers import ReadingRules
 from edgecaps_runtime.analytics.zones import Zone
 from edgecaps_runtime.detectors.fixed import FixedDetector

@@ -23,8 +23,9 @@ def test_a_wheel_runs_the_demo_from_another_folder():
     output("env/bin/pip", "install", "--quiet", "--no-deps", wheel)
     (site,) = Path("env/lib").glob("*/site-packages")
     (site / "dependencies.pth").write_text(sysconfig.get_path("purelib"))  # and not the editable install's own .pth
-    figures = json.loads(output("env/bin/edgecaps", "demo", "--epochs", 5, "--json"))
-    assert figures["object_accuracy"] >= 0.9
+    figures = json.loads(output("env/bin/edgecaps", "demo", "--epochs", 1, "--steps", 250, "--json"))
+    assert figures["recall"] > 0.5
+    assert figures["counts"]["right"]["out"]["car"] >= 10
     assert Path(figures["video"]).stat().st_size > 100_000
 
 

@@ -4,17 +4,14 @@ import json
 import socket
 import struct
 import subprocess
-import threading
 import time
-from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import cv2
 
 from tests.helpers import EDGECAPS, program, read_events, wait_for
 from tests.runtime.scenes import picture
-from tests.system.serving import get, served
+from tests.system.serving import get, mjpeg_camera, served
 
 
 def test_a_stream_that_stops_stalls_and_changes_size_with_its_password_kept_secret(trained, camera):
@@ -51,22 +48,8 @@ def test_a_stream_that_stops_stalls_and_changes_size_with_its_password_kept_secr
 
 
 def test_mjpeg_over_http(cli, trained):
-    jpeg = cv2.imencode(".jpg", picture())[1].tobytes()
-
-    class Mjpeg(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(200)
-            self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-            self.end_headers()
-            with suppress(ConnectionError):
-                for _ in range(300):
-                    self.wfile.write(b"--frame\r\nContent-Type: image/jpeg\r\n\r\n" + jpeg + b"\r\n")
-                    time.sleep(0.01)
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Mjpeg) as server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        summary = cli.json("run", trained, "--source", f"http://127.0.0.1:{server.server_port}/", "--max-frames", 20)
-        server.shutdown()
+    with mjpeg_camera(picture()) as address:
+        summary = cli.json("run", trained, "--source", address, "--max-frames", 20)
     assert summary["frames"] == 20
 
 

@@ -66,7 +66,9 @@ def cut_footage(
                 boxes = truth.frames.get(index, [])
                 wanted = [(true.id, true.box, true.label) for true in boxes if true.counts and is_taken(true.label)]
                 if background and boxes and is_taken(background):
-                    wanted += [(NO_ID, box, background) for box in _empty([true.box for true in boxes], image, index)]
+                    wanted += [
+                        (NO_ID, box, background) for box in empty_box([true.box for true in boxes], image, index)
+                    ]
                 for identity, box, label in wanted:
                     part = f"stretch {index * STRETCHES // length}" if identity == NO_ID else f"track {identity}"
                     group = clip.name if by_clip else f"{clip.name} {part}"
@@ -103,10 +105,10 @@ def _crop(images: Sequence[Array], box: Box, framing: Framing, pixel_aspect: flo
     return np.array(pictures[0]) if len(pictures) == 1 else np.array([np.asarray(picture) for picture in pictures])
 
 
-def _empty(taken: Sequence[Box], image: Array, index: int) -> list[Box]:
+def empty_box(taken: Sequence[Box], image: Array, seed: int) -> list[Box]:
     """A place of some true box's size, whose square crop shows none of them."""
     width, height = size_of(image)
     fractions = [(x1 / width, y1 / height, x2 / width, y2 / height) for x1, y1, x2, y2 in taken]
     sides = [max(x2 - x1, y2 - y1) for x1, y1, x2, y2 in taken]
-    place = empty_place(fractions, [(side / width, side / height) for side in sides], str(index))
+    place = empty_place(fractions, [(side / width, side / height) for side in sides], str(seed))
     return [(place[0] * width, place[1] * height, place[2] * width, place[3] * height)] if place else []

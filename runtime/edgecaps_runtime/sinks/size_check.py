@@ -13,6 +13,7 @@ log = logging.getLogger(__name__)
 EVERY = 5  # frames
 ENOUGH, FEWEST = 300, 20  # boxes to judge by while it runs, and when it ends
 LARGER, SMALLER = 1.25, 0.8  # times the ends of the model's range, within which little is lost
+SHARP_ENOUGH = 32  # An input of so many pixels is the largest that training chooses, and suits any larger object.
 
 
 class SizeCheck:
@@ -37,7 +38,7 @@ class SizeCheck:
     def _judge(self, source: str, sides: list[float]) -> None:
         low, *_, high = (min(max(round(side), 4), 64) for side in statistics.quantiles(sides, n=10))
         median, smallest, largest = statistics.median(sides), self._sides[0], self._sides[-1]
-        if median > LARGER * largest:
+        if median > LARGER * largest and largest < SHARP_ENOUGH:
             problem = f"the model takes only {largest}, so detail is thrown away"
         elif median < SMALLER * smallest:
             problem = f"the model was trained for {smallest} or more, so it will name them poorly"

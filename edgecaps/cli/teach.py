@@ -1,0 +1,22 @@
+from edgecaps.cli.output import print_json
+from edgecaps.cli.process import keep_freed_memory, prepare_opencv
+from edgecaps.config.teaching import TeachOptions
+
+
+def teach(options: TeachOptions) -> None:
+    """Name the classes, and label nothing: a large pretrained detector teaches both small networks."""
+    from edgecaps.api.teach import teach_models
+
+    keep_freed_memory()
+    prepare_opencv()
+    figures = teach_models(options)
+    if options.as_json:
+        print_json(figures)
+        return
+    tracks = ", ".join(f"{name} {count}" for name, count in figures["tracks"].items())
+    print(f"Model-labelled tracks: {tracks}; {figures['unsorted']} unclear ones were left out")
+    f1, top1 = figures["agreement"]["f1"], figures["agreement"]["top1"]
+    boxes, names = "not measured" if f1 is None else f"F1 {f1:.2f}", "not measured" if top1 is None else f"{top1:.0%}"
+    print(f"Agreement with the teacher on what was held out, which is not accuracy: boxes {boxes}, names {names}")
+    print("See what it learnt from in {examples}, and correct that with: edgecaps review {crops}".format(**figures))
+    print("Wrote {detector} and {model}. Watch them with: edgecaps run {run} --source VIDEO --show".format(**figures))

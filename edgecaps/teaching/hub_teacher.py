@@ -1,0 +1,105 @@
+"""A transformers detector as the teacher, from Hugging Face or from a folder."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from huggingface_hub import snapshot_download
+from safetensors import SafetensorError
+
+from edgecaps.config.teaching import DEFAULT_TEACHER
+from edgecaps.teaching.teacher import UNUSED, Answer, content_key
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.types import Array
+
+log = logging.getLogger(__name__)
+
+REVISIONS = {DEFAULT_TEACHER: "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"}
+# A model whose scores add up to 1 gives higher ones than a model that scores each class by itself.
+SURE_OF_SOFTMAX, SURE_OF_SIGMOID = 0.7, 0.4
+# DETR's backbone is stored under timm's names. transformers has the same ResNet, which spares timm and torchvision.
+_RESNET_NAMES = {
+    r"model\.conv1\.": "model.embedder.embedder.convolution.",
+    r"model\.bn1\.": "model.embedder.embedder.normalization.",
+    **{
+        rf"model\.layer{stage + 1}\.{block}\.{old}\.": f"model.encoder.stages.{stage}.layers.{block}.{new}."
+        for stage, blocks in enumerate((3, 4, 6, 3))
+        for block in range(blocks)
+        for old, new in {
+            r"downsample\.0": "shortcut.convolution",
+            r"downsample\.1": "shortcut.normalization",
+            **{f"conv{layer + 1}": f"layer.{layer}.convolution" for layer in range(3)},
+            **{f"bn{layer + 1}": f"layer.{layer}.normalization" for layer in range(3)},
+        }.items()
+    },
+}
+
+
+class HubTeacher:
+    def __init__(self, name: str, device: torch.device) -> None:
+        folder = Path(name) if Path(name).is_dir() else _downloaded(name)
+        self._device = device
+        try:
+            with _only_errors():
+                self._model = _loaded(folder).eval().to(self._device, memory_format=torch.channels_last)
+                self._processor = transformers.AutoImageProcessor.from_pretrained(folder)
+        except (OSError, ValueError, KeyError, ImportError, SafetensorError) as error:
+            reason = str(error).strip().partition("\n")[0]
+            advice = "It needs config.json, preprocessor_config.json and safetensors weights, and some need timm."
+            raise UserError(f"{name} does not load as a transformers object detector ({reason}). {advice}") from error
+        labels = self._model.config.id2label
+        self.classes = [str(labels.get(number, UNUSED)) for number in range(max(labels) + 1)]
+        self.identity = "".join(map(content_key, sorted([*folder.glob("*.safetensors"), *folder.glob("*.json")])))
+        is_softmax = self._model.config.model_type in {"detr", "yolos", "table-transformer"}
+        self.sure = SURE_OF_SOFTMAX if is_softmax else SURE_OF_SIGMOID
+
+    @torch.inference_mode()
+    def __call__(self, image: Array) -> Answer:
+        inputs = self._processor(images=np.ascontiguousarray(image[..., ::-1]), return_tensors="pt").to(self._device)
+        outputs = self._model(**inputs)
+        logits, (centres, sides) = outputs.logits[0], outputs.pred_boxes[0].chunk(2, dim=1)
+        scores = logits.softmax(dim=1)[:, :-1] if logits.shape[1] > len(self.classes) else logits.sigmoid()
+        fractions = torch.cat([centres - sides / 2, centres + sides / 2], dim=1).clamp(0, 1).cpu().numpy()
+        return Answer(fractions * np.tile(image.shape[1::-1], 2), scores.cpu().numpy())
+
+
+@contextmanager
+def _only_errors() -> Iterator[None]:
+    """Loading DETR would print a table of counters that nothing uses."""
+    verbosity = transformers.logging.get_verbosity()
+    transformers.logging.set_verbosity_error()
+    try:
+        yield
+    finally:
+        transformers.logging.set_verbosity(verbosity)
+
+
+def _downloaded(name: str) -> Path:
+    log.info("Fetching the teacher %s, unless it is cached.", name)
+    try:
+        return Path(snapshot_download(name, revision=REVISIONS.get(name), allow_patterns=["*.json", "*.safetensors"]))
+    except Exception as error:  # Its errors of the network, the cache and the name share no narrower base.
+        raise UserError(
+            f"The teacher {name} is no folder, and cannot be downloaded from Hugging Face ({type(error).__name__}). "
+            "Check its name and the network, or download it on another machine and give that folder as --teacher."
+        ) from error
+
+
+def _loaded(folder: Path) -> Any:
+    stored, options = transformers.PretrainedConfig.get_config_dict(folder)[0], dict[str, Any]()
+    has_timm_resnet = stored.get("backbone") == "resnet50" and stored.get("use_timm_backbone", True)
+    if stored.get("model_type") == "detr" and has_timm_resnet and not stored.get("dilation"):
+        resnet = transformers.ResNetConfig(out_features=["stage4"])
+        settings = stored | {"backbone": None, "use_timm_backbone": False, "backbone_config": resnet}
+        options = {"config": transformers.DetrConfig(**settings), "key_mapping": _RESNET_NAMES}
+    model, report = transformers.AutoModelForObjectDetection.from_pretrained(
+        folder, use_safetensors=True, output_loading_info=True, **options
+    )
+    if report["missing_keys"]:
+        raise ValueError(f"its weights lack {min(report['missing_keys'])}")
+    return model

@@ -1,0 +1,55 @@
+"""The scenes that the detector learns from: the frames that the teacher was shown, with its boxes."""
+
+from collections.abc import Mapping, Sequence
+
+import cv2
+import numpy as np
+
+from edgecaps.data.footage.frames import is_at_training_rate
+from edgecaps.data.scenes.pseudo_labels import ignore_unexplained
+from edgecaps.data.scenes.scene import Scene, Scenes, SceneSampler
+from edgecaps.data.scenes.split import split
+from edgecaps.progress import progress_bar
+from edgecaps.teaching.labels import Labels
+from edgecaps.teaching.survey import Survey
+from edgecaps_runtime.detectors.learned.cues import TrainingCues
+from edgecaps_runtime.detectors.learned.pyramid import LARGEST
+from edgecaps_runtime.imaging.boxes import centres, longer_sides, sizes
+from edgecaps_runtime.imaging.images import size_of
+from edgecaps_runtime.types import Array, Size
+
+BUDGET = 1.2 * 2**30  # bytes of pixels
+SMALLEST_SHARE = (
+    0.1  # The teacher is taken to miss objects that are as small as this share of those that it is sure of.
+)
+
+
+def scenes_of(surveys: Sequence[Survey], labels: Sequence[Mapping[int, Labels]], seed: int) -> Scenes:
+    """`labels` holds those of each video, by frame."""
+    sampler, frame_sizes = SceneSampler(BUDGET, np.random.default_rng(seed)), dict[tuple[int, int], Size]()
+    with progress_bar("Reading", sum(map(len, labels))) as advance:
+        for number, (survey, own) in enumerate(zip(surveys, labels, strict=True)):
+            cues = TrainingCues()
+            for frame in filter(is_at_training_rate, survey.video.frames(max(own) + 1) if own else ()):
+                pictures = cues(frame.image, frame.time)
+                if frame.index in own:
+                    sampler.offer(pictures, own[frame.index].boxes, (number, frame.index))
+                    frame_sizes[number, frame.index] = size_of(frame.image)
+                    advance(1)
+    sides = longer_sides(np.vstack([one.boxes for own in labels for one in own.values()]))
+    smallest = np.quantile(sides, SMALLEST_SHARE)
+    for scene in (scenes := sampler.scenes()):
+        number, index = scene.origin
+        _label(scene, known := labels[number][index])
+        if not scene.level or scene.scale * LARGEST / 2 < smallest:
+            grid = (surveys[number].paths <= scene.scale * LARGEST).view(np.uint8)
+            paths = cv2.resize(grid, frame_sizes[scene.origin], interpolation=cv2.INTER_NEAREST).view(bool)
+            ignore_unexplained(scene, paths, np.vstack([known.boxes, known.others]))
+    return Scenes(*split(scenes))
+
+
+def _label(scene: Scene, labels: Labels) -> None:
+    """Only where the detector could report a doubtful box is it ignored: near its centre, and at its size."""
+    doubtful: Array = labels.doubtful[longer_sides(labels.doubtful) < 2 * LARGEST * scene.scale]
+    reach = sizes(doubtful) / 4 + 2 * scene.scale
+    scene.label(labels.boxes, np.hstack([centres(doubtful) - reach, centres(doubtful) + reach]))

@@ -1,0 +1,66 @@
+"""What a teacher is, and opening one."""
+
+import difflib
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from edgecaps.training.distributed import DistributedContext
+from edgecaps_runtime.errors import UserError, some
+from edgecaps_runtime.system.files import sha256
+from edgecaps_runtime.types import Array
+
+UNUSED = "N/A"  # COCO's name for a class number that it has dropped
+
+
+class Answer(NamedTuple):
+    """All that a teacher sees in one frame, sure or not."""
+
+    boxes: Array  # [N, 4]
+    scores: Array  # [N, classes]
+
+
+class Teacher(Protocol):
+    identity: str  # This tells its answers from those of other weights.
+    classes: list[str]
+    sure: float  # From this score, it is seldom wrong that there is an object.
+
+    def __call__(self, image: Array) -> Answer:
+        """`image` is BGR."""
+
+
+def open_teacher(name: str, context: DistributedContext) -> Teacher:
+    if name.lower().endswith(".onnx"):
+        from edgecaps.teaching.yolo_teacher import YoloTeacher
+
+        return YoloTeacher(Path(name), cuda=context.device.type == "cuda")
+    try:
+        from edgecaps.teaching.hub_teacher import HubTeacher
+    except ImportError as error:
+        raise UserError(
+            f"The teacher {name} needs a package that cannot be imported ({error}). "
+            "Run: pip install '.[teach]' in your clone of edgecaps, or give a YOLO model: --teacher FILE.onnx"
+        ) from error
+    return HubTeacher(name, context.device)
+
+
+def columns_of(wanted: Sequence[str], teacher: Teacher) -> list[int]:
+    """Where each of the `wanted` classes is among the teacher's scores."""
+    columns = {name.casefold(): column for column, name in enumerate(teacher.classes) if name != UNUSED}
+    for name in wanted:
+        if name.casefold() not in columns:
+            nearest = difflib.get_close_matches(name.casefold(), columns, n=4, cutoff=0)
+            raise UserError(
+                f"The teacher has no class {name}. Its nearest names are {', '.join(nearest)}; all of them are "
+                f"{some(sorted(columns), 100)}. For a class of your own, cut crops with `edgecaps collect`, and label "
+                "them with `edgecaps review`."
+            )
+    return [columns[name.casefold()] for name in wanted]
+
+
+def content_key(path: Path) -> str:
+    """Tells a large file from others wherever it is copied to, without reading all of it."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        pieces = [(file.seek(size * part // 16), file.read(2**16))[1] for part in range(16)]
+    return sha256(b"".join([str(size).encode(), *pieces]))[:16]

@@ -1,0 +1,79 @@
+"""Following objects with the new detector, so that a name given where one is near also holds where it is tiny."""
+
+import bisect
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from PIL import Image
+
+from edgecaps.data.footage.frames import is_at_training_rate
+from edgecaps.teaching.labels import Labels
+from edgecaps.teaching.videos import Video
+from edgecaps_runtime.camera import CameraSetup
+from edgecaps_runtime.detectors import Detector
+from edgecaps_runtime.imaging.boxes import ious, longer_sides
+from edgecaps_runtime.pipeline import Pipeline
+from edgecaps_runtime.sinks.crops import CropFolder
+from edgecaps_runtime.types import Array, Frame, Result
+
+AROUND = 15.0  # Objects are followed for so many seconds before and after a frame that the teacher was shown.
+MATCH_IOU = 0.5
+MAX_CROPS = 32  # of one track
+MAX_SIDE = 128  # Training shrinks any crop to less than this.
+
+
+@dataclass
+class Track:
+    id: int
+    answers: int = 0  # how often the teacher was sure of it
+    # The sum of the teacher's scores for each wanted class, weighted by how large it saw the object.
+    votes: Array = field(default_factory=lambda: np.zeros(1))
+    crops: list[tuple[int, Image.Image]] = field(default_factory=list)  # with the numbers of their frames
+    _seen: int = 0
+    _interval: int = 1
+
+    def see(self, frame: Frame, box: Array, folder: CropFolder) -> None:
+        """Keeps crops evenly spread over a track of unknown length: when there are too many, every other one goes."""
+        if self._seen % self._interval == 0:
+            crop = folder.cut(frame.image, tuple(box), frame.pixel_aspect)
+            crop.thumbnail((MAX_SIDE, MAX_SIDE))
+            self.crops.append((frame.index, crop))
+            if len(self.crops) > MAX_CROPS:
+                self.crops, self._interval = self.crops[::2], 2 * self._interval
+        self._seen += 1
+
+
+def follow(
+    video: Video, last: int | None, labels: Mapping[int, Labels], detector: Detector, folder: CropFolder
+) -> Iterator[tuple[Frame, list[Track]]]:
+    """Each frame that was looked at, with the tracks that ended in it and that the teacher has named."""
+    pipeline, tracks, asked = Pipeline([CameraSetup(detector)]), dict[int, Track](), sorted(labels)
+    frame = None
+    for frame in filter(is_at_training_rate, video.frames(last)):
+        if _frames_from_nearest(asked, frame.index) <= AROUND * frame.fps:
+            (result,) = pipeline.process([frame])
+            _note(result, tracks, labels.get(frame.index), folder)
+            ended = [tracks.pop(found.track, None) for kind, found in result.changes if kind == "ended"]
+            yield frame, [track for track in ended if track and track.answers]
+    if frame:
+        yield frame, [track for track in tracks.values() if track.answers]
+
+
+def _frames_from_nearest(asked: list[int], index: int) -> float:
+    after = bisect.bisect(asked, index)
+    return min((abs(near - index) for near in asked[max(after - 1, 0) : after + 1]), default=math.inf)
+
+
+def _note(result: Result, tracks: dict[int, Track], labels: Labels | None, folder: CropFolder) -> None:
+    seen = [found for found in result.objects if not found.predicted]
+    boxes = np.array([found.inner_box for found in seen]).reshape(-1, 4)
+    for found, box in zip(seen, boxes, strict=True):
+        tracks.setdefault(found.track, Track(found.track)).see(result.frame, box, folder)
+    if labels and len(labels.boxes):
+        votes = labels.scores * longer_sides(labels.boxes)[:, None]
+        for found, overlaps in zip(seen, ious(boxes, labels.boxes), strict=True):
+            if overlaps.max() >= MATCH_IOU:
+                track = tracks[found.track]
+                track.answers, track.votes = track.answers + 1, track.votes + votes[overlaps.argmax()]

@@ -1,0 +1,87 @@
+"""The videos that `teach` learns from. A camera is recorded first, since they are read several times."""
+
+import logging
+import math
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, closing
+from dataclasses import dataclass
+from pathlib import Path
+
+from edgecaps.data.footage.clips import videos_in
+from edgecaps.data.footage.frames import read_frames
+from edgecaps.data.formats.folders import images_under
+from edgecaps.data.scenes.unlabelled import CAMERA_SECONDS
+from edgecaps.progress import progress_bar
+from edgecaps.teaching.teacher import content_key
+from edgecaps_runtime.errors import PartialResult, UserError
+from edgecaps_runtime.imaging.images import is_image, size_of
+from edgecaps_runtime.sinks.video_writer import VideoWriter
+from edgecaps_runtime.sources import Source
+from edgecaps_runtime.sources.feeds import Feeds
+from edgecaps_runtime.sources.parse import parse_source
+from edgecaps_runtime.system.files import new_timed_file, sha256
+from edgecaps_runtime.system.signals import setting_on_signals
+from edgecaps_runtime.types import Frame
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Video:
+    path: Path  # a file, or a folder of frames
+    key: str  # It changes when the content does.
+
+    @classmethod
+    def at(cls, path: Path) -> "Video":
+        files = images_under(path) if path.is_dir() else [path]
+        return cls(path.absolute(), sha256("".join(map(content_key, files)).encode())[:16])
+
+    def frames(self, last: int | None) -> Iterator[Frame]:
+        """Lost frames only mean fewer examples, as damaged images do in a set of them."""
+        try:
+            yield from read_frames(parse_source(str(self.path)), last or math.inf)
+        except PartialResult as damage:
+            log.warning("%s", damage)
+
+
+def find_videos(data: str) -> list[Video] | None:
+    """Those of a file or a folder, or None for a camera. Any truth beside them is not looked at."""
+    if not os.path.isfile(data) and not os.path.isdir(data):
+        parse_source(data)  # This refuses what is no camera either.
+        return None
+    path = Path(data)
+    paths = videos_in(path) if path.is_dir() else [path] * (not is_image(path))
+    if not paths and not (path.is_dir() and any(map(is_image, path.iterdir()))):
+        raise UserError(
+            f"{data} holds no video. Give a video, a folder of videos or of one video's frames, or a camera."
+        )
+    return list({video.key: video for video in map(Video.at, paths or [path])}.values())
+
+
+def record(source: Source, folder: Path, last: int | None) -> Path:
+    """Until CAMERA_SECONDS have passed or, with `last`, that many frames. Ctrl-C ends it sooner."""
+    stop, writer, count, shown = threading.Event(), None, 0, 0
+    length = f"{last} frames" if last else f"{CAMERA_SECONDS // 60} minutes"
+    log.info("Recording %s for %s. Ctrl-C ends that sooner.", source.name, length)
+    with ExitStack() as stack:
+        stack.enter_context(setting_on_signals(stop, signal.SIGINT))
+        advance = stack.enter_context(progress_bar("Recording", last or CAMERA_SECONDS))
+        for frames in stack.enter_context(Feeds([source], stop)):
+            for frame in frames:
+                if writer is None:
+                    path = new_timed_file(folder / "camera.mkv", time.time())
+                    writer = stack.enter_context(closing(VideoWriter(path, frame.fps, size_of(frame.image))))
+                writer.write(frame.image, frame.time)
+                count += 1
+                advance((done := count if last else int(frame.time)) - shown)
+                shown = done
+            if shown >= (last or CAMERA_SECONDS):
+                break
+    if writer is None:
+        raise UserError(f"{source.name} gave no frame. Check it with: edgecaps doctor --source CAMERA")
+    log.info("The recording is %s.", path)
+    return path

@@ -1,0 +1,29 @@
+"""A YOLO's ONNX file as the teacher."""
+
+from pathlib import Path
+
+from edgecaps.teaching.teacher import Answer, content_key
+from edgecaps_runtime.detectors import View
+from edgecaps_runtime.detectors.yolo.detector import YoloDetector
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.inference.model_file import read_model
+from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession
+from edgecaps_runtime.types import Array
+
+TILE = 640  # A larger frame is shown in tiles too, because a YOLO's small input would hide its far objects.
+
+
+class YoloTeacher:
+    sure = 0.4
+
+    def __init__(self, path: Path, *, cuda: bool) -> None:
+        if not path.is_file():
+            raise UserError(f"The teacher {path} does not exist. Give a YOLO's .onnx, or leave --teacher out.")
+        session = OnnxRuntimeSession(read_model(path), path, cuda=cuda)
+        self._detector = YoloDetector(session, path, classes=(), sensitivity=1.0, tile=TILE)
+        self.identity, self.classes = content_key(path), self._detector.classes
+
+    def __call__(self, image: Array) -> Answer:
+        found = self._detector(View(image))
+        assert found.class_scores is not None
+        return Answer(found.boxes, found.class_scores)

@@ -1,0 +1,122 @@
+import json
+import os
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+import edgecaps
+from edgecaps.api import teach
+from edgecaps.teaching.teacher import Answer
+from edgecaps.teaching.videos import Video
+from edgecaps.training.detector import trainer
+from tests.api.test_train_detector import GROUND, film_walkers
+from tests.helpers import EDGECAPS, ROOT
+from tests.system.serving import mjpeg_camera
+
+QUICK = "--steps", 160, "--epochs", 12, "--device", "cpu"
+
+
+class ColourTeacher:
+    """It calls the red walkers of `film_walkers` cars and the others people, and only sees the picture's left half."""
+
+    identity, classes, sure = "colours", ("person", "car", "bus"), 0.7
+
+    def __init__(self):
+        self.frames = 0
+
+    def __call__(self, image):
+        self.frames += 1
+        stats = cv2.connectedComponentsWithStats(np.uint8(image[..., 2] > 170))[2][1:]
+        boxes = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]).astype(float)
+        return Answer(boxes, np.eye(3)[np.int_(boxes[:, 1] > 70)] * np.where(boxes[:, :1] < 80, 0.95, 0.4))
+
+
+@pytest.fixture
+def teacher(monkeypatch):
+    made = ColourTeacher()
+    monkeypatch.setattr(teach, "open_teacher", lambda *_: made)
+    return made
+
+
+def test_it_resumes_without_asking_again_and_tracks_carry_names_to_where_the_teacher_is_unsure(
+    cli, teacher, monkeypatch
+):
+    film_walkers(Path("yard.mp4"))
+    Path("yard.gt.txt").write_text("This truth is damaged, and is not read.")
+    Path("run/crops/mine").mkdir(parents=True)
+    line = re.search(r"(?m)^edgecaps (teach .*)", (ROOT / "docs/guide.md").read_text())[1]
+    command = *shlex.split(line.replace("person,car", "'Person, car,bus'")), *QUICK
+    assert "--overwrite" in cli.error(*command)
+
+    def save_and_stop(path, groups, notes, save=trainer.save_tensors):
+        save(path, groups, notes)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(trainer, "save_tensors", save_and_stop)
+        assert "same command" in cli.error(*command, "--overwrite")
+    asked, resumed = teacher.frames, cli(*command, "--overwrite", "--json")
+    assert teacher.frames == asked < 60
+    assert "Resuming after round 1" in resumed.err
+    assert "too few tracks of these classes: person" in resumed.err
+    assert "bus (0)" in resumed.err
+    figures = json.loads(resumed.out)
+    assert figures["tracks"]["person"] > figures["tracks"]["car"] > figures["tracks"]["bus"] == 0
+    assert cli.json(*command, "--resume") == figures
+    assert "--overwrite" in cli.error(*command)
+    assert len(list(Path("run").glob("crops-*/mine"))) == 1
+    assert cv2.imread(figures["examples"]).shape[1] > 1000
+
+    results = edgecaps.stream("run", source="yard.mp4", threshold=0)
+    named = [(found.box, found.label) for result in results for found in result.objects]
+    right = [label == ("car" if top > 70 else "person") for (left, top, _, _), label in named if left > 90]
+    assert len(right) > 150
+    assert np.mean(right) > 0.9
+    assert cli.json("train", figures["crops"], "--out", "again", "--epochs", 1, "--device", "cpu")["model"]
+
+
+def test_a_real_yolo_teaches_one_class(real_data):
+    video, yolo = real_data / "footage/pets.mp4", str(real_data / "yolox_nano.onnx")
+    taught = edgecaps.teach(video, classes="person", teacher=yolo, out="run", last=200, steps=200, epochs=4)
+    assert edgecaps.evaluate(taught["run"], video, first=200, last=300, threshold=0)["named_f1"] > 0.75
+
+
+def test_a_camera_is_recorded_once(cli, teacher):
+    with mjpeg_camera(GROUND) as address:
+        command = "teach", address, "--classes", "car", "--out", "run", "--last", 12
+        assert "too few to learn from" in cli.error(*command)
+    assert "too few to learn from" in cli.error(*command)
+    (recording,) = Path("run/teaching").glob("camera-*.mkv")
+    assert sum(1 for _ in Video.at(recording).frames(None)) == 12
+
+
+def test_mistakes_are_named_before_any_work(cli, teacher):
+    film_walkers(Path("yard.mp4"))
+    Path("empty").mkdir()
+    for data, classes, cause in (
+        ("yard.mp4", "cars", "nearest names are car"),
+        ("yard.mp4", " , ", "needs a name"),
+        ("typo.mp4", "car", "does not exist"),
+        ("empty", "car", "holds no video"),
+    ):
+        assert cause in cli.error("teach", data, "--classes", classes, "--out", "run")
+    assert not teacher.frames
+    assert not Path("run").exists()
+
+
+def test_a_missing_extra_or_network_is_named(cli, monkeypatch):
+    film_walkers(Path("yard.mp4"))
+    command = "teach", "yard.mp4", "--classes", "car", "--out", "run"
+    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": "no_models"}
+    done = subprocess.run([*EDGECAPS, *command], env=offline, capture_output=True, text=True)
+    assert (done.returncode, "cannot be downloaded" in done.stderr) == (1, True)
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    monkeypatch.delitem(sys.modules, "edgecaps.teaching.hub_teacher", raising=False)
+    assert "'.[teach]'" in cli.error(*command)
+    assert not Path("run").exists()

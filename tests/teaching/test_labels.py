@@ -1,0 +1,30 @@
+import numpy as np
+
+from edgecaps.teaching.labels import labels_of
+from edgecaps.teaching.teacher import Answer
+
+CAR, TRUCK = 0, 2
+
+
+def box_at(left):
+    return [left, 0, left + 20, 20]
+
+
+def test_only_what_the_teacher_is_sure_of_is_an_example_and_each_object_once():
+    rows = [
+        (0, [0.9, 0, 0]),
+        (1, [0, 0, 0.8]),  # The same vehicle has a second box, of another class.
+        (50, [0.4, 0, 0.4]),
+        (100, [0.4, 0, 0]),
+        (150, [0, 0.9, 0]),
+        (200, [0.1, 0, 0]),
+    ]
+    answer = Answer(np.array([box_at(left) for left, _ in rows], float), np.array([scores for _, scores in rows]))
+    labels = labels_of(answer, [CAR, TRUCK], 0.7)
+    assert labels.boxes.tolist() == [box_at(0), box_at(50)]
+    assert labels.scores.tolist() == [[0.9, 0.8], [0.4, 0.4]]
+    assert (labels.doubtful.tolist(), labels.others.tolist()) == ([box_at(100)], [box_at(150)])
+
+
+def test_an_empty_answer_gives_no_labels():
+    assert not any(map(len, labels_of(Answer(np.zeros((0, 4)), np.zeros((0, 1))), [0], 0.7)))

@@ -1,0 +1,16 @@
+from pathlib import Path
+
+import numpy as np
+
+from edgecaps.teaching.survey import survey
+from edgecaps.teaching.videos import find_videos
+from tests.api.test_train_detector import GROUND, scene_at
+from tests.runtime.scenes import filmed
+
+
+def test_the_teacher_is_mostly_shown_frames_in_which_something_moves():
+    filmed([GROUND] * 300 + [scene_at(index) for index in range(150)], "-crf 18", fps=15)
+    (found,) = survey(find_videos("filmed.mp4"), None, 20)
+    assert 18 <= len(found.chosen) <= 20
+    assert 0.85 <= np.mean(np.array(found.chosen) >= 300) < 1
+    assert max(survey(find_videos(str(Path.cwd())), 100, 20)[0].chosen) < 100
