@@ -32,7 +32,7 @@ from edgecaps_runtime.detectors.learned.detector import LearnedDetector
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.inference.metadata import UNSORTED
 from edgecaps_runtime.sources.parse import parse_source
-from edgecaps_runtime.system.addresses import redact
+from edgecaps_runtime.system.addresses import split_login, with_variables
 from edgecaps_runtime.system.files import check_writable, sha256, write_bytes
 
 log = logging.getLogger(__name__)
@@ -50,15 +50,16 @@ def teach(data: str | Path, **options: Any) -> dict[str, Any]:
 
 
 def teach_models(options: TeachOptions) -> dict[str, Any]:
-    work = Workspace(run := RunFolder(options.out))
-    if _is_finished(work, options):
+    work, videos = Workspace(run := RunFolder(options.out)), find_videos(options.data)
+    plan = _plan(options, videos)
+    if _is_finished(work, plan, options):
         log.info("%s is already finished.", run.path)
         return _summary(run)
     with distributed_context(options.device) as context:
         if context.size > 1:
             raise UserError("Teaching takes one process. Start it without torchrun.")
         try:
-            classes, surveys, labels = _ask(work, options, context)
+            classes, surveys, labels = _ask(work, plan, videos, options, context)
             gc.collect()  # The teacher's gigabyte is needed for the scenes.
             if "detector" not in work.state:
                 work.note(detector=_train_detector(work.staged, surveys, labels, options, context))
@@ -77,41 +78,57 @@ def teach_models(options: TeachOptions) -> dict[str, Any]:
         "unsorted": tracks.get(UNSORTED, 0),
         "agreement": {"f1": detector["f1"] if detector["held_out"] else None, "top1": work.state["recognizer"]},
     }
-    work.staged.write(work.staged.teaching, figures)
+    work.staged.write(work.staged.teaching, {"plan": plan, "figures": figures})
     work.finish()
     return _summary(run)
 
 
-def _is_finished(work: Workspace, options: TeachOptions) -> bool:
+def _plan(options: TeachOptions, videos: Sequence[Video] | None) -> dict[str, Any]:
+    """All that decides the result. A camera's address is hashed without its login, and may hold a token."""
+    source = (
+        [video.key for video in videos] if videos else sha256(split_login(with_variables(options.data))[0].encode())
+    )
+    flags = options.model_dump(include={"teacher", "last", "ask", "steps", "epochs", "flip", "seed"})
+    return {"source": source, "classes": [name.casefold() for name in options.classes], **flags}
+
+
+def _is_finished(work: Workspace, plan: dict[str, Any], options: TeachOptions) -> bool:
+    """Refuses to replace a run, unless that was asked for now or when this same teaching began."""
     run = work.run
     if options.resume and options.overwrite:
         raise UserError("--resume keeps a run and --overwrite replaces it. Give only one.")
     check_writable(run.model if run.path.exists() else run.path)
-    if options.resume and not work.state and run.teaching.exists():
+    if options.overwrite or (work.state.get("plan") == plan and work.state.get("may_replace")):
+        return False
+    if options.resume and run.teaching.exists() and run.read(run.teaching).get("plan") == plan:
         return True
-    is_used = any(path.exists() for path in (*run.files, run.crops))
-    if is_used and not (options.overwrite or (work.state and (options.resume or "recognizer" in work.state))):
+    if any(path.exists() for path in (*run.files, run.crops)):
         raise UserError(f"{run.path} already holds a run. Add --overwrite, or choose another --out.")
     return False
 
 
 def _ask(
-    work: Workspace, options: TeachOptions, context: DistributedContext
+    work: Workspace,
+    plan: dict[str, Any],
+    videos: Sequence[Video] | None,
+    options: TeachOptions,
+    context: DistributedContext,
 ) -> tuple[list[str], list[Survey], VideoLabels]:
     """The classes as the teacher spells them, and what it is sure of in the frames that were chosen."""
-    videos, teacher = find_videos(options.data), open_teacher(options.teacher, context)
+    teacher = open_teacher(options.teacher, context)
     columns = columns_of(options.classes, teacher)
-    source = [video.key for video in videos] if videos else sha256(redact(options.data).encode())
-    settings = options.model_dump(include={"last", "ask", "steps", "epochs", "seed"})
-    work.begin({"source": source, "teacher": teacher.identity, "columns": columns, **settings})
+    work.begin(plan)
+    if options.overwrite:
+        work.note(may_replace=True)
     if not videos:
-        if "recording" not in work.state:
+        if not (work.path / work.state.get("recording", "")).is_file():
             work.note(recording=record(parse_source(options.data), work.path, options.last).name)
         videos = [Video.at(work.path / work.state["recording"])]
     surveys, answers = survey(videos, options.last, options.ask), Answers(work.path / "answers", teacher.identity)
     answers.ask(teacher, surveys)
     labels = [{n: labels_of(answers.of(one.video, n), columns, teacher.sure) for n in one.chosen} for one in surveys]
     if (count := sum(len(one.boxes) for own in labels for one in own.values())) < FEWEST_BOXES:
+        work.note(recording="")  # The next try records the camera anew.
         raise UserError(
             f"The teacher was sure of {count} objects of the classes {some(options.classes)} in "
             f"{sum(map(len, labels))} frames, which is too few to learn from. {MORE_FOOTAGE}, or let a detector teach "
@@ -142,7 +159,9 @@ def _cut_crops(
     with closing(open_session(run.detector, "onnxruntime", LOOP_THREADS)) as session:
         crops.cut_tracks(videos, options.last, LearnedDetector(session, run.detector))
     if not (named := [name for name in classes if crops.tracks[name]]):
-        raise UserError(f"No track could be named {' or '.join(classes)}. {MORE_FOOTAGE}, or raise --steps.")
+        raise UserError(
+            f"No track could be named {' or '.join(classes)}. {MORE_FOOTAGE}, as video and not as snapshots."
+        )
     if len(named) == 1:
         crops.cut_background(videos)
     if few := [f"{name} ({crops.tracks[name]})" for name in classes if crops.tracks[name] < FEW_TRACKS]:
@@ -157,9 +176,9 @@ def _cut_crops(
 
 
 def _train_recognizer(run: RunFolder, options: TeachOptions) -> float | None:
-    """Returns its top-1 on the tracks that were held out. A mirror changes no class that a teacher knows."""
-    given = options.model_dump(include={"epochs", "seed", "device"}, exclude_none=True)
-    training = TrainOptions.parse(data=run.crops, out=run.path, flip=True, resume=run.record.exists(), **given)
+    """Returns its top-1 on the tracks that were held out."""
+    given = options.model_dump(include={"epochs", "flip", "seed", "device"}, exclude_none=True)
+    training = TrainOptions.parse(data=run.crops, out=run.path, resume=run.record.exists(), **given)
     top1: float | None = train_model(training, says_how_to_resume=False).outcome["val_top1"]
     return top1
 
@@ -172,5 +191,5 @@ def _summary(run: RunFolder) -> dict[str, Any]:
         "crops": run.crops,
         "examples": run.examples,
     }
-    figures = {name: value for name, value in run.read(run.teaching).items() if name != "format"}
+    figures: dict[str, Any] = run.read(run.teaching)["figures"]
     return {name: str(path) for name, path in files.items()} | figures

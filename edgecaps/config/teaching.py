@@ -32,6 +32,7 @@ class TeachOptions(CommandOptions):
     ask: Annotated[int, Field(ge=1, le=10_000), Flag("The most frames that the teacher is shown.", "N")] = 400
     steps: Annotated[Count | None, Flag("Of the detector's training. Default: 4,000 to 7,000, by its boxes.")] = None
     epochs: Annotated[Count | None, Flag("Of the recognizer's training. Default: by how many crops there are.")] = None
+    flip: Annotated[bool, Flag("Mirror crops in training. Turn it off for classes that are directions.")] = True
     seed: Annotated[int, Field(ge=0, lt=2**31), Flag()] = 0
     device: Annotated[Text | None, Flag("cpu, cuda or cuda:N. Default: CUDA if there is one.")] = None
     resume: Annotated[bool, Flag("Go on where it stopped, which the same command also does without this.")] = False

@@ -47,7 +47,7 @@ class HubTeacher:
         try:
             with _only_errors():
                 self._model = _loaded(folder).eval().to(self._device, memory_format=torch.channels_last)
-                self._processor = transformers.AutoImageProcessor.from_pretrained(folder)
+                self._processor = transformers.AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
         except (OSError, ValueError, KeyError, ImportError, SafetensorError) as error:
             reason = str(error).strip().partition("\n")[0]
             advice = "It needs config.json, preprocessor_config.json and safetensors weights, and some need timm."
@@ -98,7 +98,7 @@ def _loaded(folder: Path) -> Any:
         settings = stored | {"backbone": None, "use_timm_backbone": False, "backbone_config": resnet}
         options = {"config": transformers.DetrConfig(**settings), "key_mapping": _RESNET_NAMES}
     model, report = transformers.AutoModelForObjectDetection.from_pretrained(
-        folder, use_safetensors=True, output_loading_info=True, **options
+        folder, use_safetensors=True, trust_remote_code=False, output_loading_info=True, **options
     )
     if report["missing_keys"]:
         raise ValueError(f"its weights lack {min(report['missing_keys'])}")

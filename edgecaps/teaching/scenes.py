@@ -19,9 +19,7 @@ from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Size
 
 BUDGET = 1.2 * 2**30  # bytes of pixels
-SMALLEST_SHARE = (
-    0.1  # The teacher is taken to miss objects that are as small as this share of those that it is sure of.
-)
+SMALL_QUANTILE = 0.1  # The teacher may miss objects smaller than this quantile of its sure boxes' sizes.
 
 
 def scenes_of(surveys: Sequence[Survey], labels: Sequence[Mapping[int, Labels]], seed: int) -> Scenes:
@@ -37,7 +35,7 @@ def scenes_of(surveys: Sequence[Survey], labels: Sequence[Mapping[int, Labels]],
                     frame_sizes[number, frame.index] = size_of(frame.image)
                     advance(1)
     sides = longer_sides(np.vstack([one.boxes for own in labels for one in own.values()]))
-    smallest = np.quantile(sides, SMALLEST_SHARE)
+    smallest = np.quantile(sides, SMALL_QUANTILE)
     for scene in (scenes := sampler.scenes()):
         number, index = scene.origin
         _label(scene, known := labels[number][index])

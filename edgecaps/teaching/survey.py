@@ -19,7 +19,7 @@ from edgecaps_runtime.pipeline import Pipeline
 from edgecaps_runtime.types import Array, Result
 
 GRID = 128  # The map of paths has so many cells each way, whatever the frame's size.
-EMPTY_WEIGHT = 0.05  # An empty frame is chosen this often, beside one with a moving object.
+EMPTY_WEIGHT = 0.05  # This is an empty frame's weight, where one with a moving object weighs about 1.
 CLOSEST = 0.3  # Two frames that are fewer seconds apart would get nearly the same answer.
 
 
@@ -33,8 +33,13 @@ class Survey:
 def survey(videos: Sequence[Video], last: int | None, count: int) -> list[Survey]:
     """Spreads `count` frames over all videos, more densely where more moves."""
     watched = [_watch(video, last) for video in videos]
-    spacing = sum(rows[:, 2].sum() for rows, _ in watched) / count
-    return [Survey(video, _spread(rows, spacing), paths) for video, (rows, paths) in zip(videos, watched, strict=True)]
+    weights = np.concatenate([rows[:, 2] for rows, _ in watched])
+    is_due = np.diff((count * weights.cumsum() / weights.sum() + 0.5).astype(int), prepend=0) > 0
+    of_each = np.split(is_due, np.cumsum([len(rows) for rows, _ in watched])[:-1])
+    return [
+        Survey(video, _apart(rows[due]), paths)
+        for video, (rows, paths), due in zip(videos, watched, of_each, strict=True)
+    ]
 
 
 def _watch(video: Video, last: int | None) -> tuple[Array, Array]:
@@ -43,7 +48,7 @@ def _watch(video: Video, last: int | None) -> tuple[Array, Array]:
     with spinner(f"Finding what moves in {video.path.name}") as show:
         for frame in filter(is_at_training_rate, video.frames(last)):
             (result,) = pipeline.process([frame])
-            # The root keeps a jam from taking the frames that a quiet night needs.
+            # The square root stops busy periods from using up the frames that quiet ones need.
             rows.extend((frame.index, frame.time, EMPTY_WEIGHT + len(result.objects) ** 0.5))
             paths.add(result)
             show(f"{frame.time:.0f} seconds")
@@ -68,11 +73,10 @@ class _Paths:
                 self._starts.pop(found.track, None)
 
 
-def _spread(rows: Array, spacing: float) -> list[int]:
-    """A frame whenever the weights since the last add up to `spacing`."""
+def _apart(rows: Array) -> list[int]:
+    """The numbers of those frames that do not follow another too closely."""
     chosen, previous = [], -np.inf
-    is_due = np.diff((rows[:, 2].cumsum() / spacing + 0.5).astype(int), prepend=0) > 0
-    for index, time, _ in rows[is_due].tolist():
+    for index, time, _ in rows.tolist():
         if time - previous >= CLOSEST - 1e-3:
             chosen.append(int(index))
             previous = time

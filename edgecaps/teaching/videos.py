@@ -13,7 +13,6 @@ from pathlib import Path
 
 from edgecaps.data.footage.clips import videos_in
 from edgecaps.data.footage.frames import read_frames
-from edgecaps.data.formats.folders import images_under
 from edgecaps.data.scenes.unlabelled import CAMERA_SECONDS
 from edgecaps.progress import progress_bar
 from edgecaps.teaching.teacher import content_key
@@ -23,6 +22,7 @@ from edgecaps_runtime.sinks.video_writer import VideoWriter
 from edgecaps_runtime.sources import Source
 from edgecaps_runtime.sources.feeds import Feeds
 from edgecaps_runtime.sources.parse import parse_source
+from edgecaps_runtime.system.addresses import with_variables
 from edgecaps_runtime.system.files import new_timed_file, sha256
 from edgecaps_runtime.system.signals import setting_on_signals
 from edgecaps_runtime.types import Frame
@@ -37,7 +37,7 @@ class Video:
 
     @classmethod
     def at(cls, path: Path) -> "Video":
-        files = images_under(path) if path.is_dir() else [path]
+        files = sorted(filter(is_image, path.iterdir())) if path.is_dir() else [path]
         return cls(path.absolute(), sha256("".join(map(content_key, files)).encode())[:16])
 
     def frames(self, last: int | None) -> Iterator[Frame]:
@@ -50,15 +50,18 @@ class Video:
 
 def find_videos(data: str) -> list[Video] | None:
     """Those of a file or a folder, or None for a camera. Any truth beside them is not looked at."""
-    if not os.path.isfile(data) and not os.path.isdir(data):
+    if not (os.path.isfile(place := with_variables(data)) or os.path.isdir(place)):
         parse_source(data)  # This refuses what is no camera either.
         return None
-    path = Path(data)
+    path = Path(place)
     paths = videos_in(path) if path.is_dir() else [path] * (not is_image(path))
     if not paths and not (path.is_dir() and any(map(is_image, path.iterdir()))):
         raise UserError(
             f"{data} holds no video. Give a video, a folder of videos or of one video's frames, or a camera."
         )
+    for video in paths:  # One that does not open is refused now, and not after the others have been read.
+        with closing(parse_source(str(video.absolute()))) as source:
+            source.open()
     return list({video.key: video for video in map(Video.at, paths or [path])}.values())
 
 

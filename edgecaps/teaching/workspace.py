@@ -21,13 +21,15 @@ class Workspace:
         self.state: dict[str, Any] = self.staged.read(self._state_file) if self._state_file.exists() else {}
 
     def begin(self, plan: dict[str, Any]) -> None:
-        """Goes on with unfinished work that had the same plan, and drops any other."""
+        """Goes on with unfinished work that had the same plan, and drops any other but a camera's recording."""
         if self.state.get("plan") == plan:
             log.info("Going on where it stopped.")
-        else:
-            shutil.rmtree(self.staged.path, ignore_errors=True)
-            self.state = {}
-            self.note(plan=plan)
+            return
+        kept = {"recording": self.state["recording"]} if "recording" in self.state else {}
+        is_same_source = self.state.get("plan", {}).get("source") == plan["source"]
+        shutil.rmtree(self.staged.path, ignore_errors=True)
+        self.state = kept if is_same_source else {}
+        self.note(plan=plan)
 
     def note(self, **done: Any) -> None:
         self.state |= done
@@ -35,13 +37,14 @@ class Workspace:
 
     def finish(self) -> None:
         """Puts the staged files in the run's place. After a kill on the way, this can be done again."""
+        self.note(may_replace=True)
         if self.staged.crops.exists():
             if self.run.crops.exists():  # Someone may have corrected their labels.
                 kept = self.run.crops.rename(_unused(self.run.crops))
                 log.info("%s existed, and is kept as %s.", self.run.crops, kept)
             self.staged.crops.rename(self.run.crops)
         self.staged.write_record(self.staged.read_record() | {"data": str(self.run.crops.absolute())})
-        for file in self.run.files:
+        for file in sorted(self.run.files, key=self.run.model.__eq__):  # A run that has its model is complete.
             if (new := self.staged.path / file.name).exists():
                 write_bytes(file, new.read_bytes())
             else:

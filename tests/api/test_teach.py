@@ -5,6 +5,7 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import cv2
 import numpy as np
@@ -69,6 +70,7 @@ def test_it_resumes_without_asking_again_and_tracks_carry_names_to_where_the_tea
     figures = json.loads(resumed.out)
     assert figures["tracks"]["person"] > figures["tracks"]["car"] > figures["tracks"]["bus"] == 0
     assert cli.json(*command, "--resume") == figures
+    assert "--overwrite" in cli.error(*command, "--resume", "--seed", 1)
     assert "--overwrite" in cli.error(*command)
     assert len(list(Path("run").glob("crops-*/mine"))) == 1
     assert cv2.imread(figures["examples"]).shape[1] > 1000
@@ -87,22 +89,26 @@ def test_a_real_yolo_teaches_one_class(real_data):
     assert edgecaps.evaluate(taught["run"], video, first=200, last=300, threshold=0)["named_f1"] > 0.75
 
 
-def test_a_camera_is_recorded_once(cli, teacher):
+def test_a_camera_is_recorded_anew_after_a_failure_but_not_after_a_stop(cli, teacher, monkeypatch):
     with mjpeg_camera(GROUND) as address:
-        command = "teach", address, "--classes", "car", "--out", "run", "--last", 12
-        assert "too few to learn from" in cli.error(*command)
-    assert "too few to learn from" in cli.error(*command)
-    (recording,) = Path("run/teaching").glob("camera-*.mkv")
-    assert sum(1 for _ in Video.at(recording).frames(None)) == 12
+        command = "teach", address, "--out", "run", "--last", 12, "--classes"
+        assert "too few to learn from" in cli.error(*command, "car")
+        with monkeypatch.context() as patch:
+            patch.setattr(teach, "survey", mock.Mock(side_effect=KeyboardInterrupt))
+            assert "Recording" in cli.error(*command, "car")
+    assert "too few to learn from" in cli.error(*command, "person")
+    assert [len(list(Video.at(file).frames(None))) for file in Path("run/teaching").glob("camera-*")] == [12, 12]
 
 
 def test_mistakes_are_named_before_any_work(cli, teacher):
     film_walkers(Path("yard.mp4"))
     Path("empty").mkdir()
+    Path("unfinished.mp4").touch()
     for data, classes, cause in (
         ("yard.mp4", "cars", "nearest names are car"),
         ("yard.mp4", " , ", "needs a name"),
         ("typo.mp4", "car", "does not exist"),
+        (".", "car", "unfinished.mp4"),
         ("empty", "car", "holds no video"),
     ):
         assert cause in cli.error("teach", data, "--classes", classes, "--out", "run")

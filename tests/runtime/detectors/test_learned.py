@@ -9,7 +9,7 @@ from edgecaps_runtime.detectors.learned.cues import TrainingCues
 from edgecaps_runtime.detectors.learned.peaks import decode
 from edgecaps_runtime.detectors.learned.pyramid import belong, pyramid_of
 from edgecaps_runtime.detectors.learned.windows import Windows, have_context
-from edgecaps_runtime.imaging.boxes import NO_BOXES, areas, intersections
+from edgecaps_runtime.imaging.boxes import NO_BOXES
 from edgecaps_runtime.types import Size
 from tests.runtime.scenes import picture
 
@@ -55,15 +55,18 @@ def test_the_cues_follow_a_pan_and_are_blank_after_a_cut():
     assert all(np.array_equal(frame, other) for other in others)
 
 
+def are_seen(points, windows, frame):
+    return np.array([have_context(point[None], windows, frame).any() for point in points])
+
+
 @given(st.integers(130, 500), st.integers(130, 400), st.integers(0, 99))
-def test_windows_never_overlap_and_in_time_sweep_the_whole_frame(width, height, seed):
+def test_windows_in_time_sweep_the_whole_frame(width, height, seed):
     windows, rng = Windows(2), np.random.default_rng(seed)
     points = np.vstack([rng.random((50, 2)) * (width, height), [(0, 0), (width, height)]])
     was_seen = np.zeros(len(points), bool)
     for _ in range(40):
         chosen = windows(np.uint8(rng.random((height, width)) < 0.0001) * 255, NO_BOXES, NO_BOXES, np.inf)
-        assert intersections(chosen, chosen).sum() == areas(chosen).sum()
-        was_seen |= have_context(points, chosen, Size(width, height))
+        was_seen |= are_seen(points, chosen, Size(width, height))
     assert was_seen.all()
 
 
@@ -72,7 +75,7 @@ def test_a_change_opens_no_window_if_it_is_known_or_too_wide_but_an_expected_obj
     change[20:30, 200:210] = change[100:130, 150:180] = change[200:210, 10:300] = 90
     windows(change, NO_BOXES, NO_BOXES, 80)  # The first call sweeps.
     chosen = windows(change, np.array([[40.0, 40, 50, 50]]), np.array([[150.0, 100, 180, 130]]), 80)
-    is_seen = have_context(np.array([(205, 25), (45, 45), (165, 115), (100, 205)]), chosen, Size(320, 240))
+    is_seen = are_seen(np.array([(205, 25), (45, 45), (165, 115), (100, 205)]), chosen, Size(320, 240))
     assert is_seen.tolist() == [True, True, False, False]
 
 

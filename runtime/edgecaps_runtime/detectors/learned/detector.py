@@ -26,8 +26,9 @@ STILL_SCORE = 0.7  # What does not move needs this score to begin a track, becau
 SMALL_FRAME, SMALL_LEVEL = 120_000, 20_000  # Even a CPU sees a frame, or one level, of so few pixels whole.
 MOSTLY = 0.7  # Windows that cover more than this share of a level save nothing.
 SAME_IOU = 0.4  # An expected object that overlaps a found one so much needs no window.
-WIDEST_CHANGE = 3 * LARGEST  # A wider change is left to the coarser levels, which point to any small objects in it.
-SWEEP_EVERY = 2  # frames, at the finest level. Each coarser one has a quarter of the tiles, and so waits longer.
+WIDEST_CHANGE = 1.5 * LARGEST  # A wider change is left to the coarser levels, which point to any small objects in it.
+LEVEL_GAP, WINDOW_GAP = 12, 4  # Whole levels lie further apart in a mosaic, since objects reach to their edges.
+SWEEP_EVERY = 4  # frames, at the finest level. Each coarser one has a quarter of the tiles, and so waits longer.
 
 
 class LearnedDetector:
@@ -51,7 +52,7 @@ class LearnedDetector:
         return self._find([image] * len(self._session.inputs), None, NO_BOXES)
 
     def _find(self, cues: Cues, change: Array | None, predicted: Array) -> Detections:
-        """Without the pixels' `change`, every level is seen whole."""
+        """If `change` is None, every level is processed whole."""
         levels: list[Cues] = list(zip(*map(pyramid_of, cues), strict=True)) if self._has_pyramid else [cues]
         limit = SMALL_FRAME if change is None else SMALL_LEVEL
         large = sum(math.prod(size_of(level[0])) > limit for level in levels)
@@ -73,8 +74,8 @@ class LearnedDetector:
         )
 
     def _in_levels(self, levels: Sequence[Cues], first: int) -> tuple[Detections, Detections]:
-        """All that is seen in the levels from `first` on, and those of their own sizes, in the frame's pixels."""
-        seen, parts = self._network.in_parts(levels[first:])
+        """In the frame's pixels: all detections from level `first` on, and those that belong to their level."""
+        seen, parts = self._network.in_parts(levels[first:], LEVEL_GAP)
         is_own = np.where(first + parts > 0, belong(seen.boxes, 1, OVERLAP), self._belong(seen.boxes, 0))
         seen = Detections(seen.boxes * 2 ** (first + parts[:, None]), seen.scores)
         return seen, seen[is_own]
@@ -88,9 +89,9 @@ class LearnedDetector:
     def _in_windows(self, cues: Cues, windows: Array) -> Detections:
         if not len(windows):
             return Detections.of([])
-        seen, parts = self._network.in_parts([cut(cues, window) for window in windows.tolist()])
+        seen, parts = self._network.in_parts([cut(cues, window) for window in windows.tolist()], WINDOW_GAP)
         seen = Detections(seen.boxes + np.tile(windows[parts, :2], 2), seen.scores)
-        return seen[have_context(centres(seen.boxes), windows, size_of(cues[0]))]
+        return seen[have_context(centres(seen.boxes), windows[parts], size_of(cues[0]))]
 
     def _belong(self, boxes: Array, level: int) -> Array:
         return belong(boxes, level if self._has_pyramid else None, OVERLAP)

@@ -1,5 +1,6 @@
 """Many small pictures as one, so that the network runs once for all of them."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,26 +8,19 @@ import numpy as np
 from edgecaps_runtime.imaging.boxes import contain
 from edgecaps_runtime.types import Array, Size
 
-GAP = 4  # This many pixels lie between two parts.
-NARROWEST = 256
+WIDTHS = 0.8, 1.2, 1.7  # These are tried, as shares of the side of a square that has the area of all the parts.
 STEP = 16  # The sides are multiples of this, because onnxruntime keeps a plan for each shape that it has seen.
 
 
 class Mosaic:
-    def __init__(self, sizes: Sequence[Size]) -> None:
-        """The parts are placed the tallest first. Each goes below the one before it if it fits there, else beside."""
-        self.places = np.zeros((len(sizes), 4), int)  # x1, y1, x2, y2, in the order of `sizes`
-        limit = max(NARROWEST, *(size.width for size in sizes))
-        row_top = row_bottom = left = right = top = 0
-        for part in sorted(range(len(sizes)), key=lambda part: -sizes[part].height):
-            width, height = sizes[part]
-            if top + height > row_bottom or left + width > limit:
-                left, top = right, row_top
-                if left + width > limit:
-                    left, right, top, row_top = 0, 0, row_bottom + GAP, row_bottom + GAP
-            self.places[part] = left, top, left + width, top + height
-            right, row_bottom, top = max(right, left + width + GAP), max(row_bottom, top + height), top + height + GAP
-        self.size = Size(*(-(-self.places[:, 2:].max(axis=0) // STEP) * STEP).tolist())
+    def __init__(self, sizes: Sequence[Size], gap: int) -> None:
+        """`gap` pixels lie between two parts. Of a few widths, it takes the one that wastes the least."""
+        widest, side = max(size.width for size in sizes), math.sqrt(sum(map(math.prod, sizes)))
+        widths = {_rounded(max(widest, share * side)) for share in WIDTHS} | {_rounded(widest + side / 3)}
+        self.places = min(
+            (_placed(sizes, width, gap) for width in sorted(widths)), key=lambda at: math.prod(_extent(at))
+        )
+        self.size = _extent(self.places)
 
     def gather(self, parts: Sequence[Array], fill: int) -> Array:
         packed = np.full((*self.size[::-1], *parts[0].shape[2:]), fill, parts[0].dtype)
@@ -38,3 +32,26 @@ class Mosaic:
         """For each point [N, 2], the number of the part that it lies in, or -1."""
         is_within = contain(self.places, points)
         return np.where(is_within.any(axis=1), is_within.argmax(axis=1), -1)
+
+
+def _placed(sizes: Sequence[Size], limit: int, gap: int) -> Array:
+    """A box for each part. The tallest come first, and each goes below the one before it if it fits, else beside."""
+    places = [(0, 0, 0, 0)] * len(sizes)
+    row_top = row_bottom = left = right = top = 0
+    for part in sorted(range(len(sizes)), key=lambda part: -sizes[part].height):
+        width, height = sizes[part]
+        if top + height > row_bottom or left + width > limit:
+            left, top = right, row_top
+            if left + width > limit:
+                left, right, top, row_top = 0, 0, row_bottom + gap, row_bottom + gap
+        places[part] = left, top, left + width, top + height
+        right, row_bottom, top = max(right, left + width + gap), max(row_bottom, top + height), top + height + gap
+    return np.array(places)
+
+
+def _extent(places: Array) -> Size:
+    return Size(*map(_rounded, places[:, 2:].max(axis=0).tolist()))
+
+
+def _rounded(length: float) -> int:
+    return math.ceil(length / STEP) * STEP

@@ -24,12 +24,12 @@ class Network:
     def __init__(self, session: Session, threshold: Threshold) -> None:
         self._session, self._threshold = session, threshold
 
-    def in_parts(self, parts: Sequence[Cues]) -> tuple[Detections, Array]:
+    def in_parts(self, parts: Sequence[Cues], gap: int) -> tuple[Detections, Array]:
         """The detections, each in the pixels of its own part, and the numbers of those parts."""
         if len(parts) == 1 and parts[0][0].flags.c_contiguous:  # A whole picture needs no copy.
             found = self._in_picture(parts[0])
             return found, np.zeros(len(found), int)
-        mosaic = Mosaic([size_of(cues[0]) for cues in parts])
+        mosaic = Mosaic([size_of(cues[0]) for cues in parts], gap)
         found = self._in_picture([mosaic.gather(pictures, NEUTRAL) for pictures in zip(*parts, strict=True)])
         numbers = mosaic.parts_at(centres(found.boxes))
         moved = Detections(found.boxes - np.tile(mosaic.places[numbers, :2], 2), found.scores)

@@ -9,6 +9,7 @@ from edgecaps_runtime.types import Array, Detections
 
 MOST_PEAKS = 1000
 PART = 0.6  # of the smaller of two boxes: if they share more, they are one object
+FAR_SMALLER = 12  # A box with so many times less area is no part, but an object in front of a large one.
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -31,7 +32,8 @@ def decode(maps: Array, lowest: float) -> Detections:
 def without_parts(found: Detections) -> Detections:
     """Non-maximum suppression of boxes sorted by rank. An object that is too large for a level has several peaks."""
     sizes = areas(found.boxes)
-    is_same = np.triu(intersections(found.boxes, found.boxes) > PART * np.minimum(sizes[:, None], sizes), 1)
+    smaller, larger = np.minimum(sizes[:, None], sizes), np.maximum(sizes[:, None], sizes)
+    is_same = np.triu((intersections(found.boxes, found.boxes) > PART * smaller) & (larger < FAR_SMALLER * smaller), 1)
     is_kept = np.ones(len(found), bool)
     for row in np.flatnonzero(is_same.any(axis=1)):
         is_kept &= ~(is_same[row] & is_kept[row])

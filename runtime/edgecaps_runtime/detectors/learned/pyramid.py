@@ -10,13 +10,13 @@ from edgecaps_runtime.types import Array
 # An object belongs to the first level at which its longer side is at most LARGEST pixels. Level n is 2^n times smaller.
 LARGEST = 28.0
 OVERLAP = 1.25  # A level also reports what lies this factor outside its sizes, so that nothing falls between two.
-SMALLEST_PICTURE = 12  # pixels
+SMALLEST_PICTURE = 24  # A level with a shorter side than this would itself look like an object.
 
 
 def pyramid_of(picture: Array) -> list[Array]:
-    """The picture and its halves, until an object that fills it belongs to the last."""
+    """The picture, its half, the half of that, and so on."""
     levels = [picture]
-    while max(shape := levels[-1].shape[:2]) > LARGEST * OVERLAP and min(shape) >= 2 * SMALLEST_PICTURE:
+    while min(shape := levels[-1].shape[:2]) >= 2 * SMALLEST_PICTURE:
         height, width = shape[0] // 2, shape[1] // 2
         levels.append(cv2.resize(levels[-1][: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA))
     return levels

@@ -7,7 +7,7 @@ import numpy as np
 
 from edgecaps_runtime.detectors.learned.model import CHANGED
 from edgecaps_runtime.detectors.tiles import tiles_of
-from edgecaps_runtime.imaging.boxes import areas, contain, intersections
+from edgecaps_runtime.imaging.boxes import areas, intersections
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Size
 
@@ -24,7 +24,7 @@ class Windows:
         self._sweep_every, self._turns = sweep_every, itertools.count()
 
     def __call__(self, change: Array, expected: Array, known: Array, widest: float) -> Array:
-        """Rectangles [N, 4] that do not overlap, around the `expected` boxes and the pixels' `change` [H, W].
+        """Rectangles [N, 4], which may overlap, around the `expected` boxes and the pixels' `change` [H, W].
 
         A change opens none if it lies in one of the `known` boxes, or stretches over more than `widest` pixels.
         """
@@ -35,18 +35,21 @@ class Windows:
         _, numbers, stats, _ = cv2.connectedComponentsWithStats(cells)
         cells[(stats[:, 2:4].max(axis=1) * GRID > widest)[numbers]] = 0
         _fill(cells, known, 0)
+        _fill(cells, expected, 255)
+        windows = _rectangles(cells) * GRID
         turn, rest = divmod(next(self._turns), self._sweep_every)
         if not rest:
             tiles = tiles_of(frame, SWEEP, SWEEP_OVERLAP)
-            expected = np.vstack([expected, tiles[turn % len(tiles)]])
-        _fill(cells, expected, 255)
-        return np.asarray(np.minimum(_disjoint_rectangles(cells) * GRID, frame * 2))
+            windows = np.vstack([windows, tiles[turn % len(tiles)]])
+        windows = np.minimum(windows, frame * 2)
+        holds = (intersections(windows, windows) == areas(windows)) & (areas(windows)[:, None] > areas(windows))
+        return np.asarray(windows[~holds.any(axis=0)])
 
 
 def have_context(centres: Array, windows: Array, frame: Size) -> Array:
-    """Which centres lie within a window, and clear of its inner edges."""
+    """Whether each of the centres [N, 2] is clear of the inner edges of its own one of the `windows` [N, 4]."""
     inner = np.where(windows == (0, 0, *frame), windows, windows + np.multiply((1, 1, -1, -1), CONTEXT))
-    return np.asarray(contain(inner, centres).any(axis=1))
+    return np.asarray(((inner[:, :2] <= centres) & (centres <= inner[:, 2:])).all(axis=1))
 
 
 def _fill(cells: Array, boxes: Array, value: int) -> None:
@@ -55,17 +58,12 @@ def _fill(cells: Array, boxes: Array, value: int) -> None:
         cells[y1:y2, x1:x2] = value
 
 
-def _disjoint_rectangles(changed: Array) -> Array:
+def _rectangles(changed: Array) -> Array:
     """In cells, around all that are not 0 and their neighbours."""
     cells = cv2.dilate(changed, np.ones((3, 3), np.uint8))
-    while True:
-        outlines = cv2.findContours(cells, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
-        if len(outlines) > MAX_WINDOWS:
-            return np.array([[0, 0, *cells.shape[::-1]]])
-        rectangles = np.array([cv2.boundingRect(outline) for outline in outlines], int).reshape(-1, 4)
-        rectangles[:, 2:] += rectangles[:, :2]
-        overlapping = rectangles[intersections(rectangles, rectangles).sum(axis=1) > areas(rectangles)]
-        if not len(overlapping):
-            return rectangles
-        for x1, y1, x2, y2 in overlapping.tolist():
-            cells[y1:y2, x1:x2] = 255
+    outlines = cv2.findContours(cells, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    if len(outlines) > MAX_WINDOWS:
+        return np.array([[0, 0, *cells.shape[::-1]]])
+    rectangles = np.array([cv2.boundingRect(outline) for outline in outlines], int).reshape(-1, 4)
+    rectangles[:, 2:] += rectangles[:, :2]
+    return rectangles
