@@ -8,8 +8,7 @@ from typing import Annotated, Any
 import typer
 
 import edgecaps
-from benchmarks.footage import cells
-from benchmarks.tables import Ratio, print_table
+from benchmarks.tables import Ratio, cells, print_table
 from benchmarks.timing import side_by_side
 from edgecaps.cli.process import keep_freed_memory, prepare_opencv
 

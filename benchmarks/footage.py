@@ -9,7 +9,7 @@ import typer
 import edgecaps
 from benchmarks.accuracy import Bench
 from benchmarks.library_loop import library_loop
-from benchmarks.tables import print_table
+from benchmarks.tables import cells, print_table
 from edgecaps.data.footage.clips import open_footage
 from edgecaps.evaluation.tracks import ClipScorer, figures_of
 
@@ -27,10 +27,6 @@ def library_figures(footage: Path, loose: bool) -> dict[str, Any]:
                 scorer.add(truth.frames.get(index, []), objects)
             totals += scorer.totals()
     return figures_of(totals, has_ids)
-
-
-def cells(figures: dict[str, Any], *names: str) -> list[str]:
-    return [f"{figures[name]:.2f}" if name in figures else "" for name in names]
 
 
 def main(

@@ -1,7 +1,7 @@
 """Markdown, as the docs hold it."""
 
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from edgecaps_runtime.system.board import board_name
 from edgecaps_runtime.system.machine import usable_cores
@@ -11,6 +11,10 @@ def print_table(title: str, headings: Sequence[str], rows: Iterable[Sequence[obj
     lines = [headings, ["---"] * len(headings), *rows]
     print(f"\n{title} ({board_name()}, {usable_cores()} cores)\n")
     print("\n".join(f"| {' | '.join(map(str, line))} |" for line in lines), flush=True)
+
+
+def cells(figures: dict[str, Any], *names: str) -> list[str]:
+    return [f"{figures[name]:.2f}" if name in figures else "" for name in names]
 
 
 def points(fraction: float) -> str:

@@ -42,7 +42,7 @@ def _parameter(name: str, field: FieldInfo, flag: Flag, takes_config: bool) -> i
         typed = typer.Argument(metavar=flag.metavar, help=flag.help)
     else:
         spelling = "--" + name.replace("_", "-")
-        if kind is bool and takes_config:  # so that a flag can overrule the config
+        if kind is bool and (takes_config or field.default is True):  # A flag can then overrule either.
             spelling += f"/--no-{spelling[2:]}"
         shown = kind is not bool
         typed = typer.Option(spelling, metavar=flag.metavar, help=flag.help, envvar=flag.envvar, show_default=shown)
