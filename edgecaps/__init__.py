@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from edgecaps.api.export import export
     from edgecaps.api.pipeline import Pipeline, stream
     from edgecaps.api.recognizer import Recognizer
+    from edgecaps.api.report import report
     from edgecaps.api.teach import teach
     from edgecaps.api.train import train
     from edgecaps.api.train_detector import train_detector
@@ -21,6 +22,7 @@ __all__ = [
     "enroll",
     "evaluate",
     "export",
+    "report",
     "stream",
     "teach",
     "train",
@@ -34,6 +36,7 @@ _HOMES = {
     "enroll": "edgecaps.api.enroll",
     "evaluate": "edgecaps.api.evaluate",
     "export": "edgecaps.api.export",
+    "report": "edgecaps.api.report",
     "stream": "edgecaps.api.pipeline",
     "teach": "edgecaps.api.teach",
     "train": "edgecaps.api.train",

@@ -28,7 +28,7 @@ def queued(runner: Runner, sink: Sink, name: object, *, needs_picture: bool = Fa
 
 def output_files(outputs: OutputOptions, sources: int) -> list[Path]:
     truths = [file for path in _for_each_source(outputs.mot, sources) for file in mot_files(path)]
-    paths = *_for_each_source(outputs.record, sources), *truths, outputs.events, outputs.tracks
+    paths = *_for_each_source(outputs.record, sources), *truths, outputs.events, outputs.tracks, outputs.history
     return [path for path in paths if path and not is_stream(path)]
 
 

@@ -1,15 +1,18 @@
 """The run command's job: put a loop and its outputs together."""
 
 import itertools
+import logging
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
 from typing import Any
 
 from edgecaps.api.cameras import build_pipeline
+from edgecaps.api.history import open_history
 from edgecaps.api.models import Models
 from edgecaps.api.outputs import open_outputs, output_files, queued
 from edgecaps.api.protected import check_outputs, inputs_of
 from edgecaps.config.live import OutputOptions, PipelineOptions, RunOptions
+from edgecaps.config.times import local_text
 from edgecaps_runtime.errors import PartialResult, UserError
 from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.profiling.stats import Stats
@@ -20,7 +23,10 @@ from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
 from edgecaps_runtime.sinks.rotation import STANDARD_OUTPUT
 from edgecaps_runtime.sinks.size_check import SizeCheck
 from edgecaps_runtime.sinks.totals import Totals
-from edgecaps_runtime.sources.parse import parse_source
+from edgecaps_runtime.sources.parse import file_of, parse_source
+from edgecaps_runtime.sources.start import start_of
+
+log = logging.getLogger(__name__)
 
 
 def run_live(options: RunOptions) -> dict[str, Any]:
@@ -42,6 +48,13 @@ def run_live(options: RunOptions) -> dict[str, Any]:
             framing = models.recognizer.info.framing if models.recognizer else Framing(aspect=1.0)
             crops = TrackCrops(CropFolder(options.save_crops, framing, options.max_crops_mb), runner.pipeline.setups)
             sinks.append(queued(runner, crops, options.save_crops, needs_picture=True))
+        for feed in runner.stats.feeds:
+            if feed.start:
+                log.info(
+                    "%s is taken to begin at %s, by %s.", feed.source.name, local_text(feed.start.clock), feed.start.by
+                )
+        if options.history:
+            sinks.append(open_history(options.history, options, runner))
         if not (options.as_json or printed or options.events or options.serve or options.mqtt):
             sinks.append(queued(runner, Console(), "Standard output"))
 
@@ -60,7 +73,10 @@ def build_runner(options: PipelineOptions, models: Models) -> Runner:
     sources = [parse_source(camera.source) for camera in cameras]
     for source, camera in zip(sources, cameras, strict=True):
         source.name = camera.shown_name
-    return Runner(sources, build_pipeline(cameras, models))
+    runner = Runner(sources, build_pipeline(cameras, models))
+    for feed, camera in zip(runner.stats.feeds, cameras, strict=True):
+        feed.start = start_of(feed.source, file_of(camera.source), camera.start)
+    return runner
 
 
 def watch(runner: Runner, outputs: OutputOptions, sinks: Sequence[Sink] = (), max_frames: int | None = None) -> Stats:

@@ -1,6 +1,7 @@
 """A command's flags and arguments, made from the model of its options."""
 
 import inspect
+import keyword
 import types
 from collections.abc import Callable
 from pathlib import Path
@@ -20,7 +21,11 @@ def with_flags(command: Callable[[Any], None]) -> Callable[..., None]:
 
     def parse_and_call(context: typer.Context, **values: Any) -> None:
         sources = {name: context.get_parameter_source(name) for name in values}
-        given = {name: values[name] for name, source in sources.items() if source and source.name != "DEFAULT"}
+        given = {
+            name.removesuffix("_"): values[name]
+            for name, source in sources.items()
+            if source and source.name != "DEFAULT"
+        }
         command(model.parse(**{name: value for name, value in given.items() if value != []}))
 
     parameters = [_keyword("context", typer.Context)]
@@ -52,6 +57,7 @@ def _parameter(name: str, field: FieldInfo, flag: Flag, takes_config: bool) -> i
 
 
 def _keyword(name: str, annotation: Any, default: Any = inspect.Parameter.empty) -> inspect.Parameter:
+    name += "_" * keyword.iskeyword(name)  # No parameter can be called `from`.
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 

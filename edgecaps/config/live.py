@@ -18,6 +18,7 @@ from edgecaps.config.options import (
     Text,
 )
 from edgecaps.config.regions import FrameSize, LineOptions, RegionOptions, TypedBox, ZoneOptions
+from edgecaps.config.times import Moment
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.addresses import shown_name
 
@@ -62,6 +63,9 @@ class CameraOptions(Options):
     max_size: Annotated[float | None, Field(gt=0), Flag("Pass over boxes whose longer side is more.", "PIXELS")] = None
     threshold: Annotated[
         float | None, Field(ge=0, le=1), Flag("Unknown below this score; 0 turns that off. Default: the model's.")
+    ] = None
+    start: Annotated[
+        Moment | None, Flag("When a file began, as 2026-03-14T08:00:00+01:00. Default: its creation time.", "TIME")
     ] = None
     ignore_label: Annotated[Several[Text], Flag("Never report this class.", "NAME")] = []
     frame: FrameSize | None = None  # The picture that boxes, zones and lines were placed on. Default: the first one.
@@ -177,6 +181,14 @@ class OutputOptions(Options):
     ] = None
     record: Annotated[File | None, Flag("Write the annotated video.", "FILE.mp4")] = None
     tracks: Annotated[File | None, Flag("A row for each finished track.", "FILE.csv")] = None
+    history: Annotated[
+        File | None, Flag("Add every crossing, zone visit and reading to this file, for `report`.", "FILE.db")
+    ] = None
+    max_pictures_mb: Annotated[
+        float | None,
+        Field(ge=0, le=10**9),
+        Flag("For the history's pictures; 0 keeps none. Default: 500, or 0 with --detector face."),
+    ] = None
     mot: Annotated[
         File | None, Flag("Write the tracks as MOTChallenge truth; a .zip is what CVAT imports.", "FILE")
     ] = None

@@ -22,7 +22,7 @@ from edgecaps_runtime.tracking.labels import LabelPolicy
 from edgecaps_runtime.tracking.roles import foreground_boxes, stale_boxes
 from edgecaps_runtime.tracking.table import boxes_of
 from edgecaps_runtime.tracking.tracker import Tracker
-from edgecaps_runtime.types import Array, BoxTraits, Detections, Frame, Result, Size, Trouble
+from edgecaps_runtime.types import Array, BoxTraits, Detections, Earlier, Frame, Result, Size, Trouble
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +57,9 @@ class Camera:
         self._scene: Scene | None = None
         self._frame: Frame | None = None
         self._time, self._interval = 0.0, math.inf  # This clock never runs backwards, whatever the frames say.
+
+    def go_on_from(self, earlier: Earlier) -> None:
+        self._reporter.go_on_from(earlier)
 
     def detect(self, frame: Frame, given: Detections | None = None) -> Detected:
         detector, image = self._setup.detector, np.ascontiguousarray(frame.image)

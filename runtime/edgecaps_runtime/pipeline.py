@@ -10,7 +10,7 @@ from edgecaps_runtime.imaging.cropping import crops
 from edgecaps_runtime.inference.recognizer import Recognizer
 from edgecaps_runtime.kernels import compile_kernels
 from edgecaps_runtime.reporter import Classified, Tracked
-from edgecaps_runtime.types import Detections, Frame, Result
+from edgecaps_runtime.types import Detections, Earlier, Frame, Result
 
 
 class Pipeline:
@@ -21,6 +21,10 @@ class Pipeline:
         compile_kernels()
         ids = itertools.count(1)
         self._cameras = [Camera(setup, ids, recognizer.shape.frames if recognizer else 1) for setup in setups]
+
+    def go_on_from(self, source: int, earlier: Earlier) -> None:
+        """Before its first frame, gives a camera the totals and the readings that it had before a restart."""
+        self._cameras[source].go_on_from(earlier)
 
     def process(
         self,

@@ -13,7 +13,18 @@ from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.tracking.labels import LabelPolicy, ScoreSmoother
 from edgecaps_runtime.tracking.lifecycle import Lifecycle
 from edgecaps_runtime.tracking.roles import Confirmed, confirmed, is_shown
-from edgecaps_runtime.types import Array, Box, BoxTraits, Detections, Frame, Result, Size, TrackedObject, Trouble
+from edgecaps_runtime.types import (
+    Array,
+    Box,
+    BoxTraits,
+    Detections,
+    Earlier,
+    Frame,
+    Result,
+    Size,
+    TrackedObject,
+    Trouble,
+)
 
 
 class Tracked(NamedTuple):
@@ -48,6 +59,11 @@ class Reporter:
         self._counting.place(regions)
         for reader, zone in zip(self._readers, (zone for zone in regions.zones if zone.reading), strict=True):
             reader.zone = zone
+
+    def go_on_from(self, earlier: Earlier) -> None:
+        self._counting.go_on_from(earlier.totals)
+        for reader in self._readers:
+            reader.recall(earlier.readings.get(reader.zone.name, []))
 
     def plan(
         self, frame: Frame, time: float, table: Array, traits: BoxTraits, images: list[Array], found: Detections
@@ -104,8 +120,8 @@ class Reporter:
         for track_id in ended:
             del self._votes[track_id]
         shown = [found for found in objects if self._regions.shows(found.box)]
-        counts, final_counts, crossings, finished = self._counting.update(objects, ended, frame.time)
-        finished = [track for track in finished if track.track in self._lifecycle.latest or track.zones]
+        tally = self._counting.update(objects, ended, frame.time)
+        finished = [track for track in tally.finished if track.track in self._lifecycle.latest or track.zones]
         return Result(
             frame,
             shown,
@@ -113,12 +129,15 @@ class Reporter:
             {reader.zone.name: reader.settled.text for reader in self._readers},
             closing,
             {reader.zone.name: reader.settled.value for reader in self._readers},
-            counts,
-            final_counts,
-            crossings,
+            tally.counts,
+            tally.final_counts,
+            tally.crossings,
             finished,
             trouble,
             self._first_size,
+            tally.entries,
+            tally.visits,
+            tally.settled,
         )
 
     def _described(self, track: Confirmed, box: Box, tracked: Tracked) -> TrackedObject:

@@ -82,7 +82,7 @@ class Frame:
     # These six are for sinks and statistics; the pipeline reads none of them.
     fps: float = DEFAULT_FPS
     captured: float = 0.0  # time.monotonic()
-    clock: float = 0.0  # time.time()
+    clock: float = 0.0  # when it was filmed, as time.time() gives it
     decode_seconds: float = 0.0
     live: bool = False
     wait_seconds: float = 0.0
@@ -167,6 +167,36 @@ class Crossing(NamedTuple):
     label: str | None  # the track's best so far
 
 
+class Entry(NamedTuple):
+    """A track has come into a zone. The fields are in the order of a crossing's."""
+
+    zone: str
+    direction: Literal["entries"]
+    track: int
+    label: str | None
+
+
+class Visit(NamedTuple):
+    """A track has left a zone, or has ended in it."""
+
+    zone: str
+    track: int
+    seconds: float
+
+
+class PastReading(NamedTuple):
+    text: str
+    first: float  # It was on display from this many seconds after the camera's start, which is negative, until `last`.
+    last: float
+
+
+class Earlier(NamedTuple):
+    """What a camera goes on from after a restart."""
+
+    totals: dict[tuple[str, str, str], float]  # by line or zone, what is counted there, and label
+    readings: dict[str, list[PastReading]]  # by zone, the oldest first
+
+
 class TrackSummary(NamedTuple):
     track: int
     label: str | None  # its best
@@ -191,6 +221,10 @@ class Result:
     finished: list[TrackSummary] = field(default_factory=list)
     trouble: Trouble | None = None
     first_size: Size | None = None  # That of the camera's first frame, on which zones and lines are taken to be drawn.
+    entries: list[Entry] = field(default_factory=list)
+    visits: list[Visit] = field(default_factory=list)
+    settled: dict[int, str] = field(default_factory=dict)  # For these tracks, the label of their counts is now final.
+    pictures: dict[int | str, bytes] = field(default_factory=dict)  # A history adds JPEGs, by track or by zone.
 
     def closed_by(self, closing: "Result") -> "Result":
         """This frame's result, with what the end of its tracks adds. Its zones still hold its objects."""
@@ -207,6 +241,9 @@ class Result:
             crossings=self.crossings + closing.crossings,
             finished=self.finished + closing.finished,
             trouble=self.trouble,
+            entries=self.entries,
+            visits=self.visits + closing.visits,
+            settled=self.settled | closing.settled,
         )
 
     def header(self) -> dict[str, Any]:

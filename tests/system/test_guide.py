@@ -36,7 +36,8 @@ def test_from_a_camera_and_no_labels_to_counts_and_a_measured_model(cli):
         guide = guide.replace("USER:${MQTT_PASSWORD}@HOST/", f"127.0.0.1:{port}/home/").replace(
             "8080", "0 --max-frames 5"
         )
-        steps, with_own_classes = (re.findall(r"(?m)^edgecaps (.*)", part) for part in guide.split("## Classes that"))
+        parts = re.split("## A survey|## Classes that", guide)
+        steps, _, with_own_classes = (re.findall(r"(?m)^edgecaps (.*)", part) for part in parts)
         for line in [*with_own_classes, *steps[1:]]:  # tests/api/test_teach.py runs the first step.
             command, *words = shlex.split(line)
             if command == "review":

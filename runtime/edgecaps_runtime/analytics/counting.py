@@ -1,12 +1,12 @@
 """Crossings of lines, and entries, occupancy and time spent in zones, by label."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from edgecaps_runtime.analytics.lines import LineSide
 from edgecaps_runtime.analytics.zones import Regions, centre, longer_side
-from edgecaps_runtime.types import UNKNOWN, Counts, Crossing, Direction, TrackedObject, TrackSummary
+from edgecaps_runtime.types import UNKNOWN, Counts, Crossing, Direction, Entry, TrackedObject, TrackSummary, Visit
 
 MARGIN = 0.25  # of a box's longer side: a centre that trembles less than this about a line or a border counts once
 LABEL_SECONDS = 10.0  # after it was counted, for which a track's count still follows its best label
@@ -19,6 +19,9 @@ class Tally(NamedTuple):
     final_counts: Counts
     crossings: list[Crossing]
     finished: list[TrackSummary]
+    entries: list[Entry]
+    visits: list[Visit]
+    settled: dict[int, str]
 
 
 class _History:
@@ -29,7 +32,7 @@ class _History:
         box, age = found.origin or (found.box, 0.0)
         self.found, self.point, self.last_time = found, centre(box), time - age
         self.sides = [LineSide(line, self.point, MARGIN * longer_side(box)) for line in regions.lines]
-        self.inside: set[str] = set()
+        self.inside: dict[str, float] = {}  # For each zone that it is in, its seconds there before this visit.
         self.zone_seconds: dict[str, float] = {}
         self.crossings: dict[tuple[str, Direction], int] = Counter()
         self.pending: dict[Key, float] = defaultdict(int)  # counted, but its label may yet change
@@ -45,6 +48,9 @@ class _History:
     def count(self, key: Key, amount: float = 1) -> None:
         self.pending_since = self.pending_since if self.pending else self.last_time
         self.pending[key] += amount
+
+    def leave(self, zone: str) -> Visit:
+        return Visit(zone, self.found.track, self.zone_seconds[zone] - self.inside.pop(zone))
 
     @property
     def label(self) -> str | None:
@@ -68,42 +74,47 @@ class Counting:
         """The same lines and zones, in a picture of another size."""
         self._regions, self._zones = regions, [zone for zone in regions.zones if zone.counts]
 
+    def go_on_from(self, totals: Mapping[tuple[str, str, str], float]) -> None:
+        self._final |= {key: amount for key, amount in totals.items() if key[1] in self._kinds.get(key[0], ())}
+
     def update(self, objects: Sequence[TrackedObject], ended: Iterable[int], time: float) -> Tally:
-        crossings, finished = [], []
+        tally = Tally({}, {}, [], [], [], [], {})
         for track in ended:
             if history := self._histories.pop(track, None):
-                crossings += self._crossed(history, [side.end() for side in history.sides])
-                self._finalize(history)
-                finished.append(history.summary())
+                tally.crossings.extend(self._crossed(history, [side.end() for side in history.sides]))
+                tally.visits.extend([history.leave(zone) for zone in list(history.inside)])
+                self._finalize(history, tally)
+                tally.finished.append(history.summary())
         for found in objects:
             if not (history := self._histories.get(found.track)):
                 history = self._histories[found.track] = _History(found, self._regions, time)
             seconds = max(time - history.last_time, 0)
             history.see(found, time)
             if self._kinds:
-                crossings += self._follow(history, seconds)
+                self._follow(history, seconds, tally)
         if not self._kinds:
-            return Tally({}, {}, crossings, finished)
-        return Tally(self._nested(self._with_pending(objects)), self._nested(self._final), crossings, finished)
+            return tally
+        return tally._replace(counts=self._nested(self._with_pending(objects)), final_counts=self._nested(self._final))
 
-    def _follow(self, history: _History, seconds: float) -> list[Crossing]:
+    def _follow(self, history: _History, seconds: float, tally: Tally) -> None:
         found = history.found
         point, margin = centre(found.box), MARGIN * longer_side(found.box)
-        if history.pending and history.last_time - history.pending_since > LABEL_SECONDS and history.label is not None:
-            self._finalize(history)
         for zone in self._zones:
             if (share := zone.share_of(history.point, point)) or zone.name in found.zones:
+                before = history.zone_seconds.get(zone.name, 0)
                 if zone.name not in history.inside:
-                    history.inside.add(zone.name)
+                    history.inside[zone.name] = before
                     history.count((zone.name, "entries"))
+                    tally.entries.append(Entry(zone.name, "entries", found.track, history.label))
                 history.count((zone.name, "seconds"), share * seconds)
-                history.zone_seconds[zone.name] = history.zone_seconds.get(zone.name, 0) + share * seconds
+                history.zone_seconds[zone.name] = before + share * seconds
             if zone.name in history.inside and zone.name not in found.zones and zone.distance(point) > 2 * margin:
-                history.inside.remove(zone.name)
+                tally.visits.append(history.leave(zone.name))
         history.point = point
-        if found.predicted:  # the prediction may run on over a line where the object stopped
-            return []
-        return self._crossed(history, [side.move(point, margin) for side in history.sides])
+        if not found.predicted:  # The prediction may run on over a line where the object stopped.
+            tally.crossings.extend(self._crossed(history, [side.move(point, margin) for side in history.sides]))
+        if history.pending and history.last_time - history.pending_since > LABEL_SECONDS and history.label is not None:
+            self._finalize(history, tally)
 
     def _crossed(self, history: _History, directions: Sequence[Direction | None]) -> list[Crossing]:
         crossings = []
@@ -114,7 +125,9 @@ class Counting:
                 crossings.append(Crossing(side.line.name, direction, history.found.track, history.label))
         return crossings
 
-    def _finalize(self, history: _History) -> None:
+    def _finalize(self, history: _History, tally: Tally) -> None:
+        if history.pending:
+            tally.settled[history.found.track] = history.label or UNKNOWN
         for key, amount in history.pending.items():
             self._final[(*key, history.label or UNKNOWN)] += amount
         history.pending.clear()

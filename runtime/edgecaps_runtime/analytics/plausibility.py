@@ -24,6 +24,12 @@ class MeterHistory:
         self._rules, self._shown = rules, deque[_Shown](maxlen=2400)
         self._rival: _Shown | None = None  # The latest of the values that were refused and agree with one another.
 
+    def recall(self, number: Number, first: float, last: float) -> None:
+        """Adds a value that was believed before, and drops those that it overruled then."""
+        while self._shown and self._conflict(self._shown[-1], number, first):
+            self._shown.pop()
+        self._shown.append(_Shown(number, first, last))
+
     def accept(self, number: Number, time: float) -> None:
         """Raises ImplausibleError for a value that is not believed."""
         if self._shown and (rule := self._conflict(self._shown[-1], number, time)):

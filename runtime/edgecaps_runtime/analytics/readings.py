@@ -3,6 +3,7 @@
 import logging
 from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from edgecaps_runtime.analytics.zones import Zone, centre
 from edgecaps_runtime.imaging.cropping import clip
 from edgecaps_runtime.inference.metadata import REJECTED
 from edgecaps_runtime.tracking.labels import LabelPolicy
-from edgecaps_runtime.types import Array, Box
+from edgecaps_runtime.types import Array, Box, PastReading
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +53,13 @@ class Reader:
         self._since = self._confirmed_at = 0.0
         self._history = MeterHistory(rules)
         self._warned_at = -WARNING_SECONDS
+
+    def recall(self, past: Sequence[PastReading]) -> None:
+        """New values are held to these, as if there had been no restart."""
+        for text, first, last in past:
+            with suppress(ImplausibleError):  # The zone's rules have changed since.
+                if number := self._rules.number(text):
+                    self._history.recall(number, first, last)
 
     def update(self, image: Array, tracks: Sequence[Digit], time: float) -> None:
         text, scores = self._glance(image, [track for track in tracks if self.zone.holds(track.box)], time)

@@ -26,7 +26,11 @@ class Queued:
     Results without pictures wait for a long time. If even those must be dropped, the run fails at its end.
     """
 
-    def __init__(self, sink: Sink, name: str, stop: threading.Event, *, needs_picture: bool) -> None:
+    def __init__(
+        self, sink: Sink, name: str, stop: threading.Event, *, needs_picture: bool, fails_alone: bool = False
+    ) -> None:
+        """A sink that fails ends a file's run at once, unless it `fails_alone`. With a camera, every sink does."""
+        self._fails_alone = fails_alone
         self.skipped = 0
         self._sink, self._name, self._stop, self._needs_picture = sink, name, stop, needs_picture
         self._waiting: deque[Result] = deque()  # the first is being written
@@ -39,7 +43,7 @@ class Queued:
     def write(self, result: Result) -> None:
         self._has_camera |= result.frame.live
         if self._failure:
-            if self._has_camera:  # its other outputs must go on, whereas a file can be run again
+            if self._has_camera or self._fails_alone:
                 return
             self._raise_failure()
         if not self._needs_picture:
@@ -99,7 +103,7 @@ class Queued:
                 self._sink.close()
         except Exception as error:  # raised again on the loop's thread
             self._failure = error
-            if self._has_camera:
+            if self._has_camera or self._fails_alone:
                 log.error("%s has stopped: %s", self._name, error)
         with self._changed:
             self._has_ended = True

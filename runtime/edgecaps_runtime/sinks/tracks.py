@@ -20,7 +20,7 @@ class TrackTable:
 
     def write(self, result: Result) -> None:
         self._began |= {found.track: result.frame.clock for kind, found in result.changes if kind == "began"}
-        self._file.write(result.frame, _csv(self._row(track, result.frame) for track in result.finished))
+        self._file.write(result.frame, as_csv(self._row(track, result.frame) for track in result.finished))
 
     def close(self) -> None:
         self._file.close()
@@ -29,23 +29,23 @@ class TrackTable:
         crossings = [f"{line} {way}" + f" x{times}" * (times > 1) for (line, way), times in track.crossings.items()]
         return [
             track.track,
-            _text(frame.source_name),
-            _text(track.label or UNKNOWN),
+            as_text(frame.source_name),
+            as_text(track.label or UNKNOWN),
             *(f"{number:.3f}" for number in (track.score, track.began, track.ended, track.ended - track.began)),
             timestamp(self._began.pop(track.track, frame.clock)),
-            _text(" | ".join(track.zones)),
+            as_text(" | ".join(track.zones)),
             " | ".join(f"{seconds:.3f}" for seconds in track.zones.values()),
-            _text(" | ".join(crossings)),
+            as_text(" | ".join(crossings)),
         ]
 
 
-def _text(text: str) -> str:
+def as_text(text: str) -> str:
     """A spreadsheet takes what starts with one of these for a formula, also after a ; where that is its separator."""
     parts = " ".join(text.replace("\t", " ").splitlines()).split(";")
     return ";".join("'" * part.lstrip(' "').startswith(tuple("=+-@")) + part for part in parts)
 
 
-def _csv(rows: Iterable[Sequence[object]]) -> bytes:
+def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
     text = io.StringIO()
     csv.writer(text).writerows(rows)
     return text.getvalue().encode(errors="backslashreplace")

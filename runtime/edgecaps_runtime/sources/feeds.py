@@ -10,6 +10,7 @@ from dataclasses import replace
 
 from edgecaps_runtime.errors import PartialResult, UserError
 from edgecaps_runtime.sources import Source
+from edgecaps_runtime.sources.start import Start
 from edgecaps_runtime.sources.timeline import FileTimeline, LiveTimeline
 from edgecaps_runtime.types import Frame
 
@@ -31,6 +32,7 @@ class Feed:
         self.taken = self.next_index = 0  # Of the frames that the loop has taken.
         self.ended = False
         self.is_paced = False  # a file's frames come at the speed at which they were filmed
+        self.start: Start | None = None  # Without one, a frame counts as filmed when it is read.
         self.problem: Exception | None = None
         self.last_frame_at: float | None = None
         self.thread = threading.Thread(target=self._work, name=f"source-{number}", daemon=True)
@@ -112,7 +114,8 @@ class Feed:
         spent = now - self._busy_since
         decode = min(time.thread_time() - worked, spent) if source.live else spent  # the rest is waiting for the camera
         place, wait = (self.count + self.lost - 1, self._number, source.name), spent - decode
-        return Frame(image, elapsed, *place, source.fps, now, time.time(), decode, source.live, wait, pixel_aspect)
+        clock = time.time() if self.start is None else self.start.clock + elapsed
+        return Frame(image, elapsed, *place, source.fps, now, clock, decode, source.live, wait, pixel_aspect)
 
     def _offer(self, frame: Frame) -> None:
         if self.is_paced and not frame.live:

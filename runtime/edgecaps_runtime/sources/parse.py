@@ -40,6 +40,12 @@ def parse_source(typed: str) -> Source:
     )
 
 
+def file_of(typed: str) -> Path | None:
+    """The video, image or folder that a source names, if it names one."""
+    text = with_variables(typed)
+    return Path(text).resolve() if os.path.exists(text) and not _CAMERA.fullmatch(text) else None
+
+
 def _size(found: re.Match[str]) -> Size | None:
     return Size(int(found["width"]), int(found["height"])) if found["width"] else None
 

@@ -1,5 +1,7 @@
 import itertools
-from contextlib import suppress
+import json
+import sqlite3
+from contextlib import closing, suppress
 from pathlib import Path
 
 import cv2
@@ -71,6 +73,21 @@ def test_leading_blanks_are_left_out_and_others_spoil_the_reading(trained, displ
 def test_a_glyph_that_is_briefly_covered_makes_no_shorter_number(trained, display):
     frames = [display(text) for text in ("12345", "1234 ", "12345") for _ in range(20)]
     assert changes(read(trained, frames, "glyphs")) == [None, 12345]
+
+
+def test_a_meter_is_held_to_the_history_after_a_restart(cli, trained, display):
+    rules = "box = [0, 0, 600, 200]\nreading = true\nonly_rises = true"
+    Path("c.toml").write_text(f"detector = 'fixed'\nbox = {json.dumps(BOXES)}\n[[zones]]\nname = 'gas'\n{rules}")
+    values = []
+    for text, start in ("12399", "08:00"), ("12309", "08:05"), ("12400", "08:10"):
+        filmed([display(text)] * 20, "-crf 10")
+        history = "--history", "h.db", "--start", f"2026-03-14T{start}", "--threshold", 0
+        summary = cli.json("run", trained, "--source", "filmed.mp4", "--config", "c.toml", *history)
+        values.append(summary["sources"][0]["values"]["gas"])
+    assert values == [12399, None, 12400]
+    with closing(sqlite3.connect("h.db")) as database:
+        with_pictures = database.execute("SELECT text FROM readings JOIN pictures ON reading = readings.id")
+        assert with_pictures.fetchall() == [("12399",), ("12400",)]
 
 
 def test_implausible_readings_are_passed_over_with_a_warning(trained, display, caplog, monkeypatch):

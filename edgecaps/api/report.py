@@ -1,0 +1,122 @@
+"""The report command's job."""
+
+import math
+import sqlite3
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from datetime import datetime, tzinfo
+from pathlib import Path
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from edgecaps.api.protected import check_outputs
+from edgecaps.config.report import ReportOptions
+from edgecaps.config.times import local_text, placed, seconds_of
+from edgecaps.history.counts import Counted, counts_between, movements_between
+from edgecaps.history.coverage import Place, Span, shares_covered, spans_of
+from edgecaps.history.intervals import edges_around
+from edgecaps.reports.counts import WRITERS
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.history.database import reading
+from edgecaps_runtime.system.files import check_writable, set_aside
+from edgecaps_runtime.types import UNKNOWN
+
+MAX_ROWS = 5_000_000
+
+
+def report(history: str | Path, **options: Any) -> list[dict[str, Any]]:
+    """What `edgecaps report --json` prints. `options` are the command's flags, with `from_` for `--from`."""
+    return make_report(ReportOptions.parse(history=history, **{k.removesuffix("_"): v for k, v in options.items()}))
+
+
+def make_report(options: ReportOptions) -> list[dict[str, Any]]:
+    zone, seconds = _zone(options.timezone), seconds_of(options.interval)
+    if out := options.out:
+        if out.suffix.lower() not in WRITERS:
+            raise UserError(f"Cannot write a report to {out}. End its name with one of: {', '.join(WRITERS)}")
+        check_outputs([out], [options.history])
+        check_writable(out)
+    with reading(options.history) as database:
+        if not (spans := spans_of(database)):
+            raise UserError(f"{options.history} holds no counts. Give `run` a --config with a line or a zone.")
+        edges = _edges(spans, seconds, zone, options)
+        rows = _rows(database, spans, edges, zone, movements=options.movements)
+    if out:
+        if not options.overwrite:
+            set_aside(out)
+        WRITERS[out.suffix.lower()](out, rows)
+    return rows
+
+
+def _zone(name: str | None) -> tzinfo | None:
+    try:
+        return ZoneInfo(name) if name else None
+    except (KeyError, ValueError, OSError):
+        raise UserError(f"There is no time zone {name!r}. Give one such as Europe/Berlin or UTC.") from None
+
+
+def _edges(spans: Mapping[Place, list[Span]], seconds: int, zone: tzinfo | None, options: ReportOptions) -> list[int]:
+    """--from and --to cut the first and the last interval short."""
+    began, ended = _clock(options.began, zone, "--from"), _clock(options.ended, zone, "--to")
+    first, last = min(own[0][0] for own in spans.values()), max(span[1] for own in spans.values() for span in own)
+    if (began or first) >= (ended or last):
+        held = f"{local_text(first, zone)} to {local_text(last, zone)}"
+        raise UserError(f"--from and --to leave no time to report on. The history runs from {held}.")
+    _check_size(((ended or last) - (began or first)) / seconds * len(spans))
+    edges = edges_around(began or first, ended or last - 1e-3, seconds, zone)
+    return [began or edges[0], *edges[1:-1], ended or edges[-1]]
+
+
+def _clock(moment: datetime | None, zone: tzinfo | None, flag: str) -> int | None:
+    try:
+        return math.floor(placed(moment, zone).timestamp()) if moment else None
+    except ValueError as error:
+        raise UserError(f"{flag} cannot be {moment}: {error}.") from None
+
+
+def _check_size(rows: float) -> None:
+    if rows > MAX_ROWS:
+        raise UserError(f"That is past the limit of {MAX_ROWS:,} rows. Give a longer --interval, or --from and --to.")
+
+
+def _rows(
+    database: sqlite3.Connection,
+    spans: Mapping[Place, list[Span]],
+    edges: list[int],
+    zone: tzinfo | None,
+    *,
+    movements: bool,
+) -> list[dict[str, Any]]:
+    """Every interval has the same rows, so that one with no traffic has zeros."""
+    counted = (movements_between if movements else counts_between)(database, edges)
+    series = _series(counted, [] if movements else list(spans))
+    _check_size(len(series) * (len(edges) - 1))
+    shares = {place[:2]: shares_covered(own, edges) for place, own in spans.items()}
+    unwatched, times = shares_covered([], edges), [local_text(edge, zone) for edge in edges]
+    coverage = {}
+    for camera, name, other, _ in series:
+        own = shares.get((camera, name), unwatched)
+        coverage[camera, name, other] = (
+            (own.clip(max=shares.get((camera, other), unwatched)) if movements else own).round(3).tolist()
+        )
+    keys = ("camera", "from", "to", "label") if movements else ("camera", "name", "direction", "label")
+    return [
+        {
+            "start": times[at],
+            "end": times[at + 1],
+            **dict(zip(keys, one, strict=True)),
+            "count": counted.get((at, *one), 0),
+            "coverage": coverage[one[:3]][at],
+        }
+        for at in range(len(edges) - 1)
+        for one in series
+    ]
+
+
+def _series(counted: Counted, watched: Sequence[Place]) -> list[tuple[str, str, str, str]]:
+    """Each place, with every label that its camera has counted."""
+    labels, places = defaultdict(set), set(watched)
+    for _, camera, name, direction, label in counted:
+        labels[camera].add(label)
+        places.add((camera, name, direction))
+    return [(*place, label) for place in sorted(places) for label in sorted(labels[place[0]] or {UNKNOWN})]

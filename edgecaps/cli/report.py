@@ -1,0 +1,24 @@
+from edgecaps.cli.output import print_json, print_table
+from edgecaps.config.report import ReportOptions
+from edgecaps_runtime.errors import UserError
+
+TABLE_LINES = 5000
+
+
+def report(options: ReportOptions) -> None:
+    """Give a history's counts by interval, line, direction and class."""
+    from edgecaps.api.report import make_report
+    from edgecaps.reports.counts import by_label
+
+    rows = make_report(options)
+    if options.as_json:
+        print_json(rows)
+    elif options.out:
+        print(f"Wrote {len(rows):,} rows to {options.out}")
+    else:
+        headings, lines = by_label(rows)
+        if len(lines) > TABLE_LINES:
+            raise UserError(
+                f"{len(lines):,} lines are too many to print. Give --out FILE.csv, a longer --interval or --from."
+            )
+        print_table(headings, ([*line[:-1], f"{line[-1]:.1%}"] for line in lines), text_columns=4)

@@ -1,0 +1,52 @@
+"""Moments and intervals, as people type them."""
+
+import re
+from datetime import date, datetime, tzinfo
+from typing import Annotated, Any
+
+from pydantic import PlainValidator
+
+from edgecaps_runtime.errors import UserError
+
+DAY = 86_400
+_UNITS = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": DAY, "w": 7 * DAY}
+
+
+def _written(value: Any) -> datetime:
+    """A config's own dates and times come as objects."""
+    from dateutil.parser import isoparse
+
+    try:
+        moment: datetime = isoparse(value.isoformat() if isinstance(value, date) else str(value).strip())
+    except ValueError:
+        raise ValueError("it takes a time such as 2026-03-14T08:00, or 2026-03-14T08:00:00+01:00") from None
+    if not 1971 <= moment.year <= 2200:
+        raise ValueError("its year must be from 1971 to 2200")
+    return moment
+
+
+def placed(moment: datetime, zone: tzinfo | None) -> datetime:
+    """One without an offset is in the `zone`, or else in this machine's."""
+    if moment.tzinfo:
+        return moment
+    first, second = (moment.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1))
+    if first != second:
+        raise ValueError("the clocks change then, so that it is no single moment. Add its offset, as in +01:00")
+    return moment.replace(tzinfo=zone) if zone else moment.astimezone()
+
+
+def seconds_of(interval: str) -> int:
+    found = re.fullmatch(r"(\d{1,7}) *([a-z]+)", interval.strip().lower())
+    if not found or found[2] not in _UNITS or not (seconds := int(found[1]) * _UNITS[found[2]]):
+        raise UserError(f"--interval cannot be {interval!r}. Give a whole number and a unit: 15s, 15m, 1h, 1d or 1w.")
+    if seconds > DAY and (seconds % DAY or seconds > 3660 * DAY):
+        raise UserError(f"--interval cannot be {interval!r}. One of more than a day must be 2 to 3,660 whole days.")
+    return seconds
+
+
+def local_text(clock: float, zone: tzinfo | None = None) -> str:
+    return datetime.fromtimestamp(clock, zone).astimezone(zone).isoformat(timespec="seconds")
+
+
+WrittenMoment = Annotated[datetime, PlainValidator(_written)]  # It may lack an offset.
+Moment = Annotated[datetime, PlainValidator(lambda value: placed(_written(value), None))]

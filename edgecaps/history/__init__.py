@@ -1,0 +1,1 @@
+"""Reading a history into the rows of a report."""

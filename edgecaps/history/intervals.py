@@ -1,0 +1,41 @@
+"""Dividing time into intervals that follow the local clock."""
+
+from collections.abc import Iterator
+from datetime import date, datetime, time, timedelta, tzinfo
+
+from edgecaps.config.times import DAY
+
+HOUR, WEEK = 3600, 7 * DAY
+
+
+def edges_around(first: float, last: float, seconds: int, zone: tzinfo | None) -> list[int]:
+    """The moments at which intervals begin, from the one that holds `first` until one at or after `last`."""
+    edges: list[int] = []
+    for edge in _edges_from(datetime.fromtimestamp(first, zone).date(), seconds, zone):
+        if edge <= first:
+            edges = [edge]
+        elif edge > edges[-1]:
+            edges.append(edge)
+            if edge >= last:
+                break
+    return edges
+
+
+def _edges_from(day: date, seconds: int, zone: tzinfo | None) -> Iterator[int]:
+    """Every day begins an interval, and a week begins on Monday.
+
+    When the clocks change, short intervals keep their length, so the day has more or fewer of them. Intervals of over
+    an hour keep their times on the clock, so one of them is longer or shorter.
+    """
+    day -= timedelta(day.weekday() if seconds % WEEK == 0 else 0)
+    while True:
+        following = day + timedelta(max(seconds // DAY, 1))
+        if seconds <= HOUR:
+            yield from range(_moment(day, 0, zone), _moment(following, 0, zone), seconds)
+        else:
+            yield from (_moment(day, offset, zone) for offset in range(0, DAY, seconds))
+        day = following
+
+
+def _moment(day: date, seconds_on_the_clock: int, zone: tzinfo | None) -> int:
+    return int((datetime.combine(day, time(), zone) + timedelta(seconds=seconds_on_the_clock)).timestamp())

@@ -1,0 +1,119 @@
+"""The files of `edgecaps report --out`."""
+
+import codecs
+import io
+import itertools
+import json
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.sinks.tracks import as_csv, as_text
+from edgecaps_runtime.system.files import write_bytes
+
+Rows = Sequence[dict[str, Any]]
+
+SHEET_ROWS = 2**20 - 1  # Excel opens no more.
+PAGE_ROWS, PAGE_PLOTS = 5000, 24
+_NO_ROWS = ["start", "end", "camera", "from", "to", "label", "count", "coverage"]  # Only movements can have none.
+
+
+def by_label(rows: Rows) -> tuple[list[str], list[list[Any]]]:
+    """The headings and the lines of a table for people, in which each label is a column."""
+    labels, keys = sorted({row["label"] for row in rows}), _columns(rows)[2:5]
+    lines = []
+    for (start, *place), own in itertools.groupby(rows, lambda row: [row[key] for key in ("start", *keys)]):
+        counts = {row["label"]: row for row in own}
+        amounts = [counts[label]["count"] if label in counts else 0 for label in labels]
+        lines.append([start, *place, *amounts, sum(amounts), next(iter(counts.values()))["coverage"]])
+    return ["start", *keys, *labels, "total", "coverage"], lines
+
+
+def _columns(rows: Rows) -> list[str]:
+    return list(rows[0]) if rows else _NO_ROWS
+
+
+def _write_csv(path: Path, rows: Rows) -> None:
+    lines = ([as_text(value) if isinstance(value, str) else value for value in row.values()] for row in rows)
+    write_bytes(path, codecs.BOM_UTF8 + as_csv(itertools.chain([_columns(rows)], lines)))
+
+
+def _write_xlsx(path: Path, rows: Rows) -> None:
+    """The first sheet has the CSV's rows. The second has times that a spreadsheet can calculate with."""
+    import xlsxwriter
+
+    if len(rows) > SHEET_ROWS:
+        raise UserError(f"{len(rows):,} rows do not fit in a sheet. Give a longer --interval, or write a .csv.")
+    headings, lines = by_label(rows)
+    sheets = {
+        "counts": (_columns(rows), (list(row.values()) for row in rows)),
+        "by label": (headings, ([_on_the_clock(start), *rest] for start, *rest in lines)),
+    }
+    file, options = io.BytesIO(), {"default_date_format": "yyyy-mm-dd hh:mm:ss", "constant_memory": True}
+    with xlsxwriter.Workbook(file, options) as book:
+        for title, (names, content) in sheets.items():
+            sheet = book.add_worksheet(title)
+            sheet.add_write_handler(str, type(sheet).write_string)  # No name is taken for a formula or a link.
+            sheet.set_column(0, 1, 25)
+            sheet.freeze_panes(1, 0)
+            sheet.write_row(0, 0, names, book.add_format({"bold": True}))
+            for number, line in enumerate(content, 1):
+                sheet.write_row(number, 0, line)
+    write_bytes(path, file.getvalue())
+
+
+def _on_the_clock(time: str) -> datetime:
+    return datetime.fromisoformat(time).replace(tzinfo=None)
+
+
+def _write_page(path: Path, rows: Rows) -> None:
+    from edgecaps.reports.page import write_page
+
+    places, plots = defaultdict(list), dict[str, str]()
+    for row in rows:
+        places[", ".join(list(row.values())[2:5])].append(row)
+    for title, own in itertools.islice(places.items(), PAGE_PLOTS):
+        _draw(plots, title, own)
+    totals = {title: Counter[str]() for title in places}
+    for title, own in places.items():
+        for row in own:
+            totals[title][row["label"]] += row["count"]
+    headings, lines = by_label(rows)
+    period = f"{rows[0]['start']} to {rows[-1]['end']}" if rows else ""
+    write_page(
+        path, "counts.html", period=period, totals=totals, plots=plots, headings=headings, lines=lines, most=PAGE_ROWS
+    )
+
+
+def _draw(plots: dict[str, str], title: str, rows: Rows) -> None:
+    """Labels are stacked, and an interval is shaded by how much of it was not covered."""
+    import numpy as np
+    from matplotlib.ticker import MaxNLocator
+
+    from edgecaps.reports.page import plot
+
+    labels = list(dict.fromkeys(row["label"] for row in rows))
+    firsts, counts = rows[:: len(labels)], np.reshape([row["count"] for row in rows], (-1, len(labels)))
+    tops, coverage = counts.cumsum(axis=1).T, np.array([row["coverage"] for row in firsts])
+    with plot(plots, title, "", "count", 3.0) as axes:
+        for label, top, count in zip(labels, tops, counts.T, strict=True):
+            axes.stairs(top, baseline=top - count, fill=True, label=" " + label)  # A leading _ would hide it.
+        if (coverage < 1).any():
+            height = 1.05 * max(tops.max(), 1)
+            axes.stairs(
+                np.full(len(firsts), height), baseline=height * coverage, fill=True, color="#0002", label="not covered"
+            )
+        ticks = range(0, len(firsts), -(-len(firsts) // 5))
+        axes.set_xticks(ticks, [firsts[at]["start"][:19].replace("T", "\n") for at in ticks], fontsize="small")
+        axes.yaxis.set_major_locator(MaxNLocator(integer=True))
+
+
+WRITERS: dict[str, Callable[[Path, Rows], None]] = {
+    ".csv": _write_csv,
+    ".xlsx": _write_xlsx,
+    ".html": _write_page,
+    ".json": lambda path, rows: write_bytes(path, json.dumps(rows).encode()),
+}

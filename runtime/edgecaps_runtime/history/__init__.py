@@ -1,0 +1,1 @@
+"""Counts that last: a run's crossings, zone visits and readings in an SQLite file."""

@@ -1,0 +1,80 @@
+"""Opening a history, and making a new one."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.system.files import check_format
+
+FORMAT = 1
+APPLICATION_ID = int.from_bytes(b"edge", "big")  # This tells a history from other SQLite files.
+QUARTER_HOUR = 900
+BUSY_SECONDS = 60  # It waits so long for another program's write.
+
+
+def open_for_writing(path: Path) -> sqlite3.Connection:
+    """Readers do not hold it up, and what it has committed outlasts a power cut. Close it with `close_writer`."""
+    with _errors_named(path), ExitStack() as on_failure:
+        database = sqlite3.connect(path.absolute(), BUSY_SECONDS, isolation_level="IMMEDIATE", check_same_thread=False)
+        on_failure.callback(database.close)
+        if _is_empty(database):
+            _create(database)
+        _check(database, path)
+        database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
+        on_failure.pop_all()
+    return database
+
+
+def close_writer(database: sqlite3.Connection) -> None:
+    """Leaves one plain file, which opens in a folder that its reader cannot write, unless someone else has it open."""
+    with closing(database), suppress(sqlite3.Error):
+        database.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
+
+
+@contextmanager
+def reading(path: Path) -> Iterator[sqlite3.Connection]:
+    """All queries see the history as it was at one moment, even while a run adds to it."""
+    if not path.is_file():
+        raise UserError(f"There is no history at {path}. Make one with: edgecaps run --history {path}")
+    with (
+        _errors_named(path),
+        closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", BUSY_SECONDS, uri=True)) as database,
+    ):
+        database.execute("BEGIN")
+        if _is_empty(database):
+            raise UserError(f"{path} is empty. Count into it with: edgecaps run --history {path}")
+        _check(database, path)
+        yield database
+
+
+def _is_empty(database: sqlite3.Connection) -> bool:
+    return database.execute("SELECT 1 FROM sqlite_master").fetchone() is None
+
+
+def _create(database: sqlite3.Connection) -> None:
+    schema = Path(__file__).with_name("schema.sql").read_text("utf-8")
+    marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
+    try:
+        database.executescript(f"BEGIN IMMEDIATE; {schema} {marks} COMMIT;")
+    except sqlite3.OperationalError:
+        database.rollback()
+        if _is_empty(database):  # Otherwise another run has just made it.
+            raise
+
+
+def _check(database: sqlite3.Connection, path: Path) -> None:
+    if database.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
+        raise UserError(f"{path} is another program's database, not a history. Choose another file.")
+    check_format(database.execute("PRAGMA user_version").fetchone()[0], FORMAT, path)
+
+
+@contextmanager
+def _errors_named(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except sqlite3.Error as error:
+        raise UserError(
+            f"{path} cannot be used as a history ({error}). Check the file, its rights and the disk."
+        ) from error

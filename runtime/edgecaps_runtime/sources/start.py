@@ -1,0 +1,52 @@
+"""When a file began to be filmed."""
+
+import time
+from contextlib import suppress
+from datetime import datetime, timezone
+from pathlib import Path
+from typing import NamedTuple
+
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.imaging.images import is_image
+from edgecaps_runtime.sources import Source
+
+EARLIEST_YEAR = 1990  # A camera whose clock was never set writes 1904 or 1970.
+
+
+class Start(NamedTuple):
+    clock: float  # as time.time() gives it
+    by: str  # what says so
+
+
+def start_of(source: Source, file: Path | None, given: datetime | None) -> Start | None:
+    """A camera has none."""
+    if source.live:
+        if given:
+            raise UserError(f"--start says when a file began, and {source.name} is a camera. Leave it out.")
+        return None
+    if given:
+        return Start(given.timestamp(), "--start")
+    if file and file.is_dir():
+        changes = [image.stat().st_mtime for image in file.iterdir() if is_image(image) and image.exists()]
+        return Start(min(changes, default=time.time()), "its oldest image. If that is wrong, give --start")
+    if file and file.is_file():
+        created, seconds = (None, 0.0) if is_image(file) else _stated(file)
+        if created and created.year >= EARLIEST_YEAR:
+            return Start(created.timestamp(), "its creation time. If that is wrong, give --start")
+        by = "its last change less its length, since it states no creation time. If that is wrong, give --start"
+        return Start(round(file.stat().st_mtime - seconds), by)
+    return Start(round(time.time()), "the clock. If that is wrong, give --start")
+
+
+def _stated(video: Path) -> tuple[datetime | None, float]:
+    """Its creation time and its length in seconds. One that does not open is reported when it is read."""
+    import av  # A local camera does without PyAV's memory.
+    from dateutil.parser import isoparse
+
+    from edgecaps_runtime.sources.containers import open_video
+
+    created, seconds = None, 0.0
+    with suppress(UserError, KeyError, ValueError), open_video(str(video)) as container:
+        seconds = (container.duration or 0) / av.time_base
+        created = isoparse((container.streams.video[0].metadata | container.metadata)["creation_time"])
+    return created and created.replace(tzinfo=created.tzinfo or timezone.utc), seconds

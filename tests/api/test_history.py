@@ -1,0 +1,220 @@
+"""`run --history` and `report`, on three walkers who cross and cross again."""
+
+import csv
+import os
+import re
+import shlex
+import sqlite3
+import subprocess
+import time
+from collections import Counter
+from contextlib import closing
+from datetime import datetime
+from pathlib import Path
+
+import cv2
+import numpy as np
+import openpyxl
+import pytest
+
+import edgecaps
+from edgecaps_runtime.history import camera_rows
+from tests.api.test_train_detector import film_walkers
+from tests.helpers import EDGECAPS, ROOT, free_port, program, read_events, running, wait_for
+from tests.system.serving import mjpeg_camera
+
+START = "2026-03-14T08:00:00+01:00"
+CONFIG = """
+threshold = 0
+[[lines]]
+name = "=west"
+from = [50, 0]
+to = [50, 120]
+[[lines]]
+name = "east"
+from = [110, 0]
+to = [110, 120]
+[[zones]]
+name = "middle"
+box = [60, 0, 100, 120]
+"""
+
+
+@pytest.fixture
+def count(cli, trained):
+    film_walkers(Path("yard.mp4"))
+    Path("yard.toml").write_text(CONFIG)
+
+    def run(*flags, source="yard.mp4", start=START, call=cli.json):
+        timing = ["--start", start] * bool(start)
+        return call("run", trained, "--source", source, "--config", "yard.toml", "--history", "h.db", *timing, *flags)
+
+    return run
+
+
+def query(sql):
+    with closing(sqlite3.connect("h.db")) as database:
+        return database.execute(sql).fetchall()
+
+
+def reported(**options):
+    totals = Counter()
+    for row in edgecaps.report("h.db", **options):
+        totals[row["name"], row["direction"], row["label"]] += row["count"]
+    return +totals
+
+
+def totals_of(summary):
+    kinds = ((name, kind, labels) for name, own in summary["counts"].items() for kind, labels in own.items())
+    return {
+        (name, kind, label): n
+        for name, kind, own in kinds
+        if kind in ("in", "out", "entries")
+        for label, n in own.items()
+    }
+
+
+def test_a_report_has_the_runs_totals_and_the_events_intervals(cli, count):
+    summary = count("--events", "events.jsonl")
+    assert reported(interval="5s") == reported(interval="1d") == totals_of(summary)
+    events, binned = read_events("events.jsonl"), Counter()
+    assert events[15]["timestamp"] == "2026-03-14T07:00:01.000Z"
+    rows = cli.json("report", "h.db", "--interval", "5s", "--timezone", "Europe/Berlin")
+    for row in rows:
+        binned[row["start"], row["name"], row["direction"]] += row["count"] * (row["name"] != "middle")
+    assert +binned == Counter(
+        (f"2026-03-14T08:00:{event['time'] // 5 * 5:02.0f}+01:00", crossing["line"], crossing["direction"])
+        for event in events
+        for crossing in event["crossings"]
+    )
+    assert list({row["start"]: row["coverage"] for row in rows}.values()) == [1, 1, 1, 0.2]
+    seconds = sum(summary["counts"]["middle"]["seconds"].values())
+    assert query("SELECT sum(seconds) FROM crossings")[0][0] == pytest.approx(seconds, abs=0.05)
+    pictures = [cv2.imdecode(np.frombuffer(jpeg, np.uint8), 1) for (jpeg,) in query("SELECT jpeg FROM pictures")]
+    assert len(pictures) == sum(reported().values()) > 20
+    assert all(picture.max() > 180 for picture in pictures)
+
+
+def test_the_same_hours_never_count_twice_and_later_ones_go_on(cli, count):
+    count("--max-frames", 100)
+    assert "already held some of these hours" in count(source="./yard.mp4", call=cli).err
+    once = reported()
+    whole = totals_of(count("--overwrite"))
+    assert reported() == whole
+    assert once.total() == sum(whole.values())
+    assert totals_of(count(start="2026-03-14T08:01:00+01:00")) == reported() == {key: 2 * n for key, n in whole.items()}
+    coverage = {row["start"]: row["coverage"] for row in edgecaps.report("h.db", interval="20s")}
+    assert list(coverage.values()) == [0.8, 0, 0, 0.8]
+    assert reported(from_="2026-03-14T07:00:30Z", to="2026-03-14T07:02:00Z") == whole
+
+
+def test_a_line_that_is_added_later_is_counted_for_those_hours_too(count):
+    Path("yard.toml").write_text(CONFIG.partition('[[lines]]\nname = "east"')[0])
+    count()
+    Path("yard.toml").write_text(CONFIG)
+    assert totals_of(count()) == reported()
+
+
+def test_movements_go_from_a_tracks_first_line_to_its_last(count):
+    count()
+    moved = Counter()
+    for row in edgecaps.report("h.db", movements=True):
+        moved[row["from"], row["to"]] += row["count"]
+    assert set(+moved) == {("=west", "east"), ("east", "=west")}
+    assert min((+moved).values()) >= 4
+
+
+def test_without_start_it_says_which_time_it_took(cli, count):
+    stamp = "-metadata", "creation_time=2026-06-01T10:00:00Z"
+    subprocess.run(
+        [program("ffmpeg"), "-v", "error", "-i", "yard.mp4", "-c", "copy", *stamp, "stamped.mp4"], check=True
+    )
+    assert "by its creation time" in count("--max-frames", 2, source="stamped.mp4", start=None, call=cli).err
+    os.utime("yard.mp4", (2e9, 2e9))
+    assert "by its last change" in count("--max-frames", 2, start=None, call=cli).err
+    created = datetime.fromisoformat("2026-06-01T10:00:00+00:00").timestamp()
+    assert query("SELECT began FROM coverage") == [(created,), (2e9 - 16,)]
+
+
+def test_pictures_give_way_to_their_budget_and_counts_do_not(count):
+    summary = count("--max-pictures-mb", 0.008)
+    ((size, newest),) = query("SELECT total(length(jpeg)), max(crossing) FROM pictures")
+    assert 0 < size < 0.008 * 2**20
+    assert newest == sum(totals_of(summary).values()) == reported().total()
+    count("--max-pictures-mb", 0, start="2026-03-15")
+    assert query("SELECT max(crossing) FROM pictures") == [(newest,)]
+
+
+def test_the_guide_goes_from_a_video_to_a_spreadsheet_in_which_names_stay_text(cli, count, run):
+    guide = (ROOT / "docs/guide.md").read_text().partition("## A survey")[2].partition("\n## ")[0]
+    _, *lines = re.findall(r"(?m)^edgecaps (.*)", guide)  # tests/api/test_teach.py runs the first.
+    for line in lines:
+        cli(*shlex.split(line))
+    headings, *rows = openpyxl.load_workbook("counts.xlsx").worksheets[0].rows
+    assert [cell.value for cell in headings] == [
+        "start",
+        "end",
+        "camera",
+        "name",
+        "direction",
+        "label",
+        "count",
+        "coverage",
+    ]
+    assert (rows[0][3].value, rows[0][3].data_type) == ("=west", "s")
+    assert sum(row[6].value for row in rows) > 20
+    for name in "r.csv", "r.csv", "r.html":
+        cli("report", "counts.db", "--out", name)
+    assert len(list(Path().glob("r*.csv"))) == 2
+    assert next(csv.DictReader(Path("r.csv").read_text("utf-8-sig").splitlines()))["name"] == "'=west"
+    assert Path("r.html").read_text().count("image/svg") == 5
+    assert re.search(r"yard\.mp4 +east +in .* 1\.8%", cli("report", "counts.db").out)
+
+
+def test_mistakes_are_named_and_spoil_nothing(cli, count):
+    assert "no history" in cli.error("report", "h.db")
+    with closing(sqlite3.connect("h.db")) as database:
+        database.execute("CREATE TABLE mine (x)")
+    before = Path("h.db").read_bytes()
+    assert "another program's" in count(call=cli.error)
+    assert Path("h.db").read_bytes() == before
+    Path("h.db").unlink()
+    assert "takes a time such as" in count(start="14.3.2026", call=cli.error)
+    with mjpeg_camera(np.zeros((120, 160, 3), np.uint8)) as address:
+        assert "is a camera" in count(source=address, call=cli.error)
+    count("--max-frames", 5)
+    for flags, cause in (
+        ("--interval 15", "a unit"),
+        ("--timezone Mars", "no time zone"),
+        ("--from 2026-10-25T02:30 --timezone Europe/Berlin", "clocks change"),
+        ("--from 2027-01-01", "leave no time"),
+        ("--from 1980-01-01 --interval 1s", "past the limit"),
+        ("--out r.pdf", ".xlsx"),
+    ):
+        assert cause in cli.error("report", "h.db", *flags.split())
+    query("PRAGMA user_version = 2")
+    assert "Upgrade edgecaps" in cli.error("report", "h.db")
+
+
+def test_a_full_disk_stops_the_history_alone(cli, count, monkeypatch):
+    def add_within_a_limit(rows, result, add=camera_rows.CameraRows.add):
+        rows._database.execute("PRAGMA max_page_count = 1")  # SQLite then reports a full disk when the file must grow.
+        add(rows, result)
+
+    monkeypatch.setattr(camera_rows.CameraRows, "add", add_within_a_limit)
+    assert "disk is full" in count("--events", "events.jsonl", call=cli.error)
+    assert len(read_events("events.jsonl")) == 240
+    assert 0 < reported().total() == query("SELECT count(*) FROM crossings")[0][0]
+
+
+def test_it_is_read_while_it_is_written_and_a_kill_loses_no_crossing_older_than_a_second(count, trained):
+    command = "run", trained, "--source", "yard.mp4", "--config", "yard.toml", "--history", "h.db", "--start", START
+    with running(
+        *EDGECAPS, *command, "--events", "events.jsonl", "--serve", free_port()
+    ):  # The page slows it to true speed.
+        wait_for(lambda: Path("events.jsonl").exists() and Path("events.jsonl").read_text().count("\n") > 45)
+        assert reported()
+        crossed = sum(line.count('"line"') for line in Path("events.jsonl").read_text().splitlines())
+        time.sleep(1)
+    assert query("SELECT count(*) FROM crossings WHERE direction != 'entries'")[0][0] >= crossed > 0
+    assert sum(totals_of(count()).values()) == reported().total()
