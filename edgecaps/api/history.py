@@ -3,6 +3,7 @@
 import logging
 import sqlite3
 import time
+from collections.abc import Collection
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -10,20 +11,20 @@ from edgecaps.config.live import CameraTable, RunOptions
 from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.history.camera_rows import Watched
-from edgecaps_runtime.history.database import close_writer, open_for_writing
+from edgecaps_runtime.history.database import close_writer, errors_named, open_for_writing
 from edgecaps_runtime.history.earlier import earlier_of
+from edgecaps_runtime.history.names import adopt, name_of
 from edgecaps_runtime.history.selection import Selection
 from edgecaps_runtime.history.writer import HistoryWriter
 from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sinks import Sink
 from edgecaps_runtime.sinks.queued import Queued
 from edgecaps_runtime.sinks.rotation import is_stream
-from edgecaps_runtime.sources.parse import file_of
+from edgecaps_runtime.sources.parse import file_of, key_of
 from edgecaps_runtime.system.files import check_writable
 
 log = logging.getLogger(__name__)
 
-PICTURES_MB = 500
 FOREVER = 2.0**50  # A camera goes on from all that it has counted, even if its machine's clock was set back.
 
 
@@ -33,9 +34,11 @@ def open_history(path: Path, options: RunOptions, runner: Runner) -> Sink:
         raise UserError(f"--history writes a file, and {path} is none. Give it a name such as counts.db.")
     check_writable(path)
     cameras, regions = options.each_camera(), [setup.regions for setup in runner.pipeline.setups]
-    with ExitStack() as on_failure:
+    with errors_named(path), ExitStack() as on_failure:
         on_failure.callback(close_writer, database := open_for_writing(path))
-        watched = [_watched(database, *pair) for pair in zip(cameras, regions, strict=True)]
+        watched: list[Watched] = []
+        for camera, own in zip(cameras, regions, strict=True):
+            watched.append(_watched(database, camera, own, {one.camera for one in watched}))
         if len({one.camera for one in watched}) < len(watched):
             raise UserError("A history tells cameras apart by name, and two have the same. Give each its own `name`.")
         if not any(one.regions for one in watched):
@@ -44,23 +47,26 @@ def open_history(path: Path, options: RunOptions, runner: Runner) -> Sink:
             before, now = (feed.start.clock,) * 2 if feed.start else (FOREVER, time.time())
             meters = [name for name, directions in one.regions.items() if not directions]
             runner.pipeline.go_on_from(number, earlier_of(database, one.camera, meters, before, now))
-        megabytes = PICTURES_MB if options.max_pictures_mb is None else options.max_pictures_mb
-        writer = HistoryWriter(database, path, watched, megabytes * 2**20, replaces=options.overwrite)
+        megabytes = options.max_pictures_mb
+        writer = HistoryWriter(database, path, watched, megabytes and megabytes * 2**20)
         on_failure.pop_all()
-    has_pictures = [bool(options.max_pictures_mb if one.detector == "face" else megabytes) for one in cameras]
+    has_pictures = [camera.detector != "face" if megabytes is None else megabytes > 0 for camera in cameras]
     queue = Queued(writer, str(path), runner.stop, needs_picture=False, fails_alone=True)
     return Selection(queue, regions, has_pictures)
 
 
-def _watched(database: sqlite3.Connection, camera: CameraTable, regions: Regions) -> Watched:
-    """A file with no name keeps the one that it had in the history, however its path is written this time."""
-    file = _storable(str(path)) if (path := file_of(camera.source)) else None
-    known = database.execute("SELECT camera FROM runs WHERE file = ? ORDER BY id DESC", (file,)).fetchone()
+def _watched(database: sqlite3.Connection, camera: CameraTable, regions: Regions, taken: Collection[str]) -> Watched:
+    path, video = (_storable(str(file)), key_of(file)) if (file := file_of(camera.source)) else (None, None)
+    name = camera.name or _storable(camera.shown_name)
+    if video and camera.name:
+        adopt(database, video, name)
+    elif path and video:
+        name = name_of(database, path, video, name, taken)
     counted = {
         name: [kind for kind in kinds if kind in ("in", "out", "entries")] for name, kinds in regions.counted().items()
     }
     meters: dict[str, list[str]] = {zone.name: [] for zone in regions.zones if zone.reading}
-    return Watched(camera.name or (known[0] if known else _storable(camera.shown_name)), file, counted | meters)
+    return Watched(name, bool(camera.name), path, video, counted | meters)
 
 
 def _storable(text: str) -> str:

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 from zoneinfo import ZoneInfo
 
+import numpy as np
+
 from edgecaps.api.protected import check_outputs
 from edgecaps.config.report import ReportOptions
 from edgecaps.config.times import local_text, placed, seconds_of
@@ -21,7 +23,7 @@ from edgecaps_runtime.history.database import reading
 from edgecaps_runtime.system.files import check_writable, set_aside
 from edgecaps_runtime.types import UNKNOWN
 
-MAX_ROWS = 5_000_000
+MAX_ROWS, SHEET_ROWS = 5_000_000, 2**20 - 1
 
 
 def report(history: str | Path, **options: Any) -> list[dict[str, Any]]:
@@ -42,6 +44,8 @@ def make_report(options: ReportOptions) -> list[dict[str, Any]]:
         edges = _edges(spans, seconds, zone, options)
         rows = _rows(database, spans, edges, zone, movements=options.movements)
     if out:
+        if out.suffix.lower() == ".xlsx" and len(rows) > SHEET_ROWS:
+            raise UserError(f"{len(rows):,} rows do not fit in a sheet. Give a longer --interval, or write a .csv.")
         if not options.overwrite:
             set_aside(out)
         WRITERS[out.suffix.lower()](out, rows)
@@ -96,9 +100,8 @@ def _rows(
     coverage = {}
     for camera, name, other, _ in series:
         own = shares.get((camera, name), unwatched)
-        coverage[camera, name, other] = (
-            (own.clip(max=shares.get((camera, other), unwatched)) if movements else own).round(3).tolist()
-        )
+        own = own.clip(max=shares.get((camera, other), unwatched)) if movements else own
+        coverage[camera, name, other] = (np.floor(1000 * own + 1e-3) / 1000).tolist()  # A short outage stays under 1.
     keys = ("camera", "from", "to", "label") if movements else ("camera", "name", "direction", "label")
     return [
         {

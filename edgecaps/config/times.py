@@ -36,7 +36,7 @@ def placed(moment: datetime, zone: tzinfo | None) -> datetime:
 
 
 def seconds_of(interval: str) -> int:
-    found = re.fullmatch(r"(\d{1,7}) *([a-z]+)", interval.strip().lower())
+    found = re.fullmatch(r"(\d{1,7}) *([a-z]+)", interval.strip())  # Capitals are refused, since 1M may mean a month.
     if not found or found[2] not in _UNITS or not (seconds := int(found[1]) * _UNITS[found[2]]):
         raise UserError(f"--interval cannot be {interval!r}. Give a whole number and a unit: 15s, 15m, 1h, 1d or 1w.")
     if seconds > DAY and (seconds % DAY or seconds > 3660 * DAY):

@@ -10,13 +10,11 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.sinks.tracks import as_csv, as_text
 from edgecaps_runtime.system.files import write_bytes
 
 Rows = Sequence[dict[str, Any]]
 
-SHEET_ROWS = 2**20 - 1  # Excel opens no more.
 PAGE_ROWS, PAGE_PLOTS = 5000, 24
 _NO_ROWS = ["start", "end", "camera", "from", "to", "label", "count", "coverage"]  # Only movements can have none.
 
@@ -45,8 +43,6 @@ def _write_xlsx(path: Path, rows: Rows) -> None:
     """The first sheet has the CSV's rows. The second has times that a spreadsheet can calculate with."""
     import xlsxwriter
 
-    if len(rows) > SHEET_ROWS:
-        raise UserError(f"{len(rows):,} rows do not fit in a sheet. Give a longer --interval, or write a .csv.")
     headings, lines = by_label(rows)
     sheets = {
         "counts": (_columns(rows), (list(row.values()) for row in rows)),

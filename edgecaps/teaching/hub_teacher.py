@@ -13,8 +13,9 @@ from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
 
 from edgecaps.config.teaching import DEFAULT_TEACHER
-from edgecaps.teaching.teacher import UNUSED, Answer, content_key
+from edgecaps.teaching.teacher import UNUSED, Answer
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.system.files import content_key
 from edgecaps_runtime.types import Array
 
 log = logging.getLogger(__name__)

@@ -7,7 +7,6 @@ from typing import NamedTuple, Protocol
 
 from edgecaps.training.distributed import DistributedContext
 from edgecaps_runtime.errors import UserError, some
-from edgecaps_runtime.system.files import sha256
 from edgecaps_runtime.types import Array
 
 UNUSED = "N/A"  # COCO's name for a class number that it has dropped
@@ -56,11 +55,3 @@ def columns_of(wanted: Sequence[str], teacher: Teacher) -> list[int]:
                 "them with `edgecaps review`."
             )
     return [columns[name.casefold()] for name in wanted]
-
-
-def content_key(path: Path) -> str:
-    """Tells a large file from others wherever it is copied to, without reading all of it."""
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        pieces = [(file.seek(size * part // 16), file.read(2**16))[1] for part in range(16)]
-    return sha256(b"".join([str(size).encode(), *pieces]))[:16]

@@ -15,15 +15,14 @@ from edgecaps.data.footage.clips import videos_in
 from edgecaps.data.footage.frames import read_frames
 from edgecaps.data.scenes.unlabelled import CAMERA_SECONDS
 from edgecaps.progress import progress_bar
-from edgecaps.teaching.teacher import content_key
 from edgecaps_runtime.errors import PartialResult, UserError
 from edgecaps_runtime.imaging.images import is_image, size_of
 from edgecaps_runtime.sinks.video_writer import VideoWriter
 from edgecaps_runtime.sources import Source
 from edgecaps_runtime.sources.feeds import Feeds
-from edgecaps_runtime.sources.parse import parse_source
+from edgecaps_runtime.sources.parse import key_of, parse_source
 from edgecaps_runtime.system.addresses import with_variables
-from edgecaps_runtime.system.files import new_timed_file, sha256
+from edgecaps_runtime.system.files import new_timed_file
 from edgecaps_runtime.system.signals import setting_on_signals
 from edgecaps_runtime.types import Frame
 
@@ -37,8 +36,7 @@ class Video:
 
     @classmethod
     def at(cls, path: Path) -> "Video":
-        files = sorted(filter(is_image, path.iterdir())) if path.is_dir() else [path]
-        return cls(path.absolute(), sha256("".join(map(content_key, files)).encode())[:16])
+        return cls(path.absolute(), key_of(path))
 
     def frames(self, last: int | None) -> Iterator[Frame]:
         """Lost frames only mean fewer examples, as damaged images do in a set of them."""

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
-from edgecaps.teaching.teacher import Answer, content_key
+from edgecaps.teaching.teacher import Answer
 from edgecaps_runtime.detectors import View
 from edgecaps_runtime.detectors.yolo.detector import YoloDetector
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference.model_file import read_model
 from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession
+from edgecaps_runtime.system.files import content_key
 from edgecaps_runtime.types import Array
 
 TILE = 640  # A larger frame is shown in tiles too, because a YOLO's small input would hide its far objects.

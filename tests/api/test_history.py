@@ -4,6 +4,7 @@ import csv
 import os
 import re
 import shlex
+import shutil
 import sqlite3
 import subprocess
 import time
@@ -21,7 +22,6 @@ import edgecaps
 from edgecaps_runtime.history import camera_rows
 from tests.api.test_train_detector import film_walkers
 from tests.helpers import EDGECAPS, ROOT, free_port, program, read_events, running, wait_for
-from tests.system.serving import mjpeg_camera
 
 START = "2026-03-14T08:00:00+01:00"
 CONFIG = """
@@ -96,16 +96,30 @@ def test_a_report_has_the_runs_totals_and_the_events_intervals(cli, count):
 
 
 def test_the_same_hours_never_count_twice_and_later_ones_go_on(cli, count):
-    count("--max-frames", 100)
-    assert "already held some of these hours" in count(source="./yard.mp4", call=cli).err
-    once = reported()
-    whole = totals_of(count("--overwrite"))
+    count("--max-frames", 100)  # A walker is on a line in this frame.
+    whole = totals_of(count(source=shutil.copy("yard.mp4", "renamed.mp4")))
     assert reported() == whole
-    assert once.total() == sum(whole.values())
+    assert "were replaced" in count("--max-frames", 100, call=cli).err
+    assert reported().total() == sum(whole.values())
+    count()
     assert totals_of(count(start="2026-03-14T08:01:00+01:00")) == reported() == {key: 2 * n for key, n in whole.items()}
     coverage = {row["start"]: row["coverage"] for row in edgecaps.report("h.db", interval="20s")}
     assert list(coverage.values()) == [0.8, 0, 0, 0.8]
     assert reported(from_="2026-03-14T07:00:30Z", to="2026-03-14T07:02:00Z") == whole
+
+
+def test_cameras_are_told_apart_by_name_or_else_by_their_video(cli, count):
+    once = sum(totals_of(count()).values())
+    Path("other.mp4").write_bytes(Path("yard.mp4").read_bytes() + b"\0\0\0\x08free")  # This is an empty MP4 box.
+    count(source="other.mp4")
+    assert reported().total() == 2 * once
+    said = []
+    for video in "yard.mp4", "other.mp4", "yard.mp4":
+        Path("yard.toml").write_text(f"{CONFIG}[[cameras]]\nname = 'gate'\nsource = '{video}'")
+        said.append("already held some of these hours" in count(source="gate", call=cli).err)
+    assert query("SELECT DISTINCT camera FROM crossings") == [("gate",)]
+    assert said == [False, True, False]
+    assert reported().total() == once
 
 
 def test_a_line_that_is_added_later_is_counted_for_those_hours_too(count):
@@ -113,6 +127,7 @@ def test_a_line_that_is_added_later_is_counted_for_those_hours_too(count):
     count()
     Path("yard.toml").write_text(CONFIG)
     assert totals_of(count()) == reported()
+    assert sum(row["count"] for row in edgecaps.report("h.db", movements=True)) >= 8
 
 
 def test_movements_go_from_a_tracks_first_line_to_its_last(count):
@@ -168,7 +183,7 @@ def test_the_guide_goes_from_a_video_to_a_spreadsheet_in_which_names_stay_text(c
     assert len(list(Path().glob("r*.csv"))) == 2
     assert next(csv.DictReader(Path("r.csv").read_text("utf-8-sig").splitlines()))["name"] == "'=west"
     assert Path("r.html").read_text().count("image/svg") == 5
-    assert re.search(r"yard\.mp4 +east +in .* 1\.8%", cli("report", "counts.db").out)
+    assert re.search(r"yard\.mp4 +east +in .* 1\.7%", cli("report", "counts.db").out)
 
 
 def test_mistakes_are_named_and_spoil_nothing(cli, count):
@@ -180,8 +195,7 @@ def test_mistakes_are_named_and_spoil_nothing(cli, count):
     assert Path("h.db").read_bytes() == before
     Path("h.db").unlink()
     assert "takes a time such as" in count(start="14.3.2026", call=cli.error)
-    with mjpeg_camera(np.zeros((120, 160, 3), np.uint8)) as address:
-        assert "is a camera" in count(source=address, call=cli.error)
+    assert "is a camera" in count(source="csi://0", call=cli.error)
     count("--max-frames", 5)
     for flags, cause in (
         ("--interval 15", "a unit"),

@@ -118,11 +118,14 @@ class Counting:
 
     def _crossed(self, history: _History, directions: Sequence[Direction | None]) -> list[Crossing]:
         crossings = []
-        for side, direction in zip(history.sides, directions, strict=True):
-            if direction:
-                history.count((side.line.name, direction))
-                history.crossings[side.line.name, direction] += 1
-                crossings.append(Crossing(side.line.name, direction, history.found.track, history.label))
+        crossed = [
+            (side.line, direction) for side, direction in zip(history.sides, directions, strict=True) if direction
+        ]
+        # Of two lines that are crossed in one frame, the one that is further behind was crossed first.
+        for line, direction in sorted(crossed, key=lambda one: -one[0].distance(history.point)):
+            history.count((line.name, direction))
+            history.crossings[line.name, direction] += 1
+            crossings.append(Crossing(line.name, direction, history.found.track, history.label))
         return crossings
 
     def _finalize(self, history: _History, tally: Tally) -> None:

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from edgecaps_runtime.types import UNKNOWN, Frame, Result
 
@@ -11,35 +11,33 @@ GAP_SECONDS, GAP_FRAMES = 3.0, 3  # A camera that gave no result for longer than
 TOLERANCE = 1e-3  # seconds
 
 _OTHERS = """
-SELECT regions FROM coverage JOIN runs ON runs.id = run
-WHERE camera = :camera AND run != :run AND began <= :time AND ended > :time + :after
+SELECT regions, video = :video FROM coverage JOIN runs ON runs.id = run
+WHERE camera = :camera AND run != :run AND began <= :time AND ended > :time ORDER BY run
 """
 _REPLACED = """
-DELETE FROM {table} WHERE time >= :began AND time < :ended AND camera = :camera AND run != :run
-AND name IN (SELECT key FROM json_each(:regions))
-"""
-# A run that is stopped counts whatever is on a line in its last frame. A run that goes on past that frame counts it
-# later, so it replaces the rows of that one frame.
-_IN_LAST_FRAME = """
-AND NOT EXISTS (SELECT 1 FROM coverage WHERE run = {table}.run AND began <= time AND ended > time + :frame)
+DELETE FROM {table} WHERE time >= :began AND time < :ended AND name IN (SELECT key FROM json_each(:regions))
+AND run IN (SELECT id FROM runs WHERE camera = :camera AND video = :video AND id != :run)
 """
 
 
 @dataclass(frozen=True)
 class Watched:
     camera: str
-    file: str | None  # the absolute path of a video
+    is_named: bool  # by its user
+    path: str | None  # of a file
+    video: str | None  # a key to a file's content
     regions: Mapping[str, Sequence[str]]  # the directions of each line and zone; a zone that reads has none
 
 
 class CameraRows:
-    def __init__(self, database: sqlite3.Connection, watched: Watched, *, replaces: bool) -> None:
-        """Where a file's hours are in the history already, it `replaces` their rows or else adds none."""
-        self.repeated = 0  # the rows that were left out for that reason
-        self._database, self._watched, self._replaces = database, watched, replaces
-        self._own: dict[str, object] = {"camera": watched.camera, "regions": json.dumps(watched.regions)}
-        insert = "INSERT INTO runs (camera, file, regions) VALUES (:camera, :file, :regions)"
-        self._own["run"] = database.execute(insert, self._own | {"file": watched.file}).lastrowid
+    """A video that is run again replaces its own rows as it goes. Hours that another source has covered are kept."""
+
+    def __init__(self, database: sqlite3.Connection, watched: Watched) -> None:
+        self.replaced = self.left_out = 0  # rows
+        self._database, self._watched = database, watched
+        self._own = asdict(watched) | {"regions": json.dumps(watched.regions)}
+        insert = "INSERT INTO runs VALUES (NULL, :camera, :is_named, :path, :video, :regions)"
+        self._own["run"] = database.execute(insert, self._own).lastrowid
         self._span: int | None = None  # its current row of coverage
         self._latest = self._covered_to = 0.0
         self._unsettled: dict[int, list[int | None]] = {}  # for each track, the rows whose label may yet change
@@ -47,7 +45,7 @@ class CameraRows:
         self._readings: dict[str, str | None] = {}
 
     def add(self, result: Result) -> None:
-        self._cover(result.frame, is_end=result.frame.is_last or result.closing)
+        self._cover(result)
         for name, direction, track, label in (*result.crossings, *result.entries):
             if self._is_new(name, result):
                 values = {"name": name, "direction": direction, "track": track, "label": label or UNKNOWN}
@@ -68,7 +66,8 @@ class CameraRows:
                 self._keep_picture("reading", row, result.pictures.get(name))
             self._readings[name] = text
 
-    def _cover(self, frame: Frame, *, is_end: bool) -> None:
+    def _cover(self, result: Result) -> None:
+        frame = result.frame
         ended, began = frame.clock + 1 / frame.fps, self._covered_to
         if self._span and 0 <= frame.clock - self._latest <= max(GAP_SECONDS, GAP_FRAMES / frame.fps):
             self._database.execute("UPDATE coverage SET ended = ? WHERE id = ?", (ended, self._span))
@@ -76,24 +75,33 @@ class CameraRows:
             insert, began = "INSERT INTO coverage (run, began, ended) VALUES (?, ?, ?)", frame.clock
             self._span = self._database.execute(insert, (self._own["run"], began, ended)).lastrowid
         self._latest, self._covered_to = frame.clock, ended
-        if not frame.live:
-            self._delete_replaced(began, ended if self._replaces or not is_end else frame.clock, 1 / frame.fps)
+        ended = frame.clock if self._stops_short(result) else ended
+        for table in ("crossings", "readings") if self._watched.video else ():
+            limits = {"began": began - TOLERANCE, "ended": ended - TOLERANCE}
+            self.replaced += self._database.execute(_REPLACED.format(table=table), self._own | limits).rowcount
 
-    def _delete_replaced(self, began: float, ended: float, frame_seconds: float) -> None:
-        limits = {"began": began - TOLERANCE, "ended": ended - TOLERANCE, "frame": frame_seconds + TOLERANCE}
-        delete = _REPLACED if self._replaces else _REPLACED + _IN_LAST_FRAME
-        for table in "crossings", "readings":
-            self._database.execute(delete.format(table=table), self._own | limits)
+    def _stops_short(self, result: Result) -> bool:
+        """Whether this run ends where an earlier run of its video went on.
+
+        A run that ends counts the objects that are still on a line. The earlier run has counted those a moment later,
+        so the last frame is left to it.
+        """
+        frame = result.frame
+        is_end = frame.is_last or result.closing
+        return is_end and any(is_same for _, is_same in self._others_at(frame.clock + 1 / frame.fps))
 
     def _is_new(self, name: str, result: Result) -> bool:
         """A camera's results are always new, even after its machine's clock has been set back."""
-        if (frame := result.frame).live or self._replaces:
+        if result.frame.live:
             return True
-        limits = {"time": frame.clock + TOLERANCE, "after": 0 if frame.is_last or result.closing else 1 / frame.fps}
-        others = self._database.execute(_OTHERS, self._own | limits)
-        is_repeated = any(name in json.loads(regions) for (regions,) in others.fetchall())
-        self.repeated += is_repeated
-        return not is_repeated
+        others = [is_same for regions, is_same in self._others_at(result.frame.clock) if name in json.loads(regions)]
+        is_its_own = all(others[:1])  # The first source to cover a moment keeps it.
+        self.left_out += not is_its_own
+        return is_its_own and not self._stops_short(result)
+
+    def _others_at(self, clock: float) -> list[tuple[str, bool | None]]:
+        """The camera's other runs that cover a moment: their regions, and whether they are of the same video."""
+        return self._database.execute(_OTHERS, self._own | {"time": clock + TOLERANCE}).fetchall()
 
     def _insert(self, table: str, frame: Frame, values: Mapping[str, object]) -> int | None:
         row = {"time": frame.clock, "camera": self._watched.camera, "run": self._own["run"], **values}

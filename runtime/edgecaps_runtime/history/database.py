@@ -16,7 +16,7 @@ BUSY_SECONDS = 60  # It waits so long for another program's write.
 
 def open_for_writing(path: Path) -> sqlite3.Connection:
     """Readers do not hold it up, and what it has committed outlasts a power cut. Close it with `close_writer`."""
-    with _errors_named(path), ExitStack() as on_failure:
+    with errors_named(path), ExitStack() as on_failure:
         database = sqlite3.connect(path.absolute(), BUSY_SECONDS, isolation_level="IMMEDIATE", check_same_thread=False)
         on_failure.callback(database.close)
         if _is_empty(database):
@@ -39,7 +39,7 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
     if not path.is_file():
         raise UserError(f"There is no history at {path}. Make one with: edgecaps run --history {path}")
     with (
-        _errors_named(path),
+        errors_named(path),
         closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", BUSY_SECONDS, uri=True)) as database,
     ):
         database.execute("BEGIN")
@@ -71,7 +71,7 @@ def _check(database: sqlite3.Connection, path: Path) -> None:
 
 
 @contextmanager
-def _errors_named(path: Path) -> Iterator[None]:
+def errors_named(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:

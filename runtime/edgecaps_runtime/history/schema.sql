@@ -2,7 +2,9 @@
 CREATE TABLE runs (
     id INTEGER PRIMARY KEY,
     camera TEXT NOT NULL,
-    file TEXT,
+    is_named INTEGER NOT NULL,
+    path TEXT,
+    video TEXT,
     regions TEXT NOT NULL
 );
 

@@ -12,6 +12,7 @@ from edgecaps_runtime.types import Result
 
 log = logging.getLogger(__name__)
 
+USUAL_PICTURE_BYTES = 500 * 2**20
 PICTURE_OVERHEAD = 1.25  # A picture takes about so many times its bytes in the file.
 
 
@@ -19,18 +20,15 @@ class HistoryWriter:
     """Each result is one transaction, so a kill leaves the counts and the coverage in step."""
 
     def __init__(
-        self,
-        database: sqlite3.Connection,
-        path: Path,
-        watched: Sequence[Watched],
-        picture_bytes: float,
-        *,
-        replaces: bool,
+        self, database: sqlite3.Connection, path: Path, watched: Sequence[Watched], picture_bytes: float | None
     ) -> None:
-        self._database, self._path, self._budget = database, path, picture_bytes / PICTURE_OVERHEAD
+        self._database, self._path = database, path
         with database:
-            self._cameras = [CameraRows(database, one, replaces=replaces) for one in watched]
+            self._cameras = [CameraRows(database, one) for one in watched]
         self._stored = self._picture_bytes()
+        # Without a budget of its own, a run does not cut down what one with a larger budget has stored.
+        usual = max(USUAL_PICTURE_BYTES / PICTURE_OVERHEAD, self._stored)
+        self._budget = usual if picture_bytes is None else picture_bytes / PICTURE_OVERHEAD
 
     def write(self, result: Result) -> None:
         try:
@@ -41,16 +39,18 @@ class HistoryWriter:
                     self._make_room()
         except sqlite3.Error as error:
             raise UserError(
-                f"{self._path} stopped early: {error}. What it holds is whole; free some space or write somewhere else."
+                f"{self._path} stopped early: {error}. What it holds is whole. Check the disk, and who has it open."
             ) from error
 
     def close(self) -> None:
         close_writer(self._database)
-        if repeated := sum(camera.repeated for camera in self._cameras):
+        if replaced := sum(camera.replaced for camera in self._cameras):
+            log.info("%d rows of an earlier run of the same video were replaced in %s.", replaced, self._path)
+        if left_out := sum(camera.left_out for camera in self._cameras):
             log.warning(
-                "%s already held some of these hours, and keeps what it had: %d new rows were left out. "
-                "--overwrite replaces those hours, and a `name` tells one camera from another.",
-                *(self._path, repeated),
+                "%s already held some of these hours from another source of this camera, so %d rows were left out. "
+                "Check --start, and give each camera its own `name`.",
+                *(self._path, left_out),
             )
 
     def _picture_bytes(self) -> int:

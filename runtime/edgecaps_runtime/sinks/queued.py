@@ -29,7 +29,7 @@ class Queued:
     def __init__(
         self, sink: Sink, name: str, stop: threading.Event, *, needs_picture: bool, fails_alone: bool = False
     ) -> None:
-        """A sink that fails ends a file's run at once, unless it `fails_alone`. With a camera, every sink does."""
+        """A sink that fails ends a file's run at once, unless it `fails_alone`. No sink ends a camera's run."""
         self._fails_alone = fails_alone
         self.skipped = 0
         self._sink, self._name, self._stop, self._needs_picture = sink, name, stop, needs_picture

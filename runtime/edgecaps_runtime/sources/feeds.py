@@ -32,7 +32,7 @@ class Feed:
         self.taken = self.next_index = 0  # Of the frames that the loop has taken.
         self.ended = False
         self.is_paced = False  # a file's frames come at the speed at which they were filmed
-        self.start: Start | None = None  # Without one, a frame counts as filmed when it is read.
+        self.start: Start | None = None  # A camera has none.
         self.problem: Exception | None = None
         self.last_frame_at: float | None = None
         self.thread = threading.Thread(target=self._work, name=f"source-{number}", daemon=True)
@@ -114,6 +114,7 @@ class Feed:
         spent = now - self._busy_since
         decode = min(time.thread_time() - worked, spent) if source.live else spent  # the rest is waiting for the camera
         place, wait = (self.count + self.lost - 1, self._number, source.name), spent - decode
+        self.start = None if source.live else self.start or Start(time.time(), "the clock")
         clock = time.time() if self.start is None else self.start.clock + elapsed
         return Frame(image, elapsed, *place, source.fps, now, clock, decode, source.live, wait, pixel_aspect)
 

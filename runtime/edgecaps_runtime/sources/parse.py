@@ -13,6 +13,7 @@ from edgecaps_runtime.sources.gstreamer.route import GStreamerRoute
 from edgecaps_runtime.sources.stills import Stills
 from edgecaps_runtime.sources.usb import UsbRoute
 from edgecaps_runtime.system.addresses import redact, with_escaped_login, with_variables
+from edgecaps_runtime.system.files import content_key, sha256
 from edgecaps_runtime.system.machine import is_jetson
 from edgecaps_runtime.types import Size
 
@@ -44,6 +45,12 @@ def file_of(typed: str) -> Path | None:
     """The video, image or folder that a source names, if it names one."""
     text = with_variables(typed)
     return Path(text).resolve() if os.path.exists(text) and not _CAMERA.fullmatch(text) else None
+
+
+def key_of(video: Path) -> str:
+    """Tells a video, or a folder of frames, from others by its content."""
+    files = sorted(filter(is_image, video.iterdir())) if video.is_dir() else [video]
+    return sha256("".join(content_key(file) for file in files if file.is_file()).encode())[:16]
 
 
 def _size(found: re.Match[str]) -> Size | None:

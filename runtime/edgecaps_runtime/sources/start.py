@@ -20,7 +20,7 @@ class Start(NamedTuple):
 
 def start_of(source: Source, file: Path | None, given: datetime | None) -> Start | None:
     """A camera has none."""
-    if source.live:
+    if source.live and not (given and source.name.startswith("http")):  # Only opening an address shows if it is a file.
         if given:
             raise UserError(f"--start says when a file began, and {source.name} is a camera. Leave it out.")
         return None

@@ -96,6 +96,14 @@ def sha256(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def content_key(path: Path) -> str:
+    """Tells a large file from others wherever it is copied to, without reading all of it."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        pieces = [(file.seek(size * part // 16), file.read(2**16))[1] for part in range(16)]
+    return sha256(b"".join([str(size).encode(), *pieces]))[:16]
+
+
 def safe_name(text: str) -> str:
     """A user's text as one visible file name. Letters of any script stay; separators are %-escaped."""
     name = re.sub(r'^[. ]|[. ]$|[\x00-\x1f/\\:*?"<>|]', lambda found: f"%{ord(found[0]):02X}", text) or "%"
