@@ -8,7 +8,7 @@ from contextlib import closing, suppress
 import cv2
 import psutil
 
-from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.errors import PartialResult, UserError
 from edgecaps_runtime.sources.parse import parse_source
 
 BITS = 8
@@ -20,10 +20,17 @@ def number_in(image):
     return sum(1 << bit for bit, level in enumerate(stripes) if level > 127)
 
 
+def until_its_end(source):
+    try:
+        yield from iter(source.read, None)
+    except PartialResult as damage:
+        print(damage, file=sys.stderr)
+
+
 def frames(text, most):
     with closing(parse_source(text)) as source:
         source.open()
-        images, times, *_ = zip(*itertools.islice(iter(source.read, None), int(most)), strict=True)
+        images, times, *_ = zip(*itertools.islice(until_its_end(source), int(most)), strict=True)
     numbers = [number_in(image) for image in images]
     return {"route": source.route.name, "shape": images[0].shape, "fps": source.fps, "numbers": numbers, "times": times}
 

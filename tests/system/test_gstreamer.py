@@ -149,13 +149,13 @@ def test_pipelines_that_print_hang_and_die_harm_no_other_camera(python, trained,
         wait_for(lambda: count(source) > before + 5, 60)
 
     with open("events", "w") as out, open("log", "w") as log, running(*command, stdout=out, stderr=log) as process:
-        wait_for_more("/yard")
+        wait_for_more(" #0")
         wait_for_more("identity")
         assert not any(PASSWORD in " ".join(child.cmdline()) for child in decoders(process))
         for harm in signal.SIGKILL, signal.SIGSTOP:
             (victim,) = (child for child in decoders(process) if is_the_plain_one(child))
             victim.send_signal(harm)
-            wait_for_more("/yard")
+            wait_for_more(" #0")
             wait_for(lambda victim=victim: not victim.is_running())
             wait_for_more("identity")
         left = decoders(process)

@@ -13,7 +13,7 @@ from tests.helpers import ROOT
 from tests.system.serving import get, served
 from tests.system.test_mqtt import broker, retained
 
-SHORTER = {"train-detector": ["--steps", 200], "train": ["--epochs", 40], "profile": ["--seconds", 0, "--batch", 1]}
+SHORTER = {"train-detector": ["--steps", 300], "train": ["--epochs", 40], "profile": ["--seconds", 0, "--batch", 1]}
 
 
 def label_crops(port):

@@ -30,7 +30,10 @@ def start_of(source: Source, file: Path | None, given: datetime | None) -> Start
         changes = [image.stat().st_mtime for image in file.iterdir() if is_image(image) and image.exists()]
         return Start(min(changes, default=time.time()), "its oldest image. If that is wrong, give --start")
     if file and file.is_file():
-        created, seconds = (None, 0.0) if is_image(file) else _stated(file)
+        try:
+            created, seconds = (None, 0.0) if is_image(file) else _stated(file)
+        except UserError:  # A video that does not open is reported when it is read.
+            return None
         if created and created.year >= EARLIEST_YEAR:
             return Start(created.timestamp(), "its creation time. If that is wrong, give --start")
         by = "its last change less its length, since it states no creation time. If that is wrong, give --start"
@@ -39,14 +42,14 @@ def start_of(source: Source, file: Path | None, given: datetime | None) -> Start
 
 
 def _stated(video: Path) -> tuple[datetime | None, float]:
-    """Its creation time and its length in seconds. One that does not open is reported when it is read."""
+    """Its creation time and its length in seconds."""
     import av  # A local camera does without PyAV's memory.
     from dateutil.parser import isoparse
 
     from edgecaps_runtime.sources.containers import open_video
 
     created, seconds = None, 0.0
-    with suppress(UserError, KeyError, ValueError), open_video(str(video)) as container:
+    with suppress(KeyError, ValueError), open_video(str(video)) as container:
         seconds = (container.duration or 0) / av.time_base
         created = isoparse((container.streams.video[0].metadata | container.metadata)["creation_time"])
     return created and created.replace(tzinfo=created.tzinfo or timezone.utc), seconds
