@@ -1,15 +1,13 @@
-"""The detectors' tables of docs/accuracy.md and docs/performance.md. Training them all takes half an hour."""
+"""The detectors' table of docs/accuracy.md. Training them all takes half an hour."""
 
 from collections.abc import Iterator
-from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import edgecaps
-from benchmarks.tables import Ratio, cells, print_table
-from benchmarks.timing import side_by_side
+from benchmarks.tables import cells, print_table
 from edgecaps.cli.process import keep_freed_memory, prepare_opencv
 
 # The scene, the frame at which training ends and scoring begins, and whether its truth is hidden.
@@ -43,17 +41,6 @@ def accuracy(data: Path, work: Path, yolox: dict[str, Any]) -> Iterator[list[str
     yield scored("street, YOLOX-Nano", run, data / "footage/street.mp4", **yolox)
 
 
-def speed(data: Path, work: Path, yolox: dict[str, Any]) -> Ratio:
-    video = data / "footage/pets.mp4"
-    run = trained(work, video, last=400, self_teach=True)
-
-    def frames(**options: Any) -> int:
-        return sum(1 for _ in edgecaps.stream(run, source=video, **options))
-
-    times = side_by_side(partial(frames, **yolox), frames, rounds=3)
-    return Ratio("A frame of pets with its learnt detector", "YOLOX-Nano", *(time / frames() for time in times))
-
-
 def main(
     data: Annotated[Path, typer.Argument(help="Holds footage/, sky/ and yolox_nano.onnx.")],
     work: Path = Path("benchmarks/work"),
@@ -63,7 +50,6 @@ def main(
     yolox = {"detector": "yolo", "detector_model": data / "yolox_nano.onnx", "detector_class": "person"}
     headings = ["detector", "recall", "precision", "F1", "IDF1", "motion: F1", "IDF1"]
     print_table("Detectors", headings, accuracy(data, work, yolox))
-    print_table("Speed", ["edgecaps", "ms", "against", "ms", "ratio"], [speed(data, work, yolox).cells()])
 
 
 if __name__ == "__main__":

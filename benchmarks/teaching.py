@@ -83,7 +83,7 @@ def main(
         row("its teacher", asker(), data, 1),
         row("YOLOX-Nano", lambda video: followed(video, None, **yolox), data, EVERY),
     ]
-    print_table("Teaching", ["model", *(f"to {high} px" for _, high in SIZES), "ms at 640x480"], rows)
+    print_table("Teaching", ["model", *(f"over {low:g} px" for low, _ in SIZES), "ms at 640x480"], rows)
 
 
 if __name__ == "__main__":

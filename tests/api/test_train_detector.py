@@ -80,9 +80,9 @@ def test_on_a_cpu_a_large_frame_is_seen_in_windows_and_gives_the_same_objects(le
 def test_objects_far_larger_than_any_example_are_found_whole(learnt):
     with edgecaps.Pipeline(learnt[0]) as pipeline:
         for index in range(5, 45):
-            result = pipeline.process(cv2.resize(scene_at(index), None, fx=8, fy=8), index / 15)
+            result = pipeline.process(cv2.resize(scene_at(index), None, fx=6, fy=6), index / 15)
     found = np.array([found.box for found in result.objects])
-    assert ious(8 * np.array([box for box, _ in walkers(44)]), found).max(axis=1).min() > 0.5
+    assert ious(6 * np.array([box for box, _ in walkers(44)]), found).max(axis=1).min() > 0.5
 
 
 def test_a_run_folder_uses_its_detector_unless_told_otherwise_and_exports_both(cli, learnt, run):

@@ -5,12 +5,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgecaps.model.detector import detection_loss
+from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.detectors.learned.cues import TrainingCues
+from edgecaps_runtime.detectors.learned.detector import LearnedDetector
+from edgecaps_runtime.detectors.learned.model import INPUTS, MAPS, DetectorInfo
 from edgecaps_runtime.detectors.learned.peaks import decode
 from edgecaps_runtime.detectors.learned.pyramid import belong, pyramid_of
 from edgecaps_runtime.detectors.learned.windows import Windows, have_context
 from edgecaps_runtime.imaging.boxes import NO_BOXES
-from edgecaps_runtime.types import Size
+from edgecaps_runtime.inference.metadata import DETECTOR_KEY
+from edgecaps_runtime.pipeline import Pipeline
+from edgecaps_runtime.types import Frame, Size
 from tests.runtime.scenes import picture
 
 
@@ -83,3 +88,29 @@ def test_a_change_opens_no_window_if_it_is_known_or_too_wide_but_an_expected_obj
 def test_an_object_of_any_size_belongs_to_exactly_one_level(side, aspect, shape):
     levels, box = pyramid_of(np.zeros(shape, np.uint8)), np.array([[0, 0, side * aspect, side]])
     assert sum(belong(box / 2**level, level)[0] for level in range(len(levels))) == 1
+
+
+class OnePeak:
+    """A session that sees one object at a fixed place, as surely as it is told to."""
+
+    inputs, on_gpu, confidence = INPUTS, False, 0.95
+
+    def __init__(self):
+        self.metadata = {DETECTOR_KEY: DetectorInfo(0.5, pyramid=False).to_json()}
+
+    def run(self, feeds):
+        maps = np.zeros((1, 20, *(side // 4 for side in feeds["frame"].shape[1:3])), np.float32)
+        maps[0, :4] = -9
+        maps[0, 0, 14, 14] = np.log(self.confidence / (1 - self.confidence))
+        return {MAPS: maps}
+
+
+@pytest.mark.parametrize("has_stopped_there", [False, True])
+def test_unsure_boxes_keep_a_track_only_where_the_ground_has_changed(has_stopped_there):
+    session = OnePeak()
+    pipeline = Pipeline([CameraSetup(LearnedDetector(session, "detector"))])
+    for index in range(25):
+        session.confidence = 0.95 if index < 5 else 0.45
+        image = picture((52, 52, 62, 62)) if has_stopped_there and index else picture()
+        (result,) = pipeline.process([Frame(image, index / 10, index)])
+    assert len(result.objects) == has_stopped_there

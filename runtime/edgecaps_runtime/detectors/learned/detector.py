@@ -23,6 +23,7 @@ from edgecaps_runtime.types import WEAK_SCORE, Array, BoxTraits, Detections
 WEAK_SHARE = 0.6
 WHOLE_BONUS = 0.1  # Each doubling of its area adds this to a sure box's rank, so that a truck wins over its cab.
 STILL_SCORE = 0.7  # What does not move needs this score to begin a track, because in a new scene it is often a lamp.
+FADING_SCORE = 0.2  # An unsure box on unchanged ground gets this, so that a track that has jumped to a post soon ends.
 SMALL_FRAME, SMALL_LEVEL = 120_000, 20_000  # Even a CPU sees a frame, or one level, of so few pixels whole.
 MOSTLY = 0.7  # Windows that cover more than this share of a level save nothing.
 SAME_IOU = 0.4  # An expected object that overlaps a found one so much needs no window.
@@ -104,8 +105,8 @@ def _unusual_change(background: Background) -> Array:
 
 def _still_ones_weakened(found: Detections, change: Array) -> Detections:
     scores = found.scores.copy()
-    for row in np.flatnonzero(~found.is_weak & (scores < STILL_SCORE)):
+    for row in np.flatnonzero(scores < STILL_SCORE):
         x1, y1, x2, y2 = np.maximum(found.boxes[row], 0).astype(int).tolist()
-        if change[y1:y2, x1:x2].max(initial=0) < 2 * CHANGED:
-            scores[row] = 0.95 * WEAK_SCORE
+        if (most := change[y1:y2, x1:x2].max(initial=0)) < 2 * CHANGED:
+            scores[row] = min(scores[row], FADING_SCORE if most < CHANGED else 0.95 * WEAK_SCORE)
     return Detections(found.boxes, scores)
