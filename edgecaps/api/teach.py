@@ -38,10 +38,10 @@ from edgecaps_runtime.system.files import check_writable, sha256, write_bytes
 log = logging.getLogger(__name__)
 
 FEWEST_BOXES, FEW_TRACKS = 10, 10
-FEWEST_STEPS, MAX_STEPS, STEPS_A_BOX = 4000, 7000, 1
+FEWEST_STEPS, MAX_STEPS = 4000, 7000  # Between these limits, the detector gets one training step for each box.
 MORE_FOOTAGE = "Give footage in which more of them come near"
 
-VideoLabels = Sequence[Mapping[int, Labels]]  # Those of each video, by frame.
+VideoLabels = Sequence[Mapping[int, Labels]]  # The teacher's labels for each video, by frame number.
 
 
 def teach(data: str | Path, **options: Any) -> dict[str, Any]:
@@ -84,7 +84,7 @@ def teach_models(options: TeachOptions) -> dict[str, Any]:
 
 
 def _plan(options: TeachOptions, videos: Sequence[Video] | None) -> dict[str, Any]:
-    """All that decides the result. A camera's address is hashed without its login, and may hold a token."""
+    """The inputs that decide the result. A camera's address is stored as a hash, since it may hold a token."""
     source = (
         [video.key for video in videos] if videos else sha256(split_login(with_variables(options.data))[0].encode())
     )
@@ -141,7 +141,7 @@ def _train_detector(
     run: RunFolder, surveys: Sequence[Survey], labels: VideoLabels, options: TeachOptions, context: DistributedContext
 ) -> dict[str, Any]:
     boxes = sum(len(one.boxes) for own in labels for one in own.values())
-    steps = options.steps or min(max(STEPS_A_BOX * boxes, FEWEST_STEPS), MAX_STEPS)
+    steps = options.steps or min(max(boxes, FEWEST_STEPS), MAX_STEPS)
     scenes = scenes_of(surveys, labels, options.seed)
     trainer = DetectorTrainer(scenes, steps, options.seed, context)
     if run.detector_checkpoint.exists():

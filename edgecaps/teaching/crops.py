@@ -10,7 +10,7 @@ import numpy as np
 from edgecaps.data.footage.crops import STRETCHES, empty_box
 from edgecaps.progress import progress_bar
 from edgecaps.teaching.labels import Labels
-from edgecaps.teaching.tracks import MAX_SIDE, Track, follow
+from edgecaps.teaching.tracks import Track, follow, small_crop
 from edgecaps.teaching.videos import Video
 from edgecaps_runtime.detectors import Detector
 from edgecaps_runtime.imaging.boxes import intersections, sizes
@@ -21,7 +21,7 @@ from edgecaps_runtime.sinks.crops import CropFolder
 from edgecaps_runtime.types import Frame
 
 FRAMING = Framing(aspect=1.0, margin=2.0)  # The ground around an object shows how large it is.
-CROPS = 15_000  # About so many are saved at most, however long the videos are. The classes share them equally.
+CROPS = 15_000  # At most about so many crops are saved, however long the videos are. Each class gets an equal share.
 MAX_MEGABYTES = 2000
 CLEAR_SHARE = 0.6  # A class needs this share of a track's votes. Without it, the track is left unsorted.
 UNSORTED_CROPS = 4
@@ -66,6 +66,4 @@ class TaughtCrops:
         places = [box for n in range(3 * bool(taken)) for box in empty_box(taken, frame.image, 3 * frame.index + n)]
         apart = labels.others[~intersections(labels.others, np.array(taken).reshape(-1, 4)).any(axis=1)]
         for number, box in enumerate([*places, *apart[sizes(apart).min(axis=1) >= MIN_SIDE][:2].tolist()]):
-            crop = self._folder.cut(frame.image, box, frame.pixel_aspect)
-            crop.thumbnail((MAX_SIDE, MAX_SIDE))
-            self._folder.save(crop, REJECTED, group, f"{frame.index}-{number}")
+            self._folder.save(small_crop(self._folder, frame, box), REJECTED, group, f"{frame.index}-{number}")

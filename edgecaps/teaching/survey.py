@@ -61,7 +61,7 @@ class _Paths:
         self._starts: dict[int, Array] = {}
 
     def add(self, result: Result) -> None:
-        """What has not yet gone TRAVEL times its size may be a leaf."""
+        """A track only marks a path once it has moved TRAVEL times its size, since until then it may be a leaf."""
         boxes = np.array([found.box for found in result.objects], float).reshape(-1, 4)
         cells = (GRID * boxes / (size_of(result.frame.image) * 2)).astype(int).tolist()
         for found, middle, side, cell in zip(result.objects, centres(boxes), longer_sides(boxes), cells, strict=True):

@@ -20,9 +20,9 @@ class Answer(NamedTuple):
 
 
 class Teacher(Protocol):
-    identity: str  # This tells its answers from those of other weights.
+    identity: str  # A hash of the teacher's weights, which keeps its cached answers apart from other teachers'.
     classes: list[str]
-    sure: float  # From this score, it is seldom wrong that there is an object.
+    sure: float  # A box with at least this score is seldom a false positive.
 
     def __call__(self, image: Array) -> Answer:
         """`image` is BGR."""

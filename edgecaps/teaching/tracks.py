@@ -16,12 +16,12 @@ from edgecaps_runtime.detectors import Detector
 from edgecaps_runtime.imaging.boxes import ious, longer_sides
 from edgecaps_runtime.pipeline import Pipeline
 from edgecaps_runtime.sinks.crops import CropFolder
-from edgecaps_runtime.types import Array, Frame, Result
+from edgecaps_runtime.types import Array, Box, Frame, Result
 
 AROUND = 15.0  # Objects are followed for so many seconds before and after a frame that the teacher was shown.
 MATCH_IOU = 0.5
 MAX_CROPS = 32  # of one track
-MAX_SIDE = 128  # Training shrinks any crop to less than this.
+MAX_SIDE = 128  # A crop is saved with at most so many pixels a side, because training uses no more.
 
 
 @dataclass
@@ -37,12 +37,16 @@ class Track:
     def see(self, frame: Frame, box: Array, folder: CropFolder) -> None:
         """Keeps crops evenly spread over a track of unknown length: when there are too many, every other one goes."""
         if self._seen % self._interval == 0:
-            crop = folder.cut(frame.image, tuple(box), frame.pixel_aspect)
-            crop.thumbnail((MAX_SIDE, MAX_SIDE))
-            self.crops.append((frame.index, crop))
+            self.crops.append((frame.index, small_crop(folder, frame, tuple(box))))
             if len(self.crops) > MAX_CROPS:
                 self.crops, self._interval = self.crops[::2], 2 * self._interval
         self._seen += 1
+
+
+def small_crop(folder: CropFolder, frame: Frame, box: Box) -> Image.Image:
+    crop = folder.cut(frame.image, box, frame.pixel_aspect)
+    crop.thumbnail((MAX_SIDE, MAX_SIDE))
+    return crop
 
 
 def follow(

@@ -13,9 +13,9 @@ from pathlib import Path
 
 from edgecaps.data.footage.clips import videos_in
 from edgecaps.data.footage.frames import read_frames
-from edgecaps.data.scenes.unlabelled import CAMERA_SECONDS
+from edgecaps.data.scenes.unlabelled import CAMERA_SECONDS, damage_as_warning
 from edgecaps.progress import progress_bar
-from edgecaps_runtime.errors import PartialResult, UserError
+from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.images import is_image, size_of
 from edgecaps_runtime.sinks.video_writer import VideoWriter
 from edgecaps_runtime.sources import Source
@@ -32,18 +32,15 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Video:
     path: Path  # a file, or a folder of frames
-    key: str  # It changes when the content does.
+    key: str  # The key changes when the video's content does.
 
     @classmethod
     def at(cls, path: Path) -> "Video":
         return cls(path.absolute(), key_of(path))
 
     def frames(self, last: int | None) -> Iterator[Frame]:
-        """Lost frames only mean fewer examples, as damaged images do in a set of them."""
-        try:
+        with damage_as_warning():
             yield from read_frames(parse_source(str(self.path)), last or math.inf)
-        except PartialResult as damage:
-            log.warning("%s", damage)
 
 
 def find_videos(data: str) -> list[Video] | None:

@@ -17,7 +17,7 @@ class Workspace:
         self.run, self.path = run, run.path / "teaching"  # This holds the answers and a camera's recordings for good.
         self.staged = RunFolder(self.path / "unfinished")
         self._state_file = self.staged.path / "state.json"
-        # It says what was asked for, and holds the figures of each step that is done.
+        # The state says what was asked for, and holds the figures of each step that is done.
         self.state: dict[str, Any] = self.staged.read(self._state_file) if self._state_file.exists() else {}
 
     def begin(self, plan: dict[str, Any]) -> None:

@@ -52,7 +52,7 @@ def _watch(
             "Watching for %s. Ctrl-C ends that sooner.", f"{last} frames" if last else f"{CAMERA_SECONDS // 60} minutes"
         )
     with (
-        _with_what_is_whole(),
+        damage_as_warning(),
         setting_on_signals(runner.stop, *enough),
         closing(runner.results(last)) as results,
         spinner("Watching") as show,
@@ -71,7 +71,7 @@ def _watch(
 
 
 @contextmanager
-def _with_what_is_whole() -> Iterator[None]:
+def damage_as_warning() -> Iterator[None]:
     """Lost frames only mean fewer examples, as damaged images do in a set of them."""
     try:
         yield
