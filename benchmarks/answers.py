@@ -14,42 +14,22 @@ import edgecaps
 from benchmarks.accuracy import RANGE, Bench
 from benchmarks.detectors import trained
 from benchmarks.tables import print_table
-from edgecaps.data.formats.mot import read_truth
-from edgecaps_runtime.analytics.counting import Counting
-from edgecaps_runtime.analytics.lines import Line
-from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.sinks.video_writer import VideoWriter
-from edgecaps_runtime.types import Counts, Size, TrackedObject
+from edgecaps_runtime.types import Size
 
-LINES = [Line(f"x = {x}", (x, 0), (x, 116)) for x in (50, 70, 90, 110)]
+LINES = [{"name": f"x = {x}", "from": (x, 0), "to": (x, 116)} for x in (50, 70, 90, 110)]
 FIRST_VALUE, CHANGES, PLACES, FRAMES_A_VALUE, FILMS = 12_300, 200, 5, 30, 5
-
-
-def crossings(counts: Counts) -> list[int]:
-    return [int(sum(sum(labels.values()) for labels in counts[line.name].values())) for line in LINES]
-
-
-def true_counts(truth: Path) -> Counts:
-    counting, frames = Counting(Regions(lines=LINES)), read_truth(truth, None).frames
-    for index, boxes in sorted(frames.items()):
-        counting.update(
-            [TrackedObject(own.id, own.box, None, 1, False, 0, None, own.box, None) for own in boxes], [], index
-        )
-    return counting.update([], {own.id for boxes in frames.values() for own in boxes}, 0).counts
 
 
 def counts(bench: Bench) -> Iterator[list[object]]:
     video = bench.data / "footage/pets.mp4"
-    run, truth = (
-        trained(bench.work, video, last=400, self_teach=True),
-        crossings(true_counts(video.with_suffix(".gt.txt"))),
-    )
-    yield ["the truth", *truth, ""]
-    lines = [{"name": line.name, "from": line.start, "to": line.end} for line in LINES]
+    run = trained(bench.work, video, last=400, self_teach=True)
     for name, detector in ("self-taught", "learned"), ("`motion`", "motion"):
-        *_, last = edgecaps.stream(run, source=video, detector=detector, lines=lines)
-        found = crossings(last.counts)
-        yield [name, *found, sum(abs(ours - true) for ours, true in zip(found, truth, strict=True))]
+        rows = edgecaps.evaluate(run, video, detector=detector, lines=LINES)["lines"]
+        found, truth = (np.reshape([row[side] for row in rows], (-1, 2)).sum(axis=1) for side in ("counted", "true"))
+        if detector == "learned":
+            yield ["the truth", *truth, ""]
+        yield [name, *found, abs(found - truth).sum()]
 
 
 def film_counter(digits: Path, video: Path, size: Size, seed: int) -> list[list[int]]:
@@ -98,7 +78,7 @@ def main(
     work: Path = Path("benchmarks/work"),
 ) -> None:
     work.mkdir(parents=True, exist_ok=True)
-    print_table("Counts", ["detector", *(line.name for line in LINES), "error in all"], counts(Bench(data, work)))
+    print_table("Counts", ["detector", *(line["name"] for line in LINES), "error in all"], counts(Bench(data, work)))
     print_table(
         "Readings",
         ["digits", "trained on", "rules", "false values", "values published"],

@@ -31,8 +31,8 @@ def fill(path: Path, count: int) -> None:
         for track, kind in enumerate(rng.integers(12, size=count).tolist())
     )
     with closing(open_for_writing(path)) as database, database:
-        database.execute("INSERT INTO runs VALUES (1, 'road', 1, NULL, NULL, ?)", (regions,))
-        database.execute("INSERT INTO coverage VALUES (1, 1, ?, ?)", (YEAR_BEGAN, YEAR_BEGAN + YEAR))
+        database.execute("INSERT INTO runs VALUES (1, 'road', 1, NULL, NULL)")
+        database.execute("INSERT INTO coverage VALUES (1, 1, ?, ?, ?)", (YEAR_BEGAN, YEAR_BEGAN + YEAR, regions))
         database.executemany("INSERT INTO crossings VALUES (NULL, ?, 'road', ?, ?, ?, 1, ?, 0)", rows)
 
 

@@ -19,7 +19,8 @@ def read_text(path: Path, max_megabytes: int) -> str:
         raise UserError(
             f"{path} is past the limit of {max_megabytes} MB. Check that it is the right file, or split it."
         )
-    content = path.read_bytes()
+    if not (content := path.read_bytes()):
+        return ""
     # A fixed order, because statistical detectors take short UTF-8 files with one accent for other alphabets.
     decoded = UnicodeDammit(content, user_encodings=[json.detect_encoding(content), "cp1252"])
     if not (encoding := decoded.original_encoding or "utf-8").startswith("utf"):

@@ -3,15 +3,10 @@
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
 from edgecaps.api.detectors import build_detector
 from edgecaps.api.models import Models
+from edgecaps.api.regions import regions_of
 from edgecaps.config.live import CameraTable
-from edgecaps.config.regions import ZoneOptions
-from edgecaps_runtime.analytics.lines import Line
-from edgecaps_runtime.analytics.numbers import ReadingRules
-from edgecaps_runtime.analytics.zones import Regions, Zone
 from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.detectors.yolo.detector import YoloDetector
 from edgecaps_runtime.errors import UserError, some
@@ -32,22 +27,11 @@ def _setup(options: CameraTable, models: Models, classes: Sequence[str]) -> Came
         raise UserError(
             f"--min-size {smallest:g} is over --max-size {largest:g}, so nothing would be found. Swap them."
         )
-    zones = [_zone(zone, options) for zone in options.zones]
-    lines = [Line(str(line.name), line.start, line.end, line.frame or options.frame) for line in options.lines]
     detector = build_detector(options, models)
     labels = _label_policy(
         options, models.recognizer, detector.classes if isinstance(detector, YoloDetector) else classes
     )
-    return CameraSetup(detector, labels, Regions(zones, lines), (smallest, largest), options.name)
-
-
-def _zone(zone: ZoneOptions, camera: CameraTable) -> Zone:
-    """A camera that counts nothing has no use for what is outside the zones that it reads."""
-    rules = ReadingRules(**zone.reading_rules, punctuation=camera.detector == "glyphs") if zone.reading else None
-    only_reads = not camera.lines and all(other.reading or other.ignore for other in camera.zones)
-    only = zone.reading and only_reads if zone.only is None else zone.only
-    polygon = np.array(zone.corners, np.float32)
-    return Zone(str(zone.name), polygon, zone.ignore, rules, only, zone.frame or camera.frame)
+    return CameraSetup(detector, labels, regions_of(options), (smallest, largest), options.name)
 
 
 def _label_policy(options: CameraTable, recognizer: Recognizer | None, detected: Sequence[str]) -> LabelPolicy:

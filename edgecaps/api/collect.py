@@ -31,12 +31,13 @@ from edgecaps_runtime.imaging.cropping import clip
 from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.imaging.images import DamagedImage
 from edgecaps_runtime.inference.metadata import OVERVIEW, UNSORTED
+from edgecaps_runtime.result import Result
 from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
 from edgecaps_runtime.sinks.drawing import with_coordinates
 from edgecaps_runtime.sources.parse import video_file
 from edgecaps_runtime.system.files import write_bytes
-from edgecaps_runtime.types import Array, Box, Result
+from edgecaps_runtime.types import Array, Box
 
 log = logging.getLogger(__name__)
 
@@ -92,8 +93,8 @@ def _collect(options: CollectOptions, framing: Framing, models: Models) -> dict[
         label = None if models.recognizer else UNSORTED  # A YOLO's guesses must not pass for checked labels.
         _from_video(runner, TrackCrops(folder, runner.pipeline.setups, options.per_track, label), options, observer)
         if busiest := observer.busiest:
-            overview, regions = options.out / OVERVIEW, runner.pipeline.setups[busiest.frame.source].regions
-            write_bytes(overview, cv2.imencode(".jpg", with_coordinates(busiest, regions))[1].tobytes())
+            overview = options.out / OVERVIEW
+            write_bytes(overview, cv2.imencode(".jpg", with_coordinates(busiest))[1].tobytes())
     saved = {"crops": folder.saved, "out": str(folder.path), "frame": overview and str(overview)}
     if observer.damage:
         raise PartialResult(" ".join(observer.damage), saved | _sizes(observer.sides))

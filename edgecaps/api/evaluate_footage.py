@@ -16,6 +16,7 @@ from edgecaps.data.dataset import classes_of
 from edgecaps.data.footage.clips import Clip, open_footage
 from edgecaps.data.footage.frames import source_of
 from edgecaps.data.formats.mot import Truth
+from edgecaps.evaluation.crossings import CrossingScorer, line_figures
 from edgecaps.evaluation.moments import MOMENTS, WorstMoments
 from edgecaps.evaluation.statistics import interval
 from edgecaps.evaluation.tracks import ClipScorer, figures_of
@@ -27,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def evaluate_footage(path: Path, options: EvalOptions) -> dict[str, Any]:
-    cameras = options.each_camera()
+    cameras = options.each_camera(str(path))
     if options.camera >= len(cameras):
         raise UserError(f"There is no --camera {options.camera}: the config has {len(cameras)}, counted from 0.")
     if options.last is not None and options.first >= options.last:
@@ -36,15 +37,18 @@ def evaluate_footage(path: Path, options: EvalOptions) -> dict[str, Any]:
     with Models.of(options.model, options.backend) as models:
         truths = [clip.truth() for clip in clips]  # all first: a wrong line should not wait for an hour of video
         worst = WorstMoments(one_a_clip=len(clips) >= MOMENTS) if options.report else None
-        scorers = []
+        scorers, camera = [], cameras[options.camera]
+        has_ids = any(truth.frames for truth in truths) and all(truth.has_ids or not truth.frames for truth in truths)
+        if camera.lines and not has_ids:
+            log.warning("The truth has no ids, so the lines' counts cannot be held to true ones.")
+        crossings = [CrossingScorer(truth, options.first) if has_ids and camera.lines else None for truth in truths]
         with progress_bar("Scoring", len(clips)) as advance:
-            for clip, truth in zip(clips, truths, strict=True):
-                scorers.append(_score(clip, truth, cameras[options.camera], models, options, worst))
+            for clip, truth, own in zip(clips, truths, crossings, strict=True):
+                scorers.append(_score(clip, truth, camera, models, options, worst, own))
                 advance(1)
     totals = [scorer.totals() for scorer in scorers]
     if not any(total["frames"] for total in totals):
         raise UserError(f"{path} ends before --first {options.first}. Give a lower one.")
-    has_ids = any(truth.frames for truth in truths) and all(truth.has_ids or not truth.frames for truth in truths)
     figures = {
         "model": str(models.path),
         "data": options.data,
@@ -56,6 +60,8 @@ def evaluate_footage(path: Path, options: EvalOptions) -> dict[str, Any]:
             for clip, truth, total in zip(clips, truths, totals, strict=True)
         ],
     }
+    if any(crossings):
+        figures["lines"] = line_figures([str(line.name) for line in camera.lines], list(filter(None, crossings)))
     labels, recognizer = [row["label"] for row in figures["classes"]], models.recognizer
     if recognizer and (foreign := [label for label in labels if label not in recognizer.classes]):
         log.warning("The model has no class %s: these count as found or missed, but never as named.", some(foreign))
@@ -73,11 +79,14 @@ def _score(
     models: Models,
     options: EvalOptions,
     worst: WorstMoments | None,
+    crossings: CrossingScorer | None,
 ) -> ClipScorer:
     scorer = ClipScorer(options.loose, truth.has_ids)
     runner = Runner([source_of(clip)], build_pipeline([camera.model_copy(update={"source": clip.name})], models))
     with closing(runner.results(options.last)) as results:
         for result in results:
+            if crossings:
+                crossings.add(result)
             if result.frame.index >= options.first:
                 errors = scorer.add(truth.frames.get(result.frame.index, []), result.objects)
                 if worst:

@@ -8,9 +8,8 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from edgecaps.config.live import CameraTable, RunOptions
-from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.history.camera_rows import Watched
+from edgecaps_runtime.history.camera_rows import Watched, directions_of
 from edgecaps_runtime.history.database import close_writer, errors_named, open_for_writing
 from edgecaps_runtime.history.earlier import earlier_of
 from edgecaps_runtime.history.names import adopt, name_of
@@ -28,45 +27,41 @@ log = logging.getLogger(__name__)
 FOREVER = 2.0**50  # A camera goes on from all that it has counted, even if its machine's clock was set back.
 
 
-def open_history(path: Path, options: RunOptions, runner: Runner) -> Sink:
-    """The runner's cameras go on from the totals and the readings that the history holds."""
+def open_history(path: Path, options: RunOptions, runner: Runner) -> tuple[Sink, list[str]]:
+    """Returns the output, and each camera's name in the history. The cameras go on from what the history holds."""
     if is_stream(path):
         raise UserError(f"--history writes a file, and {path} is none. Give it a name such as counts.db.")
     check_writable(path)
-    cameras, regions = options.each_camera(), [setup.regions for setup in runner.pipeline.setups]
+    cameras, regions = options.each_camera(), [directions_of(setup.regions) for setup in runner.pipeline.setups]
     with errors_named(path), ExitStack() as on_failure:
         on_failure.callback(close_writer, database := open_for_writing(path))
         watched: list[Watched] = []
-        for camera, own in zip(cameras, regions, strict=True):
-            watched.append(_watched(database, camera, own, {one.camera for one in watched}))
+        for camera in cameras:
+            watched.append(_watched(database, camera, {one.camera for one in watched}))
         if len({one.camera for one in watched}) < len(watched):
             raise UserError("A history tells cameras apart by name, and two have the same. Give each its own `name`.")
-        if not any(one.regions for one in watched):
+        if not any(regions) and not options.serve:
             log.warning("%s gets no counts, since there is no line or zone. Add one to the --config.", path)
         for number, (one, feed) in enumerate(zip(watched, runner.stats.feeds, strict=True)):
             before, now = (feed.start.clock,) * 2 if feed.start else (FOREVER, time.time())
-            meters = [name for name, directions in one.regions.items() if not directions]
+            meters = [name for name, directions in regions[number].items() if not directions]
             runner.pipeline.go_on_from(number, earlier_of(database, one.camera, meters, before, now))
         megabytes = options.max_pictures_mb
         writer = HistoryWriter(database, path, watched, megabytes and megabytes * 2**20)
         on_failure.pop_all()
     has_pictures = [camera.detector != "face" if megabytes is None else megabytes > 0 for camera in cameras]
     queue = Queued(writer, str(path), runner.stop, needs_picture=False, fails_alone=True)
-    return Selection(queue, regions, has_pictures)
+    return Selection(queue, has_pictures), [one.camera for one in watched]
 
 
-def _watched(database: sqlite3.Connection, camera: CameraTable, regions: Regions, taken: Collection[str]) -> Watched:
+def _watched(database: sqlite3.Connection, camera: CameraTable, taken: Collection[str]) -> Watched:
     path, video = (_storable(str(file)), key_of(file)) if (file := file_of(camera.source)) else (None, None)
     name = camera.name or _storable(camera.shown_name)
     if video and camera.name:
         adopt(database, video, name)
     elif path and video:
         name = name_of(database, path, video, name, taken)
-    counted = {
-        name: [kind for kind in kinds if kind in ("in", "out", "entries")] for name, kinds in regions.counted().items()
-    }
-    meters: dict[str, list[str]] = {zone.name: [] for zone in regions.zones if zone.reading}
-    return Watched(name, bool(camera.name), path, video, counted | meters)
+    return Watched(name, bool(camera.name), path, video)
 
 
 def _storable(text: str) -> str:

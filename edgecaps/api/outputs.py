@@ -43,11 +43,7 @@ def open_outputs(outputs: OutputOptions, runner: Runner, stack: ExitStack) -> It
         check_writable(path)
     rotation, old = _rotation(outputs), _old_file(outputs)
     if outputs.show:
-        yield Window(runner.stop, regions)
-    if outputs.serve:
-        from edgecaps_runtime.web.live import LivePage
-
-        yield LivePage(outputs.serve, outputs.token, runner.stats, regions)
+        yield Window(runner.stop)
     if outputs.mqtt:
         from edgecaps_runtime.sinks.home_assistant import HomeAssistant, check_meters
         from edgecaps_runtime.sinks.mqtt import Mqtt
@@ -66,7 +62,7 @@ def open_outputs(outputs: OutputOptions, runner: Runner, stack: ExitStack) -> It
         from edgecaps_runtime.sinks.recording import Recording
 
         videos = [OutputFiles(path, old, rotation) for path in _for_each_source(outputs.record, count)]
-        yield queued(runner, Recording(videos, regions), outputs.record, needs_picture=True)
+        yield queued(runner, Recording(videos), outputs.record, needs_picture=True)
     for number, path in enumerate(_for_each_source(outputs.mot, count)):
         yield queued(runner, MotWriter(path, number, setups[number].labels.classes, old), path)
 

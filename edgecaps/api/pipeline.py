@@ -17,7 +17,8 @@ from edgecaps.api.run import build_runner
 from edgecaps.config.live import PipelineOptions
 from edgecaps.run_folder import finished_runs
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.types import Array, Frame, Result
+from edgecaps_runtime.result import Result
+from edgecaps_runtime.types import Array, Frame
 
 MAX_UNNAMED_CLASSES = 1000
 

@@ -14,12 +14,13 @@ import numpy as np
 from edgecaps.api.protected import check_outputs
 from edgecaps.config.report import ReportOptions
 from edgecaps.config.times import local_text, placed, seconds_of
+from edgecaps.history.checks import checked_between, statement
 from edgecaps.history.counts import Counted, counts_between, movements_between
 from edgecaps.history.coverage import Place, Span, shares_covered, spans_of
 from edgecaps.history.intervals import edges_around
-from edgecaps.reports.counts import WRITERS
+from edgecaps.reports.counts import WRITERS, Report
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.history.database import reading
+from edgecaps_runtime.history.database import transaction
 from edgecaps_runtime.system.files import check_writable, set_aside
 from edgecaps_runtime.types import UNKNOWN
 
@@ -28,28 +29,31 @@ MAX_ROWS, SHEET_ROWS = 5_000_000, 2**20 - 1
 
 def report(history: str | Path, **options: Any) -> list[dict[str, Any]]:
     """What `edgecaps report --json` prints. `options` are the command's flags, with `from_` for `--from`."""
-    return make_report(ReportOptions.parse(history=history, **{k.removesuffix("_"): v for k, v in options.items()}))
+    flags = {name.removesuffix("_"): value for name, value in options.items()}
+    return make_report(ReportOptions.parse(history=history, **flags)).rows
 
 
-def make_report(options: ReportOptions) -> list[dict[str, Any]]:
+def make_report(options: ReportOptions) -> Report:
     zone, seconds = _zone(options.timezone), seconds_of(options.interval)
     if out := options.out:
         if out.suffix.lower() not in WRITERS:
             raise UserError(f"Cannot write a report to {out}. End its name with one of: {', '.join(WRITERS)}")
         check_outputs([out], [options.history])
         check_writable(out)
-    with reading(options.history) as database:
+    with transaction(options.history) as database:
         if not (spans := spans_of(database)):
             raise UserError(f"{options.history} holds no counts. Give `run` a --config with a line or a zone.")
         edges = _edges(spans, seconds, zone, options)
         rows = _rows(database, spans, edges, zone, movements=options.movements)
+        checked = checked_between(database, edges[0], edges[-1])
+    made = Report(rows, statement(checked, zone) if checked else [])
     if out:
         if out.suffix.lower() == ".xlsx" and len(rows) > SHEET_ROWS:
             raise UserError(f"{len(rows):,} rows do not fit in a sheet. Give a longer --interval, or write a .csv.")
         if not options.overwrite:
             set_aside(out)
-        WRITERS[out.suffix.lower()](out, rows)
-    return rows
+        WRITERS[out.suffix.lower()](out, made)
+    return made
 
 
 def _zone(name: str | None) -> tzinfo | None:

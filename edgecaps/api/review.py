@@ -4,8 +4,11 @@ import logging
 import threading
 from contextlib import ExitStack, closing
 
+from flask import Flask
+
 from edgecaps.api.recognizer import Recognizer
 from edgecaps.config.live import ReviewOptions
+from edgecaps.review.crossings import CrossingsSite
 from edgecaps.review.folder import ReviewFolder
 from edgecaps.review.order import Order
 from edgecaps.review.site import ReviewSite
@@ -16,18 +19,30 @@ from edgecaps_runtime.web.server import WebServer
 log = logging.getLogger(__name__)
 
 
-def review_crops(options: ReviewOptions) -> None:
+def serve_review(options: ReviewOptions) -> None:
     """Serves the page until a signal comes."""
+    is_history = options.crops.is_file() or (options.crops.suffix == ".db" and not options.crops.is_dir())
     with ExitStack() as stack:
-        folder = ReviewFolder(options.crops)
-        if not folder.cards:
-            raise UserError(
-                f"{options.crops} holds no crops. Make some with `edgecaps collect`, or put images in its _unsorted/."
-            )
-        recognizer = stack.enter_context(Recognizer(options.model, options.backend)) if options.model else None
         server = stack.enter_context(closing(WebServer(options.serve, options.token)))
-        site = ReviewSite(folder, Order(folder, recognizer), recognizer.classes if recognizer else ())
+        app = _for_history(options) if is_history else _for_crops(options, stack)
         stack.enter_context(setting_on_signals(stop := threading.Event(), *stopping_signals()))
-        server.start(site.app())
-        log.info("Every change is saved at once. End with Ctrl-C, then run: edgecaps train %s", options.crops)
+        server.start(app)
+        command = "report" if is_history else "train"
+        log.info("Every change is saved at once. End with Ctrl-C, then run: edgecaps %s %s", command, options.crops)
         stop.wait()
+
+
+def _for_history(options: ReviewOptions) -> Flask:
+    if options.model:
+        raise UserError("--model is for a folder of crops. Leave it out to check a history's crossings.")
+    return CrossingsSite(options.crops).app()
+
+
+def _for_crops(options: ReviewOptions, stack: ExitStack) -> Flask:
+    folder = ReviewFolder(options.crops)
+    if not folder.cards:
+        raise UserError(
+            f"{options.crops} holds no crops. Make some with `edgecaps collect`, or put images in its _unsorted/."
+        )
+    recognizer = stack.enter_context(Recognizer(options.model, options.backend)) if options.model else None
+    return ReviewSite(folder, Order(folder, recognizer), recognizer.classes if recognizer else ()).app()

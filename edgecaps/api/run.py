@@ -2,7 +2,7 @@
 
 import itertools
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing
 from typing import Any
 
@@ -13,7 +13,7 @@ from edgecaps.api.outputs import open_outputs, output_files, queued
 from edgecaps.api.protected import check_outputs, inputs_of
 from edgecaps.config.live import OutputOptions, PipelineOptions, RunOptions
 from edgecaps.config.times import local_text
-from edgecaps_runtime.errors import PartialResult, UserError
+from edgecaps_runtime.errors import PartialResult, UserError, some
 from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.profiling.stats import Stats
 from edgecaps_runtime.runner import Runner
@@ -25,6 +25,7 @@ from edgecaps_runtime.sinks.size_check import SizeCheck
 from edgecaps_runtime.sinks.totals import Totals
 from edgecaps_runtime.sources.parse import file_of, parse_source
 from edgecaps_runtime.sources.start import start_of
+from edgecaps_runtime.system.addresses import redact
 
 log = logging.getLogger(__name__)
 
@@ -36,25 +37,18 @@ def run_live(options: RunOptions) -> dict[str, Any]:
         raise UserError("Only one of --json, --events - and --tracks - can have standard output. Give the rest files.")
     if options.home_assistant and not options.mqtt:
         raise UserError("--home-assistant needs its broker. Add: --mqtt 'mqtt://USER:${PASSWORD}@HOST'")
-    with Models.for_cameras(options) as models:
+    with Models.for_cameras(options) as models, ExitStack() as stack:
         runner, totals = build_runner(options, models), Totals()
         check_outputs(output_files(options, len(runner.sources)), inputs_of(options, models.path))
         sinks: list[Sink] = [totals]
-        for feed in runner.stats.feeds:
-            feed.is_paced = bool(options.serve)
         if models.recognizer:
             sinks.append(SizeCheck(models.recognizer.sizes, models.recognizer.info.framing))
         if options.save_crops:
             framing = models.recognizer.info.framing if models.recognizer else Framing(aspect=1.0)
             crops = TrackCrops(CropFolder(options.save_crops, framing, options.max_crops_mb), runner.pipeline.setups)
             sinks.append(queued(runner, crops, options.save_crops, needs_picture=True))
-        for feed in runner.stats.feeds:
-            if feed.start:
-                log.info(
-                    "%s is taken to begin at %s, by %s.", feed.source.name, local_text(feed.start.clock), feed.start.by
-                )
-        if options.history:
-            sinks.append(open_history(options.history, options, runner))
+        _say_what_is_assumed(options, runner)
+        sinks += _history_and_page(options, runner, stack)
         if not (options.as_json or printed or options.events or options.serve or options.mqtt):
             sinks.append(queued(runner, Console(), "Standard output"))
 
@@ -66,6 +60,34 @@ def run_live(options: RunOptions) -> dict[str, Any]:
         except PartialResult as damage:
             raise PartialResult(str(damage), summary()) from None
         return summary()
+
+
+def _say_what_is_assumed(options: RunOptions, runner: Runner) -> None:
+    for feed in runner.stats.feeds:
+        if start := feed.start:
+            log.info("%s is taken to begin at %s, by %s.", feed.source.name, local_text(start.clock), start.by)
+    cameras = list(enumerate(options.camera_tables()))
+    regions = [*options.lines, *options.zones]
+    if idle := [str(one.camera) for one in regions if not any(camera.has(one, at) for at, camera in cameras)]:
+        others = some(sorted(set(map(redact, idle))))
+        log.warning("%d lines or zones count nothing, since their `camera` is not in this run: %s", len(idle), others)
+
+
+def _history_and_page(options: RunOptions, runner: Runner, stack: ExitStack) -> Iterator[Sink]:
+    """The page's port is taken first, so that a port which is in use leaves the history untouched."""
+    if options.serve:
+        from edgecaps.api.serve import live_page
+        from edgecaps_runtime.web.server import WebServer
+
+        server = stack.enter_context(closing(WebServer(options.serve, options.token)))
+    names: list[str] = []
+    if options.history:
+        history, names = open_history(options.history, options, runner)
+        yield history
+    if options.serve:
+        for feed in runner.stats.feeds:
+            feed.is_paced = True
+        yield stack.enter_context(live_page(server, options, runner, names))
 
 
 def build_runner(options: PipelineOptions, models: Models) -> Runner:

@@ -1,3 +1,4 @@
+from collections.abc import Iterator
 from typing import Any
 
 from edgecaps.cli.accuracy import MOST_CLASSES_SHOWN, between, images, print_classes
@@ -39,6 +40,15 @@ def _print_footage(figures: dict[str, Any]) -> None:
                 **figures
             )
         )
+    if "lines" in figures:
+        print()
+        print_table(["line", "direction", "class", "counted", "true"], _line_rows(figures["lines"]), text_columns=3)
+
+
+def _line_rows(lines: list[dict[str, Any]]) -> Iterator[list[object]]:
+    for line in lines:
+        yield [line["name"], line["direction"], "all", line["counted"], line["true"]]
+        yield from (["", "", own["label"], own["counted"], own["true"]] for own in line["classes"])
 
 
 def _print_images(figures: dict[str, Any]) -> None:

@@ -1,5 +1,6 @@
 from edgecaps.cli.output import print_json, print_table
 from edgecaps.config.report import ReportOptions
+from edgecaps.progress import console
 from edgecaps_runtime.errors import UserError
 
 TABLE_LINES = 5000
@@ -10,7 +11,7 @@ def report(options: ReportOptions) -> None:
     from edgecaps.api.report import make_report
     from edgecaps.reports.counts import by_label
 
-    rows = make_report(options)
+    rows, evidence = make_report(options)
     if options.as_json:
         print_json(rows)
     elif options.out:
@@ -22,3 +23,5 @@ def report(options: ReportOptions) -> None:
                 f"{len(lines):,} lines are too many to print. Give --out FILE.csv, a longer --interval or --from."
             )
         print_table(headings, ([*line[:-1], f"{line[-1]:.1%}"] for line in lines), text_columns=4)
+    if evidence:
+        (console.print if options.as_json else print)(" ".join(evidence))

@@ -2,7 +2,7 @@ from edgecaps.config.live import ReviewOptions
 
 
 def review(options: ReviewOptions) -> None:
-    """Label collected crops in a browser."""
-    from edgecaps.api.review import review_crops
+    """Label collected crops, or check a history's crossings, in a browser."""
+    from edgecaps.api.review import serve_review
 
-    review_crops(options)
+    serve_review(options)

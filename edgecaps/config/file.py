@@ -9,13 +9,18 @@ import tomli
 from edgecaps.text import read_text
 from edgecaps_runtime.errors import UserError
 
+MAX_MEGABYTES = 1
 _STRAY_SPACES = re.compile(r"""("(?:\\.|[^"\\\n])*"|'[^'\n]*')|\xa0""")  # pasted from a web page; strings keep theirs
 
 
-def read_config(path: Path) -> dict[str, Any]:
+def config_text(path: Path) -> str:
+    return _STRAY_SPACES.sub(lambda found: found[1] or " ", read_text(path, MAX_MEGABYTES))
+
+
+def parse_config(text: str, name: object) -> dict[str, Any]:
     try:
-        return tomli.loads(_STRAY_SPACES.sub(lambda found: found[1] or " ", read_text(path, 1)))
+        return tomli.loads(text)
     except (tomli.TOMLDecodeError, RecursionError) as error:
         raise UserError(
-            f"{path} is not valid TOML: {error}. Text needs straight quotes, and a Windows path 'single' ones."
+            f"{name} is not valid TOML: {error}. Text needs straight quotes, and a Windows path 'single' ones."
         ) from error

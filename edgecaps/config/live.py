@@ -1,5 +1,6 @@
 """The options of the commands that watch video."""
 
+import os
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import Field, PrivateAttr
@@ -20,7 +21,7 @@ from edgecaps.config.options import (
 from edgecaps.config.regions import FrameSize, LineOptions, RegionOptions, TypedBox, ZoneOptions
 from edgecaps.config.times import Moment
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.system.addresses import shown_name
+from edgecaps_runtime.system.addresses import shown_name, source_key
 
 Region = TypeVar("Region", bound=RegionOptions)
 
@@ -85,6 +86,18 @@ class CameraTable(CameraOptions, Table):
     def shown_name(self) -> str:
         return self.name or shown_name(self.source, self._position)
 
+    @property
+    def key(self) -> str:
+        """What a line's `camera` calls this camera. It holds no password, and does not depend on the position."""
+        return self.name or source_key(self.source)
+
+    def has(self, region: RegionOptions, position: int) -> bool:
+        """Whether a line or a zone at the top of a config is for this camera, which is at that `position`."""
+        if region.camera is None or region.source not in (None, position):
+            return region.source in (None, position)
+        names = self.name, self.source, source_key(self.source)
+        return region.camera in names or os.path.realpath(region.camera) == os.path.realpath(self.source)
+
 
 class CamerasOptions(CameraOptions, CommandOptions):
     """What all cameras share, and the [[cameras]] that differ from it."""
@@ -95,12 +108,29 @@ class CamerasOptions(CameraOptions, CommandOptions):
     cameras: list[CameraTable] = []
     backend: Backend = "auto"
 
+    _stored_sources: list[str] = PrivateAttr([])
+
     @classmethod
     def config_keys(cls) -> list[str]:
         return list(dict.fromkeys(cls.option_names() + RunOptions.option_names()))  # so that one config serves all
 
-    def each_camera(self, default_source: str = "0") -> list[CameraTable]:
-        """Every source with all its options. A flag wins over a camera's table, and that over the config's top."""
+    @property
+    def stored_sources(self) -> list[str]:
+        """After `with_regions_from`, the config's own `source`, even where a flag has overruled it."""
+        return self._stored_sources
+
+    def with_regions_from(self, text: str) -> "CamerasOptions":
+        """These options, with the lines and zones that a later `text` of their config holds."""
+        later = CamerasOptions.from_text(text, self.config_file or "the config", {})
+        is_overruled = "source" in self._flags
+        if _identities(later.cameras) != _identities(self.cameras) or not (is_overruled or later.source == self.source):
+            raise UserError(f"The cameras in {self.config_file} have changed since the start. Start edgecaps again.")
+        options = self.model_copy(update={"lines": later.lines, "zones": later.zones, "cameras": later.cameras})
+        options._stored_sources = later.source
+        return options
+
+    def camera_tables(self, default_source: str = "0") -> list[CameraTable]:
+        """For each source that is run, its own table among the `cameras`, or else a bare one."""
         tables = [CameraTable(source=source) for source in self.source]
         if "source" in self._flags:
             tables = [
@@ -108,7 +138,11 @@ class CamerasOptions(CameraOptions, CommandOptions):
             ]
         else:
             tables += self.cameras
-        tables = tables or [CameraTable(source=default_source)]
+        return tables or [CameraTable(source=default_source)]
+
+    def each_camera(self, default_source: str = "0") -> list[CameraTable]:
+        """Every source with all its options. A flag wins over a camera's table, and that over the config's top."""
+        tables = self.camera_tables(default_source)
         if len(tables) > MAX_SOURCES:
             raise UserError(f"{len(tables)} sources are past the limit of {MAX_SOURCES}. Start several runs.")
         if strays := [own.source for own in [*self.zones, *self.lines] if (own.source or 0) >= len(tables)]:
@@ -125,8 +159,8 @@ class CamerasOptions(CameraOptions, CommandOptions):
             inherited |= {} if table.detector == "yolo" else {"detector_class": [], "tile_size": None}
             inherited |= {"detector_model": None} if self.detector in {"yolo", "learned"} - {table.detector} else {}
         own = {name: value for name, value in table.given().items() if name == "source" or name not in self._flags}
-        zones = _regions("zone", self.zones, table.zones, position)
-        lines = _regions("line", self.lines, table.lines, position)
+        zones = _regions("zone", self.zones, table.zones, table, position)
+        lines = _regions("line", self.lines, table.lines, table, position)
         if len(zones) + len(lines) > MAX_REGIONS:
             raise UserError(f"A camera's zones and lines are past the limit of {MAX_REGIONS:,}. Take some out.")
         if len({region.name for region in [*zones, *lines]}) < len(zones) + len(lines):
@@ -134,6 +168,10 @@ class CamerasOptions(CameraOptions, CommandOptions):
         completed = table.model_copy(update=inherited | own | {"zones": zones, "lines": lines})
         completed._position = position
         return completed
+
+
+def _identities(cameras: list[CameraTable]) -> list[tuple[str, str | None]]:
+    return [(camera.source, camera.name) for camera in cameras]
 
 
 def _with_models_used(cameras: list[CameraTable]) -> list[CameraTable]:
@@ -147,14 +185,14 @@ def _with_models_used(cameras: list[CameraTable]) -> list[CameraTable]:
     ]
 
 
-def _regions(kind: str, shared: list[Region], own: list[Region], position: int) -> list[Region]:
+def _regions(kind: str, shared: list[Region], own: list[Region], camera: CameraTable, position: int) -> list[Region]:
     """Those of the camera at `position`, each with a name."""
-    if any(region.source is not None for region in own):
-        raise UserError(f"A {kind} under [[cameras.{kind}s]] is that camera's already. Take out its source.")
+    if any(region.source is not None or region.camera for region in own):
+        raise UserError(f"A {kind} under [[cameras.{kind}s]] is that camera's already. Take out its source or camera.")
     return [
         region.model_copy(update={"name": region.name or f"{kind} {number}"})
         for number, region in enumerate([*shared, *own], 1)
-        if region.source in (None, position)
+        if camera.has(region, position)
     ]
 
 
@@ -218,7 +256,7 @@ class CollectOptions(PipelineOptions):
 
 
 class ReviewOptions(Options):
-    crops: Annotated[File, Flag("What `collect` or --save-crops saved.", "CROPS", argument=True)]
+    crops: Annotated[File, Flag("A folder of crops, or a history.", "CROPS|FILE.db", argument=True)]
     model: Annotated[File | None, Flag("Fill in this model's guesses, and show the least sure first.")] = None
     backend: Backend = "auto"
     serve: Annotated[Text, Flag("Where the page is.", "[HOST:]PORT")] = "8081"

@@ -18,7 +18,7 @@ from pydantic import (
 )
 from pydantic.fields import FieldInfo
 
-from edgecaps.config.file import read_config
+from edgecaps.config.file import config_text, parse_config
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.system.addresses import is_address, redact
 
@@ -102,9 +102,14 @@ class Options(BaseModel):
         """From flags or keywords, where None means not given. They win over the file that `config` names."""
         config = given.pop("config", None) if cls.takes_config else None
         given = _with_known_keys({k: v for k, v in given.items() if v is not None}, cls.option_names(), "The call")
-        stored = _with_known_keys(read_config(Path(config)), cls.config_keys(), str(config)) if config else {}
+        return cls.from_text(config_text(Path(config)) if config else "", config, given)
+
+    @classmethod
+    def from_text(cls: type[Self], text: str, config: str | Path | None, given: Mapping[str, Any]) -> Self:
+        """From the `text` of the file `config`, and from the options that were `given` directly."""
+        stored = _with_known_keys(parse_config(text, config), cls.config_keys(), str(config))
         try:
-            options = cls.model_validate(stored | given)
+            options = cls.model_validate({**stored, **given})
         except ValidationError as error:
             problem = error.errors()[0]
             is_stored = problem["loc"][0] in stored.keys() - given.keys()
@@ -166,11 +171,15 @@ def flag_of(field: FieldInfo) -> Flag | None:
     return next((note for note in field.metadata if isinstance(note, Flag)), None)
 
 
+def normal_key(key: str) -> str:
+    return key.strip("-").replace("-", "_").lower()
+
+
 def _with_known_keys(values: Mapping[str, Any], known: Collection[str], place: str) -> dict[str, Any]:
     """Keys as the fields spell them, whatever their case and dashes."""
     spelt = {}
     for key, value in values.items():
-        normal = key.strip("-").replace("-", "_").lower()
+        normal = normal_key(key)
         if normal not in known:
             close = difflib.get_close_matches(normal, known, n=1)
             advice = f"Did you mean {close[0]}?" if close else f"The keys are: {', '.join(known)}."

@@ -77,6 +77,7 @@ READING_KEYS = "digits", "decimals", "unit", "device_class", "range", "only_rise
 class RegionOptions(Table):
     name: Text | None = None
     source: Annotated[int | None, Field(ge=0)] = None  # the position of the one source that it is for
+    camera: Text | None = None  # The name or the source of the one camera that it is for.
     frame: FrameSize | None = None  # The size of the picture that it was drawn on.
 
 

@@ -19,12 +19,18 @@ SELECT CAST(time AS INTEGER) / :step * :step AS since, camera, name, direction, 
 WHERE time >= :began AND time < :ended GROUP BY since, camera, name, direction, label HAVING {amount}
 """
 _OF_LINES = """
-SELECT run, track, time, camera, name, label FROM crossings
-WHERE time >= ? AND time < ? AND direction != 'entries' ORDER BY run, track, id
+SELECT run, track, time, camera, name, coalesce(checks.label, crossings.label)
+FROM crossings LEFT JOIN checks ON crossing = id
+WHERE time >= ? AND time < ? AND direction != 'entries' AND verdict IS NOT 'nothing' ORDER BY run, track, id
+"""
+_CORRECTED = """
+SELECT time, camera, name, direction, crossings.label, checks.label FROM checks CROSS JOIN crossings ON crossing = id
+WHERE time >= :began AND time < :ended AND verdict != 'unclear' AND checks.label IS NOT crossings.label
 """
 
 
 def counts_between(database: sqlite3.Connection, edges: Sequence[int]) -> Counted:
+    """A crossing that was corrected in `review` counts as it was corrected."""
     step, counted = math.gcd(*edges), Counted()
     table, amount = ("crossings", "count(*)") if step % QUARTER_HOUR else ("quarter_hours", "sum(count)")
     limits = {"step": step, "began": edges[0], "ended": edges[-1]}
@@ -32,7 +38,12 @@ def counts_between(database: sqlite3.Connection, edges: Sequence[int]) -> Counte
         _SUMS.format(table=table, amount=amount), limits
     ):
         counted[bisect.bisect(edges, since) - 1, camera, name, direction, label] += count
-    return counted
+    for time, camera, name, direction, label, corrected in database.execute(_CORRECTED, limits):
+        place = bisect.bisect(edges, time) - 1, camera, name, direction
+        counted[(*place, label)] -= 1
+        if corrected is not None:
+            counted[(*place, corrected)] += 1
+    return +counted
 
 
 def movements_between(database: sqlite3.Connection, edges: Sequence[int]) -> Counted:

@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from edgecaps_runtime.sinks.tracks import as_csv, as_text
 from edgecaps_runtime.system.files import write_bytes
@@ -17,6 +17,11 @@ Rows = Sequence[dict[str, Any]]
 
 PAGE_ROWS, PAGE_PLOTS = 5000, 24
 _NO_ROWS = ["start", "end", "camera", "from", "to", "label", "count", "coverage"]  # Only movements can have none.
+
+
+class Report(NamedTuple):
+    rows: list[dict[str, Any]]
+    evidence: list[str]  # These sentences say what `review` has found. There are none if nothing was checked.
 
 
 def by_label(rows: Rows) -> tuple[list[str], list[list[Any]]]:
@@ -34,20 +39,24 @@ def _columns(rows: Rows) -> list[str]:
     return list(rows[0]) if rows else _NO_ROWS
 
 
-def _write_csv(path: Path, rows: Rows) -> None:
+def _write_csv(path: Path, report: Report) -> None:
+    rows = report.rows
     lines = ([as_text(value) if isinstance(value, str) else value for value in row.values()] for row in rows)
     write_bytes(path, codecs.BOM_UTF8 + as_csv(itertools.chain([_columns(rows)], lines)))
 
 
-def _write_xlsx(path: Path, rows: Rows) -> None:
+def _write_xlsx(path: Path, report: Report) -> None:
     """The first sheet has the CSV's rows. The second has times that a spreadsheet can calculate with."""
     import xlsxwriter
 
+    rows = report.rows
     headings, lines = by_label(rows)
     sheets = {
         "counts": (_columns(rows), (list(row.values()) for row in rows)),
         "by label": (headings, ([_on_the_clock(start), *rest] for start, *rest in lines)),
     }
+    if report.evidence:
+        sheets["checks"] = ["checks"], ([sentence] for sentence in report.evidence)
     file, options = io.BytesIO(), {"default_date_format": "yyyy-mm-dd hh:mm:ss", "constant_memory": True}
     with xlsxwriter.Workbook(file, options) as book:
         for title, (names, content) in sheets.items():
@@ -65,10 +74,10 @@ def _on_the_clock(time: str) -> datetime:
     return datetime.fromisoformat(time).replace(tzinfo=None)
 
 
-def _write_page(path: Path, rows: Rows) -> None:
+def _write_page(path: Path, report: Report) -> None:
     from edgecaps.reports.page import write_page
 
-    places, plots = defaultdict(list), dict[str, str]()
+    rows, places, plots = report.rows, defaultdict(list), dict[str, str]()
     for row in rows:
         places[", ".join(list(row.values())[2:5])].append(row)
     for title, own in itertools.islice(places.items(), PAGE_PLOTS):
@@ -79,9 +88,8 @@ def _write_page(path: Path, rows: Rows) -> None:
             totals[title][row["label"]] += row["count"]
     headings, lines = by_label(rows)
     period = f"{rows[0]['start']} to {rows[-1]['end']}" if rows else ""
-    write_page(
-        path, "counts.html", period=period, totals=totals, plots=plots, headings=headings, lines=lines, most=PAGE_ROWS
-    )
+    table = {"headings": headings, "lines": lines, "most": PAGE_ROWS}
+    write_page(path, "counts.html", period=period, totals=totals, plots=plots, evidence=report.evidence, **table)
 
 
 def _draw(plots: dict[str, str], title: str, rows: Rows) -> None:
@@ -107,9 +115,9 @@ def _draw(plots: dict[str, str], title: str, rows: Rows) -> None:
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
 
 
-WRITERS: dict[str, Callable[[Path, Rows], None]] = {
+WRITERS: dict[str, Callable[[Path, Report], None]] = {
     ".csv": _write_csv,
     ".xlsx": _write_xlsx,
     ".html": _write_page,
-    ".json": lambda path, rows: write_bytes(path, json.dumps(rows).encode()),
+    ".json": lambda path, report: write_bytes(path, json.dumps(report.rows).encode()),
 }

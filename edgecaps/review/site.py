@@ -11,11 +11,10 @@ from typing import Any
 
 from flask import Flask, Response, render_template, request
 from PIL import Image
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel
 
 from edgecaps.review.folder import Card, ReviewFolder
 from edgecaps.review.order import Order
-from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.images import DamagedImage, encode_png, read_image
 from edgecaps_runtime.inference.metadata import OVERVIEW, REJECTED, UNSORTED
 from edgecaps_runtime.sinks.crops import PLACE_KEY
@@ -50,8 +49,6 @@ class ReviewSite:
         app.add_url_rule("/crop.png", view_func=self._crop)
         app.add_url_rule("/frame.jpg", view_func=self._overview)
         app.add_url_rule("/<any(label, split, undo, classes):change>", view_func=self._change, methods=["POST"])
-        app.register_error_handler(UserError, lambda error: plain(str(error), HTTPStatus.BAD_REQUEST))
-        app.register_error_handler(ValidationError, lambda error: plain(str(error), HTTPStatus.BAD_REQUEST))
         app.register_error_handler(OSError, _file_error)
         return app
 

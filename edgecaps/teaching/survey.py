@@ -16,7 +16,8 @@ from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.imaging.boxes import centres, longer_sides
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.pipeline import Pipeline
-from edgecaps_runtime.types import Array, Result
+from edgecaps_runtime.result import Result
+from edgecaps_runtime.types import Array
 
 GRID = 128  # The map of paths has so many cells each way, whatever the frame's size.
 EMPTY_WEIGHT = 0.05  # This is an empty frame's weight, where one with a moving object weighs about 1.

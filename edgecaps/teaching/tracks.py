@@ -15,8 +15,9 @@ from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.detectors import Detector
 from edgecaps_runtime.imaging.boxes import ious, longer_sides
 from edgecaps_runtime.pipeline import Pipeline
+from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks.crops import CropFolder
-from edgecaps_runtime.types import Array, Box, Frame, Result
+from edgecaps_runtime.types import Array, Box, Frame
 
 AROUND = 15.0  # Objects are followed for so many seconds before and after a frame that the teacher was shown.
 MATCH_IOU = 0.5

@@ -2,8 +2,8 @@
 
 import logging
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,13 +16,14 @@ from edgecaps_runtime.imaging.cropping import MIN_SIDE
 from edgecaps_runtime.imaging.history import FrameHistory
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.reporter import Classified, Reporter, Tracked
+from edgecaps_runtime.result import Result
 from edgecaps_runtime.scene.camera_motion import CameraMotion
 from edgecaps_runtime.scene.model import Scene
 from edgecaps_runtime.tracking.labels import LabelPolicy
 from edgecaps_runtime.tracking.roles import foreground_boxes, stale_boxes
 from edgecaps_runtime.tracking.table import boxes_of
 from edgecaps_runtime.tracking.tracker import Tracker
-from edgecaps_runtime.types import Array, BoxTraits, Detections, Earlier, Frame, Result, Size, Trouble
+from edgecaps_runtime.types import Array, BoxTraits, Detections, Earlier, Frame, Size, Trouble
 
 log = logging.getLogger(__name__)
 
@@ -60,6 +61,12 @@ class Camera:
 
     def go_on_from(self, earlier: Earlier) -> None:
         self._reporter.go_on_from(earlier)
+
+    def redraw(self, regions: Regions, renamed: Mapping[str, str]) -> None:
+        self._setup, self._regions = replace(self._setup, regions=regions), regions
+        if self._frame and self._first_size:
+            self._regions = regions.fitted(size_of(self._frame.image), self._first_size)
+        self._reporter.redraw(self._regions, renamed)
 
     def detect(self, frame: Frame, given: Detections | None = None) -> Detected:
         detector, image = self._setup.detector, np.ascontiguousarray(frame.image)
@@ -119,7 +126,7 @@ class Camera:
                 "were drawn on a picture of another size, give each that: frame = [WIDTH, HEIGHT]"
             )
         self._size_range = scale * self._setup.size_range[0], scale * self._setup.size_range[1]
-        self._reporter.place(self._regions, first)
+        self._reporter.place(self._regions)
         if self._frame:
             log.info("%s now gives %s. Its lines, zones and boxes are scaled to that.", camera, size)
 

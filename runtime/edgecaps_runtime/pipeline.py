@@ -1,16 +1,18 @@
 """Frames in, results out: no threads, signals, files or clocks."""
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
+from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.camera import Camera, CameraSetup
 from edgecaps_runtime.imaging.cropping import crops
 from edgecaps_runtime.inference.recognizer import Recognizer
 from edgecaps_runtime.kernels import compile_kernels
 from edgecaps_runtime.reporter import Classified, Tracked
-from edgecaps_runtime.types import Detections, Earlier, Frame, Result
+from edgecaps_runtime.result import Result
+from edgecaps_runtime.types import Detections, Earlier, Frame
 
 
 class Pipeline:
@@ -25,6 +27,10 @@ class Pipeline:
     def go_on_from(self, source: int, earlier: Earlier) -> None:
         """Before its first frame, gives a camera the totals and the readings that it had before a restart."""
         self._cameras[source].go_on_from(earlier)
+
+    def redraw(self, source: int, regions: Regions, renamed: Mapping[str, str]) -> None:
+        """Between two frames, gives a camera other lines and zones. `renamed` maps old names to new ones."""
+        self._cameras[source].redraw(regions, renamed)
 
     def process(
         self,

@@ -1,6 +1,7 @@
 """From one camera's tracks and their classifications to its results."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -10,21 +11,11 @@ from edgecaps_runtime.analytics.readings import Digit, Reader
 from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.imaging.cropping import clip, trim
 from edgecaps_runtime.imaging.images import size_of
+from edgecaps_runtime.result import Result
 from edgecaps_runtime.tracking.labels import LabelPolicy, ScoreSmoother
 from edgecaps_runtime.tracking.lifecycle import Lifecycle
 from edgecaps_runtime.tracking.roles import Confirmed, confirmed, is_shown
-from edgecaps_runtime.types import (
-    Array,
-    Box,
-    BoxTraits,
-    Detections,
-    Earlier,
-    Frame,
-    Result,
-    Size,
-    TrackedObject,
-    Trouble,
-)
+from edgecaps_runtime.types import Array, Box, BoxTraits, Detections, Earlier, Frame, TrackedObject, Trouble
 
 
 class Tracked(NamedTuple):
@@ -48,17 +39,31 @@ class Classified(NamedTuple):
 
 class Reporter:
     def __init__(self, regions: Regions, labels: LabelPolicy) -> None:
-        self._regions, self._labels, self._first_size = regions, labels, Size(0, 0)
-        self._lifecycle, self._counting = Lifecycle(), Counting(regions)
-        self._readers = [Reader(zone, zone.reading, labels) for zone in regions.zones if zone.reading]
+        self._labels, self._lifecycle, self._counting = labels, Lifecycle(), Counting(regions)
+        self._readers: list[Reader] = []
         self._votes: dict[int, ScoreSmoother] = {}  # of each live track
+        self._renamed: list[tuple[str, str]] = []  # The next result reports these.
+        self.place(regions)
 
-    def place(self, regions: Regions, first_size: Size) -> None:
+    def place(self, regions: Regions) -> None:
         """Takes the zones and lines as they are fitted to the picture's size."""
-        self._regions, self._first_size = regions, first_size
+        self._regions, readers = regions, {reader.zone.name: reader for reader in self._readers}
         self._counting.place(regions)
-        for reader, zone in zip(self._readers, (zone for zone in regions.zones if zone.reading), strict=True):
-            reader.zone = zone
+        self._readers = []
+        for zone in regions.zones:
+            if zone.reading:
+                self._readers.append(readers.get(zone.name) or Reader(zone, zone.reading, self._labels))
+                self._readers[-1].zone = zone
+
+    def redraw(self, regions: Regions, renamed: Mapping[str, str]) -> None:
+        """Takes zones and lines that a user has changed. One that is `renamed` keeps its counts or its reading."""
+        for old, new in renamed.items():
+            self._counting.rename(old, new)
+        for reader in self._readers:
+            reader.zone = replace(reader.zone, name=renamed.get(reader.zone.name, reader.zone.name))
+        self._renamed += renamed.items()
+        self.place(regions)
+        self._counting.redraw(regions)
 
     def go_on_from(self, earlier: Earlier) -> None:
         self._counting.go_on_from(earlier.totals)
@@ -122,6 +127,7 @@ class Reporter:
         shown = [found for found in objects if self._regions.shows(found.box)]
         tally = self._counting.update(objects, ended, frame.time)
         finished = [track for track in tally.finished if track.track in self._lifecycle.latest or track.zones]
+        renamed, self._renamed = self._renamed, []
         return Result(
             frame,
             shown,
@@ -134,10 +140,11 @@ class Reporter:
             tally.crossings,
             finished,
             trouble,
-            self._first_size,
+            self._regions,
             tally.entries,
             tally.visits,
             tally.settled,
+            renamed,
         )
 
     def _described(self, track: Confirmed, box: Box, tracked: Tracked) -> TrackedObject:

@@ -3,19 +3,21 @@
 import itertools
 import threading
 import time
-from collections.abc import Callable, Generator, Sequence
+from collections import deque
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 
+from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.pipeline import Pipeline
 from edgecaps_runtime.profiling.stats import Stats
+from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks import Sink
 from edgecaps_runtime.sources import Source
 from edgecaps_runtime.sources.feeds import Feeds
 from edgecaps_runtime.system.signals import setting_on_signals, stopping_signals
 from edgecaps_runtime.system.systemd import Watchdog
 from edgecaps_runtime.trouble import TroubleLog
-from edgecaps_runtime.types import Result
 
 
 class Runner:
@@ -24,6 +26,11 @@ class Runner:
         self.stop = threading.Event()
         self._feeds = Feeds(sources, self.stop)
         self.stats = Stats(self._feeds.feeds)
+        self._redrawn = deque[tuple[int, Regions, Mapping[str, str]]]()
+
+    def redraw(self, source: int, regions: Regions, renamed: Mapping[str, str]) -> None:
+        """Any thread may call this. The pipeline gets these lines and zones before its next frame."""
+        self._redrawn.append((source, regions, renamed))
 
     def results(
         self, max_frames: int | None = None, on_round: Callable[[], None] = lambda: None
@@ -37,6 +44,8 @@ class Runner:
             for frames in self._feeds:
                 if not any(feed.is_stuck for feed in self._feeds.feeds):
                     on_round()
+                while self._redrawn:
+                    self.pipeline.redraw(*self._redrawn.popleft())
                 if not frames:
                     continue
                 watch = _Stopwatch()

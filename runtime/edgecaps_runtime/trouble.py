@@ -3,7 +3,8 @@
 import logging
 import math
 
-from edgecaps_runtime.types import Result, Trouble
+from edgecaps_runtime.result import Result
+from edgecaps_runtime.types import Trouble
 
 log = logging.getLogger(__name__)
 

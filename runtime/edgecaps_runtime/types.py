@@ -1,8 +1,7 @@
 """What passes between the stages."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from datetime import datetime, timezone
+from dataclasses import dataclass
 from enum import Enum
 from typing import Any, Literal, NamedTuple
 
@@ -139,12 +138,12 @@ class BoxTraits:
 
 class TrackedObject(NamedTuple):
     track: int
-    box: tuple[int, int, int, int]
+    box: Box  # in whole pixels
     label: str | None
     score: float
     predicted: bool  # it is hidden or merged with another, and this is where it should be
     began: float  # the time of the frame in which it was first reported
-    previous_box: tuple[int, int, int, int] | None  # where it was last reported
+    previous_box: Box | None  # where it was last reported
     inner_box: Box  # to a fraction of a pixel, and without its rim: what crops are cut from
     crop: Array | None  # what the model last saw of it
     zones: tuple[str, ...] = ()  # those that hold its centre
@@ -205,67 +204,3 @@ class TrackSummary(NamedTuple):
     ended: float
     zones: dict[str, float]  # the seconds spent in each
     crossings: dict[tuple[str, Direction], int]
-
-
-@dataclass(frozen=True)
-class Result:
-    frame: Frame
-    objects: list[TrackedObject]
-    changes: list[Change]
-    readings: dict[str, str | None]
-    closing: bool = False  # not a new frame: it only ends the tracks that were left when the run stopped
-    values: dict[str, float | None] = field(default_factory=dict)
-    counts: Counts = field(default_factory=dict)
-    final_counts: Counts = field(default_factory=dict)  # the part whose labels are final, so that none of it ever falls
-    crossings: list[Crossing] = field(default_factory=list)
-    finished: list[TrackSummary] = field(default_factory=list)
-    trouble: Trouble | None = None
-    first_size: Size | None = None  # That of the camera's first frame, on which zones and lines are taken to be drawn.
-    entries: list[Entry] = field(default_factory=list)
-    visits: list[Visit] = field(default_factory=list)
-    settled: dict[int, str] = field(default_factory=dict)  # For these tracks, the label of their counts is now final.
-    pictures: dict[int | str, bytes] = field(default_factory=dict)  # A history adds JPEGs, by track or by zone.
-
-    def closed_by(self, closing: "Result") -> "Result":
-        """This frame's result, with what the end of its tracks adds. Its zones still hold its objects."""
-        counts = {
-            name: kinds | {kind: now for kind, now in self.counts[name].items() if kind == "occupancy"}
-            for name, kinds in closing.counts.items()
-        }
-        return replace(
-            closing,
-            objects=self.objects,
-            changes=self.changes + closing.changes,
-            closing=False,
-            counts=counts,
-            crossings=self.crossings + closing.crossings,
-            finished=self.finished + closing.finished,
-            trouble=self.trouble,
-            entries=self.entries,
-            visits=self.visits + closing.visits,
-            settled=self.settled | closing.settled,
-        )
-
-    def header(self) -> dict[str, Any]:
-        return {
-            "frame": self.frame.index,
-            "time": round(self.frame.time, 3),
-            "timestamp": timestamp(self.frame.clock),
-            "source": self.frame.source_name,
-        }
-
-    def to_json(self) -> dict[str, Any]:
-        event = self.header() | {"objects": [found.to_json() for found in self.objects]}
-        if self.readings:
-            event |= {"readings": self.readings, "values": self.values}
-        if self.counts:
-            event |= {"counts": self.counts, "crossings": [crossing._asdict() for crossing in self.crossings]}
-        if self.closing:
-            event["closing"] = True
-        if self.trouble:
-            event["trouble"] = self.trouble.value
-        return event
-
-
-def timestamp(clock: float) -> str:
-    return datetime.fromtimestamp(clock, timezone.utc).isoformat(timespec="milliseconds").replace("+00:00", "Z")

@@ -1,6 +1,7 @@
 """The commands on real video with truth."""
 
 import json
+import re
 import shutil
 import zipfile
 from collections import Counter
@@ -13,6 +14,7 @@ import pytest
 import edgecaps
 from edgecaps.data.load import load_data
 from edgecaps.data.splits import validation_mask
+from tests.api.test_train_detector import film_walkers
 from tests.helpers import SKY, read_events
 
 DRONE = SKY / "ir_drone_040.mp4"
@@ -142,3 +144,23 @@ def test_what_is_wrong_with_footage_is_named(cli, trained):
     assert "ends before" in cli.error("eval", trained, DRONE, "--first", 999)
     assert "--last" in cli.error("train", "digits", "--last", 5)
     assert "--background" in cli.error("train", DRONE)
+
+
+def test_with_a_config_each_lines_count_is_held_to_the_true_one(cli, trained):
+    """The truth has a fourth walker that the video lacks."""
+    video = film_walkers(Path("yard.mp4"))
+    Path("c.toml").write_text('threshold = 1\n[[lines]]\nname = "gate"\nfrom = [80, 0]\nto = [80, 120]')
+    assert "no ids" in cli("eval", trained, video, "--config", "c.toml").err
+    lanes = list(enumerate([(10, 2), (45, -3), (85, 2.5)]))
+    rows = [(n, 50 + 10 * lane + int(n * v // 150), int(n * v % 150), y) for n in range(240) for lane, (y, v) in lanes]
+    rows += [(n, 1, 3 * n, 105) for n in range(50)]
+    Path("yard.gt.txt").write_text("".join(f"{n + 1},{one},{x},{y},6,12,1,1,1\n" for n, one, x, y in rows))
+    inwards, outwards = cli.json("eval", trained, video, "--config", "c.toml")["lines"]
+    assert (inwards["counted"], inwards["true"], outwards["counted"], outwards["true"]) == (7, 8, 5, 5)
+    assert outwards["classes"] == [
+        {"label": "unknown", "counted": 5, "true": 0},
+        {"label": "walker", "counted": 0, "true": 5},
+    ]
+    printed = cli("eval", trained, video, "--config", "c.toml", "--first", 120, "--report", "r.html").out
+    assert re.search(r"gate +out +all +3 +3", printed)
+    assert "<td>gate<td>out<td>3<td>3" in Path("r.html").read_text()

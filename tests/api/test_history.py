@@ -19,6 +19,7 @@ import openpyxl
 import pytest
 
 import edgecaps
+from edgecaps.review.crossings import CrossingsSite
 from edgecaps_runtime.history import camera_rows
 from tests.api.test_train_detector import film_walkers
 from tests.helpers import EDGECAPS, ROOT, free_port, program, read_events, running, wait_for
@@ -232,3 +233,24 @@ def test_it_is_read_while_it_is_written_and_a_kill_loses_no_crossing_older_than_
         time.sleep(1)
     assert query("SELECT count(*) FROM crossings WHERE direction != 'entries'")[0][0] >= crossed > 0
     assert sum(totals_of(count()).values()) == reported().total()
+
+
+def test_checks_correct_a_report_and_give_the_share_that_is_right(cli, count):
+    count()
+    assert "checked" not in cli("report", "h.db").out
+    before, page = reported(), CrossingsSite(Path("h.db")).app().test_client()
+    answers = [{"verdict": "nothing"}, {"verdict": "unclear"}, {"verdict": "object", "label": "=dog"}, *[None] * 8]
+    for answer in answers:
+        crossing = page.get("/next.json").json["crossing"]
+        body = {"crossing": crossing["id"], **(answer or {"verdict": "object", "label": crossing["label"]})}
+        assert [page.post("/check", json=body).status_code for _ in range(2)] == [200, 400]
+    assert [one for (one,) in query("SELECT crossing FROM checks")] != list(range(1, 12))
+    assert reported().total() == reported(interval="5s").total() == before.total() - 1
+    assert sum(n for (*_, label), n in reported().items() if label == "=dog") == 1
+    share = "8 of 10 were right: 80%, with a 95% interval of 49% to 94%"
+    cli("report", "h.db", "--out", "r.html"), cli("report", "h.db", "--out", "r.xlsx")
+    sheet = " ".join(cell.value for cell in openpyxl.load_workbook("r.xlsx")["checks"]["A"])
+    for text in cli("report", "h.db").out, cli("report", "h.db", "--json").err, Path("r.html").read_text(), sheet:
+        assert share in text
+        assert "cannot show objects that were missed" in text
+    assert "checked" not in cli("report", "h.db", "--from", "2026-03-13", "--to", "2026-03-14T06:00Z").out

@@ -6,7 +6,6 @@ import cv2
 import pytest
 
 from edgecaps import UserError
-from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.detectors.fixed import FixedDetector
 from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.sinks.recording import Recording
@@ -43,7 +42,7 @@ def test_after_a_reconnect_at_another_size_all_carries_on():
         return [cv2.resize(frame, None, fx=scale, fy=scale) for frame in frames]
 
     source = Script([*passing(1), None, UserError("down"), *passing(1.5)], live=True, pause=0.03)
-    runner, recording = runner_of([source], MotionDetector), Recording([OutputFiles(Path("out.mp4"))], [Regions()])
+    runner, recording = runner_of([source], MotionDetector), Recording([OutputFiles(Path("out.mp4"))])
     kept = Kept(lambda result: result.frame.index == 45 and runner.stop.set())
     stats = runner.run([kept, recording])
     recording.close()

@@ -6,15 +6,22 @@ import re
 import socket
 import threading
 import time
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 from paho.mqtt.client import CallbackAPIVersion, Client
 
+from edgecaps_runtime.analytics.lines import Line
+from edgecaps_runtime.analytics.zones import Regions
+from edgecaps_runtime.camera import CameraSetup
+from edgecaps_runtime.result import Result
+from edgecaps_runtime.sinks.home_assistant import HomeAssistant
 from edgecaps_runtime.sinks.mqtt import Mqtt
 from edgecaps_runtime.system.broker import Broker
-from edgecaps_runtime.types import Change, Frame, Result, TrackedObject
+from edgecaps_runtime.types import Change, Frame, TrackedObject
 from tests.helpers import free_port, is_listening, program, running, wait_for
 
 OFFLINE = "home/yard/availability", "offline"
@@ -209,3 +216,17 @@ def test_a_broker_that_restarts_is_told_again_what_it_retained():
             wait_for(lambda: retained(port).get("a/config") == "kept")
             if is_last:
                 connection.close()
+
+
+def test_a_line_that_is_drawn_during_a_run_gets_sensors_and_a_deleted_one_loses_them():
+    setup = CameraSetup(None, regions=Regions(lines=[Line("old", (0, 0), (0, 9))]))
+    feed = SimpleNamespace(is_up=True, source=SimpleNamespace(name="yard"))
+    drawn = replace(named(0), regions=Regions(lines=[Line("new", (0, 0), (0, 9))]))
+    with broker() as (port, _):
+        with closing(Broker(f"mqtt://127.0.0.1:{port}/home/yard")) as connection:
+            sink = HomeAssistant(connection, [feed], [setup])
+            sink.write(replace(drawn, counts={"new": {"in": {"car": 2}, "out": {}}}))
+            sink.close()
+        kept = retained(port)
+    configs = [json.loads(text) for topic, text in kept.items() if topic.endswith("/config")]
+    assert {config["name"]: kept[config["state_topic"]] for config in configs} == {"new in": "2", "new out": "0"}

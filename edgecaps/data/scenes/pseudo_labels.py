@@ -10,8 +10,9 @@ from edgecaps.data.scenes.rejects import Rejects
 from edgecaps.data.scenes.scene import Scene, paint
 from edgecaps_runtime.detectors.learned.model import CHANGED
 from edgecaps_runtime.imaging.boxes import centres, sizes
+from edgecaps_runtime.result import Result
 from edgecaps_runtime.scene.pixels import difference
-from edgecaps_runtime.types import Array, Result, Size
+from edgecaps_runtime.types import Array, Size
 
 TRAVEL, FEWEST_FRAMES = 1.0, 5  # sizes that a track must go, and frames in which it must be seen
 STEADY, STEADY_FRAMES = 1.35, 9  # the factor by which a box may differ from those of so many frames around it

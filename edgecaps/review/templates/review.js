@@ -11,13 +11,6 @@ function inTurn(step) {
   });
 }
 
-async function ask(path, fields, body) {
-  const post = { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
-  const reply = await fetch(address(path, fields), body && post);
-  if (!reply.ok) throw new Error(await reply.text());
-  return reply;
-}
-
 async function load() {
   state = await (await ask("cards.json", { label: view, count: wanted })).json();
   render();
@@ -26,7 +19,7 @@ async function load() {
 async function change(path, body) {
   byId("message").textContent = "";
   try {
-    await ask(path, {}, body);
+    await post(path, body);
   } finally {
     await load();
   }

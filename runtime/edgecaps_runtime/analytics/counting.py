@@ -2,9 +2,9 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from edgecaps_runtime.analytics.lines import LineSide
+from edgecaps_runtime.analytics.lines import Line, LineSide
 from edgecaps_runtime.analytics.zones import Regions, centre, longer_side
 from edgecaps_runtime.types import UNKNOWN, Counts, Crossing, Direction, Entry, TrackedObject, TrackSummary, Visit
 
@@ -49,6 +49,21 @@ class _History:
         self.pending_since = self.pending_since if self.pending else self.last_time
         self.pending[key] += amount
 
+    def rename(self, old: str, new: str) -> None:
+        for by_zone in self.inside, self.zone_seconds:
+            if old in by_zone:
+                by_zone[new] = by_zone.pop(old)
+        _rename(self.pending, old, new)
+        _rename(self.crossings, old, new)
+
+    def place(self, lines: Sequence[Line]) -> None:
+        """A line that is new or was moved takes the track from where it is now, so that drawing counts nothing."""
+        before: dict[object, LineSide | None] = {(side.line.start, side.line.end): side for side in self.sides}
+        margin = MARGIN * longer_side(self.found.box)
+        self.sides = [before.pop((one.start, one.end), None) or LineSide(one, self.point, margin) for one in lines]
+        for side, line in zip(self.sides, lines, strict=True):
+            side.line = line
+
     def leave(self, zone: str) -> Visit:
         return Visit(zone, self.found.track, self.zone_seconds[zone] - self.inside.pop(zone))
 
@@ -65,17 +80,29 @@ class _History:
 
 class Counting:
     def __init__(self, regions: Regions) -> None:
-        self.place(regions)
-        self._kinds = regions.counted()
         self._histories: dict[int, _History] = {}
+        # The totals of a deleted line stay here, as they do in a history, and go on if a line takes its name.
         self._final: dict[tuple[str, str, str], float] = defaultdict(int)
+        self.place(regions)
 
     def place(self, regions: Regions) -> None:
-        """The same lines and zones, in a picture of another size."""
-        self._regions, self._zones = regions, [zone for zone in regions.zones if zone.counts]
+        """From now on, counts at these lines and zones."""
+        self._regions, self._kinds = regions, regions.counted()
+        self._zones = [zone for zone in regions.zones if zone.counts]
+
+    def redraw(self, regions: Regions) -> None:
+        """The same, for lines and zones that a user has changed while objects are in view."""
+        self.place(regions)
+        for history in self._histories.values():
+            history.place(regions.lines)
+
+    def rename(self, old: str, new: str) -> None:
+        _rename(self._final, old, new)
+        for history in self._histories.values():
+            history.rename(old, new)
 
     def go_on_from(self, totals: Mapping[tuple[str, str, str], float]) -> None:
-        self._final |= {key: amount for key, amount in totals.items() if key[1] in self._kinds.get(key[0], ())}
+        self._final |= totals
 
     def update(self, objects: Sequence[TrackedObject], ended: Iterable[int], time: float) -> Tally:
         tally = Tally({}, {}, [], [], [], [], {})
@@ -92,6 +119,8 @@ class Counting:
             history.see(found, time)
             if self._kinds:
                 self._follow(history, seconds, tally)
+            else:
+                history.point = centre(found.box)
         if not self._kinds:
             return tally
         return tally._replace(counts=self._nested(self._with_pending(objects)), final_counts=self._nested(self._final))
@@ -149,8 +178,16 @@ class Counting:
     def _nested(self, amounts: dict[tuple[str, str, str], float]) -> Counts:
         counts: Counts = {name: {kind: {} for kind in kinds} for name, kinds in self._kinds.items()}
         for (name, kind, label), amount in amounts.items():
-            counts[name][kind][label] = round(amount, 3)
+            if kind in counts.get(name, ()):
+                counts[name][kind][label] = round(amount, 3)
         return counts
+
+
+def _rename(amounts: dict[Any, Any], old: str, new: str) -> None:
+    """Each key of `amounts` is a tuple that begins with the name of a line or a zone."""
+    for key in [key for key in amounts if key[0] == old]:
+        amount = amounts.pop(key)
+        amounts[(new, *key[1:])] += amount
 
 
 def summed(parts: Iterable[Counts]) -> Counts:

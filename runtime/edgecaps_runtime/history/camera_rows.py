@@ -2,10 +2,13 @@
 
 import json
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
-from edgecaps_runtime.types import UNKNOWN, Frame, Result
+from edgecaps_runtime.analytics.zones import Regions
+from edgecaps_runtime.history.names import rename_region
+from edgecaps_runtime.result import Result
+from edgecaps_runtime.types import UNKNOWN, Frame
 
 GAP_SECONDS, GAP_FRAMES = 3.0, 3  # A camera that gave no result for longer than both of these was not covered.
 TOLERANCE = 1e-3  # seconds
@@ -26,7 +29,12 @@ class Watched:
     is_named: bool  # by its user
     path: str | None  # of a file
     video: str | None  # a key to a file's content
-    regions: Mapping[str, Sequence[str]]  # the directions of each line and zone; a zone that reads has none
+
+
+def directions_of(regions: Regions) -> dict[str, list[str]]:
+    """The directions that a history counts at each line and zone. A zone that reads has none."""
+    zones = {zone.name: ["entries"] * zone.counts for zone in regions.zones if not zone.ignore}
+    return {line.name: ["in", "out"] for line in regions.lines} | zones
 
 
 class CameraRows:
@@ -35,8 +43,8 @@ class CameraRows:
     def __init__(self, database: sqlite3.Connection, watched: Watched) -> None:
         self.replaced = self.left_out = 0  # rows
         self._database, self._watched = database, watched
-        self._own = asdict(watched) | {"regions": json.dumps(watched.regions)}
-        insert = "INSERT INTO runs VALUES (NULL, :camera, :is_named, :path, :video, :regions)"
+        self._own = asdict(watched)
+        insert = "INSERT INTO runs VALUES (NULL, :camera, :is_named, :path, :video)"
         self._own["run"] = database.execute(insert, self._own).lastrowid
         self._span: int | None = None  # its current row of coverage
         self._latest = self._covered_to = 0.0
@@ -45,6 +53,10 @@ class CameraRows:
         self._readings: dict[str, str | None] = {}
 
     def add(self, result: Result) -> None:
+        for old, new in result.renamed:
+            rename_region(self._database, self._watched.camera, old, new)
+            self._visits = {(track, new if zone == old else zone): row for (track, zone), row in self._visits.items()}
+            self._readings[new] = self._readings.pop(old, None)
         self._cover(result)
         for name, direction, track, label in (*result.crossings, *result.entries):
             if self._is_new(name, result):
@@ -68,12 +80,14 @@ class CameraRows:
 
     def _cover(self, result: Result) -> None:
         frame = result.frame
-        ended, began = frame.clock + 1 / frame.fps, self._covered_to
-        if self._span and 0 <= frame.clock - self._latest <= max(GAP_SECONDS, GAP_FRAMES / frame.fps):
+        is_unbroken = self._span and 0 <= frame.clock - self._latest <= max(GAP_SECONDS, GAP_FRAMES / frame.fps)
+        began, ended = self._covered_to if is_unbroken else frame.clock, frame.clock + 1 / frame.fps
+        regions = json.dumps(directions_of(result.regions))
+        if is_unbroken and regions == self._own["regions"]:
             self._database.execute("UPDATE coverage SET ended = ? WHERE id = ?", (ended, self._span))
         else:
-            insert, began = "INSERT INTO coverage (run, began, ended) VALUES (?, ?, ?)", frame.clock
-            self._span = self._database.execute(insert, (self._own["run"], began, ended)).lastrowid
+            self._own["regions"], insert = regions, "INSERT INTO coverage VALUES (NULL, ?, ?, ?, ?)"
+            self._span = self._database.execute(insert, (self._own["run"], began, ended, regions)).lastrowid
         self._latest, self._covered_to = frame.clock, ended
         ended = frame.clock if self._stops_short(result) else ended
         for table in ("crossings", "readings") if self._watched.video else ():

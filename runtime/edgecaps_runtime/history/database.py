@@ -34,7 +34,7 @@ def close_writer(database: sqlite3.Connection) -> None:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[sqlite3.Connection]:
+def transaction(path: Path, *, writes: bool = False) -> Iterator[sqlite3.Connection]:
     """All queries see the history as it was at one moment, even while a run adds to it."""
     if not path.is_file():
         raise UserError(f"There is no history at {path}. Make one with: edgecaps run --history {path}")
@@ -42,11 +42,12 @@ def reading(path: Path) -> Iterator[sqlite3.Connection]:
         errors_named(path),
         closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", BUSY_SECONDS, uri=True)) as database,
     ):
-        database.execute("BEGIN")
+        database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
         if _is_empty(database):
             raise UserError(f"{path} is empty. Count into it with: edgecaps run --history {path}")
         _check(database, path)
         yield database
+        database.commit()
 
 
 def _is_empty(database: sqlite3.Connection) -> bool:

@@ -1,5 +1,6 @@
-"""Which camera a video belongs to, where its user has not always said."""
+"""The names in a history: which camera a video belongs to, and lines and zones that are renamed."""
 
+import json
 import sqlite3
 from collections.abc import Collection
 
@@ -20,3 +21,23 @@ def adopt(database: sqlite3.Connection, video: str, name: str) -> None:
             for table in "crossings", "readings":
                 database.execute(f"UPDATE {table} SET camera = :name WHERE run IN ({unnamed})", values)
             database.execute(f"UPDATE runs SET camera = :name, is_named = 1 WHERE id IN ({unnamed})", values)
+
+
+def rename_region(database: sqlite3.Connection, camera: str, old: str, new: str) -> None:
+    """A line or a zone takes its past along to its new name."""
+    for table in "crossings", "readings":
+        database.execute(f"UPDATE {table} SET name = ? WHERE camera = ? AND name = ?", (new, camera, old))
+    for row, regions in _regions_covered(database, camera):
+        if old in regions:
+            regions[new] = regions.pop(old)
+            database.execute("UPDATE coverage SET regions = ? WHERE id = ?", (json.dumps(regions), row))
+
+
+def region_names(database: sqlite3.Connection, camera: str) -> set[str]:
+    """The names of all lines and zones that a camera has ever had."""
+    return {name for _, regions in _regions_covered(database, camera) for name in regions}
+
+
+def _regions_covered(database: sqlite3.Connection, camera: str) -> list[tuple[int, dict[str, list[str]]]]:
+    rows = "SELECT coverage.id, regions FROM coverage JOIN runs ON runs.id = run WHERE camera = ?"
+    return [(row, json.loads(regions)) for row, regions in database.execute(rows, (camera,))]

@@ -4,15 +4,15 @@ CREATE TABLE runs (
     camera TEXT NOT NULL,
     is_named INTEGER NOT NULL,
     path TEXT,
-    video TEXT,
-    regions TEXT NOT NULL
+    video TEXT
 );
 
 CREATE TABLE coverage (
     id INTEGER PRIMARY KEY,
     run INTEGER NOT NULL REFERENCES runs,
     began REAL NOT NULL,
-    ended REAL NOT NULL
+    ended REAL NOT NULL,
+    regions TEXT NOT NULL
 );
 CREATE INDEX coverage_by_end ON coverage (ended);
 
@@ -45,6 +45,12 @@ CREATE TABLE pictures (
     crossing INTEGER UNIQUE REFERENCES crossings ON DELETE CASCADE,
     reading INTEGER UNIQUE REFERENCES readings ON DELETE CASCADE,
     jpeg BLOB NOT NULL
+);
+
+CREATE TABLE checks (
+    crossing INTEGER PRIMARY KEY REFERENCES crossings ON DELETE CASCADE,
+    verdict TEXT NOT NULL CHECK (verdict IN ('object', 'nothing', 'unclear')),
+    label TEXT CHECK ((label IS NOT NULL) = (verdict = 'object'))
 );
 
 -- The sums of each quarter of an hour spare a year's report from reading every crossing. Every time zone's days begin on

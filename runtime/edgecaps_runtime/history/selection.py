@@ -5,21 +5,21 @@ from dataclasses import replace
 
 import cv2
 
-from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.imaging.cropping import clip
 from edgecaps_runtime.imaging.framing import Framing, reframe
 from edgecaps_runtime.imaging.images import size_of
+from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks import Sink
-from edgecaps_runtime.types import Array, Box, Result
+from edgecaps_runtime.types import Array, Box
 
 COVERAGE_SECONDS = 0.5  # While nothing happens, a result is passed on so often, to show that the camera works.
 FRAMING, MAX_SIDE, QUALITY = Framing(aspect=1.0, margin=1.5), 96, 80
 
 
 class Selection:
-    def __init__(self, sink: Sink, regions: Sequence[Regions], has_pictures: Sequence[bool]) -> None:
-        """`regions` and `has_pictures` hold one for each source."""
-        self._sink, self._regions, self._has_pictures = sink, regions, has_pictures
+    def __init__(self, sink: Sink, has_pictures: Sequence[bool]) -> None:
+        """`has_pictures` holds one value for each source."""
+        self._sink, self._has_pictures = sink, has_pictures
         self._passed_at: dict[int, float] = {}
         self._readings: dict[int, dict[str, str | None]] = {}
 
@@ -28,7 +28,7 @@ class Selection:
         changed = [name for name, text in result.readings.items() if text != readings.get(name)]
         is_due = abs(frame.clock - self._passed_at.get(frame.source, 0)) >= COVERAGE_SECONDS
         has_rows = result.crossings or result.entries or result.visits or result.settled or changed
-        if has_rows or is_due or frame.is_last or result.closing:
+        if has_rows or is_due or result.renamed or frame.is_last or result.closing:
             self._passed_at[frame.source], self._readings[frame.source] = frame.clock, result.readings
             wants_pictures = has_rows and self._has_pictures[frame.source]
             self._sink.write(replace(result, pictures=self._pictures(result, changed)) if wants_pictures else result)
@@ -41,11 +41,9 @@ class Selection:
         boxes: dict[int | str, Box] = {
             found.track: reframe(found.box, FRAMING) for found in result.objects if found.track in counted
         }
-        if changed:
-            size = size_of(image)
-            for zone in self._regions[result.frame.source].fitted(size, result.first_size or size).zones:
-                if zone.name in changed and result.readings[zone.name]:
-                    boxes[zone.name] = (*zone.polygon.min(axis=0), *zone.polygon.max(axis=0))
+        for zone in result.regions.zones:
+            if zone.name in changed and result.readings[zone.name]:
+                boxes[zone.name] = (*zone.polygon.min(axis=0), *zone.polygon.max(axis=0))
         return {key: _jpeg(image, inside) for key, box in boxes.items() if (inside := clip(box, image))}
 
 

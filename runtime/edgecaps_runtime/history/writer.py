@@ -8,7 +8,7 @@ from pathlib import Path
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.history.camera_rows import CameraRows, Watched
 from edgecaps_runtime.history.database import close_writer
-from edgecaps_runtime.types import Result
+from edgecaps_runtime.result import Result
 
 log = logging.getLogger(__name__)
 

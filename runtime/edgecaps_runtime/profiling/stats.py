@@ -5,8 +5,8 @@ from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
+from edgecaps_runtime.result import Result
 from edgecaps_runtime.sources.feeds import STALE_SECONDS, Feed
-from edgecaps_runtime.types import Result
 
 STAGES = ("decode", "detect", "crop", "classify", "track", "output")
 KEPT_FRAMES = 2000

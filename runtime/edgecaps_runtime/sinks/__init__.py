@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from edgecaps_runtime.types import Result
+from edgecaps_runtime.result import Result
 
 
 class Sink(Protocol):

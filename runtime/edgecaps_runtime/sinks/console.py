@@ -2,8 +2,8 @@
 
 import sys
 
+from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks.line_file import standard_output, write_whole
-from edgecaps_runtime.types import Result
 
 
 class Console:

@@ -21,8 +21,9 @@ from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.imaging.likeness import appearance, differ
 from edgecaps_runtime.inference.metadata import FRAMING_FILE, FRAMING_FORMAT, UNSORTED, read_framing
+from edgecaps_runtime.result import Result
 from edgecaps_runtime.system import files
-from edgecaps_runtime.types import Array, Box, Result, TrackedObject
+from edgecaps_runtime.types import Array, Box, TrackedObject
 
 log = logging.getLogger(__name__)
 

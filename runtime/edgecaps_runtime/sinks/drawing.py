@@ -7,22 +7,23 @@ import cv2
 import numpy as np
 
 from edgecaps_runtime.analytics.lines import Line
-from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.imaging.colour import to_bgr
-from edgecaps_runtime.imaging.images import size_of, without_grey_axis
+from edgecaps_runtime.imaging.images import without_grey_axis
+from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks.lettering import lettering
-from edgecaps_runtime.types import Array, Result, TrackedObject
+from edgecaps_runtime.types import Array, TrackedObject
 
 TILE, GAP, CAPTION, ARROW = 64, 8, 18, 16
 STRIP_HEIGHT = TILE + CAPTION + 2 * GAP
 _GREY, _PANEL, _LINE = (225, 225, 225), (28, 24, 22), (80, 220, 255)
 
 
-def annotate(result: Result, regions: Regions) -> Array:
+def annotate(result: Result) -> Array:
     """The frame with its boxes, above a strip of the current crops."""
     height, width = result.frame.image.shape[:2]
     canvas = cv2.copyMakeBorder(result.frame.image, 0, STRIP_HEIGHT, 0, 0, cv2.BORDER_CONSTANT, value=_PANEL)
-    draw_boxes(canvas[:height], result, regions)
+    draw_regions(canvas[:height], result)
+    draw_boxes(canvas[:height], result)
     shown = [(found, found.crop) for found in result.objects if found.crop is not None]
     for left, (found, crop) in zip(range(GAP, width - TILE + 1, TILE + GAP), shown, strict=False):
         _paste(canvas, enlarged(crop), left, height + GAP)
@@ -30,17 +31,19 @@ def annotate(result: Result, regions: Regions) -> Array:
     return canvas
 
 
-def draw_boxes(picture: Array, result: Result, regions: Regions, *, scale: float = 1, numbers: bool = False) -> None:
-    """On a `picture` that is the frame, resized by `scale`."""
-    size = size_of(result.frame.image)
-    regions = regions.fitted(size, result.first_size or size)
-    for zone in regions.zones:
+def draw_regions(picture: Array, result: Result, scale: float = 1) -> None:
+    """Draws the lines and zones on a `picture` that is the frame, resized by `scale`."""
+    for zone in result.regions.zones:
         corners = (scale * zone.polygon).astype(np.int32)
         cv2.polylines(picture, [corners], True, (80, 80, 220) if zone.ignore else _GREY)
         text = (result.readings.get(zone.name) or "?") if zone.reading else _totals(result, zone.name)
         _paste(picture, _tag(zone.name, text, _GREY), int(corners[:, 0].min()), int(corners[:, 1].max()))
-    for line in regions.lines:
+    for line in result.regions.lines:
         _draw_line(picture, line, _totals(result, line.name), scale)
+
+
+def draw_boxes(picture: Array, result: Result, scale: float = 1, *, numbers: bool = False) -> None:
+    """Draws the objects on a `picture` that is the frame, resized by `scale`."""
     for found in result.objects:
         x1, y1, x2, y2 = (round(scale * side) for side in found.box)
         cv2.rectangle(picture, (x1 - 4, y1 - 4), (x2 + 3, y2 + 3), _PANEL)  # so that it shows on any ground
@@ -76,13 +79,14 @@ def _tag(name: str, text: str, colour: tuple[int, int, int]) -> Array:
     return np.hstack([lettering(part, 14, colour) for part in ([f"{name}:", text] if text else [name])])
 
 
-def with_coordinates(result: Result, regions: Regions) -> Array:
+def with_coordinates(result: Result) -> Array:
     """The frame under a labelled grid, to read the corners of zones and boxes from."""
     picture = result.frame.image.copy()
     height, width = picture.shape[:2]
     step = 50 if width <= 1280 else 100 * (width // 2500 + 1)
     picture[::step], picture[:, ::step] = picture[::step] // 2 + 127, picture[:, ::step] // 2 + 127
-    draw_boxes(picture, result, regions)
+    draw_regions(picture, result)
+    draw_boxes(picture, result)
     for x in range(0, width - 30, step):
         _paste(picture, lettering(str(x), 11, _GREY), x, 0)
     for y in range(step, height - 16, step):

@@ -2,9 +2,9 @@
 
 import json
 
+from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks.line_file import LineFile
 from edgecaps_runtime.sinks.rotation import OutputFiles
-from edgecaps_runtime.types import Result
 
 
 class EventLog:

@@ -1,5 +1,6 @@
 """Counts, occupancy and readings as Home Assistant's sensors, through its MQTT discovery."""
 
+import itertools
 import json
 import logging
 import re
@@ -12,11 +13,11 @@ from typing import Any, NamedTuple
 from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.inference.metadata import REJECTED
+from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks.device_classes import meter_config
 from edgecaps_runtime.sources.feeds import Feed
 from edgecaps_runtime.system.broker import Broker
 from edgecaps_runtime.system.files import sha256
-from edgecaps_runtime.types import Result
 
 log = logging.getLogger(__name__)
 
@@ -39,39 +40,54 @@ class _Sensor(NamedTuple):
     state: Callable[[Result], object]
 
 
+class _Topics(NamedTuple):
+    config: str
+    state: str
+
+
 class HomeAssistant:
     """Each camera is a device, whose sensors are available while it gives frames."""
 
     def __init__(self, broker: Broker, feeds: Sequence[Feed], setups: Sequence[CameraSetup]) -> None:
         self._broker, self._feeds, self._closing = broker, feeds, threading.Event()
         self._names = [setup.name for setup in setups]
-        self._sensors = [
-            {self._announce(number, sensor): sensor for sensor in _sensors(setup.regions, setup.labels.classes)}
-            for number, setup in enumerate(setups)
-        ]
+        self._classes, self._regions = [setup.labels.classes for setup in setups], [setup.regions for setup in setups]
+        self._sensors: list[dict[_Topics, _Sensor]] = [{} for _ in setups]
+        for number in range(len(setups)):
+            self._announce_all(number)
         if not any(self._sensors):
             log.warning("Home Assistant gets no sensors. Add [[lines]] or [[zones]] to the --config.")
         self._watcher = threading.Thread(target=self._watch_cameras, name="availability", daemon=True)
         self._watcher.start()
 
     def write(self, result: Result) -> None:
-        for topic, sensor in self._sensors[result.frame.source].items():
-            self._broker.retain(topic, str(sensor.state(result))[:LONGEST_STATE])  # "None" is its word for unknown
+        camera = result.frame.source
+        if result.regions is not self._regions[camera]:
+            self._regions[camera] = result.regions
+            self._announce_all(camera)
+        for topics, sensor in self._sensors[camera].items():
+            self._broker.retain(topics.state, str(sensor.state(result))[:LONGEST_STATE])  # It takes "None" for unknown.
 
     def close(self) -> None:
         self._closing.set()
         self._watcher.join()
 
-    def _announce(self, camera: int, sensor: _Sensor) -> str:
-        """Returns the topic of its state."""
+    def _announce_all(self, camera: int) -> None:
+        """Empty messages remove the sensors of a line or a zone that was deleted on the live page."""
+        sensors = _sensors(self._regions[camera], self._classes[camera])
+        before, self._sensors[camera] = self._sensors[camera], {self._announce(camera, one): one for one in sensors}
+        for topic in itertools.chain(*before.keys() - self._sensors[camera].keys()):
+            self._broker.retain(topic, "")
+
+    def _announce(self, camera: int, sensor: _Sensor) -> _Topics:
         broker, feed = self._broker, self._feeds[camera]
         name = self._names[camera]  # A camera with a name keeps its sensors when the config's cameras are reordered.
         device, own = _identifier(broker.prefix, name or str(camera)), _identifier(*sensor.name)
-        topic = f"{self._topic(camera)}/{own}"
+        topics = _Topics(f"{DISCOVERY}/sensor/{device}/{own}/config", f"{self._topic(camera)}/{own}")
         config = {
             "name": " ".join(sensor.name),
             "unique_id": f"{device}_{own}",
-            "state_topic": topic,
+            "state_topic": topics.state,
             "availability": [{"topic": broker.availability}, {"topic": self._availability(camera)}],
             "availability_mode": "all",
             "device": {
@@ -82,8 +98,8 @@ class HomeAssistant:
             },
             "origin": {"name": "edgecaps", "sw_version": version("edgecaps")},
         }
-        broker.retain(f"{DISCOVERY}/sensor/{device}/{own}/config", json.dumps(config | sensor.config))
-        return topic
+        broker.retain(topics.config, json.dumps(config | sensor.config))
+        return topics
 
     def _topic(self, camera: int) -> str:
         name = self._names[camera]

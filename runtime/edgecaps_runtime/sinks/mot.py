@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks.line_file import write_whole
 from edgecaps_runtime.sinks.rotation import OldFile, unused
 from edgecaps_runtime.system.files import replacing, set_aside, write_bytes
-from edgecaps_runtime.types import UNKNOWN, Result
+from edgecaps_runtime.types import UNKNOWN
 
 
 def labels_path(truth: Path) -> Path:

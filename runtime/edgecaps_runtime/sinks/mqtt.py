@@ -3,8 +3,8 @@
 import json
 from typing import Any
 
+from edgecaps_runtime.result import Result
 from edgecaps_runtime.system.broker import Broker
-from edgecaps_runtime.types import Result
 
 
 class Mqtt:

@@ -9,8 +9,9 @@ from dataclasses import replace
 import numpy as np
 
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks import Sink
-from edgecaps_runtime.types import Change, Result
+from edgecaps_runtime.types import Change
 
 log = logging.getLogger(__name__)
 

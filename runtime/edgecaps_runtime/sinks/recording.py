@@ -6,26 +6,25 @@ import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack
 
-from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.imaging.images import size_of
+from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks.drawing import annotate
 from edgecaps_runtime.sinks.rotation import OutputFiles
 from edgecaps_runtime.sinks.video_writer import VideoWriter
-from edgecaps_runtime.types import Result
 
 SPARE_BYTES = 64 * 2**20  # for the events, and for the system
 
 
 class Recording:
-    def __init__(self, files: Sequence[OutputFiles], regions: Sequence[Regions]) -> None:
-        """There are `files` and `regions` for each source."""
-        self._files, self._regions = files, regions
+    def __init__(self, files: Sequence[OutputFiles]) -> None:
+        """There are `files` for each source."""
+        self._files = files
         self._writers: dict[int, VideoWriter] = {}
 
     def write(self, result: Result) -> None:
         if result.closing:
             return
-        frame, picture = result.frame, annotate(result, self._regions[result.frame.source])
+        frame, picture = result.frame, annotate(result)
         files = self._files[frame.source]
         if files.is_due(frame):
             if last := self._writers.pop(frame.source, None):

@@ -6,7 +6,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from edgecaps_runtime.imaging.framing import Framing, reframe
-from edgecaps_runtime.types import Result, Size
+from edgecaps_runtime.result import Result
+from edgecaps_runtime.types import Size
 
 log = logging.getLogger(__name__)
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from edgecaps_runtime.analytics.counting import summed
-from edgecaps_runtime.types import Result
+from edgecaps_runtime.result import Result
 
 
 class Totals:

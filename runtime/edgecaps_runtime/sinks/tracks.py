@@ -5,9 +5,10 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
+from edgecaps_runtime.result import Result, timestamp
 from edgecaps_runtime.sinks.line_file import LineFile
 from edgecaps_runtime.sinks.rotation import OutputFiles
-from edgecaps_runtime.types import UNKNOWN, Frame, Result, TrackSummary, timestamp
+from edgecaps_runtime.types import UNKNOWN, Frame, TrackSummary
 
 COLUMNS = "track,source,label,score,began,ended,seconds,timestamp,zones,zone_seconds,crossings"
 HEADER = codecs.BOM_UTF8 + f"{COLUMNS}\r\n".encode()  # without the mark, Excel garbles accents

@@ -4,33 +4,31 @@ import os
 import subprocess
 import sys
 import threading
-from collections.abc import Sequence
 
 import cv2
 
-from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks.drawing import annotate
-from edgecaps_runtime.types import Result
 
 _QUIT_KEYS = (ord("q"), 27)
 
 
 class Window:
-    def __init__(self, stop: threading.Event, regions: Sequence[Regions]) -> None:
+    def __init__(self, stop: threading.Event) -> None:
         if not _can_open_windows():
             raise UserError(
                 f"--show cannot open a window (DISPLAY is {os.environ.get('DISPLAY') or 'not set'}), or this OpenCV "
                 "is headless. Watch in a browser with --serve 8080, or use --record."
             )
-        self._stop, self._regions = stop, regions
+        self._stop = stop
         self._titles: set[str] = set()
 
     def write(self, result: Result) -> None:
         if result.closing:
             return
         title = f"edgecaps {result.frame.source}"
-        cv2.imshow(title, annotate(result, self._regions[result.frame.source]))
+        cv2.imshow(title, annotate(result))
         key = cv2.waitKey(1)
         # GTK answers -1 here whether or not the window is open; Qt answers 0 once it is closed.
         if key in _QUIT_KEYS or (title in self._titles and cv2.getWindowProperty(title, cv2.WND_PROP_VISIBLE) == 0):

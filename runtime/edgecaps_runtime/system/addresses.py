@@ -6,6 +6,7 @@ from contextlib import suppress
 from urllib.parse import quote, unquote
 
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.system.files import sha256
 
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+]+://|(?i:rtsps?|https?|mqtts?):/")  # a Path makes one slash of two
 _NUMBERED_HOST = r"\d{1,3}(?:\.\d{1,3}){3}|\[[0-9a-fA-F:.%\w]+\]|localhost"
@@ -86,6 +87,12 @@ def _redacted_property(found: re.Match[str]) -> str:
     start = scheme.start() if (scheme := _SCHEME.search(value)) else len(value) - len(value.lstrip("\"'"))
     address = value[start:].rstrip("\"'")
     return name + value[:start] + (redact(address) if is_address(address) else address) + value[start + len(address) :]
+
+
+def source_key(source: str) -> str:
+    """Tells a source from all others without showing its secrets: a digest stands for what `redact` leaves out."""
+    shown = redact(source)
+    return source if shown == source else f"{shown} {sha256(split_login(source)[0].encode(errors='replace'))[:6]}"
 
 
 def shown_name(source: str, position: int) -> str:

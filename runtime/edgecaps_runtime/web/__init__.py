@@ -1,1 +1,1 @@
-"""The live page, /metrics and /healthz, and the server that the review page shares."""
+"""The HTTP server that the live page and the review pages share, and the metrics for Prometheus."""

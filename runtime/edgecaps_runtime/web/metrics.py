@@ -6,7 +6,8 @@ from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily
 
 from edgecaps_runtime.profiling.stats import Stats
-from edgecaps_runtime.types import UNKNOWN, Result
+from edgecaps_runtime.result import Result
+from edgecaps_runtime.types import UNKNOWN
 
 
 class LoopCollector:

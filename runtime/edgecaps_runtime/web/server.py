@@ -13,6 +13,7 @@ from typing import Any
 
 import jinja2
 from flask import Flask, Response, render_template, request
+from pydantic import ValidationError
 from waitress import wasyncore
 from waitress.server import create_server
 
@@ -35,11 +36,23 @@ def new_app(package: str) -> Flask:
     app = Flask(package, static_folder=None)
     app.jinja_loader = jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (package, __package__)])
     app.json.sort_keys = False  # type: ignore[attr-defined]
+    app.register_error_handler(UserError, lambda error: plain(str(error), HTTPStatus.BAD_REQUEST))
+    app.register_error_handler(ValidationError, _bad_request)
     return app
+
+
+def _bad_request(error: ValidationError) -> Response:
+    problem = error.errors()[0]
+    return plain(f"{' '.join(map(str, problem['loc'])) or 'The request'}: {problem['msg']}.", HTTPStatus.BAD_REQUEST)
 
 
 def plain(text: str, status: HTTPStatus = HTTPStatus.OK) -> Response:
     return Response(f"{text}\n".encode(errors="backslashreplace"), status, mimetype="text/plain")
+
+
+def unframed(page: str) -> Response:
+    """Another site could otherwise show the page in a frame, and steal clicks."""
+    return Response(page, headers={"X-Frame-Options": "DENY"})
 
 
 class WebServer:

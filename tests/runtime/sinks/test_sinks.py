@@ -20,7 +20,6 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from edgecaps import UserError
-from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.imaging.framing import Framing
@@ -92,7 +91,7 @@ def test_after_a_kill_at_any_moment_the_recording_plays_and_the_lines_are_whole(
 
 def test_a_recording_is_h264_at_true_speed_and_opens_while_it_is_written(results):
     times = [0.05 * n + 4 * (n > 30) for n in range(len(results))]  # as from a slow camera that was down a while
-    recording = Recording([OutputFiles(Path("r.mp4"))], [Regions()])
+    recording = Recording([OutputFiles(Path("r.mp4"))])
     for result, moment in zip(results, times, strict=True):
         recording.write(replace(result, frame=replace(result.frame, time=100 + moment)))
     assert playable_frames("r.mp4") >= len(results) - 12
@@ -148,7 +147,7 @@ def test_a_full_disk_leaves_whole_lines(trained, film):
 def test_a_recording_is_closed_before_the_disk_fills_and_a_camera_goes_on(results, monkeypatch):
     room = iter([2**40] * 5)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=next(room, 1000)))
-    sink = Queued(Recording([OutputFiles(Path("r.mp4"))], [Regions()]), "r.mp4", threading.Event(), needs_picture=True)
+    sink = Queued(Recording([OutputFiles(Path("r.mp4"))]), "r.mp4", threading.Event(), needs_picture=True)
     for result in live(results):
         sink.write(result)
     with pytest.raises(UserError, match="No space left"):

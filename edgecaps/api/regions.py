@@ -1,0 +1,23 @@
+"""From a camera's options to its lines and zones."""
+
+import numpy as np
+
+from edgecaps.config.live import CameraTable
+from edgecaps.config.regions import ZoneOptions
+from edgecaps_runtime.analytics.lines import Line
+from edgecaps_runtime.analytics.numbers import ReadingRules
+from edgecaps_runtime.analytics.zones import Regions, Zone
+
+
+def regions_of(camera: CameraTable) -> Regions:
+    lines = [Line(str(line.name), line.start, line.end, line.frame or camera.frame) for line in camera.lines]
+    return Regions([_zone(zone, camera) for zone in camera.zones], lines)
+
+
+def _zone(zone: ZoneOptions, camera: CameraTable) -> Zone:
+    """A camera that counts nothing has no use for what is outside the zones that it reads."""
+    rules = ReadingRules(**zone.reading_rules, punctuation=camera.detector == "glyphs") if zone.reading else None
+    only_reads = not camera.lines and all(other.reading or other.ignore for other in camera.zones)
+    only = zone.reading and only_reads if zone.only is None else zone.only
+    polygon = np.array(zone.corners, np.float32)
+    return Zone(str(zone.name), polygon, zone.ignore, rules, only, zone.frame or camera.frame)

@@ -1,0 +1,39 @@
+"""Serving the live page for as long as a run lasts."""
+
+import logging
+import sys
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from edgecaps.config.live import RunOptions
+from edgecaps.live_page.download import regions_text
+from edgecaps.live_page.editor import Editor
+from edgecaps.live_page.site import LivePage
+from edgecaps.live_page.today import Today
+from edgecaps_runtime.runner import Runner
+from edgecaps_runtime.system.signals import setting_on_signals, stopping_signals
+from edgecaps_runtime.web.server import WebServer
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def live_page(
+    server: WebServer, options: RunOptions, runner: Runner, names_in_history: Sequence[str] = ()
+) -> Iterator[LivePage]:
+    """In a terminal, the page outlasts files that have ended, so that there is time to draw on a photo or a clip."""
+    today = Today(options.history, names_in_history) if options.history else None
+    editor = Editor(options, runner, today.past_names() if today else ())
+    page = LivePage(runner.stats, editor, today)
+    server.start(page.app())
+    try:
+        yield page
+        if sys.stderr.isatty() and all(map(page.cameras.has_ended, range(len(runner.sources)))):
+            with setting_on_signals(stop := threading.Event(), *stopping_signals()):
+                log.info("Every output is complete. The page stays at %s until Ctrl-C.", server.url)
+                stop.wait()
+    finally:
+        page.say_farewell()
+        if reason := editor.store.why_unsaved:
+            log.warning("%s So the lines and zones were not saved. They are:\n%s", reason, regions_text(editor.options))

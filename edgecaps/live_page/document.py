@@ -1,0 +1,125 @@
+"""Changing the lines and zones in a config's text, and leaving the rest of it as it was written.
+
+tomlkit gathers the tables of one name when it writes a document, which would part them from the comments above them.
+So the text is cut into sections, one for each table, and tomlkit edits each section by itself.
+"""
+
+import re
+from collections.abc import MutableMapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import tomlkit
+
+from edgecaps.config.options import normal_key
+
+Kind = Literal["lines", "zones"]
+Table = MutableMapping[str, Any]
+
+_HEADER = re.compile(r"""\s*\[\[([A-Za-z"'. \t]+)\]\]\s*(#.*)?""")
+
+
+@dataclass(eq=False)
+class _Section:
+    title: str  # The table's name as it was typed, such as `cameras.lines`. The top of the file has none.
+    head: str  # The table's header, with the comments and the blank lines above it.
+    keys: tomlkit.TOMLDocument
+
+    @property
+    def path(self) -> list[str]:
+        return [normal_key(part.strip("\"' \t")) for part in self.title.split(".")]
+
+
+class ConfigDocument:
+    """A `camera` is a position among the config's [[cameras]], or None for the top of the config."""
+
+    def __init__(self, text: str) -> None:
+        self._sections: list[_Section] = []
+        title, head, lines = "", "", list[str]()
+        for line in text.removesuffix("\n").split("\n") if text else ():
+            if not (header := _HEADER.fullmatch(line)):
+                lines.append(line + "\n")
+                continue
+            end = _start_of_head(lines)
+            self._sections.append(_Section(title, head, tomlkit.parse("".join(lines[:end]))))
+            title, head, lines = header[1], "".join([*lines[end:], line, "\n"]), []
+        self._sections.append(_Section(title, head, tomlkit.parse("".join(lines))))
+
+    def text(self) -> str:
+        return "".join(section.head + section.keys.as_string() for section in self._sections)
+
+    def tables(self, kind: Kind, camera: int | None) -> list[Table]:
+        inline = value_of(self._owner(camera), kind)
+        return [section.keys for section in self._sections_of(kind, camera)] if inline is None else list(inline)
+
+    def add(self, kind: Kind, camera: int | None, values: Table) -> None:
+        owner = self._owner(camera)
+        if camera is not None and not self._camera_sections():  # The cameras are inline tables, so this must be too.
+            put(owner, kind, value_of(owner, kind) or tomlkit.array())
+        if (inline := value_of(owner, kind)) is not None:
+            inline.append(tomlkit.inline_table())
+            inline[-1].update(values)
+            return
+        block = self._sections if camera is None else self._camera_sections()[camera]
+        siblings = self._sections_of(kind, camera)
+        title = siblings[0].title if siblings else kind if camera is None else f"{block[0].title}.{kind}"
+        section = _Section(title, "\n" * bool(self.text()) + f"[[{title}]]\n", tomlkit.parse(tomlkit.dumps(values)))
+        self._sections.insert(self._sections.index((siblings or block)[-1]) + 1, section)
+
+    def delete(self, kind: Kind, camera: int | None, index: int) -> None:
+        """Comments on lines of their own stay, since they may be about more than this table."""
+        if (inline := value_of(self._owner(camera), kind)) is not None:
+            del inline[index]
+            return
+        section = self._sections_of(kind, camera)[index]
+        comments = re.findall(r"(?m)^[ \t]*#.*\n", section.head + section.keys.as_string())
+        section.title, section.head, section.keys = "", "\n" * bool(comments) + "".join(comments), tomlkit.document()
+
+    def _owner(self, camera: int | None) -> Table:
+        top = self._sections[0].keys
+        if camera is None:
+            return top
+        blocks = self._camera_sections()
+        return blocks[camera][0].keys if blocks else value_of(top, "cameras")[camera]
+
+    def _camera_sections(self) -> list[list[_Section]]:
+        """For each camera, its own section and then those of its lines and zones."""
+        blocks: list[list[_Section]] = []
+        for section in self._sections:
+            if section.path == ["cameras"]:
+                blocks.append([])
+            if section.path[0] == "cameras":
+                blocks[-1].append(section)
+        return blocks
+
+    def _sections_of(self, kind: Kind, camera: int | None) -> list[_Section]:
+        if camera is None:
+            return [section for section in self._sections if section.path == [kind]]
+        blocks = self._camera_sections()
+        return [section for section in blocks[camera] if section.path[1:] == [kind]] if blocks else []
+
+
+def value_of(table: Table, key: str) -> Any:
+    return table.get(_as_typed(table, key))
+
+
+def put(table: Table, key: str, value: object) -> None:
+    """The value None takes the key out."""
+    if value is None:
+        table.pop(_as_typed(table, key), None)
+    else:
+        table[_as_typed(table, key)] = value
+
+
+def _as_typed(table: Table, key: str) -> str:
+    return next((typed for typed in table if normal_key(typed) == key), key)
+
+
+def _start_of_head(lines: list[str]) -> int:
+    """The comments straight above a header, and the blank lines above those, belong to that header."""
+    start = len(lines)
+    while start and lines[start - 1].lstrip().startswith("#"):
+        start -= 1
+    while start and lines[start - 1].isspace():
+        start -= 1
+    return start

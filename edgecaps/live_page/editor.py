@@ -1,0 +1,148 @@
+"""Adding, changing and deleting lines and zones while the cameras run.
+
+Every edit is made to the config's text, and the cameras get what that text says. So what counts now is what will count
+after a restart.
+"""
+
+import itertools
+import threading
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from edgecaps.api.regions import regions_of
+from edgecaps.config.file import MAX_MEGABYTES
+from edgecaps.config.live import CamerasOptions
+from edgecaps.live_page.document import ConfigDocument, Kind, Table, put, value_of
+from edgecaps.live_page.edits import Addition, Change, Target
+from edgecaps.live_page.store import ConfigStore
+from edgecaps_runtime.analytics.zones import Regions
+from edgecaps_runtime.errors import UserError, some
+from edgecaps_runtime.runner import Runner
+from edgecaps_runtime.types import Size
+
+KINDS: tuple[Kind, ...] = "lines", "zones"
+
+
+class _Address(NamedTuple):
+    """Where a line's or a zone's table is in the config."""
+
+    kind: Kind
+    camera: int | None
+    number: int
+
+
+class Editor:
+    def __init__(self, options: CamerasOptions, runner: Runner, past_names: Iterable[str] = ()) -> None:
+        """No new line or zone is given one of the `past_names`, since it would go on from the counts of that name."""
+        self.options, self.store = options, ConfigStore(options.config_file)
+        self._runner, self._lock = runner, threading.Lock()
+        self._regions = [setup.regions for setup in runner.pipeline.setups]
+        self._sizes: dict[int, tuple[Size, Size]] = {}  # For each camera, that of its first frame and of its latest.
+        self._used_names = set(past_names)
+        self._deletion: tuple[str, str] | None = None  # The config's text before and after the latest deletion.
+
+    def note_size(self, source: int, size: Size) -> None:
+        self._sizes[source] = self._sizes.get(source, (size,))[0], size
+
+    def regions(self, source: int) -> Regions:
+        """A camera's lines and zones, fitted to its latest frame. It has none before its first frame."""
+        return self._fitted(self._regions[source], source)
+
+    def add(self, asked: Addition) -> None:
+        with self._lock:
+            options, document = self._open(asked.source)
+            names = (f"{asked.kind[:-1]} {number}" for number in itertools.count(1))
+            values = {"name": next(name for name in names if name not in self._used_names)}
+            camera = _table_number(options, asked.source)
+            if camera is None and _has_several_cameras(options):
+                values["camera"] = options.camera_tables()[asked.source].key
+            values |= {key: value for key, value in asked.outline.keys(asked.kind).items() if value}
+            document.add(asked.kind, camera, values)
+            self._apply(document.text())
+
+    def change(self, asked: Change) -> None:
+        with self._lock:
+            options, document = self._open(asked.source)
+            kind, camera, number = address = _existing(options, document, asked)
+            sharing = [n for n in range(len(self._regions)) if _find(options, document, n, asked.name) == address]
+            for key, value in asked.keys(kind).items():
+                put(document.tables(kind, camera)[number], key, value)
+            renamed = {asked.name: asked.new_name} if asked.new_name and asked.new_name != asked.name else {}
+            self._apply(document.text(), dict.fromkeys(sharing, renamed))
+
+    def delete(self, asked: Target) -> None:
+        with self._lock:
+            options, document = self._open(asked.source)
+            before = document.text()
+            document.delete(*_existing(options, document, asked))
+            self._apply(document.text())
+            self._deletion = before, document.text()
+
+    def restore(self) -> None:
+        """Undoes the latest deletion."""
+        with self._lock:
+            if not self._deletion or self._deletion[1] != self.store.read():
+                raise UserError("That cannot be undone, since the config has changed again. Draw it anew.")
+            self._apply(self._deletion[0])
+
+    def _open(self, source: int) -> tuple[CamerasOptions, ConfigDocument]:
+        """Lines and zones without a name are named first, because their default names depend on their positions."""
+        if source not in self._sizes:
+            raise UserError("That camera has given no picture yet. Wait for one.")
+        text = self.store.read()
+        options, document = self.options.with_regions_from(text), ConfigDocument(text)
+        for kind, camera in itertools.product(KINDS, [None, *range(len(options.cameras))]):
+            first = 1 if camera is None else 1 + len(document.tables(kind, None))
+            for number, table in enumerate(document.tables(kind, camera), first):
+                if not _name_of(table):
+                    put(table, "name", f"{kind[:-1]} {number}")
+                self._used_names.add(_name_of(table))
+        return options, document
+
+    def _apply(self, text: str, renamed: Mapping[int, Mapping[str, str]] | None = None) -> None:
+        if len(text.encode()) > MAX_MEGABYTES * 2**20:
+            raise UserError(f"The config would be past the limit of {MAX_MEGABYTES} MB. Delete some lines or zones.")
+        options = self.options.with_regions_from(text)
+        regions = [regions_of(camera) for camera in options.each_camera()]
+        for source, (_, size) in self._sizes.copy().items():
+            if outside := self._fitted(regions[source], source).outside(size):
+                raise UserError(f"{some(outside)} would lie wholly outside the picture. Keep a part of it inside.")
+        self.store.write(text)
+        self.options, self._regions = options, regions
+        for source, own in enumerate(regions):
+            self._runner.redraw(source, own, (renamed or {}).get(source, {}))
+
+    def _fitted(self, regions: Regions, source: int) -> Regions:
+        return regions.fitted(*self._sizes[source][::-1]) if source in self._sizes else Regions()
+
+
+def _has_several_cameras(options: CamerasOptions) -> bool:
+    """A line of the only camera is tied to no source, so that one drawn on a recording counts on the camera too."""
+    is_tied = any(region.camera for region in [*options.lines, *options.zones])
+    return is_tied or bool(options.cameras) or max(len(options.source), len(options.stored_sources)) > 1
+
+
+def _table_number(options: CamerasOptions, source: int) -> int | None:
+    """The position of a source's own table among the config's [[cameras]], if it has one."""
+    table = options.camera_tables()[source]
+    return next((number for number, own in enumerate(options.cameras) if own is table), None)
+
+
+def _find(options: CamerasOptions, document: ConfigDocument, source: int, name: str) -> _Address | None:
+    table = options.camera_tables()[source]
+    for kind, camera in itertools.product(KINDS, {None, _table_number(options, source)}):
+        for number, keys in enumerate(document.tables(kind, camera)):
+            if _name_of(keys) == name and (camera is not None or table.has(getattr(options, kind)[number], source)):
+                return _Address(kind, camera, number)
+    return None
+
+
+def _existing(options: CamerasOptions, document: ConfigDocument, target: Target) -> _Address:
+    if address := _find(options, document, target.source, target.name):
+        return address
+    raise UserError(f"{target.name} is no longer in the config. It was renamed or deleted elsewhere.")
+
+
+def _name_of(table: Table) -> str:
+    name = value_of(table, "name")
+    return "" if name is None else str(name)

@@ -1,0 +1,51 @@
+"""What the page shows of a history: the day's counts, and the latest crossings."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from edgecaps.config.times import DAY, local_text
+from edgecaps.history.checks import picture_of
+from edgecaps.history.counts import counts_between
+from edgecaps.history.intervals import edges_around
+from edgecaps_runtime.history.database import QUARTER_HOUR, transaction
+from edgecaps_runtime.history.names import region_names
+
+LATEST_SHOWN = 12
+
+_LATEST = """
+SELECT crossings.id, time, name, direction, label, pictures.id IS NOT NULL
+FROM crossings LEFT JOIN pictures ON crossing = crossings.id
+WHERE camera = ? AND time BETWEEN ? AND ? ORDER BY time DESC LIMIT ?
+"""
+
+
+class Today:
+    def __init__(self, history: Path, cameras: Sequence[str]) -> None:
+        """`cameras` holds each source's name in the history."""
+        self._history, self._cameras = history, cameras
+
+    def past_names(self) -> set[str]:
+        with transaction(self._history) as database:
+            return {name for camera in self._cameras for name in region_names(database, camera)}
+
+    def of(self, source: int, clock: float) -> dict[str, Any]:
+        """The day is the local one that holds `clock`, so a recording shows the day on which it was filmed."""
+        camera, (midnight, end) = self._cameras[source], edges_around(clock, clock, DAY, None)
+        edges, counts = range(midnight, end + 1, QUARTER_HOUR), defaultdict[str, Counter[int]](Counter)
+        with transaction(self._history) as database:
+            for (at, own, name, *_), count in counts_between(database, edges).items():
+                counts[name][at] += count * (own == camera)
+            rows = database.execute(_LATEST, (camera, midnight, clock, LATEST_SHOWN)).fetchall()
+        keys = "id", "time", "name", "direction", "label", "has_picture"
+        return {
+            "day": local_text(midnight)[:10],
+            "times": [local_text(edge)[11:16] for edge in edges[:-1]],
+            "counts": [{"name": name, "by_time": +own} for name, own in sorted(counts.items()) if +own],
+            "latest": [dict(zip(keys, row, strict=True)) | {"time": local_text(row[1])[11:19]} for row in rows],
+        }
+
+    def picture(self, crossing: int) -> bytes | None:
+        with transaction(self._history) as database:
+            return picture_of(database, crossing)
