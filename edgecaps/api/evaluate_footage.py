@@ -41,7 +41,10 @@ def evaluate_footage(path: Path, options: EvalOptions) -> dict[str, Any]:
         has_ids = any(truth.frames for truth in truths) and all(truth.has_ids or not truth.frames for truth in truths)
         if camera.lines and not has_ids:
             log.warning("The truth has no ids, so the lines' counts cannot be held to true ones.")
-        crossings = [CrossingScorer(truth, options.first) if has_ids and camera.lines else None for truth in truths]
+        crossings = [
+            CrossingScorer(truth, options.first, camera.ignore_label) if has_ids and camera.lines else None
+            for truth in truths
+        ]
         with progress_bar("Scoring", len(clips)) as advance:
             for clip, truth, own in zip(clips, truths, crossings, strict=True):
                 scorers.append(_score(clip, truth, camera, models, options, worst, own))

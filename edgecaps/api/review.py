@@ -2,15 +2,17 @@
 
 import logging
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack, closing
+from importlib.util import find_spec
 
 from flask import Flask
 
 from edgecaps.api.recognizer import Recognizer
-from edgecaps.config.live import ReviewOptions
+from edgecaps.config.review import DEFAULT_EMBEDDER, PIXELS, ReviewOptions
 from edgecaps.review.crossings import CrossingsSite
+from edgecaps.review.embeddings import Embedder
 from edgecaps.review.folder import ReviewFolder
-from edgecaps.review.order import Order
 from edgecaps.review.site import ReviewSite
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.signals import setting_on_signals, stopping_signals
@@ -45,4 +47,22 @@ def _for_crops(options: ReviewOptions, stack: ExitStack) -> Flask:
             f"{options.crops} holds no crops. Make some with `edgecaps collect`, or put images in its _unsorted/."
         )
     recognizer = stack.enter_context(Recognizer(options.model, options.backend)) if options.model else None
-    return ReviewSite(folder, Order(folder, recognizer), recognizer.classes if recognizer else ()).app()
+    return stack.enter_context(closing(ReviewSite(folder, recognizer, embedder_loader(options.embedder)))).app()
+
+
+def embedder_loader(name: str | None) -> Callable[[], Embedder] | None:
+    """The network is loaded in the background, since importing torch and downloading take a while."""
+    if name == PIXELS:
+        return None
+    if not (find_spec("transformers") and find_spec("torch")):
+        if name:
+            raise UserError(f"--embedder {name} needs transformers. Run: pip install 'edgecaps[teach]'")
+        log.info("Guesses come from the pixels. For better ones, run: pip install 'edgecaps[teach]'")
+        return None
+
+    def load() -> Embedder:
+        from edgecaps.review.dinov2 import Dinov2
+
+        return Dinov2(name or DEFAULT_EMBEDDER)
+
+    return load

@@ -29,11 +29,14 @@ def live_page(
     server.start(page.app())
     try:
         yield page
-        if sys.stderr.isatty() and all(map(page.cameras.has_ended, range(len(runner.sources)))):
+        if sys.stderr.isatty() and not options.as_json and all(map(page.cameras.has_ended, range(len(runner.sources)))):
             with setting_on_signals(stop := threading.Event(), *stopping_signals()):
-                log.info("Every output is complete. The page stays at %s until Ctrl-C.", server.url)
+                log.info("The output files are complete. The page stays at %s until Ctrl-C.", server.url)
                 stop.wait()
     finally:
         page.say_farewell()
+        for source, _, renamed in runner.redrawn:  # These edits came after the last frame.
+            if today and renamed:
+                today.rename(source, renamed)
         if reason := editor.store.why_unsaved:
             log.warning("%s So the lines and zones were not saved. They are:\n%s", reason, regions_text(editor.options))

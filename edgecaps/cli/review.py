@@ -1,4 +1,4 @@
-from edgecaps.config.live import ReviewOptions
+from edgecaps.config.review import ReviewOptions
 
 
 def review(options: ReviewOptions) -> None:

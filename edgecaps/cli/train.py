@@ -20,6 +20,7 @@ def train(options: TrainOptions) -> None:
         print_json({"run": str(trained.folder), "model": str(trained.model), **trained.outcome})
         return
     _print_validation(trained.outcome)
+    _print_label_kinds(trained.outcome.get("labels"))
     print(f"Unknown below a score of {trained.outcome['threshold']:.3f}")
     print(f"Wrote {trained.model}")
 
@@ -36,6 +37,17 @@ def _print_validation(outcome: dict[str, Any]) -> None:
     )
     if sizes := outcome.get("val_sizes"):
         print("By size: " + ", ".join("{top1:.1%} at {side} pixels".format(**row) for row in sizes))
+
+
+def _print_label_kinds(labels: dict[str, int] | None) -> None:
+    if not labels or not labels["train_guessed"] + labels["val_guessed"]:
+        return
+    print(
+        "Trained on {train_checked} images with a person's label and {train_guessed} with a guess; "
+        "validated on {val_checked} with a person's label and {val_guessed} with a guess".format(**labels)
+    )
+    if labels["val_guessed"]:
+        print("So that top-1 shows agreement with guesses, not accuracy. Label more tracks with `edgecaps review`.")
 
 
 def train_detector(options: TrainDetectorOptions) -> None:

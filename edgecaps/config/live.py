@@ -125,6 +125,8 @@ class CamerasOptions(CameraOptions, CommandOptions):
         is_overruled = "source" in self._flags
         if _identities(later.cameras) != _identities(self.cameras) or not (is_overruled or later.source == self.source):
             raise UserError(f"The cameras in {self.config_file} have changed since the start. Start edgecaps again.")
+        for position, table in enumerate(later.cameras, len(later.source)):
+            later._completed(table, position)  # The cameras that are not in this run must still be valid too.
         options = self.model_copy(update={"lines": later.lines, "zones": later.zones, "cameras": later.cameras})
         options._stored_sources = later.source
         return options
@@ -253,14 +255,6 @@ class CollectOptions(PipelineOptions):
     per_track: Annotated[int, Field(ge=1, le=1000), Flag("The most crops of one track.")] = 6
     max_crops_mb: MaxCropsMb = 500
     show: Show = False
-
-
-class ReviewOptions(Options):
-    crops: Annotated[File, Flag("A folder of crops, or a history.", "CROPS|FILE.db", argument=True)]
-    model: Annotated[File | None, Flag("Fill in this model's guesses, and show the least sure first.")] = None
-    backend: Backend = "auto"
-    serve: Annotated[Text, Flag("Where the page is.", "[HOST:]PORT")] = "8081"
-    token: Token = None
 
 
 class ProfileOptions(PipelineOptions):

@@ -30,6 +30,7 @@ class Sample(NamedTuple):
     name: str
     label: str | None
     group: str | None = None  # a group stays on one side of a split, and its errors are not taken as independent
+    is_guess: bool = False  # A model gave it its label, and no person has checked that.
 
 
 @dataclass(frozen=True)

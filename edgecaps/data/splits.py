@@ -10,15 +10,28 @@ from edgecaps_runtime.types import Array
 
 FRACTION, MOST = 0.1, 5000
 SMALLEST_CLASS = 5  # a class with fewer images needs them all
+MIN_TO_VALIDATE, MIN_CHECKED_TRACKS = 10, 20
 
 
 def validation_mask(samples: Sequence[Sample]) -> Array:
-    """The last tenth of each class, in whole groups.
+    """Where some labels are guesses and enough are a person's, it takes only a person's, and up to half of those."""
+    is_checked = np.array([not sample.is_guess for sample in samples])
+    checked = [sample for sample in samples if not sample.is_guess]
+    tracks = {sample.group or sample.name: sample.label for sample in checked}
+    if is_checked.all() or len(tracks) < MIN_CHECKED_TRACKS or len(set(tracks.values())) < 2:
+        return _last_of_each_class(samples, FRACTION)
+    mask = np.zeros(len(samples), bool)
+    mask[is_checked] = _last_of_each_class(checked, min(FRACTION * len(samples) / len(checked), 0.5))
+    return mask if mask.sum() >= MIN_TO_VALIDATE else _last_of_each_class(samples, FRACTION)
 
-    The last and not a random tenth: neighbouring files often show the same thing, and would flatter the model.
+
+def _last_of_each_class(samples: Sequence[Sample], fraction: float) -> Array:
+    """That fraction of each class, in whole groups.
+
+    It takes the last and not random ones, since neighbouring files often show the same thing and would flatter a model.
     """
     totals = Counter(sample.label for sample in samples)
-    fraction = min(FRACTION, MOST / len(samples))
+    fraction = min(fraction, MOST / len(samples))
     wanted = {label: max(round(fraction * total), 1) * (total >= SMALLEST_CLASS) for label, total in totals.items()}
     groups: dict[object, list[int]] = defaultdict(list)
     for index, sample in enumerate(samples):

@@ -16,7 +16,8 @@ Crossed = Counter[tuple[str, str, str]]  # by line, direction and label
 class CrossingScorer:
     """The true tracks are counted by the same rule as the pipeline's, so every difference is the pipeline's error."""
 
-    def __init__(self, truth: Truth, first_frame: int) -> None:
+    def __init__(self, truth: Truth, first_frame: int, ignored_labels: Sequence[str]) -> None:
+        self._ignored = ignored_labels
         self.counted, self.true = Crossed(), Crossed()
         self._truth, self._first_frame, self._counting = truth, first_frame, Counting(Regions())
         self._last_frames = {true.id: index for index in sorted(truth.frames) for true in truth.frames[index]}
@@ -31,6 +32,7 @@ class CrossingScorer:
             self._regions = result.regions
             self._counting.redraw(Regions(lines=result.regions.lines))
         boxes = [true for true in self._truth.frames.get(frame.index, []) if true.counts]
+        boxes = [true for true in boxes if result.regions.follows(true.box) and true.label not in self._ignored]
         objects = [TrackedObject(one.id, one.box, one.label, 1, False, 0, None, one.box, None) for one in boxes]
         crossings = self._counting.update(objects, [], frame.time).crossings
         self._in_view |= {true.id for true in boxes}

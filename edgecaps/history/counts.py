@@ -19,7 +19,7 @@ SELECT CAST(time AS INTEGER) / :step * :step AS since, camera, name, direction, 
 WHERE time >= :began AND time < :ended GROUP BY since, camera, name, direction, label HAVING {amount}
 """
 _OF_LINES = """
-SELECT run, track, time, camera, name, coalesce(checks.label, crossings.label)
+SELECT run, track, time, camera, name, crossings.label, checks.label
 FROM crossings LEFT JOIN checks ON crossing = id
 WHERE time >= ? AND time < ? AND direction != 'entries' AND verdict IS NOT 'nothing' ORDER BY run, track, id
 """
@@ -50,8 +50,9 @@ def movements_between(database: sqlite3.Connection, edges: Sequence[int]) -> Cou
     """Each track that crossed lines twice or more, from the first line to the last, at the time of the first."""
     rows, counted = database.execute(_OF_LINES, (edges[0] - LONGEST_MOVEMENT, edges[-1] + LONGEST_MOVEMENT)), Counted()
     for _, of_track in itertools.groupby(rows, itemgetter(0, 1)):
-        (_, _, time, camera, origin, _), *later = of_track
+        (_, _, time, camera, origin, *_), *later = crossings = list(of_track)
         if later and edges[0] <= time < edges[-1]:
-            *_, destination, label = later[-1]
+            *_, destination, label, _ = later[-1]
+            label = next((checked for *_, checked in crossings if checked is not None), label)
             counted[bisect.bisect(edges, time) - 1, camera, origin, destination, label] += 1
     return counted

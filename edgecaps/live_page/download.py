@@ -7,14 +7,21 @@ import tomlkit
 
 from edgecaps.config.live import CamerasOptions
 from edgecaps.config.regions import RegionOptions
+from edgecaps_runtime.system.addresses import source_key
 
-# A secret is a key or a comment that names one, or the login, path or query of an address that takes no ${VARIABLE}.
-_SECRET = re.compile(r"(?i)(pass\w*|pw|token|key|secret)[\"']?\s*[=:]|(://|\d:\d)(?![^\n]*\$\{)[^\s\"']*[@/?][^\s\"']")
-_NOTE = "# The config holds passwords, so these are only its lines and zones. Put them in place of those that it has.\n"
+# Any part of an address may be a secret, since many cameras take a token in the path. So may a comment that names one.
+_SECRET = re.compile(
+    r"(?i)(?<!csi):/|@|[\w\]]:\d+/|[?&;]\w+=(?![\dx]+\b)|(pass\w*|pw\w*|token|key|secret)[\"']?\s*[=:]"
+)
+_NOTE = "# These are only the lines and zones. Put them in your config, in place of those that it has.\n"
+
+
+def may_hold_secrets(text: str) -> bool:
+    return bool(_SECRET.search(text))
 
 
 def downloadable(text: str, options: CamerasOptions) -> str:
-    return _NOTE + regions_text(options) if _SECRET.search(text) else text
+    return _NOTE + regions_text(options) if may_hold_secrets(text) else text
 
 
 def regions_text(options: CamerasOptions) -> str:
@@ -29,4 +36,5 @@ def regions_text(options: CamerasOptions) -> str:
 
 def _keys(region: RegionOptions) -> dict[str, Any]:
     fields = type(region).model_fields
-    return {fields[name].alias or name: value for name, value in region.given().items()}
+    keys = {fields[name].alias or name: value for name, value in region.given().items()}
+    return keys | {"camera": source_key(region.camera)} if region.camera else keys

@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 from edgecaps.api.regions import regions_of
 from edgecaps.config.file import MAX_MEGABYTES
-from edgecaps.config.live import CamerasOptions
+from edgecaps.config.live import CamerasOptions, RunOptions
 from edgecaps.live_page.document import ConfigDocument, Kind, Table, put, value_of
 from edgecaps.live_page.edits import Addition, Change, Target
 from edgecaps.live_page.store import ConfigStore
 from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.runner import Runner
+from edgecaps_runtime.sinks.home_assistant import check_meters
 from edgecaps_runtime.types import Size
 
 KINDS: tuple[Kind, ...] = "lines", "zones"
@@ -32,9 +33,10 @@ class _Address(NamedTuple):
 
 
 class Editor:
-    def __init__(self, options: CamerasOptions, runner: Runner, past_names: Iterable[str] = ()) -> None:
+    def __init__(self, options: RunOptions, runner: Runner, past_names: Iterable[str] = ()) -> None:
         """No new line or zone is given one of the `past_names`, since it would go on from the counts of that name."""
-        self.options, self.store = options, ConfigStore(options.config_file)
+        self.options: CamerasOptions = options
+        self.store, self._has_home_assistant = ConfigStore(options.config_file), options.home_assistant
         self._runner, self._lock = runner, threading.Lock()
         self._regions = [setup.regions for setup in runner.pipeline.setups]
         self._sizes: dict[int, tuple[Size, Size]] = {}  # For each camera, that of its first frame and of its latest.
@@ -67,8 +69,10 @@ class Editor:
             sharing = [n for n in range(len(self._regions)) if _find(options, document, n, asked.name) == address]
             for key, value in asked.keys(kind).items():
                 put(document.tables(kind, camera)[number], key, value)
-            renamed = {asked.name: asked.new_name} if asked.new_name and asked.new_name != asked.name else {}
+            # A name that has counts of its own goes on from those. Adding these to them could count an hour twice.
+            renamed = {asked.name: new} if (new := asked.new_name) and new not in self._used_names else {}
             self._apply(document.text(), dict.fromkeys(sharing, renamed))
+            self._used_names -= renamed.keys()
 
     def delete(self, asked: Target) -> None:
         with self._lock:
@@ -107,6 +111,7 @@ class Editor:
         for source, (_, size) in self._sizes.copy().items():
             if outside := self._fitted(regions[source], source).outside(size):
                 raise UserError(f"{some(outside)} would lie wholly outside the picture. Keep a part of it inside.")
+        check_meters(regions if self._has_home_assistant else [])
         self.store.write(text)
         self.options, self._regions = options, regions
         for source, own in enumerate(regions):

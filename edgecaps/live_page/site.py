@@ -9,7 +9,7 @@ from flask import Flask, Response, abort, render_template, request
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
 
 from edgecaps.live_page.cameras import Cameras, jpeg_of
-from edgecaps.live_page.download import downloadable
+from edgecaps.live_page.download import downloadable, may_hold_secrets
 from edgecaps.live_page.editor import Editor
 from edgecaps.live_page.edits import Addition, Change, Target
 from edgecaps.live_page.today import Today
@@ -74,6 +74,7 @@ class LivePage:
             "sources": [self.cameras.state(n, self._editor.regions(n)) for n in range(len(stats.feeds))],
             "config": store.path and store.path.name,
             "why_unsaved": store.why_unsaved,
+            "download_is_partial": bool(store.why_unsaved) and may_hold_secrets(store.read()),
         }
 
     def _shown(self) -> Result:
@@ -95,6 +96,8 @@ class LivePage:
         return Response(jpeg or abort(HTTPStatus.NOT_FOUND), mimetype="image/jpeg")
 
     def _download(self) -> Response:
+        if not self._editor.store.why_unsaved:
+            abort(HTTPStatus.NOT_FOUND)
         text = downloadable(self._editor.store.read(), self._editor.options)
         return Response(text, mimetype="application/toml", headers={"Content-Disposition": "attachment"})
 

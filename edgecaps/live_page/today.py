@@ -1,7 +1,7 @@
 """What the page shows of a history: the day's counts, and the latest crossings."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from edgecaps.history.checks import picture_of
 from edgecaps.history.counts import counts_between
 from edgecaps.history.intervals import edges_around
 from edgecaps_runtime.history.database import QUARTER_HOUR, transaction
-from edgecaps_runtime.history.names import region_names
+from edgecaps_runtime.history.names import region_names, rename_region
 
 LATEST_SHOWN = 12
 
@@ -29,6 +29,11 @@ class Today:
     def past_names(self) -> set[str]:
         with transaction(self._history) as database:
             return {name for camera in self._cameras for name in region_names(database, camera)}
+
+    def rename(self, source: int, renamed: Mapping[str, str]) -> None:
+        with transaction(self._history, writes=True) as database:
+            for old, new in renamed.items():
+                rename_region(database, self._cameras[source], old, new)
 
     def of(self, source: int, clock: float) -> dict[str, Any]:
         """The day is the local one that holds `clock`, so a recording shows the day on which it was filmed."""

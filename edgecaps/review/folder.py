@@ -1,33 +1,28 @@
-"""A folder of crops as cards. Every change is a rename, so the folder is valid DATA whenever it is killed."""
+"""Changing a folder of crops. Every change is a rename, so the folder is valid DATA whenever the process is killed."""
 
 import itertools
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
-from edgecaps.data.dataset import SPLITS, class_name
 from edgecaps.data.formats.folders import split_folders
+from edgecaps.review.cards import Card, class_folders, tracks_in
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.imaging.images import is_image, is_junk, natural_order
-from edgecaps_runtime.inference.metadata import OVERVIEW
-from edgecaps_runtime.system.files import safe_name
+from edgecaps_runtime.imaging.images import is_image
+from edgecaps_runtime.inference.metadata import UNSORTED
+from edgecaps_runtime.sinks.guesses import mark_guesses, read_guesses
 
 MAX_CARDS = 200_000
 
 
-@dataclass(frozen=True)
-class Card:
-    """A track's folder, or an image that lies in a class's folder by itself."""
+class Changed(NamedTuple):
+    """What became of one card. A split leaves two."""
 
-    label: str
-    name: str
-    crops: tuple[str, ...]  # the paths of its images within it, in order of time; only "" for a single image
-
-    @property
-    def id(self) -> str:
-        return f"{self.label}/{self.name}"
+    before: Card
+    after: tuple[Card, ...]
 
 
 class ReviewFolder:
@@ -38,122 +33,106 @@ class ReviewFolder:
             raise UserError(f"{path} has splits. Review one at a time, such as {path / splits[0]}.")
         self.path = path
         self.cards: dict[str, Card] = {}
-        self._changes: list[list[tuple[Path, Path]]] = []  # the renames of each, for undo
+        self.version = 0  # It grows with every change.
+        self._serials = itertools.count()
+        # An id is never given to a second card, so a tab with an old list cannot label a track that it has not seen.
+        self._holders: dict[str, int] = {}
         self.scan()
 
-    @property
-    def can_undo(self) -> bool:
-        return bool(self._changes)
-
     def scan(self) -> None:
-        """Links are passed over, since they may lead out of the folder."""
-        self.labels = sorted((entry.name for entry in _entries(self.path) if entry.is_dir()), key=natural_order)
-        found = (self._card(label, entry.name) for label in self.labels for entry in _entries(self.path / label))
-        self.cards = {card.id: card for card in itertools.islice(filter(None, found), MAX_CARDS + 1)}
-        if len(self.cards) > MAX_CARDS:
-            raise UserError(f"{self.path} is past the limit of {MAX_CARDS:,} tracks. Review it in parts.")
+        self._guesses, cards = read_guesses(self.path), {}
+        for label in class_folders(self.path):
+            for name, crops in tracks_in(self.path / label):
+                known, is_guess = self.cards.get(f"{label}/{name}"), f"{label}/{name}" in self._guesses
+                is_same = known and (known.crops, known.is_guess) == (crops, is_guess)
+                card = known if known and is_same else Card(label, name, crops, is_guess, next(self._serials))
+                cards[card.id], self._holders[card.id] = card, card.serial
+                if len(cards) > MAX_CARDS:
+                    raise UserError(f"{self.path} is past the limit of {MAX_CARDS:,} tracks. Review it in parts.")
+        self.cards, self.version = cards, self.version + 1
 
     def card(self, identity: str) -> Card:
-        if identity not in self.cards or not (self.path / identity).exists():
-            raise UserError(f"{identity} is no longer there. Load the page again.")
+        if identity in self.cards and not (self.path / identity).exists():
+            self.scan()
+        if identity not in self.cards:
+            raise UserError("A track has been moved by another tab or program. The list is now up to date.")
         return self.cards[identity]
 
     def file(self, card: Card, crop: str) -> Path:
         return self.path / card.label / card.name / crop
 
-    def add_label(self, text: str) -> str:
-        """Returns the name of its folder."""
-        if text in self.labels:
-            return text
-        label = class_name(text)
-        if not label or label != safe_name(label) or is_junk(label):
-            raise UserError(
-                f'"{text}" cannot name a class. Use a short name with no dot at an end and none of /\\:*?"<>|'
-            )
-        if label.lower() in SPLITS and any(other.lower() in SPLITS for other in self.labels if other != label):
-            raise UserError(
-                f"With {label} too, the classes would be taken for a data set's splits. Choose another name."
-            )
-        if (self.path / label).is_symlink():
-            raise UserError(f"{label} is a link, which may lead out of {self.path}. Choose another name.")
-        (self.path / label).mkdir(exist_ok=True)
-        self.labels = sorted({*self.labels, label}, key=natural_order)
-        return label
+    def move(self, moves: Sequence[tuple[Card, str, bool]]) -> Iterator[Changed]:
+        """Files each card under a label, as a guess or not. Each is yielded once it has moved."""
+        planned = []
+        for card, label, is_guess in moves:
+            name = card.name if label == card.label else self._unused(label, card.name, card.serial)
+            planned.append((card, replace(card, label=label, name=name, is_guess=is_guess and label != UNSORTED)))
+        self._mark([moved for _, moved in planned])
+        for card, moved in planned:
+            if moved != card:
+                self._rename(self.path / card.id, self.path / moved.id)
+                yield self._note(Changed(card, (moved,)))
 
-    def move(self, labels: dict[str, str]) -> None:
-        """Give each of these cards its label."""
-        cards = [self.card(identity) for identity in labels]
-        folders = {text: self.add_label(text) for text in set(labels.values())}
-        with self._change() as renames:
-            for card in cards:
-                if (label := folders[labels[card.id]]) != card.label:
-                    self._rename(self.path / card.id, _unused(self.path / label / card.name), renames)
-
-    def split(self, identity: str, crop: str) -> None:
+    def split(self, card: Card, crop: str) -> Changed:
         """That crop and those after it become a track of their own."""
-        card = self.card(identity)
         if crop not in card.crops[1:]:
             raise UserError("Split a track at the first crop that shows the second thing.")
-        second = _unused(self.path / card.id)
-        with self._change() as renames:
-            for name in card.crops[card.crops.index(crop) :]:
-                self._rename(self.file(card, name), second / name, renames)
+        at, serial = card.crops.index(crop), next(self._serials)
+        first = replace(card, crops=card.crops[:at], serial=next(self._serials))
+        second = replace(card, name=self._unused(card.label, card.name, serial), crops=card.crops[at:], serial=serial)
+        self._mark([second])
+        for name in second.crops:
+            self._rename(self.file(card, name), self.file(second, name))
+        return self._note(Changed(card, (first, second)))
 
-    def undo(self) -> None:
-        renames = self._changes.pop() if self._changes else []
-        try:
-            for before, after in reversed(renames):
-                self._rename(after, _unused(before), [])
-                if len(after.relative_to(self.path).parts) > 2:
-                    with suppress(OSError):  # it is not empty yet
-                        after.parent.rmdir()
-        finally:
-            self._refresh(renames)
+    def revert(self, change: Changed) -> Card | None:
+        """Returns the card as it was before. Returns None, and moves nothing, if the card has changed again since."""
+        before, after = change
+        if any(self.cards.get(card.id) is not card or not (self.path / card.id).exists() for card in after):
+            return None
+        kept, *split_off = after
+        if kept.id != before.id and (name := self._unused(before.label, before.name, before.serial)) != before.name:
+            before = replace(before, name=name)
+        self._mark([before])
+        self._rename(self.path / kept.id, self.path / before.id)
+        for card in split_off:
+            for name in card.crops:
+                self._rename(self.file(card, name), self.file(before, name))
+            remove_empty_folders(self.path / card.id)
+            del self.cards[card.id]
+        self._note(Changed(kept, (before,)))
+        return before
 
-    @contextmanager
-    def _change(self) -> Iterator[list[tuple[Path, Path]]]:
-        """One that fails half way can be undone too."""
-        renames: list[tuple[Path, Path]] = []
-        try:
-            yield renames
-        finally:
-            self._changes += [renames] if renames else []
-            self._refresh(renames)
+    def _mark(self, cards: Sequence[Card]) -> None:
+        marks = {card.id: card.is_guess for card in cards if card.is_guess != (card.id in self._guesses)}
+        mark_guesses(self.path, marks)
+        self._guesses ^= marks.keys()
 
-    def _rename(self, before: Path, after: Path, renames: list[tuple[Path, Path]]) -> None:
-        after.parent.mkdir(parents=True, exist_ok=True)
-        before.rename(after)
-        renames.append((before, after))
+    def _note(self, change: Changed) -> Changed:
+        del self.cards[change.before.id]
+        for card in change.after:
+            self.cards[card.id], self._holders[card.id] = card, card.serial
+        self.version += 1
+        return change
 
-    def _refresh(self, renames: Sequence[tuple[Path, Path]]) -> None:
-        for label, name in {path.relative_to(self.path).parts[:2] for rename in renames for path in rename}:
-            self.cards.pop(f"{label}/{name}", None)
-            if card := self._card(label, name):
-                self.cards[card.id] = card
+    def _rename(self, before: Path, after: Path) -> None:
+        if before != after:
+            if os.path.lexists(after):  # A rename would replace it in silence.
+                raise UserError(f"Another program has just made {after}. Try again.")
+            after.parent.mkdir(parents=True, exist_ok=True)
+            before.rename(after)
 
-    def _card(self, label: str, name: str) -> Card | None:
-        path = self.path / label / name
-        if path.is_dir():
-            crops = sorted(_images(path), key=natural_order)
-            return Card(label, name, tuple(crops)) if crops else None
-        return Card(label, name, ("",)) if is_image(path) and name != OVERVIEW and path.exists() else None
-
-
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    with os.scandir(folder) as entries:
-        return [entry for entry in entries if not is_junk(entry.name) and not entry.is_symlink()]
-
-
-def _images(folder: Path) -> Iterator[str]:
-    for entry in _entries(folder):
-        if entry.is_dir():
-            yield from (f"{entry.name}/{name}" for name in _images(Path(entry)))
-        elif is_image(Path(entry.name)):
-            yield entry.name
+    def _unused(self, label: str, name: str, serial: int) -> str:
+        """Reserves the name that it returns."""
+        ending = Path(name).suffix if is_image(Path(name)) else ""
+        names = (f"{name.removesuffix(ending)}+{number}{ending}" if number else name for number in itertools.count())
+        free = (own for own in names if self._holders.get(f"{label}/{own}", serial) == serial)
+        name = next(own for own in free if not os.path.lexists(self.path / label / own))
+        self._holders[f"{label}/{name}"] = serial
+        return name
 
 
-def _unused(path: Path) -> Path:
-    ending = path.suffix if is_image(path) else ""
-    stem = path.name.removesuffix(ending)
-    names = (path.with_name(f"{stem}+{number}{ending}" if number else path.name) for number in itertools.count())
-    return next(name for name in names if not os.path.lexists(name))
+def remove_empty_folders(top: Path) -> None:
+    for folder, _, _ in os.walk(top, topdown=False):
+        with suppress(OSError):  # It is not empty.
+            os.rmdir(folder)

@@ -3,29 +3,44 @@
 import json
 import threading
 from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
 from functools import lru_cache
 from http import HTTPStatus
 from pathlib import Path
 from typing import Any
 
-from flask import Flask, Response, render_template, request
+from flask import Flask, Response, abort, render_template, request
 from PIL import Image
 from pydantic import BaseModel
 
-from edgecaps.review.folder import Card, ReviewFolder
+from edgecaps.review.cards import Card
+from edgecaps.review.classes import Classes
+from edgecaps.review.embeddings import Embedder, Embeddings
+from edgecaps.review.folder import ReviewFolder
 from edgecaps.review.order import Order
+from edgecaps.review.steps import Step, Steps
+from edgecaps.review.suggestions import Suggestions
+from edgecaps.review.views import Views
+from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.images import DamagedImage, encode_png, read_image
 from edgecaps_runtime.inference.metadata import OVERVIEW, REJECTED, UNSORTED
+from edgecaps_runtime.inference.recognizer import Recognizer
 from edgecaps_runtime.sinks.crops import PLACE_KEY
-from edgecaps_runtime.web.server import new_app, plain
+from edgecaps_runtime.system.files import unescaped_name
+from edgecaps_runtime.web.server import new_app, plain, unframed
 
-THIN = 20  # tracks, under which a class wants more
-MOST_CROPS_SHOWN, MOST_GUESSES_LISTED = 12, 100
+THIN = 20  # A class with fewer tracks is marked as wanting more.
+PLACES_SHOWN = 6
+GUESSED = "/guessed"  # This view has the accepted guesses of all classes. No folder can have its name.
 
 
-class _Move(BaseModel):
+class _Labels(BaseModel):
     labels: dict[str, str]
+
+
+class _Cards(BaseModel):
+    cards: list[str]
 
 
 class _Split(BaseModel):
@@ -33,57 +48,101 @@ class _Split(BaseModel):
     crop: str
 
 
-class _NewClass(BaseModel):
+class _Class(BaseModel):
     label: str
 
 
+class _Renaming(_Class):
+    to: str
+
+
+class _Undo(BaseModel):
+    step: str
+
+
 class ReviewSite:
-    def __init__(self, folder: ReviewFolder, order: Order, model_classes: tuple[str, ...] = ()) -> None:
-        self._folder, self._order, self._lock = folder, order, threading.Lock()
-        self._offered = model_classes if len(model_classes) <= MOST_GUESSES_LISTED else ()
+    def __init__(
+        self,
+        folder: ReviewFolder,
+        recognizer: Recognizer | None = None,
+        load_embedder: Callable[[], Embedder] | None = None,
+        seed: int | None = None,
+    ) -> None:
+        self._folder, self._lock, views = folder, threading.Lock(), Views(folder, recognizer)
+        self._classes, self._order = Classes(folder.path, recognizer.classes if recognizer else ()), Order(views)
+        self._steps = Steps(folder, self._classes)
+        self._embeddings = Embeddings(folder, self._lock, load_embedder) if load_embedder else None
+        self._suggestions = Suggestions(folder, views, self._embeddings, seed)
 
     def app(self) -> Flask:
         app = new_app(__package__)
         app.add_url_rule("/", view_func=self._page)
         app.add_url_rule("/cards.json", view_func=self._cards)
+        app.add_url_rule("/ids.json", view_func=self._ids)
         app.add_url_rule("/crop.png", view_func=self._crop)
         app.add_url_rule("/frame.jpg", view_func=self._overview)
-        app.add_url_rule("/<any(label, split, undo, classes):change>", view_func=self._change, methods=["POST"])
+        app.add_url_rule("/undo", view_func=self._undo, methods=["POST"])
+        changes = "/<any(label, accept, split, classes, rename):change>"
+        app.add_url_rule(changes, view_func=self._change, methods=["POST"])
         app.register_error_handler(OSError, _file_error)
         return app
 
+    def close(self) -> None:
+        if self._embeddings:
+            self._embeddings.close()
+
     def _page(self) -> Response:
-        with self._lock:  # `collect` may have saved more
+        with self._lock:  # `collect` may have saved more tracks.
             self._folder.scan()
             self._order.update()
         title = str(self._folder.path).encode(errors="replace").decode()
-        page = render_template("review.html", title=title, unsorted=UNSORTED, rejected=REJECTED)
-        return Response(page, headers={"X-Frame-Options": "DENY"})  # another site could frame it, and steal clicks
+        names = {"unsorted": UNSORTED, "rejected": REJECTED, "guessed": GUESSED}
+        return unframed(render_template("review.html", title=title, **names))
+
+    def _in_view(self) -> list[Card]:
+        view, cards = request.args.get("label", UNSORTED), self._folder.cards.values()
+        return self._order.sorted(card for card in cards if (card.is_guess if view == GUESSED else card.label == view))
+
+    def _ids(self) -> list[str]:
+        with self._lock:
+            return [card.id for card in self._in_view()]
 
     def _cards(self) -> dict[str, Any]:
-        label, count = request.args.get("label", UNSORTED), request.args.get("count", 100, int)
+        """A view without answers begins with a question. The page names its `question` to keep it in place."""
         with self._lock:
-            cards = self._folder.cards.values()
-            counts = Counter(card.label for card in cards)
-            shown = self._order.sorted(card for card in cards if card.label == label)[:count]
-            labels = dict.fromkeys([*self._offered, *self._folder.labels])
+            cards, question = self._in_view(), None
+            if request.args.get("label", UNSORTED) in (UNSORTED, GUESSED):
+                kept = self._folder.cards.get(request.args.get("question", ""))
+                question = kept if any(card is kept for card in cards) else self._suggestions.question(cards)
+            shown = [question, *(card for card in cards if card is not question)] if question else cards
+            counts = Counter(card.label for card in self._folder.cards.values())
             return {
                 "classes": [
-                    {"label": name, "count": counts[name], "thin": counts[name] < THIN}
-                    for name in labels
-                    if name not in (UNSORTED, REJECTED)
+                    {"label": label, "name": unescaped_name(label), "key": key}
+                    | {"count": counts[label], "thin": counts[label] < THIN}
+                    for label, key in self._classes.listed().items()
                 ],
                 "unsorted": counts[UNSORTED],
                 "rejected": counts[REJECTED],
-                "cards": list(map(self._described, shown)),
-                "can_undo": self._folder.can_undo,
+                "guessed": sum(card.is_guess for card in self._folder.cards.values()),
+                "cards": list(map(self._described, shown[: request.args.get("count", 100, int)])),
+                "in_view": len(cards),
+                "question": question and question.id,
+                "progress": self._suggestions.progress(),
                 "has_frame": self._has_overview(),
             }
 
     def _described(self, card: Card) -> dict[str, Any]:
-        crops, guess = card.crops[:: -(-len(card.crops) // MOST_CROPS_SHOWN)], self._order.guess(card)
-        places = [_place(self._folder.file(card, crop)) for crop in crops]
-        return {"id": card.id, "crops": crops, "places": list(filter(None, places)), "guess": guess and guess._asdict()}
+        guess, spread = self._suggestions.guess(card), card.crops[:: -(-len(card.crops) // PLACES_SHOWN)]
+        places = [_place(self._folder.path, card.id, crop) for crop in spread]
+        return {
+            "id": card.id,
+            "label": card.label,
+            "is_guess": card.is_guess,
+            "crops": card.crops,
+            "places": list(filter(None, places)),
+            "guess": guess and guess._asdict() | {"name": unescaped_name(guess.label)},
+        }
 
     def _crop(self) -> Response:
         card, crop = self._folder.cards.get(request.args.get("card", "")), request.args.get("crop", "")
@@ -96,41 +155,54 @@ class ReviewSite:
         return (path := self._folder.path / OVERVIEW).is_file() and not path.is_symlink()
 
     def _overview(self) -> Response:
-        if not self._has_overview():
-            return plain("Not found", HTTPStatus.NOT_FOUND)
-        picture = (self._folder.path / OVERVIEW).read_bytes()
+        picture = (self._folder.path / OVERVIEW).read_bytes() if self._has_overview() else abort(HTTPStatus.NOT_FOUND)
         return Response(picture, mimetype="image/jpeg", headers={"Cache-Control": "private, max-age=60"})
 
-    def _change(self, change: str) -> Response:
+    def _change(self, change: str) -> dict[str, Any]:
         with self._lock:
             if change == "label":
-                self._folder.move(_Move(**_body()).labels)
+                step = self._label(_Labels.model_validate_json(request.data).labels)
+            elif change == "accept":
+                step = self._accept(_Cards.model_validate_json(request.data).cards)
             elif change == "split":
-                self._split(_Split(**_body()))
+                split = _Split.model_validate_json(request.data)
+                step = self._steps.split(split.card, split.crop)
+                self._order.keep_place(step.changes[0])
             elif change == "classes":
-                self._folder.add_label(_NewClass(**_body()).label)
+                step = self._steps.add_class(_Class.model_validate_json(request.data).label)
             else:
-                self._folder.undo()
-        return plain("ok")
+                renaming = _Renaming.model_validate_json(request.data)
+                step = self._steps.rename_class(renaming.label, renaming.to)
+        return {"step": step.id if step.has_effect else None, "tracks": len(step.changes)}
 
-    def _split(self, asked: _Split) -> None:
-        card, before = self._folder.card(asked.card), set(self._folder.cards.values())
-        self._folder.split(asked.card, asked.crop)
-        self._order.keep_place(card, set(self._folder.cards.values()) - before)
+    def _label(self, labels: dict[str, str]) -> Step:
+        cards = (card for card in map(self._folder.card, labels) if not card.is_answered)
+        guesses = {card.serial: self._suggestions.guess(card) for card in cards}
+        step = self._steps.label(labels)
+        self._suggestions.note_answers((card, guesses.get(card.serial)) for _, (card,) in step.changes)
+        return step
 
+    def _accept(self, identities: list[str]) -> Step:
+        cards = [card for card in map(self._folder.card, identities) if not card.is_answered]
+        if not cards:
+            raise UserError("A person has labelled these tracks, and no guess replaces that.")
+        if not (guesses := {card: guess.label for card in cards if (guess := self._suggestions.guess(card))}):
+            raise UserError("There are no guesses for these yet. Label tracks of two classes first.")
+        return self._steps.accept(guesses)
 
-def _body() -> dict[str, Any]:
-    return body if isinstance(body := request.get_json(), dict) else {}
+    def _undo(self) -> dict[str, Any]:
+        with self._lock:
+            back, left = self._steps.undo(_Undo.model_validate_json(request.data).step)
+        return {"cards": [card.id for card in back], "left": left}
 
 
 def _file_error(error: OSError) -> Response:
-    message = f"{error.filename}: {error.strerror}. Check its rights and the disk, and load the page again."
-    return plain(message, HTTPStatus.CONFLICT)
+    return plain(f"{error.filename}: {error.strerror}. Check its rights and the disk.", HTTPStatus.CONFLICT)
 
 
 @lru_cache(maxsize=2**16)
-def _place(crop: Path) -> Any:
-    """Its box and its frame's size. Older crops, and other programs', have none."""
-    with suppress(OSError, KeyError, ValueError), Image.open(crop) as image:
+def _place(folder: Path, card: str, crop: str) -> Any:
+    """A crop's box, and its frame's size. Older crops have none, and nor have those of other programs."""
+    with suppress(OSError, KeyError, ValueError), Image.open(folder / card / crop) as image:
         return json.loads(image.info[PLACE_KEY])
     return None

@@ -49,6 +49,7 @@ class TaughtCrops:
             for frame in video.frames(length := max(labels) + 1) if labels else ():
                 if frame.index in labels:
                     group = f"{number}-{video.path.stem}-stretch-{frame.index * STRETCHES // length}"
+                    self._folder.mark_guess(REJECTED, group)
                     self._save_background(frame, labels[frame.index], group)
 
     def _save(self, track: Track, name: str) -> None:
@@ -57,6 +58,7 @@ class TaughtCrops:
         label = self._classes[best] if is_clear else UNSORTED
         count = math.ceil(track.answers * self._crops_an_answer[best]) if is_clear else UNSORTED_CROPS
         by_size = sorted(track.crops, key=lambda crop: -crop[1].width)  # The sharpest view is always among them.
+        self._folder.mark_guess(label, name)
         for at in np.unique(np.linspace(0, len(by_size) - 1, min(count, len(by_size))).round().astype(int)).tolist():
             self._folder.save(by_size[at][1], label, name, str(by_size[at][0]))
         self.tracks[label] += 1

@@ -8,6 +8,7 @@ from PIL import Image, ImageDraw
 
 from edgecaps.data.formats.folders import images_under, subfolders
 from edgecaps_runtime.inference.metadata import UNSORTED
+from edgecaps_runtime.system.files import unescaped_name
 
 COLUMNS, SIDE, GAP, TITLE = 12, 96, 4, 24
 
@@ -18,7 +19,7 @@ def sheet_of(crops: Path) -> bytes:
     sheet, file = Image.new("RGB", (COLUMNS * (SIDE + GAP), len(classes) * height), "white"), io.BytesIO()
     for row, folder in enumerate(classes):
         tracks = subfolders(folder)
-        title = f"{folder.name}: {len(tracks)} tracks, model-labelled"
+        title = f"{unescaped_name(folder.name)}: {len(tracks)} tracks, model-labelled"
         ImageDraw.Draw(sheet).text((GAP, row * height + GAP), title, "black", font_size=16)
         for column, at in enumerate(np.linspace(0, len(tracks) - 1, min(len(tracks), COLUMNS)).astype(int).tolist()):
             views = sorted(

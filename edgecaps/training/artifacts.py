@@ -34,6 +34,7 @@ def validate(trainer: Trainer, data: TrainingData) -> dict[str, Any]:
     sizes, shape, judged = objective.settings.sizes, objective.settings.vlr_shape, samples.judged(objective, data)
     outcome = {
         "best_epoch": trainer.best_epoch,
+        "labels": data.labels,
         **validation_figures(objective.network, data, sizes, shape),
         "threshold": threshold_of(
             scores_of(objective.network, judged.crops), data.targets(judged), is_guess=not data.validation

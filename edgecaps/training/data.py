@@ -2,14 +2,16 @@
 
 import hashlib
 import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from edgecaps.config.training import Settings
-from edgecaps.data.dataset import Dataset, classes_of, group_numbers
+from edgecaps.data.dataset import Dataset, Sample, classes_of, group_numbers
 from edgecaps.data.decode import decode, labels_of
-from edgecaps.data.splits import SMALLEST_CLASS, validation_mask
+from edgecaps.data.splits import MIN_TO_VALIDATE, SMALLEST_CLASS, validation_mask
 from edgecaps_calibration.sets import CropSet
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.types import Array
@@ -17,7 +19,6 @@ from edgecaps_runtime.types import Array
 log = logging.getLogger(__name__)
 
 MAX_CLASSES, MAX_ROUTED_CLASSES = 20_000, 2000
-FEWEST_TO_VALIDATE = 10
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class TrainingData:
     validation: CropSet | None
     groups: Array  # the number of each image's group
     validation_groups: Array
+    labels: dict[str, int]  # How many images of training and of validation have a person's label, and how many a guess.
 
     def targets(self, crops: CropSet) -> Array:
         assert crops.labels is not None
@@ -71,21 +73,30 @@ def prepare(dataset: Dataset, given_validation: Dataset, settings: Settings) -> 
     check_classes(dataset, classes)
     groups, every = group_numbers(samples), np.arange(len(samples))
     if given_validation.samples:
-        validation, its_groups = _given(given_validation, classes, settings)
-        return TrainingData(classes, hr, crops, every, validation, groups, its_groups)
+        validation, held = _given(given_validation, classes, settings)
+        return TrainingData(classes, hr, crops, every, validation, groups, group_numbers(held), _kinds(samples, held))
     is_held = validation_mask(samples)
-    if is_held.sum() < FEWEST_TO_VALIDATE:
+    if is_held.sum() < MIN_TO_VALIDATE:
         log.warning(
             "There are too few images to validate on (that takes %d, from classes of %d or more in separate groups), "
             "so all are trained on, the last epoch is kept and the threshold is a guess. Add images, or give --val.",
-            FEWEST_TO_VALIDATE,
+            MIN_TO_VALIDATE,
             SMALLEST_CLASS,
         )
-        return TrainingData(classes, hr, crops, every, None, groups, groups[:0])
-    return TrainingData(classes, hr, crops, every[~is_held], crops[is_held], groups, groups[is_held])
+        return TrainingData(classes, hr, crops, every, None, groups, groups[:0], _kinds(samples, []))
+    kinds = _kinds(list(compress(samples, ~is_held)), list(compress(samples, is_held)))
+    return TrainingData(classes, hr, crops, every[~is_held], crops[is_held], groups, groups[is_held], kinds)
 
 
-def _given(validation: Dataset, classes: tuple[str, ...], settings: Settings) -> tuple[CropSet, Array]:
+def _kinds(training: Sequence[Sample], validation: Sequence[Sample]) -> dict[str, int]:
+    return {
+        f"{part}_{kind}": sum(sample.is_guess == (kind == "guessed") for sample in samples)
+        for part, samples in (("train", training), ("val", validation))
+        for kind in ("checked", "guessed")
+    }
+
+
+def _given(validation: Dataset, classes: tuple[str, ...], settings: Settings) -> tuple[CropSet, list[Sample]]:
     samples, (pixels,) = decode(validation, settings.vlr_shape)
     crops = CropSet(pixels, labels_of(samples))
     assert crops.labels is not None
@@ -95,4 +106,4 @@ def _given(validation: Dataset, classes: tuple[str, ...], settings: Settings) ->
         raise UserError(f"The validation classes ({foreign}) are not the training classes. Give them the same names.")
     if foreign:
         log.warning("Validation leaves out the classes that training lacks: %s.", foreign)
-    return crops[is_known], group_numbers(samples)[is_known]
+    return crops[is_known], list(compress(samples, is_known))

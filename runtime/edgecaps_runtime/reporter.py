@@ -52,7 +52,9 @@ class Reporter:
         self._readers = []
         for zone in regions.zones:
             if zone.reading:
-                self._readers.append(readers.get(zone.name) or Reader(zone, zone.reading, self._labels))
+                known = readers.get(zone.name)
+                is_same = known and known.zone.reading == zone.reading
+                self._readers.append(known if known and is_same else Reader(zone, zone.reading, self._labels))
                 self._readers[-1].zone = zone
 
     def redraw(self, regions: Regions, renamed: Mapping[str, str]) -> None:

@@ -26,11 +26,11 @@ class Runner:
         self.stop = threading.Event()
         self._feeds = Feeds(sources, self.stop)
         self.stats = Stats(self._feeds.feeds)
-        self._redrawn = deque[tuple[int, Regions, Mapping[str, str]]]()
+        self.redrawn = deque[tuple[int, Regions, Mapping[str, str]]]()  # The loop has yet to take these.
 
     def redraw(self, source: int, regions: Regions, renamed: Mapping[str, str]) -> None:
         """Any thread may call this. The pipeline gets these lines and zones before its next frame."""
-        self._redrawn.append((source, regions, renamed))
+        self.redrawn.append((source, regions, renamed))
 
     def results(
         self, max_frames: int | None = None, on_round: Callable[[], None] = lambda: None
@@ -44,8 +44,8 @@ class Runner:
             for frames in self._feeds:
                 if not any(feed.is_stuck for feed in self._feeds.feeds):
                     on_round()
-                while self._redrawn:
-                    self.pipeline.redraw(*self._redrawn.popleft())
+                while self.redrawn:
+                    self.pipeline.redraw(*self.redrawn.popleft())
                 if not frames:
                     continue
                 watch = _Stopwatch()

@@ -93,12 +93,23 @@ def test_a_line_counts_at_once_and_takes_its_counts_to_a_new_name():
     assert coverage == {"line 1": 0, "line 2": 1, "lawn": 1, 'the "gate" \\ é': 1}
 
 
-def test_moving_a_line_over_objects_counts_none_of_them():
+def test_a_line_that_takes_a_deleted_ones_name_doubles_no_count():
+    with session(config="yard.toml", history="h.db", start="2026-03-14T08:00Z") as page:
+        page.edit("/add", kind="lines", outline=GATE | {"points": [[110, 1], [110, 119]]})
+        page.play(100)
+        page.edit("/delete", name="line 2")
+        page.edit("/change", name="line 3", new_name="line 2")
+        assert page.play()["line 2"] == 12
+    assert sum(row["count"] for row in edgecaps.report("h.db") if row["name"] == "line 2") == 12
+
+
+def test_moving_a_line_or_a_zone_over_objects_counts_none_of_them():
     with session(config="yard.toml") as page:
         before = page.play(1)
         for x in 1, 159, 1:
             page.edit("/change", name="line 2", outline=GATE | {"points": [[x, 0], [x, 120]]})
-            assert page.play(1)["line 2"] == before["line 2"]
+            page.edit("/change", name="lawn", outline=BOX | {"points": [[0, 0], [x, 0], [x, 120], [0, 120]]})
+            assert page.play(1) == before
 
 
 def test_the_config_keeps_its_comments_order_rights_and_link():
@@ -151,7 +162,9 @@ def test_a_cameras_key_holds_no_secret_and_outlasts_a_new_password():
     assert key("rtsp://me:hunter2@nvr/TOKEN1")[:-6] == "rtsp://nvr "
 
 
-@pytest.mark.parametrize("secret", ["", 'token = "hunter2"', '# mqtt = "mqtt://me:hunter2@host"'])
+@pytest.mark.parametrize(
+    "secret", ["", 'token = "hunter2"', '# mqtt = "mqtt://me:hunter2@${HOST}"', "# nvr:554/hunter2"]
+)
 def test_a_read_only_config_is_offered_for_download_without_its_secrets(secret):
     Path("yard.toml").write_text(text := f"{secret}\n{CONFIG}")
     Path("yard.toml").chmod(0o444)

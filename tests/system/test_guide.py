@@ -41,7 +41,7 @@ def test_from_a_camera_and_no_labels_to_counts_and_a_measured_model(cli):
         for line in [*with_own_classes, *steps[1:]]:  # tests/api/test_teach.py runs the first step.
             command, *words = shlex.split(line)
             if command == "review":
-                with served(command, *words) as (page, _):
+                with served(command, *words, "--embedder", "pixels") as (page, _):
                     label_crops(page)
             else:
                 printed[command] = cli(command, *words, *SHORTER.get(command, [])).out

@@ -16,6 +16,7 @@ from edgecaps.data.formats.xml import read_cvat, read_voc
 from edgecaps.text import read_text
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.images import IMAGE_SUFFIXES, is_image, is_junk
+from edgecaps_runtime.sinks.guesses import GUESSES_FILE
 
 Item = TypeVar("Item")
 Annotations = list[Picture] | Table
@@ -132,6 +133,8 @@ def _is_labels(folder: Path) -> bool:
 
 def _looks_like_labels(file: Path, images: set[str]) -> bool:
     suffix = file.suffix.lower()
+    if file.name == GUESSES_FILE:
+        return False
     if suffix in {".tfrecord", ".record"}:
         return True
     if suffix not in {".json", ".jsonl", ".ndjson", ".xml", *TABLES} or file.name.lower().startswith("readme"):

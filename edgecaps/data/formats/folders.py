@@ -8,6 +8,8 @@ from pathlib import Path
 from edgecaps.data.dataset import SPLITS, Sample, class_name
 from edgecaps_runtime.imaging.images import is_image, is_junk, natural_order, read_image
 from edgecaps_runtime.inference.metadata import OVERVIEW, UNSORTED
+from edgecaps_runtime.sinks.guesses import read_guesses
+from edgecaps_runtime.system.files import unescaped_name
 
 
 def subfolders(folder: Path) -> list[Path]:
@@ -36,12 +38,13 @@ def files_under(folder: Path) -> Iterator[Path]:
 
 def read_folder(folder: Path) -> list[Sample]:
     """Images that lie in no class folder, or among the unsorted crops, have no label."""
-    samples = []
+    samples, guesses = [], read_guesses(folder)
     for path in images_under(folder):
         if path.name == OVERVIEW:
             continue
         *parents, _ = path.relative_to(folder).parts
-        label = class_name(parents[0]) if parents and parents[0] != UNSORTED else None
+        label = class_name(unescaped_name(parents[0])) if parents and parents[0] != UNSORTED else None
         group = "/".join(parents[:2]) if len(parents) > 1 else None
-        samples.append(Sample(partial(read_image, path), str(path), label, group))
+        is_guess = (group or "/".join([*parents, path.name])) in guesses
+        samples.append(Sample(partial(read_image, path), str(path), label, group, is_guess))
     return samples

@@ -112,8 +112,11 @@ class Drawing {
   savedNote() {
     const again = this.source.status === "ended" ? " The video has ended, so run it again to count." : "";
     if (!state.why_unsaved) return [`Saved to ${state.config}.${again}`];
-    const link = Object.assign(element("a", "Download the config"), { href: address("config.toml"), download: state.config ?? "edgecaps.toml" });
-    return [`Not saved: ${state.why_unsaved} `, link, `, and give it to --config.${again}`];
+    const [what, download, advice] = state.download_is_partial
+      ? ["the lines and zones", "lines.toml", "put them in your config in place of those that it has"]
+      : ["the config", state.config ?? "edgecaps.toml", "give it to --config"];
+    const link = Object.assign(element("a", `Download ${what}`), { href: address("config.toml"), download });
+    return [`Not saved: ${state.why_unsaved} `, link, `, and ${advice}.${again}`];
   }
 
   rowOf(region) {
@@ -122,8 +125,9 @@ class Drawing {
     const change = (fields) => this.edit("change", () => ({ name: row.dataset.name, ...fields() }));
     row.dataset.name = input.value = region.name;
     input.onchange = async () => {
-      row.newName = input.value.trim();
-      if (row.newName) await change(() => ({ new_name: row.newName }));
+      const name = input.value.trim();
+      if (name) await change(() => ({ new_name: (row.newName = name) }));
+      row.newName = null;
       input.value = row.dataset.name;
     };
     part("select").onchange = ({ target: { value: use } }) => change(() => ({ use })).then(() => this.renderRows(true));

@@ -1,176 +1,143 @@
-const PAGE = 120, RESERVED_KEYS = "xz";
-const main = document.querySelector("main"), byId = (id) => document.getElementById(id);
-const selected = new Set(), keys = new Map(); // card ids; and each class's key, which stays while the page is open
-let state = { cards: [], classes: [] }, view = UNSORTED, wanted = PAGE, anchor = null, isSplitting = false;
-let nodes = new Map(), work = Promise.resolve();
+// Loading the view, and what each key and button does.
+const PAGE = 120, POLL_MS = 2000, DOUBLE_TAP_MS = 350;
+let state = { cards: [], classes: [] }, view = new URLSearchParams(location.hash.slice(1)).get("view") ?? UNSORTED;
+let wanted = PAGE, isOffline = false, loads = 0;
 
-// One after another, so that keys which are pressed quickly each act on what the last one left.
-function inTurn(step) {
-  work = work.then(step).catch((error) => {
-    byId("message").textContent = error instanceof TypeError ? "edgecaps review does not answer. Is it running?" : error.message;
-  });
-}
-
-async function load() {
-  state = await (await ask("cards.json", { label: view, count: wanted })).json();
+// A slow reply is dropped if a later one has been asked for.
+async function load({ question = state.question, more = 0 } = {}) {
+  wanted += more;
+  const number = ++loads, given = await (await ask("cards.json", { label: view, count: wanted, question: question ?? "" })).json();
+  if (number !== loads) return;
+  const gone = [...selected].filter((id) => nodes.has(id) && !given.cards.some((card) => card.id === id));
+  state = given;
+  if (isOffline) cameBack();
+  for (const id of gone) selected.delete(id);
   render();
+  return gone.length;
 }
 
-async function change(path, body) {
-  byId("message").textContent = "";
+async function show(next, question = "") {
+  if (next !== view) (wanted = PAGE), scrollTo(0, 0);
+  view = next;
+  history.replaceState(null, "", `#${new URLSearchParams({ view })}`);
+  select([]);
+  await load({ question });
+  byId("name").value = nameOf(view);
+  if (state.question) select([state.question]);
+}
+
+function wentOffline() {
+  isOffline = true;
+  say(`edgecaps review does not answer, so nothing is being saved${unsaved ? `, such as ${unsaved.what}` : ""}. Trying again…`, true);
+}
+
+function cameBack() {
+  const isLost = unsaved && (!unsaved.cards.length || state.cards.some(({ id }) => unsaved.cards.includes(id)));
+  say(isLost ? `edgecaps review is back. Not saved: ${unsaved.what}.` : "edgecaps review is back.", isLost);
+  [isOffline, unsaved, nodes] = [false, null, new Map()]; // Images that failed meanwhile are loaded again.
+}
+
+async function poll() {
   try {
-    await post(path, body);
-  } finally {
-    await load();
+    if (!pending && !document.hidden && (await load())) say("A selected track has been moved in another tab.");
+  } catch (error) {
+    if (error.isOffline) wentOffline();
   }
+  setTimeout(poll, POLL_MS);
 }
 
-// After one track, the next is selected, so that a run of keys labels a run of tracks.
-const label = (labelOf) => inTurn(async () => {
-  const chosen = state.cards.filter((card) => selected.has(card.id) && labelOf(card));
-  if (!chosen.length) throw new Error("Select some tracks first.");
-  const next = chosen.length === 1 && state.cards[state.cards.indexOf(chosen[0]) + 1];
-  await change("label", { labels: Object.fromEntries(chosen.map((card) => [card.id, labelOf(card)])) });
-  select(next ? [next.id] : []);
-});
-
-function select(ids) {
-  selected.clear();
-  for (const id of ids) selected.add(id);
-  anchor = ids.at(-1) ?? null;
-  renderSelection();
+// The second click of a double click would land on the next track.
+function onSingleClick(button, action) {
+  button.onclick = (event) => {
+    const isDouble = event.detail > 1 || (event.pointerType === "touch" && event.timeStamp - onSingleClick.at < DOUBLE_TAP_MS);
+    onSingleClick.at = event.timeStamp;
+    if (!isDouble) action();
+  };
+  return button;
 }
 
-function clicked(card, event) {
-  if (isSplitting) {
-    isSplitting = false;
-    return change("split", { card: card.id, crop: event.target.dataset.crop ?? "" });
-  }
-  const ids = state.cards.map(({ id }) => id), [from, to] = [anchor, card.id].map((id) => ids.indexOf(id));
-  if (event.shiftKey && from >= 0) for (const id of ids.slice(Math.min(from, to), Math.max(from, to) + 1)) selected.add(id);
-  else if (!selected.delete(card.id)) selected.add(card.id);
-  anchor = card.id;
-  renderSelection();
-}
-
-function step(by, extend) {
-  const next = state.cards[state.cards.findIndex(({ id }) => id === anchor) + by] ?? state.cards[anchor ? -1 : 0];
-  if (!next) return;
-  select([...(extend ? selected : []), next.id]);
-  main.children[state.cards.indexOf(next)].scrollIntoView({ block: "nearest" });
-}
-
-function whereItWas(places) {
-  const [width, height] = places[0].slice(4), map = shape("svg", { viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": "Where it was" });
-  const centres = places.map(([x1, y1, x2, y2]) => [(x1 + x2) / 2, (y1 + y2) / 2]), [cx, cy] = centres.at(-1);
-  map.append(shape("rect", { width, height, fill: "#000" }));
-  if (state.has_frame) map.append(shape("image", { href: address("frame.jpg"), width, height, opacity: 0.5 }));
-  map.append(
-    shape("polyline", { points: centres, fill: "none", stroke: "#4fd6ff", "stroke-width": width / 45 }),
-    shape("circle", { cx, cy, r: width / 28, fill: "#4fd6ff" }),
-  );
-  return map;
-}
-
-function cardNode(card) {
-  const node = copyOf("card");
-  node.title = card.id;
-  for (const crop of card.crops) {
-    const image = node.firstChild.appendChild(Object.assign(new Image(), { alt: crop, loading: "lazy", draggable: false }));
-    image.dataset.crop = crop;
-    image.src = address("crop.png", { card: card.id, crop });
-  }
-  if (card.places.length) node.firstChild.append(whereItWas(card.places));
-  if (card.guess) node.lastChild.append(card.guess.label, " ", element("small", `${Math.round(100 * card.guess.score)}%`));
-  node.lastChild.classList.toggle("bad", Boolean(card.guess) && ![UNSORTED, card.guess.label].includes(view));
-  node.onclick = (event) => inTurn(() => clicked(card, event));
-  return node;
-}
-
-function keyOf(name) {
-  const isFree = (key) => /^[\p{L}\p{N}]$/u.test(key) && !RESERVED_KEYS.includes(key) && ![...keys.values()].includes(key);
-  if (!keys.has(name)) keys.set(name, [...name.toLowerCase(), ..."abcdefghijklmnopqrstuvwy1234567890"].find(isFree) ?? "");
-  return keys.get(name);
-}
-
-function classButton({ label: name, count, thin }) {
-  const note = element("small", ` ${count}${thin ? " · thin" : ""}`), button = element("button", element("kbd", keyOf(name)), name, note);
+function classButton({ label: own, name, key, count, thin }) {
+  const note = element("small", ` ${count}${thin ? " · thin" : ""}`), button = element("button", element("kbd", key), name, note);
   note.classList.toggle("thin", thin);
-  return Object.assign(button, { type: "button", onclick: () => label(() => name) });
+  return onSingleClick(Object.assign(button, { type: "button" }), () => label(own));
 }
 
 function render() {
-  for (const { label: name } of state.classes) if (name.length === 1) keyOf(name); // a digit gets its own key first
-  byId("classes").querySelectorAll("button").forEach((button) => button.remove());
-  byId("new").before(...state.classes.map(classButton));
-  const views = [[UNSORTED, "Unsorted", state.unsorted], ...state.classes.map((own) => [own.label, own.label, own.count]), [REJECTED, "Rejected", state.rejected]];
-  byId("view").replaceChildren(...views.map(([value, name, count]) => new Option(`${name} (${count})`, value, false, value === view)));
-  nodes = new Map(state.cards.map((card) => [JSON.stringify(card), nodes.get(JSON.stringify(card)) ?? cardNode(card)]));
-  main.replaceChildren(...nodes.values());
-  const left = views.find(([value]) => value === view)?.[2] - state.cards.length;
+  const { classes, unsorted, guessed, rejected } = state, text = JSON.stringify([view, classes, unsorted, guessed, rejected]);
+  if (text !== render.header) {
+    const views = [[UNSORTED, "Unsorted", unsorted], [GUESSED, "Guessed", guessed], ...classes.map((own) => [own.label, own.name, own.count]), [REJECTED, "Rejected", rejected]];
+    byId("view").replaceChildren(...views.map(([value, name, count]) => new Option(`${name} (${count})`, value, false, value === view)));
+    byId("names").replaceChildren(...classes.map(({ name }) => new Option(name)));
+    byId("classes").querySelectorAll("button").forEach((button) => button.remove());
+    byId("new").before(...classes.map(classButton));
+  }
+  render.header = text;
+  byId("edit").hidden = !classes.some((own) => own.label === view);
+  byId("unsort").hidden = view === UNSORTED;
+  renderCards();
+  const left = state.in_view - state.cards.length;
   byId("end").textContent = left > 0 ? `${left} more…` : state.cards.length ? "" : "There is nothing here.";
   watcher.disconnect();
   if (left > 0) watcher.observe(byId("end"));
-  byId("undo").disabled = !state.can_undo;
-  byId("accept").hidden = !state.cards.some((card) => card.guess);
-  renderSelection();
 }
 
-function renderSelection() {
-  const shown = new Set(state.cards.map(({ id }) => id));
-  for (const id of selected) if (!shown.has(id)) selected.delete(id);
-  state.cards.forEach(({ id }, place) => (main.children[place].ariaSelected = selected.has(id)));
-  byId("selected").textContent = isSplitting ? "Click the first crop of the second thing." : `${selected.size} selected`;
-  byId("split").ariaPressed = isSplitting;
-  main.classList.toggle("splitting", isSplitting);
-}
-
-const watcher = new IntersectionObserver(([end]) => end.isIntersecting && inTurn(() => ((wanted += PAGE), load())), { rootMargin: "400px" });
+const watcher = new IntersectionObserver(([end]) => end.isIntersecting && inTurn(() => load({ more: PAGE })), { rootMargin: "400px" });
 const ACTIONS = {
-  all: () => inTurn(() => select(selected.size === state.cards.length ? [] : state.cards.map(({ id }) => id))),
-  accept: () => label((card) => card.guess?.label),
-  reject: () => label(() => REJECTED),
-  split: () => inTurn(() => ((isSplitting = !isSplitting), renderSelection())),
-  undo: () => inTurn(() => change("undo", {})),
+  all: () => inTurn(async () => {
+    const isAll = !isAutomatic && selected.size === state.in_view;
+    select(isAll ? [] : await (await ask("ids.json", { label: view })).json(), { automatic: false });
+  }),
+  accept,
+  reject: () => label(REJECTED),
+  unsort: () => label(UNSORTED),
+  split: () => setSplitting(!isSplitting),
+  undo,
 };
-for (const [id, action] of Object.entries(ACTIONS)) byId(id).onclick = action;
+for (const [id, action] of Object.entries(ACTIONS)) onSingleClick(byId(id), action);
 
-byId("view").onchange = ({ target }) => {
-  [view, wanted] = [target.value, PAGE];
-  target.blur();
-  inTurn(async () => (await load(), scrollTo(0, 0)));
-};
-byId("classes").onsubmit = (event) => {
-  const name = byId("new").value;
-  event.preventDefault();
+function onSubmit(form, input, action) {
+  byId(form).onsubmit = (event) => {
+    event.preventDefault();
+    document.activeElement.blur();
+    action(byId(input).value.trim());
+  };
+}
+onSubmit("edit", "name", renameClass);
+onSubmit("classes", "new", (name) => {
   byId("new").value = "";
-  byId("new").blur();
-  inTurn(() => change("classes", { label: name }));
+  inTurn(async () => (await send("classes", { label: name }, `adding the class ${name}`), load()));
+});
+onSingleClick(byId("remove"), () => renameClass(UNSORTED));
+byId("view").onchange = ({ target }) => {
+  const chosen = target.value;
+  target.blur();
+  inTurn(() => show(chosen));
 };
 // A button that kept the focus after a click would take Enter for itself.
-document.querySelector("header").addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur());
+addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur(), true);
 addEventListener("keydown", (event) => {
-  const key = event.key.toLowerCase(), name = [...keys].find(([, own]) => own === key)?.[0];
-  if (event.target.matches("input, select") || event.altKey || (key === "enter" && event.target.matches("button"))) return;
-  const action = (event.ctrlKey || event.metaKey ? { a: ACTIONS.all, z: ACTIONS.undo } : {
-    ...(name && { [key]: () => label(() => name) }),
-    enter: ACTIONS.accept,
+  const key = event.key.toLowerCase(), own = state.classes.find((one) => one.key === key), isArrow = key.startsWith("arrow");
+  if (event.target.matches("input, select") || event.altKey || (key === "enter" && event.target.matches("button") && !event.repeat)) return;
+  const action = (event.ctrlKey || event.metaKey ? { a: ACTIONS.all, z: undo } : {
+    ...(own && { [key]: () => label(own.label) }),
+    ...(isArrow && { [key]: () => moveSelection(key, event.shiftKey) }),
+    enter: accept,
     x: ACTIONS.reject,
     delete: ACTIONS.reject,
+    "-": ACTIONS.unsort,
     "/": ACTIONS.split,
-    z: ACTIONS.undo,
-    escape: () => inTurn(() => ((isSplitting = false), select([]))),
-    arrowright: () => inTurn(() => step(1, event.shiftKey)),
-    arrowleft: () => inTurn(() => step(-1, event.shiftKey)),
+    z: undo,
+    escape: () => (setSplitting(false), select([])),
   })[key];
   if (!action) return;
   event.preventDefault();
-  action();
+  if (isArrow || !event.repeat) action();
 });
 
 inTurn(async () => {
-  await load();
-  if (state.unsorted) return;
-  view = state.classes.find((own) => own.count)?.label ?? REJECTED;
-  await load();
+  const isRemembered = Boolean(location.hash);
+  await show(view);
+  if (state.in_view || (isRemembered && byId("view").value === view)) return;
+  await show(state.unsorted ? UNSORTED : state.guessed ? GUESSED : state.classes.find((own) => own.count)?.label ?? REJECTED);
 });
+setTimeout(poll, POLL_MS);

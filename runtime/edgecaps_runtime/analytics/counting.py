@@ -92,9 +92,13 @@ class Counting:
 
     def redraw(self, regions: Regions) -> None:
         """The same, for lines and zones that a user has changed while objects are in view."""
+        moved = [zone for zone in regions.zones if zone.counts and zone.name in self._kinds]
         self.place(regions)
         for history in self._histories.values():
             history.place(regions.lines)
+            for zone in moved:  # An object has not entered a zone that was dragged over it.
+                if zone.holds(history.found.box):
+                    history.inside.setdefault(zone.name, history.zone_seconds.setdefault(zone.name, 0))
 
     def rename(self, old: str, new: str) -> None:
         _rename(self._final, old, new)

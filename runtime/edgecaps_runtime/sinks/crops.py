@@ -22,6 +22,7 @@ from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.imaging.likeness import appearance, differ
 from edgecaps_runtime.inference.metadata import FRAMING_FILE, FRAMING_FORMAT, UNSORTED, read_framing
 from edgecaps_runtime.result import Result
+from edgecaps_runtime.sinks.guesses import mark_guesses
 from edgecaps_runtime.system import files
 from edgecaps_runtime.types import Array, Box, TrackedObject
 
@@ -65,6 +66,11 @@ class CropFolder:
         files.write_bytes(path := self.path.joinpath(*parents, f"{name}.png"), content.getvalue())
         self.saved, self._room = self.saved + 1, self._room - _on_disk(content.tell())
         return path
+
+    def mark_guess(self, label: str, track: str) -> None:
+        """Notes that a model, and not a person, is about to file a track under this class."""
+        if label != UNSORTED and not self.is_full:
+            mark_guesses(self.path, {f"{files.safe_name(label)}/{files.safe_name(track)}": True})
 
     def withdraw(self, crop: Path) -> None:
         """Deletes a crop that `save` made, and the folders that this empties, unless someone has moved it."""
@@ -153,6 +159,8 @@ class TrackCrops:
         """Makes the folder hold the sample's crops as they are now. A full folder keeps those that it has."""
         label = self._label or sample.label or UNSORTED
         wanted = {(label, index): image for index, image in sample.crops}
+        if not self._label and all(saved != label for saved, _ in sample.saved):
+            self.folder.mark_guess(label, sample.name)
         for key in wanted.keys() - sample.saved.keys():
             if path := self.folder.save(wanted[key], label, sample.name, str(key[1])):
                 sample.saved[key] = path

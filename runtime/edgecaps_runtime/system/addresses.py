@@ -92,7 +92,12 @@ def _redacted_property(found: re.Match[str]) -> str:
 def source_key(source: str) -> str:
     """Tells a source from all others without showing its secrets: a digest stands for what `redact` leaves out."""
     shown = redact(source)
-    return source if shown == source else f"{shown} {sha256(split_login(source)[0].encode(errors='replace'))[:6]}"
+    is_a_key = re.fullmatch(r"\w+://[\w.:\[\]-]+ [0-9a-f]{6}", source)
+    return (
+        source
+        if shown == source or is_a_key
+        else f"{shown} {sha256(split_login(source)[0].encode(errors='replace'))[:6]}"
+    )
 
 
 def shown_name(source: str, position: int) -> str:

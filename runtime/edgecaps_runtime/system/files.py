@@ -12,6 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 from edgecaps_runtime.errors import UserError
 
@@ -110,3 +111,8 @@ def safe_name(text: str) -> str:
     if len(name.encode()) <= MAX_NAME_BYTES:
         return name
     return name.encode()[:MAX_NAME_BYTES].decode(errors="ignore") + "-" + sha256(text.encode())[:8]
+
+
+def unescaped_name(name: str) -> str:
+    """The text that `safe_name` has made this name from. Any other name is returned as it is."""
+    return text if safe_name(text := unquote(name)) == name else name

@@ -1,0 +1,80 @@
+"""The classes of a folder of crops, and the key on the keyboard that each has."""
+
+import json
+import string
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from edgecaps.data.dataset import SPLITS, class_name
+from edgecaps.review.cards import class_folders
+from edgecaps.review.folder import remove_empty_folders
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.imaging.images import is_junk
+from edgecaps_runtime.inference.metadata import OVERVIEW, REJECTED, UNSORTED
+from edgecaps_runtime.system.files import MAX_NAME_BYTES, safe_name, unescaped_name, write_bytes
+
+KEYS_FILE, RESERVED_KEYS = ".keys", "xz"
+MAX_OFFERED = 100  # A model with more classes gets no button for those that have no folder yet.
+
+
+class Classes:
+    """A class is called by its folder's name, which is its own name with characters such as / escaped."""
+
+    def __init__(self, path: Path, of_model: Sequence[str] = ()) -> None:
+        self._path, self._of_model = path, [safe_name(name) for name in of_model]
+        self._keys: dict[str, str] = {}
+        with suppress(OSError, ValueError, AttributeError):  # Without the file, the keys are chosen anew.
+            self._keys = {label: str(key) for label, key in json.loads((path / KEYS_FILE).read_bytes()).items()}
+
+    def listed(self) -> dict[str, str]:
+        """The key of each class. One that comes after all keys are taken has an empty one."""
+        offered = self._of_model if len(self._of_model) <= MAX_OFFERED else []
+        labels = [label for label in [*offered, *class_folders(self._path)] if label not in (UNSORTED, REJECTED)]
+        keys = {label: self._keys[label] for label in labels if self._keys.get(label)}
+        taken = {*RESERVED_KEYS, *keys.values()}
+        for label in sorted(dict.fromkeys(labels), key=lambda label: len(label) > 1):  # A digit gets its own key first.
+            if label not in keys:
+                wanted = unescaped_name(label).lower() + string.ascii_lowercase + string.digits
+                taken.add(key := next((key for key in wanted if key.isalnum() and key not in taken), ""))
+                keys[label] = key
+        self._keys = keys
+        return {label: keys[label] for label in labels}
+
+    def folder_for(self, text: str) -> str:
+        """The folder of the class that someone has typed or chosen. It need not exist yet."""
+        existing, name = class_folders(self._path), class_name(text)
+        label = text if text in existing or text in self._of_model else safe_name(name)
+        is_a_path = name.startswith((".", "/")) or name.endswith("/")
+        is_unfit = not name or not name.isprintable() or len(name.encode()) > MAX_NAME_BYTES or is_junk(label)
+        if label not in [*existing, *self._of_model] and (is_a_path or is_unfit or label == OVERVIEW):
+            raise UserError(f'"{text}" cannot name a class. Use a short name that begins with a letter or a digit.')
+        if label not in existing and label.lower() in SPLITS and any(other.lower() in SPLITS for other in existing):
+            raise UserError(f"With {label} too, the classes would be taken for a data set's splits. Choose another.")
+        if (self._path / label).is_symlink() or (self._path / label).is_file():
+            raise UserError(f"{label} is a link or a file in {self._path}. Choose another name.")
+        return label
+
+    def add(self, label: str) -> bool:
+        """Returns whether it is new."""
+        if is_new := not (self._path / label).is_dir():
+            self.listed()  # The classes that exist choose their keys before this one does.
+            (self._path / label).mkdir()
+            self._save_keys()
+        return is_new
+
+    def remove(self, label: str) -> str:
+        """Returns the key that it had. A class that still holds any file stays."""
+        key = self.listed().get(label, "")
+        remove_empty_folders(self._path / label)
+        self._save_keys()
+        return key
+
+    def hand_over(self, key: str, label: str) -> None:
+        """Gives a class the key of one that has been removed."""
+        if key and key not in self.listed().values():
+            self._keys[label] = key
+            self._save_keys()
+
+    def _save_keys(self) -> None:
+        write_bytes(self._path / KEYS_FILE, json.dumps(self.listed()).encode())

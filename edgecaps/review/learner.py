@@ -1,0 +1,58 @@
+"""Active learning: guessing every track's class from a few answers, and choosing the track to ask about next.
+
+Features are centred unit vectors, [tracks, dimensions].
+"""
+
+import numpy as np
+
+from edgecaps_runtime.types import Array
+
+RIDGE, INTERCEPT = 0.2, 10.0  # The second is the prior variance of each class's intercept.
+MAX_ANSWERS, MAX_COMPARED = 600, 1000  # These limits keep a question's cost low in a large folder.
+CANDIDATES, DOUBT_SCALE = 30, 0.3
+EXPLORE_EVERY = 10  # So often, a question is about an unusual track, which may be of a class that has no answer yet.
+RARE_EVERY = 5  # So often, a question is about the likeliest track of a class that has few answers.
+
+
+class Learner:
+    """Ridge regression from the `answered` rows to their `classes`. It corrects a `prior` of [tracks, classes]."""
+
+    def __init__(self, features: Array, answered: Array, classes: Array, prior: Array) -> None:
+        self._turn, self._counts = len(answered), np.bincount(classes, minlength=prior.shape[1])
+        used = _balanced(classes)
+        self._features, self._known = features, features[answered[used]]
+        targets = (classes[used, None] == np.arange(prior.shape[1])) - prior[answered[used]]
+        kernel = self._known @ self._known.T + INTERCEPT + RIDGE * np.eye(len(used), dtype=np.float32)
+        weights = np.linalg.solve(kernel, targets)
+        self.scores: Array = prior + features @ (self._known.T @ weights) + INTERCEPT * weights.sum(axis=0)
+        self.can_guess = prior.shape[1] > 1
+
+    def question(self, open_rows: Array, rng: np.random.Generator) -> int:
+        """The one of the `open_rows` to ask about.
+
+        Among the least certain tracks, it is the one that is most like other uncertain ones, since its answer settles
+        the most. The least certain track of all is often one that nobody can make out.
+        """
+        features, compared, turn = self._features, rng.permutation(open_rows)[:MAX_COMPARED], self._turn
+        if not turn and not self.can_guess:
+            return int(compared[0])
+        if turn % RARE_EVERY == RARE_EVERY // 2 and self._counts.min() < self._counts.mean() / 2:
+            rarest = rng.choice(np.flatnonzero(self._counts == self._counts.min()))
+            return int(open_rows[self.scores[open_rows, rarest].argmax()])
+        covered = (features[compared] @ self._known.T).max(axis=1, initial=-1)
+        if turn % EXPLORE_EVERY == EXPLORE_EVERY - 1:
+            return int(compared[covered.argmin()])
+        candidates, doubt = compared[: 5 * CANDIDATES], np.ones(len(compared))
+        if self.can_guess:
+            margins = np.diff(np.partition(self.scores, -2, axis=1)[:, -2:])[:, 0]
+            candidates = open_rows[np.argsort(margins[open_rows])[:CANDIDATES]]
+            doubt = np.exp(-margins[compared] / DOUBT_SCALE)
+        gains = (features[candidates] @ features[compared].T - covered).clip(0) @ doubt
+        return int(candidates[gains.argmax()])
+
+
+def _balanced(classes: Array) -> Array:
+    """The positions of at most MAX_ANSWERS answers, with the same number of each class as far as they go."""
+    order = np.argsort(classes, kind="stable")
+    ranks = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
+    return order[np.argsort(ranks, kind="stable")[:MAX_ANSWERS]]

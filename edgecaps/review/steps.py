@@ -1,0 +1,103 @@
+"""What someone does on the review page, as steps that can be undone one by one and in any order."""
+
+import secrets
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from edgecaps.review.cards import Card
+from edgecaps.review.classes import Classes
+from edgecaps.review.folder import Changed, ReviewFolder
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.inference.metadata import REJECTED, UNSORTED
+
+
+@dataclass
+class Step:
+    id: str = field(default_factory=lambda: secrets.token_hex(8))  # It is random, so that no later server knows it.
+    changes: list[Changed] = field(default_factory=list)
+    added: list[str] = field(default_factory=list)  # These classes were made.
+    removed: dict[str, str] = field(default_factory=dict)  # These classes, with their keys, were removed.
+
+    @property
+    def has_effect(self) -> bool:
+        return bool(self.changes or self.added or self.removed)
+
+
+class Steps:
+    def __init__(self, folder: ReviewFolder, classes: Classes) -> None:
+        self._folder, self._classes = folder, classes
+        self._steps: dict[str, Step] = {}
+
+    def label(self, labels: Mapping[str, str]) -> Step:
+        """Gives each of these cards the class that a person has chosen."""
+        cards = [self._folder.card(identity) for identity in labels]
+        folders = {text: self._classes.folder_for(text) for text in set(labels.values())}
+        with self._step() as step:
+            self._move(step, [(card, folders[labels[card.id]], False) for card in cards])
+        return step
+
+    def accept(self, guesses: Mapping[Card, str]) -> Step:
+        """Files each card under its guess, and marks it as guessed. A person's label is never replaced."""
+        folders = {text: self._classes.folder_for(text) for text in set(guesses.values())}
+        with self._step() as step:
+            self._move(step, [(card, folders[text], True) for card, text in guesses.items() if not card.is_answered])
+        return step
+
+    def split(self, identity: str, crop: str) -> Step:
+        with self._step() as step:
+            step.changes.append(self._folder.split(self._folder.card(identity), crop))
+        return step
+
+    def add_class(self, text: str) -> Step:
+        with self._step() as step:
+            self._add(step, self._classes.folder_for(text))
+        return step
+
+    def rename_class(self, old: str, text: str) -> Step:
+        """Merges it, if the new name is a class's already. Renaming it to the unsorted tracks removes it."""
+        self._folder.scan()
+        new = self._classes.folder_for(text)
+        if old not in self._classes.listed():
+            raise UserError("That class is no longer there. Another tab may have renamed it.")
+        with self._step() as step:
+            if new != old:
+                self._add(step, new)
+                cards = [card for card in self._folder.cards.values() if card.label == old]
+                self._move(step, [(card, new, card.is_guess) for card in cards])
+                step.removed[old] = self._classes.remove(old)
+                if new in step.added and new not in (UNSORTED, REJECTED):
+                    self._classes.hand_over(step.removed[old], new)
+        return step
+
+    def undo(self, identity: str) -> tuple[list[Card], int]:
+        """Returns the cards that are back, and how many were left alone because they have changed again since."""
+        if not (step := self._steps.pop(identity, None)):
+            raise UserError("That step cannot be undone, since `edgecaps review` has been started again.")
+        with self._step():
+            for label in step.removed:
+                self._classes.add(label)
+            back = [card for change in step.changes if (card := self._folder.revert(change))]
+            for label in step.added:
+                self._classes.remove(label)
+            for label, key in step.removed.items():
+                self._classes.hand_over(key, label)
+        return back, len(step.changes) - len(back)
+
+    @contextmanager
+    def _step(self) -> Iterator[Step]:
+        try:
+            yield (step := Step())
+        except OSError:  # The step may have got half way, so the folder is read again.
+            self._folder.scan()
+            raise
+        if step.has_effect:
+            self._steps[step.id] = step
+
+    def _add(self, step: Step, label: str) -> None:
+        step.added += [label] * self._classes.add(label)
+
+    def _move(self, step: Step, moves: list[tuple[Card, str, bool]]) -> None:
+        for label in sorted({label for _, label, _ in moves}):
+            self._add(step, label)
+        step.changes.extend(self._folder.move(moves))

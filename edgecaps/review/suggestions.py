@@ -1,0 +1,107 @@
+"""The guesses for a folder's tracks, kept up to date with its answers."""
+
+from collections import deque
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from edgecaps.review.cards import Card
+from edgecaps.review.embeddings import Embeddings
+from edgecaps.review.folder import ReviewFolder
+from edgecaps.review.learner import Learner
+from edgecaps.review.views import Guess, Views
+from edgecaps_runtime.types import Array
+
+ENOUGH_EMBEDDED = 300  # From this many tracks on, the embeddings are used while the rest are still being made.
+RECENT_ANSWERS = 10
+
+
+class Suggestions:
+    def __init__(self, folder: ReviewFolder, views: Views, embeddings: Embeddings | None, seed: int | None) -> None:
+        self._folder, self._views, self._embeddings = folder, views, embeddings
+        self._rng = np.random.default_rng(seed)
+        self._rows: dict[int, int] = {}  # It gives each card's row in the arrays, by serial number.
+        self._features = np.zeros((0, 1), np.float32)
+        self._is_embedded = False
+        self._learnt_from: object = None
+        self._verdicts: dict[int, bool] = {}  # For each card that was answered, whether its guess had been right.
+        self._changed_shares = deque[float](maxlen=RECENT_ANSWERS)
+        self._labels, self._answers = np.zeros(0, object), 0
+
+    def guess(self, card: Card) -> Guess | None:
+        """A card that has an answer is given only the guess of --model, since the learner has been told the answer."""
+        self._learn()
+        if card.is_answered or card.serial not in self._rows or not self._learner.can_guess:
+            return self._views.model_guesses.get(card.serial)
+        row = self._rows[card.serial]
+        return Guess(self._labels[row], float(min(max(self._learner.scores[row].max(), 0), 1)))
+
+    def question(self, cards: Sequence[Card]) -> Card | None:
+        """The one of these cards whose answer would teach the most."""
+        self._learn()
+        if not (by_row := {self._rows[card.serial]: card for card in cards if card.serial in self._rows}):
+            return None
+        return by_row[self._learner.question(np.array(list(by_row)), self._rng)]
+
+    def note_answers(self, guesses: Iterable[tuple[Card, Guess | None]]) -> None:
+        """Takes cards that have just been answered, each with the guess that it had before."""
+        self._verdicts |= {card.serial: guess.label == card.label for card, guess in guesses if guess}
+
+    def progress(self) -> dict[str, Any]:
+        self._learn()
+        cards, embeddings = self._folder.cards.values(), self._embeddings
+        answered = {card.serial for card in cards if card.is_answered}
+        recent = [is_right for serial, is_right in self._verdicts.items() if serial in answered][-RECENT_ANSWERS:]
+        shares = self._changed_shares
+        return {
+            "answers": len(answered),
+            "recent": len(recent),
+            "right": sum(recent),
+            "changed": float(np.mean(shares)) if len(shares) == RECENT_ANSWERS else None,
+            "tracks": len(cards),
+            "embedded": sum(card.serial in embeddings.vectors for card in cards) if embeddings else None,
+            "problem": embeddings and embeddings.problem,
+        }
+
+    def _learn(self) -> None:
+        state = self._folder.version, self._embeddings and (len(self._embeddings.vectors), self._embeddings.problem)
+        if state == self._learnt_from:
+            return
+        self._views.update()
+        self._learnt_from, has_new_rows = state, self._gather_features()
+        cards = [card for card in self._folder.cards.values() if card.serial in self._rows]
+        answers = [card for card in cards if card.is_answered]
+        guesses = {self._rows[serial]: own for serial, own in self._views.model_guesses.items() if serial in self._rows}
+        names = sorted({card.label for card in answers} | {guess.label for guess in guesses.values()})
+        columns, prior = {name: at for at, name in enumerate(names)}, np.zeros((len(self._rows), len(names)), "float32")
+        for row, (label, score) in guesses.items():
+            prior[row, columns[label]] = score
+        rows = np.array([self._rows[card.serial] for card in answers], int)
+        self._learner = Learner(self._features, rows, np.array([columns[card.label] for card in answers], int), prior)
+        if self._learner.can_guess:
+            before, self._labels = self._labels, np.array(names, object)[self._learner.scores.argmax(axis=1)]
+            if not has_new_rows and len(before) == len(self._labels) and len(answers) > self._answers:
+                self._changed_shares.append(float(np.mean(before != self._labels)))
+        self._answers = len(answers)
+
+    def _gather_features(self) -> bool:
+        """Returns whether they have changed."""
+        serials, embeddings = [card.serial for card in self._folder.cards.values()], self._embeddings
+        embedded = (
+            [one for one in serials if one in embeddings.vectors] if embeddings and not embeddings.problem else []
+        )
+        is_embedded = bool(embedded) and len(embedded) >= min(0.9 * len(serials), ENOUGH_EMBEDDED)
+        vectors = embeddings.vectors if embeddings and is_embedded else self._views.features
+        serials = embedded if is_embedded else serials
+        if is_embedded == self._is_embedded and self._rows.keys() == set(serials):
+            return False
+        self._rows, self._is_embedded = {serial: row for row, serial in enumerate(serials)}, is_embedded
+        self._features = _centred_units(np.array([vectors[serial] for serial in serials], np.float32, ndmin=2))
+        return True
+
+
+def _centred_units(features: Array) -> Array:
+    features -= features.mean(axis=0)
+    features /= np.sqrt(np.einsum("ij,ij->i", features, features))[:, None] + 1e-6
+    return features

@@ -1,0 +1,32 @@
+"""Which tracks in a folder of crops were filed under their class by a model, and not by a person.
+
+The file is only appended to, so `collect` and `review` can write it at once, and a kill spoils at most one line.
+"""
+
+import json
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from edgecaps_runtime.system.files import check_format
+
+GUESSES_FILE, FORMAT = "guesses.jsonl", 1
+
+
+def read_guesses(folder: Path) -> set[str]:
+    """Returns them as CLASS/TRACK. A track that someone has moved by hand is therefore no guess any longer."""
+    marks, path = {}, folder / GUESSES_FILE
+    for line in path.read_bytes().splitlines() if path.is_file() else ():
+        with suppress(ValueError, KeyError, TypeError):
+            entry = json.loads(line)
+            check_format(entry["format"], FORMAT, path)
+            marks[entry["track"]] = entry["is_guess"]
+    return {track for track, is_guess in marks.items() if is_guess}
+
+
+def mark_guesses(folder: Path, marks: Mapping[str, bool]) -> None:
+    """Call this before the tracks are put in their places, so that a kill never leaves a guess unmarked."""
+    if marks:
+        entries = ({"format": FORMAT, "track": track, "is_guess": is_guess} for track, is_guess in marks.items())
+        with (folder / GUESSES_FILE).open("ab") as file:
+            file.write("".join("\n" + json.dumps(entry) for entry in entries).encode())  # This ends a torn line too.
