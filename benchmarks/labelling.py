@@ -45,7 +45,8 @@ def trained_figures(crops: Path, far: Path, run: Path) -> float:
     for name, label in cut.items():
         (test / label).mkdir(exist_ok=True)
         (test / "_unsorted" / name).rename(test / label / name)
-    return float(edgecaps.evaluate(run, test)["top1"])
+    figures = edgecaps.evaluate(run, test)  # It leaves out the classes that the model lacks, and here they are wrong.
+    return float(figures["top1"] * figures["count"] / len(list(test.rglob("*.png"))))
 
 
 def main(

@@ -80,6 +80,12 @@ class RunFolder:
         return self.path / "detector.onnx"
 
     @property
+    def has_detector(self) -> bool:
+        """A replacement has the detector of the run that it will replace."""
+        is_replacement = RunFolder(self.path.parent).replacement == self
+        return is_detector(self.detector) or (is_replacement and RunFolder(self.path.parent).has_detector)
+
+    @property
     def detector_checkpoint(self) -> Path:
         return self.path / "detector.checkpoint.safetensors"
 

@@ -124,6 +124,21 @@ def arcface(made_once):
     return made_once("arcface", train) / "run"
 
 
+@pytest.fixture(scope="session")
+def learnt(made_once):
+    """A folder with a self-taught detector and nothing else, and the video beside it."""
+    from tests.api.test_train_detector import QUICK, film_walkers
+
+    def train(folder):
+        with pytest.MonkeyPatch.context() as patch:
+            patch.chdir(folder)
+            video = film_walkers(folder / "walkers.mp4")
+            edgecaps.train_detector(shutil.copy(video, "bare.mp4"), out="run", last=180, **QUICK)
+
+    folder = made_once("learnt", train)
+    return folder / "run", folder / "walkers.mp4"
+
+
 @dataclass
 class Film:
     path: Path

@@ -38,6 +38,12 @@ def build_detector(options: CameraTable, models: Models) -> Detector:
         raise UserError(f"--detector-class and --tile-size are for --detector yolo, not for {kind}. Leave them out.")
     if options.detector_model and kind not in DETECTORS_WITH_MODELS:
         log.warning("--detector-model is not used by --detector %s. Add --detector yolo, learned or face.", kind)
+    if kind == "motion" and options.detector == "auto" and models.recognizer and models.recognizer.info.has_detector:
+        log.warning(
+            "%s was trained with a learnt detector, which is not beside it, so only what moves will be found. Copy "
+            "detector.onnx too, or name it with --detector-model. To go without it, add --detector motion.",
+            models.path,
+        )
     if kind == "fixed":
         if not options.box:
             raise UserError("The fixed detector has no boxes. Give --box X1,Y1,X2,Y2, or `box` in the config.")

@@ -22,7 +22,7 @@ from edgecaps_calibration.sets import CropSet, is_crop_set
 from edgecaps_export.builder import BuildOptions, build_engine
 from edgecaps_export.convert import GateFailed, Recipe, convert_within_gate
 from edgecaps_export.gate import Gate, Row
-from edgecaps_export.graphs import info_of, load_graph, on_cpu, probe_crops, shape_of
+from edgecaps_export.graphs import describe, info_of, load_graph, on_cpu, probe_crops, shape_of
 from edgecaps_export.portability import check_portable
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.inference.metadata import INPUT
@@ -45,6 +45,7 @@ class Exported:
     held_out: int  # the unseen crops that it was made from; with 0, accuracy was not checked
     detector: "ExportedDetector | None" = None
     trained_on: int = 0  # Where there are no unseen crops, so many that were trained on show the agreement.
+    bundle: Path | None = None
 
 
 def export(
@@ -55,8 +56,21 @@ def export(
 
 
 def export_model(options: ExportOptions, on_written: Callable[[Exported], None] | None = None) -> Exported:
-    """A run folder's recognizer and its detector, or the one file that was named."""
     model = options.model or newest_run().path
+    if not options.bundle:
+        if options.config:
+            raise UserError("--config goes into a bundle. Add --bundle FOLDER, or leave it out.")
+        return _export(model, options, on_written)
+    from edgecaps.api.bundle import Bundle
+
+    bundle, (recognizer, detector) = Bundle(options.bundle, options), model_files(model)
+    exported = _export(model, options, on_written)
+    bundle.write(exported.model if recognizer else None, exported.detector.model if exported.detector else detector)
+    return replace(exported, bundle=options.bundle)
+
+
+def _export(model: Path, options: ExportOptions, on_written: Callable[[Exported], None] | None) -> Exported:
+    """A run folder's recognizer and its detector, or the one file that was named."""
     recognizer, detector = model_files(model)
     exported = _export_recognizer(model, options, on_written) if recognizer else None
     if exported and not (detector and model.is_dir()):
@@ -90,6 +104,8 @@ def _export_recognizer(model: Path, options: ExportOptions, on_written: Callable
     calibrates = converts and precision == "int8"
     calibration_set, held_out, is_unseen = _crops(original, source, calibration, options.val, calibrates)
     if converts:
+        if model.is_dir() and RunFolder(model).has_detector:
+            describe(original, replace(info_of(original), has_detector=True))
         recipe = Recipe(precision, calibration_set, options.method, options.keep_float)
         result, rows = _convert(original, recipe, Gate(original, held_out, options.max_drop), target)
     else:

@@ -17,16 +17,16 @@ log = logging.getLogger(__name__)
 
 
 class Models:
-    def __init__(self, backend: BackendChoice = "auto") -> None:
+    def __init__(self, backend: BackendChoice = "auto", *, as_on_gpu: bool = False) -> None:
         """With no model, which is enough to find and follow."""
         self.recognizer: Recognizer | None = None
         self.detector_file: Path | None = None
-        self._backend, self._opened = backend, ExitStack()
+        self._backend, self._as_on_gpu, self._opened = backend, as_on_gpu, ExitStack()
         self._sessions: dict[Path, Session] = {}
 
     @classmethod
-    def of(cls, model: str | Path | None, backend: BackendChoice) -> "Models":
-        models = cls(backend)
+    def of(cls, model: str | Path | None, backend: BackendChoice, *, as_on_gpu: bool = False) -> "Models":
+        models = cls(backend, as_on_gpu=as_on_gpu)
         recognizer_file, models.detector_file = model_files(model)
         if recognizer_file:
             models.recognizer = models._opened.enter_context(Recognizer(recognizer_file, backend, LOOP_THREADS))
@@ -45,12 +45,15 @@ class Models:
 
     @property
     def backend_name(self) -> str | None:
-        session = self.recognizer.backend if self.recognizer else next(iter(self._sessions.values()), None)
-        return session.name if session else None
+        return self.sessions[0].name if self.sessions else None
+
+    @property
+    def sessions(self) -> list[Session]:
+        return [*([self.recognizer.backend] if self.recognizer else []), *self._sessions.values()]
 
     def session(self, path: Path, before_build: Callable[[Any], Any]) -> Session:
         if path not in self._sessions:
-            session = open_session(path, self._backend, LOOP_THREADS, before_build)
+            session = open_session(path, self._backend, LOOP_THREADS, before_build, as_on_gpu=self._as_on_gpu)
             self._sessions[path] = self._opened.enter_context(closing(session))
             log.info("%s runs on %s", path, session.name)
         return self._sessions[path]

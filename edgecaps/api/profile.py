@@ -5,9 +5,11 @@ import os
 import time
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import closing
+from dataclasses import astuple
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import psutil
 
 from edgecaps.api.models import Models
@@ -18,15 +20,18 @@ from edgecaps.config.live import OutputOptions, ProfileOptions
 from edgecaps.progress import spinner
 from edgecaps.run_folder import model_files, newest_run
 from edgecaps_export.detector import USUAL_INPUT, frame_ranges
-from edgecaps_runtime.detectors.learned.model import DetectorInfo
+from edgecaps_runtime.detectors.learned.model import MAPS, DetectorInfo
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.inference.metadata import DETECTOR_KEY
 from edgecaps_runtime.profiling import tegrastats
 from edgecaps_runtime.profiling.latency import measure, summarize
+from edgecaps_runtime.profiling.stats import KEPT_FRAMES
+from edgecaps_runtime.result import Result
 from edgecaps_runtime.system import board
 from edgecaps_runtime.system.machine import usable_cores
 from edgecaps_runtime.types import Size
 
-WARM_UP_FRAMES = 10
+WARM_UP_FRAMES, FRAMES_AS_ON_GPU = 10, 60
 
 
 def profile_models(options: ProfileOptions) -> dict[str, Any]:
@@ -88,9 +93,11 @@ def _profile_model(model: Path, options: ProfileOptions) -> list[dict[str, Any]]
 
 
 def _profile_detector(path: Path, options: ProfileOptions) -> dict[str, Any]:
-    """On a whole frame, as a GPU sees it. A CPU looks at much less: see the loop for that."""
+    """On a whole frame, with its pyramid, as a GPU sees it. A CPU looks at much less: see the loop for that."""
     with (
-        closing(open_session(path, options.backend, before_build=lambda model: frame_ranges(model, path))) as session,
+        closing(
+            open_session(path, options.backend, before_build=lambda model: frame_ranges(model, path), as_on_gpu=True)
+        ) as session,
         spinner(f"Timing {path}"),
     ):
         about = {"model": str(path), "precision": DetectorInfo.of(session.metadata, path).precision}
@@ -100,10 +107,38 @@ def _profile_detector(path: Path, options: ProfileOptions) -> dict[str, Any]:
 
 
 def _profile_loop(model: Path, options: ProfileOptions) -> dict[str, Any]:
+    """A CPU runs a learnt detector on windows, so a second and shorter loop shows what a GPU would ask of the host."""
+    figures, is_as_on_gpu = _timed_loop(model, options, options.max_frames, as_on_gpu=False)
+    if not is_as_on_gpu:
+        frames = min(options.max_frames or FRAMES_AS_ON_GPU, FRAMES_AS_ON_GPU)
+        as_on_gpu, _ = _timed_loop(model, options, frames, as_on_gpu=True)
+        figures |= {key: as_on_gpu[key] for key in ("host_ms", "bytes_up", "bytes_down")}
+    return figures
+
+
+class _TrafficLog:
+    """After each frame, it notes the totals of all sessions."""
+
+    def __init__(self, models: Models) -> None:
+        self.totals, self._models = [np.zeros(3)], models
+
+    def write(self, result: Result) -> None:
+        if not result.closing:
+            self.totals.append(np.reshape([astuple(one.traffic) for one in self._models.sessions], (-1, 3)).sum(axis=0))
+
+    def close(self) -> None:
+        """The totals are read afterwards."""
+
+
+def _timed_loop(
+    model: Path, options: ProfileOptions, frames: int | None, *, as_on_gpu: bool
+) -> tuple[dict[str, Any], bool]:
+    """Returns its figures, and whether every model ran as it would on a GPU."""
     from edgecaps.api.run import build_runner, watch
 
-    with Models.of(model, options.backend) as models, spinner(f"Running the loop with {model}"):
-        stats = watch(build_runner(options, models), OutputOptions(events=Path(os.devnull)), (), options.max_frames)
+    with Models.of(model, options.backend, as_on_gpu=as_on_gpu) as models, spinner(f"Running the loop with {model}"):
+        traffic = _TrafficLog(models)
+        stats = watch(build_runner(options, models), OutputOptions(events=Path(os.devnull)), [traffic], frames)
     if not stats.frames:
         raise UserError("The loop was stopped before its first frame. Let it run for longer.")
     skipped = WARM_UP_FRAMES if stats.frames > 2 * WARM_UP_FRAMES else 0
@@ -111,4 +146,8 @@ def _profile_loop(model: Path, options: ProfileOptions) -> dict[str, Any]:
     about = {"model": str(models.path), "backend": models.backend_name, "source": stats.feeds[0].source.name}
     apart = {"age_ms": stages.pop("age"), "wait_ms": stages.pop("wait")}
     slowest = max(stages, key=lambda stage: stages[stage]["mean"])
-    return about | stats.summary() | apart | {"stages_ms": stages, "slowest_stage": slowest}
+    seconds, up, down = np.diff(traffic.totals, axis=0)[-KEPT_FRAMES:][skipped:].mean(axis=0).tolist()
+    host = sum(times["mean"] for stage, times in stages.items() if stage != "decode") - 1000 * seconds
+    shares = {"network_ms": 1000 * seconds, "host_ms": host, "bytes_up": round(up), "bytes_down": round(down)}
+    figures = about | stats.summary() | apart | shares | {"stages_ms": stages, "slowest_stage": slowest}
+    return figures, not any(DETECTOR_KEY in one.metadata and MAPS in one.outputs for one in models.sessions)

@@ -9,6 +9,7 @@ from edgecaps.config.options import BackendChoice
 from edgecaps.progress import spinner
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference import Session
+from edgecaps_runtime.inference.metadata import DETECTOR_KEY
 from edgecaps_runtime.inference.model_file import BadModel, read_model
 from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession
 from edgecaps_runtime.inference.tensorrt import nvidia
@@ -24,14 +25,21 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+BUILD_VERSION = 2  # Raise this when the same file would be built into another engine, so that cached ones are not used.
+
 
 def open_session(
     path: Path,
     choice: BackendChoice = "auto",
     threads: int | None = None,
     before_build: Callable[["onnx.ModelProto"], "Ranges"] = lambda model: {},
+    *,
+    as_on_gpu: bool = False,
 ) -> Session:
-    """`before_build` may refuse a model before minutes are spent on it, and gives the sizes of its dynamic inputs."""
+    """`before_build` may refuse a model before minutes are spent on it, and gives the sizes of its dynamic inputs.
+
+    With `as_on_gpu`, a CPU too runs a learnt detector in the graph that a GPU would.
+    """
     if choice not in get_args(BackendChoice):
         raise UserError(f"There is no backend {choice!r}. Choose from: {', '.join(get_args(BackendChoice))}.")
     if path.suffix == ".engine":
@@ -48,12 +56,18 @@ def open_session(
             raise
         except UserError as reason:
             log.warning("Falling back from TensorRT to onnxruntime: %s", reason)
-    return OnnxRuntimeSession(content, path, cuda=True, threads=threads)
+    session = OnnxRuntimeSession(content, path, cuda=True, threads=threads)
+    if DETECTOR_KEY not in session.metadata or not (session.on_gpu or as_on_gpu):
+        return session
+    from edgecaps_export.gpu_detector import for_gpu
+    from edgecaps_export.graphs import read_graph
+
+    return OnnxRuntimeSession(for_gpu(read_graph(path), path).SerializeToString(), path, cuda=True, threads=threads)
 
 
 def _from_cached_engine(path: Path, content: bytes, before_build: Callable[["onnx.ModelProto"], "Ranges"]) -> Session:
     library = nvidia.TensorRT.find()
-    key = f"{sha256(content)[:24]} {library.builder} {library.version} {nvidia.the_gpu().name}"
+    key = f"{sha256(content)[:24]} {BUILD_VERSION} {library.builder} {library.version} {nvidia.the_gpu().name}"
     engine = cache_folder() / "engines" / f"{safe_name(key)}.engine"
     if engine.exists() and record_path(engine).exists():
         try:

@@ -3,7 +3,8 @@
 import io
 import logging
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -89,12 +90,20 @@ def _show_logs() -> None:
 
 
 def main(arguments: list[str] | None = None) -> None:
-    _show_logs()
     collect_garbage_less()
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for a name that the terminal cannot show
-    try:
+    with reporting_errors():
         app(arguments, prog_name="edgecaps")
+
+
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """Shows the logs, and turns a user's mistake into a message and an exit status of 1."""
+    _show_logs()
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may be unable to show a name.
+    try:
+        yield
+        return
     except UserError as error:
         message = str(error)
     except ImportError as error:

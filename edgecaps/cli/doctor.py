@@ -1,7 +1,12 @@
+from typing import TYPE_CHECKING
+
 import typer
 
 from edgecaps.cli.output import print_json
 from edgecaps.config.live import DoctorOptions
+
+if TYPE_CHECKING:
+    from edgecaps.doctor.examine import Finding
 
 
 def doctor(options: DoctorOptions) -> None:
@@ -12,10 +17,14 @@ def doctor(options: DoctorOptions) -> None:
     for finding in examine(options.source):
         findings.append(finding)
         if not options.as_json:
-            print(f"{finding.status:8}{finding.name:18}{finding.detail}", flush=True)
-            if finding.fix:
-                print(f"{'':26}{finding.fix}")
+            print_finding(finding)
     is_well = all(finding.status != "problem" for finding in findings)
     if options.as_json:
         print_json({"ok": is_well, "checks": [finding._asdict() for finding in findings]})
     raise typer.Exit(0 if is_well else 1)
+
+
+def print_finding(finding: "Finding") -> None:
+    print(f"{finding.status:8}{finding.name:18}{finding.detail}", flush=True)
+    if finding.fix:
+        print(f"{'':26}{finding.fix}")

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 def export(options: ExportOptions) -> None:
-    """Write a model in FP32, FP16 or INT8, and build its engine."""
+    """Write a model in FP32, FP16 or INT8, build its engine, or bundle it for a device."""
     from edgecaps.api.export import export_model
     from edgecaps_export.convert import GateFailed
 
@@ -23,7 +23,8 @@ def export(options: ExportOptions) -> None:
         raise
     detector = exported.detector
     if options.as_json:
-        print_json(_to_json(exported) | {"held_out": exported.held_out, "detector": detector and _to_json(detector)})
+        more = {"detector": detector and _to_json(detector), "bundle": exported.bundle and str(exported.bundle)}
+        print_json(_to_json(exported) | {"held_out": exported.held_out} | more)
         return
     if detector and detector.rows:
         cells = [[r.name, f"{r.size / 1024:,.0f} KB", f"{r.f1:.3f}", _verdict(r.passed)] for r in detector.rows]
@@ -32,6 +33,8 @@ def export(options: ExportOptions) -> None:
         print(f"Wrote {detector.model}" if detector.rows else f"The detector is {detector.model}")
     for engine in filter(None, dict.fromkeys([exported.engine, detector and detector.engine])):
         print(f"Built {engine}")
+    if exported.bundle:
+        print(f"Wrote {exported.bundle}. Copy it to the device, and run there: sudo {exported.bundle.name}/install.sh")
 
 
 def _to_json(made: "Exported | ExportedDetector") -> dict[str, object]:

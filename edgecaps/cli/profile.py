@@ -59,4 +59,8 @@ def _print_loop(loop: dict[str, Any]) -> None:
     waiting = {"waiting for the camera": loop["wait_ms"]} if loop["wait_ms"]["mean"] else {}
     stages = loop["stages_ms"] | waiting | {"age at result": loop["age_ms"]}
     print_table(["ms a frame", "mean", *_TIMES], [[name, f"{t['mean']:.3f}", *_times(t)] for name, t in stages.items()])
-    print(f"The slowest stage is {loop['slowest_stage']}.")
+    print(f"The slowest stage is {loop['slowest_stage']}. The networks take {loop['network_ms']:.2f} ms of a frame.")
+    print(
+        "With a GPU, the host spends {host_ms:.2f} ms on a frame besides decoding it and waiting for the networks; "
+        "{bytes_up:,} bytes go up, and {bytes_down:,} come down.".format(**loop)
+    )

@@ -32,6 +32,8 @@ class ExportOptions(CommandOptions):
     val: Annotated[DataName | None, Flag("Crops for the accuracy gate. Default: the run's.", "DATA")] = None
     trt: Annotated[bool, Flag("Also build a TensorRT engine.")] = False
     out: Annotated[File | None, Flag("Default: beside the input.", "FILE.onnx")] = None
+    bundle: Annotated[File | None, Flag("Also write a folder that installs all of it on a device.", "FOLDER")] = None
+    config: Annotated[File | None, Flag("The config of `run` that the bundle is to have.", "FILE.toml")] = None
     method: Annotated[
         Literal["percentile", "minmax", "entropy"], Flag("The first way of finding INT8 ranges to try.")
     ] = "percentile"

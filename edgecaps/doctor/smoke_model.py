@@ -33,21 +33,22 @@ _WEIGHTS = {
     "weight2": (64, 32, 4, 4),
     "bias2": (64,),
     "transforms": (64, 512),
+    "head": (20, 3, 3, 3),
 }
 
 
 # What a learnt detector has beyond that: bytes in, any size of frame, and a dilated convolution.
 _DETECTOR_GRAPH = f"""
 <ir_version: {IR_VERSION}, opset_import: ["" : {OPSET}]>
-smoke_test_detector (uint8[1, height, width, 3] frame) => (float[1, 32, height, width] maps) <float levels = {{255.0}}>
+smoke_test_detector (uint8[1, height, width, 3] frame) => (float[1, 20, rows, columns] maps) <float levels = {{255.0}}>
 {{
     floats = Cast <to = 1> (frame)
     scaled = Div (floats, levels)
     planes = Transpose <perm = [0, 3, 1, 2]> (scaled)
-    maps = Conv <dilations = [2, 2], pads = [2, 2, 2, 2]> (planes, weight1, bias1)
+    maps = Conv <dilations = [2, 2], pads = [2, 2, 2, 2], strides = [4, 4]> (planes, head)
 }}
 """
-DETECTOR_RANGES = {"frame": ((1, 1, 1, 3), (1, 72, 128, 3), (1, 108, 192, 3))}
+DETECTOR_RANGES = {"frame": ((1, 32, 32, 3), (1, 72, 128, 3), (1, 108, 192, 3))}
 
 
 def smoke_test_model() -> onnx.ModelProto:

@@ -1,23 +1,15 @@
 """The config as the page offers it for download. Someone who may see the page may not see its passwords."""
 
-import re
 from typing import Any
 
 import tomlkit
 
 from edgecaps.config.live import CamerasOptions
 from edgecaps.config.regions import RegionOptions
+from edgecaps.config.secrets import may_hold_secrets
 from edgecaps_runtime.system.addresses import source_key
 
-# Any part of an address may be a secret, since many cameras take a token in the path. So may a comment that names one.
-_SECRET = re.compile(
-    r"(?i)(?<!csi):/|@|[\w\]]:\d+/|[?&;]\w+=(?![\dx]+\b)|(pass\w*|pw\w*|token|key|secret)[\"']?\s*[=:]"
-)
 _NOTE = "# These are only the lines and zones. Put them in your config, in place of those that it has.\n"
-
-
-def may_hold_secrets(text: str) -> bool:
-    return bool(_SECRET.search(text))
 
 
 def downloadable(text: str, options: CamerasOptions) -> str:

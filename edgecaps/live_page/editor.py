@@ -10,9 +10,9 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from edgecaps.api.regions import regions_of
+from edgecaps.config.document import KINDS, ConfigDocument, Kind, Table, put, value_of
 from edgecaps.config.file import MAX_MEGABYTES
 from edgecaps.config.live import CamerasOptions, RunOptions
-from edgecaps.live_page.document import ConfigDocument, Kind, Table, put, value_of
 from edgecaps.live_page.edits import Addition, Change, Target
 from edgecaps.live_page.store import ConfigStore
 from edgecaps_runtime.analytics.zones import Regions
@@ -20,8 +20,6 @@ from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sinks.home_assistant import check_meters
 from edgecaps_runtime.types import Size
-
-KINDS: tuple[Kind, ...] = "lines", "zones"
 
 
 class _Address(NamedTuple):

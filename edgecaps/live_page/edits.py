@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, StringConstraints
 
+from edgecaps.config.document import Kind
 from edgecaps.config.regions import MAX_COORDINATE
-from edgecaps.live_page.document import Kind
 from edgecaps_runtime.errors import UserError
 
 MAX_CORNERS, MAX_NAME_LENGTH = 200, 100

@@ -8,8 +8,9 @@ from typing import Any
 from flask import Flask, Response, abort, render_template, request
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
 
+from edgecaps.config.secrets import may_hold_secrets
 from edgecaps.live_page.cameras import Cameras, jpeg_of
-from edgecaps.live_page.download import downloadable, may_hold_secrets
+from edgecaps.live_page.download import downloadable
 from edgecaps.live_page.editor import Editor
 from edgecaps.live_page.edits import Addition, Change, Target
 from edgecaps.live_page.today import Today

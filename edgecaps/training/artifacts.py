@@ -1,6 +1,7 @@
 """What a finished run leaves in its folder."""
 
 import io
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -88,6 +89,7 @@ def trace_run(run: RunFolder, crops: Array | None = None) -> onnx.ModelProto:
         info = ModelInfo(
             classes, architecture.head, "fp32", threshold, framing, architecture.smallest_side, architecture.frames
         )
+        info = replace(info, has_detector=run.has_detector)
         with torch.random.fork_rng(devices=[]):
             network = Network(architecture, len(classes))
         network.load_state_dict({name: groups["weights"][f"network.{name}"] for name in network.state_dict()})

@@ -13,6 +13,7 @@ import onnx
 
 from edgecaps_export.build_progress import progress_monitor
 from edgecaps_export.engine_check import check_engine
+from edgecaps_export.gpu_detector import for_gpu
 from edgecaps_export.graphs import inputs_of, metadata_of, precision_of, read_graph
 from edgecaps_export.portability import check_portable
 from edgecaps_runtime.errors import UserError
@@ -50,6 +51,8 @@ def build_engine(source: Path, target: Path, options: BuildOptions, samples: Ten
     check_writable(target)
     if metadata.keys() & {METADATA_KEY, DETECTOR_KEY}:
         check_portable(model)
+    if DETECTOR_KEY in metadata:
+        model = for_gpu(model, source)
     gpu = gpu_if_any()
     name = gpu.name if gpu else None
     with gpu.current() if gpu else nullcontext():
@@ -127,6 +130,8 @@ def _build(library: TensorRT, model: onnx.ModelProto, ranges: Ranges, options: B
     config = builder.create_builder_config()
     config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, options.workspace_mb * 2**20)
     config.clear_flag(trt.BuilderFlag.TF32)  # what the graph keeps in FP32 must get all of FP32
+    if library.builder == "TensorRT-RTX":  # It could otherwise allocate as it runs, which no CUDA graph can capture.
+        config.set_flag(trt.BuilderFlag.REQUIRE_USER_ALLOCATION)
     if ranges:
         profile = builder.create_optimization_profile()
         for name, shapes in ranges.items():

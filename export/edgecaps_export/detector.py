@@ -10,15 +10,16 @@ from edgecaps_export.builder import Ranges
 from edgecaps_export.fp16 import to_fp16
 from edgecaps_export.graphs import describe, inputs_of, metadata_of
 from edgecaps_export.portability import check_portable
-from edgecaps_runtime.detectors.learned.model import LARGEST_INPUT, DetectorInfo
+from edgecaps_runtime.detectors.learned.model import LARGEST_INPUT, SMALLEST_INPUT, DetectorInfo
 from edgecaps_runtime.inference import Tensors
 
-USUAL_INPUT = 720, 1280
+USUAL_INPUT = 1080, 1920
 
 
 def frame_ranges(model: onnx.ModelProto, name: object) -> Ranges:
     DetectorInfo.of(metadata_of(model), name)
-    return dict.fromkeys(inputs_of(model), ((1, 1, 1, 3), (1, *USUAL_INPUT, 3), (1, *LARGEST_INPUT[::-1], 3)))
+    smallest = 1, SMALLEST_INPUT, SMALLEST_INPUT, 3
+    return dict.fromkeys(inputs_of(model), (smallest, (1, *USUAL_INPUT, 3), (1, *LARGEST_INPUT[::-1], 3)))
 
 
 def convert_detector(

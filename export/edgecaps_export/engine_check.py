@@ -1,7 +1,7 @@
 """Running a new engine, and holding it to the ONNX file that it came from."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -11,9 +11,10 @@ import onnx
 from edgecaps_export.gate import NUMBERS_TOLERANCE
 from edgecaps_export.graphs import precision_of
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.inference import Session, Tensors
+from edgecaps_runtime.inference import Tensors
 from edgecaps_runtime.inference.batches import padded_batches
 from edgecaps_runtime.inference.onnx_runtime import NoOnnxRuntime, OnnxRuntimeSession
+from edgecaps_runtime.inference.ranking import ranked_part
 from edgecaps_runtime.inference.tensorrt.session import TensorRTSession
 from edgecaps_runtime.types import Array
 
@@ -24,15 +25,16 @@ def check_engine(path: Path, model: onnx.ModelProto, feeds: Tensors, *, is_batch
     """With `is_batch`, `feeds` hold any number of samples."""
     with closing(TensorRTSession(path, graphs=False)) as engine:
         batches = list(padded_batches(feeds, engine.batch_sizes)) if is_batch else [feeds]
-        actual = _outputs(engine, batches)
+        actual = list(map(engine.run, batches))
     try:
-        expected = _outputs(OnnxRuntimeSession(model.SerializeToString(), "the model"), batches)
+        expected = list(map(OnnxRuntimeSession(model.SerializeToString(), "the model").run, batches))
     except NoOnnxRuntime as reason:
-        if not all(np.isfinite(values).all() for values in actual.values()):
+        if not all(np.isfinite(values).all() for batch in actual for values in batch.values()):
             raise UserError("The engine's outputs are not finite, so it was discarded. See: edgecaps doctor") from None
         log.warning("The engine runs, but was not compared with the ONNX file. %s", reason)
         return
-    errors = {name: _error(actual[name], expected[name]) for name in expected}
+    is_ranked = any(node.op_type in {"TopK", "NonMaxSuppression"} for node in model.graph.node)
+    errors = {name: _error(*_compared(name, actual, expected, is_ranked=is_ranked)) for name in expected[0]}
     for name, error in errors.items():
         if not error <= NUMBERS_TOLERANCE[precision_of(model)]:
             raise UserError(
@@ -42,9 +44,14 @@ def check_engine(path: Path, model: onnx.ModelProto, feeds: Tensors, *, is_batch
     log.info("The engine agrees with the ONNX file: its outputs differ by %.1e on average.", max(errors.values()))
 
 
-def _outputs(session: Session, batches: list[Tensors]) -> Mapping[str, Array]:
-    parts = [session.run(batch) for batch in batches]
-    return {name: np.concatenate([part[name].ravel() for part in parts], dtype=float) for name in session.outputs}
+def _compared(name: str, actual: Sequence[Tensors], expected: Sequence[Tensors], *, is_ranked: bool) -> list[Array]:
+    """The values of one output, over all batches. In a graph that ranks, only sorted scores can be compared."""
+    parts = [(ranked_part(batch[name]) if is_ranked else (...,)) for batch in expected]
+    sides = (
+        [batch[name][part].ravel() for batch, part in zip(side, parts, strict=True) if part]
+        for side in (actual, expected)
+    )
+    return [np.concatenate(side or [np.zeros(1)], dtype=float) for side in sides]
 
 
 def _error(actual: Array, expected: Array) -> float:

@@ -111,6 +111,10 @@ class Detections:
         """Boxes that are certain."""
         return cls(np.array(boxes, float).reshape(-1, 4), np.ones(len(boxes)))
 
+    @classmethod
+    def joined(cls, parts: Sequence["Detections"]) -> "Detections":
+        return cls(np.vstack([part.boxes for part in parts]), np.concatenate([part.scores for part in parts]))
+
     @property
     def is_weak(self) -> Array:
         """A weak detection may continue a track, but begins none."""

@@ -41,16 +41,6 @@ def film_walkers(path):
     return Path("filmed.mp4").rename(path)
 
 
-@pytest.fixture(scope="session")
-def learnt(tmp_path_factory):
-    """A folder with a self-taught detector and nothing else, and the video beside it."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folder := tmp_path_factory.mktemp("learnt"))
-        video = film_walkers(folder / "walkers.mp4")
-        edgecaps.train_detector(shutil.copy(video, "bare.mp4"), out="run", last=180, **QUICK)
-    return folder / "run", video
-
-
 def test_it_teaches_itself_and_a_folder_with_only_a_detector_runs(cli, learnt):
     folder, video = learnt
     assert cli.json("eval", folder, video, "--first", 180, "--report", "report.html")["f1"] > 0.9
@@ -97,8 +87,11 @@ def test_a_run_folder_uses_its_detector_unless_told_otherwise_and_exports_both(c
     first, *_, last = made["detector"]["gate"]
     assert last["f1"] >= first["f1"] - 0.01
     assert "detector.int8.onnx runs on" in cli("run", made["model"], *watch).err
+    alone = shutil.copy(made["model"], "model.int8.onnx")
+    assert "trained with a learnt detector" in cli("run", alone, *watch).err
+    assert "learnt detector" not in cli("run", alone, *watch, "--detector", "motion").err
     (timed,) = cli.json("profile", run, "--batch", 1, "--seconds", 0, "--report", "report.html")["detectors"]
-    assert (timed["size"], timed["latency_ms"]["min"] > 0) == ("1280x720", True)
+    assert (timed["size"], timed["latency_ms"]["min"] > 0) == ("1920x1080", True)
 
 
 def test_a_users_own_file_called_detector_is_not_taken_for_one(cli, run):

@@ -13,8 +13,8 @@ import edgecaps
 from edgecaps.api.history import open_history
 from edgecaps.api.models import Models
 from edgecaps.api.run import build_runner
+from edgecaps.config.document import ConfigDocument, put
 from edgecaps.config.live import RunOptions
-from edgecaps.live_page.document import ConfigDocument, put
 from edgecaps.live_page.editor import Editor
 from edgecaps.live_page.site import LivePage
 from tests.api.test_train_detector import film_walkers

@@ -40,6 +40,8 @@ static void instance_init(GTypeInstance *instance, gpointer class) {
     expose(self, inside, "src");
     printf("%s prints, as NVIDIA's does\n", kind->name);
     fflush(stdout);
+    if (g_getenv("STANDIN_PRINTS")) /* Argus does not flush its reasons either. */
+        printf("%s\n", g_getenv("STANDIN_PRINTS"));
 }
 
 static gboolean plugin_init(GstPlugin *plugin) {

@@ -11,6 +11,7 @@ import numpy as np
 from tests.standins.hardware import hardware
 
 __version__ = "10.3.0"
+_SCRATCH_BYTES = 4096
 
 
 class NetworkDefinitionCreationFlag(enum.IntEnum):
@@ -28,6 +29,11 @@ class BuilderFlag(enum.IntEnum):
 class TensorIOMode(enum.IntEnum):
     INPUT = 1
     OUTPUT = 2
+
+
+class ExecutionContextAllocationStrategy(enum.IntEnum):
+    STATIC = 0
+    USER_MANAGED = 2
 
 
 class DataType(enum.Enum):
@@ -219,12 +225,18 @@ class _Graph:
             for side in value.type.tensor_type.shape.dim:
                 side.ClearField("dim_param")
         del model.graph.value_info[:]
-        (output,) = (value for value in onnx.shape_inference.infer_shapes(model).graph.output if value.name == name)
+        (output,) = (
+            value
+            for value in onnx.shape_inference.infer_shapes(model, data_prop=True).graph.output
+            if value.name == name
+        )
         return tuple(side.dim_value or -1 for side in output.type.tensor_type.shape.dim)
 
 
 class ICudaEngine:
     __slots__ = ("_graph", "_profile", "num_io_tensors")
+
+    device_memory_size_v2 = _SCRATCH_BYTES
 
     def __init__(self, profile, graph):
         hardware.alive["engine"] += 1
@@ -245,21 +257,30 @@ class ICudaEngine:
     def get_tensor_profile_shape(self, name, profile):
         return [tuple(shape) for shape in self._profile[name]]
 
-    def create_execution_context(self):
-        return IExecutionContext(self._graph, self._profile) if hardware.block("create_execution_context") else None
+    def create_execution_context(self, strategy=ExecutionContextAllocationStrategy.STATIC):
+        if not hardware.block("create_execution_context"):
+            return None
+        is_static = strategy is ExecutionContextAllocationStrategy.STATIC
+        hardware.calls["context with its own memory"] += is_static
+        return IExecutionContext(self._graph, self._profile, is_static)
 
     def __del__(self):
         hardware.release("engine", after=["execution context"] * (hardware.alive["engine"] == 1))
 
 
 class IExecutionContext:
-    __slots__ = ("_addresses", "_changes", "_graph", "_is_warm", "_profile", "_shapes", "profiler")
+    __slots__ = ("_addresses", "_changes", "_graph", "_has_memory", "_is_warm", "_profile", "_shapes", "profiler")
 
-    def __init__(self, graph, profile):
+    def __init__(self, graph, profile, has_memory):
+        self._has_memory = has_memory
         hardware.alive["execution context"] += 1
         self._graph, self._profile, self.profiler = graph, profile, None
         self._addresses, self._is_warm, self._changes = {}, False, []
         self._shapes = {name: graph.shapes[name] for name in graph.inputs}
+
+    def set_device_memory(self, memory, size):
+        hardware.insist(_SCRATCH_BYTES <= size <= len(hardware.memory[memory]), "too little device memory")
+        self._has_memory = True
 
     def set_input_shape(self, name, shape):
         smallest, _, largest = self._profile.get(name, [self._graph.shapes[name]] * 3)
@@ -284,6 +305,7 @@ class IExecutionContext:
             return False
         hardware.insist(not any(-1 in shape for shape in self._shapes.values()), "an input's shape is not set")
         hardware.insist(self._addresses.keys() == self._graph.shapes.keys(), "an address is not set")
+        hardware.insist(self._has_memory, "a context without device memory")
         hardware.insist(stream_handle in hardware.streams, "the default stream")
         if self.profiler or not self._is_warm:
             hardware.block("an enqueue that is profiled, or the first at its shapes,")

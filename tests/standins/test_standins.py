@@ -8,6 +8,7 @@ import re
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import onnx
@@ -15,6 +16,7 @@ import pytest
 
 from edgecaps.doctor.smoke_model import smoke_test_model
 from edgecaps_export.builder import BuildOptions, build_engine
+from edgecaps_runtime.inference.tensorrt.engine import Engine
 from edgecaps_runtime.inference.tensorrt.nvidia import TensorRT, the_gpu
 from tests.helpers import from_setup, need
 from tests.standins import tensorrt
@@ -141,6 +143,20 @@ def test_every_name_of_tensorrt_is_in_the_real_bindings(version):
     checked = subprocess.run([sys.executable, "-c", script, *names], env=environment, capture_output=True, text=True)
     assert {"IExecutionContext.get_tensor_shape", "nptype", "ILogger.Severity.ERROR"} < set(names)
     assert checked.stdout.startswith(version), checked.stderr
+
+
+def test_every_name_that_only_tensorrt_rtx_has_is_in_its_bindings():
+    need(importlib.util.find_spec("tensorrt_rtx"), "tensorrt-rtx")
+    real, made = importlib.import_module("tensorrt_rtx"), mock.MagicMock()
+    engine = mock.create_autospec(real.ICudaEngine, instance=True, spec_set=True)
+    engine.num_io_tensors, engine.device_memory_size_v2 = 0, 1
+    engine.create_runtime_config.return_value = config = mock.create_autospec(real.IRuntimeConfig, spec_set=True)
+    engine.create_execution_context.return_value = mock.create_autospec(real.IExecutionContext, spec_set=True)
+    made.deserialize_cuda_engine.return_value = engine
+    with mock.patch.object(real, "Runtime", return_value=made):
+        Engine(Path("e"), TensorRT.find("TensorRT-RTX"), mock.MagicMock(), holds_inputs=False).load(b"")
+    assert config.dynamic_shapes_kernel_specialization_strategy.name == "EAGER"
+    engine.create_execution_context.assert_called_once_with(config)
 
 
 def test_every_name_parameter_and_number_of_cuda_bindings_is_the_real_one():

@@ -4,12 +4,16 @@ import json
 import os
 import signal
 import subprocess
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
 
+from edgecaps_runtime.sources.capture import first_frame
+from edgecaps_runtime.sources.gstreamer import pipelines
+from edgecaps_runtime.sources.gstreamer.route import GStreamerRoute
 from tests.helpers import (
     ROOT,
     free_port,
@@ -203,3 +207,20 @@ def test_a_users_pipeline_gives_the_same_with_any_opencv(python, variable, endin
 def test_a_pipeline_that_fails_gives_gstreamers_reason(python, cli, trained, source, causes):
     message = cli.error("run", trained, "--source", source)
     assert all(cause in message for cause in causes), message
+
+
+def test_what_argus_prints_is_given_as_the_reason(python, cli, trained, monkeypatch):
+    monkeypatch.setenv("STANDIN_PRINTS", "Error generated. secret Frame Rate specified is greater than supported")
+    message = cli.error("run", trained, "--source", "videotestsrc name=nvarguscamerasrc num-buffers=0 ! nvvidconv")
+    assert "greater than supported" in message
+    assert "fps=21" in message
+    assert "secret" not in message
+
+
+@pytest.mark.parametrize(("display", "inherited"), [("localhost:10.0", None), (":0", ":0")])
+def test_a_forwarded_display_is_kept_from_the_decoder(python, monkeypatch, display, inherited):
+    monkeypatch.setenv("DISPLAY", display)
+    with closing(GStreamerRoute(pipelines.completed("videotestsrc", live=True), live=True)) as route:
+        first_frame(route)
+        (child,) = (one for one in psutil.Process().children() if "worker.py" in " ".join(one.cmdline()))
+        assert child.environ().get("DISPLAY") == inherited

@@ -1,11 +1,15 @@
 """edgecaps as it is installed: from a wheel, and on a Jetson's Python."""
 
 import json
+import os
+import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
+from subprocess import DEVNULL
 
+from tests.api.test_history import CONFIG, START
 from tests.helpers import ROOT, from_setup, save_digits
 
 
@@ -44,3 +48,46 @@ def test_a_jetsons_install_quantizes_runs_and_profiles(trained, film):
     assert edgecaps("run", int8, "--source", film.path, "--record", "r.mp4")["tracks"] == len(film.actors)
     assert edgecaps("profile", int8, "--seconds", 0, "--layers")["results"][0]["crops_per_second"] > 0
     assert edgecaps("doctor")["checks"][0]["name"] == "Board"
+
+
+def test_a_bundle_installs_counts_as_the_desktop_does_and_upgrades_or_stays(cli, learnt, run, monkeypatch):
+    """The bundle is made by an installed edgecaps, and is installed by JetPack's Python. Neither has a checkout."""
+    shutil.copytree(learnt[0], run, dirs_exist_ok=True)
+    shutil.copy(learnt[1], "yard.mp4")
+    Path("c.toml").write_text(f'source = "yard.mp4"\ntoken = "hunter2"\nserve = 0\n{CONFIG}')
+    prefix, secret = Path("a prefix").absolute(), 'p$ss "`x`" \\'
+    monkeypatch.setenv("PYTHON", from_setup("EDGECAPS_TEST_JETPACK_PYTHON"))
+
+    def install(**variables):
+        environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | variables
+        return subprocess.run(["b/install.sh", prefix], env=environment, stdin=DEVNULL, capture_output=True, text=True)
+
+    def bundle(*flags):
+        python = from_setup("EDGECAPS_TEST_JETSON_PYTHON")
+        output(python, "-m", "edgecaps", "export", run, "--bundle", "b", "--config", "c.toml", *flags)
+
+    def counts(*flags):
+        return json.loads(output(prefix / "run", "--serve", "", "--start", START, "--json", *flags))["counts"]
+
+    bundle()
+    assert "needs EDGECAPS_TOKEN" in install().stderr
+    assert (installed := install(EDGECAPS_TOKEN=secret)).returncode == 0, installed.stdout + installed.stderr
+    assert (prefix / "environment").stat().st_mode & 0o777 == 0o600
+    assert output(prefix / "current/with-environment", "printenv", "EDGECAPS_TOKEN") == secret + "\n"
+    assert not list(prefix.glob("venvs/*/lib/*/site-packages/torch"))
+    monkeypatch.delenv("NUMBA_CACHE_DIR")
+    first = counts()
+    assert first == cli.json("run", run, "--source", "yard.mp4", "--config", "c.toml", "--serve", "")["counts"]
+
+    with (prefix / "data/edgecaps.toml").open("a") as config:
+        config.write('[[lines]]\nname = "drawn"\nfrom = [80, 0]\nto = [80, 120]\n')
+    bundle("--precision", "fp16")
+    assert "has been edited, and is kept" in install().stdout
+    good = (prefix / "current").resolve()
+    assert (good / "models/model.onnx").read_bytes() == (run / "model.fp16.onnx").read_bytes()
+
+    os.truncate("b/models/model.onnx", 999)
+    failed = install()
+    assert (failed.returncode, "stays in use" in failed.stderr, (prefix / "current").resolve()) == (1, True, good)
+    later = counts("--start", "2026-03-15T08:00Z")
+    assert sum(later["drawn"]["out"].values()) * 2 == sum(later["east"]["out"].values()) == 10

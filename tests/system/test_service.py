@@ -14,7 +14,7 @@ from tests.helpers import EDGECAPS, ROOT, need_gstreamer, program, running
 
 def test_systemd_accepts_the_unit():
     unit = (ROOT / "runtime/deploy/edgecaps.service").read_text()
-    Path("edgecaps.service").write_text(unit.replace("/opt/edgecaps/.venv", sys.prefix))
+    Path("edgecaps.service").write_text(unit.replace("/opt/edgecaps/current/venv", sys.prefix))
     checked = subprocess.run([program("systemd-analyze"), "verify", "./edgecaps.service"], capture_output=True)
     assert (checked.returncode, checked.stderr) == (0, b"")
 

@@ -22,6 +22,13 @@ def tiles_of(frame: Size, tile: Size, overlap: int) -> list[tuple[int, int, int,
     return [(left, top, left + width, top + height) for top in tops for left in lefts]
 
 
+def smallest_tiles(frame: Size, limit: Size, overlap: int) -> list[tuple[int, int, int, int]]:
+    """As few tiles as those of the size `limit` would be, but no larger than that number needs."""
+    counts = (len(_starts(length, min(most, length), overlap)) for length, most in zip(frame, limit, strict=True))
+    sides = (math.ceil((length - overlap) / count) + overlap for length, count in zip(frame, counts, strict=True))
+    return tiles_of(frame, Size(*sides), overlap)
+
+
 def detect_in_tiles(
     image: Array, tiles: Sequence[Sequence[int]], detect: Callable[[Sequence[int]], Detections]
 ) -> Detections:

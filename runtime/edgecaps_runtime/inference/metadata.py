@@ -58,6 +58,7 @@ class ModelInfo:
     framing: Framing = field(default_factory=Framing)
     smallest_side: int | None = None  # of the objects that it was trained for, if that is less than its input's
     frames: int = 1
+    has_detector: bool = False  # Its run folder had a learnt detector, which should be run with it.
 
     def sizes(self, shape: Shape) -> list[Size]:
         return object_sizes(self.smallest_side, shape.one_frame.size, self.framing.aspect)
@@ -67,7 +68,9 @@ class ModelInfo:
         return Shape(channels, height // self.frames, width).stacked(self.frames)
 
     def to_json(self) -> str:
-        return json.dumps({"format": FORMAT, **asdict(self)}, ensure_ascii=False)
+        """`has_detector` is left out where it is false, so that exporting an older run again changes no byte."""
+        fields = {name: value for name, value in asdict(self).items() if value or name != "has_detector"}
+        return json.dumps({"format": FORMAT, **fields}, ensure_ascii=False)
 
     @classmethod
     def from_json(cls, text: str | None, name: object) -> "ModelInfo":
@@ -79,6 +82,7 @@ class ModelInfo:
             classes, framing = tuple(map(str, value["classes"])), Framing.from_json(value["framing"])
             smallest = max(int(value["smallest_side"]), 1) if value.get("smallest_side") else None
             threshold, frames = float(value["threshold"]), max(int(value.get("frames", 1)), 1)
-            return cls(classes, value["head"], value["precision"], threshold, framing, smallest, frames)
+            has_detector = bool(value.get("has_detector"))
+            return cls(classes, value["head"], value["precision"], threshold, framing, smallest, frames, has_detector)
         except (ValueError, KeyError, TypeError) as error:
             raise BadModel(f"The metadata of {name} is damaged ({error}). Copy or export it again.") from error

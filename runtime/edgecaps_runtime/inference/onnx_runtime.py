@@ -1,5 +1,6 @@
 """onnxruntime, on CUDA where it is built for it and on the CPU otherwise. It is imported only when it is needed."""
 
+import itertools
 import json
 import logging
 import sys
@@ -14,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.inference import Tensors, TensorSpec, check_feeds
+from edgecaps_runtime.inference import Feeds, Held, Tensors, TensorSpec, Traffic, check_feeds
 from edgecaps_runtime.inference.metadata import precision_of
 from edgecaps_runtime.inference.model_file import damaged_model
 from edgecaps_runtime.system.isolation import Crashed, call_in_child
@@ -75,7 +76,8 @@ class OnnxRuntimeSession:
         cuda = cuda and CUDA in self._library.get_available_providers()
         self._model, self._providers = model, [CUDA, CPU] if cuda else [CPU]
         self._threads = threads or min(usable_cores(), MAX_THREADS)
-        self._is_integer = False
+        self._is_integer, self.traffic = False, Traffic()
+        self._held, self._numbers = dict[int, Array](), itertools.count()
         try:
             self._session = self._open()
         except Exception as error:  # onnxruntime's errors share no narrower base
@@ -94,11 +96,23 @@ class OnnxRuntimeSession:
         self.outputs = {tensor.name: _spec(tensor) for tensor in self._session.get_outputs()}
         self.batch_sizes = tuple(side for spec in list(self.inputs.values())[:1] for side in spec.shape[:1] if side > 0)
 
-    def run(self, feeds: Tensors) -> dict[str, Array]:
+    def run(self, feeds: Feeds) -> dict[str, Array]:
         if self._session is None:
             raise UserError(f"{self._model_name} was closed. Open it again.")
         check_feeds(feeds, self.inputs, self._model_name)
-        return dict(zip(self.outputs, self._session.run(None, feeds), strict=True))
+        arrays = {name: self._held[feed.number] if isinstance(feed, Held) else feed for name, feed in feeds.items()}
+        start = time.perf_counter()
+        outputs = dict(zip(self.outputs, self._session.run(None, arrays), strict=True))
+        self.traffic.note_run(feeds, outputs, time.perf_counter() - start)
+        return outputs
+
+    def hold(self, array: Array) -> Held:
+        self._held[number := next(self._numbers)] = array.copy()
+        self.traffic.bytes_up += array.nbytes
+        return Held(number, array.dtype, array.shape)
+
+    def release(self, held: Held) -> None:
+        del self._held[held.number]
 
     def time_phases(self, feeds: Tensors) -> dict[str, float]:
         start = time.perf_counter()

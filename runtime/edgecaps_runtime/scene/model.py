@@ -92,6 +92,11 @@ class Scene:
         return self._aligned(self._past[0].image, self.image)
 
     @property
+    def recent_images(self) -> list[Array]:
+        """The frames that are, or may yet become, the earlier frame."""
+        return [past.image for past in self._past]
+
+    @property
     def earlier_grey(self) -> Array:
         return self._aligned(self._past[0].grey, self.background.grey_frame)
 

@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 FILE_READ_AHEAD = 6  # enough to ride out a key frame, which takes ten times as long to decode
 FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.25, 4.0
 STALE_SECONDS, STUCK_SECONDS = 5.0, 180
+CLOSING_SECONDS = 11  # A stalled read and a camera port's stop both end within this. Exiting during either can crash.
 MAX_FRAME_PIXELS = 8192 * 8192
 
 
@@ -150,7 +151,7 @@ class Feeds:
         self._closing.set()
         with self._changed:
             self._changed.notify_all()
-        deadline = time.monotonic() + 6  # past a stalled read's timeout: exiting in the middle of one can crash
+        deadline = time.monotonic() + CLOSING_SECONDS
         for feed in self.feeds:
             feed.thread.join(max(deadline - time.monotonic(), 0))
 

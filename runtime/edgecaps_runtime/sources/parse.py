@@ -64,7 +64,7 @@ def _camera(found: re.Match[str]) -> Capture:
 
 def _csi(found: re.Match[str]) -> Capture:
     pipeline = pipelines.csi(int(found["sensor"]), _size(found) or Size(1280, 720), int(found["fps"] or 30))
-    advice = "Check its ribbon cable and mode, and that nvargus-daemon runs."
+    advice = "Check its ribbon cable, that nvargus-daemon runs, and its mode, as in 'csi://0?size=3280x2464&fps=21'."
     return Capture(found[0], [GStreamerRoute(pipeline, live=True)], advice)
 
 

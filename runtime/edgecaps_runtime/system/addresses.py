@@ -12,7 +12,7 @@ _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+]+://|(?i:rtsps?|https?|mqtts?):/")  #
 _NUMBERED_HOST = r"\d{1,3}(?:\.\d{1,3}){3}|\[[0-9a-fA-F:.%\w]+\]|localhost"
 _HOST = re.compile(rf"(?:(?P<numbered>{_NUMBERED_HOST})|(?=[\w.-]*[^\W\d])[\w.-]+)(?P<port>:\d{{1,5}})?(?=[/?;]|$)")
 _FIELD = re.compile(r"[/?;&][\w.-]+=")
-_VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
+VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _PROPERTY = re.compile(r"""(?P<name>[\w-]+\s*=\s*)?(?P<value>"(?:\\.|[^"\\])*"|'[^']*'|\w+://[^!]*@\S*|\S+)""")
 _SECRET_NAME = re.compile(r"(?i)pass|pw|token|key|secret|auth|cookie|header")
 
@@ -26,7 +26,7 @@ def with_variables(address: str) -> str:
         is_in_login = "://" in address[: found.start()] and re.match(r"[^/?]*@", address[found.end() :])
         return quote(value, safe="") if is_in_login else value
 
-    return address if os.path.exists(address) else _VARIABLE.sub(value_of, address)
+    return address if os.path.exists(address) else VARIABLE.sub(value_of, address)
 
 
 def split_login(address: str) -> tuple[str, str | None, str | None]:

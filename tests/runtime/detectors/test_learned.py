@@ -93,7 +93,7 @@ def test_an_object_of_any_size_belongs_to_exactly_one_level(side, aspect, shape)
 class OnePeak:
     """A session that sees one object at a fixed place, as surely as it is told to."""
 
-    inputs, on_gpu, confidence = INPUTS, False, 0.95
+    inputs, outputs, confidence = INPUTS, (MAPS,), 0.95
 
     def __init__(self):
         self.metadata = {DETECTOR_KEY: DetectorInfo(0.5, pyramid=False).to_json()}

@@ -124,6 +124,7 @@ def _copy(name, target, source, address):
 
 def memcpy_htod_async(device, host, stream):
     here, there = _ends(host, device)
+    hardware.calls["bytes up"] += host.nbytes
     hardware.submit(stream.handle, _copy("memcpy_htod_async", there, here, int(device)))
 
 
@@ -132,3 +133,10 @@ def memcpy_dtoh_async(host, device, stream):
     if hardware.capture is None:
         here[...] = 255
     hardware.submit(stream.handle, _copy("memcpy_dtoh_async", here, there, int(device)))
+
+
+def memcpy_dtod_async(target, source, size, stream):
+    hardware.use("memcpy")
+    ends = [hardware.memory[int(device)] for device in (target, source)]
+    hardware.insist(size <= min(map(len, ends)), "a copy past the end of a device buffer")
+    hardware.submit(stream.handle, _copy("memcpy_dtod_async", *(end[:size] for end in ends), int(source)))

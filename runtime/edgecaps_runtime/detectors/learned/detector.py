@@ -8,10 +8,11 @@ import numpy as np
 
 from edgecaps_runtime.detectors import View
 from edgecaps_runtime.detectors.learned.cues import cues_of
-from edgecaps_runtime.detectors.learned.model import CHANGED, DetectorInfo
+from edgecaps_runtime.detectors.learned.model import CHANGED, PEAKS, DetectorInfo
 from edgecaps_runtime.detectors.learned.network import Cues, Network, cut
 from edgecaps_runtime.detectors.learned.peaks import without_parts
 from edgecaps_runtime.detectors.learned.pyramid import LARGEST, OVERLAP, belong, pyramid_of
+from edgecaps_runtime.detectors.learned.whole_frames import WholeFrames
 from edgecaps_runtime.detectors.learned.windows import Windows, have_context
 from edgecaps_runtime.detectors.scores import Threshold
 from edgecaps_runtime.imaging.boxes import NO_BOXES, areas, centres, ious
@@ -39,17 +40,24 @@ class LearnedDetector:
     def __init__(self, session: Session, model: object, sensitivity: float = 0.5) -> None:
         info = DetectorInfo.of(session.metadata, model)
         self._session, self._has_pyramid = session, info.pyramid
-        self._network = Network(session, Threshold(info.threshold, WEAK_SHARE, sensitivity))
+        threshold = Threshold(info.threshold, WEAK_SHARE, sensitivity)
+        self._network = Network(session, threshold)
+        self._on_gpu = WholeFrames(session, threshold, has_pyramid=info.pyramid) if PEAKS in session.outputs else None
         self._windows: dict[int, Windows] = {}
 
     def __call__(self, view: View) -> Detections:
         scene = view.observed
         cues, has_cues = cues_of(scene)[: len(self._session.inputs)], scene.fits and not scene.is_new
-        in_windows = has_cues and not self._session.on_gpu and math.prod(size_of(view.image)) > SMALL_FRAME
-        found = self._find(cues, _unusual_change(scene.background) if in_windows else None, view.predicted)
+        if self._on_gpu:
+            found = _ranked(self._on_gpu.in_scene(scene))
+        else:
+            in_windows = has_cues and math.prod(size_of(view.image)) > SMALL_FRAME
+            found = self._find(cues, _unusual_change(scene.background) if in_windows else None, view.predicted)
         return _still_ones_weakened(found, scene.background.change) if has_cues and len(cues) > 1 else found
 
     def in_photo(self, image: Array) -> Detections:
+        if self._on_gpu:
+            return _ranked(self._on_gpu.in_photo(image))
         return self._find([image] * len(self._session.inputs), None, NO_BOXES)
 
     def _find(self, cues: Cues, change: Array | None, predicted: Array) -> Detections:
@@ -69,10 +77,8 @@ class LearnedDetector:
             seen = self._in_windows(levels[level], windows)
             own = seen[self._belong(seen.boxes, level)]
             seen = Detections(seen.boxes * scale, seen.scores)
-            found = Detections(np.vstack([found.boxes, own.boxes * scale]), np.concatenate([found.scores, own.scores]))
-        return without_parts(
-            found[np.argsort(-found.scores - WHOLE_BONUS * np.log2(areas(found.boxes)) * ~found.is_weak)]
-        )
+            found = Detections.joined([found, Detections(own.boxes * scale, own.scores)])
+        return _ranked(found)
 
     def _in_levels(self, levels: Sequence[Cues], first: int) -> tuple[Detections, Detections]:
         """In the frame's pixels: all detections from level `first` on, and those that belong to their level."""
@@ -96,6 +102,11 @@ class LearnedDetector:
 
     def _belong(self, boxes: Array, level: int) -> Array:
         return belong(boxes, level if self._has_pyramid else None, OVERLAP)
+
+
+def _ranked(found: Detections) -> Detections:
+    """Of the boxes that several levels have given for one object, it keeps the best."""
+    return without_parts(found[np.argsort(-found.scores - WHOLE_BONUS * np.log2(areas(found.boxes)) * ~found.is_weak)])
 
 
 def _unusual_change(background: Background) -> Array:

@@ -1,10 +1,10 @@
-"""Running a learnt detector's network on parts of pictures, in as few calls as their size allows."""
+"""Running a learnt detector's network on a CPU, on parts of pictures, in as few calls as their size allows."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
-from edgecaps_runtime.detectors.learned.model import LARGEST_INPUT, MAPS, NEUTRAL, feeds_of
+from edgecaps_runtime.detectors.learned.model import MAPS, NEUTRAL, feeds_of
 from edgecaps_runtime.detectors.learned.mosaic import Mosaic
 from edgecaps_runtime.detectors.learned.peaks import decode
 from edgecaps_runtime.detectors.scores import Threshold
@@ -37,7 +37,7 @@ class Network:
 
     def _in_picture(self, cues: Cues) -> Detections:
         width = min(cues[0].shape[1], CPU_WIDTH)
-        tile = LARGEST_INPUT if self._session.on_gpu else Size(width, CPU_PIXELS // width)
+        tile = Size(width, CPU_PIXELS // width)
         if len(tiles := tiles_of(size_of(cues[0]), tile, TILE_OVERLAP)) == 1:
             return self._run(cues)
         return detect_in_tiles(cues[0], tiles, lambda at: self._run(cut(cues, at)))

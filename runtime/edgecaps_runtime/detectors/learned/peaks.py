@@ -1,13 +1,14 @@
 """From a learnt detector's maps to boxes."""
 
+import math
+
 import cv2
 import numpy as np
 
-from edgecaps_runtime.detectors.learned.model import CELL, CHANNELS, OFFSET_UNIT, SIZE_UNIT
+from edgecaps_runtime.detectors.learned.model import CELL, CHANNELS, MAX_PEAKS, OFFSET_UNIT, SIZE_UNIT
 from edgecaps_runtime.imaging.boxes import areas, intersections
-from edgecaps_runtime.types import Array, Detections
+from edgecaps_runtime.types import Array, Detections, Size
 
-MOST_PEAKS = 1000
 PART = 0.6  # of the smaller of two boxes: if they share more, they are one object
 FAR_SMALLER = 12  # A box with so many times less area is no part, but an object in front of a large one.
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
@@ -22,8 +23,27 @@ def decode(maps: Array, lowest: float) -> Detections:
     cells = maps.reshape(CHANNELS, 2, 2, rows, columns)
     heat = cells[0].transpose(2, 0, 3, 1).reshape(2 * rows, 2 * columns)
     peaks = np.flatnonzero((heat > np.log(lowest / (1 - lowest))) & (heat >= cv2.dilate(heat, _NEIGHBOURS)))
-    y, x = np.divmod(peaks[np.argsort(-heat.flat[peaks])[:MOST_PEAKS]], 2 * columns)
-    values = cells[:, y % 2, x % 2, y // 2, x // 2].T.astype(float)
+    y, x = np.divmod(peaks[np.argsort(-heat.flat[peaks])[:MAX_PEAKS]], 2 * columns)
+    return _boxes(cells[:, y % 2, x % 2, y // 2, x // 2].T.astype(float), x, y)
+
+
+def decode_peaks(peaks: Array, size: Size, levels: int, lowest: float) -> list[Detections]:
+    """For each of the first `levels` of a picture's pyramid, its `peaks` whose confidence is over `lowest`.
+
+    The peaks are sorted by confidence. Each has a cell's CHANNELS, and then its number among the cells of all levels.
+    """
+    peaks, found, first = peaks[peaks[:, 0] > np.log(lowest / (1 - lowest))].astype(float), [], 0
+    for level in range(levels):
+        columns, rows = (2 * math.ceil((side >> level) / (2 * CELL)) for side in size)
+        own = peaks[(first <= peaks[:, -1]) & (peaks[:, -1] < first + rows * columns)]
+        y, x = np.divmod(own[:, -1] - first, columns)
+        found.append(_boxes(own[:, :CHANNELS], x, y))
+        first += rows * columns
+    return found
+
+
+def _boxes(values: Array, x: Array, y: Array) -> Detections:
+    """From the `values` [N, CHANNELS] of the cells in columns `x` and rows `y`."""
     centres = (np.column_stack([x, y]) + 0.5) * CELL + values[:, 1:3] * OFFSET_UNIT
     halves = np.exp(np.minimum(values[:, 3:], 5)) * SIZE_UNIT / 2
     return without_parts(Detections(np.hstack([centres - halves, centres + halves]), 1 / (1 + np.exp(-values[:, 0]))))

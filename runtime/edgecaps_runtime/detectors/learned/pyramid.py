@@ -5,7 +5,8 @@ import math
 import cv2
 
 from edgecaps_runtime.imaging.boxes import longer_sides
-from edgecaps_runtime.types import Array
+from edgecaps_runtime.imaging.images import size_of
+from edgecaps_runtime.types import Array, Size
 
 # An object belongs to the first level at which its longer side is at most LARGEST pixels. Level n is 2^n times smaller.
 LARGEST = 28.0
@@ -16,10 +17,18 @@ SMALLEST_PICTURE = 24  # A level with a shorter side than this would itself look
 def pyramid_of(picture: Array) -> list[Array]:
     """The picture, its half, the half of that, and so on."""
     levels = [picture]
-    while min(shape := levels[-1].shape[:2]) >= 2 * SMALLEST_PICTURE:
-        height, width = shape[0] // 2, shape[1] // 2
-        levels.append(cv2.resize(levels[-1][: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA))
+    for _ in range(level_count(size_of(picture)) - 1):
+        levels.append(halved(levels[-1]))
     return levels
+
+
+def level_count(size: Size) -> int:
+    return max((min(size) // SMALLEST_PICTURE).bit_length(), 1)
+
+
+def halved(picture: Array) -> Array:
+    height, width = picture.shape[0] // 2, picture.shape[1] // 2
+    return cv2.resize(picture[: 2 * height, : 2 * width], (width, height), interpolation=cv2.INTER_AREA)
 
 
 def belong(boxes: Array, level: int | None, slack: float = 1.0) -> Array:

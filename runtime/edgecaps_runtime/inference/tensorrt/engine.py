@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.inference import Tensors, TensorSpec
+from edgecaps_runtime.inference import Feeds, Held, TensorSpec
 from edgecaps_runtime.inference.tensorrt.engine_file import rebuild_hint
 from edgecaps_runtime.inference.tensorrt.nvidia import TensorRT
 from edgecaps_runtime.types import Array
@@ -21,7 +21,8 @@ class Engine:
     would keep it alive past close(), which must destroy them in order.
     """
 
-    def __init__(self, path: Path, library: TensorRT, cuda: Any) -> None:
+    def __init__(self, path: Path, library: TensorRT, cuda: Any, *, holds_inputs: bool) -> None:
+        """With `holds_inputs`, inputs may be on the GPU already, so copying them in is no part of `enqueue`."""
         self.inputs: dict[str, TensorSpec] = {}
         self.outputs: dict[str, TensorSpec] = {}
         self.smallest: dict[str, tuple[int, ...]] = {}
@@ -30,7 +31,13 @@ class Engine:
         self._path, self._trt, self._cuda = path, library.module, cuda
         self._messages: list[str] = []
         self._logger = library.logger(self._messages)
+        self._holds_inputs, self._is_rtx = holds_inputs, library.builder == "TensorRT-RTX"
         self._runtime: Any = None
+        self._runtime_config: Any = None
+        self._runtime_cache: Any = None
+        self._scratch: Any = None  # All contexts share it, since only one runs at a time.
+        self._held: list[Any] = []
+        self._unused: list[int] = []  # These numbers of `_held` were released, and are used again.
         self._engine: Any = None
         self._contexts: list[Any] = []
         self._host: dict[str, Array] = {}  # flat and page-locked, as asynchronous copies need
@@ -45,6 +52,9 @@ class Engine:
         for name in map(self._engine.get_tensor_name, range(self._engine.num_io_tensors)):
             self._describe(name)
         self.stream = self._cuda.Stream()
+        self._scratch = self._cuda.mem_alloc(max(self._engine.device_memory_size_v2, 1))
+        if self._is_rtx:
+            self._configure_rtx()
         self._create_context()
         for name, shape in self._resolve(0, self.largest).items():
             self._host[name] = self._cuda.pagelocked_empty(math.prod(shape), (self.inputs | self.outputs)[name].dtype)
@@ -71,14 +81,34 @@ class Engine:
     def set_profiler(self, context: int, profiler: Any) -> None:
         self._contexts[context].profiler = profiler
 
-    def write(self, context: int, feeds: Tensors) -> None:
-        for name, array in feeds.items():
-            self._views[context][name][...] = array
+    def hold(self, array: Array) -> Held:
+        staging = self._host[next(iter(self.inputs))]
+        if not self._unused:
+            self._held.append(self._cuda.mem_alloc(staging.nbytes))
+            self._unused.append(len(self._held) - 1)
+        number, view = self._unused.pop(), staging[: array.size].reshape(array.shape)
+        view[...] = array
+        self._cuda.memcpy_htod_async(self._held[number], view, self.stream)
+        self.stream.synchronize()  # The next array goes through the same page-locked buffer.
+        return Held(number, array.dtype, array.shape)
+
+    def release(self, held: Held) -> None:
+        self._unused.append(held.number)
+
+    def write(self, context: int, feeds: Feeds) -> None:
+        for name, feed in feeds.items():
+            view = self._views[context][name]
+            if isinstance(feed, Held):
+                self._cuda.memcpy_dtod_async(self._device[name], self._held[feed.number], view.nbytes, self.stream)
+                continue
+            view[...] = feed
+            if self._holds_inputs:
+                self._cuda.memcpy_htod_async(self._device[name], view, self.stream)
 
     def enqueue(self, context: int, mark: Callable[[], None] = lambda: None) -> None:
         """The copies in, the engine, and the copies out. `mark` is called before, between and after them."""
         mark()
-        for name in self.inputs:
+        for name in () if self._holds_inputs else self.inputs:
             self._cuda.memcpy_htod_async(self._device[name], self._views[context][name], self.stream)
         mark()
         self._check(self._contexts[context].execute_async_v3(self.stream.handle), "run")
@@ -94,9 +124,15 @@ class Engine:
     def close(self) -> None:
         # Each is destroyed with its last reference, and each must go before the next.
         self.drop_contexts(0)
+        self._runtime_config = None
+        self._runtime_cache = None
         self._engine = None
         self._runtime = None
         self._host.clear()
+        self._held += [self._scratch] * (self._scratch is not None)
+        self._scratch = None
+        while self._held:
+            self._held.pop().free()
         while self._device:
             self._device.popitem()[1].free()
         self.stream = None
@@ -110,10 +146,26 @@ class Engine:
         limits = self._engine.get_tensor_profile_shape(name, 0) if -1 in spec.shape else [spec.shape]
         self.inputs[name], self.smallest[name], self.largest[name] = spec, tuple(limits[0]), tuple(limits[-1])
 
+    def _configure_rtx(self) -> None:
+        """TensorRT-RTX would run slow kernels while it compiles better ones, and a CUDA graph would keep those."""
+        self._runtime_config = self._engine.create_runtime_config()
+        self._runtime_cache = self._runtime_config.create_runtime_cache()
+        self._runtime_config.set_runtime_cache(self._runtime_cache)
+        eager = self._trt.DynamicShapesKernelSpecializationStrategy.EAGER
+        self._runtime_config.dynamic_shapes_kernel_specialization_strategy = eager
+        self._runtime_config.set_execution_context_allocation_strategy(self._user_managed)
+
+    @property
+    def _user_managed(self) -> Any:
+        return self._trt.ExecutionContextAllocationStrategy.USER_MANAGED
+
     def _create_context(self) -> int:
-        self._contexts.append(self._engine.create_execution_context())
+        self._contexts.append(
+            self._engine.create_execution_context(self._runtime_config if self._is_rtx else self._user_managed)
+        )
         self._views.append({})
         self._check(self._contexts[-1] is not None, "make a context for")
+        self._contexts[-1].set_device_memory(int(self._scratch), self._engine.device_memory_size_v2)
         return len(self._contexts) - 1
 
     def _bind(self, context: int) -> None:

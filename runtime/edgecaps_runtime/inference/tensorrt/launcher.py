@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.inference import Tensors, noise
+from edgecaps_runtime.inference import Feeds, Tensors, noise
+from edgecaps_runtime.inference.ranking import ranked_part
 from edgecaps_runtime.inference.tensorrt.cuda_graph import CudaGraph
 from edgecaps_runtime.inference.tensorrt.engine import Engine, Shapes
 from edgecaps_runtime.types import Array
@@ -50,7 +51,7 @@ class Launcher:
             log.warning("Going on without CUDA graphs, which is slower: %s", self.failure)
             self.close()
 
-    def run(self, feeds: Tensors, mark: Callable[[], None] = lambda: None) -> dict[str, Array]:
+    def run(self, feeds: Feeds, mark: Callable[[], None] = lambda: None) -> dict[str, Array]:
         """By the graph for these shapes, if there is one. `mark` is called before and after the launch."""
         if (replay := self._replays.get(frozenset(shapes_of(feeds).items()))) is None:
             return self.run_plain(feeds, mark)
@@ -61,7 +62,7 @@ class Launcher:
         return self._engine.read(replay.context)
 
     def run_plain(
-        self, feeds: Tensors, mark: Callable[[], None] = lambda: None, context: int = PLAIN
+        self, feeds: Feeds, mark: Callable[[], None] = lambda: None, context: int = PLAIN
     ) -> dict[str, Array]:
         self._engine.set_shapes(context, shapes_of(feeds))
         self._engine.write(context, feeds)
@@ -85,12 +86,13 @@ class Launcher:
         feeds = self._random_feeds(shapes)
         replayed, expected = self.run(feeds), self.run_plain(feeds)
         for name in expected:
-            if not np.allclose(replayed[name], expected[name], TOLERANCE, TOLERANCE, equal_nan=True):
+            part = ranked_part(expected[name]) or ...
+            if not np.allclose(replayed[name][part], expected[name][part], TOLERANCE, TOLERANCE, equal_nan=True):
                 raise UserError(f"a replay gave other {name} than a plain enqueue did.")
 
     def _random_feeds(self, shapes: Shapes) -> Tensors:
         return {name: noise(shape, self._engine.inputs[name].dtype, self._rng) for name, shape in shapes.items()}
 
 
-def shapes_of(feeds: Tensors) -> Shapes:
+def shapes_of(feeds: Feeds) -> Shapes:
     return {name: array.shape for name, array in feeds.items()}

@@ -10,7 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.inference import Tensors, check_feeds
+from edgecaps_runtime.inference import Feeds, Held, Tensors, Traffic, check_feeds
+from edgecaps_runtime.inference.metadata import DETECTOR_KEY
 from edgecaps_runtime.inference.tensorrt.engine import Engine, Shapes
 from edgecaps_runtime.inference.tensorrt.engine_file import EngineRecord, read_engine, rebuild_hint
 from edgecaps_runtime.inference.tensorrt.launcher import Launcher, shapes_of
@@ -29,7 +30,8 @@ class TensorRTSession:
         if record:
             self._check_origin(record)
         self._lock, self._closed = threading.Lock(), False
-        self._engine = Engine(path, self._library, self._gpu.cuda)
+        self._engine = Engine(path, self._library, self._gpu.cuda, holds_inputs=DETECTOR_KEY in self.metadata)
+        self.traffic = Traffic()
         self._launcher = Launcher(self._engine, self._gpu.cuda.Error, graphs=graphs)
         self._events: list[Any] = []
         try:
@@ -48,11 +50,23 @@ class TensorRTSession:
         """Why it goes on without CUDA graphs, if it does."""
         return self._launcher.failure
 
-    def run(self, feeds: Tensors) -> dict[str, Array]:
+    def run(self, feeds: Feeds) -> dict[str, Array]:
         check_feeds(feeds, self.inputs, self._path)
         with self._on_gpu():
+            start = time.perf_counter()
             self._launcher.capture([shapes_of(feeds)])
-            return self._launcher.run(feeds)
+            outputs = self._launcher.run(feeds)
+            self.traffic.note_run(feeds, outputs, time.perf_counter() - start)
+            return outputs
+
+    def hold(self, array: Array) -> Held:
+        with self._on_gpu():
+            self.traffic.bytes_up += array.nbytes
+            return self._engine.hold(array)
+
+    def release(self, held: Held) -> None:
+        with self._lock:
+            self._engine.release(held)
 
     def time_phases(self, feeds: Tensors) -> dict[str, float]:
         """A graph has no phases, so they are always those of a plain enqueue."""

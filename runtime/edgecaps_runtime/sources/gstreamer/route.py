@@ -1,6 +1,7 @@
 """Starting the child process, reading its frames, and ending it."""
 
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -13,6 +14,7 @@ import numpy as np
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.sources import FIRST_FRAME_SECONDS, STALL_SECONDS, Decoded
 from edgecaps_runtime.sources.gstreamer import worker
+from edgecaps_runtime.sources.gstreamer.argus import ArgusLog
 from edgecaps_runtime.system.addresses import redact
 from edgecaps_runtime.system.isolation import describe_exit
 from edgecaps_runtime.types import Array
@@ -32,11 +34,14 @@ class GStreamerRoute:
         with theirs:
             self._child = subprocess.Popen(
                 [sys.executable, "-I", "-S", worker.__file__, str(theirs.fileno())],
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                env=_environment(),
                 pass_fds=[theirs.fileno()],
                 start_new_session=True,  # Ctrl-C is for the loop, which then closes its sources
             )
+        assert self._child.stdout
+        self._log = ArgusLog(self._child.stdout)
         self._opened.callback(self._end_child)
         self._opened.enter_context(self._socket)
         self._incoming = self._opened.enter_context(self._socket.makefile("rb"))
@@ -49,13 +54,17 @@ class GStreamerRoute:
             about = self._next_message()
             if "error" not in about:
                 return Decoded(self._image(about), about["timestamp"], pixel_aspect=about["pixel_aspect"])
+            failure = about["error"] and redact(about["error"])
         except TimeoutError:
-            raise UserError(f"no frame came for {self._socket.gettimeout():g} seconds") from None
+            failure = f"no frame came for {self._socket.gettimeout():g} seconds"
         except (EOFError, ConnectionError):
             self.close()
-            raise UserError(f"its process {describe_exit(self._child.returncode)}") from None
-        if about["error"]:
-            raise UserError(redact(about["error"]))
+            failure = f"its process {describe_exit(self._child.returncode)}"
+        if worker.ARGUS in self.pipeline:
+            self.close()
+            failure = self._log.reason() or failure
+        if failure:
+            raise UserError(failure)
         return None
 
     def close(self) -> None:
@@ -84,7 +93,13 @@ class GStreamerRoute:
     def _end_child(self) -> None:
         """It stops by itself once its socket is closed."""
         try:
-            self._child.wait(worker.STOP_SECONDS)
+            self._child.wait(worker.stop_seconds(self.pipeline))
         except subprocess.TimeoutExpired:
             self._child.kill()
             self._child.wait()
+
+
+def _environment() -> dict[str, str]:
+    """NVIDIA's elements get no EGL display from one that `ssh -X` has forwarded, and work without any."""
+    is_local = os.environ.get("DISPLAY", "").startswith((":", "unix:"))
+    return {name: value for name, value in os.environ.items() if is_local or name != "DISPLAY"}

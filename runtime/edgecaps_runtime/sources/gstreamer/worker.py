@@ -24,7 +24,7 @@ CAPS = b"video/x-raw,format={BGRx,BGR,GRAY8}"
 STATE_NULL, STATE_PLAYING, MESSAGE_ERROR = 1, 4, 2
 POLL_NANOSECONDS = 20_000_000
 NO_TIME = 2**64 - 1
-STOP_SECONDS = 2
+ARGUS, UNBUFFERED = "nvarguscamerasrc", 2
 
 
 class Failure(Exception):
@@ -157,14 +157,21 @@ def _send_frames(player: Player, parent: socket.socket) -> None:
             send({"error": str(failure)})
 
 
+def stop_seconds(pipeline: str) -> int:
+    """Stopping Argus can take 3 seconds and then 5 more, and a client that is killed meanwhile can wedge its daemon."""
+    return 10 if ARGUS in pipeline else 2
+
+
 def main() -> None:
+    libc = ctypes.CDLL(None)  # What an element prints must reach the parent at once, since `_exit` flushes nothing.
+    libc.setvbuf(c_void_p.in_dll(libc, "stdout"), None, UNBUFFERED, c_size_t(0))
     parent = socket.socket(fileno=int(sys.argv[1]))
     incoming = parent.makefile("rb")
-    player = Player(json.loads(incoming.readline()))
+    player = Player(pipeline := json.loads(incoming.readline()))
     threading.Thread(target=_send_frames, args=(player, parent), daemon=True).start()
     with suppress(OSError):
         incoming.read()  # until the parent closes the socket, or dies
-    signal.alarm(STOP_SECONDS)  # ends this process if stopping hangs
+    signal.alarm(stop_seconds(pipeline))  # ends this process if stopping hangs
     player.stop()  # the camera's daemon and RTSP servers are slow to forget a client that vanishes
     os._exit(0)
 

@@ -1,4 +1,4 @@
-"""Changing the lines and zones in a config's text, and leaving the rest of it as it was written.
+"""Changing keys, lines and zones in a config's text, and leaving the rest of it as it was written.
 
 tomlkit gathers the tables of one name when it writes a document, which would part them from the comments above them.
 So the text is cut into sections, one for each table, and tomlkit edits each section by itself.
@@ -16,6 +16,7 @@ from edgecaps.config.options import normal_key
 Kind = Literal["lines", "zones"]
 Table = MutableMapping[str, Any]
 
+KINDS: tuple[Kind, ...] = "lines", "zones"
 _HEADER = re.compile(r"""\s*\[\[([A-Za-z"'. \t]+)\]\]\s*(#.*)?""")
 
 
@@ -48,6 +49,11 @@ class ConfigDocument:
     def text(self) -> str:
         return "".join(section.head + section.keys.as_string() for section in self._sections)
 
+    def owners(self) -> list[Table]:
+        """The keys at the top of the config, and then those of each camera."""
+        top = self._sections[0].keys
+        return [top, *([block[0].keys for block in self._camera_sections()] or value_of(top, "cameras") or ())]
+
     def tables(self, kind: Kind, camera: int | None) -> list[Table]:
         inline = value_of(self._owner(camera), kind)
         return [section.keys for section in self._sections_of(kind, camera)] if inline is None else list(inline)
@@ -76,11 +82,7 @@ class ConfigDocument:
         section.title, section.head, section.keys = "", "\n" * bool(comments) + "".join(comments), tomlkit.document()
 
     def _owner(self, camera: int | None) -> Table:
-        top = self._sections[0].keys
-        if camera is None:
-            return top
-        blocks = self._camera_sections()
-        return blocks[camera][0].keys if blocks else value_of(top, "cameras")[camera]
+        return self.owners()[0 if camera is None else camera + 1]
 
     def _camera_sections(self) -> list[list[_Section]]:
         """For each camera, its own section and then those of its lines and zones."""

@@ -1,0 +1,101 @@
+"""The config that goes into a bundle: the user's own, with the device's paths and without its secrets."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+import tomli
+
+from edgecaps.config.document import KINDS, ConfigDocument, Table, put, value_of
+from edgecaps.config.live import CameraTable, RunOptions
+from edgecaps.config.secrets import without_secret_comments
+from edgecaps.run_folder import RunFolder
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.system.addresses import VARIABLE, is_address, redact, split_login
+
+MODELS, TOKEN = "models", "EDGECAPS_TOKEN"
+
+
+class DeviceConfig:
+    def __init__(self, text: str, path: Path | None, defaults: str) -> None:
+        """A key that the user's `text` lacks is taken from the service's `defaults`."""
+        self.files: dict[str, Path] = {}  # These detectors' models must be bundled, under these names.
+        self.secrets: dict[str, str] = {}  # For each variable that the device must be given, what it is.
+        options = RunOptions.from_text(text, path, {})
+        options.each_camera()
+        self._document = ConfigDocument(without_secret_comments(text))
+        top, *cameras = self._document.owners()
+        self._take_defaults(top, tomli.loads(defaults), options)
+        self._replace_sources(top, cameras, options)
+        for table in top, *cameras:
+            if model := value_of(table, "detector_model"):
+                put(table, "detector_model", self._bundled(Path(model)))
+        if options.mqtt:
+            put(top, "mqtt", self._without_password(options.mqtt))
+        if options.token:
+            self.secrets[TOKEN] = "the token of the live page"
+        for key in "token", "show":  # A service has no screen.
+            put(top, key, None)
+        for name in VARIABLE.findall(str(tomli.loads(self.text()))):
+            self.secrets.setdefault(name, "as on this machine")
+
+    def text(self) -> str:
+        return self._document.text()
+
+    def _take_defaults(self, top: Table, defaults: dict[str, Any], options: RunOptions) -> None:
+        for key, value in defaults.items():
+            is_given = key in options.model_fields_set or (key == "source" and options.cameras)
+            if key not in KINDS and (key == "model" or not is_given):
+                put(top, key, value)
+
+    def _replace_sources(self, top: Table, tables: list[Table], options: RunOptions) -> None:
+        """A line that names its camera by a source gets that source's new text."""
+        cameras = [*(CameraTable(source=source) for source in options.source), *options.cameras]
+        sources = [self._on_device(camera, number) for number, camera in enumerate(cameras, 1)]
+        if options.source and sources[: len(options.source)] != options.source:
+            put(top, "source", sources[: len(options.source)])
+        for table, source in zip(tables, sources[len(options.source) :], strict=True):
+            put(table, "source", source)
+        for kind in KINDS:
+            for table, region in zip(self._document.tables(kind, None), getattr(options, kind), strict=True):
+                if region.camera:
+                    owners = (own.name or sources[at] for at, own in enumerate(cameras) if own.has(region, at))
+                    put(table, "camera", next(owners, CameraTable(source=region.camera).key))
+
+    def _on_device(self, camera: CameraTable, number: int) -> str:
+        """Any part of an address may be a secret, so all of it becomes a variable unless it uses variables itself."""
+        source = camera.source
+        if os.path.exists(source):
+            return os.path.abspath(source) if not source.isdecimal() else source
+        if redact(source) == source.rstrip("/") or _keeps_its_secrets_in_variables(source):
+            return source
+        self.secrets[name := f"CAMERA_{number}"] = f"the whole source of {camera.name or redact(source)}"
+        if VARIABLE.search(source):
+            raise UserError(f"{redact(source)} has a variable, but also a secret. Make that a variable too.")
+        return f"${{{name}}}"
+
+    def _without_password(self, address: str) -> str:
+        bare, user, password = split_login(address)
+        if not password or VARIABLE.fullmatch(password):
+            return address
+        self.secrets["MQTT_PASSWORD"] = f"the password at {redact(address)}"
+        return bare.replace("://", f"://{user}:${{MQTT_PASSWORD}}@", 1)
+
+    def _bundled(self, model: Path) -> str:
+        file = RunFolder(model).detector if model.is_dir() else model
+        if not file.is_file() or file.suffix != ".onnx":
+            raise UserError(f"The config's detector_model, {model}, is no .onnx file. A device builds its own engines.")
+        name = next((name for name, own in self.files.items() if own == file), f"{len(self.files) + 1}-{file.name}")
+        self.files[name] = file
+        return f"{MODELS}/{name}"
+
+
+def _keeps_its_secrets_in_variables(source: str) -> bool:
+    """Whether it has a variable, and no password or token that is spelt out."""
+    plain = VARIABLE.sub("", source)
+    if plain == source:
+        return False
+    if not is_address(plain):  # It is a pipeline, or one variable alone.
+        return not re.search(r"(?i)://[^/\s]*:[^@\s]+@|(pass|pw|token|key|secret|auth)[\w-]*=[\"']?[^\s\"'&]", plain)
+    return not split_login(plain)[2] and not re.search(r"(?i)(pass|pw|token|key|secret|auth)[\w-]*=[^&;]", plain)

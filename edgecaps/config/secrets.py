@@ -1,0 +1,17 @@
+"""Telling whether a config's text may hold a secret."""
+
+import re
+
+# Any part of an address may be a secret, since many cameras take a token in the path. So may a comment that names one.
+_SECRET = re.compile(
+    r"(?i)(?<!csi):/|@|[\w\]]:\d+/|[?&;]\w+=(?![\dx]+\b)|(pass\w*|pw\w*|token|key|secret)[\"']?\s*([=:]|is\b|was\b)"
+)
+_STRING_OR_COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*"|'[^'\n]*')|[ \t]*#.*""")
+
+
+def may_hold_secrets(text: str) -> bool:
+    return bool(_SECRET.search(text))
+
+
+def without_secret_comments(text: str) -> str:
+    return _STRING_OR_COMMENT.sub(lambda found: found[1] or ("" if may_hold_secrets(found[0]) else found[0]), text)

@@ -1,0 +1,32 @@
+"""Why a Jetson's camera port failed. nvarguscamerasrc only prints its reason, and posts no error that names it."""
+
+import threading
+from typing import IO
+
+REASONS = {
+    "No cameras available": "Check the ribbon cable, the camera's number, and its overlay in jetson-io",
+    "Invalid camera device specified": "Give a lower number, as in csi://0",
+    "Failed to create CaptureSession": "Stop the program that has it, or run: sudo systemctl restart nvargus-daemon",
+    "Frame Rate specified is greater than supported": "Ask for fewer frames a second, as in 'csi://0?fps=21'",
+}
+
+
+class ArgusLog:
+    """Reads all that the child prints, and keeps only the known reasons, since the rest may hold a password."""
+
+    def __init__(self, output: IO[bytes]) -> None:
+        self._reason = ""
+        self._thread = threading.Thread(target=self._read, args=[output], name="argus", daemon=True)
+        self._thread.start()
+
+    def reason(self) -> str:
+        """Call this once the child has ended. It is empty if the child printed none."""
+        self._thread.join(1)
+        return self._reason
+
+    def _read(self, output: IO[bytes]) -> None:
+        with output:
+            while line := output.readline(4096):
+                for text, fix in REASONS.items():
+                    if text.encode() in line and not self._reason:
+                        self._reason = f'Argus says "{text}". {fix}'
