@@ -19,7 +19,7 @@ from benchmarks.tables import Ratio, points
 from benchmarks.timing import on_one_core, side_by_side
 from edgecaps.api.models import Models
 from edgecaps.api.run import build_runner, watch
-from edgecaps.config.live import OutputOptions, PipelineOptions
+from edgecaps.config.live import PipelineOptions, RunOptions
 from edgecaps.data.dataset import Sample
 from edgecaps_runtime.types import Size
 
@@ -41,7 +41,7 @@ def composite(samples: list[Sample], work: Path, size: Size, objects: int, lengt
 
 def our_loop(model: Path, video: Path, events: Path) -> None:
     with Models.of(model, "onnxruntime") as models:
-        watch(build_runner(PipelineOptions(source=[str(video)], threshold=0), models), OutputOptions(events=events))
+        watch(build_runner(PipelineOptions(source=[str(video)], threshold=0), models), RunOptions(events=events))
 
 
 def race(model: Path, video: Path, work: Path) -> list[str]:

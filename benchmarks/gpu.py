@@ -35,7 +35,7 @@ ROOT = Path(__file__).parents[1]
 GPU_TESTS = ["tests/runtime/inference", "tests/doctor", "tests/export/test_engines.py"]
 CUDA_TRAINING_TESTS = ["tests/api/test_train.py", "tests/api/test_train_detector.py", "tests/training"]
 PRECISIONS, BATCHES = ("fp32", "fp16", "int8"), (1, 8, 32)
-MOST_OVER_TRTEXEC, LEAST_GAIN_OF_GRAPHS = 1.1, 2.0
+MAX_OVER_TRTEXEC, LEAST_GAIN_OF_GRAPHS = 1.1, 2.0
 
 
 def main(
@@ -128,7 +128,7 @@ def goals(rows: list[dict]) -> Iterator[str]:
     overs = [row["latency, graph"] / row["trtexec"] for row in rows if row["latency, graph"] and row["trtexec"]]
     gains = [row["call, plain"] / row["call, graph"] for row in rows if row["batch"] == 8 and row["call, graph"]]
     over, gain = max(overs, default=None), min(gains, default=None)
-    yield f"Within {MOST_OVER_TRTEXEC} times trtexec's latency: {_verdict(over, over and over <= MOST_OVER_TRTEXEC)}"
+    yield f"Within {MAX_OVER_TRTEXEC} times trtexec's latency: {_verdict(over, over and over <= MAX_OVER_TRTEXEC)}"
     is_met = gain and gain >= LEAST_GAIN_OF_GRAPHS
     yield f"Graphs {LEAST_GAIN_OF_GRAPHS:g} times as fast as plain enqueues at batch 8: {_verdict(gain, is_met)}"
 

@@ -12,7 +12,7 @@ from benchmarks.baselines import frames_of
 from edgecaps_runtime.types import TrackedObject
 
 FOREGROUND = 255  # MOG2 marks shadows as 127
-VARIANCE_THRESHOLD, SMALLEST_AREA, LEAST_IOU = 25, 14, 0.1
+VARIANCE_THRESHOLD, MIN_AREA, LEAST_IOU = 25, 14, 0.1
 VERTICAL_GAP = np.ones((3, 1), np.uint8)
 
 
@@ -24,10 +24,10 @@ def library_loop(video: Path) -> Iterator[list[TrackedObject]]:
     for frame in frames_of(video):
         moving = cv2.inRange(subtractor.apply(frame), FOREGROUND, FOREGROUND)
         _, _, blobs, _ = cv2.connectedComponentsWithStats(cv2.morphologyEx(moving, cv2.MORPH_CLOSE, VERTICAL_GAP))
-        corners = [(x, y, x + w, y + h) for x, y, w, h, area in blobs[1:].tolist() if area >= SMALLEST_AREA]
+        corners = [(x, y, x + w, y + h) for x, y, w, h, area in blobs[1:].tolist() if area >= MIN_AREA]
         followed = sort.update(Detections(np.array(corners, float).reshape(-1, 4), confidence=np.ones(len(corners))))
         yield [
-            TrackedObject(track, box, None, 0, False, 0, None, box, None)
+            TrackedObject(track, box, None, 0, False, 0, box, None)
             for track, box in zip(followed.tracker_id.tolist(), map(tuple, followed.xyxy.tolist()), strict=True)
             if track >= 0
         ]

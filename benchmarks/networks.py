@@ -81,13 +81,16 @@ def routing() -> Iterator[Ratio]:
 
 def models(run: Path) -> Iterator[Ratio]:
     recognizer = edgecaps.Recognizer(run, "onnxruntime")
-    pixels, classes = probe_crops(recognizer.shape, BATCH), len(recognizer.classes)
-    crops, vlr = to_input(pixels), f"{recognizer.info.smallest_side or recognizer.shape.size}-{recognizer.shape.size}"
+    pixels, classes = probe_crops(recognizer.crop_shape, BATCH), len(recognizer.classes)
+    crops, vlr = (
+        to_input(pixels),
+        f"{recognizer.info.smallest_side or recognizer.crop_shape.size}-{recognizer.crop_shape.size}",
+    )
 
     def untrained(**options: object) -> Callable[[], np.ndarray]:
-        network = objective(32, recognizer.shape.channels, classes, vlr=vlr, **options).network
+        network = objective(32, recognizer.crop_shape.channels, classes, vlr=vlr, **options).network
         info = replace(recognizer.info, head=str(options.get("head", "routing")))
-        return runner(trace(network, recognizer.shape, info).SerializeToString(), crops)
+        return runner(trace(network, recognizer.crop_shape, info).SerializeToString(), crops)
 
     files = {precision: edgecaps.export(run, precision=precision).model for precision in ("fp32", "fp16", "int8")}
     ours = {precision: runner(file.read_bytes(), crops) for precision, file in files.items()}
@@ -101,7 +104,7 @@ def models(run: Path) -> Iterator[Ratio]:
     yield Ratio(name, "`--preset directcapsnet`, textbook form", times[0], times[1] / 50)
     times = side_by_side(untrained(head="linear"), ours["fp32"], rounds=41, repeats=20)
     yield Ratio(f"The default model in FP32, batch {BATCH}", "`--head linear`", *times)
-    eight = objective(32, recognizer.shape.channels, classes, vlr=8)
+    eight = objective(32, recognizer.crop_shape.channels, classes, vlr=8)
     graph = trace(eight.network, eight.settings.vlr_shape, replace(recognizer.info, smallest_side=None))
     default = runner(graph.SerializeToString(), to_input(probe_crops(eight.settings.vlr_shape, BATCH)))
     times = side_by_side(default, untrained(preset="nano"), rounds=41, repeats=20)

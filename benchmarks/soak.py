@@ -3,7 +3,6 @@
 import itertools
 import tempfile
 import time
-from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,18 +14,14 @@ from benchmarks.composites import Scene, cast, frames
 from benchmarks.tables import print_table
 from edgecaps.api.cameras import build_pipeline
 from edgecaps.api.models import Models
-from edgecaps.api.outputs import queued
 from edgecaps.api.run import watch
-from edgecaps.api.serve import live_page
 from edgecaps.cli.process import prepare_opencv
 from edgecaps.config.live import CameraTable, RunOptions
 from edgecaps.data.load import load_data
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.runner import Runner
-from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
 from edgecaps_runtime.sources import Decoded
 from edgecaps_runtime.types import Size
-from edgecaps_runtime.web.server import WebServer
 
 MOG2_INTERVAL = 10  # frames
 
@@ -88,14 +83,10 @@ def main(model: Path, length: int = 1_000_000) -> None:
     prepare_opencv()
     models, gauge = Models.of(model, "auto"), Gauge(length // 5)
     runner = Runner([Endless()], build_pipeline([CameraTable(source=Endless.name)], models))
-    with tempfile.TemporaryDirectory() as folder, closing(WebServer("0", None)) as server:
-        crops = TrackCrops(CropFolder(Path(folder), models.recognizer.info.framing, 500), runner.pipeline.setups)
-        outputs = RunOptions(
-            events=f"{folder}/events.jsonl", record=f"{folder}/video.mp4", rotate_minutes=5, max_disk_mb=100
-        )
-        with live_page(server, outputs, runner) as page:
-            sinks = [page, queued(runner, crops, "crops", needs_picture=True), gauge]
-            tracks = watch(runner, outputs, sinks, length).tracks
+    with tempfile.TemporaryDirectory() as folder:
+        files = {"events": f"{folder}/events.jsonl", "record": f"{folder}/video.mp4", "save_crops": f"{folder}/crops"}
+        options = RunOptions.parse(**files, rotate_minutes=5, max_disk_mb=100, serve="0")
+        tracks = watch(runner, options, [gauge], length).tracks
     rows = [row(*pair) for pair in itertools.pairwise(gauge.readings)]
     print_table(f"{tracks:,} tracks", ["frames", "processor ms a frame", "MOG2's", "ratio", "MB"], rows)
 

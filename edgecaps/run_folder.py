@@ -23,7 +23,7 @@ log = logging.getLogger(__name__)
 
 FORMAT = 1  # of every file but the record
 RECORD_FORMAT = 3
-LARGEST_DETECTOR = 2**24  # bytes
+MAX_DETECTOR_BYTES = 2**24  # bytes
 RUNS = Path("runs")
 
 
@@ -258,4 +258,4 @@ def model_files(model: str | Path | None) -> tuple[Path | None, Path | None]:
 def is_detector(path: Path) -> bool:
     """By its metadata, since a user's own file may be called detector.onnx too."""
     file = record_path(path) if path.suffix == ".engine" else path
-    return file.is_file() and file.stat().st_size < LARGEST_DETECTOR and DETECTOR_KEY.encode() in file.read_bytes()
+    return file.is_file() and file.stat().st_size < MAX_DETECTOR_BYTES and DETECTOR_KEY.encode() in file.read_bytes()

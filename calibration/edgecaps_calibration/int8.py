@@ -21,7 +21,7 @@ from edgecaps_runtime.inference.recognizer import to_input
 from edgecaps_runtime.types import Array
 
 METHODS = {"percentile": "Percentile", "minmax": "MinMax", "entropy": "Entropy"}  # with onnxruntime's names
-SMALLEST_SCALE = 1e-8  # TensorRT refuses the 0 of a dead channel
+MIN_SCALE = 1e-8  # TensorRT refuses the 0 of a dead channel
 _BATCH = 64
 _OPTIONS = {
     "ActivationSymmetric": True,
@@ -114,5 +114,5 @@ def _lift_scales(graph: onnx.GraphProto) -> None:
     scales = {node.input[1] for node in graph.node if node.op_type == "QuantizeLinear"}
     for tensor in graph.initializer:
         if tensor.name in scales:
-            lifted = np.maximum(numpy_helper.to_array(tensor), SMALLEST_SCALE).astype(np.float32)
+            lifted = np.maximum(numpy_helper.to_array(tensor), MIN_SCALE).astype(np.float32)
             tensor.CopyFrom(numpy_helper.from_array(np.asarray(lifted), tensor.name))

@@ -26,7 +26,9 @@ def draw_calibration_set(options: CalibrateOptions) -> CropSet:
     with Recognizer(model, "auto" if model.suffix == ".engine" else "onnxruntime") as opened:
         info = opened.info
         dataset = load_data(data, "train", labelled=False, last=options.last, framing=info.framing, frames=info.frames)
-        drawn = crop_set(dataset, opened.shape, options.count, options.seed).at_sizes(opened.sizes, opened.shape)
+        drawn = crop_set(dataset, opened.crop_shape, options.count, options.seed).at_sizes(
+            opened.sizes, opened.crop_shape
+        )
         warn_of_weaknesses(drawn, opened)
     drawn.save(out)
     return drawn

@@ -14,9 +14,8 @@ import numpy as np
 from edgecaps.api.cameras import build_pipeline
 from edgecaps.api.detectors import build_detector, detector_kind
 from edgecaps.api.models import Models
-from edgecaps.api.outputs import queued
 from edgecaps.api.run import build_runner, watch
-from edgecaps.config.live import CameraTable, CollectOptions, OutputOptions
+from edgecaps.config.live import CameraTable, CollectOptions, RunOptions
 from edgecaps.data.dataset import Sample
 from edgecaps.data.footage.clips import is_video
 from edgecaps.data.formats.folders import files_under, read_folder, subfolders
@@ -33,15 +32,17 @@ from edgecaps_runtime.imaging.images import DamagedImage
 from edgecaps_runtime.inference.metadata import OVERVIEW, UNSORTED
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.runner import Runner
+from edgecaps_runtime.sinks import Sink
 from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
 from edgecaps_runtime.sinks.drawing import with_coordinates
+from edgecaps_runtime.sinks.queued import Queued
 from edgecaps_runtime.sources.parse import video_file
 from edgecaps_runtime.system.files import write_bytes
 from edgecaps_runtime.types import Array, Box
 
 log = logging.getLogger(__name__)
 
-SMALLEST_SIDE = 8
+MIN_OBJECT_SIDE = 8
 
 
 class _Observer:
@@ -102,9 +103,9 @@ def _collect(options: CollectOptions, framing: Framing, models: Models) -> dict[
 
 
 def _from_video(runner: Runner, crops: TrackCrops, options: CollectOptions, observer: _Observer) -> None:
-    sinks = [queued(runner, crops, options.out, needs_picture=True), observer]
+    sinks: list[Sink] = [Queued(crops, str(options.out), runner.stop, needs_picture=True), observer]
     try:
-        watch(runner, OutputOptions(show=options.show), sinks, options.max_frames)
+        watch(runner, RunOptions.parse(show=options.show), sinks, options.max_frames)
     except PartialResult as damage:
         observer.damage.append(str(damage))
 
@@ -180,10 +181,10 @@ def _sizes(sides: Counter[int]) -> dict[str, Any]:
     ordered = sorted(sides)
     shares = np.cumsum([sides[side] for side in ordered]) / sides.total()
     low, median, high = (ordered[np.searchsorted(shares, share)] for share in (0.1, 0.5, 0.9))
-    if median < SMALLEST_SIDE:
+    if median < MIN_OBJECT_SIDE:
         log.warning(
             "Most objects are under %d pixels, which is too small to recognize. Move closer, zoom in, "
             "or raise the camera's resolution.",
-            SMALLEST_SIDE,
+            MIN_OBJECT_SIDE,
         )
     return {"side_pixels": {"p10": low, "median": median, "p90": high}}

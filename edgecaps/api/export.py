@@ -12,6 +12,7 @@ import onnx
 
 from edgecaps.api.calibrate import warn_of_weaknesses
 from edgecaps.api.protected import check_model_output
+from edgecaps.config.live import RunOptions
 from edgecaps.config.models import ExportOptions
 from edgecaps.data.dataset import Purpose
 from edgecaps.data.decode import crop_set
@@ -34,7 +35,7 @@ from edgecaps_runtime.system.files import check_writable, write_bytes
 if TYPE_CHECKING:
     from edgecaps.api.export_detector import ExportedDetector
 
-MOST_CALIBRATION, MOST_HELD_OUT = 2048, 10_000
+MAX_CALIBRATION, MAX_HELD_OUT = 2048, 10_000
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,8 @@ def export(
 
 
 def export_model(options: ExportOptions, on_written: Callable[[Exported], None] | None = None) -> Exported:
-    model = options.model or newest_run().path
+    of_config = RunOptions.parse(config=options.config).model if options.config else None
+    model = options.model or of_config or newest_run().path
     if not options.bundle:
         if options.config:
             raise UserError("--config goes into a bundle. Add --bundle FOLDER, or leave it out.")
@@ -154,7 +156,7 @@ def _crops(
     learnt_held_out = not val and run.record.exists() and run.read_record().get("learnt_held_out", False)
     is_unseen = bool(val) or (run.held_out.exists() and not learnt_held_out)
     if data := val or next(filter(Path.exists, (run.held_out, run.refitted)), None):
-        held_out = drawn_from(data, "test", MOST_HELD_OUT)
+        held_out = drawn_from(data, "test", MAX_HELD_OUT)
         held_out = (
             _of_known_classes(held_out, original, data, must_match=bool(val)) if is_unseen else CropSet(held_out.crops)
         )
@@ -165,7 +167,7 @@ def _crops(
             f"INT8 needs calibration crops, and {source} is not in its run folder. "
             "Add --calibration DATA: some hundred crops, which need no labels."
         )
-    drawn = drawn_from(calibration or run.calibration, "train", MOST_CALIBRATION)
+    drawn = drawn_from(calibration or run.calibration, "train", MAX_CALIBRATION)
     if held_out is None and len(drawn) >= 10:
         is_held = np.random.default_rng(0).permutation(len(drawn)) < len(drawn) // 4
         drawn, held_out = drawn[~is_held], CropSet(drawn.crops[is_held])

@@ -22,7 +22,7 @@ def predict_files(options: PredictOptions) -> list[dict[str, Any]]:
         files += found
     dataset = Dataset("those given", [Sample(partial(read_image, file), str(file), None) for file in files])
     with Recognizer(options.model, options.backend) as recognizer:
-        samples, (crops,) = decode(dataset, recognizer.shape)
+        samples, (crops,) = decode(dataset, recognizer.crop_shape)
         predictions = recognizer.predict(crops)
     rows = [{"image": sample.name, **found._asdict()} for sample, found in zip(samples, predictions, strict=True)]
     if len(rows) < len(files):

@@ -16,7 +16,7 @@ from edgecaps.api.models import Models
 from edgecaps.api.protected import check_report
 from edgecaps.api.recognizer import Recognizer
 from edgecaps.api.session import open_session
-from edgecaps.config.live import OutputOptions, ProfileOptions
+from edgecaps.config.live import ProfileOptions, RunOptions
 from edgecaps.progress import spinner
 from edgecaps.run_folder import model_files, newest_run
 from edgecaps_export.detector import USUAL_INPUT, frame_ranges
@@ -138,7 +138,7 @@ def _timed_loop(
 
     with Models.of(model, options.backend, as_on_gpu=as_on_gpu) as models, spinner(f"Running the loop with {model}"):
         traffic = _TrafficLog(models)
-        stats = watch(build_runner(options, models), OutputOptions(events=Path(os.devnull)), [traffic], frames)
+        stats = watch(build_runner(options, models), RunOptions.parse(events=os.devnull), [traffic], frames)
     if not stats.frames:
         raise UserError("The loop was stopped before its first frame. Let it run for longer.")
     skipped = WARM_UP_FRAMES if stats.frames > 2 * WARM_UP_FRAMES else 0

@@ -37,8 +37,8 @@ from edgecaps_runtime.system.files import check_writable, sha256, write_bytes
 
 log = logging.getLogger(__name__)
 
-FEWEST_BOXES, FEW_TRACKS = 10, 10
-FEWEST_STEPS, MAX_STEPS = 4000, 7000  # Between these limits, the detector gets one training step for each box.
+MIN_BOXES, FEW_TRACKS = 10, 10
+MIN_STEPS, MAX_STEPS = 4000, 7000  # Between these limits, the detector gets one training step for each box.
 MORE_FOOTAGE = "Give footage in which more of them come near"
 
 VideoLabels = Sequence[Mapping[int, Labels]]  # The teacher's labels for each video, by frame number.
@@ -127,7 +127,7 @@ def _ask(
     surveys, answers = survey(videos, options.last, options.ask), Answers(work.path / "answers", teacher.identity)
     answers.ask(teacher, surveys)
     labels = [{n: labels_of(answers.of(one.video, n), columns, teacher.sure) for n in one.chosen} for one in surveys]
-    if (count := sum(len(one.boxes) for own in labels for one in own.values())) < FEWEST_BOXES:
+    if (count := sum(len(one.boxes) for own in labels for one in own.values())) < MIN_BOXES:
         work.note(recording="")  # The next try records the camera anew.
         raise UserError(
             f"The teacher was sure of {count} objects of the classes {some(options.classes)} in "
@@ -141,7 +141,7 @@ def _train_detector(
     run: RunFolder, surveys: Sequence[Survey], labels: VideoLabels, options: TeachOptions, context: DistributedContext
 ) -> dict[str, Any]:
     boxes = sum(len(one.boxes) for own in labels for one in own.values())
-    steps = options.steps or min(max(boxes, FEWEST_STEPS), MAX_STEPS)
+    steps = options.steps or min(max(boxes, MIN_STEPS), MAX_STEPS)
     scenes = scenes_of(surveys, labels, options.seed)
     trainer = DetectorTrainer(scenes, steps, options.seed, context)
     if run.detector_checkpoint.exists():

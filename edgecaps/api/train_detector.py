@@ -24,7 +24,7 @@ from edgecaps_runtime.system.files import check_writable, write_bytes
 
 log = logging.getLogger(__name__)
 
-FEWEST_STEPS, MOST_STEPS, STEPS_A_CLIP = 2000, 5000, 30
+MIN_STEPS, MAX_STEPS, STEPS_A_CLIP = 2000, 5000, 30
 
 
 def train_detector(data: str | Path, **options: Any) -> dict[str, Any]:
@@ -95,7 +95,7 @@ def _resumes(run: RunFolder, options: TrainDetectorOptions) -> bool:
 
 def _steps(scenes: Scenes) -> int:
     clips = len({scene.origin[0] for scene in scenes.training})
-    return min(FEWEST_STEPS + STEPS_A_CLIP * (clips - 1), MOST_STEPS)
+    return min(MIN_STEPS + STEPS_A_CLIP * (clips - 1), MAX_STEPS)
 
 
 def _fingerprint(scenes: Scenes, options: TrainDetectorOptions) -> str:

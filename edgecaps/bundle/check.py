@@ -14,22 +14,26 @@ from edgecaps.cli.app import reporting_errors
 from edgecaps.cli.doctor import print_finding
 from edgecaps.config.live import RunOptions
 from edgecaps.doctor.examine import examine
+from edgecaps.outputs.mqtt import MqttOptions
 from edgecaps_export.graphs import probe_crops
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.sinks.home_assistant import check_meters
+from edgecaps_runtime.sources.parse import parse_source
 from edgecaps_runtime.system.addresses import with_variables
+from edgecaps_runtime.system.machine import is_jetson
 from edgecaps_runtime.types import Frame
 
 FRAMES = 3
 
 
 def check_machine() -> None:
-    """onnxruntime does not import in some power modes, and engines need none."""
+    """onnxruntime does not import in some power modes, and engines need none. Only a Jetson must have a usable GPU."""
     statuses = {}
     for finding in examine():
         print_finding(finding)
         statuses[finding.name] = finding.status
     tolerated = {"onnxruntime"} if statuses.get("Engine, fp32") == "ok" else set()
+    tolerated |= set() if is_jetson() else {"CUDA", "pycuda", "TensorRT"}
     if problems := [name for name, status in statuses.items() if status == "problem" and name not in tolerated]:
         raise UserError(f"This machine has a problem with {some(problems)}. The fix is above.")
 
@@ -37,17 +41,20 @@ def check_machine() -> None:
 def check_models(config: Path) -> None:
     """Running the pipeline on blank frames also compiles the kernels and builds the engines."""
     options = RunOptions.parse(config=config)
-    cameras = options.each_camera()
-    for address in [*(camera.source for camera in cameras), options.mqtt or ""]:
-        with_variables(address)
+    cameras, mqtt = options.each_camera(), MqttOptions.model_validate(options.given())
+    for camera in cameras:
+        parse_source(camera.source)
+    with_variables(mqtt.mqtt or "")
     with Models.for_cameras(options) as models:
         pipeline = build_pipeline(cameras, models)
-        check_meters([setup.regions for setup in pipeline.setups if options.home_assistant])
+        check_meters([setup.regions for setup in pipeline.setups if mqtt.home_assistant])
         if (recognizer := models.recognizer) and not np.isfinite(
-            recognizer.scores(probe_crops(recognizer.shape))
+            recognizer.scores(probe_crops(recognizer.crop_shape))
         ).all():
             raise UserError(f"{recognizer.path} gives scores that are not finite. Export it again.")
-        bare = [camera.model_copy(update={"lines": [], "zones": []}) for camera in cameras if not camera.box]
+        bare = [
+            camera.model_copy(update={"lines": [], "zones": []}) for camera in cameras if camera.detector != "fixed"
+        ]
         pipeline, image = build_pipeline(bare, models), np.zeros((480, 640, 3), np.uint8)
         for index in range(FRAMES):
             pipeline.process([Frame(image, index / 10, index, source) for source in range(len(bare))])

@@ -12,7 +12,7 @@ from edgecaps.config.live import CameraTable, RunOptions
 from edgecaps.config.secrets import without_secret_comments
 from edgecaps.run_folder import RunFolder
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.system.addresses import VARIABLE, is_address, redact, split_login
+from edgecaps_runtime.system.addresses import VARIABLE, is_loopback, redact, source_key, split_login
 
 MODELS, TOKEN = "models", "EDGECAPS_TOKEN"
 
@@ -31,9 +31,10 @@ class DeviceConfig:
         for table in top, *cameras:
             if model := value_of(table, "detector_model"):
                 put(table, "detector_model", self._bundled(Path(model)))
-        if options.mqtt:
-            put(top, "mqtt", self._without_password(options.mqtt))
-        if options.token:
+        if broker := value_of(top, "mqtt"):
+            put(top, "mqtt", self._without_password(str(broker)))
+        host = str(value_of(top, "serve")).rpartition(":")[0].strip("[]")
+        if value_of(top, "token") or (host and not is_loopback(host)):
             self.secrets[TOKEN] = "the token of the live page"
         for key in "token", "show":  # A service has no screen.
             put(top, key, None)
@@ -70,17 +71,20 @@ class DeviceConfig:
             return os.path.abspath(source) if not source.isdecimal() else source
         if redact(source) == source.rstrip("/") or _keeps_its_secrets_in_variables(source):
             return source
-        self.secrets[name := f"CAMERA_{number}"] = f"the whole source of {camera.name or redact(source)}"
+        # The digest changes with the address, so an upgrade never takes the value that is stored for another camera.
+        name = f"CAMERA_{number}_{source_key(source)[-4:].upper()}"
+        self.secrets[name] = f"the whole source of {camera.name or redact(source)}"
         if VARIABLE.search(source):
             raise UserError(f"{redact(source)} has a variable, but also a secret. Make that a variable too.")
         return f"${{{name}}}"
 
     def _without_password(self, address: str) -> str:
         bare, user, password = split_login(address)
-        if not password or VARIABLE.fullmatch(password):
+        if not user or VARIABLE.fullmatch(password or user):
             return address
         self.secrets["MQTT_PASSWORD"] = f"the password at {redact(address)}"
-        return bare.replace("://", f"://{user}:${{MQTT_PASSWORD}}@", 1)
+        login = f"{user}:" * bool(password) + "${MQTT_PASSWORD}"  # A user without a password is a token.
+        return bare.replace("://", f"://{login}@", 1)
 
     def _bundled(self, model: Path) -> str:
         file = RunFolder(model).detector if model.is_dir() else model
@@ -94,8 +98,6 @@ class DeviceConfig:
 def _keeps_its_secrets_in_variables(source: str) -> bool:
     """Whether it has a variable, and no password or token that is spelt out."""
     plain = VARIABLE.sub("", source)
-    if plain == source:
-        return False
-    if not is_address(plain):  # It is a pipeline, or one variable alone.
-        return not re.search(r"(?i)://[^/\s]*:[^@\s]+@|(pass|pw|token|key|secret|auth)[\w-]*=[\"']?[^\s\"'&]", plain)
-    return not split_login(plain)[2] and not re.search(r"(?i)(pass|pw|token|key|secret|auth)[\w-]*=[^&;]", plain)
+    has_login = re.search(r"://(?:[^/\s:]*:[^@\s]+|[^/\s:]+)@", plain)
+    has_field = re.search(r"(?i)(pass|pw|token|key|secret|auth|sig)[\w-]*(=[\"']?[^\s\"'&;]|\s+=\s*[\"']?\w)", plain)
+    return plain != source and not has_login and not has_field

@@ -4,13 +4,13 @@ from typing import Any
 
 from edgecaps.cli.output import percent, print_table
 
-MOST_CLASSES_SHOWN = 20
+MAX_CLASSES_SHOWN = 20
 
 
 def print_classes(classes: list[dict[str, Any]]) -> None:
-    if len(classes) > MOST_CLASSES_SHOWN:
-        print(f"The weakest {MOST_CLASSES_SHOWN} of {len(classes)} classes; --json has them all.")
-        classes = sorted(classes, key=lambda row: row["top1"])[:MOST_CLASSES_SHOWN]
+    if len(classes) > MAX_CLASSES_SHOWN:
+        print(f"The weakest {MAX_CLASSES_SHOWN} of {len(classes)} classes; --json has them all.")
+        classes = sorted(classes, key=lambda row: row["top1"])[:MAX_CLASSES_SHOWN]
     counts = ["count", "groups"] if any(row["groups"] < row["count"] for row in classes) else ["count"]
     rows = [
         [row["label"], *(row[name] for name in counts), percent(row["top1"]), between(row["top1_interval"])]

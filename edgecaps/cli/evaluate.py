@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from edgecaps.cli.accuracy import MOST_CLASSES_SHOWN, between, images, print_classes
+from edgecaps.cli.accuracy import MAX_CLASSES_SHOWN, between, images, print_classes
 from edgecaps.cli.output import percent, print_json, print_table
 from edgecaps.cli.process import prepare_opencv
 from edgecaps.config.models import EvalOptions
@@ -22,7 +22,7 @@ def evaluate(options: EvalOptions) -> None:
 
 
 def _print_footage(figures: dict[str, Any]) -> None:
-    classes = sorted(figures["classes"], key=lambda row: row["recall"] * row["label_accuracy"])[:MOST_CLASSES_SHOWN]
+    classes = sorted(figures["classes"], key=lambda row: row["recall"] * row["label_accuracy"])[:MAX_CLASSES_SHOWN]
     rows = [[row["label"], row["count"], percent(row["recall"]), percent(row["label_accuracy"])] for row in classes]
     print_table(["class", "boxes", "found", "of those, named"], rows)
     print(

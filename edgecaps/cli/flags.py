@@ -12,6 +12,7 @@ from pydantic.fields import FieldInfo
 
 from edgecaps.config.options import Flag, Options, flag_of
 
+_PLACES = {"source": -2, "detector": -1, "as_json": 1}  # --help shows the other flags in between, in their own order.
 _CONFIG = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Read flags from a file.")]
 
 
@@ -29,7 +30,7 @@ def with_flags(command: Callable[[Any], None]) -> Callable[..., None]:
         command(model.parse(**{name: value for name, value in given.items() if value != []}))
 
     parameters = [_keyword("context", typer.Context)]
-    for name, field in sorted(model.model_fields.items(), key=lambda item: item[0] == "as_json"):
+    for name, field in sorted(model.model_fields.items(), key=lambda item: _PLACES.get(item[0], 0)):
         if flag := flag_of(field):
             parameters.append(_parameter(field.alias or name, field, flag, model.takes_config))
     if model.takes_config:

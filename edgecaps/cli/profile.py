@@ -7,7 +7,7 @@ from edgecaps_runtime.errors import UserError
 
 _TIMES = ("min", "median", "p90", "p95", "p99")
 _PHASES = {"h2d": "H2D latency", "compute": "GPU compute time", "d2h": "D2H latency", "enqueue": "enqueue time"}
-MOST_LAYERS_SHOWN = 15
+MAX_LAYERS_SHOWN = 15
 
 
 def profile(options: ProfileOptions) -> None:
@@ -41,7 +41,7 @@ def _print_models(figures: dict[str, Any]) -> None:
         rows += [[f"  {_PHASES[phase]}", "", *_times(times)] for phase, times in row["phases_ms"].items()]
     print_table(["latency, ms", "batch", *_TIMES, "crops/s", "load", "MB"], rows)
     for row in figures["results"] + figures["detectors"]:
-        if slowest := sorted(row["layers_ms"].items(), key=lambda layer: -layer[1])[:MOST_LAYERS_SHOWN]:
+        if slowest := sorted(row["layers_ms"].items(), key=lambda layer: -layer[1])[:MAX_LAYERS_SHOWN]:
             print(f"\nThe slowest of the {len(row['layers_ms'])} layers of {row['model']} at batch {row['batch']}")
             print_table(["layer", "ms"], [[layer, f"{milliseconds:.4f}"] for layer, milliseconds in slowest])
     machine, telemetry = figures["machine"], figures["telemetry"]

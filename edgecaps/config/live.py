@@ -1,7 +1,7 @@
 """The options of the commands that watch video."""
 
 import os
-from typing import Annotated, Literal, TypeVar
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 from pydantic import Field, PrivateAttr
 
@@ -12,20 +12,25 @@ from edgecaps.config.options import (
     CommandOptions,
     File,
     Flag,
-    Options,
     Report,
     Several,
     Table,
     Text,
+    combined,
 )
-from edgecaps.config.regions import FrameSize, LineOptions, RegionOptions, TypedBox, ZoneOptions
+from edgecaps.config.regions import LineOptions, RegionOptions, ZoneOptions
 from edgecaps.config.times import Moment
+from edgecaps.detectors.kind import DetectorOptions
+from edgecaps.detectors.table import DETECTORS
+from edgecaps.outputs.crops import MaxCropsMb
+from edgecaps.outputs.files import FileOptions
+from edgecaps.outputs.table import OUTPUTS
+from edgecaps.outputs.window import WindowOptions
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.addresses import shown_name, source_key
 
 Region = TypeVar("Region", bound=RegionOptions)
 
-DETECTORS_WITH_MODELS = {"yolo", "learned", "face"}
 MAX_SOURCES, MAX_REGIONS = 64, 1000
 _SOURCE = (
     "A camera index, /dev/videoN, csi://N, an rtsp:// or http:// address, a GStreamer pipeline, "
@@ -34,32 +39,25 @@ _SOURCE = (
 )
 
 MaxFrames = Annotated[int | None, Field(ge=1), Flag("Stop after so many frames in all.")]
-Show = Annotated[bool, Flag("Open a window; q closes it.")]
-Token = Annotated[Text | None, Flag("Needed to serve beyond this machine.", envvar="EDGECAPS_TOKEN")]
-MaxCropsMb = Annotated[float, Field(ge=0), Flag("Stop saving crops when their folder is this large.")]
+
+if TYPE_CHECKING:  # The type checker sees only what all share, so other code cannot rely on one detector or output.
+    DetectorName = str
+    EveryDetectorsOptions = DetectorOptions
+    EveryOutputsOptions = FileOptions
+else:
+    DetectorName = Literal[("auto", *DETECTORS)]
+    EveryDetectorsOptions = combined("EveryDetectorsOptions", [kind.options for kind in DETECTORS.values()])
+    EveryOutputsOptions = combined("EveryOutputsOptions", [kind.options for kind in OUTPUTS])
 
 
-class CameraOptions(Options):
+class CameraOptions(EveryDetectorsOptions):
     """How one camera's objects are found and named."""
 
     detector: Annotated[
-        Literal["auto", "motion", "learned", "yolo", "face", "glyphs", "fixed"],
+        DetectorName,
         AnyCase,
-        Flag("How regions are found; auto is the run folder's learnt detector, or else motion."),
+        Flag("How objects are found. auto takes the run folder's learnt detector, or else motion."),
     ] = "auto"
-    detector_model: Annotated[
-        File | None, Flag("The model of yolo or learned; or YuNet for face, which else is downloaded once.", "FILE")
-    ] = None
-    detector_class: Annotated[Several[Text], Flag("For yolo: only this class, by name or number.", "NAME")] = []
-    tile_size: Annotated[
-        int | None, Field(ge=32), Flag("For yolo: also look at overlapping tiles of this side.", "PIXELS")
-    ] = None
-    box: Annotated[Several[TypedBox], Flag("A box for --detector fixed.", "X1,Y1,X2,Y2")] = []
-    sensitivity: Annotated[
-        float,
-        Field(ge=0, le=1),
-        Flag("Of motion, learned and yolo: higher finds fainter things, and more that is nothing."),
-    ] = 0.5
     min_size: Annotated[float | None, Field(ge=0), Flag("Pass over boxes whose longer side is less.", "PIXELS")] = None
     max_size: Annotated[float | None, Field(gt=0), Flag("Pass over boxes whose longer side is more.", "PIXELS")] = None
     threshold: Annotated[
@@ -69,7 +67,6 @@ class CameraOptions(Options):
         Moment | None, Flag("When a file began, as 2026-03-14T08:00:00+01:00. Default: its creation time.", "TIME")
     ] = None
     ignore_label: Annotated[Several[Text], Flag("Never report this class.", "NAME")] = []
-    frame: FrameSize | None = None  # The picture that boxes, zones and lines were placed on. Default: the first one.
     zones: list[ZoneOptions] = []
     lines: list[LineOptions] = []
 
@@ -85,6 +82,10 @@ class CameraTable(CameraOptions, Table):
     @property
     def shown_name(self) -> str:
         return self.name or shown_name(self.source, self._position)
+
+    @property
+    def takes_model(self) -> bool:
+        return self.detector in DETECTORS and DETECTORS[self.detector].takes_model
 
     @property
     def key(self) -> str:
@@ -157,8 +158,8 @@ class CamerasOptions(CameraOptions, CommandOptions):
     def _completed(self, table: CameraTable, position: int) -> CameraTable:
         inherited = {name: getattr(self, name) for name in CameraOptions.model_fields}
         if table.model_fields_set & {"detector"} - self._flags:  # what is for another detector is not passed down
-            inherited |= {} if table.detector == "fixed" else {"box": []}
-            inherited |= {} if table.detector == "yolo" else {"detector_class": [], "tile_size": None}
+            others = (kind for name, kind in DETECTORS.items() if name != table.detector)
+            inherited |= {name: kind.options.model_fields[name].default for kind in others for name in kind.own_options}
             inherited |= {"detector_model": None} if self.detector in {"yolo", "learned"} - {table.detector} else {}
         own = {name: value for name, value in table.given().items() if name == "source" or name not in self._flags}
         zones = _regions("zone", self.zones, table.zones, table, position)
@@ -178,10 +179,10 @@ def _identities(cameras: list[CameraTable]) -> list[tuple[str, str | None]]:
 
 def _with_models_used(cameras: list[CameraTable]) -> list[CameraTable]:
     """A detector's model at the top of a config is only for the cameras whose detector takes one."""
-    used = {camera.detector_model for camera in cameras if camera.detector in DETECTORS_WITH_MODELS}
+    used = {camera.detector_model for camera in cameras if camera.takes_model}
     return [
         camera.model_copy(update={"detector_model": None})
-        if camera.detector not in DETECTORS_WITH_MODELS and camera.detector_model in used
+        if not camera.takes_model and camera.detector_model in used
         else camera
         for camera in cameras
     ]
@@ -207,45 +208,11 @@ class PipelineOptions(CamerasOptions):
     max_frames: MaxFrames = None
 
 
-class OutputOptions(Options):
-    events: Annotated[File | None, Flag("A line a frame; - is standard output.", "FILE.jsonl")] = None
-    append: Annotated[bool, Flag("Add to the events and tracks that exist, and time a new recording's name.")] = False
-    overwrite: Annotated[bool, Flag("Drop outputs that exist, which are otherwise renamed with their time.")] = False
-    rotate_minutes: Annotated[
-        float | None,
-        Field(ge=0.001, le=10**6),
-        Flag("Begin new events, tracks and recordings so often, under timed names."),
-    ] = None
-    max_disk_mb: Annotated[
-        float | None, Field(ge=0.1, le=10**9), Flag("Rotate, and delete the oldest of those files to stay within this.")
-    ] = None
-    record: Annotated[File | None, Flag("Write the annotated video.", "FILE.mp4")] = None
-    tracks: Annotated[File | None, Flag("A row for each finished track.", "FILE.csv")] = None
-    history: Annotated[
-        File | None, Flag("Add every crossing, zone visit and reading to this file, for `report`.", "FILE.db")
-    ] = None
-    max_pictures_mb: Annotated[
-        float | None,
-        Field(ge=0, le=10**9),
-        Flag("For the history's pictures; 0 keeps none. Default: 500, or 0 with --detector face."),
-    ] = None
-    mot: Annotated[
-        File | None, Flag("Write the tracks as MOTChallenge truth; a .zip is what CVAT imports.", "FILE")
-    ] = None
-    show: Show = False
-    serve: Annotated[Text | None, Flag("A live page, /metrics and /healthz.", "[HOST:]PORT")] = None
-    token: Token = None
-    mqtt: Annotated[Text | None, Flag("mqtt://[USER:${VARIABLE}@]HOST[:PORT][/PREFIX]", "URL")] = None
-    home_assistant: Annotated[bool, Flag("With --mqtt: counts and readings appear there as sensors.")] = False
-    save_crops: Annotated[File | None, Flag("Keep a few crops of each track.", "DIR")] = None
-    max_crops_mb: MaxCropsMb = 500
-
-
-class RunOptions(OutputOptions, PipelineOptions):
+class RunOptions(EveryOutputsOptions, PipelineOptions):
     """`run` is a pipeline and its outputs."""
 
 
-class CollectOptions(PipelineOptions):
+class CollectOptions(WindowOptions, PipelineOptions):
     out: Annotated[File, Flag("Where the crops go.", "DIR")]
     model: Annotated[File | None, Flag("Sort the crops with this model, and frame them as it does.")] = None
     aspect: Annotated[
@@ -254,7 +221,6 @@ class CollectOptions(PipelineOptions):
     margin: Annotated[float | None, Field(ge=0.1, le=10), Flag("Grow boxes by this factor. Default: 1.")] = None
     per_track: Annotated[int, Field(ge=1, le=1000), Flag("The most crops of one track.")] = 6
     max_crops_mb: MaxCropsMb = 500
-    show: Show = False
 
 
 class ProfileOptions(PipelineOptions):

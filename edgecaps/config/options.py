@@ -1,7 +1,7 @@
 """The base of every command's options, and how a wrong value becomes a message."""
 
 import difflib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, TypeVar
@@ -165,6 +165,12 @@ class Table(Options):
 
 class CommandOptions(Options):
     as_json: Annotated[bool, Field(alias="json"), Flag("Print one JSON value and nothing else.")] = False
+
+
+def combined(name: str, parts: Sequence[type[Options]]) -> Any:
+    """One class with the fields of all the `parts`, in their order."""
+    bases = [part for part in parts if not any(other is not part and issubclass(other, part) for other in parts)]
+    return type(name, tuple(reversed(dict.fromkeys(bases))), {"__module__": __name__})
 
 
 def flag_of(field: FieldInfo) -> Flag | None:

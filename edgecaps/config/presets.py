@@ -6,7 +6,7 @@ from typing import Any, Literal
 PresetName = Literal["edge", "nano", "directcapsnet", "capsnet"]
 
 PAPER_LARGE_SIDE = 96  # DirectCapsNet, section 3.3: larger images get three convolutions and smaller batches
-PAPER_SMALLEST_SIDE = 17  # what two 9x9 convolutions need
+PAPER_MIN_SIDE = 17  # what two 9x9 convolutions need
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 from typing import Annotated
 
-from edgecaps.config.live import Token
 from edgecaps.config.options import Backend, File, Flag, Options, Text
+from edgecaps.outputs.page import Token
 
 DEFAULT_EMBEDDER, PIXELS = "facebook/dinov2-small", "pixels"
 

@@ -6,6 +6,7 @@ import re
 _SECRET = re.compile(
     r"(?i)(?<!csi):/|@|[\w\]]:\d+/|[?&;]\w+=(?![\dx]+\b)|(pass\w*|pw\w*|token|key|secret)[\"']?\s*([=:]|is\b|was\b)"
 )
+_SECRET_WORD = re.compile(r"(?i)passw|login|token|secret|\bpin\b")
 _STRING_OR_COMMENT = re.compile(r"""("(?:\\.|[^"\\\n])*"|'[^'\n]*')|[ \t]*#.*""")
 
 
@@ -14,4 +15,7 @@ def may_hold_secrets(text: str) -> bool:
 
 
 def without_secret_comments(text: str) -> str:
-    return _STRING_OR_COMMENT.sub(lambda found: found[1] or ("" if may_hold_secrets(found[0]) else found[0]), text)
+    def kept(found: re.Match[str]) -> str:
+        return "" if not found[1] and (may_hold_secrets(found[0]) or _SECRET_WORD.search(found[0])) else found[0]
+
+    return _STRING_OR_COMMENT.sub(kept, text)

@@ -8,8 +8,8 @@ import numpy as np
 from edgecaps.data.dataset import Sample
 from edgecaps_runtime.types import Array
 
-FRACTION, MOST = 0.1, 5000
-SMALLEST_CLASS = 5  # a class with fewer images needs them all
+FRACTION, MAX_IMAGES_HELD_OUT = 0.1, 5000
+MIN_CLASS_IMAGES = 5  # a class with fewer images needs them all
 MIN_TO_VALIDATE, MIN_CHECKED_TRACKS = 10, 20
 
 
@@ -17,12 +17,14 @@ def validation_mask(samples: Sequence[Sample]) -> Array:
     """Where some labels are guesses and enough are a person's, it takes only a person's, and up to half of those."""
     is_checked = np.array([not sample.is_guess for sample in samples])
     checked = [sample for sample in samples if not sample.is_guess]
-    tracks = {sample.group or sample.name: sample.label for sample in checked}
-    if is_checked.all() or len(tracks) < MIN_CHECKED_TRACKS or len(set(tracks.values())) < 2:
+    tracks = {sample.group or sample.name for sample in checked}
+    if is_checked.all() or len(tracks) < MIN_CHECKED_TRACKS:
         return _last_of_each_class(samples, FRACTION)
     mask = np.zeros(len(samples), bool)
     mask[is_checked] = _last_of_each_class(checked, min(FRACTION * len(samples) / len(checked), 0.5))
-    return mask if mask.sum() >= MIN_TO_VALIDATE else _last_of_each_class(samples, FRACTION)
+    classes = {sample.label for sample, is_held in zip(samples, mask, strict=True) if is_held}
+    is_enough = mask.sum() >= MIN_TO_VALIDATE and len(classes) >= max(len({one.label for one in samples}) / 2, 2)
+    return mask if is_enough else _last_of_each_class(samples, FRACTION)
 
 
 def _last_of_each_class(samples: Sequence[Sample], fraction: float) -> Array:
@@ -31,8 +33,8 @@ def _last_of_each_class(samples: Sequence[Sample], fraction: float) -> Array:
     It takes the last and not random ones, since neighbouring files often show the same thing and would flatter a model.
     """
     totals = Counter(sample.label for sample in samples)
-    fraction = min(fraction, MOST / len(samples))
-    wanted = {label: max(round(fraction * total), 1) * (total >= SMALLEST_CLASS) for label, total in totals.items()}
+    fraction = min(fraction, MAX_IMAGES_HELD_OUT / len(samples))
+    wanted = {label: max(round(fraction * total), 1) * (total >= MIN_CLASS_IMAGES) for label, total in totals.items()}
     groups: dict[object, list[int]] = defaultdict(list)
     for index, sample in enumerate(samples):
         groups[sample.group or index].append(index)

@@ -87,7 +87,7 @@ def _jetpack() -> Finding:
     if (l4t := board.l4t_version()) is None:
         return Finding("JetPack", "note", "unknown", "/etc/nv_tegra_release cannot be read, as in some containers.")
     detail = f"{board.jetpack_of(l4t)} (L4T {l4t[0]}.{l4t[1]})"
-    if l4t < board.OLDEST_L4T:
+    if l4t < board.MIN_L4T:
         return Finding("JetPack", "problem", detail, "Flash JetPack 6.1 or later, which has TensorRT 10.")
     return Finding("JetPack", "ok", detail)
 

@@ -33,7 +33,7 @@ class CrossingScorer:
             self._counting.redraw(Regions(lines=result.regions.lines))
         boxes = [true for true in self._truth.frames.get(frame.index, []) if true.counts]
         boxes = [true for true in boxes if result.regions.follows(true.box) and true.label not in self._ignored]
-        objects = [TrackedObject(one.id, one.box, one.label, 1, False, 0, None, one.box, None) for one in boxes]
+        objects = [TrackedObject(one.id, one.box, one.label, 1, False, 0, one.box, None) for one in boxes]
         crossings = self._counting.update(objects, [], frame.time).crossings
         self._in_view |= {true.id for true in boxes}
         ended = {one for one in self._in_view if frame.is_last or self._last_frames[one] <= frame.index}

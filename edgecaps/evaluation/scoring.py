@@ -44,7 +44,7 @@ class Scored:
 
 
 def score(recognizer: Recognizer, dataset: Dataset) -> Scored:
-    samples, (crops,) = decode(dataset, recognizer.shape)
+    samples, (crops,) = decode(dataset, recognizer.crop_shape)
     positions: dict[str | None, int] = {name: position for position, name in enumerate(recognizer.classes)}
     truth = np.array([positions.get(sample.label, -1) for sample in samples])
     chunks = (np.s_[at : at + CHUNK] for at in range(0, len(crops), CHUNK))

@@ -12,7 +12,7 @@ from edgecaps_runtime.inference.recognizer import Recognizer
 from edgecaps_runtime.types import Array
 
 SIDES = (4, 5, 6, 7, 8, 10, 12, 14, 16, 20, 24, 32)
-MOST_IMAGES = 2000
+MAX_IMAGES = 2000
 
 
 def shrunk(dataset: Dataset, side: int) -> Dataset:
@@ -25,7 +25,7 @@ def _read(sample: Sample, side: int) -> Array:
 
 def accuracy_by_size(recognizer: Recognizer, scored: Scored) -> dict[int, float]:
     """Top-1 when each image's longer side is first shrunk to so many pixels, up to the size that most images have."""
-    chosen = np.sort(np.random.default_rng(0).permutation(len(scored.samples))[:MOST_IMAGES])
+    chosen = np.sort(np.random.default_rng(0).permutation(len(scored.samples))[:MAX_IMAGES])
     typical = int(
         np.median([max(scored.samples[index].read().shape[:2]) for index in chosen[:: len(chosen) // 100 + 1]])
     )
@@ -33,6 +33,6 @@ def accuracy_by_size(recognizer: Recognizer, scored: Scored) -> dict[int, float]
     for index in chosen:
         image = scored.samples[index].read()
         for side, own in crops.items():
-            own.append(shrink(at_most(image, side), recognizer.shape))
+            own.append(shrink(at_most(image, side), recognizer.crop_shape))
     guesses = {side: recognizer.scores(np.array(own)).argmax(axis=1) for side, own in crops.items()}
     return {side: float(np.mean(own == scored.truth[chosen])) for side, own in guesses.items()}

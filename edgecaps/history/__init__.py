@@ -1,1 +1,1 @@
-"""Reading a history into the rows of a report."""
+"""Opening a history for a run, and reading it for reports and checks."""

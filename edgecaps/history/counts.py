@@ -12,7 +12,7 @@ from edgecaps_runtime.history.database import QUARTER_HOUR
 
 Counted = Counter[tuple[int, str, str, str, str]]  # by the interval's number, camera, name, direction and label
 
-LONGEST_MOVEMENT = 3600  # A track's crossings are looked for so many seconds before and after the report's times.
+MAX_MOVEMENT_SECONDS = 3600  # A track's crossings are looked for so many seconds before and after the report's times.
 
 _SUMS = """
 SELECT CAST(time AS INTEGER) / :step * :step AS since, camera, name, direction, label, {amount} FROM {table}
@@ -48,7 +48,10 @@ def counts_between(database: sqlite3.Connection, edges: Sequence[int]) -> Counte
 
 def movements_between(database: sqlite3.Connection, edges: Sequence[int]) -> Counted:
     """Each track that crossed lines twice or more, from the first line to the last, at the time of the first."""
-    rows, counted = database.execute(_OF_LINES, (edges[0] - LONGEST_MOVEMENT, edges[-1] + LONGEST_MOVEMENT)), Counted()
+    rows, counted = (
+        database.execute(_OF_LINES, (edges[0] - MAX_MOVEMENT_SECONDS, edges[-1] + MAX_MOVEMENT_SECONDS)),
+        Counted(),
+    )
     for _, of_track in itertools.groupby(rows, itemgetter(0, 1)):
         (_, _, time, camera, origin, *_), *later = crossings = list(of_track)
         if later and edges[0] <= time < edges[-1]:

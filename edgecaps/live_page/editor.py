@@ -12,7 +12,7 @@ from typing import NamedTuple
 from edgecaps.api.regions import regions_of
 from edgecaps.config.document import KINDS, ConfigDocument, Kind, Table, put, value_of
 from edgecaps.config.file import MAX_MEGABYTES
-from edgecaps.config.live import CamerasOptions, RunOptions
+from edgecaps.config.live import CamerasOptions
 from edgecaps.live_page.edits import Addition, Change, Target
 from edgecaps.live_page.store import ConfigStore
 from edgecaps_runtime.analytics.zones import Regions
@@ -31,10 +31,17 @@ class _Address(NamedTuple):
 
 
 class Editor:
-    def __init__(self, options: RunOptions, runner: Runner, past_names: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        options: CamerasOptions,
+        runner: Runner,
+        past_names: Iterable[str] = (),
+        *,
+        has_home_assistant: bool = False,
+    ) -> None:
         """No new line or zone is given one of the `past_names`, since it would go on from the counts of that name."""
-        self.options: CamerasOptions = options
-        self.store, self._has_home_assistant = ConfigStore(options.config_file), options.home_assistant
+        self.options = options
+        self.store, self._has_home_assistant = ConfigStore(options.config_file), has_home_assistant
         self._runner, self._lock = runner, threading.Lock()
         self._regions = [setup.regions for setup in runner.pipeline.setups]
         self._sizes: dict[int, tuple[Size, Size]] = {}  # For each camera, that of its first frame and of its latest.

@@ -9,7 +9,7 @@ from edgecaps_runtime.detectors.learned.model import CELL, CHANNELS, NEUTRAL, OF
 # Channels, stride and dilation. A cell sees 75 pixels, for 3,600 multiply-adds a pixel.
 LAYERS = (16, 2, 1), (16, 1, 1), (32, 2, 1), (32, 1, 1), (32, 1, 2), (32, 1, 4), (32, 1, 1)
 FIRST_LOGIT = -4.0  # nearly every cell is empty
-SIDES_PER_SIGMA, SMALLEST_SIGMA = 6.0, 1.0  # the latter in pixels
+SIDES_PER_SIGMA, MIN_SIGMA = 6.0, 1.0  # the latter in pixels
 BOX_FROM = 0.3  # the height of an object's Gaussian from which a cell learns its box
 
 
@@ -48,7 +48,7 @@ def detection_loss(maps: Tensor, boxes: Tensor, ignored: Tensor) -> Tensor:
     cells = functional.pixel_shuffle(maps.float(), 2)  # [batch, CHANNELS, rows, columns]
     rows, columns = (torch.arange(side, device=maps.device) for side in cells.shape[2:])
     centres, sides = (boxes[..., :2] + boxes[..., 2:]) / 2, boxes[..., 2:] - boxes[..., :2]
-    own, sigmas = (centres / CELL).floor(), (sides / SIDES_PER_SIGMA).clamp(min=SMALLEST_SIGMA) / CELL
+    own, sigmas = (centres / CELL).floor(), (sides / SIDES_PER_SIGMA).clamp(min=MIN_SIGMA) / CELL
     across, down = (((at - own[..., n, None]) / sigmas[..., n, None]) ** 2 for n, at in enumerate((columns, rows)))
     distance, nearest = (across[:, :, None, :] + down[:, :, :, None]).min(dim=1)
     heat, is_centre, logits = (-distance.clamp(max=50) / 2).exp(), distance == 0, cells[:, 0]

@@ -50,7 +50,7 @@ class Objective(nn.Module):
             self.anchors = nn.Parameter(torch.full((classes, self.network.feature_count), 1e-3))
         if settings.reconstruction_weight:
             with torch.no_grad():
-                values = self.network.eval().classify(torch.zeros(1, *settings.vlr_shape)).capsules.numel()
+                values = self.network.eval().classify(torch.zeros(1, *settings.vlr_shape.sides)).capsules.numel()
             pixels = settings.frames * settings.channels * math.prod(architecture.working_size)
             self.decoder = Decoder(values, settings.recipe.decoder_widths, pixels)
         self.train()

@@ -13,7 +13,7 @@ from edgecaps.reports.page import data_address, picture, plot, write_page
 from edgecaps.run_folder import RunFolder
 from edgecaps_runtime.types import Array
 
-MISTAKES, MOST_CLASSES_NAMED = 24, 20
+MISTAKES, MAX_CLASSES_NAMED = 24, 20
 
 
 def write_evaluation_report(
@@ -41,7 +41,7 @@ def write_evaluation_report(
         "evaluation.html",
         figures=figures,
         info=recognizer.info,
-        size=recognizer.shape.one_frame.size,
+        size=recognizer.crop_shape.one_frame.size,
         plots=plots,
         mistakes=_mistakes(scored),
         confusions=[(scored.classes[truth], scored.classes[guess], count) for (truth, guess), count in pairs],
@@ -51,9 +51,9 @@ def write_evaluation_report(
 
 def _confusion(plots: dict[str, str], scored: Scored) -> None:
     shown, title = np.arange(len(scored.classes)), "Confusion matrix"
-    if len(shown) > MOST_CLASSES_NAMED:
+    if len(shown) > MAX_CLASSES_NAMED:
         wrong = np.concatenate([scored.truth[~scored.right], scored.guesses[~scored.right]])
-        shown = np.sort(np.argsort(-np.bincount(wrong, minlength=len(shown)), kind="stable")[:MOST_CLASSES_NAMED])
+        shown = np.sort(np.argsort(-np.bincount(wrong, minlength=len(shown)), kind="stable")[:MAX_CLASSES_NAMED])
         title += f": the {len(shown)} most confused of {len(scored.classes)} classes"
     is_true, is_guessed = (numbers == shown[:, None] for numbers in (scored.truth, scored.guesses))
     matrix = is_true.astype(int) @ is_guessed.T
@@ -108,7 +108,7 @@ def _capsules(plots: dict[str, str], stored: dict[str, Any]) -> None:
         for number, label in enumerate(dict.fromkeys(labels)):
             own = points[labels == label]
             axes.scatter(own[:, 0], own[:, 1], s=6, alpha=0.5)
-            if number < MOST_CLASSES_NAMED:
+            if number < MAX_CLASSES_NAMED:
                 axes.annotate(_shortened(label), tuple(np.median(own, axis=0)), ha="center", weight="bold", size=9)
 
 

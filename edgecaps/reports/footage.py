@@ -11,15 +11,15 @@ from edgecaps.reports.page import data_address, write_page
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Box
 
-SMALLEST_VIEW = 160  # pixels of the frame, across
-LARGEST_PICTURE = 960
-MOST_CLIPS_SHOWN = 30
-MOST_LABELS = 3  # in one picture: more would cover each other
+MIN_VIEW = 160  # pixels of the frame, across
+MAX_PICTURE = 960
+MAX_CLIPS_SHOWN = 30
+MAX_LABELS = 3  # in one picture: more would cover each other
 
 
 def write_footage_report(path: Path, figures: dict[str, Any], worst: WorstMoments) -> None:
     moments = {kind: [_described(moment, kind) for moment in kept] for kind, kept in worst.by_kind.items() if kept}
-    clips = sorted(figures["clips"], key=lambda row: -row["missed"] - row["false"])[:MOST_CLIPS_SHOWN]
+    clips = sorted(figures["clips"], key=lambda row: -row["missed"] - row["false"])[:MAX_CLIPS_SHOWN]
     write_page(path, "footage.html", figures=figures, moments=moments, clips=clips, plots={})
 
 
@@ -38,7 +38,7 @@ def _described(moment: Moment, kind: str) -> dict[str, Any]:
         boxes["Right"] += [(box, "") for box, _ in boxes.pop("Misnamed")]
     left, top, right, bottom = _view([box for box, _ in boxes[kind]], moment)
     pixels = moment.frame.image[top:bottom, left:right]
-    if (scale := LARGEST_PICTURE / max(pixels.shape)) < 1:
+    if (scale := MAX_PICTURE / max(pixels.shape)) < 1:
         pixels = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
     return {
         "clip": moment.clip,
@@ -50,7 +50,7 @@ def _described(moment: Moment, kind: str) -> dict[str, Any]:
         ),
         "view": (left, top, right - left, bottom - top),
         "boxes": [
-            {"kind": name.split()[0].lower(), "box": box, "text": text if name == kind and number < MOST_LABELS else ""}
+            {"kind": name.split()[0].lower(), "box": box, "text": text if name == kind and number < MAX_LABELS else ""}
             for name, own in boxes.items()
             for number, (box, text) in enumerate(own)
         ],
@@ -60,7 +60,7 @@ def _described(moment: Moment, kind: str) -> dict[str, Any]:
 def _view(boxes: list[Box], moment: Moment) -> tuple[int, int, int, int]:
     """The part of the frame around the boxes, in the frame's proportions: in all of it they would be specks."""
     corners, size = np.array(boxes).reshape(-1, 2), np.array(size_of(moment.frame.image))
-    extent = size * min(max(1.5 * (np.ptp(corners, axis=0) / size).max(), SMALLEST_VIEW / size[0]), 1)
+    extent = size * min(max(1.5 * (np.ptp(corners, axis=0) / size).max(), MIN_VIEW / size[0]), 1)
     start = ((corners.min(axis=0) + corners.max(axis=0) - extent) / 2).clip(0, size - extent)
     left, top, right, bottom = np.round([*start, *(start + extent)]).astype(int).tolist()
     return left, top, right, bottom

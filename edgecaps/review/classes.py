@@ -15,6 +15,7 @@ from edgecaps_runtime.inference.metadata import OVERVIEW, REJECTED, UNSORTED
 from edgecaps_runtime.system.files import MAX_NAME_BYTES, safe_name, unescaped_name, write_bytes
 
 KEYS_FILE, RESERVED_KEYS = ".keys", "xz"
+SHOWN_NAMES = {"unsorted": UNSORTED, "rejected": REJECTED}  # The page shows these two folders under such names.
 MAX_OFFERED = 100  # A model with more classes gets no button for those that have no folder yet.
 
 
@@ -38,6 +39,9 @@ class Classes:
                 wanted = unescaped_name(label).lower() + string.ascii_lowercase + string.digits
                 taken.add(key := next((key for key in wanted if key.isalnum() and key not in taken), ""))
                 keys[label] = key
+        if keys != self._keys:
+            with suppress(OSError):  # A folder that is read-only can still be looked at.
+                write_bytes(self._path / KEYS_FILE, json.dumps(keys).encode())
         self._keys = keys
         return {label: keys[label] for label in labels}
 
@@ -45,6 +49,7 @@ class Classes:
         """The folder of the class that someone has typed or chosen. It need not exist yet."""
         existing, name = class_folders(self._path), class_name(text)
         label = text if text in existing or text in self._of_model else safe_name(name)
+        label = label if label in existing else SHOWN_NAMES.get(label.lower(), label)
         is_a_path = name.startswith((".", "/")) or name.endswith("/")
         is_unfit = not name or not name.isprintable() or len(name.encode()) > MAX_NAME_BYTES or is_junk(label)
         if label not in [*existing, *self._of_model] and (is_a_path or is_unfit or label == OVERVIEW):

@@ -72,6 +72,7 @@ class ReviewFolder:
             if moved != card:
                 self._rename(self.path / card.id, self.path / moved.id)
                 yield self._note(Changed(card, (moved,)))
+        self._unmark_empty_places()
 
     def split(self, card: Card, crop: str) -> Changed:
         """That crop and those after it become a track of their own."""
@@ -80,6 +81,7 @@ class ReviewFolder:
         at, serial = card.crops.index(crop), next(self._serials)
         first = replace(card, crops=card.crops[:at], serial=next(self._serials))
         second = replace(card, name=self._unused(card.label, card.name, serial), crops=card.crops[at:], serial=serial)
+        second = replace(second, is_guess=card.label != UNSORTED)  # The user has just said that it is something else.
         self._mark([second])
         for name in second.crops:
             self._rename(self.file(card, name), self.file(second, name))
@@ -107,6 +109,12 @@ class ReviewFolder:
         marks = {card.id: card.is_guess for card in cards if card.is_guess != (card.id in self._guesses)}
         mark_guesses(self.path, marks)
         self._guesses ^= marks.keys()
+
+    def _unmark_empty_places(self) -> None:
+        """A track that someone later moves there by hand must not pass for a guess."""
+        empty = {track for track in self._guesses - self.cards.keys() if track in self._holders}
+        mark_guesses(self.path, dict.fromkeys(empty, False))
+        self._guesses -= empty
 
     def _note(self, change: Changed) -> Changed:
         del self.cards[change.before.id]

@@ -41,6 +41,7 @@ class _Labels(BaseModel):
 
 class _Cards(BaseModel):
     cards: list[str]
+    shown: dict[str, str] = {}  # These are the guesses that the page shows, which may since have changed here.
 
 
 class _Split(BaseModel):
@@ -163,7 +164,7 @@ class ReviewSite:
             if change == "label":
                 step = self._label(_Labels.model_validate_json(request.data).labels)
             elif change == "accept":
-                step = self._accept(_Cards.model_validate_json(request.data).cards)
+                step = self._accept(_Cards.model_validate_json(request.data))
             elif change == "split":
                 split = _Split.model_validate_json(request.data)
                 step = self._steps.split(split.card, split.crop)
@@ -182,13 +183,14 @@ class ReviewSite:
         self._suggestions.note_answers((card, guesses.get(card.serial)) for _, (card,) in step.changes)
         return step
 
-    def _accept(self, identities: list[str]) -> Step:
-        cards = [card for card in map(self._folder.card, identities) if not card.is_answered]
+    def _accept(self, asked: _Cards) -> Step:
+        cards = [card for card in map(self._folder.card, asked.cards) if not card.is_answered]
         if not cards:
             raise UserError("A person has labelled these tracks, and no guess replaces that.")
-        if not (guesses := {card: guess.label for card in cards if (guess := self._suggestions.guess(card))}):
-            raise UserError("There are no guesses for these yet. Label tracks of two classes first.")
-        return self._steps.accept(guesses)
+        guesses = {card: guess.label for card in cards if (guess := self._suggestions.guess(card))}
+        if not guesses:
+            raise UserError("There are no guesses for these yet. Answer a few questions about each class first.")
+        return self._steps.accept({card: asked.shown.get(card.id, label) for card, label in guesses.items()})
 
     def _undo(self) -> dict[str, Any]:
         with self._lock:

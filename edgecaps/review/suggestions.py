@@ -1,6 +1,6 @@
 """The guesses for a folder's tracks, kept up to date with its answers."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -14,7 +14,7 @@ from edgecaps.review.views import Guess, Views
 from edgecaps_runtime.types import Array
 
 ENOUGH_EMBEDDED = 300  # From this many tracks on, the embeddings are used while the rest are still being made.
-RECENT_ANSWERS = 10
+RECENT_ANSWERS, MIN_CLASS_ANSWERS = 10, 3
 
 
 class Suggestions:
@@ -23,7 +23,7 @@ class Suggestions:
         self._rng = np.random.default_rng(seed)
         self._rows: dict[int, int] = {}  # It gives each card's row in the arrays, by serial number.
         self._features = np.zeros((0, 1), np.float32)
-        self._is_embedded = False
+        self._is_embedded, self._answers_by_class = False, Counter[str]()
         self._learnt_from: object = None
         self._verdicts: dict[int, bool] = {}  # For each card that was answered, whether its guess had been right.
         self._changed_shares = deque[float](maxlen=RECENT_ANSWERS)
@@ -32,7 +32,12 @@ class Suggestions:
     def guess(self, card: Card) -> Guess | None:
         """A card that has an answer is given only the guess of --model, since the learner has been told the answer."""
         self._learn()
-        if card.is_answered or card.serial not in self._rows or not self._learner.can_guess:
+        if (
+            card.is_answered
+            or self._is_of_an_unlearnt_class(card)
+            or card.serial not in self._rows
+            or not self._learner.can_guess
+        ):
             return self._views.model_guesses.get(card.serial)
         row = self._rows[card.serial]
         return Guess(self._labels[row], float(min(max(self._learner.scores[row].max(), 0), 1)))
@@ -40,6 +45,7 @@ class Suggestions:
     def question(self, cards: Sequence[Card]) -> Card | None:
         """The one of these cards whose answer would teach the most."""
         self._learn()
+        cards = list(filter(self._is_of_an_unlearnt_class, cards)) or cards
         if not (by_row := {self._rows[card.serial]: card for card in cards if card.serial in self._rows}):
             return None
         return by_row[self._learner.question(np.array(list(by_row)), self._rng)]
@@ -64,6 +70,10 @@ class Suggestions:
             "problem": embeddings and embeddings.problem,
         }
 
+    def _is_of_an_unlearnt_class(self, card: Card) -> bool:
+        """The learner would move all of a teacher's guesses out of a class about which it has been told too little."""
+        return card.is_guess and self._answers_by_class[card.label] < MIN_CLASS_ANSWERS
+
     def _learn(self) -> None:
         state = self._folder.version, self._embeddings and (len(self._embeddings.vectors), self._embeddings.problem)
         if state == self._learnt_from:
@@ -72,6 +82,7 @@ class Suggestions:
         self._learnt_from, has_new_rows = state, self._gather_features()
         cards = [card for card in self._folder.cards.values() if card.serial in self._rows]
         answers = [card for card in cards if card.is_answered]
+        self._answers_by_class = Counter(card.label for card in answers)
         guesses = {self._rows[serial]: own for serial, own in self._views.model_guesses.items() if serial in self._rows}
         names = sorted({card.label for card in answers} | {guess.label for guess in guesses.values()})
         columns, prior = {name: at for at, name in enumerate(names)}, np.zeros((len(self._rows), len(names)), "float32")

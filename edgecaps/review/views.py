@@ -43,7 +43,7 @@ class Views:
         images = {card.serial: sharpest_view(self._folder, card) for card in cards}
         self.features |= {serial: _features(image) for serial, image in images.items()}
         if recognizer := self._recognizer:
-            scores = recognizer.scores(np.array([shrink(image, recognizer.shape) for image in images.values()]))
+            scores = recognizer.scores(np.array([shrink(image, recognizer.crop_shape) for image in images.values()]))
             for serial, own in zip(images, scores, strict=True):
                 self.model_guesses[serial] = Guess(safe_name(recognizer.classes[own.argmax()]), float(own.max()))
 

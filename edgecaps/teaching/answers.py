@@ -17,7 +17,7 @@ from edgecaps_runtime.system.files import sha256, write_bytes
 
 log = logging.getLogger(__name__)
 
-LOWEST = 0.05  # A box whose scores are all under this is not kept.
+MIN_SCORE = 0.05  # A box whose scores are all under this is not kept.
 
 
 class Answers:
@@ -46,7 +46,7 @@ class Answers:
             raise UserError(f"{file} is missing or damaged ({error}). Delete it, and run the command again.") from error
 
     def _save(self, file: Path, answer: Answer) -> None:
-        content, kept = io.BytesIO(), answer.scores.max(axis=1) >= LOWEST
+        content, kept = io.BytesIO(), answer.scores.max(axis=1) >= MIN_SCORE
         np.savez_compressed(content, boxes=answer.boxes[kept], scores=answer.scores[kept].astype(np.float16))
         write_bytes(file, content.getvalue())
 

@@ -13,7 +13,7 @@ from edgecaps.progress import progress_bar
 from edgecaps.teaching.labels import Labels
 from edgecaps.teaching.survey import Survey
 from edgecaps_runtime.detectors.learned.cues import TrainingCues
-from edgecaps_runtime.detectors.learned.pyramid import LARGEST
+from edgecaps_runtime.detectors.learned.pyramid import MAX_LEVEL_SIDE
 from edgecaps_runtime.imaging.boxes import centres, longer_sides, sizes
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Size
@@ -39,8 +39,8 @@ def scenes_of(surveys: Sequence[Survey], labels: Sequence[Mapping[int, Labels]],
     for scene in (scenes := sampler.scenes()):
         number, index = scene.origin
         _label(scene, known := labels[number][index])
-        if not scene.level or scene.scale * LARGEST / 2 < smallest:
-            grid = (surveys[number].paths <= scene.scale * LARGEST).view(np.uint8)
+        if not scene.level or scene.scale * MAX_LEVEL_SIDE / 2 < smallest:
+            grid = (surveys[number].paths <= scene.scale * MAX_LEVEL_SIDE).view(np.uint8)
             paths = cv2.resize(grid, frame_sizes[scene.origin], interpolation=cv2.INTER_NEAREST).view(bool)
             ignore_unexplained(scene, paths, np.vstack([known.boxes, known.others]))
     return Scenes(*split(scenes))
@@ -48,6 +48,6 @@ def scenes_of(surveys: Sequence[Survey], labels: Sequence[Mapping[int, Labels]],
 
 def _label(scene: Scene, labels: Labels) -> None:
     """Only where the detector could report a doubtful box is it ignored: near its centre, and at its size."""
-    doubtful: Array = labels.doubtful[longer_sides(labels.doubtful) < 2 * LARGEST * scene.scale]
+    doubtful: Array = labels.doubtful[longer_sides(labels.doubtful) < 2 * MAX_LEVEL_SIDE * scene.scale]
     reach = sizes(doubtful) / 4 + 2 * scene.scale
     scene.label(labels.boxes, np.hstack([centres(doubtful) - reach, centres(doubtful) + reach]))

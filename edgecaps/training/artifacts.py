@@ -27,7 +27,7 @@ from edgecaps_runtime.inference.metadata import ModelInfo
 from edgecaps_runtime.system.files import write_bytes
 from edgecaps_runtime.types import Array
 
-MOST_HELD_OUT, MOST_PLOTTED, RECONSTRUCTIONS, TILE = 5000, 1000, 12, 80
+MAX_HELD_OUT, MAX_PLOTTED, RECONSTRUCTIONS, TILE = 5000, 1000, 12, 80
 
 
 def validate(trainer: Trainer, data: TrainingData) -> dict[str, Any]:
@@ -59,7 +59,7 @@ def finish_run(
     drawn, judged = samples.drawn(objective, data), samples.judged(objective, data)
     data.vlr[drawn[:DEFAULT_COUNT]].at_sizes(sizes, shape).save(run.calibration)
     if data.validation:
-        kept = judged[np.random.default_rng(0).permutation(len(judged))[:MOST_HELD_OUT]]
+        kept = judged[np.random.default_rng(0).permutation(len(judged))[:MAX_HELD_OUT]]
         if is_refitted:  # They have no labels, so that no accuracy can be taken from what was trained on.
             CropSet(kept.crops).save(run.refitted)
         else:
@@ -111,7 +111,7 @@ def _reconstructions(objective: Objective, hr: Array, vlr: Array) -> bytes:
 @torch.no_grad()
 def _principal_components(objective: Objective, crops: CropSet, data: TrainingData) -> dict[str, Any]:
     """Each image's super-capsule, or its true class's capsule, in two dimensions (Ohta et al., section III)."""
-    crops = crops[np.random.default_rng(0).permutation(len(crops))[:MOST_PLOTTED]]
+    crops = crops[np.random.default_rng(0).permutation(len(crops))[:MAX_PLOTTED]]
     targets = data.targets(crops)
     capsules = torch.cat(
         [objective.network.classify(part).capsules for part in as_images(torch.tensor(crops.crops)).split(128)]

@@ -11,7 +11,7 @@ import numpy as np
 from edgecaps.config.training import Settings
 from edgecaps.data.dataset import Dataset, Sample, classes_of, group_numbers
 from edgecaps.data.decode import decode, labels_of
-from edgecaps.data.splits import MIN_TO_VALIDATE, SMALLEST_CLASS, validation_mask
+from edgecaps.data.splits import MIN_CLASS_IMAGES, MIN_TO_VALIDATE, validation_mask
 from edgecaps_calibration.sets import CropSet
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.types import Array
@@ -81,7 +81,7 @@ def prepare(dataset: Dataset, given_validation: Dataset, settings: Settings) -> 
             "There are too few images to validate on (that takes %d, from classes of %d or more in separate groups), "
             "so all are trained on, the last epoch is kept and the threshold is a guess. Add images, or give --val.",
             MIN_TO_VALIDATE,
-            SMALLEST_CLASS,
+            MIN_CLASS_IMAGES,
         )
         return TrainingData(classes, hr, crops, every, None, groups, groups[:0], _kinds(samples, []))
     kinds = _kinds(list(compress(samples, ~is_held)), list(compress(samples, is_held)))

@@ -3,14 +3,14 @@
 import math
 from typing import Any
 
-from edgecaps.config.presets import PAPER_LARGE_SIDE, PAPER_SMALLEST_SIDE, Preset
+from edgecaps.config.presets import PAPER_LARGE_SIDE, PAPER_MIN_SIDE, Preset
 from edgecaps.config.sizes import SizeRange
 from edgecaps.config.training import Settings
 from edgecaps.data.stats import DatasetStats
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.types import Size
 
-FOOTAGE_FRAMES, LARGEST_DEFAULT, TAUGHT_SMALLEST = 4, 32, 12
+FOOTAGE_FRAMES, MAX_DEFAULT, TAUGHT_MIN_SIDE = 4, 32, 12
 _PAPER_WEIGHTS = {"anchor_weight": 1e-3, "reconstruction_weight": 1e-5, "pair_weight": 0.0}
 
 
@@ -44,10 +44,10 @@ def _footage_defaults(stats: DatasetStats) -> dict[str, Any]:
     """Its crops come at all their sizes already, and at one camera how much a thing stands out says what it is."""
     assert stats.box_sides
     low, high = stats.box_sides
-    largest = min(max(4 * math.ceil(high / 4), 8), LARGEST_DEFAULT)
+    largest = min(max(4 * math.ceil(high / 4), 8), MAX_DEFAULT)
     smallest = min(max(int(low), 4), largest)
     if stats.is_taught:  # A teacher only names objects that are near, so far ones are made by shrinking those.
-        vlr = f"{min(smallest, TAUGHT_SMALLEST)}-{largest}"
+        vlr = f"{min(smallest, TAUGHT_MIN_SIDE)}-{largest}"
         return {
             "vlr": vlr,
             "smallest_share": 0.2,
@@ -82,8 +82,8 @@ def _sizes(asked: Settings, stats: DatasetStats) -> tuple[SizeRange, Size]:
         hr = given.get("hr", Size(*(min(round(side * scale), 512) for side in largest)))
     if hr.width < largest.width or hr.height < largest.height:
         raise UserError(f"--hr {hr} is smaller than --vlr {vlr}. Raise the first or lower the second.")
-    if asked.recipe.works_at_hr and min(hr) < PAPER_SMALLEST_SIDE:
-        raise UserError(f"--preset {asked.preset} needs an --hr of at least {PAPER_SMALLEST_SIDE}, not {hr}.")
+    if asked.recipe.works_at_hr and min(hr) < PAPER_MIN_SIDE:
+        raise UserError(f"--preset {asked.preset} needs an --hr of at least {PAPER_MIN_SIDE}, not {hr}.")
     return vlr, hr
 
 

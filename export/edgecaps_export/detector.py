@@ -10,7 +10,7 @@ from edgecaps_export.builder import Ranges
 from edgecaps_export.fp16 import to_fp16
 from edgecaps_export.graphs import describe, inputs_of, metadata_of
 from edgecaps_export.portability import check_portable
-from edgecaps_runtime.detectors.learned.model import LARGEST_INPUT, SMALLEST_INPUT, DetectorInfo
+from edgecaps_runtime.detectors.learned.model import MAX_INPUT, MIN_INPUT, DetectorInfo
 from edgecaps_runtime.inference import Tensors
 
 USUAL_INPUT = 1080, 1920
@@ -18,8 +18,8 @@ USUAL_INPUT = 1080, 1920
 
 def frame_ranges(model: onnx.ModelProto, name: object) -> Ranges:
     DetectorInfo.of(metadata_of(model), name)
-    smallest = 1, SMALLEST_INPUT, SMALLEST_INPUT, 3
-    return dict.fromkeys(inputs_of(model), (smallest, (1, *USUAL_INPUT, 3), (1, *LARGEST_INPUT[::-1], 3)))
+    smallest = 1, MIN_INPUT, MIN_INPUT, 3
+    return dict.fromkeys(inputs_of(model), (smallest, (1, *USUAL_INPUT, 3), (1, *MAX_INPUT[::-1], 3)))
 
 
 def convert_detector(

@@ -9,10 +9,13 @@ import numpy as np
 import onnx
 
 from edgecaps_export.gate import NUMBERS_TOLERANCE
-from edgecaps_export.graphs import precision_of
+from edgecaps_export.gpu_detector import NO_PEAK
+from edgecaps_export.graphs import metadata_of, precision_of
+from edgecaps_runtime.detectors.learned.model import PEAKS
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference import Tensors
 from edgecaps_runtime.inference.batches import padded_batches
+from edgecaps_runtime.inference.metadata import DETECTOR_KEY
 from edgecaps_runtime.inference.onnx_runtime import NoOnnxRuntime, OnnxRuntimeSession
 from edgecaps_runtime.inference.ranking import ranked_part
 from edgecaps_runtime.inference.tensorrt.session import TensorRTSession
@@ -26,15 +29,17 @@ def check_engine(path: Path, model: onnx.ModelProto, feeds: Tensors, *, is_batch
     with closing(TensorRTSession(path, graphs=False)) as engine:
         batches = list(padded_batches(feeds, engine.batch_sizes)) if is_batch else [feeds]
         actual = list(map(engine.run, batches))
+    if not all(np.isfinite(values).all() for batch in actual for values in batch.values()):
+        raise UserError("The engine's outputs are not finite, so it was discarded. See: edgecaps doctor")
     try:
         expected = list(map(OnnxRuntimeSession(model.SerializeToString(), "the model").run, batches))
     except NoOnnxRuntime as reason:
-        if not all(np.isfinite(values).all() for batch in actual for values in batch.values()):
-            raise UserError("The engine's outputs are not finite, so it was discarded. See: edgecaps doctor") from None
         log.warning("The engine runs, but was not compared with the ONNX file. %s", reason)
         return
     is_ranked = any(node.op_type in {"TopK", "NonMaxSuppression"} for node in model.graph.node)
     errors = {name: _error(*_compared(name, actual, expected, is_ranked=is_ranked)) for name in expected[0]}
+    if DETECTOR_KEY in metadata_of(model):
+        errors["boxes"] = _peaks_error(actual[0][PEAKS], expected[0][PEAKS])
     for name, error in errors.items():
         if not error <= NUMBERS_TOLERANCE[precision_of(model)]:
             raise UserError(
@@ -52,6 +57,13 @@ def _compared(name: str, actual: Sequence[Tensors], expected: Sequence[Tensors],
         for side in (actual, expected)
     )
     return [np.concatenate(side or [np.zeros(1)], dtype=float) for side in sides]
+
+
+def _peaks_error(actual: Array, expected: Array) -> float:
+    """A detector's peaks are matched by their cells. Other arithmetic moves some of them, but never most."""
+    actual, expected = (peaks[peaks[:, 0] > NO_PEAK] for peaks in (actual, expected))
+    _, ours, theirs = np.intersect1d(actual[:, -1], expected[:, -1], return_indices=True)
+    return _error(actual[ours, :-1], expected[theirs, :-1]) if len(ours) > len(expected) / 4 else np.inf
 
 
 def _error(actual: Array, expected: Array) -> float:

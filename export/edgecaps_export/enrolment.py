@@ -37,7 +37,7 @@ def enroll(model: onnx.ModelProto, newcomers: CropSet | None, remove: Collection
         if taken := [name for name in names if name in vectors]:
             raise UserError(f"The model already knows {some(taken)}. To replace a class, also name it with --remove.")
         recognizer = on_cpu(model)
-        sized = (newcomers.at_sizes([size], recognizer.shape) for size in recognizer.sizes)
+        sized = (newcomers.at_sizes([size], recognizer.crop_shape) for size in recognizer.sizes)
         embeddings = np.mean([recognizer.output(EMBEDDING, own.crops) for own in sized], axis=0)
         for name in names:
             mean = embeddings[newcomers.labels == name].mean(axis=0)

@@ -25,7 +25,7 @@ def trace(network: torch.nn.Module, shape: Shape, info: ModelInfo, crops: Array 
     """`network` maps crops to a tuple: the scores and, for an arcface head, the embedding. It must be on the CPU."""
     outputs = [SCORES, EMBEDDING] if info.head == "arcface" else [SCORES]
     model = _traced(
-        network, {INPUT: torch.zeros(2, *shape)}, outputs, {name: {0: "batch"} for name in [INPUT, *outputs]}
+        network, {INPUT: torch.zeros(2, *shape.sides)}, outputs, {name: {0: "batch"} for name in [INPUT, *outputs]}
     )
     _multiply_whole_kernels(model)
     _tidy(model.graph)

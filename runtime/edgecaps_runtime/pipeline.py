@@ -22,7 +22,7 @@ class Pipeline:
         self.setups, self.recognizer = setups, recognizer
         compile_kernels()
         ids = itertools.count(1)
-        self._cameras = [Camera(setup, ids, recognizer.shape.frames if recognizer else 1) for setup in setups]
+        self._cameras = [Camera(setup, ids, recognizer.crop_shape.frames if recognizer else 1) for setup in setups]
 
     def go_on_from(self, source: int, earlier: Earlier) -> None:
         """Before its first frame, gives a camera the totals and the readings that it had before a restart."""
@@ -65,7 +65,7 @@ class Pipeline:
             ]
         if not any(own.due for own in tracked):
             return [None] * len(tracked)
-        framing, shape = self.recognizer.info.framing, self.recognizer.shape.one_frame
+        framing, shape = self.recognizer.info.framing, self.recognizer.crop_shape.one_frame
         stacks = []
         for own in tracked:
             fitted = framing.for_pixels(own.frame.pixel_aspect)

@@ -81,7 +81,7 @@ class Reporter:
             votes = self._votes.get(track.id) or self._votes.setdefault(track.id, ScoreSmoother())
             votes.may_change = not track.has_travelled
             if track.has_reappeared:
-                votes.doubt()
+                votes.forget_most()
             if track.misses or track.is_merged:
                 continue
             is_due = votes.is_due(time) or any(reader.zone.holds(track.box) for reader in self._readers)
@@ -158,7 +158,6 @@ class Reporter:
             votes.score,
             predicted=bool(track.misses) or track.is_merged,
             began=before.began if before else tracked.frame.time,
-            previous_box=before.box if before else None,
             inner_box=trim(box, tracked.rim),
             crop=votes.crop,
             zones=tuple(zone.name for zone in self._regions.zones if zone.holds(box)),

@@ -36,39 +36,36 @@ class Size(NamedTuple):
         return f"{self.width}x{self.height}"
 
 
-class Shape(NamedTuple):
-    """The shape of one crop, in the order of a model's input."""
+class InputSides(NamedTuple):
+    """The sides of a recognizer's input, without the batch."""
 
     channels: int
     height: int
     width: int
+
+
+class Shape(NamedTuple):
+    """The shape of one object's crop. The crops of several frames lie one below another in it, the newest on top."""
+
+    channels: int
+    height: int  # This is the height of all frames together.
+    width: int
+    frames: int = 1
+
+    @property
+    def sides(self) -> InputSides:
+        return InputSides(self.channels, self.height, self.width)
 
     @property
     def size(self) -> Size:
         return Size(self.width, self.height)
 
     @property
-    def frames(self) -> int:
-        return 1
-
-    @property
     def one_frame(self) -> "Shape":
         return Shape(self.channels, self.height // self.frames, self.width)
 
     def stacked(self, frames: int) -> "Shape":
-        return self if frames == 1 else FrameStack(self.channels, self.height * frames, self.width).of(frames)
-
-
-class FrameStack(Shape):
-    """The input of a model that takes several frames: their crops one below another, the newest on top."""
-
-    def of(self, frames: int) -> "FrameStack":
-        self._frames = frames
-        return self
-
-    @property
-    def frames(self) -> int:
-        return self._frames
+        return Shape(self.channels, self.height * frames, self.width, frames)
 
 
 @dataclass(frozen=True)
@@ -147,7 +144,6 @@ class TrackedObject(NamedTuple):
     score: float
     predicted: bool  # it is hidden or merged with another, and this is where it should be
     began: float  # the time of the frame in which it was first reported
-    previous_box: Box | None  # where it was last reported
     inner_box: Box  # to a fraction of a pixel, and without its rim: what crops are cut from
     crop: Array | None  # what the model last saw of it
     zones: tuple[str, ...] = ()  # those that hold its centre

@@ -1,5 +1,6 @@
 """What `export --bundle` writes. tests/system/test_installs.py installs it."""
 
+import re
 import zipfile
 from pathlib import Path
 
@@ -34,7 +35,7 @@ def test_it_holds_no_secret_and_its_config_fits_the_device(cli, trained):
     said = cli("export", trained / "model.onnx", "--bundle", "b", "--config", "c.toml").err
     assert not [file for file in Path("b").rglob("*.*") if file.suffix != ".whl" and b"hunter2" in file.read_bytes()]
     variables = Path("b/variables.txt").read_text().split()
-    assert variables == ["CAMERA_1", "CAMERA_3", "MQTT_PASSWORD", "EDGECAPS_TOKEN", "GATE"]
+    assert re.fullmatch("CAMERA_1_.... CAMERA_3_.... MQTT_PASSWORD EDGECAPS_TOKEN GATE", " ".join(variables))
     assert all(name in said for name in variables)
     options = RunOptions.parse(config="b/edgecaps.toml")
     assert [len(camera.lines) for camera in options.each_camera()] == [1, 0, 0, 0]

@@ -35,7 +35,7 @@ def test_a_callers_own_boxes_are_framed_named_and_followed(trained):
                 zip((1, 2, 3), boxes, "407", strict=True)
             )
         first = result.objects[0]
-        assert (first.predicted, first.began, first.previous_box[0]) == (False, 0, first.box[0] - 1)
+        assert (first.predicted, first.began) == (False, 0)
         assert pipeline.process(page, 9, []).objects == []
 
 

@@ -10,7 +10,7 @@ def true(identity, x, counts=True):
 
 
 def found(track, x, label="car", side=10):
-    return TrackedObject(track, (x, 0, x + side, side), label, 1, False, 0, None, None, None)
+    return TrackedObject(track, (x, 0, x + side, side), label, 1, False, 0, None, None)
 
 
 def figures(frames, loose=False):
@@ -47,6 +47,6 @@ def test_loose_truth_takes_a_small_box_in_it_but_not_a_huge_one():
 def test_what_is_found_in_a_large_ignored_region_is_neither_right_nor_wrong():
     truth = [TrueBox(9, (0, 0, 160, 30), None, False), TrueBox(1, (100, 10, 110, 20), "a", True)]
     boxes = (10, 10, 20, 20), (100, 10, 110, 20), (50, 27, 60, 37)
-    objects = [TrackedObject(n, box, "a", 1, False, 0, None, box, None) for n, box in enumerate(boxes)]
+    objects = [TrackedObject(n, box, "a", 1, False, 0, box, None) for n, box in enumerate(boxes)]
     errors = ClipScorer(False, True).add(truth, objects)
     assert (errors.right, errors.false) == ([objects[1]], [objects[2]])

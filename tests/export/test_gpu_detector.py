@@ -54,7 +54,7 @@ def test_a_frame_in_tiles_gives_its_small_and_large_objects(learnt, monkeypatch,
         return found.boxes[found.scores > 0.6], found.boxes
 
     whole, _ = sure_boxes()
-    monkeypatch.setattr(whole_frames, "LARGEST_INPUT", Size(368, 288))
+    monkeypatch.setattr(whole_frames, "MAX_INPUT", Size(368, 288))
     assert len(whole) >= 3
     assert ious(whole, sure_boxes()[1]).max(axis=1).min() > 0.8
 

@@ -10,11 +10,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edgecaps
-from edgecaps.api.history import open_history
 from edgecaps.api.models import Models
 from edgecaps.api.run import build_runner
 from edgecaps.config.document import ConfigDocument, put
 from edgecaps.config.live import RunOptions
+from edgecaps.history.recording import history_sink
 from edgecaps.live_page.editor import Editor
 from edgecaps.live_page.site import LivePage
 from tests.api.test_train_detector import film_walkers
@@ -63,7 +63,7 @@ class Session:
 def session(**flags):
     options = RunOptions.parse(**{"source": "yard.mp4"} | flags)
     runner = build_runner(options, Models())
-    history = [open_history(options.history, options, runner)[0]] if options.history else []
+    history = [history_sink(options.history, None, options.each_camera(), runner)[0]] if options.history else []
     page = LivePage(runner.stats, Editor(options, runner), None)
     with closing((own := Session(runner, [page, *history], page)).results):
         own.play(len(runner.sources) * 8)

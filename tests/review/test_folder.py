@@ -133,6 +133,22 @@ def test_thirty_answers_label_the_rest_and_find_a_rare_class_and_train_tells_the
     assert "with a person's label and 0 with a guess" in out
 
 
+def test_a_teachers_class_keeps_its_guesses_until_it_has_answers_and_when_its_folder_is_renamed():
+    for number, (image, label) in enumerate(zip(*digit_images(step=3), strict=True)):
+        if label in "014":
+            mark_guesses(Path(), {f"{label}/{number}.png": True})
+            save_image(Path(f"{label}/{number}.png"), image)
+    Path("4").rename("four")
+    page = ReviewSite(folder := ReviewFolder(Path())).app().test_client()
+    assert all(card.is_guess for card in folder.cards.values())
+    for label in "01":
+        own = [card.id for card in folder.cards.values() if card.label == label]
+        page.post("/label", json={"labels": dict.fromkeys(own[:3], label)})
+    page.post("/accept", json={"cards": list(folder.cards)})
+    assert len(list(Path("four").iterdir())) == 33
+    assert page.get("/cards.json?label=/guessed").json["question"].startswith("four/")
+
+
 def test_with_few_answers_guesses_are_validated_on_and_a_move_by_hand_is_an_answer():
     for number in range(40):
         save_image(Path(f"crops/{'ab'[number % 2]}/{number}.png"))

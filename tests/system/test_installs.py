@@ -87,7 +87,8 @@ def test_a_bundle_installs_counts_as_the_desktop_does_and_upgrades_or_stays(cli,
     assert (good / "models/model.onnx").read_bytes() == (run / "model.fp16.onnx").read_bytes()
 
     os.truncate("b/models/model.onnx", 999)
-    failed = install()
+    failed = install(EDGECAPS_TOKEN="another")
+    assert output(prefix / "current/with-environment", "printenv", "EDGECAPS_TOKEN") == secret + "\n"
     assert (failed.returncode, "stays in use" in failed.stderr, (prefix / "current").resolve()) == (1, True, good)
     later = counts("--start", "2026-03-15T08:00Z")
     assert sum(later["drawn"]["out"].values()) * 2 == sum(later["east"]["out"].values()) == 10

@@ -73,7 +73,7 @@ def relay(port, target, seconds):
 
 
 def named(count):
-    found = [TrackedObject(n, (0, 0, 9, 9), "a", 1, False, 0, None, (0, 0, 9, 9), None) for n in range(count)]
+    found = [TrackedObject(n, (0, 0, 9, 9), "a", 1, False, 0, (0, 0, 9, 9), None) for n in range(count)]
     return Result(Frame(np.zeros(0), 0, live=True), [], [Change("named", one) for one in found], {})
 
 

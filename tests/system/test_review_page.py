@@ -60,7 +60,7 @@ class Tab:
 
     def add_class(self, name):
         self.page.get_by_label("New class").fill(name)
-        self.press("Enter")
+        self.press("Enter", "Enter")
 
     def show(self, label):
         self.page.locator("#view").select_option(label)
@@ -87,7 +87,7 @@ def test_label_split_reject_and_the_result_trains(cli, page, film):
         tab.click(1)
         tab.cards.nth(3).click(modifiers=["Shift"])
         tab.press("v")
-        expect(page.locator("#classes button").first).to_have_text("vvan 3 · thin")
+        expect(page.locator("#classes button").first).to_have_text("vvan 3")
         tab.click(0)
         tab.press("x", "Control+a")
         tab.button("é&b").click()
@@ -140,6 +140,8 @@ def test_one_press_labels_one_visible_selection(page):
         expect(tab.message).to_contain_text("out of sight")
         expect(tab.cards.first).to_be_in_viewport()
         assert len(names_in("van")) == 3
+        tab.click(100), tab.click(0)
+        assert len(tab.selected()) == 1
 
 
 def test_a_tab_undoes_its_own_steps_and_follows_the_others(page):
@@ -166,8 +168,10 @@ def test_classes_keep_their_keys_and_can_be_renamed_merged_and_removed(page):
     make_tracks(130, classes=())
     keys, buttons = page.locator("#classes kbd"), page.locator("#classes button")
     with reviewing(page) as tab:
-        for name in "person", "pair", "bus", "bike":
-            tab.add_class(name)
+        page.get_by_label("New class").click()
+        page.keyboard.type("person\npair\nbus\nbike\n")
+        tab.settle()
+        assert tracks().keys() == {"_unsorted"}
     with reviewing(page) as tab:
         expect(buttons).to_contain_text(["ibike", "bbus", "apair", "pperson"])
         tab.button("Select all").click()

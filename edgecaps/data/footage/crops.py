@@ -21,11 +21,11 @@ from edgecaps_runtime.imaging.history import FrameHistory
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Box
 
-MOST_CROPS, MOST_A_CLASS = 10_000, 500  # whichever allows more. Neighbouring frames are nearly the same picture
-LARGEST_SIDE = 256
-FEWEST_CLIPS = 3  # of each class, for whole clips to be held out
-FEWEST_CLIPS_WITHOUT_IDS = 10  # With fewer, one clip is far more than a tenth of the objects.
-FEWEST_TRACKS = 5
+MAX_CROPS, MAX_CROPS_A_CLASS = 10_000, 500  # whichever allows more. Neighbouring frames are nearly the same picture
+MAX_SIDE = 256
+MIN_CLIPS = 3  # of each class, for whole clips to be held out
+MIN_CLIPS_WITHOUT_IDS = 10  # With fewer, one clip is far more than a tenth of the objects.
+MIN_TRACKS = 5
 STRETCHES = 10
 
 
@@ -42,13 +42,13 @@ def cut_footage(
     ]
     totals = sum(counts, Counter[str | None]())
     links &= not all(truth.has_ids for truth in truths)
-    fewest_clips = FEWEST_CLIPS_WITHOUT_IDS if links else FEWEST_CLIPS
+    fewest_clips = MIN_CLIPS_WITHOUT_IDS if links else MIN_CLIPS
     by_clip = all(sum(label in own for own in counts) >= fewest_clips for label in totals)
     if links and not by_clip:
         truths = _with_tracks(truths, last)
     if background:
         totals[background] += sum(len(_frames(truth, last)) for truth in truths)
-    most = max(MOST_CROPS // max(len(totals), 1), MOST_A_CLASS)
+    most = max(MAX_CROPS // max(len(totals), 1), MAX_CROPS_A_CLASS)
     seen: dict[str | None, int] = defaultdict(int)
 
     def is_taken(label: str | None) -> bool:
@@ -90,7 +90,7 @@ def _with_tracks(truths: list[Truth], last: int | None) -> list[Truth]:
         if true.counts
     }
     counts = Counter(label for *_, label in objects).values()
-    return tracked if counts and statistics.median(counts) >= FEWEST_TRACKS else truths
+    return tracked if counts and statistics.median(counts) >= MIN_TRACKS else truths
 
 
 def _frames(truth: Truth, last: int | None) -> list[tuple[int, list[TrueBox]]]:
@@ -101,7 +101,7 @@ def _crop(images: Sequence[Array], box: Box, framing: Framing, pixel_aspect: flo
     """[height, width, 3] or, of several frames, [frames, height, width, 3]."""
     pictures = [full_size_crop(image, box, framing, pixel_aspect) for image in images]
     for picture in pictures:
-        picture.thumbnail((LARGEST_SIDE // len(images) ** 0.5,) * 2)
+        picture.thumbnail((MAX_SIDE // len(images) ** 0.5,) * 2)
     return np.array(pictures[0]) if len(pictures) == 1 else np.array([np.asarray(picture) for picture in pictures])
 
 

@@ -14,7 +14,7 @@ from edgecaps.data.storage import read_stream
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.types import Array
 
-_MOST_DEFLATE_GAINS = 1032
+_MAX_DEFLATE_RATIO = 1032
 
 
 def is_idx(path: Path) -> bool:
@@ -36,7 +36,7 @@ def _read_idx_array(path: Path) -> Array:
             if zeros or kind != 0x08:
                 raise ValueError("its values are not unsigned bytes")
             shape = struct.unpack(f">{rank}I", stream.read(4 * rank))
-            available = path.stat().st_size * (_MOST_DEFLATE_GAINS if zipped else 1)
+            available = path.stat().st_size * (_MAX_DEFLATE_RATIO if zipped else 1)
             return read_stream(stream, shape, np.uint8, available, path)
     except (struct.error, gzip.BadGzipFile, zlib.error, ValueError, EOFError) as error:
         raise UserError(f"{path} is damaged or not an IDX file ({error}). Download it again.") from error

@@ -14,7 +14,7 @@ from edgecaps_runtime.result import Result
 from edgecaps_runtime.scene.pixels import difference
 from edgecaps_runtime.types import Array, Size
 
-TRAVEL, FEWEST_FRAMES = 1.0, 5  # sizes that a track must go, and frames in which it must be seen
+TRAVEL, MIN_FRAMES = 1.0, 5  # sizes that a track must go, and frames in which it must be seen
 STEADY, STEADY_FRAMES = 1.35, 9  # the factor by which a box may differ from those of so many frames around it
 UNUSUAL, LEAST_SPREAD = 2.5, 0.12  # deviations from the usual size at its height in the picture; of the logarithm
 _HALO = np.ones((5, 5), np.uint8)
@@ -49,7 +49,7 @@ class PseudoLabels:
         for own in by_track.values():
             boxes = self._boxes[own]
             way, size = np.ptp(centres(boxes), axis=0), np.sqrt(np.median(sizes(boxes), axis=0).prod())
-            self._has_travelled[own] = is_seen[own].sum() >= FEWEST_FRAMES and np.hypot(*way) >= TRAVEL * size
+            self._has_travelled[own] = is_seen[own].sum() >= MIN_FRAMES and np.hypot(*way) >= TRAVEL * size
             sides = _log_sides(boxes)
             is_steady[own] = (
                 np.abs(sides - median_filter(sides, (STEADY_FRAMES, 1), mode="nearest")) < np.log(STEADY)
@@ -85,7 +85,7 @@ def _is_usual(boxes: Array, is_clean: Array, frame: Size) -> Array:
     """Two walkers who come in side by side are one clean blob, but a wide one. The frame's edge may cut any."""
     is_cut = ((boxes[:, :2] <= 1) | (boxes[:, 2:] >= np.subtract(frame, 2))).any(axis=1)
     fitted = known = is_clean & ~is_cut
-    if known.sum() < FEWEST_FRAMES:
+    if known.sum() < MIN_FRAMES:
         return is_clean
     heights, sides = np.column_stack([centres(boxes)[:, 1], np.ones(len(boxes))]), _log_sides(boxes)
     for _ in range(3):

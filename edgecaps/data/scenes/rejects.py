@@ -14,7 +14,7 @@ from edgecaps_runtime.types import Array, Box, Frame, Shape
 
 THUMBNAIL = Shape(3, 6, 6)
 SIZE_WEIGHT = 2.0  # twice as large is as unlike as all pixels an eighth brighter
-MOST_CROPS = 5000
+MAX_CROPS = 5000
 
 
 class Rejects:
@@ -30,7 +30,7 @@ class Rejects:
                 f"{folder} needs both crops that are wanted and crops that are not. "
                 f"Move the unwanted into its folder {' or '.join(names)}, or name their class with --reject."
             )
-        rejected, kept = (part[:: len(part) // MOST_CROPS + 1] for part in (rejected, kept))
+        rejected, kept = (part[:: len(part) // MAX_CROPS + 1] for part in (rejected, kept))
         self._tree = KDTree([_features(sample.read()) for sample in (*rejected, *kept)])
         self._rejected, self._framing = len(rejected), crops.framing or FOOTAGE_FRAMING
 

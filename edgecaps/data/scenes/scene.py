@@ -17,7 +17,7 @@ from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Size
 
 TILE, OVERLAP = 384, 48
-SMALLEST_SIDE = 1.5  # A thinner box, in pixels, is neither learnt nor held against the detector.
+MIN_OBJECT_SIDE = 1.5  # A thinner box, in pixels, is neither learnt nor held against the detector.
 SHARE_WITH_OBJECTS = 0.7  # of the memory
 
 
@@ -50,7 +50,7 @@ class Scene:
         (width, height), boxes = size_of(self.pictures[0]), self.placed(boxes)
         inside = np.clip(boxes, 0, (width, height) * 2)
         is_taken = ((centres(boxes) >= 0) & (centres(boxes) < (width, height))).all(axis=1)
-        is_taken &= sizes(inside).min(axis=1) >= SMALLEST_SIDE
+        is_taken &= sizes(inside).min(axis=1) >= MIN_OBJECT_SIDE
         self.boxes, self.ignored = inside[is_taken], np.zeros((height, width), bool)
         paint(self.ignored, np.vstack([self.placed(doubtful), boxes[~is_taken]]), True)
 

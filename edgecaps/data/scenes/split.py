@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 BUDGET = 1.5 * 2**30  # bytes of pixels
 HELD_OUT = 0.15
-FEWEST_CLIPS = 7  # for whole ones to be held out
+MIN_CLIPS = 7  # for whole ones to be held out
 STRETCHES = 20
 
 
@@ -28,7 +28,7 @@ def split(scenes: list[Scene], given: list[Scene] | None = None) -> tuple[list[S
 def _held_out(scenes: Sequence[Scene]) -> tuple[list[Scene], list[Scene]]:
     """Runs of whole clips or pictures if there are enough, else of frames. An origin is (clip, frame index)."""
     clips, frames = np.array([scene.origin for scene in scenes]).reshape(-1, 2).T
-    if len(np.unique(clips)) >= FEWEST_CLIPS:
+    if len(np.unique(clips)) >= MIN_CLIPS:
         ranks = np.unique(clips, return_inverse=True)[1]
         groups = ranks * min(STRETCHES, ranks.max() + 1) // (ranks.max() + 1)  # neighbours were often filmed together
     else:

@@ -57,8 +57,8 @@ function onSingleClick(button, action) {
 }
 
 function classButton({ label: own, name, key, count, thin }) {
-  const note = element("small", ` ${count}${thin ? " · thin" : ""}`), button = element("button", element("kbd", key), name, note);
-  note.classList.toggle("thin", thin);
+  const note = element("small", ` ${count}`), button = element("button", element("kbd", key), name, note);
+  Object.assign(note, { className: thin ? "thin" : "", title: thin ? "This class needs more tracks." : "" });
   return onSingleClick(Object.assign(button, { type: "button" }), () => label(own));
 }
 
@@ -98,14 +98,19 @@ for (const [id, action] of Object.entries(ACTIONS)) onSingleClick(byId(id), acti
 function onSubmit(form, input, action) {
   byId(form).onsubmit = (event) => {
     event.preventDefault();
-    document.activeElement.blur();
     action(byId(input).value.trim());
   };
 }
-onSubmit("edit", "name", renameClass);
+onSubmit("edit", "name", (name) => (document.activeElement.blur(), renameClass(name)));
+// The field keeps the focus, since the letters of a second name would otherwise label tracks.
 onSubmit("classes", "new", (name) => {
   byId("new").value = "";
-  inTurn(async () => (await send("classes", { label: name }, `adding the class ${name}`), load()));
+  if (!name) return byId("new").blur();
+  inTurn(async () => {
+    await send("classes", { label: name }, `adding the class ${name}`);
+    await load();
+    say("Type another class, or press Enter again to begin labelling.");
+  });
 });
 onSingleClick(byId("remove"), () => renameClass(UNSORTED));
 byId("view").onchange = ({ target }) => {
@@ -117,6 +122,7 @@ byId("view").onchange = ({ target }) => {
 addEventListener("click", (event) => event.detail && event.target.closest("button")?.blur(), true);
 addEventListener("keydown", (event) => {
   const key = event.key.toLowerCase(), own = state.classes.find((one) => one.key === key), isArrow = key.startsWith("arrow");
+  if (key === "escape") event.target.blur();
   if (event.target.matches("input, select") || event.altKey || (key === "enter" && event.target.matches("button") && !event.repeat)) return;
   const action = (event.ctrlKey || event.metaKey ? { a: ACTIONS.all, z: undo } : {
     ...(own && { [key]: () => label(own.label) }),

@@ -1,4 +1,4 @@
-// Which cards are selected. A selection that the page or an arrow key made is replaced by a click, and not added to.
+// Which cards are selected. A click adds to a selection only if clicks made it, and it is in sight.
 const selected = new Set();
 let anchor = null, isAutomatic = false, isSplitting = false;
 
@@ -30,7 +30,7 @@ function clicked(id, event) {
   if (isSplitting) return split(id, event.target.dataset.crop);
   const ids = [...nodes.keys()], [from, to] = [anchor, id].map((own) => ids.indexOf(own));
   const isRun = event.shiftKey && from >= 0 && (!isAutomatic || imagesInSight().length > 0);
-  if (isAutomatic) selected.clear();
+  if (isAutomatic || (!isRun && !imagesInSight().length)) selected.clear();
   if (isRun) for (const own of ids.slice(Math.min(from, to), Math.max(from, to) + 1)) selected.add(own);
   else if (!selected.delete(id)) selected.add(id);
   [anchor, isAutomatic] = [id, false];

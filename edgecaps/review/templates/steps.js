@@ -47,7 +47,7 @@ function withSelection(task) {
     try {
       await task(ids);
     } catch (error) {
-      if (!selected.size) select(ids.filter((id) => nodes.has(id)));
+      if (!selected.size && ids.every((id) => nodes.has(id))) select(ids);
       throw error;
     }
     await load({ question: wasQuestion ? "" : state.question });
@@ -56,20 +56,27 @@ function withSelection(task) {
   });
 }
 
-const label = (name) => withSelection((ids) => {
+const label = (name) => withSelection(async (ids) => {
   const what = `labelling ${tracks(ids.length)} as ${nameOf(name)}`;
-  return send("label", { labels: Object.fromEntries(ids.map((id) => [id, name])) }, what, ids);
+  await send("label", { labels: Object.fromEntries(ids.map((id) => [id, name])) }, what, ids);
+  if (ids.length > 1) say(`Labelled ${tracks(ids.length)} as ${nameOf(name)}.`);
 });
 
 const accept = () => withSelection(async (ids) => {
-  const reply = await send("accept", { cards: ids }, `accepting the guesses for ${tracks(ids.length)}`, ids);
+  const shown = Object.fromEntries(state.cards.filter(({ guess }) => guess).map(({ id, guess }) => [id, guess.label]));
+  const reply = await send("accept", { cards: ids, shown }, `accepting the guesses for ${tracks(ids.length)}`, ids);
   say(`The guesses for ${tracks(reply.tracks)} were accepted. They stay marked as guesses until you give them a class.`);
 });
 
 function setSplitting(isOn) {
   isSplitting = isOn;
   say(isOn ? "Click the first crop of the second thing." : "");
+  // Long tracks grow and shrink, and the page scrolls so that the card which is being looked at stays in its place.
+  const inSight = (node) => [...node.querySelectorAll("img")].some(isInSight);
+  const { title } = selectedNodes().find(inSight) ?? [...nodes.values()].find(inSight) ?? {};
+  const top = () => nodes.get(title)?.getBoundingClientRect().top ?? 0, before = top();
   renderCards();
+  scrollBy(0, top() - before);
 }
 
 function split(card, crop) {
@@ -99,6 +106,7 @@ const undo = () => inTurn(async () => {
   steps.pop();
   await show(step.view, step.question ?? "");
   while (cards.length && !cards.some((id) => nodes.has(id)) && state.cards.length < state.in_view) await load({ more: wanted });
-  if (cards.length || left) select(cards);
+  // Many tracks are not selected again, since the next press may be meant for the question alone.
+  if (cards.length === 1) select(cards);
   say(`Undid ${step.what}.${left ? ` ${tracks(left)} had been changed again elsewhere, and stayed.` : ""}`, left > 0);
 });

@@ -8,7 +8,7 @@ import numpy as np
 
 from edgecaps.data.scenes.scene import Scenes, paint
 from edgecaps_runtime.detectors.learned.model import CELL, CHANGED, NEUTRAL
-from edgecaps_runtime.detectors.learned.pyramid import LARGEST, OVERLAP
+from edgecaps_runtime.detectors.learned.pyramid import MAX_LEVEL_SIDE, OVERLAP
 from edgecaps_runtime.imaging.boxes import areas, centres, intersections, longer_sides, sizes
 from edgecaps_runtime.scene.pixels import difference
 from edgecaps_runtime.types import Array
@@ -17,14 +17,14 @@ BATCH, SIDE = 16, 64
 BATCH_PIXELS = BATCH * SIDE**2
 ON_OBJECTS, ON_MISTAKES = 0.5, 0.3  # shares of a batch; the rest lie anywhere
 # So many of the objects are taken from a coarser level than their own, where they stand for far ones. They need to have
-# SMALLEST_SHRUNK pixels there.
-SHRUNK, SMALLEST_SHRUNK = 0.5, 5
+# MIN_SHRUNK pixels there.
+SHRUNK, MIN_SHRUNK = 0.5, 5
 ZOOM = -0.4, 0.0, 0.6  # These are the least, likeliest and most, as logarithms.
 # An object of more than LEARNT pixels is a coarser level's. From BACKGROUND pixels on, it and its parts must not fire.
-LEARNT, BACKGROUND = 1.15 * OVERLAP * LARGEST, 2 * LARGEST
+LEARNT, BACKGROUND = 1.15 * OVERLAP * MAX_LEVEL_SIDE, 2 * MAX_LEVEL_SIDE
 STRETCH, GAIN, TINT, BIAS = 0.08, 0.3, 0.08, 20  # logarithms, and levels
 WITHOUT_MOTION = 0.15  # the share whose cues are blanked, so that looks alone count for something
-PASTED, MOST_HIDDEN, SOLID = 0.5, 0.6, 0.3  # of the patches; of a box, by one in front; of a box, that is foreground
+PASTED, MAX_HIDDEN, SOLID = 0.5, 0.6, 0.3  # of the patches; of a box, by one in front; of a box, that is foreground
 NOWHERE = (-1e4, -1e4, 1 - 1e4, 1 - 1e4)
 
 
@@ -47,7 +47,7 @@ class Patches:
         self._objects, self._shrunk = list[Place](), list[Place]()
         for number, scene in enumerate(self._scenes):
             sides = longer_sides(scene.boxes)
-            shrunk = scene.boxes[(sides >= SMALLEST_SHRUNK) & (sides <= LARGEST / 2) & bool(scene.level)]
+            shrunk = scene.boxes[(sides >= MIN_SHRUNK) & (sides <= MAX_LEVEL_SIDE / 2) & bool(scene.level)]
             self._objects += [Place(number, x, y) for x, y in centres(scene.own_boxes).tolist()]
             self._shrunk += [Place(number, x, y) for x, y in centres(shrunk).tolist()]
         # By area alone, the coarse levels would hardly ever be drawn.
@@ -118,7 +118,7 @@ def _pasted(patch: Patch, donor: Patch, middle: Array) -> Patch:
     box = donor.boxes[np.abs(centres(donor.boxes) - middle).sum(axis=1).argmin(), None]
     if (
         np.count_nonzero(intersections(box, donor.boxes)) > 1
-        or (intersections(box, patch.boxes) > MOST_HIDDEN * areas(patch.boxes)).any()
+        or (intersections(box, patch.boxes) > MAX_HIDDEN * areas(patch.boxes)).any()
     ):
         return patch
     x1, y1, x2, y2 = np.maximum(box[0].round(), 0).astype(int).tolist()

@@ -26,7 +26,7 @@ log = logging.getLogger(__name__)
 
 ROUNDS, LEARNING_RATE, DECAY = 8, 2e-3, 0.25
 SEARCHED = 1.0  # pixels of whole scenes, for each that the next round trains on
-LOWEST, FALSE_FROM, MISSED_UNDER = 0.1, 0.2, 0.3  # confidences
+MIN_SCORE, FALSE_FROM, MISSED_UNDER = 0.1, 0.2, 0.3  # confidences
 
 
 class DetectorTrainer:
@@ -91,7 +91,7 @@ class DetectorTrainer:
     @torch.no_grad()
     def _judged(self, scene: Scene) -> Judged:
         maps = self.network.eval()(*(self._sent(picture[None]) for picture in scene.pictures))
-        return judge(decode(maps[0].contiguous().cpu().numpy(), LOWEST), scene)
+        return judge(decode(maps[0].contiguous().cpu().numpy(), MIN_SCORE), scene)
 
     def _mistakes(self, steps: int, rng: np.random.Generator) -> Sequence[Place]:
         """Where it finds what is not there, or misses what is, in a random part of the scenes."""

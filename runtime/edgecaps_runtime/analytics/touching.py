@@ -14,7 +14,7 @@ STROKE = 0.3  # Neither a stroke nor a point is wider than this.
 MINUS, THIN = 0.25, 0.22  # A minus is at least so long, and at most so thick.
 LONG_MINUS = 0.36  # In handwriting, a shorter one may be the bar of a 7.
 POINT, THICK = 0.075, 0.12  # A point sticks out of its digit by at least so much, and is at least so high.
-WIDEST = 1.2  # A box that is wider holds two digits, which a point has joined.
+MAX_WIDTH = 1.2  # A box that is wider holds two digits, which a point has joined.
 SLANTS = np.arange(-1, 7) * 0.05
 
 
@@ -27,7 +27,7 @@ def has_touching_point(image: Array, digits: Sequence[Box]) -> bool:
         return False
     inks = _upright_inks(image, digits)
     sides = [*inks, *(ink[:, ::-1] for ink in inks[:-1])]  # A point after the last digit changes nothing.
-    return any(ink.any(axis=0).sum() > WIDEST * ROWS for ink in inks) or any(map(_has_point_at_left, sides))
+    return any(ink.any(axis=0).sum() > MAX_WIDTH * ROWS for ink in inks) or any(map(_has_point_at_left, sides))
 
 
 def _upright_inks(image: Array, digits: Sequence[Box]) -> list[Array]:

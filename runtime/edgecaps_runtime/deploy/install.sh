@@ -46,7 +46,8 @@ check_board() {
         local packages=(nvidia-jetpack python3-{venv,dev} build-essential gstreamer1.0-plugins-{good,bad})
         if [[ $(dpkg-query -W -f '${db:Status-Status}\n' "${packages[@]}" 2>&1 | sort -u) != installed ]]; then
             say "Installing JetPack's packages"
-            apt-get update && DEBIAN_FRONTEND=noninteractive apt-get install -y "${packages[@]}"
+            apt-get update
+            DEBIAN_FRONTEND=noninteractive apt-get install -y "${packages[@]}"
         fi
     fi
     "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
@@ -73,20 +74,27 @@ make_folders() {
 
 # The bundle only names its secrets. Their values come from this script's environment, or from whoever runs it.
 store_secrets() {
-    local name value
+    local name value kept
+    cp -p "$environment" "$environment.before"
     for name in $(< "$bundle/variables.txt"); do
-        value=${!name-}
-        if [[ -z $value ]] && grep -q "^$name=." "$environment"; then continue; fi
-        if [[ -z $value && -t 0 ]]; then read -rsp "The value of $name: " value && echo; fi
-        [[ -n $value ]] || fail "The config needs $name. Run this in a terminal, or add $name=... to $environment."
-        value=$(sed 's/[\\"$`]/\\&/g' <<< "$value")
-        grep -qxF -f <(echo "$name=\"$value\"") "$environment" || printf '\n%s="%s"\n' "$name" "$value" >> "$environment"
+        value=${!name-} kept=$(grep -q "^$name=." "$environment" && echo " (Enter keeps the stored one)" || true)
+        if [[ -z $value && -t 0 ]]; then
+            read -rsp "The value of $name$kept: " value
+            echo
+        fi
+        [[ -n $value$kept ]] || fail "The config needs $name. Run this in a terminal, or with $name in its environment."
+        if [[ -n $value ]]; then
+            sed -i -e "/^$name=/d" -e '$a\' "$environment"
+            printf '%s="%s"\n' "$name" "$(sed 's/[\\"$`]/\\&/g' <<< "$value")" >> "$environment"
+        fi
     done
 }
 
 # Releases with the same edgecaps share one virtual environment, so an upgrade of the models alone is quick.
 make_venv() {
-    venv=$prefix/venvs/$({ "$python" -VV && cat "$bundle"/*.whl "$bundle"/requirements*.txt; } | sha256sum | cut -c 1-12)
+    local has_tensorrt=$("$python" -c 'import tensorrt' 2> /dev/null && echo yes) key
+    key=$({ "$python" -VV && echo "$has_tensorrt" && cat "$bundle"/*.whl "$bundle"/requirements*.txt; } | sha256sum)
+    venv=$prefix/venvs/${key:0:12}
     [[ ! -f $venv/complete ]] || return 0
     say "Installing edgecaps and its requirements, which takes some minutes"
     rm -rf "$venv"
@@ -97,20 +105,38 @@ make_venv() {
     if ! $is_jetson && ! "$venv/bin/python" -c 'import cv2' 2> /dev/null; then
         "${pip[@]}" 'opencv-python-headless>=4.8' 'numpy<2'
     fi
-    if "$venv/bin/python" -c 'import tensorrt' 2> /dev/null; then
+    if [[ -n $has_tensorrt ]]; then
         PATH=/usr/local/cuda/bin:$PATH "${pip[@]}" --requirement "$bundle/requirements-gpu.txt"
     fi
     "${pip[@]}" --no-deps --ignore-installed "$bundle"/*.whl
     touch "$venv/complete"
 }
 
+# This reads NAME=VALUE lines as systemd does. A shell would take a $ or a & in a password for its own.
+load_environment() {
+    local line name value
+    while read -r line || [[ -n $line ]]; do
+        name=${line%%=*} value=${line#*=}
+        [[ $name =~ ^[A-Za-z_][A-Za-z0-9_]*$ ]] || continue
+        if [[ $value =~ ^\'(.*)\'$ ]]; then
+            value=${BASH_REMATCH[1]}
+        elif [[ $value =~ ^\"(.*)\"$ ]]; then
+            IFS= read value <<< "${BASH_REMATCH[1]}"
+        fi
+        export "$name=$value"
+    done
+}
+
+# The release's `with-environment` runs a command with the variables that the unit gives the service.
 make_release() {
     release=$(mktemp -d "$prefix/releases/$(date -u +%Y%m%dT%H%M%SZ)-XXX")
     cp -r "$bundle"/{models,edgecaps.toml,edgecaps.service} "$release"
     ln -s "$venv" "$release/venv"
-    # This runs a command with the variables that the unit gives the service.
-    printf '#!/usr/bin/env bash\nset -ae\nsource %q\nHOME=%q EDGECAPS_CACHE=%q PYTHONNOUSERSITE=1\nexec "$@"\n' \
-        "$environment" "$cache" "$cache" > "$release/with-environment"
+    {
+        printf '#!/usr/bin/env bash\nexport HOME=%q EDGECAPS_CACHE=%q PYTHONNOUSERSITE=1\n' "$cache" "$cache"
+        declare -f load_environment
+        printf 'load_environment < %q && exec "$@"\n' "$environment"
+    } > "$release/with-environment"
     chmod -R a+rX "$release" && chmod +x "$release/with-environment"
 }
 
@@ -128,12 +154,15 @@ switch_to() {
     if [[ $config != "$data/edgecaps.toml" ]]; then as_owner cp "$1/edgecaps.toml" "$data/edgecaps.toml"; fi
 }
 
-# The service counts as started once it has kept running for a while, since a wrong camera ends it only after a timeout.
-start_service() {
+restart_service() {
     cp "$prefix/current/edgecaps.service" $unit && systemctl daemon-reload && systemctl enable --quiet edgecaps &&
-        systemctl restart edgecaps || return 1
+        systemctl restart edgecaps
+}
+
+# A wrong camera ends the service only after a timeout, so it must keep running for longer than that.
+keeps_running() {
     local first=$(systemctl show --property MainPID --value edgecaps)
-    sleep "${EDGECAPS_TRIAL_SECONDS:-45}"
+    sleep 45
     [[ $first != 0 && $(systemctl show --property MainPID --value edgecaps) == "$first" ]]
 }
 
@@ -147,14 +176,22 @@ remove_unused() {
     done
 }
 
+# This also runs after Ctrl-C or a dropped SSH session.
 on_failure() {
+    set +e
+    [[ ! -f $environment.before ]] || mv "$environment.before" "$environment"
+    if $is_on_trial && [[ -n $previous ]]; then
+        switch_to "$previous"
+        restart_service
+    fi
     [[ -z $release || $release == "$(readlink "$prefix/current")" ]] || rm -rf "$release"
     echo "The installation failed.${previous:+ The release that was installed before stays in use.}" >&2
 }
 
 export PYTHONNOUSERSITE=1 # pip would count what is in ~/.local as installed, and the service cannot see that.
-unset PYTHONPATH
-release='' previous=$(readlink "$prefix/current" || true)
+unset PYTHONPATH DISPLAY XAUTHORITY # The check must see what the service will see.
+release='' is_on_trial=false previous=$(readlink "$prefix/current" || true)
+trap 'exit 1' INT TERM HUP
 trap '[[ $? == 0 ]] || on_failure' EXIT
 
 check_board
@@ -164,19 +201,22 @@ make_venv
 make_release
 choose_config
 say "Checking this machine, compiling the kernels and building the engines"
-(cd "$release" && as_owner ./with-environment venv/bin/python -m edgecaps.bundle.check "$config" 9>&-)
+(cd "$release" && as_owner ./with-environment "$venv/bin/python" -m edgecaps.bundle.check "$config" 9>&-)
+choose_config # Someone may have drawn a line during the check.
+is_on_trial=$is_service
 switch_to "$release"
 printf '#!/usr/bin/env bash\nexec %q %q "$@"\n' "$prefix"/current/{with-environment,venv/bin/edgecaps} > "$prefix/edgecaps"
 printf '#!/usr/bin/env bash\ncd %q && exec %q run --config edgecaps.toml "$@"\n' "$data" "$prefix/edgecaps" > "$prefix/run"
 chmod +x "$prefix"/{edgecaps,run}
 if $is_service; then
     say "Starting the service"
-    if ! start_service; then
+    if ! { restart_service && keeps_running; }; then
         journalctl --unit edgecaps --lines 20 --no-pager || true
-        if [[ -n $previous ]]; then switch_to "$previous" && start_service || true; fi
         fail "The service did not keep running. Its log is above, and its config is $data/edgecaps.toml."
     fi
 fi
+is_on_trial=false
+rm "$environment.before"
 remove_unused
 if [[ $config == "$data/edgecaps.toml" ]]; then
     say "$config has been edited, and is kept. The bundle's own is $prefix/current/edgecaps.toml"

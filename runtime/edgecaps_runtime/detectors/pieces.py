@@ -6,7 +6,7 @@ Rectangle = tuple[int, int, int, int]
 
 GAP, SHARED_WIDTH = 0.15, 0.25  # of the larger piece's side, and of the narrower piece's width
 CORNER_GAP, BAR_GAP = 0.07, 0.17  # of the height of both pieces together
-WIDEST_GAP = 40
+MAX_GAP = 40
 
 
 def joined(pieces: Iterable[Rectangle]) -> list[Rectangle]:
@@ -21,7 +21,7 @@ def joined(pieces: Iterable[Rectangle]) -> list[Rectangle]:
             if shares_columns and y1 - bottom <= GAP * max(bottom - top, y2 - y1, right - left, x2 - x1) + 1:
                 x1, y1, x2, y2 = min(left, x1), min(top, y1), max(right, x2), max(bottom, y2)
             else:
-                (finished if y1 - bottom > WIDEST_GAP else apart).append(other)
+                (finished if y1 - bottom > MAX_GAP else apart).append(other)
         growing = [*apart, (x1, y1, x2, y2)]
     return finished + growing
 
@@ -31,8 +31,8 @@ def segments_joined(pieces: Iterable[Rectangle]) -> list[Rectangle]:
     finished: list[Rectangle] = []
     growing: list[Rectangle] = []
     for piece in sorted(pieces):
-        finished += [other for other in growing if piece[0] - other[2] > WIDEST_GAP]
-        growing = [other for other in growing if piece[0] - other[2] <= WIDEST_GAP]
+        finished += [other for other in growing if piece[0] - other[2] > MAX_GAP]
+        growing = [other for other in growing if piece[0] - other[2] <= MAX_GAP]
         while other := next((other for other in growing if _are_one_digit(piece, other)), None):
             growing.remove(other)
             piece = _union(piece, other)

@@ -79,7 +79,7 @@ def shrink(pixels: Array, shape: Shape) -> Array:
         frames = list(pixels) if pixels.ndim == 4 else [pixels] * shape.frames
         return np.vstack([shrink(without_grey_axis(frame), shape.one_frame) for frame in frames])
     image = Image.fromarray(pixels).convert("RGB" if shape.channels == 3 else "L")
-    return np.asarray(image.resize(shape.size, Image.Resampling.BICUBIC)).reshape(*shape[1:], shape.channels)
+    return np.asarray(image.resize(shape.size, Image.Resampling.BICUBIC)).reshape(shape.height, shape.width, -1)
 
 
 def at_most(pixels: Array, side: int) -> Array:

@@ -14,7 +14,7 @@ from edgecaps_runtime.types import Array
 
 # What a ReLU gives is uint8 here, and is clipped at int8's highest level. The results are then those of TensorRT's
 # form, and two products cannot overflow the 16 bits in which a CPU without VNNI adds them.
-ZERO, HIGHEST = "edgecaps.zero", "edgecaps.highest"
+ZERO, MAX_LEVEL = "edgecaps.zero", "edgecaps.highest"
 
 
 def with_integer_convolutions(serialized: bytes) -> bytes:
@@ -38,7 +38,7 @@ class _Graph:
         self.constants = {tensor.name: tensor for tensor in graph.initializer}
         self._makers = defaultdict(onnx.NodeProto, {name: node for node in graph.node for name in node.output})
         self._add(ZERO, np.uint8(0))
-        self._add(HIGHEST, np.uint8(127))
+        self._add(MAX_LEVEL, np.uint8(127))
 
     def replacement(self, node: onnx.NodeProto) -> list[onnx.NodeProto]:
         """Nodes that give the same output. Those that are no longer needed for it are left to be pruned."""
@@ -71,7 +71,7 @@ class _Graph:
         inputs = [source, source_scale, ZERO, *weights, scale, ZERO, biases]
         integer = helper.make_node("QLinearConv", inputs, [output], conv.name)
         integer.attribute.extend(conv.attribute)
-        return [integer, helper.make_node("Clip", [output, "", HIGHEST], quantize.output)]
+        return [integer, helper.make_node("Clip", [output, "", MAX_LEVEL], quantize.output)]
 
     def _is_after_relu(self, conv: onnx.NodeProto) -> bool:
         """Whether this is a convolution with a bias, whose input is a ReLU's quantized output."""

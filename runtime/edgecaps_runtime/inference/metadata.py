@@ -65,7 +65,7 @@ class ModelInfo:
 
     def shape(self, channels: int, height: int, width: int) -> Shape:
         """From the sides of the graph's input."""
-        return Shape(channels, height // self.frames, width).stacked(self.frames)
+        return Shape(channels, height, width, self.frames)
 
     def to_json(self) -> str:
         """`has_detector` is left out where it is false, so that exporting an older run again changes no byte."""

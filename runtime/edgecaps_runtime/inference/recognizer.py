@@ -13,7 +13,7 @@ from edgecaps_runtime.inference.batches import run_in_batches
 from edgecaps_runtime.inference.metadata import DETECTOR_KEY, INPUT, METADATA_KEY, SCORES, ModelInfo
 from edgecaps_runtime.types import Array
 
-BATCH, MOST_SCORES = 256, 2**17  # routing takes some kilobytes for each score of a batch
+BATCH, MAX_SCORES = 256, 2**17  # routing takes some kilobytes for each score of a batch
 _ONE_IMAGE = {(), (1,), (3,), (4,)}  # what follows its height and width
 
 Self = TypeVar("Self", bound="Recognizer")
@@ -40,8 +40,8 @@ class Recognizer:
         except UserError:
             backend.close()
             raise
-        self.shape = self.info.shape(*backend.inputs[INPUT].shape[1:])
-        self.sizes = self.info.sizes(self.shape)
+        self.crop_shape = self.info.shape(*backend.inputs[INPUT].shape[1:])
+        self.shape, self.sizes = self.crop_shape.sides, self.info.sizes(self.crop_shape)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -54,13 +54,13 @@ class Recognizer:
         return self.output(SCORES, crops)
 
     def output(self, name: str, crops: Array) -> Array:
-        expected = (self.shape.height, self.shape.width, self.shape.channels)
+        expected = (self.crop_shape.height, self.crop_shape.width, self.crop_shape.channels)
         if crops.dtype != np.uint8 or crops.shape[1:] != expected:
             raise UserError(
                 f"Expected uint8 crops of shape {('N', *expected)}, got {crops.dtype} {crops.shape}. "
                 "For images of any size, use predict()."
             )
-        size = max(min(BATCH, MOST_SCORES // len(self.classes)), 1)
+        size = max(min(BATCH, MAX_SCORES // len(self.classes)), 1)
         batches = (to_input(crops[at : at + size]) for at in range(0, len(crops), size))
         parts = [run_in_batches(self.backend, {INPUT: batch})[name] for batch in batches]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
@@ -71,7 +71,7 @@ class Recognizer:
             isinstance(images, np.ndarray) and images.ndim > 1 and images.shape[2:] in _ONE_IMAGE
         ):
             images = [images]  # not a list of its letters or its rows
-        crops = [shrink(_pixels(image), self.shape) for image in images]
+        crops = [shrink(_pixels(image), self.crop_shape) for image in images]
         return [Prediction(self.classes[row.argmax()], float(row.max())) for row in self.scores(np.array(crops))]
 
     def close(self) -> None:

@@ -14,7 +14,7 @@ from edgecaps_runtime.inference.batches import padded_batches, run_in_batches
 
 Value = TypeVar("Value")
 
-WARM_UP_SECONDS, FEWEST_QUERIES, LAYER_REPEATS = 0.2, 10, 50
+WARM_UP_SECONDS, MIN_QUERIES, LAYER_REPEATS = 0.2, 10, 50
 
 
 def summarize(milliseconds: Iterable[float]) -> dict[str, float]:
@@ -65,6 +65,6 @@ def _repeat(call: Callable[[], Value], seconds: float) -> tuple[list[Value], flo
     """The results of as many calls as fit in `seconds`, and the time that they took."""
     results: list[Value] = []
     start = time.perf_counter()
-    while (elapsed := time.perf_counter() - start) < seconds or len(results) < FEWEST_QUERIES:
+    while (elapsed := time.perf_counter() - start) < seconds or len(results) < MIN_QUERIES:
         results.append(call())
     return results, elapsed

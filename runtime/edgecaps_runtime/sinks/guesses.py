@@ -8,20 +8,28 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
+from edgecaps_runtime.inference.metadata import UNSORTED
 from edgecaps_runtime.system.files import check_format
 
 GUESSES_FILE, FORMAT = "guesses.jsonl", 1
 
 
 def read_guesses(folder: Path) -> set[str]:
-    """Returns them as CLASS/TRACK. A track that someone has moved by hand is therefore no guess any longer."""
+    """Returns them as CLASS/TRACK. A track that someone has moved by hand is therefore no guess any longer.
+
+    If a class's whole folder has gone, it may have been renamed by hand, so its marks hold in every other class.
+    """
     marks, path = {}, folder / GUESSES_FILE
     for line in path.read_bytes().splitlines() if path.is_file() else ():
         with suppress(ValueError, KeyError, TypeError):
             entry = json.loads(line)
             check_format(entry["format"], FORMAT, path)
             marks[entry["track"]] = entry["is_guess"]
-    return {track for track, is_guess in marks.items() if is_guess}
+    guesses = {track for track, is_guess in marks.items() if is_guess}
+    classes = {entry.name for entry in folder.iterdir() if entry.is_dir()} if guesses else set()
+    homeless = {track.partition("/")[2] for track in guesses if track.partition("/")[0] not in classes}
+    places = (f"{label}/{name}" for label in classes - {UNSORTED} for name in homeless)
+    return guesses | {place for place in places if marks.get(place, True) and (folder / place).exists()}
 
 
 def mark_guesses(folder: Path, marks: Mapping[str, bool]) -> None:

@@ -22,8 +22,8 @@ from edgecaps_runtime.system.files import sha256
 log = logging.getLogger(__name__)
 
 DISCOVERY = "homeassistant"
-MOST_LABELS = 12  # with more, a sensor for each would bury the totals
-LONGEST_STATE = 255
+MAX_LABELS = 12  # with more, a sensor for each would bury the totals
+MAX_STATE_LENGTH = 255
 _RISING, _NOW = {"state_class": "total_increasing"}, {"state_class": "measurement"}  # the first allows for restarts
 _KINDS = {
     "in": _RISING,
@@ -66,7 +66,9 @@ class HomeAssistant:
             self._regions[camera] = result.regions
             self._announce_all(camera)
         for topics, sensor in self._sensors[camera].items():
-            self._broker.retain(topics.state, str(sensor.state(result))[:LONGEST_STATE])  # It takes "None" for unknown.
+            self._broker.retain(
+                topics.state, str(sensor.state(result))[:MAX_STATE_LENGTH]
+            )  # It takes "None" for unknown.
 
     def close(self) -> None:
         self._closing.set()
@@ -124,7 +126,7 @@ def check_meters(regions: Sequence[Regions]) -> None:
 
 
 def _sensors(regions: Regions, classes: Sequence[str]) -> Iterator[_Sensor]:
-    labels = [label for label in classes if label != REJECTED] if len(classes) <= MOST_LABELS else []
+    labels = [label for label in classes if label != REJECTED] if len(classes) <= MAX_LABELS else []
     for name, kinds in regions.counted().items():
         for kind in kinds:
             yield _Sensor((name, kind), _KINDS[kind], partial(_count, name, kind, None))

@@ -9,7 +9,7 @@ from pathlib import Path
 from edgecaps_runtime.sinks.rotation import STANDARD_OUTPUT, OutputFiles, is_stream
 from edgecaps_runtime.types import Frame
 
-LONGEST_LINE = 2**20
+MAX_LINE_BYTES = 2**20
 
 
 class LineFile:
@@ -42,7 +42,7 @@ class LineFile:
         """A power cut may have left half a line, or zeros, which would spoil the next."""
         with path.open("r+b") as file:
             size = file.seek(0, os.SEEK_END)
-            file.seek(max(size - LONGEST_LINE, 0))
+            file.seek(max(size - MAX_LINE_BYTES, 0))
             rest = file.read().rpartition(b"\n")[2]
             if not rest or self._is_cut(rest):
                 file.truncate(size - len(rest))

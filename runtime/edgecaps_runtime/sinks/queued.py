@@ -35,7 +35,7 @@ class Queued:
         self.skipped = 0
         self._sink, self._name, self._stop, self._needs_picture = sink, name, stop, needs_picture
         self._waiting: deque[Result] = deque()  # the first is being written
-        self._owed: deque[Change] = deque(maxlen=LIVE_RESULTS_WAITING)  # those of skipped frames
+        self._pending_changes: deque[Change] = deque(maxlen=LIVE_RESULTS_WAITING)  # those of skipped frames
         self._changed, self._progress_at = threading.Condition(), time.monotonic()
         self._failure: Exception | None = None
         self._has_camera = self._is_closing = self._has_ended = False
@@ -55,8 +55,10 @@ class Queued:
             if not result.closing and not self._has_room():
                 self._skip(result)
                 return
-            self._waiting.append(replace(result, changes=[*self._owed, *result.changes]) if self._owed else result)
-            self._owed.clear()
+            self._waiting.append(
+                replace(result, changes=[*self._pending_changes, *result.changes]) if self._pending_changes else result
+            )
+            self._pending_changes.clear()
             self._changed.notify_all()
 
     def close(self) -> None:
@@ -89,7 +91,7 @@ class Queued:
         return self._stop.is_set() and bool(self._waiting) and time.monotonic() - self._progress_at > PATIENCE
 
     def _skip(self, result: Result) -> None:
-        self._owed += result.changes
+        self._pending_changes += result.changes
         if not self.skipped:
             log.warning("%s cannot keep up, and skips frames.", self._name)
         self.skipped += 1

@@ -14,7 +14,7 @@ from edgecaps_runtime.types import Frame
 OldFile = Literal["rename", "append", "overwrite"]  # What becomes of a file that has an output's name already.
 
 STANDARD_OUTPUT = Path("-")
-LARGEST_SHARE = 0.2  # of the budget, for all open files together: only a closed one can be deleted
+MAX_SHARE = 0.2  # of the budget, for all open files together: only a closed one can be deleted
 SYNC_SECONDS = 3.0  # the most that a power cut loses
 
 
@@ -43,7 +43,7 @@ class Rotation:
         self._written[path] = deque(file for file in files if file.is_file() and file.name.startswith(path.stem))
 
     def is_full(self, file: Path) -> bool:
-        return self._max_bytes is not None and _size(file) > LARGEST_SHARE * self._max_bytes / len(self._written)
+        return self._max_bytes is not None and _size(file) > MAX_SHARE * self._max_bytes / len(self._written)
 
     def begin(self, path: Path, moment: float) -> Path:
         """The output's next file, once its last is closed. Room is made for all the open ones to fill."""
@@ -51,7 +51,7 @@ class Rotation:
             own = self._written[path]
             own.append(new_timed_file(path, moment))
             if self._max_bytes is not None:
-                self._make_room((1 - 1.25 * LARGEST_SHARE) * self._max_bytes)  # a file ends a little past its share
+                self._make_room((1 - 1.25 * MAX_SHARE) * self._max_bytes)  # a file ends a little past its share
             write_bytes(_list_of(path), b"\0".join(os.fsencode(file.name) for file in own))
             return own[-1]
 

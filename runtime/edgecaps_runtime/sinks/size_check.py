@@ -12,7 +12,7 @@ from edgecaps_runtime.types import Size
 log = logging.getLogger(__name__)
 
 EVERY = 5  # frames
-ENOUGH, FEWEST = 300, 20  # boxes to judge by while it runs, and when it ends
+ENOUGH, MIN_TRACKS = 300, 20  # boxes to judge by while it runs, and when it ends
 LARGER, SMALLER = 1.25, 0.8  # times the ends of the model's range, within which little is lost
 SHARP_ENOUGH = 32  # An input of so many pixels is the largest that training chooses, and suits any larger object.
 
@@ -33,7 +33,7 @@ class SizeCheck:
 
     def close(self) -> None:
         for source, sides in self._seen.items():
-            if len(sides) >= FEWEST:
+            if len(sides) >= MIN_TRACKS:
                 self._judge(source, sides)
 
     def _judge(self, source: str, sides: list[float]) -> None:

@@ -17,7 +17,7 @@ from edgecaps_runtime.types import Frame
 log = logging.getLogger(__name__)
 
 FILE_READ_AHEAD = 6  # enough to ride out a key frame, which takes ten times as long to decode
-FIRST_RETRY_SECONDS, LONGEST_RETRY_SECONDS = 0.25, 4.0
+FIRST_RETRY_SECONDS, MAX_RETRY_SECONDS = 0.25, 4.0
 STALE_SECONDS, STUCK_SECONDS = 5.0, 180
 CLOSING_SECONDS = 11  # A stalled read and a camera port's stop both end within this. Exiting during either can crash.
 MAX_FRAME_PIXELS = 8192 * 8192
@@ -57,7 +57,7 @@ class Feed:
         try:
             self._read_until_it_ends()
             while self.source.live and not self._stop.wait(self._retry_seconds):
-                self._retry_seconds = min(2 * self._retry_seconds, LONGEST_RETRY_SECONDS)
+                self._retry_seconds = min(2 * self._retry_seconds, MAX_RETRY_SECONDS)
                 self._read_until_it_ends()
         except Exception as error:  # raised again on the loop's thread
             self.problem = error

@@ -12,7 +12,7 @@ from edgecaps_runtime.sources.gstreamer import pipelines
 from edgecaps_runtime.sources.gstreamer.route import GStreamerRoute
 from edgecaps_runtime.sources.stills import Stills
 from edgecaps_runtime.sources.usb import UsbRoute
-from edgecaps_runtime.system.addresses import redact, with_escaped_login, with_variables
+from edgecaps_runtime.system.addresses import VARIABLE, redact, with_escaped_login, with_variables
 from edgecaps_runtime.system.files import content_key, sha256
 from edgecaps_runtime.system.machine import is_jetson
 from edgecaps_runtime.types import Size
@@ -35,6 +35,8 @@ def parse_source(typed: str) -> Source:
         return Stills(Path(text)) if os.path.isdir(text) or is_image(Path(text)) else video_file(text)
     if " ! " in typed:
         return _pipeline(typed)
+    if " ! " in text and VARIABLE.fullmatch(typed):
+        return _pipeline(text)
     raise UserError(
         f"{redact(typed)} does not exist. A source is a camera index, /dev/videoN, csi://N, an rtsp:// or http:// "
         "address, a GStreamer pipeline, a video file or a folder of frames."

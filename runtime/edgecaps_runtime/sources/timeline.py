@@ -3,7 +3,7 @@
 from edgecaps_runtime.sources import STALL_SECONDS
 
 RESTART = 1.0  # seconds: a timestamp that is further back, or for a camera further ahead, begins a new count
-MOST_DRIFT = 2 * STALL_SECONDS  # between a camera's timestamps and the clock. Frames that were buffered come at once
+MAX_DRIFT = 2 * STALL_SECONDS  # between a camera's timestamps and the clock. Frames that were buffered come at once
 
 
 class FileTimeline:
@@ -37,7 +37,7 @@ class LiveTimeline:
         step = waited = now - then
         if timestamp is not None and before is not None:
             stamped = timestamp - before
-            if 0 < stamped < waited + RESTART and abs(self._ahead + stamped - waited) < MOST_DRIFT:
+            if 0 < stamped < waited + RESTART and abs(self._ahead + stamped - waited) < MAX_DRIFT:
                 step = stamped
         self._time, self._ahead = self._time + step, self._ahead + step - waited
         return self._time

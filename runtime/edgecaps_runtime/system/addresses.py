@@ -1,5 +1,6 @@
 """Addresses that carry passwords, and what of them may be shown."""
 
+import ipaddress
 import os
 import re
 from contextlib import suppress
@@ -65,6 +66,12 @@ def is_address(text: str) -> bool:
         return False
     has_secret = re.match(r"(//)?[^/\s=]*:[^\\].*@|[\w.:\[\]-]+(/\S*)?[?;&][\w.-]+=|[\d.]{7,}/\S*=|[\w.-]+:\d+/", text)
     return bool(_SCHEME.match(text) or has_secret) and not os.path.exists(text)
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host).is_loopback
+    return host == "localhost"
 
 
 def redact(text: str) -> str:

@@ -16,7 +16,7 @@ SETTLED_AFTER = 2
 ENOUGH = 6  # After so many classifications, more of them seldom change an unsure label.
 SETTLED_INTERVAL, UNSURE_INTERVAL = 0.25, 0.125  # seconds between classifications
 TRAVELLING_INTERVAL = 0.5  # once settled, for what cannot change
-SHORTEST_WEIGHT = 1 / 30
+MIN_WEIGHT = 1 / 30
 CLEARLY = 0.75
 CHANGE_AFTER = 5  # classifications in a row that flatly contradict the label
 
@@ -52,14 +52,14 @@ class ScoreSmoother:
             self._contradicting = self._contradicting + 1 if likeliest == self._rival else 1
         self._rival = likeliest
         waited = 0.0 if self.best is None else time - self._last_time
-        total = self._remember(scores, min(max(waited, SHORTEST_WEIGHT), TRAVELLING_INTERVAL))
+        total = self._remember(scores, min(max(waited, MIN_WEIGHT), TRAVELLING_INTERVAL))
         self.best, self._last_time = int(total.argmax()), time
         self.score = float(total[self.best]) / self._seconds
         self._agreeing = self._agreeing + 1 if likeliest == self.best and scores[likeliest] >= SURE else 0
         if likeliest == self.best:
             self._contradicting = 0
 
-    def doubt(self) -> None:
+    def forget_most(self) -> None:
         """Keep only the latest scores: what comes out of hiding may be another object."""
         self._forget(DOUBTED_WINDOW)
         self._agreeing = 0

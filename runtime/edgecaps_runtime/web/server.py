@@ -1,12 +1,10 @@
 """The HTTP server, and who may use it."""
 
 import hmac
-import ipaddress
 import logging
 import re
 import socket
 import threading
-from contextlib import suppress
 from functools import partial
 from http import HTTPStatus
 from typing import Any
@@ -18,11 +16,11 @@ from waitress import wasyncore
 from waitress.server import create_server
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.system.addresses import redact
+from edgecaps_runtime.system.addresses import is_loopback, redact
 
 log = logging.getLogger(__name__)
 
-MOST_REQUEST_BYTES = 64 * 2**20
+MAX_REQUEST_BYTES = 64 * 2**20
 _HEADERS = {
     "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
@@ -63,7 +61,7 @@ class WebServer:
         host = host.strip("[]") or "127.0.0.1"
         if not port.isdecimal() or int(port) > 65535 or not re.fullmatch(r"[\w.:%-]+", host):
             raise UserError(f"--serve takes PORT or HOST:PORT, such as 8080, not {redact(address)!r}.")
-        if not token and not _is_loopback(host):
+        if not token and not is_loopback(host):
             raise UserError(
                 f"Serving on {host} would show the camera to the network. Set EDGECAPS_TOKEN or --token to a secret, "
                 f"or keep to this machine with --serve {port}."
@@ -81,7 +79,7 @@ class WebServer:
         app.before_request(partial(_refusal, self._token))
         app.after_request(_with_headers)
         self._server = create_server(
-            app, self._channels, sockets=[self._socket], channel_timeout=30, max_request_body_size=MOST_REQUEST_BYTES
+            app, self._channels, sockets=[self._socket], channel_timeout=30, max_request_body_size=MAX_REQUEST_BYTES
         )
         self._thread = threading.Thread(target=self._server.run, name="web", daemon=True)
         self._thread.start()
@@ -93,12 +91,6 @@ class WebServer:
             self._server.trigger.pull_trigger(partial(wasyncore.close_all, self._channels))
             self._thread.join(5)
         self._socket.close()
-
-
-def _is_loopback(host: str) -> bool:
-    with suppress(ValueError):
-        return ipaddress.ip_address(host).is_loopback
-    return host == "localhost"
 
 
 def _refusal(token: str | None) -> Response | None:
@@ -115,7 +107,7 @@ def _refusal(token: str | None) -> Response | None:
     # A web site could point a name of its own at this machine, and so watch through its visitor's browser.
     host = request.headers.get("Host", "localhost")
     name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-    return None if _is_loopback(name) else plain("Use localhost, or set a token.", HTTPStatus.FORBIDDEN)
+    return None if is_loopback(name) else plain("Use localhost, or set a token.", HTTPStatus.FORBIDDEN)
 
 
 def _is_own_page() -> bool:

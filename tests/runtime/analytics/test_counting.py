@@ -25,7 +25,7 @@ def follow(path, labels="a", line=GATE, fps=10):
     for index, point in enumerate(path):
         x, y = point if isinstance(point, tuple) else (point, 50)
         box, label = (x - 6, y - 6, x + 6, y + 6), labels[min(index, len(labels) - 1)]
-        found = TrackedObject(1, box, label, 0.9, False, 0, None, box, None, ("porch",) * PORCH.holds(box))
+        found = TrackedObject(1, box, label, 0.9, False, 0, box, None, ("porch",) * PORCH.holds(box))
         tallies.append(counting.update([found], [], index / fps))
     return [*tallies, counting.update([], [1], len(path) / fps)]
 

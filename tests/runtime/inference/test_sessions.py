@@ -65,7 +65,7 @@ def test_several_inputs_and_outputs_of_several_types(any_gpu, backend):
 
 
 def test_each_size_of_picture_gets_a_graph_until_there_are_too_many(any_gpu, monkeypatch):
-    monkeypatch.setattr(launcher, "MOST_GRAPHS", 3)
+    monkeypatch.setattr(launcher, "MAX_GRAPHS", 3)
     model = saved(PIXELS.format("batch, height, width"))
     with pytest.raises(UserError, match="needs a size for pixels"):
         open_session(model, "tensorrt")

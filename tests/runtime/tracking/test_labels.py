@@ -33,7 +33,7 @@ def test_what_travels_keeps_its_label_through_a_bad_spell():
 def test_what_comes_out_of_hiding_is_soon_named_afresh():
     def hide(smoother):
         smoother.may_change = False
-        smoother.doubt()
+        smoother.forget_most()
 
     assert label_after_a_short_change(hide) == 1
 
@@ -41,6 +41,6 @@ def test_what_comes_out_of_hiding_is_soon_named_afresh():
 def test_a_label_that_becomes_unknown_is_a_change():
     lifecycle, kinds = Lifecycle(), []
     for label in None, "a", "a", None, None, "a":
-        found = TrackedObject(1, (0, 0, 9, 9), label, 0.5, False, 0, None, (0, 0, 9, 9), None)
+        found = TrackedObject(1, (0, 0, 9, 9), label, 0.5, False, 0, (0, 0, 9, 9), None)
         kinds += [(kind, own.label) for kind, own in lifecycle.changes([found], [])]
     assert kinds == [("began", None), ("named", "a"), ("changed", None), ("changed", "a")]

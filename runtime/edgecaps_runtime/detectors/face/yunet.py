@@ -15,7 +15,7 @@ from edgecaps_runtime.types import Array, Box
 OPENCV_VERSION = tuple(int(part) for part in cv2.__version__.split(".")[:2])
 URL = "https://huggingface.co/opencv/face_detection_yunet/resolve/main/face_detection_yunet_2023mar.onnx"
 CHECKSUM = "sha256:8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
-LOWEST_SCORE = 0.35
+MIN_SCORE = 0.35
 MOSAIC_COLUMNS = 4
 # Face data sets show a square with some head around the face. These are fitted to Labeled Faces in the Wild.
 HEAD_OVER_BOX, HEAD_OVER_EYES_TO_MOUTH, CENTRE_ABOVE_FEATURES = 1.12, 2.66, 0.093
@@ -42,7 +42,7 @@ class YuNet:
         except UserError as error:
             raise UserError(f"{error} Or name your copy with --detector-model.") from error
         try:
-            self._network = cv2.FaceDetectorYN.create(str(model), "", (96, 96), LOWEST_SCORE)
+            self._network = cv2.FaceDetectorYN.create(str(model), "", (96, 96), MIN_SCORE)
             self._network.detect(np.zeros((96, 96, 3), np.uint8))
         except cv2.error as error:
             raise UserError(f"{model} is missing or is not YuNet. --detector-model takes a copy of {URL}") from error

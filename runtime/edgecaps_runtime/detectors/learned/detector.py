@@ -11,7 +11,7 @@ from edgecaps_runtime.detectors.learned.cues import cues_of
 from edgecaps_runtime.detectors.learned.model import CHANGED, PEAKS, DetectorInfo
 from edgecaps_runtime.detectors.learned.network import Cues, Network, cut
 from edgecaps_runtime.detectors.learned.peaks import without_parts
-from edgecaps_runtime.detectors.learned.pyramid import LARGEST, OVERLAP, belong, pyramid_of
+from edgecaps_runtime.detectors.learned.pyramid import MAX_LEVEL_SIDE, OVERLAP, belong, pyramid_of
 from edgecaps_runtime.detectors.learned.whole_frames import WholeFrames
 from edgecaps_runtime.detectors.learned.windows import Windows, have_context
 from edgecaps_runtime.detectors.scores import Threshold
@@ -26,9 +26,11 @@ WHOLE_BONUS = 0.1  # Each doubling of its area adds this to a sure box's rank, s
 STILL_SCORE = 0.7  # What does not move needs this score to begin a track, because in a new scene it is often a lamp.
 FADING_SCORE = 0.2  # An unsure box on unchanged ground gets this, so that a track that has jumped to a post soon ends.
 SMALL_FRAME, SMALL_LEVEL = 120_000, 20_000  # Even a CPU sees a frame, or one level, of so few pixels whole.
-MOSTLY = 0.7  # Windows that cover more than this share of a level save nothing.
+MAX_WINDOW_SHARE = 0.7  # Windows that cover more than this share of a level save nothing.
 SAME_IOU = 0.4  # An expected object that overlaps a found one so much needs no window.
-WIDEST_CHANGE = 1.5 * LARGEST  # A wider change is left to the coarser levels, which point to any small objects in it.
+MAX_CHANGE = (
+    1.5 * MAX_LEVEL_SIDE
+)  # A wider change is left to the coarser levels, which point to any small objects in it.
 LEVEL_GAP, WINDOW_GAP = 12, 4  # Whole levels lie further apart in a mosaic, since objects reach to their edges.
 SWEEP_EVERY = 4  # frames, at the finest level. Each coarser one has a quarter of the tiles, and so waits longer.
 
@@ -90,8 +92,10 @@ class LearnedDetector:
     def _windows_of(self, level: int, change: Array, expected: Array, known: Array) -> Array:
         expected = expected[self._belong(expected, level) & ~(ious(expected, known) > SAME_IOU).any(axis=1)]
         search = self._windows.setdefault(level, Windows(SWEEP_EVERY * 4**level))
-        windows = search(change, expected, known, WIDEST_CHANGE if self._has_pyramid else math.inf)
-        return windows if areas(windows).sum() < MOSTLY * change.size else np.array([[0, 0, *size_of(change)]])
+        windows = search(change, expected, known, MAX_CHANGE if self._has_pyramid else math.inf)
+        return (
+            windows if areas(windows).sum() < MAX_WINDOW_SHARE * change.size else np.array([[0, 0, *size_of(change)]])
+        )
 
     def _in_windows(self, cues: Cues, windows: Array) -> Detections:
         if not len(windows):

@@ -11,10 +11,10 @@ from edgecaps_runtime.types import Array, Size
 
 FORMAT = 2
 INPUTS, MAPS = ("frame", "background", "earlier"), "maps"  # one that learnt from stills takes only the frame
-LARGEST_INPUT = Size(1920, 1088)  # an engine's memory is sized for it, so larger frames go in tiles
+MAX_INPUT = Size(1920, 1088)  # an engine's memory is sized for it, so larger frames go in tiles
 # The graph that a GPU runs has this many levels of the pyramid in it, and gives so many peaks in place of the maps.
 GPU_LEVELS, MAX_PEAKS, PEAKS = 6, 2000, "peaks"
-SMALLEST_INPUT = 2 ** (GPU_LEVELS - 1)  # That graph can halve a picture of this side to its last level.
+MIN_INPUT = 2 ** (GPU_LEVELS - 1)  # That graph can halve a picture of this side to its last level.
 NEUTRAL = 128  # the level that the network takes for nothing
 CHANGED = 12  # A pixel that differs from the background by more levels has changed.
 CELL = 2  # pixels

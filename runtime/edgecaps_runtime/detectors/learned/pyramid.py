@@ -8,10 +8,10 @@ from edgecaps_runtime.imaging.boxes import longer_sides
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Size
 
-# An object belongs to the first level at which its longer side is at most LARGEST pixels. Level n is 2^n times smaller.
-LARGEST = 28.0
+# An object belongs to the first level at which its longer side has at most so many pixels. Level 0 is the frame.
+MAX_LEVEL_SIDE = 28.0
 OVERLAP = 1.25  # A level also reports what lies this factor outside its sizes, so that nothing falls between two.
-SMALLEST_PICTURE = 24  # A level with a shorter side than this would itself look like an object.
+MIN_PICTURE = 24  # A level with a shorter side than this would itself look like an object.
 
 
 def pyramid_of(picture: Array) -> list[Array]:
@@ -23,7 +23,7 @@ def pyramid_of(picture: Array) -> list[Array]:
 
 
 def level_count(size: Size) -> int:
-    return max((min(size) // SMALLEST_PICTURE).bit_length(), 1)
+    return max((min(size) // MIN_PICTURE).bit_length(), 1)
 
 
 def halved(picture: Array) -> Array:
@@ -33,6 +33,6 @@ def halved(picture: Array) -> Array:
 
 def belong(boxes: Array, level: int | None, slack: float = 1.0) -> Array:
     """Which `boxes`, in the pixels of `level`, are of its sizes. A detector without a pyramid has the level None."""
-    shortest, longest = (LARGEST / 2 if level else 0), (math.inf if level is None else LARGEST)
+    shortest, longest = (MAX_LEVEL_SIDE / 2 if level else 0), (math.inf if level is None else MAX_LEVEL_SIDE)
     sides = longer_sides(boxes)
     return (sides > shortest / slack) & (sides <= longest * slack)

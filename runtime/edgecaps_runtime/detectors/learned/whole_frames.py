@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from edgecaps_runtime.detectors.learned.cues import cues_of
-from edgecaps_runtime.detectors.learned.model import GPU_LEVELS, INPUTS, LARGEST_INPUT, NEUTRAL, PEAKS, SMALLEST_INPUT
+from edgecaps_runtime.detectors.learned.model import GPU_LEVELS, INPUTS, MAX_INPUT, MIN_INPUT, NEUTRAL, PEAKS
 from edgecaps_runtime.detectors.learned.peaks import decode_peaks
 from edgecaps_runtime.detectors.learned.pyramid import OVERLAP, belong, halved, level_count
 from edgecaps_runtime.detectors.scores import Threshold
@@ -80,7 +80,7 @@ class WholeFrames:
     def _upload(self, picture: Array) -> _Uploaded:
         tiles: dict[tuple[int, ...], Held] = {
             (x1, y1, x2, y2): self._session.hold(_padded(picture[y1:y2, x1:x2])[None])
-            for x1, y1, x2, y2 in smallest_tiles(size_of(picture), LARGEST_INPUT, TILE_OVERLAP)
+            for x1, y1, x2, y2 in smallest_tiles(size_of(picture), MAX_INPUT, TILE_OVERLAP)
         }
         has_half = len(tiles) > 1 and self._has_pyramid and level_count(size_of(picture)) > 1
         return _Uploaded(picture, tiles, self._upload(halved(picture)) if has_half else None)
@@ -101,7 +101,7 @@ class WholeFrames:
 
 
 def _padded(picture: Array) -> Array:
-    below, right = np.subtract(SMALLEST_INPUT, picture.shape[:2]).clip(0).tolist()
+    below, right = np.subtract(MIN_INPUT, picture.shape[:2]).clip(0).tolist()
     if not (below or right):
         return picture
     return cv2.copyMakeBorder(picture, 0, below, 0, right, cv2.BORDER_CONSTANT, value=[NEUTRAL] * 3)

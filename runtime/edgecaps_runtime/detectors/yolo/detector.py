@@ -18,8 +18,8 @@ from edgecaps_runtime.types import Array, BoxTraits, Detections, Size
 
 CONFIDENCE, WEAK_SHARE = 0.4, 0.4
 PADDING = 114  # the grey that all of them are trained with
-TILE_OVERLAP, MOST_TILES = 0.2, 400
-MOST_CANDIDATES = 3000  # of one picture, before NMS
+TILE_OVERLAP, MAX_TILES = 0.2, 400
+MAX_CANDIDATES = 3000  # of one picture, before NMS
 
 
 class YoloDetector:
@@ -43,8 +43,8 @@ class YoloDetector:
         if self._tile is None or max(frame) <= self._tile:
             return self._detect(image)
         tiles = tiles_of(frame, Size(self._tile, self._tile), round(TILE_OVERLAP * self._tile))
-        if len(tiles) > MOST_TILES:
-            raise UserError(f"{frame} in tiles of {self._tile} is past the limit of {MOST_TILES}. Raise --tile-size.")
+        if len(tiles) > MAX_TILES:
+            raise UserError(f"{frame} in tiles of {self._tile} is past the limit of {MAX_TILES}. Raise --tile-size.")
         # The whole frame too, for what is larger than the overlap.
         return detect_in_tiles(
             image, [(0, 0, *frame), *tiles], lambda at: self._detect(image[at[1] : at[3], at[0] : at[2]])
@@ -61,7 +61,7 @@ class YoloDetector:
         scores = scores[:, self._wanted]
         best = scores.max(axis=1)
         kept = np.flatnonzero((best > self._threshold.weak) & np.isfinite(boxes).all(axis=1))
-        kept = kept[np.argsort(-best[kept])[:MOST_CANDIDATES]]
+        kept = kept[np.argsort(-best[kept])[:MAX_CANDIDATES]]
         corners = boxes[kept].astype(float) / scale
         return suppressed(Detections(corners, self._threshold.scores(best[kept]), class_scores=scores[kept]))
 

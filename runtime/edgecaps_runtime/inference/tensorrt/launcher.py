@@ -17,7 +17,7 @@ from edgecaps_runtime.types import Array
 log = logging.getLogger(__name__)
 
 PLAIN = 0  # the execution context that takes any shapes. A graph needs one of its own, whose shapes never change
-MOST_GRAPHS = 24
+MAX_GRAPHS = 24
 TOLERANCE = 1e-3
 
 
@@ -37,7 +37,7 @@ class Launcher:
     def capture(self, every_shapes: Iterable[Shapes]) -> None:
         """Make graphs for the shapes that have none. If one fails, or fails its check, all are given up."""
         new = [shapes for shapes in every_shapes if frozenset(shapes.items()) not in self._replays]
-        if not self.uses_graphs or not (new := new[: MOST_GRAPHS - len(self._replays)]):
+        if not self.uses_graphs or not (new := new[: MAX_GRAPHS - len(self._replays)]):
             return
         for shapes in new:  # what fails without a graph too is an error, and no reason to go on without them
             self.run_plain(self._random_feeds(shapes))

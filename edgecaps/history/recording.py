@@ -1,13 +1,13 @@
-"""From the options of `run` to the output that writes its history."""
+"""Opening a history for a run to write to."""
 
 import logging
 import sqlite3
 import time
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from edgecaps.config.live import CameraTable, RunOptions
+from edgecaps.config.live import CameraTable
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.history.camera_rows import Watched, directions_of
 from edgecaps_runtime.history.database import close_writer, errors_named, open_for_writing
@@ -27,12 +27,17 @@ log = logging.getLogger(__name__)
 FOREVER = 2.0**50  # A camera goes on from all that it has counted, even if its machine's clock was set back.
 
 
-def open_history(path: Path, options: RunOptions, runner: Runner) -> tuple[Sink, list[str]]:
-    """Returns the output, and each camera's name in the history. The cameras go on from what the history holds."""
+def history_sink(
+    path: Path, megabytes: float | None, cameras: Sequence[CameraTable], runner: Runner
+) -> tuple[Sink, list[str]]:
+    """Returns the sink, and each camera's name in the history. The cameras go on from what the history holds.
+
+    `megabytes` is the room for pictures.
+    """
     if is_stream(path):
         raise UserError(f"--history writes a file, and {path} is none. Give it a name such as counts.db.")
     check_writable(path)
-    cameras, regions = options.each_camera(), [directions_of(setup.regions) for setup in runner.pipeline.setups]
+    regions = [directions_of(setup.regions) for setup in runner.pipeline.setups]
     with errors_named(path), ExitStack() as on_failure:
         on_failure.callback(close_writer, database := open_for_writing(path))
         watched: list[Watched] = []
@@ -40,13 +45,12 @@ def open_history(path: Path, options: RunOptions, runner: Runner) -> tuple[Sink,
             watched.append(_watched(database, camera, {one.camera for one in watched}))
         if len({one.camera for one in watched}) < len(watched):
             raise UserError("A history tells cameras apart by name, and two have the same. Give each its own `name`.")
-        if not any(regions) and not options.serve:
-            log.warning("%s gets no counts, since there is no line or zone. Add one to the --config.", path)
+        if not any(regions):
+            log.warning("%s gets no counts until there is a line or a zone. Draw one, or add it to the --config.", path)
         for number, (one, feed) in enumerate(zip(watched, runner.stats.feeds, strict=True)):
             before, now = (feed.start.clock,) * 2 if feed.start else (FOREVER, time.time())
             meters = [name for name, directions in regions[number].items() if not directions]
             runner.pipeline.go_on_from(number, earlier_of(database, one.camera, meters, before, now))
-        megabytes = options.max_pictures_mb
         writer = HistoryWriter(database, path, watched, megabytes and megabytes * 2**20)
         on_failure.pop_all()
     has_pictures = [camera.detector != "face" if megabytes is None else megabytes > 0 for camera in cameras]

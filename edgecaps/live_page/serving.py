@@ -3,15 +3,15 @@
 import logging
 import sys
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
-from edgecaps.config.live import RunOptions
 from edgecaps.live_page.download import regions_text
 from edgecaps.live_page.editor import Editor
 from edgecaps.live_page.site import LivePage
 from edgecaps.live_page.today import Today
-from edgecaps_runtime.runner import Runner
+from edgecaps.outputs.kind import Run
+from edgecaps.outputs.page import PageOptions
 from edgecaps_runtime.system.signals import setting_on_signals, stopping_signals
 from edgecaps_runtime.web.server import WebServer
 
@@ -19,22 +19,25 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def live_page(
-    server: WebServer, options: RunOptions, runner: Runner, names_in_history: Sequence[str] = ()
-) -> Iterator[LivePage]:
+def serving(address: str, options: PageOptions, run: Run) -> Iterator[LivePage]:
     """In a terminal, the page outlasts files that have ended, so that there is time to draw on a photo or a clip."""
-    today = Today(options.history, names_in_history) if options.history else None
-    editor = Editor(options, runner, today.past_names() if today else ())
-    page = LivePage(runner.stats, editor, today)
-    server.start(page.app())
+    runner, today = run.runner, Today(options.history, run.names_in_history) if options.history else None
+    editor = Editor(run.options, runner, today.past_names() if today else (), has_home_assistant=options.home_assistant)
+    page, server = LivePage(runner.stats, editor, today), WebServer(address, options.token)
     try:
+        server.start(page.app())
         yield page
-        if sys.stderr.isatty() and not options.as_json and all(map(page.cameras.has_ended, range(len(runner.sources)))):
+        if (
+            sys.stderr.isatty()
+            and not run.options.as_json
+            and all(map(page.cameras.has_ended, range(len(runner.sources))))
+        ):
             with setting_on_signals(stop := threading.Event(), *stopping_signals()):
                 log.info("The output files are complete. The page stays at %s until Ctrl-C.", server.url)
                 stop.wait()
     finally:
         page.say_farewell()
+        server.close()
         for source, _, renamed in runner.redrawn:  # These edits came after the last frame.
             if today and renamed:
                 today.rename(source, renamed)

@@ -1,0 +1,17 @@
+"""The detectors that --detector offers."""
+
+from importlib import import_module
+from typing import Any
+
+from edgecaps.detectors.kind import DetectorKind
+
+# Each name is that of a file in this folder, which has a DETECTOR.
+_NAMES = (
+    "motion",
+    "learned",
+    "yolo",
+    "face",
+    "glyphs",
+    "fixed",
+)
+DETECTORS: dict[str, DetectorKind[Any]] = {name: import_module(f"{__package__}.{name}").DETECTOR for name in _NAMES}
