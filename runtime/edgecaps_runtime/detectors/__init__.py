@@ -1,4 +1,4 @@
-"""Finding the regions worth classifying."""
+"""The detectors, which find the regions of a frame that are worth classifying."""
 
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -10,15 +10,17 @@ from edgecaps_runtime.types import Array, BoxTraits, Detections
 
 @dataclass(frozen=True)
 class View:
-    """What a camera hands to its detector."""
+    """The input that a camera gives its detector for one frame."""
 
     image: Array  # BGR
-    predicted: Array = field(default_factory=NO_BOXES.copy)  # [N, 4]: where the tracks should be in this frame
-    scene: Scene | None = None  # Only a detector that `needs_scene` gets one, which has observed this frame.
+    # These are the tracks' predicted boxes [N, 4] in this frame.
+    predicted: Array = field(default_factory=NO_BOXES.copy)
+    # The scene is only given to a detector that sets `needs_scene`. The scene has already observed this frame.
+    scene: Scene | None = None
 
     @property
     def observed(self) -> Scene:
-        """The camera's scene or, for a photo, one that has seen nothing else."""
+        """Returns the camera's scene. For a photo, it returns a new scene that has seen only that photo."""
         return self.scene or Scene(self.image, 0.0)
 
 

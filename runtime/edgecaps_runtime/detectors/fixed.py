@@ -1,4 +1,4 @@
-"""Boxes that the user placed."""
+"""A detector that returns the fixed boxes that the user placed."""
 
 from collections.abc import Sequence
 
@@ -16,7 +16,10 @@ class FixedDetector:
     needs_scene = False
 
     def __init__(self, boxes: Sequence[Box], frame: Size | None = None) -> None:
-        """The boxes scale with the picture. They were placed on one of the size `frame`, or else on the first."""
+        """Stores the boxes, which are later scaled to the size of each picture.
+
+        `frame` is the size of the picture on which the boxes were placed. It defaults to the first picture's size.
+        """
         self._boxes, self._frame = boxes, frame
 
     def __call__(self, view: View) -> Detections:

@@ -1,4 +1,7 @@
-"""Still marks on a plain ground, dark on light or light on dark: a meter's digits, a sheet held up."""
+"""A detector of still marks on a plain background, such as a meter's digits or writing on a sheet that is held up.
+
+The marks may be dark on light, or light on dark.
+"""
 
 import cv2
 import numpy as np
@@ -32,7 +35,10 @@ class GlyphDetector:
 
 
 def _ground(grey: Array) -> Array:
-    """The picture without its marks. A median follows uneven light and keeps a sheet's edges where they are."""
+    """Returns an estimate of the picture without its marks.
+
+    A median filter is used because it follows uneven lighting and does not move the edges of a sheet.
+    """
     height, width = grey.shape
     small = cv2.resize(grey, (max(width // 3, 1), max(height // 3, 1)), interpolation=cv2.INTER_NEAREST)
     return cv2.resize(cv2.medianBlur(small, 25), (width, height))

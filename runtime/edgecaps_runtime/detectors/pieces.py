@@ -1,16 +1,21 @@
-"""Mending things that were found in pieces."""
+"""Joining of the separate pieces of a glyph into one rectangle."""
 
 from collections.abc import Iterable
 
 Rectangle = tuple[int, int, int, int]
 
-GAP, SHARED_WIDTH = 0.15, 0.25  # of the larger piece's side, and of the narrower piece's width
-CORNER_GAP, BAR_GAP = 0.07, 0.17  # of the height of both pieces together
+# GAP is a share of the longest side of either piece. SHARED_WIDTH is a share of the narrower piece's width.
+GAP, SHARED_WIDTH = 0.15, 0.25
+CORNER_GAP, BAR_GAP = 0.07, 0.17  # These are shares of the height of the rectangle around both pieces.
 MAX_GAP = 40
 
 
 def joined(pieces: Iterable[Rectangle]) -> list[Rectangle]:
-    """Pieces of one thing share columns. Neighbours in a row do not, and rows lie further apart."""
+    """Joins pieces that lie closely one above another.
+
+    The pieces of one glyph overlap horizontally, which neighbouring glyphs in a row do not. Rows of glyphs lie further
+    apart than the pieces of one glyph do.
+    """
     finished: list[Rectangle] = []
     growing: list[Rectangle] = []
     for x1, y1, x2, y2 in sorted(pieces, key=lambda piece: piece[1]):
@@ -27,7 +32,7 @@ def joined(pieces: Iterable[Rectangle]) -> list[Rectangle]:
 
 
 def segments_joined(pieces: Iterable[Rectangle]) -> list[Rectangle]:
-    """The bars of a seven-segment digit meet at corners, and need share no column."""
+    """Joins the bars of each seven-segment digit. The bars meet at corners, and need not overlap horizontally."""
     finished: list[Rectangle] = []
     growing: list[Rectangle] = []
     for piece in sorted(pieces):

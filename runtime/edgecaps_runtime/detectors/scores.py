@@ -1,4 +1,4 @@
-"""Putting a network's confidences on the tracker's scale."""
+"""Conversion of a network's confidences to the tracker's scale of scores."""
 
 import numpy as np
 
@@ -7,9 +7,10 @@ from edgecaps_runtime.types import WEAK_SCORE, Array
 
 class Threshold:
     def __init__(self, usual: float, weak_share: float, sensitivity: float) -> None:
-        """From `weak_share` of the threshold on, a detection may continue a track.
+        """Sets the `strong` confidence that may start a track, and the `weak` confidence that may continue a track.
 
-        A `sensitivity` of 1 takes a quarter of the `usual` threshold's odds, and one of 0 needs four times as much.
+        The weak threshold is `weak_share` times the strong threshold. A `sensitivity` of 1 divides the odds of the
+        `usual` threshold by four, and a `sensitivity` of 0 multiplies them by four.
         """
         odds = usual / (1 - usual) * 16 ** (0.5 - sensitivity)
         self.strong = odds / (1 + odds)

@@ -1,4 +1,4 @@
-"""Detecting in overlapping tiles of a large frame, and merging what they found."""
+"""Detection in overlapping tiles of a large frame, and merging of the tiles' results."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -11,19 +11,19 @@ from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Detections, Size
 
 SAME_IOU = 0.5
-CUT_WITHIN = 2  # pixels from a tile's inner edge
-PART = 0.5  # the share of a cut box that another must hold, for it to be a part of that one
+CUT_WITHIN = 2  # A box within this many pixels of a tile's inner edge counts as cut by the tile.
+MIN_PART_OVERLAP = 0.5  # A cut box is dropped if an uncut, strong box covers more than this share of it.
 
 
 def tiles_of(frame: Size, tile: Size, overlap: int) -> list[tuple[int, int, int, int]]:
-    """The fewest that cover the frame, all of one size, as x1, y1, x2, y2."""
+    """Returns the fewest tiles of equal size that cover the frame, each as x1, y1, x2, y2."""
     width, height = min(tile.width, frame.width), min(tile.height, frame.height)
     lefts, tops = _starts(frame.width, width, overlap), _starts(frame.height, height, overlap)
     return [(left, top, left + width, top + height) for top in tops for left in lefts]
 
 
 def smallest_tiles(frame: Size, limit: Size, overlap: int) -> list[tuple[int, int, int, int]]:
-    """As few tiles as those of the size `limit` would be, but no larger than that number needs."""
+    """Returns as many tiles as the size `limit` would need, but shrunk to the smallest size that covers the frame."""
     counts = (len(_starts(length, min(most, length), overlap)) for length, most in zip(frame, limit, strict=True))
     sides = (math.ceil((length - overlap) / count) + overlap for length, count in zip(frame, counts, strict=True))
     return tiles_of(frame, Size(*sides), overlap)
@@ -32,7 +32,10 @@ def smallest_tiles(frame: Size, limit: Size, overlap: int) -> list[tuple[int, in
 def detect_in_tiles(
     image: Array, tiles: Sequence[Sequence[int]], detect: Callable[[Sequence[int]], Detections]
 ) -> Detections:
-    """`detect` gives a tile's boxes in its own pixels. A box that a tile cuts is kept only if none holds it whole."""
+    """Runs `detect` on each tile, and merges the results. `detect` returns boxes in the tile's own coordinates.
+
+    A box that is cut by a tile's edge is kept only if no other tile has found the whole object.
+    """
     parts, boxes, is_cut = [detect(tile) for tile in tiles], [], []
     for part, edges in zip(parts, np.array(tiles), strict=True):
         boxes.append(part.boxes + np.tile(edges[:2], 2))
@@ -42,12 +45,14 @@ def detect_in_tiles(
     classes = [part.class_scores for part in parts if part.class_scores is not None]
     found = Detections(np.concatenate(boxes), scores, class_scores=np.concatenate(classes) if classes else None)
     is_whole = ~cut & ~found.is_weak
-    is_part = (intersections(found.boxes, found.boxes[is_whole]) > PART * areas(found.boxes)[:, None]).any(axis=1)
+    is_part = (intersections(found.boxes, found.boxes[is_whole]) > MIN_PART_OVERLAP * areas(found.boxes)[:, None]).any(
+        axis=1
+    )
     return suppressed(found[~(cut & is_part)])
 
 
 def suppressed(found: Detections, iou: float = SAME_IOU) -> Detections:
-    """Non-maximum suppression, whatever the classes: one object has one track."""
+    """Applies class-agnostic non-maximum suppression (NMS), so that one object gets only one track."""
     rectangles = np.hstack([found.boxes[:, :2], sizes(found.boxes)])
     return found[np.array(cv2.dnn.NMSBoxes(rectangles.tolist(), found.scores.tolist(), 0, iou), int).ravel()]
 

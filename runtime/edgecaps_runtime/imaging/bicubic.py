@@ -1,4 +1,4 @@
-"""Resizing regions of a frame with the arithmetic of Pillow's antialiased bicubic filter, which training uses."""
+"""A reimplementation of Pillow's antialiased bicubic filter, which training uses, for resizing regions of a frame."""
 
 import math
 from typing import Annotated
@@ -22,8 +22,8 @@ def resize_regions(
 
     frame: [height, width * 3], BGR.
     regions: [N, 4], to a fraction of a pixel. A region may reach past the frame.
-    windows: [N, 4], whole pixels inside the frame. Outside its window, a region shows its ground.
-    grounds: [N, 3], BGR.
+    windows: [N, 4], whole pixels inside the frame. Outside its window, a region is filled with its ground.
+    grounds: [N, 3], the BGR background colour of each region.
     is_inverted: [N], whether to take the negative.
     out: [N, height, width, channels], receives RGB or grey.
     """
@@ -33,10 +33,12 @@ def resize_regions(
         left, top, right, bottom = math.floor(x1), math.floor(y1), math.ceil(x2), math.ceil(y2)
         pixels = np.empty((bottom - top, (right - left) * channels), np.uint8)
         _cut(frame, left, top, windows[n], grounds[n], 255 * is_inverted[n], channels, pixels)
-        # The order of the two passes shows, because the first is clipped to 8 bits. This rule is that of Pillow 13.
+        # The order of the two passes affects the result, because the first pass is clipped to 8 bits. The rule that
+        # chooses the order is that of Pillow 13.
         surplus_rows, surplus_columns = bottom - top - height, right - left - width
         is_vertical = surplus_rows > 0 and surplus_rows > 2 * surplus_columns
-        for _ in range(2):  # A horizontal pass is a vertical one on the transpose, where it runs along whole rows.
+        # A horizontal pass is done as a vertical pass on the transpose, so that it runs along whole rows.
+        for _ in range(2):
             start, end, size = (y1 - top, y2 - top, height) if is_vertical else (x1 - left, x2 - left, width)
             pixels = _resize_rows(pixels if is_vertical else _transpose(pixels, channels), start, end, size)
             pixels = pixels if is_vertical else _transpose(pixels, channels)
@@ -73,7 +75,7 @@ def _put(row: Array, x: int, channels: int, blue: int, green: int, red: int) -> 
 
 @helper
 def _transpose(pixels: Array, channels: int) -> Array:
-    """From [height, width * channels] to [width, height * channels]."""
+    """Transposes pixels from [height, width * channels] to [width, height * channels]."""
     height, width = len(pixels), pixels.shape[1] // channels
     out = np.empty((width, height * channels), np.uint8)
     for x in range(width):
@@ -85,10 +87,10 @@ def _transpose(pixels: Array, channels: int) -> Array:
 
 @helper
 def _resize_rows(rows: Array, start: float, end: float, count: int) -> Array:
-    """The rows from `start` to `end` of [any, length], resampled to [count, length]."""
+    """Resamples the range from `start` to `end` of the `rows` [any, length] to [count, length]."""
     origin = np.float32(start)  # Pillow holds the region in float32.
     step = np.float64(np.float32(end) - origin) / count
-    stretch = step if step > 1 else 1.0  # The filter widens when it shrinks, which prevents aliasing.
+    stretch = step if step > 1 else 1.0  # The filter widens when the image is shrunk, which prevents aliasing.
     length, out = rows.shape[1], np.empty((count, rows.shape[1]), np.uint8)
     sums, weights = np.empty(length, np.int32), np.empty(len(rows), np.float64)
     for index in range(count):
@@ -113,6 +115,6 @@ def _resize_rows(rows: Array, start: float, end: float, count: int) -> Array:
 
 @helper
 def _cubic(distance: float) -> float:
-    """Keys' cubic convolution with a = -0.5, for a distance of at most 2."""
+    """Returns Keys' cubic convolution kernel with a = -0.5, for a distance of at most 2."""
     x = abs(distance)
     return (1.5 * x - 2.5) * x * x + 1 if x < 1 else (((x - 5) * x + 8) * x - 4) * -0.5

@@ -21,7 +21,7 @@ def longer_sides(boxes: Array) -> Array:
 
 
 def contain(boxes: Array, points: Array) -> Array:
-    """[len(points), len(boxes)]: whether each point lies within each box, or on its edge."""
+    """Tells whether each point lies within each box or on its edge, as [len(points), len(boxes)]."""
     return np.asarray(((boxes[:, :2] <= points[:, None]) & (points[:, None] <= boxes[:, 2:])).all(axis=2))
 
 
@@ -30,7 +30,7 @@ def areas(boxes: Array) -> Array:
 
 
 def intersections(first: Array, second: Array) -> Array:
-    """[len(first), len(second)] areas."""
+    """Returns the area of the intersection of each pair of boxes, as [len(first), len(second)]."""
     width = np.minimum(first[:, 2, None], second[:, 2]) - np.maximum(first[:, 0, None], second[:, 0])
     height = np.minimum(first[:, 3, None], second[:, 3]) - np.maximum(first[:, 1, None], second[:, 1])
     return np.asarray(np.maximum(width, 0) * np.maximum(height, 0))
@@ -45,9 +45,9 @@ def ious(first: Array, second: Array) -> Array:
 def clipped(
     boxes: Matrix, width: int, height: int, thinnest: float, shortest: float, longest: float
 ) -> tuple[Array, Array]:
-    """The `boxes` [N, 4] clipped to a frame, and which of them [N] have a longer side from `shortest` to `longest`.
+    """Returns the `boxes` [N, 4] clipped to a frame, and a mask [N] of the clipped boxes that have an allowed size.
 
-    A box with a side under `thinnest` is never one of those.
+    A box is allowed if its longer side is from `shortest` to `longest`, and neither side is under `thinnest`.
     """
     inside, fits = np.empty_like(boxes), np.empty(len(boxes), np.bool_)
     for row in range(len(boxes)):

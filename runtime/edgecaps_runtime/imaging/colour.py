@@ -1,4 +1,7 @@
-"""From the RGB or grey of image files to the BGR of frames. It is apart from images.py, which needs no OpenCV."""
+"""Conversion from the RGB or grey of image files to the BGR of frames.
+
+This module is separate from images.py so that images.py needs no OpenCV.
+"""
 
 import cv2
 

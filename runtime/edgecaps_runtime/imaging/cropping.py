@@ -1,4 +1,4 @@
-"""From a box in a BGR frame to the crop that a model sees."""
+"""Cropping, which turns a box in a BGR frame into the input that a model sees."""
 
 import math
 from typing import NamedTuple
@@ -16,7 +16,7 @@ MIN_SIDE = 2
 
 
 def clip(box: Box, frame: Array) -> Box | None:
-    """The part of a box inside the frame, or None if too little is left to look at."""
+    """Returns the part of a box inside the frame, or None if that part has a side under MIN_SIDE pixels."""
     height, width = frame.shape[:2]
     x1, y1, x2, y2 = max(box[0], 0), max(box[1], 0), min(box[2], width), min(box[3], height)
     return (x1, y1, x2, y2) if x2 - x1 >= MIN_SIDE and y2 - y1 >= MIN_SIDE else None
@@ -29,16 +29,16 @@ def trim(box: Box, rim: float) -> Box:
 
 
 def crops(frame: Array, boxes: Array, framing: Framing, shape: Shape) -> Array:
-    """uint8 [N, height, width, channels], from boxes [N, 4] that are clipped to the frame.
+    """Returns crops as uint8 [N, height, width, channels], for `boxes` [N, 4] that are already clipped to the frame.
 
-    With the default framing, the crop of a box on whole pixels is exactly `shrink` of that part of the frame.
+    With the default framing, a box on whole pixels gives exactly what `shrink` gives for that part of the frame.
     """
     return _resize(frame, _cutouts(frame, boxes.tolist(), framing), shape)
 
 
 def full_size_crop(frame: Array, box: Box, framing: Framing, pixel_aspect: float = 1.0) -> Image.Image:
-    """What `crops` shrinks, in RGB, in square pixels and at the frame's own resolution."""
-    compile_kernels()  # Training data is cut without a pipeline, which would have loaded the kernels.
+    """Returns the region that `crops` would shrink, in RGB, with square pixels and at the frame's own resolution."""
+    compile_kernels()  # Training data is cropped without a pipeline, so the kernels may not be loaded yet.
     cutouts = _cutouts(frame, [box], framing.for_pixels(pixel_aspect))
     x1, y1, x2, y2 = cutouts.regions[0].tolist()
     shape = Shape(3, max(round(y2 - y1), 1), max(round((x2 - x1) * pixel_aspect), 1))
@@ -46,7 +46,7 @@ def full_size_crop(frame: Array, box: Box, framing: Framing, pixel_aspect: float
 
 
 class _Cutouts(NamedTuple):
-    """What each crop shows. The fields are the arguments of `resize_regions`."""
+    """A description of what each crop shows. The fields are the arguments of `resize_regions`."""
 
     regions: Array
     windows: Array
@@ -59,7 +59,8 @@ def _cutouts(frame: Array, boxes: list[Box], framing: Framing) -> _Cutouts:
     if not framing.background:
         regions = [clip(reframe(box, framing), frame) or box for box in boxes]
         return _Cutouts(_array(regions), _array([_window(box, 0, frame) for box in regions]), grounds, is_light)
-    # The mark is shown without its neighbours, and inverted if its ground is the opposite of the training images'.
+    # The crop shows the mark without its neighbours. The crop is inverted if its background is light where that of the
+    # training images is dark, or the reverse.
     windows, marks = _array([_window(box, 1, frame) for box in boxes]), _array(boxes)
     find_ink(_rows(frame), windows, INK_LEVEL, marks, grounds, is_light)
     is_inverted = ~is_light if framing.background == "dark" else is_light
@@ -73,7 +74,7 @@ def _resize(frame: Array, cutouts: _Cutouts, shape: Shape) -> Array:
 
 
 def _window(box: Box, border: int, frame: Array) -> Box:
-    """The whole pixels of the frame that cover a box and a border around it."""
+    """Returns the box of whole pixels that covers `box` and a `border` around it, clipped to the frame."""
     height, width, _ = frame.shape
     left, top = max(math.floor(box[0]) - border, 0), max(math.floor(box[1]) - border, 0)
     right, bottom = min(math.ceil(box[2]) + border, width), min(math.ceil(box[3]) + border, height)
@@ -87,5 +88,8 @@ def _array(boxes: list[Box]) -> Array:
 
 
 def _rows(frame: Array) -> Array:
-    """[height, width * 3]. A kernel that knows that pixels are 3 bytes apart can use vector instructions."""
+    """Returns the frame as [height, width * 3].
+
+    A kernel can use vector instructions on this shape, because it knows that pixels are 3 bytes apart.
+    """
     return np.ascontiguousarray(frame).reshape(len(frame), 3 * frame.shape[1])

@@ -1,4 +1,4 @@
-"""How much of a box's surroundings a crop shows. Training measures this, and cropping applies it."""
+"""The framing: how much of a box's surroundings a crop shows. Training measures it, and cropping applies it."""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -10,11 +10,12 @@ INK_LEVEL = 0.3  # A pixel belongs to a mark if its contrast is above this share
 
 @dataclass(frozen=True)
 class Framing:
-    """How a detector's box becomes a crop that looks like the training images."""
+    """The settings that turn a detector's box into a crop that looks like the training images."""
 
-    aspect: float | None = None  # the box grows to this width / height; None keeps its own shape
-    margin: float = 1.0  # and then by this factor
-    background: Literal["dark", "light"] | None = None  # set when the training images show marks on a plain ground
+    aspect: float | None = None  # The box grows to this ratio of width to height. With None, it keeps its own shape.
+    margin: float = 1.0  # The box then grows by this factor.
+    # This is set when the training images show marks on a plain background.
+    background: Literal["dark", "light"] | None = None
 
     @classmethod
     def from_json(cls, value: dict[str, Any]) -> "Framing":
@@ -24,7 +25,7 @@ class Framing:
         return cls(aspect, margin, background)
 
     def for_pixels(self, pixel_aspect: float) -> "Framing":
-        """The same framing in a picture whose pixels are so many times as wide as they are high."""
+        """Returns the same framing for a picture whose pixels are `pixel_aspect` times as wide as they are high."""
         return replace(self, aspect=self.aspect / pixel_aspect) if self.aspect and pixel_aspect != 1 else self
 
 

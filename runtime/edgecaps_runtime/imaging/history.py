@@ -4,7 +4,7 @@ from collections import deque
 
 from edgecaps_runtime.types import Array
 
-INTERVAL = 1 / 15  # seconds between them
+INTERVAL = 1 / 15  # The frames that a model takes are this many seconds apart.
 
 
 class FrameHistory:
@@ -16,13 +16,14 @@ class FrameHistory:
         kept = self._kept
         if kept and kept[-1][1].shape != image.shape:
             kept.clear()
-        if len(kept) > 1 and kept[-1][0] - kept[-2][0] < 0.45 * INTERVAL:  # of a fast camera, some frames will do
+        # A fast camera gives more frames than are needed, so frames that are too close together are dropped.
+        if len(kept) > 1 and kept[-1][0] - kept[-2][0] < 0.45 * INTERVAL:
             kept.pop()
         kept.append((time, image))
         while time - kept[0][0] > (self._frames - 0.5) * INTERVAL:
             kept.popleft()
 
     def latest(self) -> list[Array]:
-        """From the newest back. Where there is none for a time, the nearest stands in."""
+        """Returns frames that are INTERVAL apart, newest first. For each time, the nearest stored frame is used."""
         times = [self._kept[-1][0] - back * INTERVAL for back in range(self._frames)]
         return [min(reversed(self._kept), key=lambda kept: abs(kept[0] - time))[1] for time in times]

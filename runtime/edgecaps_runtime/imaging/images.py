@@ -1,4 +1,4 @@
-"""The one image reader: any common file becomes upright 8-bit RGB or grey."""
+"""The project's only image reader, which turns any common image file into upright 8-bit RGB or grey."""
 
 import io
 import re
@@ -17,29 +17,33 @@ from edgecaps_runtime.types import Array, Shape, Size
 MAX_PIXELS = 150_000_000
 _HEIC = {".heic", ".heif"}
 _JPEG = {".jpg", ".jpeg", ".jfif"}
-_SEQUENCES = {"GIF", "PNG", "WEBP", "TIFF", "AVIF"}  # not a JPEG, whose second picture is a preview
+# These formats can hold several frames. JPEG is left out, because its second picture is a preview.
+_SEQUENCES = {"GIF", "PNG", "WEBP", "TIFF", "AVIF"}
 IMAGE_SUFFIXES = {".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".pgm", ".ppm", ".pbm", *_JPEG, *_HEIC}
 
 
 class DamagedImage(UserError):
-    """A file that a reader of many images may skip."""
+    """The error for an image file that is missing or unreadable. Code that reads many images may skip such a file."""
 
 
 def read_image(path: Path) -> Array:
-    """uint8 pixels, [height, width, 3] RGB or [height, width] grey."""
+    """Returns an image's uint8 pixels, as [height, width, 3] for RGB or [height, width] for grey."""
     with _opened(path) as image:
         return _eight_bit(ImageOps.exif_transpose(image))
 
 
 def upright_size(path: Path) -> Size:
-    """Of what `read_image` gives, without decoding it."""
+    """Returns the size of the image that `read_image` would return, without decoding the pixels."""
     with _opened(path) as image:
         is_turned = image.getexif().get(ExifTags.Base.Orientation) in {5, 6, 7, 8}
         return Size(*(image.size[::-1] if is_turned else image.size))
 
 
 def read_frames(path: Path) -> Iterator[tuple[Array, float | None]]:
-    """Each frame, and the seconds for which it is shown. They are as from `read_image`, but 16-bit grey stays so."""
+    """Yields each frame of an image file, with the seconds for which the frame is shown.
+
+    The pixels are as `read_image` returns them, except that 16-bit grey stays 16-bit.
+    """
     with _opened(path) as image:
         for frame in ImageSequence.Iterator(image) if image.format in _SEQUENCES else [image]:
             upright = ImageOps.exif_transpose(frame)
@@ -54,7 +58,8 @@ def _opened(path: Path) -> Iterator[Image.Image]:
     too_large = f"{path} is past the limit of {MAX_PIXELS:,} pixels. Crop or shrink it."
     try:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # Pillow's own size warning, and complaints about camera tags
+            # This silences Pillow's own warning about large images, and its warnings about camera tags.
+            warnings.simplefilter("ignore")
             image = Image.open(path)
             if image.width * image.height > MAX_PIXELS:
                 image.close()
@@ -71,9 +76,10 @@ def _opened(path: Path) -> Iterator[Image.Image]:
 
 
 def shrink(pixels: Array, shape: Shape) -> Array:
-    """Stretch a whole image to [height, width, channels]: antialiased bicubic, as every stage must.
+    """Resizes a whole image to [height, width, channels] with the antialiased bicubic filter that every stage must use.
 
-    Several frames are [frames, height, width, channels]. Where a model takes several, one image stands for all.
+    Several frames are passed as [frames, height, width, channels]. If the model takes several frames and only one image
+    is passed, that image is used for every frame.
     """
     if shape.frames > 1 and (pixels.ndim == 4 or size_of(pixels) != shape.size):
         frames = list(pixels) if pixels.ndim == 4 else [pixels] * shape.frames
@@ -83,7 +89,7 @@ def shrink(pixels: Array, shape: Shape) -> Array:
 
 
 def at_most(pixels: Array, side: int) -> Array:
-    """An image as it would be seen from further off: shrunk, in its own shape, until its longer side is `side`."""
+    """Shrinks an image until its longer side is at most `side`, as if seen from further off. It keeps its shape."""
     image = Image.fromarray(without_grey_axis(pixels))
     scale = min(side / max(image.size), 1)
     width, height = (max(round(length * scale), 1) for length in image.size)
@@ -91,7 +97,7 @@ def at_most(pixels: Array, side: int) -> Array:
 
 
 def without_grey_axis(pixels: Array) -> Array:
-    """A grey crop is [height, width, 1]; Pillow takes grey only as [height, width]."""
+    """Drops the last axis of a grey crop [height, width, 1], because Pillow takes grey only as [height, width]."""
     return pixels[..., 0] if pixels.shape[2:] == (1,) else pixels
 
 
@@ -100,7 +106,7 @@ def size_of(pixels: Array) -> Size:
 
 
 def encode_png(pixels: Array, most_side: int = 128) -> bytes:
-    """For a page to show."""
+    """Returns a PNG thumbnail for a web page to show."""
     image, file = Image.fromarray(without_grey_axis(pixels)), io.BytesIO()
     image.thumbnail((most_side, most_side))
     image.save(file, "PNG")
@@ -108,7 +114,7 @@ def encode_png(pixels: Array, most_side: int = 128) -> bytes:
 
 
 def is_junk(name: str) -> bool:
-    """Files and folders that operating systems and editors leave behind."""
+    """Tells whether a name is that of a file or folder that operating systems and editors leave behind."""
     return name.startswith(".") or name in {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN"}
 
 
@@ -117,7 +123,7 @@ def is_image(path: Path) -> bool:
 
 
 def natural_order(name: object) -> tuple[list[str | int], str]:
-    """A sort key that puts 2 before 10."""
+    """Returns a sort key that orders numbers by value, so that 2 comes before 10."""
     parts = re.split(r"([0-9]{1,18})", str(name).casefold())
     return [int(part) if index % 2 else part for index, part in enumerate(parts)], str(name)
 
@@ -133,11 +139,13 @@ def _register_heic() -> bool:
 
 
 def _eight_bit(image: Image.Image) -> Array:
-    if image.mode.startswith(("I", "F")):  # Pillow's convert() clips these instead of scaling them
+    # Pillow's convert() would clip the values of these modes instead of scaling them.
+    if image.mode.startswith(("I", "F")):
         values = np.nan_to_num(np.asarray(image, np.float32))
         white = 65535 if image.mode != "F" else 1 if values.max() <= 1 else 255
         return np.asarray((values * (255 / white)).clip(0, 255).round(), np.uint8)
     mode = "L" if image.mode in {"1", "L", "LA"} else "RGB"
-    if image.has_transparency_data:  # what lies under transparent pixels is arbitrary; viewers show white
+    # The colour under transparent pixels is arbitrary, so they are made white, as image viewers show them.
+    if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     return np.asarray(image.convert(mode))

@@ -1,4 +1,4 @@
-"""Finding a mark on a plain ground, such as a printed digit: the colour of its ground and the extent of its ink."""
+"""Measurement of a mark on a plain background, such as a printed digit: the background colour and the ink's extent."""
 
 from typing import Annotated
 
@@ -7,8 +7,9 @@ import numpy as np
 from edgecaps_runtime.kernels import Matrix, Plane, PlaneOut, array_type, helper, kernel
 from edgecaps_runtime.types import Array
 
-FAINTEST_INK = 20  # in grey levels. A box with less contrast than this is left as it is.
-SLACK = 1.5  # A side that is within this many pixels of the ink stays, so that it keeps its fraction of a pixel.
+FAINTEST_INK = 20  # A box with less contrast than this many grey levels is left as it is.
+# A box's side is not moved if it is within this many pixels of the ink, so that it keeps its sub-pixel position.
+SLACK = 1.5
 
 MatrixOut = Annotated[Array, array_type(np.float64, 2, writable=True)]
 FlagsOut = Annotated[Array, array_type(np.bool_, 1, writable=True)]
@@ -18,7 +19,7 @@ FlagsOut = Annotated[Array, array_type(np.bool_, 1, writable=True)]
 def find_ink(
     frame: Plane, windows: Matrix, ink_level: float, boxes: MatrixOut, grounds: PlaneOut, is_light: FlagsOut
 ) -> None:
-    """Draws the sides of each loose box in to the ink inside its window.
+    """Tightens each loose box to the ink inside its window.
 
     frame: [height, width * 3], BGR.
     windows: [N, 4], whole pixels inside the frame.
@@ -48,7 +49,7 @@ def find_ink(
 
 @helper
 def _border_median(frame: Array, first: int, top: int, width: int, height: int) -> float:
-    """The median of one channel, whose leftmost byte is `first`, along the four sides of a window."""
+    """Returns the median of one channel along the four sides of a window. `first` is the channel's leftmost byte."""
     histogram = np.zeros(256, np.int32)
     for x in range(width):
         histogram[frame[top, first + 3 * x]] += 1
@@ -76,7 +77,7 @@ def _sum(frame: Array, left: int, top: int, right: int, bottom: int) -> int:
 
 @helper
 def _peaks(frame: Array, left: int, top: int, right: int, bottom: int, sign: int) -> tuple[Array, Array]:
-    """The maximum of sign * (blue + green + red) in each column and in each row of a window."""
+    """Returns the maximum of sign * (blue + green + red) in each column and in each row of a window."""
     columns, rows = np.zeros(right - left, np.int32), np.zeros(bottom - top, np.int32)
     for y in range(bottom - top):
         row, peak = frame[top + y, 3 * left : 3 * right], np.int32(-3 * 255)
@@ -98,7 +99,7 @@ def _largest(values: Array) -> int:
 
 @helper
 def _tighten(start: float, end: float, peaks: Array, origin: int, threshold: float) -> tuple[float, float]:
-    """Two opposite sides of a box, moved to the first and the last of the `peaks` above the threshold."""
+    """Returns two opposite sides of a box, moved to the first and the last of the `peaks` above the threshold."""
     first, last = 0, len(peaks) - 1
     while peaks[first] <= threshold:
         first += 1

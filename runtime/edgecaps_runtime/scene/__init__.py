@@ -1,1 +1,1 @@
-"""What a camera sees when nothing is there, and how its light and its aim change."""
+"""A camera's background model, and the estimation of changes in lighting and of camera motion."""

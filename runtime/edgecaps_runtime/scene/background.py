@@ -13,46 +13,56 @@ from edgecaps_runtime.types import Array
 
 @dataclass(frozen=True)
 class BackgroundRules:
-    interval: float = 0.19  # Each pixel is learnt once in so many seconds, or two frames, in stripes that take turns.
-    # The running median moves by `speed` levels a second, which spares slow, faint objects. Away from the tracks it
-    # moves by `fast` where it stays more than `faint` thresholds off.
+    # The background is updated in horizontal stripes that take turns. Each pixel is updated once in this many seconds,
+    # and at most once in two frames.
+    interval: float = 0.19
+    # The running median moves by `speed` grey levels a second, which is slow enough not to absorb slow, faint objects.
+    # Outside the tracks' boxes it moves by `fast` levels a second, at pixels whose difference from the background is
+    # steady and more than `faint` times the threshold.
     speed: float = 6.5
     fast: float = 22.0
     faint: float = 1.6
-    # To lose what was in the first frame, it moves by `first_speed` more at first, and where it stays wrong by
-    # `error_gain` times its error a second. Both fade within a few seconds.
+    # A new background must quickly lose the objects that were in its first frame. So the median at first moves by an
+    # extra `first_speed` levels a second. Where its error is steady, it also moves by `error_gain` times that error a
+    # second. Both extras fade within a few seconds.
     first_speed: float = 20.0
     error_gain: float = 1.8
     memory: float = 4.0  # The variance is a mean over so many seconds.
-    first_memory: float = 0.3  # The variance's memory starts this short, so that wind is learnt at once.
+    # The variance is at first a mean over only this many seconds, so that motion caused by wind is learnt at once.
+    first_memory: float = 0.3
     max_rate: float = 0.5  # One sample has at most this weight in the variance.
-    cap: float = 2.0  # One sample raises the variance as if it were at most so many thresholds.
+    cap: float = 2.0  # A sample of the variance is capped at this many times the pixel's threshold.
     motion_cap: float = 2.5  # A sample is also capped at so many times the pixel's recent change.
     min_threshold: float = 13.0  # levels
     over_noise: float = 4.5  # The lowest threshold is so many times the sensor's noise.
     noise_memory: float = 2.0  # The usual noise is a mean over so many seconds.
-    surge: float = 2.5  # A frame's own noise counts up to so many times the usual.
+    surge: float = 2.5  # The noise estimate of a single frame is capped at this many times the usual noise.
     margin: int = 2  # An object's blur reaches so many pixels past its box.
-    relight: float = 1.2  # A shift of so many levels is a change of light.
-    steady_light: float = 3.0  # After so many seconds without one, the new light is the background's own.
-    close: float = 1.8  # A curve fits closely if it leaves less than so many times the usual noise.
-    chance: float = 0.15  # Noise alone shifts the samples by up to this share of itself.
-    calm: float = 0.65  # An object is slow if it has changed by less than this share of its contrast in a moment.
+    relight: float = 1.2  # A shift in brightness of this many grey levels counts as a lighting change.
+    # After this many seconds without a lighting change, the tone curve is applied to the median for good.
+    steady_light: float = 3.0
+    close: float = 1.8  # A tone curve fits closely if its residual is under this many times the usual noise.
+    chance: float = 0.15  # Noise alone can shift the samples' brightness by up to this share of the noise level.
+    # An object is slow if its change since the earlier frame is less than this share of its contrast with the
+    # background.
+    calm: float = 0.65
 
 
 RULES = BackgroundRules()
 
 
 class Background:
-    """A running median of the frames, which is kept in the light it was learnt in and shown through a tone curve.
+    """A running median of the frames, with a tone curve that adapts it to the current lighting.
 
-    Applying each change of light to the median itself would pile up rounding errors, and lose what a glare clips.
+    The median is stored in the lighting in which it was learnt. Applying each lighting change to the median itself
+    would accumulate rounding errors, and would lose the detail that glare clips.
     """
 
     def __init__(self, image: Array, time: float, noise: float = 1.0) -> None:
-        self.image = image.copy()  # BGR, as it should look now
+        self.image = image.copy()  # This is the BGR background in the current lighting.
         self.noise, self._usual_noise, self.began = noise, max(noise, RULES.min_threshold / RULES.over_noise), time
-        # These planes hold the latest `compare`, and three deviations of each pixel's change.
+        # `compare` fills `change` (the difference image), `grey_frame` and `grey` (the background in grey). `spread`
+        # holds three standard deviations of each pixel's change.
         self.change, self.grey_frame, self.grey, self.spread = np.zeros((4, *image.shape[:2]), np.uint8)
         self._variance, self._pace = np.zeros(image.shape[:2], np.float32), np.empty_like(self.spread)
         self._median, self._relit_at = self.image, time
@@ -61,23 +71,25 @@ class Background:
 
     @property
     def threshold(self) -> float:
-        """The least change that is not noise, in levels."""
+        """Returns the smallest difference from the background that is not noise, in grey levels."""
         return max(RULES.min_threshold, RULES.over_noise * self.noise)
 
     def compare(self, image: Array) -> None:
-        self.grey_frame = np.empty_like(self.grey)  # The scene keeps the earlier ones.
+        # A new array is needed, because `Scene` keeps the grey images of earlier frames.
+        self.grey_frame = np.empty_like(self.grey)
         subtract(image, self.image, self.change, self.grey_frame, self.grey)
 
     def follow_light(self, image: Array, time: float, objects: Array) -> float:
-        """Relights the model as the frame is lit. Returns the noise that is left, in levels."""
+        """Adapts the background to the frame's lighting. Returns the residual noise, in grey levels."""
         now, expected = exposure.sample(image, objects), exposure.sample(self.image, objects)
         shift, noise = exposure.shift_and_noise(now, expected)
         if shift > RULES.relight + RULES.chance * noise:
             unlit = exposure.sample(self._median, objects)
             curve = exposure.tone_curve(unlit, now)
             relit = exposure.relit(unlit, curve)
-            # Large objects that have no track yet shift the samples too, but no curve explains them.
-            # A steep curve can map any picture roughly onto any other, so it has to fit closely.
+            # Large objects that have no track yet also shift the samples, but no tone curve explains that shift.
+            # A steep curve can map any picture roughly onto any other, so a steep curve is only accepted if it fits
+            # closely.
             rest = exposure.shift_and_noise(now, relit)[1]
             is_credible = _is_mild(curve) or rest < RULES.close * self._usual_noise
             if is_credible and exposure.misfit(now, relit) < exposure.misfit(now, expected):
@@ -87,20 +99,29 @@ class Background:
         return noise
 
     def note_noise(self, noise: float, time: float, seconds: float) -> None:
-        """A large object that has no track yet looks like noise too, so the estimate rises only so far at once."""
+        """Updates the noise estimate from one frame's `noise`.
+
+        The estimate's rise is limited, because a large object that has no track yet also looks like noise.
+        """
         rate = min(seconds / min(time - self.began + 1e-9, RULES.noise_memory), 1)
         self._usual_noise += (min(noise, 2 * RULES.surge * self._usual_noise) - self._usual_noise) * rate
         self._usual_noise = max(self._usual_noise, RULES.min_threshold / RULES.over_noise)
         self.noise = min(max(noise, (noise + self.noise) / 2), RULES.surge * self._usual_noise)
 
     def follow_camera(self, image: Array, x: int, y: int) -> None:
-        """Moves the model right and down by whole pixels, which never blurs it. The frame fills the gap."""
+        """Shifts the model right by `x` and down by `y`, and fills the uncovered strip from the frame.
+
+        The shift is in whole pixels, so that it never blurs the model.
+        """
         self._median = self.image = shifted(self.image, x, y, image)
         self._variance, self.spread = (shifted(plane, x, y, plane) for plane in (self._variance, self.spread))
         self._curve = None
 
     def learn(self, image: Array, earlier: Array, time: float, objects: Array) -> None:
-        """Learns from the rows whose turn it is, except under the `objects`. `earlier` is a recent grey frame."""
+        """Updates the next stripe of rows from the frame.
+
+        The `objects` [N, 4] are masked out of the update as `cover` describes. `earlier` is a recent grey frame.
+        """
         height, seconds, age = len(image), time - self._learnt_at, time - self.began
         if not (count := min(round(height * seconds / RULES.interval), (height + 1) // 2)):
             return
@@ -123,7 +144,7 @@ class Background:
                     step_towards(image[rows], self.image[rows], self.image[rows], steps)
 
     def absorb(self, image: Array, boxes: Array) -> None:
-        """Takes the frame as the background within the boxes."""
+        """Copies the frame into the background within the boxes [N, 4]."""
         for region in map(_around, boxes.tolist()):
             if self._curve is not None:
                 self._median[region] = (self._median[region].astype(int) + image[region] - self.image[region]).clip(
@@ -133,7 +154,7 @@ class Background:
 
 
 def shifted(picture: Array, x: int, y: int, fill: Array) -> Array:
-    """The picture moved right and down, on a copy of `fill`."""
+    """Returns the picture shifted right by `x` and down by `y`. The uncovered pixels come from `fill`."""
     (height, width), result = picture.shape[:2], fill.copy()
     if abs(x) < width and abs(y) < height:
         source = picture[max(-y, 0) : height - max(y, 0), max(-x, 0) : width - max(x, 0)]

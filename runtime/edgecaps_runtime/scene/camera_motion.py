@@ -1,4 +1,4 @@
-"""How the camera has moved between two pictures, from sparse optical flow, as in BoT-SORT (Aharon et al., 2022)."""
+"""Estimation of camera motion from sparse optical flow, as in BoT-SORT (Aharon et al., 2022)."""
 
 from dataclasses import dataclass
 
@@ -12,21 +12,24 @@ from edgecaps_runtime.types import Array
 class FlowRules:
     side: int = 320  # Pictures are shrunk to this many pixels on their longer side.
     corners: int = 60
-    # Corners keep this share of the longer side apart. A few objects on plain ground then have fewer than
-    # `min_corners` between them, so their common motion is not taken for the camera's.
+    # Corners must be at least this share of the longer side apart. A few objects on a plain background then yield fewer
+    # than `min_corners` corners in all, so their common motion is not mistaken for camera motion.
     spacing: float = 0.05
     min_corners: int = 8
-    quality: float = 0.003  # A corner has at least this share of the strongest one's response.
+    quality: float = 0.003  # A corner needs at least this share of the strongest corner's response.
     changed: int = 10  # A corner has changed if a pixel at it differs by more than so many levels.
-    min_inliers: float = 0.5  # This share of the corners must move together.
-    still: float = 0.3  # A median flow of fewer pixels of the shrunk picture is noise.
+    min_inliers: float = 0.5  # At least this share of the corners must be RANSAC inliers.
+    still: float = 0.3  # A median flow of less than this many pixels, in the shrunk picture, is noise.
 
 
 RULES = FlowRules()
 
 
 class CameraMotion:
-    """Measures frames against one reference picture. `objects` are boxes in it, whose own motion is left out."""
+    """An estimator of camera motion relative to one reference picture.
+
+    `objects` are boxes in the reference picture. No corners are taken from them, so that their motion is ignored.
+    """
 
     def __init__(self, reference: Array, objects: Array) -> None:
         height, width = reference.shape[:2]
@@ -44,12 +47,12 @@ class CameraMotion:
         self._probes = y * width + x
 
     def changed_share(self, change: Array) -> float:
-        """The share of the corners at which a frame's difference from the reference [H, W] shows a change."""
+        """Returns the share of the corners that have changed, given a frame's difference [H, W] from the reference."""
         changed = np.count_nonzero(change.take(self._probes).max(axis=0) > RULES.changed)
         return changed / max(len(self._corners), RULES.min_corners)
 
     def to(self, image: Array) -> Array | None:
-        """A 2x3 similarity from the reference's pixels to the frame's, or None if the camera seems still."""
+        """Returns the 2x3 similarity transform from the reference to the frame, or None if the camera seems still."""
         if len(corners := self._corners) < RULES.min_corners:
             return None
         moved, found, _ = cv2.calcOpticalFlowPyrLK(

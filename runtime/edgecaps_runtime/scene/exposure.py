@@ -1,20 +1,24 @@
-"""Measuring a change of light or of the camera's gain, and the sensor's noise, from a sparse grid of pixels."""
+"""Estimation of lighting changes, camera gain changes and sensor noise from a sparse grid of pixels."""
 
 import numpy as np
 
 from edgecaps_runtime.kernels import Image, Matrix, kernel
 from edgecaps_runtime.types import Array
 
-GRID = 24  # samples along each side of the picture
-GROUPS = 6  # of equally many samples, from dark to light, which are the knots of a tone curve
-CLIPPED = 250  # levels
-OUTLIER = 6  # levels
+GRID = 24  # The grid has this many samples along each side of the picture.
+# The samples are sorted from dark to light into this many equal groups. Each group gives one knot of a tone curve.
+GROUPS = 6
+MIN_CLIPPED_LEVEL = 250  # levels
+MAX_RESIDUAL = 6  # levels
 _LEVELS = np.arange(256, dtype=np.float32)
 
 
 @kernel
 def sample(image: Image, objects: Matrix) -> Array:
-    """int16 [3, N]: the grid's pixels of a BGR picture, but for those in the `objects` [M, 4], unless few are left."""
+    """Returns the pixels of a BGR picture at the grid's points, as int16 [3, N].
+
+    Points inside the `objects` [M, 4] are skipped, unless that would leave fewer than GRID samples.
+    """
     samples, count = np.empty((3, GRID * GRID), np.int16), 0
     for skipped in len(objects), 0:
         if count >= GRID:
@@ -32,7 +36,11 @@ def sample(image: Image, objects: Matrix) -> Array:
 
 
 def shift_and_noise(now: Array, expected: Array) -> tuple[float, float]:
-    """The largest shift of a channel's level, and half the interquartile range. Objects count for neither."""
+    """Returns the brightness shift and the noise between two sets of samples [3, N], in grey levels.
+
+    The shift is the interquartile mean of the differences, in the channel where it is largest. The noise is half their
+    interquartile range. Both statistics are robust, so samples that fall on objects are ignored as outliers.
+    """
     change = np.sort(now - expected, axis=1, kind="stable")
     quarter = change.shape[1] // 4
     middle = change[:, quarter : change.shape[1] - quarter]
@@ -41,7 +49,7 @@ def shift_and_noise(now: Array, expected: Array) -> tuple[float, float]:
 
 
 def tone_curve(before: Array, now: Array) -> Array:
-    """What each level of each channel has become, as a table for cv2.LUT."""
+    """Returns a table for cv2.LUT that maps each channel's levels in `before` to its levels in `now`."""
     return np.stack(list(map(_channel_curve, before, now)), axis=-1)[None]
 
 
@@ -50,13 +58,16 @@ def relit(samples: Array, curve: Array) -> Array:
 
 
 def misfit(now: Array, expected: Array) -> int:
-    """The sum of truncated differences, in which an object's samples count no more than any other outliers."""
-    return int(np.minimum(np.abs(now - expected), OUTLIER).sum())
+    """Returns the sum of truncated absolute differences. Truncation limits the weight of samples on objects."""
+    return int(np.minimum(np.abs(now - expected), MAX_RESIDUAL).sum())
 
 
 def _channel_curve(before: Array, now: Array) -> Array:
-    """The curve goes through the median gain of each group. Clipped pixels say nothing about the gain."""
-    usable = np.flatnonzero((before < CLIPPED) & (now < CLIPPED))
+    """Returns one channel's tone curve, which passes through the median gain of each group of samples.
+
+    Clipped pixels are left out, because they say nothing about the gain.
+    """
+    usable = np.flatnonzero((before < MIN_CLIPPED_LEVEL) & (now < MIN_CLIPPED_LEVEL))
     if len(usable) < GROUPS:
         return _LEVELS.astype(np.uint8)
     groups = usable[np.argsort(before[usable], kind="stable")][len(usable) % GROUPS :].reshape(GROUPS, -1)

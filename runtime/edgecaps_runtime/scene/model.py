@@ -1,4 +1,4 @@
-"""Keeping one camera's background true through changes of light, shake, pans and cuts."""
+"""The scene, which keeps a camera's background model valid through lighting changes, shake, pans and cuts."""
 
 import math
 from collections import deque
@@ -16,34 +16,43 @@ from edgecaps_runtime.types import Array
 
 @dataclass(frozen=True)
 class SceneRules:
-    moment: float = 0.09  # The earlier frame is at least so many seconds old. Learnt detectors were trained with this.
-    outage: float = 3.0  # After a gap of so many seconds, the background is learnt anew.
-    corners_for: float = 5.0  # The background's corners are found again after so many seconds.
-    # The flow is only computed when `min_changed` of the corners have changed. Traffic and noise change them too, so a
-    # camera that has been still for `still_after` seconds is checked every `recheck`, or when that share jumps by
-    # `min_jump`.
+    # The "earlier frame", which shows what is moving, is at least this many seconds older than the current frame.
+    # Learnt detectors were trained with this value.
+    moment: float = 0.09
+    outage: float = 3.0  # The background is reset after a gap of this many seconds between frames.
+    corners_for: float = 5.0  # The background's corner features are detected again after this many seconds.
+    # Optical flow is only computed when a share of `min_changed` of the corners has changed. Traffic and noise also
+    # change corners. So a camera that has been still for `still_after` seconds is only checked every `recheck` seconds,
+    # or when the share of changed corners jumps by `min_jump`.
     min_changed: float = 0.4
     still_after: float = 1.0
     recheck: float = 0.5
     min_jump: float = 0.15
-    min_shift: float = 0.75  # The thresholds cope with a shift of fewer pixels.
-    better_fit: float = 0.9  # A shift is applied if it leaves at most this share of the changed pixels.
-    shake: float = 0.02  # A camera that is further than this share of the longer side from its rest has been turned.
+    # A shift of up to this many pixels is ignored, because the foreground thresholds tolerate it.
+    min_shift: float = 0.75
+    better_fit: float = 0.9  # A shift is applied only if it cuts the changed pixels to under this share.
+    # A camera that is offset from its resting position by more than this share of the frame's longer side is turning,
+    # and not merely shaking.
+    shake: float = 0.02
     min_shake: float = 8.0  # pixels
     settling: float = 0.3  # A camera has come to rest after so many seconds without a shift.
-    # Scene cut: more than `cut` of the frame differs from the background, and under `cut_moving` of that still moves.
+    # Scene cut: a share of at least `cut` of the frame differs from the background, but the area that differs from the
+    # earlier frame is less than `cut_moving` times as large.
     cut: float = 0.12
     cut_moving: float = 0.2
-    lost: float = 0.6  # Nothing can be found where more than this share of the frame differs.
-    lost_for: float = 0.15  # After so many seconds of that, the background is learnt anew.
-    # From a noise of `noisy` levels, the background no longer fits if `misfit` of the smoothed frame differs from it by
-    # more than `misfit_levels`. After `misfit_for` seconds of that, the background is learnt anew.
+    # The scene is "lost", and motion detection is impossible, if more than this share of the frame differs from the
+    # background.
+    lost: float = 0.6
+    lost_for: float = 0.15  # The background is reset after the scene has been lost for this many seconds.
+    # These rules apply when the noise is at least `noisy` grey levels. The background no longer fits if a share of
+    # `misfit` of the blurred frame differs from it by more than `misfit_levels`. The background is reset when it has
+    # not fitted for `misfit_for` seconds.
     noisy: float = 4.0
     misfit: float = 0.3
     misfit_for: float = 0.6
     misfit_levels: int = 12
-    # A camera is unreadable if it did not fit for `blind` of the last `blind_for` seconds, or noise has raised the
-    # threshold to `max_threshold` levels.
+    # A camera is unreadable if its background did not fit for a share of `blind` of the last `blind_for` seconds. It is
+    # also unreadable if noise has raised the foreground threshold above `max_threshold` grey levels.
     blind: float = 0.3
     blind_for: float = 2.0
     max_threshold: float = 70.0
@@ -60,11 +69,15 @@ class _Past(NamedTuple):
 
 
 class Scene:
-    """For each frame, `observe` and later `learn`. In between, detectors read the background and the earlier frame."""
+    """One camera's background model, recent frames and camera motion.
+
+    For each frame, call `observe` and later `learn`. Between the two calls, detectors read the background and the
+    earlier frame.
+    """
 
     def __init__(self, image: Array, time: float) -> None:
-        self.offset = np.zeros(2, int)  # How far the picture's contents have moved since the start, right and down.
-        self._blindness = 0.0
+        self.offset = np.zeros(2, int)  # The picture has moved this far right and down since the start, in pixels.
+        self._misfit_share = 0.0
         self._start_afresh(image, time, 1.0)
 
     def _start_afresh(self, image: Array, time: float, noise: float) -> None:
@@ -79,21 +92,21 @@ class Scene:
 
     @property
     def is_new(self) -> bool:
-        """Whether the background is only a copy of this frame."""
+        """Tells whether the background has just been reset, and so is only a copy of the current frame."""
         return self.background.began == self.time
 
     @property
     def is_unreadable(self) -> bool:
-        return self._blindness > RULES.blind or self.background.threshold > RULES.max_threshold
+        return self._misfit_share > RULES.blind or self.background.threshold > RULES.max_threshold
 
     @property
     def earlier(self) -> Array:
-        """The BGR frame of a moment ago, moved with the camera."""
+        """Returns the BGR frame from about `RULES.moment` seconds ago, shifted to compensate for camera motion."""
         return self._aligned(self._past[0].image, self.image)
 
     @property
     def recent_images(self) -> list[Array]:
-        """The frames that are, or may yet become, the earlier frame."""
+        """Returns the earlier frame, and the newer frames that may later take its place."""
         return [past.image for past in self._past]
 
     @property
@@ -101,7 +114,10 @@ class Scene:
         return self._aligned(self._past[0].grey, self.background.grey_frame)
 
     def observe(self, image: Array, time: float, objects: Array = NO_BOXES) -> Array | None:
-        """Compares a frame with the background. Returns the camera's motion since the last, as a 2x3 similarity."""
+        """Compares a frame with the background.
+
+        Returns the camera's motion since the previous frame as a 2x3 similarity transform, or None if none was found.
+        """
         background = self.background
         self._past.append(_Past(self.time, self.image, background.grey_frame, self.offset))
         if image.shape != self.image.shape or time - self.time > max(RULES.outage, 3 * self._interval):
@@ -119,7 +135,7 @@ class Scene:
         is_new_view = self._is_new_view(objects)
         self.fits = is_new_view or not (self.is_lost or self._misfits())
         is_blind = is_new_view or not self.fits
-        self._blindness += (is_blind - self._blindness) * min(self._interval / RULES.blind_for, 0.2)
+        self._misfit_share += (is_blind - self._misfit_share) * min(self._interval / RULES.blind_for, 0.2)
         self._fit_at = time if self.fits else self._fit_at
         if is_new_view:
             self._start_afresh(image, time, background.noise)
@@ -128,12 +144,12 @@ class Scene:
         return motion
 
     def absorb(self, boxes: Array) -> None:
-        """Takes the last frame as the background within the boxes [N, 4]."""
+        """Copies the latest frame into the background within the boxes [N, 4]."""
         if len(boxes):
             self.background.absorb(self.image, boxes)
 
     def learn(self, objects: Array = NO_BOXES) -> None:
-        """Learns from the last frame, in which the `objects` [N, 4] are known."""
+        """Updates the background from the latest frame. `objects` [N, 4] are the boxes of the known objects."""
         if not self.is_lost:
             self.background.learn(self.image, self.earlier_grey, self.time, objects)
 
@@ -157,7 +173,10 @@ class Scene:
         return motion
 
     def _may_have_moved(self, share: float) -> bool:
-        """A quick test of the share of the corners that have changed, which spares a fixed camera the flow."""
+        """Decides from the `share` of changed corners whether to compute optical flow.
+
+        This cheap test spares a fixed camera the cost of the flow.
+        """
         usual, self._usual_share = self._usual_share, (share + self._usual_share) / 2
         is_due = self.time - self._moved_at < RULES.still_after or self.time - self._checked_at > RULES.recheck
         return share >= RULES.min_changed and (is_due or share > usual + RULES.min_jump)
@@ -180,13 +199,18 @@ class Scene:
         return bool(self._share(cv2.absdiff(background.grey_frame, self.earlier_grey)) < RULES.cut_moving * unexplained)
 
     def _misfits(self) -> bool:
-        """A camera that travels passes for a noisy one, but its change is left after averaging, and noise is not."""
+        """Tells whether what was measured as noise is really a background that no longer fits.
+
+        A travelling camera raises the noise estimate just as sensor noise does. Blurring removes sensor noise, but
+        leaves the difference that the camera's motion causes.
+        """
         if self.background.noise < RULES.noisy:
             return False
         greys, rows = (self.background.grey_frame, self.background.grey), self._sampled_rows
         now, then = (cv2.blur(grey[rows], (8, 1)) for grey in greys)
         change = now.astype(np.float32) - then
-        change -= change.mean(axis=1, keepdims=True)  # Lamps that flicker light whole rows alike.
+        # Each row's mean is removed, because flickering lamps brighten or darken whole rows.
+        change -= change.mean(axis=1, keepdims=True)
         return bool(np.count_nonzero(np.abs(change) > RULES.misfit_levels) > RULES.misfit * now.size)
 
     @property
@@ -194,7 +218,7 @@ class Scene:
         return slice(None, None, max(len(self.image) // 48, 1))
 
     def _share(self, change: Array) -> float:
-        """The share of the pixels that have changed, from a sample of the rows."""
+        """Returns the share of the pixels that have changed, estimated from a sample of the rows."""
         rows = self._sampled_rows
         levels = np.maximum(self.background.spread[rows], min(int(self.background.threshold), 255))
         return float(np.count_nonzero(change[rows] > levels) / levels.size)

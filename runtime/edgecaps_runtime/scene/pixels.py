@@ -1,4 +1,4 @@
-"""The kernels that visit every pixel of the background. Their arithmetic stays narrow, so that LLVM vectorises it."""
+"""The background model's per-pixel kernels. They use narrow number types, so that LLVM vectorises them."""
 
 from typing import Annotated, Any
 
@@ -9,13 +9,14 @@ from edgecaps_runtime.kernels import Image, ImageOut, Matrix, Plane, PlaneOut, a
 from edgecaps_runtime.types import Array
 
 FloatPlaneOut = Annotated[Array, array_type(np.float32, 2, writable=True)]
-Level = Any  # A uint8, whose arithmetic Numba widens where numpy would not.
-NOTHING, MEDIAN, ALL = range(3)  # What is learnt at a pixel.
+Level = Any  # A level is a uint8. Numba widens arithmetic on it where numpy would not.
+# These are the values of `pace`. A pixel learns nothing, only its median, or both its median and its variance.
+NOTHING, MEDIAN, ALL = range(3)
 GRID = 12  # An object is sampled at no more than this many places along each side.
 
 
 def difference(image: Array, background: Array) -> Array:
-    """The `change` of `subtract`, for parts of pictures and where speed does not matter."""
+    """Returns the same difference image as `subtract`. It is for parts of pictures, and where speed does not matter."""
     return cv2.cvtColor(cv2.absdiff(image, background), cv2.COLOR_BGR2GRAY)
 
 
@@ -49,7 +50,7 @@ def subtract(image: Image, background: Image, change: PlaneOut, grey: PlaneOut, 
 def cover(
     pace: PlaneOut, objects: Matrix, change: Plane, grey: Plane, earlier: Plane, margin: int, calm: float
 ) -> None:
-    """Fills `pace` with what is to be learnt at each pixel, given the `objects` [N, 4]. All planes are [H, W].
+    """Fills the update mask `pace` with NOTHING, MEDIAN or ALL, given the `objects` [N, 4]. All planes are [H, W].
 
     Nothing is learnt under an object that has changed since the `earlier` frame by less than `calm` times its contrast.
     Under a faster object the median is still learnt, because the ground in dense traffic is seldom uncovered.
@@ -75,10 +76,10 @@ def cover(
 def find_steps(
     pace: Plane, change: Plane, grey: Plane, earlier: Plane, slow: int, fast: int, faint: float, error_gain: float
 ) -> Array:
-    """The levels by which each pixel's median may move. All planes are [H, W].
+    """Returns the number of grey levels by which each pixel's median may move. All planes are [H, W].
 
-    That is `slow`, or 0 where `pace` is NOTHING. Where it is ALL, and a change of over `faint` has stayed since the
-    `earlier` frame, it is `fast` and `error_gain` times that change.
+    The step is normally `slow`, and is 0 where `pace` is NOTHING. The step is `fast` plus `error_gain` times the change
+    where `pace` is ALL, the change is over `faint`, and the pixel has been steady since the `earlier` frame.
     """
     changes, now, then, paces = change.reshape(-1), grey.reshape(-1), earlier.reshape(-1), pace.reshape(-1)
     steps, gain = np.empty(len(paces), np.uint8), np.uint16(min(256 * error_gain, 127))
@@ -93,9 +94,9 @@ def find_steps(
 
 @kernel
 def step_towards(image: Image, expected: Image, learnt: ImageOut, steps: Plane) -> None:
-    """Moves `learnt` by up to `steps` [H, W], the way that `image` differs from `expected`. Those are [H, W, 3].
+    """Moves `learnt` by up to `steps` [H, W], in the direction in which `image` differs from `expected`.
 
-    Repeated, this is a running median.
+    The three pictures are [H, W, 3]. Repeating this step over many frames approximates a running median.
     """
     width = image.shape[1]
     moves, moved = np.empty(3 * width, np.uint8), np.empty(3 * width, np.uint8)
@@ -107,7 +108,8 @@ def step_towards(image: Image, expected: Image, learnt: ImageOut, steps: Plane) 
             up = min(np.uint8(max(now[at], then[at]) - then[at]), moves[at], np.uint8(255 - kept[at]))
             down = min(np.uint8(max(now[at], then[at]) - now[at]), moves[at], kept[at])
             moved[at] = kept[at] + up - down
-        # `learnt` may be `expected`, and LLVM does not vectorise a loop over arrays that overlap.
+        # The row goes through a buffer, because `learnt` may be the same array as `expected`. LLVM does not vectorise a
+        # loop over arrays that overlap.
         for at in range(3 * width):
             kept[at] = moved[at]
 
@@ -125,11 +127,11 @@ def learn_deviation(
     cap: float,
     motion_cap: float,
 ) -> None:
-    """Moves each pixel's `variance` towards its squared change, and writes three deviations to `spread`.
+    """Moves each pixel's `variance` towards its squared change, and writes three standard deviations to `spread`.
 
-    The change is capped at `cap` times the spread, or the `floor` if that is more. It is also capped at `motion_cap`
-    times the change since the `earlier` frame, so that a slow object adds nothing. It is 0 where `pace` is not ALL.
-    All planes are [H, W].
+    The change is capped at `cap` times the larger of the spread and `floor`. The change is also capped at `motion_cap`
+    times the difference from the `earlier` frame, so that a slow object adds nothing to the variance. The change counts
+    as 0 where `pace` is not ALL. All planes are [H, W].
     """
     changes, now, then, paces = change.reshape(-1), grey.reshape(-1), earlier.reshape(-1), pace.reshape(-1)
     variances, spreads, single = variance.reshape(-1), spread.reshape(-1), np.float32

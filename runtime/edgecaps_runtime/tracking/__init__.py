@@ -1,1 +1,1 @@
-"""Following objects from frame to frame, and settling their labels."""
+"""Tracking of objects from frame to frame, and smoothing of their labels over time."""

@@ -1,4 +1,4 @@
-"""A clutter map, as in radar: where blobs keep appearing and going nowhere, as tape and leaves do."""
+"""A clutter map, as in radar. It records where blobs keep appearing without travelling, as tape and leaves do."""
 
 import math
 from typing import Any, NamedTuple
@@ -13,18 +13,19 @@ NO_FAILURES = np.zeros((0, 5))
 
 
 class Clutter(NamedTuple):
-    """A failure is a track that ended without having travelled."""
+    """The rules of the clutter map. A "failure" is a track that ended without having travelled."""
 
-    reach: float = 3.0  # A failure counts against the tracks within so many of its longer sides.
-    wider: float = 1.7  # A failure does not count against a track whose shorter side is over so many times its own.
-    # A wide blob that is gone at once is a fast object that was not followed. So a failure with a shorter side of more
-    # than `thin` pixels only counts if it was seen in `hits` frames.
+    reach: float = 3.0  # A failure counts against the tracks within this many times the failure's longer side.
+    # A failure does not count against a track whose shorter side is over this many times the failure's shorter side.
+    wider: float = 1.7
+    # A wide blob that vanishes at once is a fast object that the tracker failed to follow. So a failure whose shorter
+    # side is over `thin` pixels only counts if it was detected in at least `hits` frames.
     thin: float = 8.0
     hits: int = 4
     memory: float = 20.0  # A failure fades with this time constant, in seconds.
-    limit: float = 2.5  # A track is in clutter from so many failures.
-    # Blobs hop along a tape. So a track has only left the clutter when it has travelled by `escape` times its own
-    # length in that direction, and by `least` sizes.
+    limit: float = 2.5  # A track is in clutter if the faded weights of the failures near it add up to more than this.
+    # Blobs hop along a fluttering tape, which looks like travel. So a track has only left the clutter when it has
+    # travelled `escape` times its own length in the direction of travel, and at least `least` sizes.
     escape: float = 3.0
     least: float = 1.5
     kept: int = 500  # Only the latest failures are kept.
@@ -47,7 +48,10 @@ def _has_escaped(track: Any, rules: Clutter) -> bool:
 
 @kernel
 def note_clutter(tracks: Tracks, failures: Matrix, time: float, rules: Clutter) -> None:
-    """Sets `is_in_clutter` of the tracks [T]. The `failures` [F, 5] are x, y, the longer and shorter side, and time."""
+    """Sets `is_in_clutter` of the tracks [T].
+
+    Each row of `failures` [F, 5] holds x, y, the longer side, the shorter side and the time.
+    """
     for track in tracks:
         (x, y, _, shorter), total = _outline(track.box), 0.0
         has_escaped = _has_escaped(track, rules)
@@ -60,7 +64,7 @@ def note_clutter(tracks: Tracks, failures: Matrix, time: float, rules: Clutter) 
 
 @kernel
 def with_failures(failures: Matrix, ended: Tracks, time: float, rules: Clutter) -> Array:
-    """The `failures` [F, 5], and those among the `ended` tracks [E]."""
+    """Returns the `failures` [F, 5], with the new failures among the `ended` tracks [E] added in front."""
     more, count = np.empty((len(ended) + len(failures), 5)), 0
     for track in ended:
         more[count, 0], more[count, 1], more[count, 2], more[count, 3] = _outline(track.start)

@@ -1,4 +1,4 @@
-"""What each track has shown so far: how sure its detections were, and how far it has moved."""
+"""Each track's running statistics: the scores of its detections, and how far it has moved."""
 
 import math
 from typing import NamedTuple
@@ -9,19 +9,26 @@ from edgecaps_runtime.types import Array
 
 
 class Movement(NamedTuple):
-    """Distances are in sizes of the object."""
+    """The thresholds for a track's movement. Distances are in multiples of the object's size."""
 
-    travel: float = 0.75  # From its start, after which a track has travelled.
+    travel: float = 0.75  # A track counts as having travelled once it has been this far from its start.
     step: float = 0.3  # A shorter move is jitter.
-    growth: float = 1.3  # A lorry that reaches out of the picture moves by growing or shrinking by this factor of area.
-    jump: float = 0.7  # Any two raindrops make a longer first step, so it is no evidence until a third keeps it up.
-    hidden: float = 0.3  # After so many seconds unseen, a track may have passed to another object.
+    # A change of area by this factor also counts as movement. A lorry that is partly outside the picture only grows or
+    # shrinks as it moves.
+    growth: float = 1.3
+    # If a track's first step is longer than this, its second detection adds no evidence. Any two raindrops could make
+    # such a step, so a third detection must continue the motion.
+    jump: float = 0.7
+    hidden: float = 0.3  # A track that was undetected for this many seconds may have switched to another object.
     confidence_time: float = 0.5  # The confidence is a mean over so many seconds.
 
 
 @helper
 def _distance(before: Array, after: Array) -> float:
-    """As far as both opposite sides have gone, so that growing is no movement."""
+    """Returns the distance that a box has moved.
+
+    Only the shift that two opposite sides have in common counts, so a box that merely grows has not moved.
+    """
     across = abs(after[0] + after[2] - before[0] - before[2]) - abs(after[2] - after[0] - before[2] + before[0])
     down = abs(after[1] + after[3] - before[1] - before[3]) - abs(after[3] - after[1] - before[3] + before[1])
     return math.hypot(max(across, 0), max(down, 0)) / 2
@@ -31,7 +38,10 @@ def _distance(before: Array, after: Array) -> float:
 def note_sightings(
     tracks: Tracks, matches: Indices, boxes: Matrix, scores: Vector, time: float, rules: Movement
 ) -> None:
-    """Counts a hit for each track [T] with a match [T] among the `scores` [D]. `boxes` [T, 4] are the measured ones."""
+    """Records a hit for each of the tracks [T] that was matched, and updates its evidence and confidence.
+
+    `matches` [T] are indices into the detections' `scores` [D]. `boxes` [T, 4] are the measured boxes.
+    """
     for row in range(len(tracks)):
         track = tracks[row]
         track.has_reappeared = False

@@ -8,16 +8,17 @@ from edgecaps_runtime.tracking.table import Tracks
 
 
 class Noise(NamedTuple):
-    """Standard deviations, in sizes of the object."""
+    """The filter's noise model. Standard deviations are in multiples of the object's size."""
 
-    measurement: float = 0.12  # Of a detection's centre.
-    merged: float = 0.24  # Of a centre that is only inferred from a blob that several objects share.
-    first_velocity: float = 25.0  # Of a new track's velocity, a second.
-    hidden_velocity: float = 3.0  # Of its change while the object was hidden.
-    acceleration: float = 1.0  # Of its drift in one second.
+    measurement: float = 0.12  # This is the standard deviation of a detection's centre.
+    # This replaces `measurement` when the centre is inferred from a blob that several objects share.
+    merged: float = 0.24
+    first_velocity: float = 25.0  # This is the standard deviation of a new track's velocity, in sizes a second.
+    hidden_velocity: float = 3.0  # This is the standard deviation of the change in velocity while an object was hidden.
+    acceleration: float = 1.0  # This is the process noise: the standard deviation of the velocity's drift in a second.
     turning: float = 0.3  # The velocity also drifts by this share of itself.
-    size_gain: float = 0.42  # Width and height are only smoothed, with this gain.
-    min_size: float = 5.0  # Below so many pixels, errors no longer shrink with the object.
+    size_gain: float = 0.42  # Width and height are not in the Kalman state. They are smoothed with this fixed gain.
+    min_size: float = 5.0  # The size is at least this many pixels, because errors stop shrinking with the object.
 
 
 @helper
@@ -33,7 +34,7 @@ def _place(track: Any, x: float, y: float, width: float, height: float, noise: N
 
 @kernel
 def predict(tracks: Tracks, seconds: float, noise: Noise) -> None:
-    """Moves the tracks [T] on by `seconds`."""
+    """Runs the Kalman prediction step, which advances the tracks [T] by `seconds`."""
     for track in tracks:
         for side in range(4):
             track.box[side] += track.velocity[side % 2] * seconds
@@ -47,9 +48,10 @@ def predict(tracks: Tracks, seconds: float, noise: Noise) -> None:
 
 @kernel
 def correct(tracks: Tracks, boxes: Matrix, is_exact: bool, noise: Noise) -> None:
-    """Takes in a measured box [T, 4] for each track [T] without misses. A track's first box starts its filter.
+    """Runs the Kalman update step for the tracks [T] that were detected in this frame, with their `boxes` [T, 4].
 
-    If the boxes are exact, they replace the filter's, and only its velocity is estimated.
+    A track's first box initialises its filter. If `is_exact` is set, the measured box replaces the filter's box, and
+    only the velocity is estimated.
     """
     for row in range(len(tracks)):
         track, box = tracks[row], boxes[row]

@@ -1,4 +1,4 @@
-"""One steady label from a track's many classifications."""
+"""Smoothing of a track's many classifications into one steady label."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -8,29 +8,35 @@ import numpy as np
 
 from edgecaps_runtime.types import Array
 
-WINDOW = 2.0  # seconds. One crop of a compressed object is noisy, and its neighbours share its errors
-TRAVELLING_WINDOW = 10.0  # for what cannot change
-DOUBTED_WINDOW = 0.3
-SURE = 0.8  # the score from which a classification that agrees with the label counts towards settling it
+# Scores are averaged over this many seconds. A single crop of a compressed object is noisy, and the crops from
+# neighbouring frames share its errors.
+WINDOW = 2.0
+TRAVELLING_WINDOW = 10.0  # This replaces WINDOW for a travelling object, whose class cannot change.
+REAPPEARED_WINDOW = 0.3
+# A classification counts towards settling the label if it agrees with the label and scores at least this.
+MIN_SETTLING_SCORE = 0.8
 SETTLED_AFTER = 2
-ENOUGH = 6  # After so many classifications, more of them seldom change an unsure label.
+ENOUGH = 6  # After this many classifications, further classifications seldom change an unsure label.
 SETTLED_INTERVAL, UNSURE_INTERVAL = 0.25, 0.125  # seconds between classifications
-TRAVELLING_INTERVAL = 0.5  # once settled, for what cannot change
+TRAVELLING_INTERVAL = 0.5  # This replaces SETTLED_INTERVAL for a travelling object, whose class cannot change.
 MIN_WEIGHT = 1 / 30
-CLEARLY = 0.75
-CHANGE_AFTER = 5  # classifications in a row that flatly contradict the label
+CONTRADICTION_RATIO = 0.75
+CHANGE_AFTER = 5  # Older scores are dropped after this many consecutive classifications contradict the label.
 
 
 class ScoreSmoother:
-    """The mean of the latest scores, each weighted by the time that it stands for."""
+    """A moving average of a track's class scores. Each classification is weighted by the time that it covers."""
 
     def __init__(self) -> None:
         self.best: int | None = None
         self.score = 0.0
-        self.latest: tuple[int, float] | None = None  # the last classification's class and score
-        self.crop: Array | None = None  # what the model last saw
-        self.may_change = True  # as a meter's digit does. What travels keeps its class, and only its crops vary
-        self._history: deque[tuple[Array, float]] = deque()  # scores times seconds, and seconds
+        self.latest: tuple[int, float] | None = None  # This is the class and the score of the latest classification.
+        self.crop: Array | None = None  # This is the latest crop that the model classified.
+        # The class of a still object, such as a meter's digit, may change. A travelling object keeps its class, and
+        # only its crops vary.
+        self.may_change = True
+        # Each entry holds a classification's scores multiplied by its weight in seconds, and that weight.
+        self._history: deque[tuple[Array, float]] = deque()
         self._total: Array | float = 0.0
         self._seconds = self._last_time = 0.0
         self._agreeing = self._contradicting = 0
@@ -41,7 +47,8 @@ class ScoreSmoother:
             return True
         settled = SETTLED_INTERVAL if self.may_change else TRAVELLING_INTERVAL
         interval = settled if self._agreeing >= SETTLED_AFTER or len(self._history) >= ENOUGH else UNSURE_INTERVAL
-        return time // interval > self._last_time // interval  # on common ticks, so that tracks share a batch
+        # All tracks fall due on the same ticks of the clock, so that their crops share a batch.
+        return time // interval > self._last_time // interval
 
     def add(self, scores: Array, time: float) -> None:
         likeliest = int(scores.argmax())
@@ -55,26 +62,28 @@ class ScoreSmoother:
         total = self._remember(scores, min(max(waited, MIN_WEIGHT), TRAVELLING_INTERVAL))
         self.best, self._last_time = int(total.argmax()), time
         self.score = float(total[self.best]) / self._seconds
-        self._agreeing = self._agreeing + 1 if likeliest == self.best and scores[likeliest] >= SURE else 0
+        self._agreeing = self._agreeing + 1 if likeliest == self.best and scores[likeliest] >= MIN_SETTLING_SCORE else 0
         if likeliest == self.best:
             self._contradicting = 0
 
     def forget_most(self) -> None:
-        """Keep only the latest scores: what comes out of hiding may be another object."""
-        self._forget(DOUBTED_WINDOW)
+        """Keeps only the latest scores, because a track that reappears after an occlusion may be on another object."""
+        self._forget(REAPPEARED_WINDOW)
         self._agreeing = 0
 
     def _is_contradicted_by(self, scores: Array) -> bool:
-        """Another class scores about as high as the label does, and the label's class clearly does not."""
+        """Tells whether another class scores about as high as the label has, and the label's class far lower."""
         highest = float(scores.max())
-        is_strong = self.best is not None and highest > CLEARLY * self.score
-        return is_strong and bool(scores[self.best] < CLEARLY * min(highest, self.score))
+        is_strong = self.best is not None and highest > CONTRADICTION_RATIO * self.score
+        return is_strong and bool(scores[self.best] < CONTRADICTION_RATIO * min(highest, self.score))
 
     def _remember(self, scores: Array, seconds: float) -> Array:
-        weighted = scores.astype(float) * seconds  # a float32 running sum would drift over a month
+        # The scores are widened to float64, because a float32 running sum would drift over a month.
+        weighted = scores.astype(float) * seconds
         self._history.append((weighted, seconds))
         self._total, self._seconds = weighted + self._total, self._seconds + seconds
-        has_changed = self._contradicting >= CHANGE_AFTER  # what went before is void
+        # Once the class has changed, the scores from before the change no longer apply.
+        has_changed = self._contradicting >= CHANGE_AFTER
         window = WINDOW if self.may_change else TRAVELLING_WINDOW
         self._forget(0 if has_changed else window, keep=CHANGE_AFTER if has_changed else 1)
         return np.asarray(self._total)
@@ -87,7 +96,7 @@ class ScoreSmoother:
 
 @dataclass(frozen=True)
 class LabelPolicy:
-    """From smoothed scores to a label."""
+    """The rules that turn smoothed scores into a label."""
 
     classes: Sequence[str] = ()
     threshold: float = 0.0

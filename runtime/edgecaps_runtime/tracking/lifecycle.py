@@ -1,4 +1,4 @@
-"""When tracks begin, are named, change their label and end. Sinks only format these."""
+"""The events of a track's life: it begins, is named, changes its label and ends. Sinks only format these events."""
 
 from collections.abc import Iterable, Sequence
 
@@ -7,8 +7,9 @@ from edgecaps_runtime.types import Change, TrackedObject
 
 class Lifecycle:
     def __init__(self) -> None:
-        self.latest: dict[int, TrackedObject] = {}  # of each live track that has been reported
-        self._labels: dict[int, str | None] = {}  # of those that have been named
+        # This holds the latest report of each live track that has been reported.
+        self.latest: dict[int, TrackedObject] = {}
+        self._labels: dict[int, str | None] = {}  # This holds the latest label of each track that has been named.
 
     def changes(self, objects: Sequence[TrackedObject], ended: Iterable[int]) -> list[Change]:
         changes = []

@@ -1,4 +1,4 @@
-"""When a tentative track is confirmed, and when a track ends."""
+"""The rules for confirming a tentative track and for ending a track."""
 
 from typing import NamedTuple
 
@@ -10,14 +10,16 @@ from edgecaps_runtime.types import Array
 
 
 class Lifetime(NamedTuple):
-    # A hidden track is waited for for `min_memory` seconds and twice as long as it was followed, up to `memory`.
+    # A hidden track is kept for `min_memory` seconds plus twice the time for which it was tracked, but for at most
+    # `memory` seconds.
     memory: float = 2.0
     min_memory: float = 0.2
     faded: float = 0.3  # A track ends when its confidence falls below this.
-    speck: float = 7.0  # A blob of up to this size, in pixels, is noise until it has moved by `speck_travel` sizes.
+    # A blob whose size is at most `speck` pixels counts as noise until it has moved by `speck_travel` sizes.
+    speck: float = 7.0
     speck_travel: float = 0.6
-    # A track that has not left the clutter ends after `tentative` seconds, or after `doubted` if it is being reported,
-    # unless it is getting away at `progress` sizes a second.
+    # A track that is still in clutter ends after `tentative` seconds, or after `doubted` seconds if it is confirmed.
+    # The track is kept if it is moving away from its start by at least `progress` sizes a second.
     progress: float = 0.4
     tentative: float = 2.0
     doubted: float = 1.0
@@ -25,7 +27,7 @@ class Lifetime(NamedTuple):
 
 @kernel
 def find_ended(tracks: Tracks, time: float, width: int, height: int, rules: Lifetime) -> Array:
-    """Which of the tracks [T] end at this time, in a frame of this size."""
+    """Returns a mask of the tracks [T] that end at this time. `width` and `height` are those of the frame."""
     is_ended = np.empty(len(tracks), np.bool_)
     for row in range(len(tracks)):
         track = tracks[row]
@@ -47,7 +49,7 @@ def find_ended(tracks: Tracks, time: float, width: int, height: int, rules: Life
 
 @kernel
 def find_proven(tracks: Tracks, evidence: float, are_blobs: bool, rules: Lifetime) -> Array:
-    """Which of the tracks [T] are tentative, and have shown that they are objects."""
+    """Returns a mask of the tentative tracks, among the `tracks` [T], that are ready to be confirmed."""
     is_proven = np.empty(len(tracks), np.bool_)
     for row in range(len(tracks)):
         track = tracks[row]

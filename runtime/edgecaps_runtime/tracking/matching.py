@@ -1,4 +1,7 @@
-"""Which detection continues which track. Tiny boxes seldom overlap their last position, so distance decides."""
+"""Association of detections with tracks.
+
+The cost is based on distance, because a tiny box seldom overlaps its position in the previous frame.
+"""
 
 import math
 from typing import NamedTuple
@@ -12,20 +15,23 @@ from edgecaps_runtime.types import WEAK_SCORE, Array, Detections
 
 
 class Costs(NamedTuple):
-    gate: float = 14.0  # The largest sum of the squared deviations of place and size.
-    size_deviation: float = 0.35  # Of the logarithm of a side.
-    # However uncertain a track is, its detection lies within `max_step` sizes of the prediction. Large objects move
-    # fewer sizes a frame than tiny ones, so it also lies within `max_pixels` and one size, or two for a new track.
+    # A match is rejected if its squared Mahalanobis distance, over position and size, is above this.
+    gate: float = 14.0
+    size_deviation: float = 0.35  # This is the standard deviation of the logarithm of a box's width or height.
+    # However uncertain a track is, its detection must lie within `max_step` sizes of the prediction. Large objects move
+    # fewer sizes a frame than tiny objects do. So the detection must also lie within `max_pixels` plus one size, or
+    # plus two sizes for a new track.
     max_step: float = 3.0
     max_pixels: float = 32.0
-    overlap_reward: float = 100.0  # For an IoU of 1. It prevents a chain of ID swaps along a row of people.
-    weak: float = 3.0  # For a weak detection.
-    tentative: float = 15.0  # For a track that is not confirmed, so that a confirmed one has the first pick.
+    # The cost falls by this times the IoU. The IoU bonus prevents a chain of ID swaps along a row of people.
+    overlap_reward: float = 100.0
+    weak: float = 3.0  # This is added to the cost of a weak detection.
+    tentative: float = 15.0  # This is added to the costs of a tentative track, so that confirmed tracks choose first.
     unmatched: float = 45.0
 
 
 def match(tracks: Array, detections: Detections, noise: float, trusts_overlap: bool, costs: Costs) -> Array:
-    """The cheapest assignment: for each track, its row of `detections`, or -1."""
+    """Returns the assignment with the lowest cost: for each track, its row of `detections`, or -1."""
     matches = np.full(len(tracks), -1)
     if len(tracks) and len(detections):
         matrix = cost_matrix(tracks, detections.boxes, detections.scores, WEAK_SCORE, noise, trusts_overlap, costs)
@@ -38,7 +44,10 @@ def match(tracks: Array, detections: Detections, noise: float, trusts_overlap: b
 def cost_matrix(
     tracks: Tracks, boxes: Matrix, scores: Vector, weak: float, noise: float, trusts_overlap: bool, costs: Costs
 ) -> Array:
-    """[T, D], for tracks [T] and detections with `boxes` [D, 4] and `scores` [D]. `noise` is in sizes."""
+    """Returns the cost [T, D] of matching each of the tracks [T] with each detection.
+
+    The detections have `boxes` [D, 4] and `scores` [D]. `noise` is the measurement noise, in sizes.
+    """
     matrix = np.full((len(tracks), len(boxes)), costs.unmatched)
     for row in range(len(tracks)):
         track = tracks[row]
@@ -46,10 +55,11 @@ def cost_matrix(
         width, height, measured = right - left, bottom - top, (noise * track.size) ** 2
         variance = track.position_variance + measured
         reach = min(costs.max_step * track.size, (1 if track.hits > 1 else 2) * track.size + costs.max_pixels)
-        handicap = 2 * math.log(variance / measured) + (0 if track.id else costs.tentative)
+        track_penalty = 2 * math.log(variance / measured) + (0 if track.id else costs.tentative)
         for column in range(len(boxes)):
             x1, y1, x2, y2 = boxes[column, 0], boxes[column, 1], boxes[column, 2], boxes[column, 3]
-            # A box that grows or shrinks on one side moves its centre, though the object has not moved.
+            # A box that grows or shrinks on one side moves its centre, though the object has not moved. So the part of
+            # the shift that resizing explains is subtracted.
             across = max(abs(x1 + x2 - left - right) - abs(x2 - x1 - width), 0) / 2
             down = max(abs(y1 + y2 - top - bottom) - abs(y2 - y1 - height), 0) / 2
             is_weak = scores[column] < weak
@@ -57,10 +67,12 @@ def cost_matrix(
                 continue
             resizing = math.log((x2 - x1 + 2) / (width + 2)) ** 2 + math.log((y2 - y1 + 2) / (height + 2)) ** 2
             deviation = (across**2 + down**2) / variance + resizing / costs.size_deviation**2
-            cost = deviation + handicap + is_weak * costs.weak
+            cost = deviation + track_penalty + is_weak * costs.weak
             if deviation > costs.gate or cost >= costs.unmatched:
                 continue
-            if trusts_overlap and track.id and track.hits > 1:  # Before that, its velocity is not known.
+            # A track's velocity is unknown until its second hit, so the IoU with its prediction is not used before
+            # then.
+            if trusts_overlap and track.id and track.hits > 1:
                 common = max(min(x2, right) - max(x1, left), 0) * max(min(y2, bottom) - max(y1, top), 0)
                 cost -= costs.overlap_reward * common / (width * height + (x2 - x1) * (y2 - y1) - common)
             matrix[row, column] = cost

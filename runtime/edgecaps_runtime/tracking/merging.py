@@ -1,4 +1,7 @@
-"""Motion blobs are not objects: objects that touch give one blob, and one behind a post gives several."""
+"""Handling of merged and split motion blobs.
+
+Objects that touch give a single blob, and an object behind a post gives several blobs.
+"""
 
 from typing import Annotated, NamedTuple
 
@@ -13,15 +16,21 @@ FlagsOut = Annotated[Array, array_type(np.bool_, 1, writable=True)]
 
 
 class Merging(NamedTuple):
-    inside: float = 0.4  # A track without a blob shares one that holds this much of its box.
-    piece: float = 0.6  # A blob without a track is a piece of one whose box holds this much of it.
-    # Vehicles that came as one blob part again. So a blob with more than `crumb` of the area of the track's own is only
-    # a piece if the two fill `compact` of the box around them.
+    inside: float = 0.4  # An unmatched track shares a blob that covers more than this share of the track's box.
+    piece: float = 0.6  # An unmatched blob is a piece of a track whose box covers more than this share of the blob.
+    # Vehicles that arrived as one blob may separate later. So a blob with more than `crumb` of the area of the track's
+    # own blob is only a piece if the two blobs fill a share of `compact` of the box that encloses them.
     crumb: float = 0.15
     compact: float = 0.8
-    slow: float = 0.5  # This does not hold below so many sizes a second, where someone may stand behind a sign.
-    tiny: float = 17.0  # Nor does it up to this size in pixels, where a pattern breaks an object up.
-    alone_for: float = 0.5  # A track must have had its own blob for so many seconds, or it may be a piece of the other.
+    # The `compact` test is skipped below this speed, in sizes a second, because a slow track may be a person who stands
+    # behind a sign.
+    slow: float = 0.5
+    # The `compact` test is also skipped up to this size in pixels, because a pattern can break a tiny object into
+    # pieces.
+    tiny: float = 17.0
+    # A track may only share a blob after it has had its own blob for this many seconds. A younger track may be just a
+    # piece of the other object.
+    alone_for: float = 0.5
     max_merged: float = 3.0  # seconds
     max_unseen: float = 0.5  # After so many seconds, a lost track is no longer looked for in the blobs of others.
 
@@ -47,9 +56,10 @@ def _iou(first: Array, second: Array) -> float:
 def share_blobs(
     tracks: Tracks, blobs: Matrix, matches: Indices, measured: MatrixOut, is_free: FlagsOut, time: float, rules: Merging
 ) -> None:
-    """Where one of the `blobs` [D, 4] holds several tracks [T], marks them as merged and sets their boxes [T, 4].
+    """Marks the tracks [T] that share one of the `blobs` [D, 4] as merged, and sets their `measured` boxes [T, 4].
 
-    Each box is the prediction, moved into the blob. Each side of the blob belongs to the box furthest that way.
+    Each measured box is the track's predicted box, moved into the blob. Each side of the blob is assigned to the box
+    that reaches furthest towards that side.
     """
     homes, members = np.full(len(tracks), -1), np.zeros(len(blobs), np.int64)
     for row in range(len(tracks)):
@@ -97,9 +107,9 @@ def share_blobs(
 def join_pieces(
     tracks: Tracks, blobs: Matrix, matches: Indices, measured: MatrixOut, is_free: FlagsOut, rules: Merging
 ) -> None:
-    """Uses up the free `blobs` [D, 4] that lie within a confirmed track [T].
+    """Marks as used the unmatched `blobs` [D, 4] that are pieces of one of the confirmed tracks [T].
 
-    A piece is added to the track's `measured` box [T, 4] if that makes the box more like the prediction.
+    A piece is added to the track's `measured` box [T, 4] if that raises the box's IoU with the predicted box.
     """
     union = np.empty(4)
     for column in range(len(blobs)):

@@ -1,4 +1,4 @@
-"""What the rest of the pipeline makes of each track: which to report, and which to keep out of the background."""
+"""The rules for which tracks are reported, masked out of the background update, or absorbed into the background."""
 
 from typing import NamedTuple
 
@@ -13,19 +13,20 @@ class RoleRules(NamedTuple):
     # Only confident tracks are masked out of the background update. Otherwise a false track would never be absorbed.
     confidence: float = 0.55
     max_misses: int = 3
-    absorb_after: float = 3.0  # What appeared and never travelled becomes background after so many seconds at rest.
+    # A track that has never travelled is absorbed into the background after this many seconds at rest.
+    absorb_after: float = 3.0
     returned: float = 0.5  # A track that rests within so many sizes of its start is absorbed too, as a likely ghost.
-    coast: float = 0.26  # An object that is not seen is reported where it should be, for so many seconds.
-    still_coast: float = 0.07  # This applies instead if it has never travelled.
-    coast_age: float = 0.5  # A coasting object must have been followed for so many seconds.
-    edge: float = 2.0  # Within so many pixels of the frame's edge, it has probably left.
+    coast: float = 0.26  # An undetected object is reported at its predicted position for this many seconds.
+    still_coast: float = 0.07  # This replaces `coast` for an object that has never travelled.
+    coast_age: float = 0.5  # An undetected object is only reported if it was tracked for this many seconds.
+    edge: float = 2.0  # An undetected object within this many pixels of the frame's edge has probably left.
 
 
 RULES = RoleRules()
 
 
 class Confirmed(NamedTuple):
-    """The part of a confirmed track's row that results are made of, as Python's own numbers."""
+    """The fields of a confirmed track that results are built from, as plain Python values."""
 
     box: Box
     start: Box
@@ -54,18 +55,21 @@ def is_shown(track: Confirmed, time: float, view: Size) -> bool:
 
 
 def foreground_boxes(tracks: Array, time: float) -> Array:
-    """[N, 4]: the objects that the background must not learn."""
+    """Returns the boxes [N, 4] of the objects that are masked out of the background update."""
     return _boxes(tracks, time, False, RULES)
 
 
 def stale_boxes(tracks: Array, time: float) -> Array:
-    """[N, 4]: what has become background. An object that came and stopped never does, however long it waits."""
+    """Returns the boxes [N, 4] of the tracks that should be absorbed into the background.
+
+    An object that travelled to its place and then stopped is never absorbed, however long it waits.
+    """
     return _boxes(tracks, time, True, RULES)
 
 
 @kernel
 def _boxes(tracks: Tracks, time: float, wants_stale: bool, rules: RoleRules) -> Array:
-    """The boxes [N, 4] of those of the tracks [T] that are stale, or else of those that are foreground."""
+    """Returns the boxes [N, 4] of the stale `tracks` [T] if `wants_stale` is set, and else of the foreground tracks."""
     boxes, count = np.empty((len(tracks), 4)), 0
     for track in tracks:
         is_stale = (

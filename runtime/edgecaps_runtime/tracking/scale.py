@@ -1,4 +1,4 @@
-"""The size that objects have in each part of the picture, by which their pieces and their debris are recognised."""
+"""A map of the usual size of objects in each part of the picture. It is used to reject fragments and debris."""
 
 from typing import NamedTuple
 
@@ -12,12 +12,17 @@ NO_SIZE_SAMPLES = np.zeros((0, 3))
 
 
 class Scale(NamedTuple):
-    """A size sample is a place where a track that has travelled was seen moving, with its size there."""
+    """The rules of the size map.
 
-    reach: float = 3.0  # A sample counts within so many of its sizes.
-    smaller: float = 0.48  # A track is undersized beside a sample if it has less than this share of its size.
-    share: float = 0.8  # A track is doubted if it is undersized beside this share of the samples around it.
-    escape: float = 1.4  # The doubt ends when it has travelled by so many of their mean size.
+    A size sample records the position and size of a track that has travelled, at a moment when it was moving.
+    """
+
+    reach: float = 3.0  # A sample applies to the tracks within this many times the sample's size.
+    # A track is small compared with a sample if it has less than this share of the sample's size.
+    smaller: float = 0.48
+    share: float = 0.8  # A track is undersized if it is small compared with over this share of the nearby samples.
+    # A track stops being undersized when it has travelled this many times the mean size of the nearby samples.
+    escape: float = 1.4
     kept: int = 500  # Only the latest samples are kept.
 
 
@@ -39,7 +44,7 @@ def note_scale(tracks: Tracks, samples: Matrix, rules: Scale) -> None:
 
 @kernel
 def with_size_samples(samples: Matrix, tracks: Tracks, time: float, rules: Scale) -> Array:
-    """The `samples` [P, 3], and those that the tracks [T] make at this time."""
+    """Returns the `samples` [P, 3], with the new samples from the tracks [T] added in front."""
     more, count = np.empty((len(tracks) + len(samples), 3)), 0
     for track in tracks:
         more[count, 0], more[count, 1] = (track.box[0] + track.box[2]) / 2, (track.box[1] + track.box[3]) / 2

@@ -1,4 +1,4 @@
-"""Beginning, continuing and ending one camera's tracks."""
+"""The tracker, which starts, continues and ends one camera's tracks."""
 
 import itertools
 import math
@@ -21,10 +21,14 @@ from edgecaps_runtime.types import Array, BoxTraits, Detections, Size
 
 @dataclass(frozen=True)
 class TrackRules:
-    """In rain and noise, blobs line up by chance. So the more tentative tracks fail, the more evidence one needs."""
+    """The rules that raise the evidence needed to confirm a track when many tentative tracks fail.
 
-    failure_weight: float = 0.5  # The evidence grows by this share with the logarithm of the failures a frame.
-    failure_rate: float = 0.3  # This is the weight of the latest frame in their mean.
+    In rain and noise, blobs line up by chance and would otherwise be confirmed as tracks.
+    """
+
+    # The evidence that is needed is multiplied by 1 + failure_weight * log(1 + failed tracks per frame).
+    failure_weight: float = 0.5
+    failure_rate: float = 0.3  # This is the latest frame's weight in the moving average of failed tracks per frame.
 
 
 RULES = TrackRules()
@@ -40,12 +44,15 @@ SCALE = Scale()
 
 
 class Tracker:
-    """For each frame, `predict` and then `update`. Each returns a new table of the tracks, which it does not change."""
+    """A multi-object tracker. For each frame, call `predict` and then `update`.
+
+    Each call returns a new table of the tracks. The tracker never changes a table that it has returned.
+    """
 
     def __init__(self, ids: Iterator[int] | None = None) -> None:
         self.tracks, self._failures, self._size_samples = np.zeros(0, TRACK), NO_FAILURES, NO_SIZE_SAMPLES
         self._ids, self._time = ids or itertools.count(1), 0.0
-        self._failing = 0.0
+        self._failures_per_frame = 0.0
 
     def predict(self, time: float) -> Array:
         self.tracks = extended(self.tracks, 0)
@@ -54,7 +61,7 @@ class Tracker:
         return self.tracks
 
     def follow_camera(self, transform: Array) -> Array:
-        """Moves the tracks with the picture, by a 2x3 similarity."""
+        """Compensates the tracks for camera motion, which is given as a 2x3 similarity transform."""
         self.tracks, scale = extended(self.tracks, 0), math.hypot(*transform[0, :2])
         for field in "box", "start", "rest":
             boxes = self.tracks[field]
@@ -75,11 +82,13 @@ class Tracker:
             note_scale(tracks, self._size_samples, SCALE)
             self._size_samples = with_size_samples(self._size_samples, tracks, self._time, SCALE)
         is_ended = find_ended(tracks, self._time, *view, LIFETIME)
-        self._failing += (np.count_nonzero(is_ended & (tracks["id"] == 0)) - self._failing) * RULES.failure_rate
+        self._failures_per_frame += (
+            np.count_nonzero(is_ended & (tracks["id"] == 0)) - self._failures_per_frame
+        ) * RULES.failure_rate
         if is_ended.any():
             self._failures = with_failures(self._failures, chosen(tracks, is_ended), self._time, CLUTTER)
             tracks = chosen(tracks, ~is_ended)
-        needed = traits.evidence * (1 + RULES.failure_weight * math.log1p(self._failing))
+        needed = traits.evidence * (1 + RULES.failure_weight * math.log1p(self._failures_per_frame))
         for row in find_proven(tracks, needed, traits.blobs, LIFETIME).nonzero()[0]:
             tracks["id"][row] = next(self._ids)
         self.tracks = tracks
@@ -89,7 +98,10 @@ class Tracker:
         self.tracks, self._failures, self._size_samples = np.zeros(0, TRACK), NO_FAILURES, NO_SIZE_SAMPLES
 
     def _associate(self, detections: Detections, traits: BoxTraits) -> tuple[Array, Array, Array]:
-        """The tracks and those that begin now, with each one's row of `detections`, or -1, and its measured box."""
+        """Matches the detections with the tracks, and appends a new track for each strong detection that is left.
+
+        Returns the tracks, each track's row of `detections` (or -1), and each track's measured box.
+        """
         tracks, boxes = extended(self.tracks, 0), detections.boxes
         matches = match(tracks, detections, NOISE.measurement, not traits.blobs, COSTS)
         measured = boxes.take(matches, axis=0) if len(boxes) else np.zeros((len(tracks), 4))

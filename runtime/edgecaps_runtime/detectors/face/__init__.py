@@ -1,1 +1,1 @@
-"""Faces, with YuNet."""
+"""Face detection with the YuNet model."""

@@ -1,4 +1,8 @@
-"""Faces of any size: look closely at tracks and at motion, and sweep the rest a tile a frame."""
+"""A detector of faces of any size.
+
+It runs YuNet on close-up windows around the tracks and around motion. It also sweeps the whole picture, with one tile
+in each frame.
+"""
 
 import itertools
 import math
@@ -12,9 +16,10 @@ from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Box, BoxTraits, Detections, Size
 
-CELL, TILE = 96, 320  # the sizes at which a close look and a sweep's tile are shown to the network
+# Close-up windows are scaled to CELL pixels for the network, and the sweep's tiles to TILE pixels.
+CELL, TILE = 96, 320
 WINDOW_OVER_HEAD = 2.0
-NEW_FACE_SCORE = 0.65  # a face that is already followed may score less
+NEW_FACE_SCORE = 0.65  # A new face needs this score. A face that is already tracked may score less.
 MAX_MOTION_WINDOWS = 12
 SWEEP_ZOOMS = (1.0, 2.0, 3.5)
 WHOLE_FRAME_EVERY = 8
@@ -39,19 +44,19 @@ class FaceDetector:
         expected, blobs = view.predicted.tolist(), self._motion(view)
         moving = [_head_of(box) for box in blobs[~blobs.is_weak].boxes.tolist()]
         moving = [head for head in moving if not any(_same_head(head, box) for box in expected)]
-        if len(moving) > MAX_MOTION_WINDOWS:  # take turns
+        if len(moving) > MAX_MOTION_WINDOWS:  # When there are too many windows, they take turns from frame to frame.
             moving = (2 * moving)[self._frames * MAX_MOTION_WINDOWS % len(moving) :][:MAX_MOTION_WINDOWS]
         close = self._network.look(image, [_around(box) for box in [*expected, *moving]], CELL)
         swept = self._network.look(image, [next(self._sweep)], TILE)
         followed = [f for f in close if f.window < len(expected) and _same_head(f.box, expected[f.window])]
-        # A face that is followed keeps the box of its close look, so that its framing is steady.
+        # The bonus makes a tracked face's close-up box win the NMS, which keeps the face's framing steady.
         followed = [face._replace(score=face.score + 1) for face in followed]
         new = [face for face in close + swept if face.score >= NEW_FACE_SCORE]
         return Detections.of(_without_repeats(followed + new))
 
 
 def faces_in_photo(network: YuNet, image: Array) -> list[Box]:
-    """The faces of one still picture, framed as they would be once followed in a video."""
+    """Returns the faces in a still picture, framed as they would be if they were tracked in a video."""
     size = size_of(image)
     seen: list[Face] = []
     for zoom in (0, *SWEEP_ZOOMS):
@@ -64,7 +69,7 @@ def faces_in_photo(network: YuNet, image: Array) -> list[Box]:
 
 
 def _head_of(box: Box) -> Box:
-    """Where a moving thing's face would be: at the top of a tall one, else all of it."""
+    """Returns where a moving object's face would be: the top of a tall box, or the whole of any other box."""
     x1, y1, x2, y2 = box
     if y2 - y1 < 1.6 * (x2 - x1):
         return box
@@ -92,13 +97,13 @@ def _whole(size: Size) -> Window:
 
 
 def _tiles(size: Size, side: float) -> list[Window]:
-    step = 0.8 * side  # a face that one tile cuts is whole in the next
+    step = 0.8 * side  # Tiles overlap, so that a face that one tile cuts is whole in the next tile.
     columns, rows = (max(math.ceil((length - side) / step), 0) + 1 for length in size)
     return [Window(column * step, row * step, side) for row in range(rows) for column in range(columns)]
 
 
 def _sweep(size: Size) -> Iterator[Window]:
-    """The whole frame now and then, and between those the tiles of each zoom by turns."""
+    """Yields the sweep's windows: the whole frame at intervals, and in between a tile of each zoom in turn."""
     zooms = itertools.cycle([itertools.cycle(_tiles(size, TILE / zoom)) for zoom in SWEEP_ZOOMS])
     for number in itertools.count():
         yield next(next(zooms)) if number % WHOLE_FRAME_EVERY else _whole(size)

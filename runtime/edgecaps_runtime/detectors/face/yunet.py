@@ -1,4 +1,7 @@
-"""YuNet, shown enlarged windows of a frame: at a frame's own size it sees no face under about 20 pixels."""
+"""A wrapper that runs YuNet on enlarged windows of a frame.
+
+The windows are enlarged because YuNet finds no face smaller than about 20 pixels.
+"""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +20,8 @@ URL = "https://huggingface.co/opencv/face_detection_yunet/resolve/main/face_dete
 CHECKSUM = "sha256:8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
 MIN_SCORE = 0.35
 MOSAIC_COLUMNS = 4
-# Face data sets show a square with some head around the face. These are fitted to Labeled Faces in the Wild.
+# Face data sets show a square crop that includes some of the head around the face. These ratios give such a square, and
+# are fitted to Labeled Faces in the Wild.
 HEAD_OVER_BOX, HEAD_OVER_EYES_TO_MOUTH, CENTRE_ABOVE_FEATURES = 1.12, 2.66, 0.093
 
 
@@ -48,7 +52,10 @@ class YuNet:
             raise UserError(f"{model} is missing or is not YuNet. --detector-model takes a copy of {URL}") from error
 
     def look(self, image: Array, windows: Sequence[Window], cell: int) -> list[Face]:
-        """Faces in square windows, each scaled to `cell` pixels and laid side by side for one pass of the network."""
+        """Returns the faces in the square `windows` of the image.
+
+        Each window is scaled to `cell` pixels. The windows are packed into a mosaic, so that the network runs once.
+        """
         if not windows:
             return []
         columns = min(len(windows), MOSAIC_COLUMNS)
@@ -71,7 +78,11 @@ class YuNet:
 
 
 def _head(found: Array) -> tuple[float, float, float]:
-    """Centre and side, from the eyes and the mouth: the box slides sideways when a head turns, and they do not."""
+    """Returns the centre and the side of a square around the head.
+
+    The centre comes from the landmarks of the eyes and the mouth. YuNet's box slides sideways when a head turns, but
+    these landmarks do not.
+    """
     landmarks = found[4:14].reshape(5, 2)
     eyes, mouth = landmarks[:2].mean(axis=0), landmarks[3:].mean(axis=0)
     by_box, by_features = HEAD_OVER_BOX * np.sqrt(found[2:4].prod()), HEAD_OVER_EYES_TO_MOUTH * math.dist(eyes, mouth)
@@ -82,7 +93,7 @@ def _head(found: Array) -> tuple[float, float, float]:
 
 def _scaled(image: Array, window: Window, cell: int) -> Array:
     x, y, side = window
-    if side > 2 * cell:  # warping alone would alias
+    if side > 2 * cell:  # A large window is first shrunk by area averaging, because warping alone would alias.
         factor = 2 * cell / side
         left, top = max(int(x), 0), max(int(y), 0)
         part = image[top : max(int(y + side), top + 1), left : max(int(x + side), left + 1)]

@@ -1,4 +1,4 @@
-"""The pictures that show a learnt detector's network what moves."""
+"""The cues: the three input pictures from which a learnt detector's network sees what moves."""
 
 import numpy as np
 
@@ -8,18 +8,19 @@ from edgecaps_runtime.types import Array
 
 
 def cues_of(scene: Scene) -> tuple[Array, Array, Array]:
-    """The frame, the background and the earlier frame. The background changes when the scene next learns.
+    """Returns the frame, the background and the earlier frame.
 
-    Where the background no longer fits, all three are the frame, which tells the network nothing.
+    The background array is not a copy, so it changes at the next `Scene.learn`. If the background no longer fits, all
+    three pictures are the frame, which tells the network nothing about motion.
     """
     image = scene.image
     return (image, scene.background.image, scene.earlier) if scene.fits else (image, image, image)
 
 
 class TrainingCues:
-    """Gives each frame of a video its cues.
+    """A callable that returns the cues of each frame of a training video.
 
-    No object is masked out of this background, so the network also meets objects that have partly faded into it.
+    No object is masked out of this background, so the network also sees objects that have partly faded into it.
     """
 
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""Running a learnt detector on frames, from the coarsest level of the pyramid to the finest."""
+"""The learnt detector, which processes each frame from the coarsest level of the image pyramid to the finest."""
 
 import math
 from collections.abc import Sequence
@@ -22,17 +22,26 @@ from edgecaps_runtime.scene.background import Background
 from edgecaps_runtime.types import WEAK_SCORE, Array, BoxTraits, Detections
 
 WEAK_SHARE = 0.6
-WHOLE_BONUS = 0.1  # Each doubling of its area adds this to a sure box's rank, so that a truck wins over its cab.
-STILL_SCORE = 0.7  # What does not move needs this score to begin a track, because in a new scene it is often a lamp.
-FADING_SCORE = 0.2  # An unsure box on unchanged ground gets this, so that a track that has jumped to a post soon ends.
-SMALL_FRAME, SMALL_LEVEL = 120_000, 20_000  # Even a CPU sees a frame, or one level, of so few pixels whole.
-MAX_WINDOW_SHARE = 0.7  # Windows that cover more than this share of a level save nothing.
-SAME_IOU = 0.4  # An expected object that overlaps a found one so much needs no window.
-MAX_CHANGE = (
-    1.5 * MAX_LEVEL_SIDE
-)  # A wider change is left to the coarser levels, which point to any small objects in it.
-LEVEL_GAP, WINDOW_GAP = 12, 4  # Whole levels lie further apart in a mosaic, since objects reach to their edges.
-SWEEP_EVERY = 4  # frames, at the finest level. Each coarser one has a quarter of the tiles, and so waits longer.
+# Each doubling of a strong box's area adds this to its rank in NMS, so that a truck wins over its cab.
+WHOLE_BONUS = 0.1
+# A detection that does not move needs this score to start a track, because in a new scene it is often a lamp.
+STILL_SCORE = 0.7
+# A box that scores under STILL_SCORE where nothing has changed is capped at this score. A track that has jumped to a
+# post then soon ends.
+FADING_SCORE = 0.2
+# A frame of up to SMALL_FRAME pixels, or a pyramid level of up to SMALL_LEVEL pixels, is processed whole even on a CPU.
+SMALL_FRAME, SMALL_LEVEL = 120_000, 20_000
+# A level is processed whole if its windows cover this share of it, because they would save no time.
+MAX_WINDOW_SHARE = 0.7
+SAME_IOU = 0.4  # An expected object needs no window if its IoU with an object that is already found is above this.
+# A changed region that is wider than this is left to the coarser levels, which point to any small objects in it.
+MAX_CHANGE = 1.5 * MAX_LEVEL_SIDE
+# These are the gaps in pixels between the parts of a mosaic. Whole levels need a wider gap than windows do, because
+# objects reach to a level's edges.
+LEVEL_GAP, WINDOW_GAP = 12, 4
+# The finest level sweeps one tile in this many frames. Each coarser level has a quarter as many tiles, and so waits
+# four times as long.
+SWEEP_EVERY = 4
 
 
 class LearnedDetector:
@@ -63,7 +72,7 @@ class LearnedDetector:
         return self._find([image] * len(self._session.inputs), None, NO_BOXES)
 
     def _find(self, cues: Cues, change: Array | None, predicted: Array) -> Detections:
-        """If `change` is None, every level is processed whole."""
+        """Returns the detections from all pyramid levels. If `change` is None, every level is processed whole."""
         levels: list[Cues] = list(zip(*map(pyramid_of, cues), strict=True)) if self._has_pyramid else [cues]
         limit = SMALL_FRAME if change is None else SMALL_LEVEL
         large = sum(math.prod(size_of(level[0])) > limit for level in levels)
@@ -83,7 +92,11 @@ class LearnedDetector:
         return _ranked(found)
 
     def _in_levels(self, levels: Sequence[Cues], first: int) -> tuple[Detections, Detections]:
-        """In the frame's pixels: all detections from level `first` on, and those that belong to their level."""
+        """Runs the network on the whole levels from `first` on.
+
+        Returns all the detections, and then only the detections whose size belongs to their level. Both are in the
+        frame's pixels.
+        """
         seen, parts = self._network.in_parts(levels[first:], LEVEL_GAP)
         is_own = np.where(first + parts > 0, belong(seen.boxes, 1, OVERLAP), self._belong(seen.boxes, 0))
         seen = Detections(seen.boxes * 2 ** (first + parts[:, None]), seen.scores)
@@ -109,12 +122,15 @@ class LearnedDetector:
 
 
 def _ranked(found: Detections) -> Detections:
-    """Of the boxes that several levels have given for one object, it keeps the best."""
+    """Keeps only the best box of each object that several levels have detected."""
     return without_parts(found[np.argsort(-found.scores - WHOLE_BONUS * np.log2(areas(found.boxes)) * ~found.is_weak)])
 
 
 def _unusual_change(background: Background) -> Array:
-    """Leaves and sharp edges change all the time, and would open windows in every frame."""
+    """Returns the difference image, with 0 wherever the change is within the pixel's usual spread.
+
+    Leaves and sharp edges change all the time, and would otherwise get windows in every frame.
+    """
     return np.asarray(background.change & cv2.compare(background.change, background.spread, cv2.CMP_GT))
 
 

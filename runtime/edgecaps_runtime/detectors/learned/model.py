@@ -1,4 +1,4 @@
-"""What a learnt detector's ONNX file takes and gives."""
+"""The inputs, outputs and metadata of a learnt detector's ONNX file."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -10,15 +10,19 @@ from edgecaps_runtime.system.files import check_format
 from edgecaps_runtime.types import Array, Size
 
 FORMAT = 2
-INPUTS, MAPS = ("frame", "background", "earlier"), "maps"  # one that learnt from stills takes only the frame
-MAX_INPUT = Size(1920, 1088)  # an engine's memory is sized for it, so larger frames go in tiles
-# The graph that a GPU runs has this many levels of the pyramid in it, and gives so many peaks in place of the maps.
+# A detector that was trained on still pictures takes only the frame.
+INPUTS, MAPS = ("frame", "background", "earlier"), "maps"
+MAX_INPUT = Size(1920, 1088)  # An engine's memory is allocated for this size, so larger frames are split into tiles.
+# The graph that a GPU runs contains GPU_LEVELS levels of the pyramid. It outputs MAX_PEAKS peaks, under the name PEAKS,
+# in place of the maps.
 GPU_LEVELS, MAX_PEAKS, PEAKS = 6, 2000, "peaks"
-MIN_INPUT = 2 ** (GPU_LEVELS - 1)  # That graph can halve a picture of this side to its last level.
-NEUTRAL = 128  # the level that the network takes for nothing
+MIN_INPUT = 2 ** (GPU_LEVELS - 1)  # This is the shortest side that the GPU's graph can halve down to its last level.
+NEUTRAL = 128  # The network treats this grey level as empty, so it is used for padding.
 CHANGED = 12  # A pixel that differs from the background by more levels has changed.
-CELL = 2  # pixels
-CHANNELS = 5  # of a cell: a centre's logit, its offset from the cell's in x and y, and the log of width and height
+CELL = 2  # A cell of the output maps has a side of this many pixels.
+# Each cell has five channels: the logit of an object's centre, that centre's offset from the cell's centre in x and y,
+# and the logarithms of the width and the height.
+CHANNELS = 5
 OFFSET_UNIT, SIZE_UNIT = 4.0, 12.0  # pixels
 
 
@@ -26,7 +30,7 @@ OFFSET_UNIT, SIZE_UNIT = 4.0, 12.0  # pixels
 class DetectorInfo:
     threshold: float
     precision: str = "fp32"
-    pyramid: bool = True  # One of format 1 learnt all sizes in the frame itself, and has none.
+    pyramid: bool = True  # A detector of format 1 learnt all sizes at the frame's own resolution, and has no pyramid.
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)})
@@ -46,5 +50,5 @@ class DetectorInfo:
 
 
 def feeds_of(pictures: Sequence[Array]) -> dict[str, Array]:
-    """From the frame and, if the detector takes them, its background and an earlier frame."""
+    """Returns the network's inputs, given the frame and optionally its background and an earlier frame."""
     return {name: picture[None] for name, picture in zip(INPUTS, pictures, strict=False)}

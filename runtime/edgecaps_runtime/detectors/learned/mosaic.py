@@ -1,4 +1,4 @@
-"""Many small pictures as one, so that the network runs once for all of them."""
+"""A mosaic packs many small pictures into one picture, so that the network runs once for all of them."""
 
 import math
 from collections.abc import Sequence
@@ -8,13 +8,14 @@ import numpy as np
 from edgecaps_runtime.imaging.boxes import contain
 from edgecaps_runtime.types import Array, Size
 
-WIDTHS = 0.8, 1.2, 1.7  # These are tried, as shares of the side of a square that has the area of all the parts.
+# These widths are tried for a mosaic. They are multiples of the side of a square with the total area of the parts.
+WIDTHS = 0.8, 1.2, 1.7
 STEP = 16  # The sides are multiples of this, because onnxruntime keeps a plan for each shape that it has seen.
 
 
 class Mosaic:
     def __init__(self, sizes: Sequence[Size], gap: int) -> None:
-        """`gap` pixels lie between two parts. Of a few widths, it takes the one that wastes the least."""
+        """Lays out the parts `gap` pixels apart. It tries a few widths, and keeps the layout with the least area."""
         widest, side = max(size.width for size in sizes), math.sqrt(sum(map(math.prod, sizes)))
         widths = {_rounded(max(widest, share * side)) for share in WIDTHS} | {_rounded(widest + side / 3)}
         self.places = min(
@@ -29,13 +30,17 @@ class Mosaic:
         return packed
 
     def parts_at(self, points: Array) -> Array:
-        """For each point [N, 2], the number of the part that it lies in, or -1."""
+        """Returns the index of the part that each of the `points` [N, 2] lies in, or -1."""
         is_within = contain(self.places, points)
         return np.where(is_within.any(axis=1), is_within.argmax(axis=1), -1)
 
 
 def _placed(sizes: Sequence[Size], limit: int, gap: int) -> Array:
-    """A box for each part. The tallest come first, and each goes below the one before it if it fits, else beside."""
+    """Returns each part's box in a mosaic that is at most `limit` pixels wide.
+
+    The tallest parts are placed first. Each part goes below the previous part if it fits there, and otherwise beside it
+    or in a new row.
+    """
     places = [(0, 0, 0, 0)] * len(sizes)
     row_top = row_bottom = left = right = top = 0
     for part in sorted(range(len(sizes)), key=lambda part: -sizes[part].height):

@@ -1,4 +1,4 @@
-"""Running a learnt detector's network on a CPU, on parts of pictures, in as few calls as their size allows."""
+"""CPU inference for a learnt detector. Parts of pictures are run in as few calls as their size allows."""
 
 from collections.abc import Sequence
 
@@ -14,10 +14,13 @@ from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.inference import Session
 from edgecaps_runtime.types import Array, Detections, Size
 
-CPU_PIXELS = 250_000  # One call takes no more, because onnxruntime never gives back the memory of its largest picture.
-CPU_WIDTH, TILE_OVERLAP = 704, 96
+# One call takes at most this many pixels, because onnxruntime never frees the memory that its largest input needed.
+MAX_CPU_PIXELS = 250_000
+MAX_CPU_WIDTH, TILE_OVERLAP = 704, 96
 
-Cues = Sequence[Array]  # The network's inputs for one place: the frame and, if it takes them, the two other cues.
+# Cues are the network's inputs for one region: the frame and, if the network takes them, the background and the earlier
+# frame.
+Cues = Sequence[Array]
 
 
 class Network:
@@ -25,7 +28,7 @@ class Network:
         self._session, self._threshold = session, threshold
 
     def in_parts(self, parts: Sequence[Cues], gap: int) -> tuple[Detections, Array]:
-        """The detections, each in the pixels of its own part, and the numbers of those parts."""
+        """Returns the detections, each in the coordinates of its own part, and the index of each detection's part."""
         if len(parts) == 1 and parts[0][0].flags.c_contiguous:  # A whole picture needs no copy.
             found = self._in_picture(parts[0])
             return found, np.zeros(len(found), int)
@@ -36,8 +39,8 @@ class Network:
         return moved[numbers >= 0], numbers[numbers >= 0]
 
     def _in_picture(self, cues: Cues) -> Detections:
-        width = min(cues[0].shape[1], CPU_WIDTH)
-        tile = Size(width, CPU_PIXELS // width)
+        width = min(cues[0].shape[1], MAX_CPU_WIDTH)
+        tile = Size(width, MAX_CPU_PIXELS // width)
         if len(tiles := tiles_of(size_of(cues[0]), tile, TILE_OVERLAP)) == 1:
             return self._run(cues)
         return detect_in_tiles(cues[0], tiles, lambda at: self._run(cut(cues, at)))

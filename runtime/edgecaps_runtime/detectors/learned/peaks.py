@@ -1,4 +1,4 @@
-"""From a learnt detector's maps to boxes."""
+"""Decoding of a learnt detector's output maps into boxes."""
 
 import math
 
@@ -9,15 +9,16 @@ from edgecaps_runtime.detectors.learned.model import CELL, CHANNELS, MAX_PEAKS, 
 from edgecaps_runtime.imaging.boxes import areas, intersections
 from edgecaps_runtime.types import Array, Detections, Size
 
-PART = 0.6  # of the smaller of two boxes: if they share more, they are one object
-FAR_SMALLER = 12  # A box with so many times less area is no part, but an object in front of a large one.
+MIN_PART_OVERLAP = 0.6  # Two boxes are one object if their intersection is more than this share of the smaller box.
+# A box with this many times less area than another box is not a part of it, but a separate object in front of it.
+MAX_AREA_RATIO = 12
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
 def decode(maps: Array, lowest: float) -> Detections:
-    """The peaks of one picture's `maps` whose confidence is over `lowest`.
+    """Returns a detection for each peak in one picture's `maps` whose confidence is over `lowest`.
 
-    The maps are [CHANNELS * 4, rows, columns], and each place holds the 2x2 cells that it covers.
+    The maps are [CHANNELS * 4, rows, columns]. Each position holds the channels of the 2x2 cells that it covers.
     """
     rows, columns = maps.shape[1:]
     cells = maps.reshape(CHANNELS, 2, 2, rows, columns)
@@ -28,9 +29,10 @@ def decode(maps: Array, lowest: float) -> Detections:
 
 
 def decode_peaks(peaks: Array, size: Size, levels: int, lowest: float) -> list[Detections]:
-    """For each of the first `levels` of a picture's pyramid, its `peaks` whose confidence is over `lowest`.
+    """Returns the detections over the confidence `lowest`, for each of the first `levels` of a picture's pyramid.
 
-    The peaks are sorted by confidence. Each has a cell's CHANNELS, and then its number among the cells of all levels.
+    The `peaks` are sorted by confidence. Each row holds a cell's CHANNELS, followed by the cell's index among the cells
+    of all levels.
     """
     peaks, found, first = peaks[peaks[:, 0] > np.log(lowest / (1 - lowest))].astype(float), [], 0
     for level in range(levels):
@@ -43,17 +45,22 @@ def decode_peaks(peaks: Array, size: Size, levels: int, lowest: float) -> list[D
 
 
 def _boxes(values: Array, x: Array, y: Array) -> Detections:
-    """From the `values` [N, CHANNELS] of the cells in columns `x` and rows `y`."""
+    """Decodes the `values` [N, CHANNELS] of the cells in columns `x` and rows `y` into detections."""
     centres = (np.column_stack([x, y]) + 0.5) * CELL + values[:, 1:3] * OFFSET_UNIT
     halves = np.exp(np.minimum(values[:, 3:], 5)) * SIZE_UNIT / 2
     return without_parts(Detections(np.hstack([centres - halves, centres + halves]), 1 / (1 + np.exp(-values[:, 0]))))
 
 
 def without_parts(found: Detections) -> Detections:
-    """Non-maximum suppression of boxes sorted by rank. An object that is too large for a level has several peaks."""
+    """Applies non-maximum suppression (NMS) to boxes that are sorted from best to worst.
+
+    This is needed because an object that is too large for a level has several peaks.
+    """
     sizes = areas(found.boxes)
     smaller, larger = np.minimum(sizes[:, None], sizes), np.maximum(sizes[:, None], sizes)
-    is_same = np.triu((intersections(found.boxes, found.boxes) > PART * smaller) & (larger < FAR_SMALLER * smaller), 1)
+    is_same = np.triu(
+        (intersections(found.boxes, found.boxes) > MIN_PART_OVERLAP * smaller) & (larger < MAX_AREA_RATIO * smaller), 1
+    )
     is_kept = np.ones(len(found), bool)
     for row in np.flatnonzero(is_same.any(axis=1)):
         is_kept &= ~(is_same[row] & is_kept[row])

@@ -1,4 +1,4 @@
-"""The image pyramid. The network only knows small objects, so a large one is found where the picture is smaller."""
+"""The image pyramid. The network only detects small objects, so a large object is found in a downscaled picture."""
 
 import math
 
@@ -10,12 +10,14 @@ from edgecaps_runtime.types import Array, Size
 
 # An object belongs to the first level at which its longer side has at most so many pixels. Level 0 is the frame.
 MAX_LEVEL_SIDE = 28.0
-OVERLAP = 1.25  # A level also reports what lies this factor outside its sizes, so that nothing falls between two.
+# A level also reports objects up to this factor outside its range of sizes, so that no object is missed between two
+# levels.
+OVERLAP = 1.25
 MIN_PICTURE = 24  # A level with a shorter side than this would itself look like an object.
 
 
 def pyramid_of(picture: Array) -> list[Array]:
-    """The picture, its half, the half of that, and so on."""
+    """Returns the picture, followed by copies that each have half the width and height of the previous level."""
     levels = [picture]
     for _ in range(level_count(size_of(picture)) - 1):
         levels.append(halved(levels[-1]))
@@ -32,7 +34,10 @@ def halved(picture: Array) -> Array:
 
 
 def belong(boxes: Array, level: int | None, slack: float = 1.0) -> Array:
-    """Which `boxes`, in the pixels of `level`, are of its sizes. A detector without a pyramid has the level None."""
+    """Returns a mask of the `boxes` whose size is in the range that `level` is responsible for.
+
+    The boxes are in that level's pixels. For a detector without a pyramid, `level` is None.
+    """
     shortest, longest = (MAX_LEVEL_SIDE / 2 if level else 0), (math.inf if level is None else MAX_LEVEL_SIDE)
     sides = longer_sides(boxes)
     return (sides > shortest / slack) & (sides <= longest * slack)

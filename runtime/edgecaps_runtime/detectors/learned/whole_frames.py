@@ -1,4 +1,4 @@
-"""Running a learnt detector on a GPU, where each frame goes up once and only its peaks come down."""
+"""GPU inference for a learnt detector. Each frame is uploaded once, and only its peaks are downloaded."""
 
 import math
 from collections.abc import Sequence
@@ -19,12 +19,16 @@ from edgecaps_runtime.scene.model import Scene
 from edgecaps_runtime.types import Array, Detections, Size
 
 TILE_OVERLAP = 96
-# The background changes slowly, so it goes up again only after this share of its age, or after so many seconds.
+# The background changes slowly, so it is not uploaded with every frame. It is uploaded again after BACKGROUND_SHARE of
+# its age or after BACKGROUND_SECONDS, whichever is sooner.
 BACKGROUND_SHARE, BACKGROUND_SECONDS = 0.1, 1.0
 
 
 class _Uploaded(NamedTuple):
-    """A picture on the GPU. One that is too large for the network is there as tiles, and so is its half."""
+    """A picture on the GPU.
+
+    A picture that is too large for the network is held as tiles. `half` is then its copy at half the size.
+    """
 
     picture: Array
     tiles: dict[tuple[int, ...], Held]
@@ -38,7 +42,10 @@ class WholeFrames:
         self._background_time = -math.inf
 
     def in_scene(self, scene: Scene) -> Detections:
-        """A frame stays on the GPU for as long as it may be needed as the earlier frame."""
+        """Detects objects in the scene's latest frame.
+
+        A frame stays on the GPU for as long as it may be needed as the earlier frame.
+        """
         cues, background = cues_of(scene)[: len(self._session.inputs)], scene.background
         kept = [*cues, *scene.recent_images] if len(cues) > 1 else cues
         if scene.time - self._background_time > min(
@@ -53,7 +60,7 @@ class WholeFrames:
         return self._find([self._on_gpu(image) for _ in self._session.inputs])
 
     def _find(self, cues: Sequence[_Uploaded], first_level: int = 0) -> Detections:
-        """In the frame's pixels: each detection that belongs to the level at which it was seen."""
+        """Returns the detections whose size belongs to the level that found them, in the frame's pixels."""
         picture, tiles, half = cues[0]
         levels = min(level_count(size_of(picture)), GPU_LEVELS) if self._has_pyramid and not half else 1
 

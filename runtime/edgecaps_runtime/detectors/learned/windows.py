@@ -1,4 +1,7 @@
-"""Where a CPU looks in one level of the pyramid. Still ground and what a coarser level has found are left out."""
+"""Selection of the windows that a CPU processes in one level of the pyramid.
+
+Unchanged background is skipped, and so are the objects that a coarser level has already found.
+"""
 
 import itertools
 
@@ -12,21 +15,22 @@ from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Size
 
 GRID = 8  # Windows are made of cells of so many pixels, with one more cell on every side for context.
-CONTEXT = 4  # No centre counts within so many pixels of a window's inner edge.
+CONTEXT = 4  # A detection is dropped if its centre is within this many pixels of a window's inner edge.
 PATCH = Size(3, 3)  # The change is averaged over so many pixels, so that one noisy pixel opens no window.
-MAX_WINDOWS = 400  # Past this, one look at everything is quicker.
+MAX_WINDOWS = 400  # With more windows than this, processing the whole level is quicker.
 SWEEP, SWEEP_OVERLAP = Size(128, 128), 24
 
 
 class Windows:
     def __init__(self, sweep_every: int) -> None:
-        """Once in so many frames it looks at one more tile of the rest, to find what stands still."""
+        """Adds one tile of a sweep over the whole level every `sweep_every` frames, to find still objects."""
         self._sweep_every, self._turns = sweep_every, itertools.count()
 
     def __call__(self, change: Array, expected: Array, known: Array, widest: float) -> Array:
-        """Rectangles [N, 4], which may overlap, around the `expected` boxes and the pixels' `change` [H, W].
+        """Returns windows [N, 4] around the `expected` boxes and around the changed pixels of `change` [H, W].
 
-        A change opens none if it lies in one of the `known` boxes, or stretches over more than `widest` pixels.
+        The windows may overlap. A changed region gets no window if it lies in one of the `known` boxes, or if it
+        stretches over more than `widest` pixels.
         """
         frame = size_of(change)
         changed = cv2.threshold(cv2.blur(change, PATCH), CHANGED, 255, cv2.THRESH_BINARY)[1]
@@ -47,7 +51,7 @@ class Windows:
 
 
 def have_context(centres: Array, windows: Array, frame: Size) -> Array:
-    """Whether each of the centres [N, 2] is clear of the inner edges of its own one of the `windows` [N, 4]."""
+    """Tells whether each of the `centres` [N, 2] is clear of the inner edges of its window in `windows` [N, 4]."""
     inner = np.where(windows == (0, 0, *frame), windows, windows + np.multiply((1, 1, -1, -1), CONTEXT))
     return np.asarray(((inner[:, :2] <= centres) & (centres <= inner[:, 2:])).all(axis=1))
 
@@ -59,7 +63,7 @@ def _fill(cells: Array, boxes: Array, value: int) -> None:
 
 
 def _rectangles(changed: Array) -> Array:
-    """In cells, around all that are not 0 and their neighbours."""
+    """Returns rectangles [N, 4], measured in cells, that enclose the non-zero cells and their neighbours."""
     cells = cv2.dilate(changed, np.ones((3, 3), np.uint8))
     outlines = cv2.findContours(cells, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
     if len(outlines) > MAX_WINDOWS:

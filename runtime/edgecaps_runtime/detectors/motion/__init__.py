@@ -1,1 +1,1 @@
-"""What moves before a fixed camera."""
+"""Detection of moving objects in front of a fixed camera."""

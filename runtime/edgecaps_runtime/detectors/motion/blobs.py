@@ -1,4 +1,4 @@
-"""Judging each box of foreground: how far it stands out, and whether it is an object or only a ghost."""
+"""Scoring of foreground blobs by how far they stand out, and recognition of the blobs that are ghosts."""
 
 from typing import Annotated, NamedTuple
 
@@ -12,11 +12,12 @@ BLOB = np.dtype(
     [
         ("box", np.float64, 4),
         ("score", np.float64),
-        ("is_ghost", np.bool_),  # The blob is the ground where something that the background still holds used to be.
-        ("is_thin", np.bool_),  # Nearly all of its pixels are on its outline.
-        ("is_solid", np.bool_),  # Few of its pixels are on its outline.
-        ("is_shade", np.bool_),  # Nearly all of it is a little darker than the background.
-        ("is_light", np.bool_),  # Most of it is lighter than the background.
+        # A ghost is the ground that an object has uncovered, while the background model still holds that object.
+        ("is_ghost", np.bool_),
+        ("is_thin", np.bool_),  # Nearly all of the blob's pixels are on its outline.
+        ("is_solid", np.bool_),  # Few of the blob's pixels are on its outline.
+        ("is_shade", np.bool_),  # Nearly all of the blob is a little darker than the background.
+        ("is_light", np.bool_),  # Most of the blob is lighter than the background.
     ],
     align=True,
 )
@@ -25,24 +26,30 @@ GRID = 20  # A box is sampled at no more than this many places along each side, 
 
 
 class Scoring(NamedTuple):
-    # A pixel's evidence is how many thresholds its excess is over its threshold, up to `most`. A blob scores a half if
-    # its pixels' sum is `half`, and `half_a_pixel` more for each pixel of its outline.
+    # A pixel's evidence is excess / threshold - 1, clipped to the range from 0 to `most`. A blob scores 0.5 when the
+    # evidence of its pixels adds up to `half`, plus `half_a_pixel` for each pixel of its outline.
     most: float = 2.0
     half: float = 4.5
     half_a_pixel: float = 0.25
     lowest: float = 0.1  # Blobs that score less are dropped.
-    thin: float = 0.9  # This share of a thin blob's pixels is on its outline.
+    thin: float = 0.9  # At least this share of a thin blob's pixels is on its outline.
     solid: float = 0.3  # Less than this share of a solid blob's pixels is on its outline.
-    # A blob is shade if `shade` of its pixels have at least `darkest` of the background's light.
+    # A blob is shade if a share of `shade` of its pixels has between `darkest` and 1 times the background's brightness.
     darkest: float = DARKEST_SHADOW
     shade: float = 0.9
     still: float = 0.3  # Since the earlier frame, a still blob has changed by less than this share of its contrast.
-    edge: float = 1.5  # An edge is new if it is steeper than the background's by so many of the lowest threshold.
-    ghost: float = 0.25  # A still blob is a ghost if less of its outline is new edges, and the old ones are steeper.
-    # A still blob that is not solid is probably a branch or a clock's digit, if it is at the frame's border or on edges
-    # of the background that have `old_edges` of its contrast. It gets the score `doubtful`, which begins no track.
+    # An edge is new if its gradient exceeds the background's gradient by this many times the lowest threshold.
+    edge: float = 1.5
+    # A still blob is a ghost if less than this share of its outline has new edges, and the background has steeper
+    # gradients along the outline than the frame has.
+    ghost: float = 0.25
+    # A still blob that is not solid is probably a branch or a clock's digit in two cases. The first is that it touches
+    # the frame's border. The second is that it lies on background edges whose gradient is over `old_edges` times the
+    # blob's contrast. Such a blob's score is capped at `doubtful`, which is too low to start a track.
     old_edges: float = 0.3
-    frozen: float = 0.1  # On old edges, it must also have changed by less than this share of its contrast.
+    # A blob on background edges is only capped if it has also changed by less than this share of its contrast since the
+    # earlier frame.
+    frozen: float = 0.1
     doubtful: float = 0.475
 
 
@@ -60,7 +67,7 @@ def score_blobs(
     gain: float,
     rules: Scoring,
 ) -> Array:
-    """A BLOB for each of the `boxes` [N, 4] that scores enough. All planes are [H, W].
+    """Returns a BLOB row for each of the `boxes` [N, 4] that scores enough. All planes are [H, W].
 
     A pixel's threshold is `gain` times its `spread`, and at least `floor`.
     """
@@ -107,13 +114,18 @@ def _is_on_outline(mask: Array, y: int, x: int) -> bool:
 def _edges(
     x1: int, y1: int, x2: int, y2: int, mask: Array, change: Array, grey: Array, background: Array, steep: float
 ) -> tuple[float, float, float]:
-    """The share of the outline at which the frame has a new edge, and the mean gradients of background and frame."""
+    """Measures the edges along a blob's outline.
+
+    Returns the share of the outline at which the frame has a new edge, the background's mean gradient, and the frame's
+    mean gradient.
+    """
     outline = new = old = now = 0
     for y in range(y1, y2, (y2 - y1 + GRID - 1) // GRID):
         for x in range(x1, x2):
             if mask[y, x] and _is_on_outline(mask, y, x):
                 before, after = _gradient(background, y, x), _gradient(grey, y, x)
-                # The change's own edge shows an object that differs only in colour.
+                # The gradient of the difference image reveals an object that differs from the background only in
+                # colour.
                 new += max(after, _gradient(change, y, x) - 2 * before) - before > steep
                 outline, old, now = outline + 1, old + before, now + after
     return new / max(outline, 1), old / max(outline, 1), now / max(outline, 1)

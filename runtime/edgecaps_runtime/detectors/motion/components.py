@@ -5,23 +5,27 @@ import numpy as np
 from edgecaps_runtime.kernels import PlaneOut, helper, kernel
 from edgecaps_runtime.types import Array
 
-ROW, FIRST, END, PARENT = range(4)  # The columns of a table of runs.
-PIXELS_A_RUN = 8  # A mask with more runs than this allows is noise, and the rest of it is left out.
+ROW, FIRST, END, PARENT = range(4)  # These are the columns of the table of runs.
+# The table has room for about one run in this many pixels. A mask with more runs is noise, and its remaining rows are
+# skipped.
+MIN_PIXELS_PER_RUN = 8
 
 
 @kernel
 def label_components(mask: PlaneOut, gap: int, min_area: int) -> Array:
-    """int [N, 5]: x1, y1, x2, y2 and the label of each component of a mask [H, W] whose outermost pixels are 0.
+    """Labels the connected components of a mask [H, W], whose outermost pixels must be 0.
 
-    Pixels are connected to their eight neighbours, and across `gap` empty rows. Each component's pixels are set to its
-    label. Labels run from 2 to 255 and then repeat, which is enough to tell a component from those around it.
+    Returns int [N, 5], with x1, y1, x2, y2 and the label of each component. Pixels are connected to their eight
+    neighbours, and across `gap` empty rows. Each component's pixels in `mask` are set to its label. Labels run from 2
+    to 255 and then repeat, which is enough to tell a component from the components around it.
     """
     runs, starts = _runs(mask)
     for y in range(len(mask)):
         for upper in range(max(y - 1 - gap, 0), y):
             _connect(runs, starts[upper], starts[upper + 1], starts[y], starts[y + 1])
     count = 0
-    for run in range(len(runs)):  # A run's parent always comes before it, and so has its number already.
+    # A run's parent always comes before the run, so the parent already has its component's number.
+    for run in range(len(runs)):
         parent = runs[run, PARENT]
         runs[run, PARENT] = count if parent == run else runs[parent, PARENT]
         count += parent == run
@@ -40,11 +44,11 @@ def label_components(mask: PlaneOut, gap: int, min_area: int) -> Array:
 
 @helper
 def _runs(mask: Array) -> tuple[Array, Array]:
-    """The table of runs, and the first run of each row. A pixel with no neighbour is noise, and makes no run."""
+    """Returns the table of runs, and the index of each row's first run. An isolated pixel is skipped as noise."""
     height, width = mask.shape
     pixels = mask.reshape(-1)
     words = pixels[: len(pixels) // 8 * 8].view(np.uint64)
-    runs, starts = np.empty((len(pixels) // PIXELS_A_RUN + width, 4), np.int32), np.zeros(height + 1, np.int64)
+    runs, starts = np.empty((len(pixels) // MIN_PIXELS_PER_RUN + width, 4), np.int32), np.zeros(height + 1, np.int64)
     count = 0
     for y in range(height):
         at, end = y * width, (y + 1) * width * (count + width <= len(runs))

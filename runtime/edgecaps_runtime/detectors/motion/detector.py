@@ -1,4 +1,4 @@
-"""What differs from the background of a fixed camera."""
+"""The motion detector, which finds objects by background subtraction on a fixed camera."""
 
 from dataclasses import dataclass
 
@@ -20,14 +20,15 @@ from edgecaps_runtime.types import Array, BoxTraits, Detections, Trouble
 
 @dataclass(frozen=True)
 class MotionRules:
-    # A pixel is foreground if its change is over this share of its spread, and adds to a score only from all of it.
+    # A pixel is foreground if its change is over this share of its spread (three standard deviations). The pixel only
+    # adds to a blob's score when it exceeds the whole spread.
     mask: float = 0.75
-    blur: float = 0.35  # An object's outline is where its change falls to this share of the strongest nearby.
-    slack: int = 2  # The background's own grain of so many levels is no edge.
-    gap: int = 2  # A belt or a rail may cut an object by so many rows.
+    blur: float = 0.35  # An object's outline is where its change falls to this share of the strongest change nearby.
+    slack: int = 2  # Texture of up to this many grey levels in the background does not count as an edge.
+    gap: int = 2  # Components are joined across this many empty rows, because a belt or a rail may split an object.
     min_area: int = 3  # pixels
-    max_components: int = 1000  # Only the largest are looked at, which bounds the cost of noise.
-    turning: float = 0.4  # While the camera turns, scores are capped at this, which begins no track.
+    max_components: int = 1000  # Only this many of the largest components are kept, which bounds the cost of noise.
+    turning: float = 0.4  # While the camera turns, scores are capped at this value, which is too low to start a track.
 
 
 RULES, OUTLINING, SCORING, SHADOWS, STROKES = MotionRules(), Outlining(), Scoring(), Shadows(), Strokes()

@@ -1,4 +1,4 @@
-"""Which changed pixels belong to an object, and not to its blur or to the background's own stirring."""
+"""The foreground mask, which separates an object's pixels from its blur and from small movements of the background."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from edgecaps_runtime.kernels import Plane, PlaneOut, helper, kernel
 
 @helper
 def _highest(above: Plane, row: Plane, below: Plane, x: int) -> Any:
-    """Of the 3x3 pixels whose left column is x."""
+    """Returns the maximum of the 3x3 pixels whose left column is `x`."""
     return max(
         above[x], above[x + 1], above[x + 2], row[x], row[x + 1], row[x + 2], below[x], below[x + 1], below[x + 2]
     )
@@ -32,10 +32,13 @@ def _peak(row: Plane) -> np.uint8:
 
 @kernel
 def find_excess(change: Plane, grey: Plane, background: Plane, excess: PlaneOut, floor: float, slack: int) -> None:
-    """Fills `excess` with each pixel's change, less how far the 3x3 background around it reaches in that direction.
+    """Fills `excess` with the part of each pixel's change that the neighbouring background cannot explain.
 
-    Shake, leaves and compression only move or blur what was there, so they leave no excess. A row is left as it is
-    unless it or a neighbour has a change over `floor`. All planes are [H, W].
+    The excess is the change, minus how much lighter (or darker, if the pixel has darkened) the background gets within
+    the 3x3 pixels around it. Camera shake, leaves and compression only move or blur what was already there, so they
+    leave no excess.
+
+    A row is not written unless it or a neighbouring row has a change over `floor`. All planes are [H, W].
     """
     grain = np.uint8(slack)
     is_changed = [_peak(change[y]) > round(floor) for y in range(len(change))]
@@ -60,10 +63,11 @@ def _scaled(level: int, sixty_fourths: np.uint16) -> np.uint8:
 def find_foreground(
     change: Plane, excess: Plane, spread: Plane, mask: PlaneOut, floor: float, gain: float, blur: float
 ) -> None:
-    """Fills `mask` with 1 for the pixels of objects, and leaves its outermost pixels. All planes are [H, W].
+    """Fills `mask` with 1 for foreground and 0 for background. The outermost pixels are never set to 1.
 
-    A pixel's threshold is `gain` times its `spread`, and at least `floor`. Its change must be over that, and over
-    `blur` times the strongest change in the 5x5 around it. It or a neighbour needs an excess of half its threshold.
+    A pixel's threshold is `gain` times its `spread`, and at least `floor`. A foreground pixel's change is over that
+    threshold, and over `blur` times the strongest change in the 5x5 pixels around it. The pixel or one of its
+    neighbours must also have an excess of at least half the threshold. All planes are [H, W].
     """
     height, width = change.shape
     lowest, gains, blurs = np.uint8(min(round(floor), 255)), np.uint16(round(64 * gain)), np.uint16(round(64 * blur))

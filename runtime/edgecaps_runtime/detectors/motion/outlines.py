@@ -1,4 +1,4 @@
-"""From components to tight boxes: without shadows, and cut where only something thin holds them together."""
+"""Conversion of connected components to tight boxes. Shadows are removed, and components are split at thin necks."""
 
 from typing import Annotated, NamedTuple
 
@@ -15,19 +15,21 @@ DARKEST_SHADOW = 0.7  # A shadow leaves at least this share of the background's 
 
 class Outlining(NamedTuple):
     darkest: float = DARKEST_SHADOW
-    caster: float = 0.08  # Unless this share of a component is solid, its shadow is a faint object.
-    # A column is no part of an object if it holds less than `neck` of the pixels that the fullest column does, and nor
-    # is a top or bottom row with less than `end` of the fullest row's. The first `stroke` pixels of the fullest do not
-    # count, so that tiny digits and drones keep their thin parts.
+    # Shadow pixels are only removed if more than this share of the component is solid, meaning not shadow. Otherwise
+    # nothing casts the shadow, and the component is a faint object.
+    caster: float = 0.08
+    # A column is cut out if it holds less than `neck` times the pixels of the fullest column. A top or bottom row is
+    # cut off if it holds less than `end` times the pixels of the fullest row. `stroke` pixels are first subtracted from
+    # the fullest count, so that tiny digits and drones keep their thin parts.
     neck: float = 0.15
     end: float = 0.2
     stroke: float = 12.0
-    # Two objects that touch are parted at a column that holds less than `valley` of what the fullest on each side of it
-    # does, without the first `rim` pixels of those.
+    # Two objects that touch are split at a column that holds less than `valley` times the pixels of the fullest column
+    # on each side of it. `rim` pixels are first subtracted from those two fullest counts.
     valley: float = 0.5
     rim: float = 6.0
-    # A tiny object with a pattern has such valleys too. So a component of up to this many pixels is only parted
-    # at one if it holds two tracks.
+    # A tiny object with a pattern also has such valleys. So a component whose longer side is at most this many pixels
+    # is only split at a valley if it contains at least two tracks.
     tiny: int = 20
 
 
@@ -35,7 +37,7 @@ class Outlining(NamedTuple):
 def outline(
     components: Components, labels: Plane, grey: Plane, background: Plane, predicted: Matrix, rules: Outlining
 ) -> Array:
-    """Boxes [M, 4] for the `components` [N, 5] of `labels`, given the tracks' `predicted` boxes [T, 4].
+    """Returns boxes [M, 4] for the `components` [N, 5] of `labels`, given the tracks' `predicted` boxes [T, 4].
 
     All planes are [H, W].
     """
@@ -82,7 +84,7 @@ def _count(cells: Array, top: int, bottom: int, left: int, right: int, kinds: in
 
 @helper
 def _count_within(boxes: Array, outer: Array) -> int:
-    """How many of the boxes have their centre in the outer one."""
+    """Returns how many of the `boxes` have their centre inside the box `outer`."""
     count = 0
     for row in range(len(boxes)):
         x, y = (boxes[row, 0] + boxes[row, 2]) / 2, (boxes[row, 1] + boxes[row, 3]) / 2
@@ -92,7 +94,7 @@ def _count_within(boxes: Array, outer: Array) -> int:
 
 @helper
 def _clear_necks(columns: Array, width: int, valley: float, rules: Outlining) -> None:
-    """Sets the counts of the columns at which a component is cut to 0, and that of the one after the last."""
+    """Zeroes the pixel counts of the columns at which a component is split, and the entry after the last column."""
     peak, left, right = columns[:width].argmax(), 0.0, 0.0
     least, columns[width] = rules.neck * (columns[peak] - rules.stroke), 0
     for column in range(peak):

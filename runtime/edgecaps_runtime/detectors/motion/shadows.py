@@ -1,4 +1,4 @@
-"""Finding the blobs that are only the shadow of another."""
+"""Recognition of the blobs that are only the shadow of another blob."""
 
 from typing import NamedTuple
 
@@ -10,15 +10,15 @@ from edgecaps_runtime.types import Array
 
 
 class Shadows(NamedTuple):
-    # A blob of shade is a shadow if it lies near a blob that is not shade: within `reach` of that one's height, or
-    # within `min_reach` pixels.
+    # A blob of shade is a shadow if it lies near a blob that could cast it, which is any blob that is neither shade nor
+    # a ghost. Near means within `reach` times the casting blob's height, or within `min_reach` pixels.
     reach: float = 0.35
     min_reach: float = 3.0
 
 
 @kernel
 def find_shadows(blobs: Blobs, rules: Shadows) -> Array:
-    """Which of the `blobs` [N] are the shadow of another."""
+    """Returns a mask of the `blobs` [N] that are the shadow of another blob."""
     is_shadow = np.zeros(len(blobs), np.bool_)
     for row in range(len(blobs)):
         own = blobs[row].box

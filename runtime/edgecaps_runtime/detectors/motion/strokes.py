@@ -1,4 +1,4 @@
-"""Joining the thin strokes that a tiny object of the ground's own colour falls into."""
+"""Joining of thin strokes into one blob. A tiny object of the background's colour shows only as such strokes."""
 
 from typing import Any, NamedTuple
 
@@ -8,8 +8,9 @@ from edgecaps_runtime.types import Array
 
 
 class Strokes(NamedTuple):
-    # Thin strokes side by side are one object, if they are at most `gap` pixels apart and `glyph` long in all. A stroke
-    # also joins a blob that is not thin, if one of them scores `strong`, which leaves seldom do.
+    # Thin strokes that lie side by side are one object if they are at most `gap` pixels apart, and together at most
+    # `glyph` pixels long. A stroke also joins a blob that is not thin if either of the two scores at least `strong`.
+    # Leaves seldom score that high.
     gap: float = 3.0
     glyph: float = 20.0
     strong: float = 0.7
@@ -17,7 +18,10 @@ class Strokes(NamedTuple):
 
 @kernel
 def join_strokes(blobs: Blobs, predicted: Matrix, rules: Strokes) -> Array:
-    """The `blobs` [N], with each glyph's strokes made one, unless they are in different `predicted` boxes [T, 4]."""
+    """Returns the `blobs` [N], with the strokes of each glyph merged into one blob.
+
+    Strokes that lie in different `predicted` boxes [T, 4] are not merged.
+    """
     joined, count = blobs.copy(), 0
     for blob in blobs:
         owner = 0
@@ -45,13 +49,13 @@ def _are_one_glyph(first: Any, second: Any, predicted: Array, rules: Strokes) ->
     is_beside = gap <= rules.gap and 2 * overlap >= min(one[3] - one[1], other[3] - other[1])
     if not (is_beside and max(width, height) <= rules.glyph and width <= 1.5 * height):
         return False
-    first_home, second_home = _home(one, predicted), _home(other, predicted)
-    return first_home == second_home or min(first_home, second_home) < 0
+    first_track, second_track = _most_overlapping_track(one, predicted), _most_overlapping_track(other, predicted)
+    return first_track == second_track or min(first_track, second_track) < 0
 
 
 @helper
-def _home(box: Array, predicted: Array) -> int:
-    """The predicted box that overlaps this one most, or -1."""
+def _most_overlapping_track(box: Array, predicted: Array) -> int:
+    """Returns the index of the predicted box that overlaps `box` most, or -1 if none overlaps it."""
     home, most = -1, 0.0
     for row in range(len(predicted)):
         across = min(box[2], predicted[row, 2]) - max(box[0], predicted[row, 0])

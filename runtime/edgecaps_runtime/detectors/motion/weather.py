@@ -1,4 +1,4 @@
-"""Recognising rain and snow: many small, light blobs all over the picture."""
+"""Recognition of rain and snow, which appear as many small, light blobs all over the picture."""
 
 import math
 from dataclasses import dataclass
@@ -12,15 +12,21 @@ from edgecaps_runtime.types import Array, Size
 @dataclass(frozen=True)
 class WeatherRules:
     flake: float = 12.0  # A flake is at most so many pixels long. A streak of rain is thin, and of any length.
-    touching: float = 2.5  # Flakes that touch make a blob up to so many times as long as the longer flakes are.
-    chain: float = 5.0  # A chain of them is not solid, and is up to so many times as long.
+    # Flakes that touch make a solid blob. Its length is at most this many times that of a long flake (about the 90th
+    # percentile).
+    touching: float = 2.5
+    chain: float = 5.0  # A chain of flakes is not solid, and is at most this many times as long as a long flake.
     drop: float = 7.0  # In rain, crossing streaks make blobs of up to so many pixels.
     min_flakes: int = 40
     min_score: float = 0.3  # Fainter blobs are noise, and do not count towards `min_flakes`.
-    grid: int = 8  # The flakes must be in `min_cover` of this many cells squared, which a flock or a road is not.
+    # The picture is divided into `grid` by `grid` cells. Flakes must appear in a share of `min_cover` of the cells,
+    # which a flock of birds or the traffic on a road does not.
+    grid: int = 8
     min_cover: float = 0.4
     lasts: float = 2.0  # The weather is taken to last for so many seconds after it was last seen.
-    settling: float = 1.0  # For so many seconds, the flakes of the first frame leave dark holes in the background.
+    # For this many seconds after the background is reset, dark blobs may also be flakes. The background still holds the
+    # flakes of its first frame, and each of them shows as a dark blob.
+    settling: float = 1.0
 
 
 RULES = WeatherRules()
@@ -29,10 +35,14 @@ RULES = WeatherRules()
 class Weather:
     def __init__(self) -> None:
         self._seen_at = -math.inf
-        self._longest = 0.0, 0.0  # These limit the sides of solid blobs, and of others.
+        # These are the longest sides that a solid blob and any other blob may have to count as weather.
+        self._longest = 0.0, 0.0
 
     def flakes(self, blobs: Array, frame: Size, time: float, age: float) -> Array | None:
-        """Which of the blobs [N] may be rain or snow, or None if it is dry. `age` is the background's."""
+        """Returns a mask of the `blobs` [N] that may be rain or snow, or None if the weather is dry.
+
+        `age` is the number of seconds since the background was reset.
+        """
         if len(blobs) < RULES.min_flakes and time - self._seen_at > RULES.lasts:
             return None
         sides = sizes(blobs["box"]).max(axis=1)

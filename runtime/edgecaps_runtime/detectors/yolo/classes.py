@@ -1,4 +1,4 @@
-"""From what a user types after --detector-class to a model's class numbers."""
+"""Conversion of the values of --detector-class to a model's class numbers."""
 
 from collections.abc import Mapping, Sequence
 
@@ -18,14 +18,21 @@ _COCO = (
 
 
 def class_names(metadata: Mapping[str, str], count: int) -> list[str]:
-    """A file with no names and 80 classes has COCO's. Otherwise a class without a name has its number for one."""
+    """Returns the names of the model's `count` classes.
+
+    A model with 80 classes and no stored names gets COCO's names. Any other class without a name is named by its
+    number.
+    """
     stored = literal(metadata, "names")
     names = list(stored.values() if isinstance(stored, dict) else stored or (_COCO if count == len(_COCO) else []))
     return [str(names[number] if number < len(names) else number) for number in range(count)]
 
 
 def class_numbers(wanted: Sequence[str], names: Sequence[str], model: object) -> list[int]:
-    """Those of the `wanted` classes, or else of all. A name wins over a number, since a class may be called 7."""
+    """Returns the numbers of the `wanted` classes, or of all classes if `wanted` is empty.
+
+    A name takes precedence over a number, because a class may be named "7".
+    """
     numbers = {str(number): number for number in range(len(names))}
     numbers |= {name.casefold(): number for number, name in enumerate(names)}
     if unknown := [text for text in wanted if text.strip().casefold() not in numbers]:

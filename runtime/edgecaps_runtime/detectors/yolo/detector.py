@@ -1,4 +1,4 @@
-"""Running a YOLO model on a frame, and on its tiles."""
+"""The YOLO detector, which runs a model on a whole frame and optionally on its tiles."""
 
 from collections.abc import Sequence
 
@@ -17,9 +17,9 @@ from edgecaps_runtime.inference.batches import run_in_batches
 from edgecaps_runtime.types import Array, BoxTraits, Detections, Size
 
 CONFIDENCE, WEAK_SHARE = 0.4, 0.4
-PADDING = 114  # the grey that all of them are trained with
+PADDING = 114  # All the YOLO families are trained with letterbox padding of this grey level.
 TILE_OVERLAP, MAX_TILES = 0.2, 400
-MAX_CANDIDATES = 3000  # of one picture, before NMS
+MAX_CANDIDATES = 3000  # At most this many boxes from one picture go into NMS.
 
 
 class YoloDetector:
@@ -35,7 +35,8 @@ class YoloDetector:
         self._layout = identify(blank, self._size, session.metadata, model)
         names = class_names(session.metadata, self._layout.classes)
         self._wanted = class_numbers(classes, names, model)
-        self.classes = [names[number] for number in self._wanted]  # the columns of its `class_scores`
+        # These names are in the order of the columns of the detections' `class_scores`.
+        self.classes = [names[number] for number in self._wanted]
 
     def __call__(self, view: View) -> Detections:
         image = view.image
@@ -45,7 +46,7 @@ class YoloDetector:
         tiles = tiles_of(frame, Size(self._tile, self._tile), round(TILE_OVERLAP * self._tile))
         if len(tiles) > MAX_TILES:
             raise UserError(f"{frame} in tiles of {self._tile} is past the limit of {MAX_TILES}. Raise --tile-size.")
-        # The whole frame too, for what is larger than the overlap.
+        # The whole frame is also processed, to find the objects that are larger than the tiles' overlap.
         return detect_in_tiles(
             image, [(0, 0, *frame), *tiles], lambda at: self._detect(image[at[1] : at[3], at[0] : at[2]])
         )

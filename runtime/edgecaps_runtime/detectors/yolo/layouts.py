@@ -1,4 +1,4 @@
-"""Telling the families of YOLO apart by their metadata and shapes, and reading each one's output."""
+"""Identification of a YOLO model's family from its metadata and shapes, and decoding of each family's output."""
 
 import ast
 import math
@@ -27,8 +27,9 @@ _KNOWN = (
 class Layout:
     family: str
     classes: int
-    decode: Callable[[Array], tuple[Array, Array]]  # to boxes [N, 4] in the input's pixels, and scores [N, classes]
-    takes_raw_bgr: bool = False  # else RGB, from 0 to 1
+    # `decode` turns the output into boxes [N, 4] in the input's pixels, and scores [N, classes].
+    decode: Callable[[Array], tuple[Array, Array]]
+    takes_raw_bgr: bool = False  # If this is False, the model takes RGB values from 0 to 1.
 
 
 def input_size(inputs: Mapping[str, TensorSpec], metadata: Mapping[str, str], model: object) -> Size:
@@ -43,7 +44,10 @@ def input_size(inputs: Mapping[str, TensorSpec], metadata: Mapping[str, str], mo
 
 
 def identify(outputs: Mapping[str, Array], size: Size, metadata: Mapping[str, str], model: object) -> Layout:
-    """From the outputs for a blank picture. Old exports of v5 have their three raw maps after the first."""
+    """Returns the model's layout, given its `outputs` for a blank picture.
+
+    Old exports of YOLOv5 have three raw feature maps after the first output, which are ignored.
+    """
     if "detr" in metadata.get("description", "").lower():
         raise BadModel(f"{model} is an RT-DETR. {_KNOWN}.")
     first, *others = outputs.values()
@@ -55,11 +59,16 @@ def identify(outputs: Mapping[str, Array], size: Size, metadata: Mapping[str, st
 
 
 def _layout_of(output: Array, size: Size, metadata: Mapping[str, str]) -> Layout | None:
-    """Several layouts have the same shape. So the metadata decides first, and the values must bear a shape out."""
+    """Returns the layout of one picture's `output`, or None if it is unknown.
+
+    Several layouts have the same shape. So the metadata is consulted first, and a layout that matches by shape must
+    also match the output's values.
+    """
     (rows, columns), names, options = output.shape, literal(metadata, "names"), literal(metadata, "args")
     classes = len(names) if isinstance(names, dict | list) else None
     is_final = literal(metadata, "end2end") or (isinstance(options, dict) and options.get("nms"))
-    may_be_final = columns == 6 and not (output[:, 5] % 1).any()  # Its last column would be the class.
+    # In an export that needs no NMS, the last column is the class, which is a whole number.
+    may_be_final = columns == 6 and not (output[:, 5] % 1).any()
     if columns == 6 and classes and (is_final or classes > 1):
         return Layout("YOLO without NMS", classes, partial(_final, classes))
     for grid in (_grid(size, strides) for strides in _PYRAMIDS):
@@ -73,14 +82,16 @@ def _layout_of(output: Array, size: Size, metadata: Mapping[str, str]) -> Layout
             return Layout("YOLOv5", columns - 5, _with_objectness)
         if rows == len(grid) and (output[:, 4] == 1).all():
             return Layout("YOLOv6", columns - 5, _with_objectness)
-        if rows == len(grid) and columns != 4 + COCO_CLASSES:  # That one is a v8 without its metadata.
-            is_decoded = output[:, 0].max() > size.width / 2  # an option of its export
+        # An output with 4 + COCO_CLASSES columns is from a YOLOv8 model that lacks its metadata.
+        if rows == len(grid) and columns != 4 + COCO_CLASSES:
+            # Decoding the boxes inside the model is an option of YOLOX's export.
+            is_decoded = output[:, 0].max() > size.width / 2
             return Layout("YOLOX", columns - 5, _with_objectness if is_decoded else partial(_in_cells, grid), True)
     return Layout("YOLO without NMS", classes, partial(_final, classes)) if may_be_final and classes else None
 
 
 def _has_centres_and_scores(rows: Array, classes: int | None, first_class: int) -> bool:
-    """Whether a row is a centre and a size, and not two corners, and then only scores from 0 to 1."""
+    """Tells whether each row holds a centre and a size, rather than two corners, followed by scores from 0 to 1."""
     if rows.shape[1] <= first_class or classes not in (None, rows.shape[1] - first_class):
         return False
     lefts, rights = rows[:, 0], rows[:, 2]
@@ -89,7 +100,7 @@ def _has_centres_and_scores(rows: Array, classes: int | None, first_class: int) 
 
 
 def literal(metadata: Mapping[str, str], key: str) -> Any:
-    """Ultralytics stores Python's text for lists and dicts."""
+    """Returns a metadata value parsed as a Python literal, or None. Ultralytics stores lists and dicts that way."""
     with suppress(ValueError, SyntaxError, TypeError, RecursionError):
         return ast.literal_eval(metadata.get(key, ""))
     return None
@@ -100,7 +111,7 @@ def _described(tensors: Mapping[str, TensorSpec]) -> str:
 
 
 def _grid(size: Size, strides: tuple[int, ...]) -> Array:
-    """[cells, 3]: the column, row and stride of each."""
+    """Returns the column, row and stride of each cell of the output grids, as [cells, 3]."""
     shapes = ((stride, math.ceil(size.height / stride), math.ceil(size.width / stride)) for stride in strides)
     return np.array(
         [(x, y, stride) for stride, rows, columns in shapes for y, x in np.ndindex(rows, columns)], np.float32
@@ -125,5 +136,5 @@ def _in_cells(grid: Array, rows: Array) -> tuple[Array, Array]:
 
 
 def _final(classes: int, rows: Array) -> tuple[Array, Array]:
-    """A row is x1, y1, x2, y2, a score and a class."""
+    """Decodes an output that needs no NMS. Each row is x1, y1, x2, y2, a score and a class."""
     return rows[:, :4], rows[:, 4:5] * (rows[:, 5:] == np.arange(classes))
