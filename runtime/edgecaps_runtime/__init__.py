@@ -1,1 +1,1 @@
-"""What runs on the device: models, cameras, detectors, tracks and outputs. Never imports torch."""
+"""The code that runs on the device: models, cameras, detectors, tracks and outputs. It never imports torch."""

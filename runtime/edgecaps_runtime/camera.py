@@ -27,8 +27,11 @@ from edgecaps_runtime.types import Array, BoxTraits, Detections, Earlier, Frame,
 
 log = logging.getLogger(__name__)
 
-OUTAGE = 3.0  # After a gap of more seconds, what is in view is no longer what was.
-TICK = 2**-12  # Sums of these seconds are exact, so the last digits of a caller's times change nothing.
+# After a longer gap between frames, the view may hold other objects, so the tracks and the background model are reset.
+MAX_GAP_SECONDS = 3.0
+# Frame times are rounded to multiples of this many seconds. Sums of such multiples are exact in floating point, so
+# rounding noise in a caller's times does not change the results.
+TICK = 2**-12
 MAX_BOXES = 2000
 GIVEN_BOXES = BoxTraits(moving_camera=True)
 
@@ -38,15 +41,16 @@ class CameraSetup:
     detector: Detector
     labels: LabelPolicy = field(default_factory=LabelPolicy)
     regions: Regions = field(default_factory=Regions)
-    size_range: tuple[float, float] = (0, math.inf)  # of a box's longer side, in the first frame
-    name: str | None = None  # the one that the user gave it
+    # These limits apply to a box's longer side, in pixels of the first frame.
+    size_range: tuple[float, float] = (0, math.inf)
+    name: str | None = None  # This is the name that the user gave the camera.
 
 
 class Detected(NamedTuple):
     frame: Frame
     detections: Detections
     traits: BoxTraits
-    scene: Scene | None  # The scene has observed the frame, and has yet to learn from it.
+    scene: Scene | None  # The scene model has observed this frame, but has not yet learnt from it.
 
 
 class Camera:
@@ -57,7 +61,8 @@ class Camera:
         self._first_size: Size | None = None
         self._scene: Scene | None = None
         self._frame: Frame | None = None
-        self._time, self._interval = 0.0, math.inf  # This clock never runs backwards, whatever the frames say.
+        # `_time` is the camera's own clock. It never runs backwards, even if the frames' times do.
+        self._time, self._interval = 0.0, math.inf
 
     def go_on_from(self, earlier: Earlier) -> None:
         self._reporter.go_on_from(earlier)
@@ -109,7 +114,7 @@ class Camera:
         last, self._frame = self._frame, frame
         if last:
             interval = (round(frame.time / TICK) - round(last.time / TICK)) * TICK
-            is_continuous = 0 <= interval <= max(OUTAGE, 3 * self._interval)
+            is_continuous = 0 <= interval <= max(MAX_GAP_SECONDS, 3 * self._interval)
             if not is_continuous or last.image.shape != frame.image.shape:
                 self._tracker.end_all()
                 self._scene = None
@@ -131,7 +136,7 @@ class Camera:
             log.info("%s now gives %s. Its lines, zones and boxes are scaled to that.", camera, size)
 
     def _wanted(self, found: Detections, image: Array) -> Detections:
-        """Clipped to the frame, and without those outside the zones or the range of sizes."""
+        """Clips the boxes to the frame, and drops the boxes that the zones or the size range exclude."""
         limits = *size_of(image), MIN_SIDE, *self._size_range
         boxes, is_wanted = clipped(np.ascontiguousarray(found.boxes, float), *limits)
         if self._regions.zones:

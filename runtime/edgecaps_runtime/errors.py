@@ -4,11 +4,14 @@ from typing import Any
 
 
 class UserError(Exception):
-    """Something that the user can mend. The message names the cause and the fix."""
+    """An error that the user can fix. The message names the cause and the fix."""
 
 
 class PartialResult(UserError):
-    """A part of the input was lost, and all the rest was used. `result` is what came of that, where there is one."""
+    """An error that means that part of the input was lost, and the rest was processed.
+
+    `result` holds the outcome of processing the rest, if there is an outcome.
+    """
 
     def __init__(self, message: str, result: Any = None) -> None:
         super().__init__(message)
@@ -16,6 +19,6 @@ class PartialResult(UserError):
 
 
 def some(names: list[str], most: int = 5) -> str:
-    """A list for a message, cut short if it is long."""
+    """Joins names for a message, and shortens a long list with "and N more"."""
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest

@@ -1,4 +1,4 @@
-"""Compiling the per-pixel and per-track loops with Numba, and keeping the machine code between runs.
+"""Numba compilation of the per-pixel and per-track loops, with a cache that keeps the machine code between runs.
 
 A kernel's annotations are its signature, so each kernel is compiled once, before the first frame. Numba notices that
 cached code is stale only when the kernel's own file changes, so a kernel uses no function or constant of another file.
@@ -23,7 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def array_type(dtype: Any, dimensions: int, *, writable: bool = False) -> Any:
-    """Numba's type of a C-contiguous array, to annotate a kernel's parameter with."""
+    """Returns Numba's type for a C-contiguous array, for use in the annotation of a kernel's parameter."""
     return numba.types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, "C", readonly=not writable)
 
 
@@ -46,7 +46,7 @@ def kernel(function: Function) -> Function:
 
 
 def helper(function: Function) -> Function:
-    """Marks a compiled function that only kernels call. Its code is cached as part of theirs."""
+    """Marks a compiled function that only kernels call. Its machine code is cached as part of each calling kernel."""
     return cast(Function, numba.njit(function, error_model="numpy", no_cpython_wrapper=True, forceinline=True))
 
 
@@ -62,7 +62,11 @@ def compile_kernels() -> None:
 
 
 def _enable_cache(dispatcher: Any) -> None:
-    """Numba reads its cache folder from a global setting, which other code in this process may rely on."""
+    """Enables caching for one kernel.
+
+    Numba reads its cache folder from a global setting. That setting is restored afterwards, because other code in this
+    process may rely on it.
+    """
     chosen = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = chosen or str(cache_folder() / "kernels")
     try:
@@ -73,7 +77,10 @@ def _enable_cache(dispatcher: Any) -> None:
 
 
 def _numba_type(hint: Any) -> Any:
-    """The type of an annotated array, or else of a number or a NamedTuple, which is that of its default value."""
+    """Returns the Numba type for a parameter's annotation.
+
+    An array's annotation carries its type. A number or a NamedTuple gets the type of its default value.
+    """
     return get_args(hint)[1] if get_args(hint) else numba.typeof(hint())
 
 

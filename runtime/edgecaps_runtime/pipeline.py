@@ -1,4 +1,4 @@
-"""Frames in, results out: no threads, signals, files or clocks."""
+"""The pipeline that turns frames into results. It uses no threads, signals, files or clocks."""
 
 import itertools
 from collections.abc import Callable, Mapping, Sequence
@@ -16,7 +16,10 @@ from edgecaps_runtime.types import Detections, Earlier, Frame
 
 
 class Pipeline:
-    """Without a recognizer, a track's label is a vote on its detections' own classes, if they have any."""
+    """Detection, tracking and classification for one or more cameras.
+
+    Without a recognizer, a track's label is a vote over the classes that the detector gives, if it gives any.
+    """
 
     def __init__(self, setups: Sequence[CameraSetup], recognizer: Recognizer | None = None) -> None:
         self.setups, self.recognizer = setups, recognizer
@@ -25,11 +28,11 @@ class Pipeline:
         self._cameras = [Camera(setup, ids, recognizer.crop_shape.frames if recognizer else 1) for setup in setups]
 
     def go_on_from(self, source: int, earlier: Earlier) -> None:
-        """Before its first frame, gives a camera the totals and the readings that it had before a restart."""
+        """Restores the totals and readings that a camera had before a restart. Call this before its first frame."""
         self._cameras[source].go_on_from(earlier)
 
     def redraw(self, source: int, regions: Regions, renamed: Mapping[str, str]) -> None:
-        """Between two frames, gives a camera other lines and zones. `renamed` maps old names to new ones."""
+        """Replaces a camera's lines and zones between two frames. `renamed` maps old names to new names."""
         self._cameras[source].redraw(regions, renamed)
 
     def process(
@@ -38,9 +41,10 @@ class Pipeline:
         detections: Sequence[Detections | None] = (),
         on_stage: Callable[[str], None] = lambda stage: None,
     ) -> list[Result]:
-        """One result for each frame. The frames are of different cameras, and must not be written to afterwards.
+        """Returns one result for each frame.
 
-        `detections`, where given, take the place of the detector's. `on_stage` is told whenever a stage has ended.
+        Each frame must come from a different camera, and must not be modified afterwards. If `detections` are given,
+        they replace the detector's output. `on_stage` is called with a stage's name whenever that stage ends.
         """
         cameras, given = [self._cameras[frame.source] for frame in frames], detections or [None] * len(frames)
         detected = [camera.detect(frame, own) for camera, frame, own in zip(cameras, frames, given, strict=True)]
@@ -53,11 +57,11 @@ class Pipeline:
         return results
 
     def finish(self) -> list[Result]:
-        """End the tracks that are left."""
+        """Ends the remaining tracks, and returns the cameras' closing results."""
         return [result for camera in self._cameras if (result := camera.finish())]
 
     def _classify(self, tracked: Sequence[Tracked], on_stage: Callable[[str], None]) -> Sequence[Classified | None]:
-        """All cameras' crops go in one batch."""
+        """Classifies the tracks that are due. The crops of all cameras go through the recognizer in one batch."""
         if not self.recognizer:
             return [
                 None if own.class_scores is None else Classified(own.class_scores, [None] * len(own.due))

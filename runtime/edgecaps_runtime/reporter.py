@@ -1,4 +1,4 @@
-"""From one camera's tracks and their classifications to its results."""
+"""The stage that turns one camera's tracks and their classifications into results."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -20,33 +20,33 @@ from edgecaps_runtime.types import Array, Box, BoxTraits, Detections, Earlier, F
 
 class Tracked(NamedTuple):
     frame: Frame
-    time: float  # on the camera's own clock
+    time: float  # This time is on the camera's own clock.
     tracks: list[Confirmed]
     rim: float
-    due: list[int]  # the ids of the tracks to classify
-    boxes: Array  # [len(due), 4]: where to crop them
+    due: list[int]  # These are the ids of the tracks to classify in this frame.
+    boxes: Array  # [len(due), 4]: the box to crop for each due track
     images: list[Array]  # The model takes a crop of each of these frames, the newest first.
     trouble: Trouble | None
-    class_scores: Array | None  # [len(due), classes]: what the detector takes them for
+    class_scores: Array | None  # [len(due), classes]: the detector's class scores for each due track
 
 
 class Classified(NamedTuple):
-    """A row for each track that was due."""
+    """The output of classification, with one row for each track that was due."""
 
     scores: Array
-    crops: Array | Sequence[None]  # A detector's own classes come from no crop.
+    crops: Array | Sequence[None]  # There are no crops when the scores come from the detector's own classes.
 
 
 class Reporter:
     def __init__(self, regions: Regions, labels: LabelPolicy) -> None:
         self._labels, self._lifecycle, self._counting = labels, Lifecycle(), Counting(regions)
         self._readers: list[Reader] = []
-        self._votes: dict[int, ScoreSmoother] = {}  # of each live track
-        self._renamed: list[tuple[str, str]] = []  # The next result reports these.
+        self._votes: dict[int, ScoreSmoother] = {}  # The keys are the ids of the live tracks.
+        self._renamed: list[tuple[str, str]] = []  # The next result reports these pairs of an old and a new name.
         self.place(regions)
 
     def place(self, regions: Regions) -> None:
-        """Takes the zones and lines as they are fitted to the picture's size."""
+        """Sets the zones and lines, which must already be scaled to the frame's size."""
         self._regions, readers = regions, {reader.zone.name: reader for reader in self._readers}
         self._counting.place(regions)
         self._readers = []
@@ -58,7 +58,7 @@ class Reporter:
                 self._readers[-1].zone = zone
 
     def redraw(self, regions: Regions, renamed: Mapping[str, str]) -> None:
-        """Takes zones and lines that a user has changed. One that is `renamed` keeps its counts or its reading."""
+        """Applies a user's edits to the zones and lines. A renamed zone or line keeps its counts or its reading."""
         for old, new in renamed.items():
             self._counting.rename(old, new)
         for reader in self._readers:

@@ -1,4 +1,4 @@
-"""All that the pipeline has found in one frame."""
+"""The result of the pipeline for one frame."""
 
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
@@ -14,22 +14,29 @@ class Result:
     objects: list[TrackedObject]
     changes: list[Change]
     readings: dict[str, str | None]
-    closing: bool = False  # not a new frame: it only ends the tracks that were left when the run stopped
+    # A closing result stands for no new frame. It only ends the tracks that were left when the run stopped.
+    closing: bool = False
     values: dict[str, float | None] = field(default_factory=dict)
     counts: Counts = field(default_factory=dict)
-    final_counts: Counts = field(default_factory=dict)  # the part whose labels are final, so that none of it ever falls
+    # This is the part of `counts` whose labels are final, so none of its numbers ever decreases.
+    final_counts: Counts = field(default_factory=dict)
     crossings: list[Crossing] = field(default_factory=list)
     finished: list[TrackSummary] = field(default_factory=list)
     trouble: Trouble | None = None
-    regions: Regions = field(default_factory=Regions)  # They are fitted to this frame's size.
+    regions: Regions = field(default_factory=Regions)  # The lines and zones are scaled to this frame's size.
     entries: list[Entry] = field(default_factory=list)
     visits: list[Visit] = field(default_factory=list)
-    settled: dict[int, str] = field(default_factory=dict)  # For these tracks, the label of their counts is now final.
+    # This maps each track whose counts became final in this frame to the label that they were counted under.
+    settled: dict[int, str] = field(default_factory=dict)
     renamed: list[tuple[str, str]] = field(default_factory=list)  # Each pair is a line's or a zone's old and new name.
-    pictures: dict[int | str, bytes] = field(default_factory=dict)  # A history adds JPEGs, by track or by zone.
+    # The history output adds JPEGs here, keyed by track id or by zone name.
+    pictures: dict[int | str, bytes] = field(default_factory=dict)
 
     def closed_by(self, closing: "Result") -> "Result":
-        """This frame's result, with what the end of its tracks adds. Its zones still hold its objects."""
+        """Merges this frame's result with the closing result that ends its tracks.
+
+        Zone occupancy is taken from this frame, in which the objects are still present.
+        """
         counts = {
             name: kinds | {kind: now for kind, now in self.counts[name].items() if kind == "occupancy"}
             for name, kinds in closing.counts.items()

@@ -1,4 +1,4 @@
-"""What surrounds a pipeline on live video: the sources' threads, the clock, signals and sinks."""
+"""The loop that drives a pipeline on live video, with the sources' threads, the clock, signals and sinks."""
 
 import itertools
 import threading
@@ -26,18 +26,19 @@ class Runner:
         self.stop = threading.Event()
         self._feeds = Feeds(sources, self.stop)
         self.stats = Stats(self._feeds.feeds)
-        self.redrawn = deque[tuple[int, Regions, Mapping[str, str]]]()  # The loop has yet to take these.
+        # These edits to lines and zones are queued until the loop applies them.
+        self.redrawn = deque[tuple[int, Regions, Mapping[str, str]]]()
 
     def redraw(self, source: int, regions: Regions, renamed: Mapping[str, str]) -> None:
-        """Any thread may call this. The pipeline gets these lines and zones before its next frame."""
+        """Queues new lines and zones, which the pipeline gets before its next frame. Any thread may call this."""
         self.redrawn.append((source, regions, renamed))
 
     def results(
         self, max_frames: int | None = None, on_round: Callable[[], None] = lambda: None
     ) -> Generator[Result, None, None]:
-        """One for each frame, until the sources end, `stop` is set, or `max_frames` in all are done.
+        """Yields one result for each frame, until the sources end, `stop` is set, or `max_frames` in total are done.
 
-        `on_round` is called whenever the loop comes round with no source stuck, even while no frames arrive.
+        `on_round` is called on every iteration of the loop in which no source is stuck, even while no frames arrive.
         """
         troubles = TroubleLog()
         with self._feeds:
@@ -63,9 +64,13 @@ class Runner:
             self._feeds.check_complete()
 
     def run(self, sinks: Sequence[Sink], max_frames: int | None = None) -> Stats:
-        """Write the results to `sinks`, and at last the ends of the tracks that are left. A signal stops it."""
+        """Writes every result to `sinks`, and finally the results that end the remaining tracks.
+
+        SIGINT, SIGTERM or SIGHUP stops the run.
+        """
         with (
-            setting_on_signals(self.stop, *stopping_signals()),  # between frames, so every output ends whole
+            # A signal takes effect between frames, so no output is left half written.
+            setting_on_signals(self.stop, *stopping_signals()),
             closing(Watchdog()) as watchdog,
             closing(self.results(max_frames, watchdog.feed)) as results,
         ):

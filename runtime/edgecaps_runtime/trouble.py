@@ -1,4 +1,4 @@
-"""Telling the user why a camera misses objects, so that it is never blind in silence."""
+"""Warnings that tell the user why a camera misses objects, so that detection never fails silently."""
 
 import logging
 import math
@@ -8,7 +8,7 @@ from edgecaps_runtime.types import Trouble
 
 log = logging.getLogger(__name__)
 
-QUIET = 600.0  # A trouble is said again only after it has been gone for so many seconds.
+REPEAT_AFTER_SECONDS = 600.0  # A warning is repeated only after its cause has been absent for this long.
 ADVICE = {
     Trouble.PANNING: (
         "The camera pans, and --detector motion misses objects while it does. Hold the camera still, or use what needs "
@@ -36,6 +36,6 @@ class TroubleLog:
     def note(self, result: Result) -> None:
         if result.trouble:
             frame, key = result.frame, (result.frame.source, result.trouble)
-            if frame.time - self._seen_at.get(key, -math.inf) > QUIET:
+            if frame.time - self._seen_at.get(key, -math.inf) > REPEAT_AFTER_SECONDS:
                 log.warning("%s: %s", frame.source_name, ADVICE[result.trouble])
             self._seen_at[key] = frame.time

@@ -1,4 +1,4 @@
-"""What passes between the stages."""
+"""The data types that pass between the stages of the pipeline."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from edgecaps_runtime.errors import UserError
 
 Array = NDArray[Any]
-Box = tuple[float, float, float, float]  # x1, y1, x2, y2, with x2 and y2 just outside
+Box = tuple[float, float, float, float]  # A box is x1, y1, x2, y2. The x2 and y2 are exclusive.
 Direction = Literal["in", "out"]
-Counts = dict[str, dict[str, dict[str, float]]]  # by line or zone, by what is counted there, and by label
+# The keys are, from the outside in: the line or zone, the kind of count (such as "in" or "entries"), and the label.
+Counts = dict[str, dict[str, dict[str, float]]]
 
-UNKNOWN = "unknown"  # where a name must stand for no label
+UNKNOWN = "unknown"  # This name stands for "no label" wherever a string is required.
 DEFAULT_FPS = 30.0
 WEAK_SCORE = 0.5
 
@@ -26,7 +27,7 @@ class Size(NamedTuple):
 
     @classmethod
     def parse(cls, text: str | int) -> "Size":
-        """Read `8` or `WIDTHxHEIGHT`."""
+        """Parses `8` or `WIDTHxHEIGHT`."""
         sides = str(text).lower().split("x")
         if len(sides) > 2 or not all(side.strip().isdecimal() and 4 <= int(side) <= 512 for side in sides):
             raise UserError(f"{text!r} is not a size. Write 8 or 9x10 (width x height), each side from 4 to 512.")
@@ -37,7 +38,7 @@ class Size(NamedTuple):
 
 
 class InputSides(NamedTuple):
-    """The sides of a recognizer's input, without the batch."""
+    """The dimensions of a recognizer's input, without the batch dimension."""
 
     channels: int
     height: int
@@ -45,7 +46,7 @@ class InputSides(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """The shape of one object's crop. The crops of several frames lie one below another in it, the newest on top."""
+    """The shape of one object's crop. The crops of several frames are stacked vertically, with the newest on top."""
 
     channels: int
     height: int  # This is the height of all frames together.
@@ -72,22 +73,23 @@ class Shape(NamedTuple):
 class Frame:
     image: Array  # BGR
     time: float  # seconds from the source's start
-    index: int = 0  # counts dropped and damaged frames too
-    source: int = 0  # the position of its source on the command line
+    index: int = 0  # The index counts dropped and damaged frames too.
+    source: int = 0  # This is the position of the frame's source on the command line.
     source_name: str = ""
-    # These six are for sinks and statistics; the pipeline reads none of them.
+    # The next six fields are for sinks and statistics. The pipeline reads none of them.
     fps: float = DEFAULT_FPS
-    captured: float = 0.0  # time.monotonic()
-    clock: float = 0.0  # when it was filmed, as time.time() gives it
+    captured: float = 0.0  # This is a reading of time.monotonic().
+    clock: float = 0.0  # This is the Unix time at which the frame was filmed.
     decode_seconds: float = 0.0
     live: bool = False
     wait_seconds: float = 0.0
-    pixel_aspect: float = 1.0  # A pixel's width / height. Boxes are in stored pixels, and only crops are made square.
-    is_last: bool = False  # No frame follows, so its result also ends the tracks.
+    # This is a pixel's width / height. Boxes stay in stored pixels, and only crops are resampled to square pixels.
+    pixel_aspect: float = 1.0
+    is_last: bool = False  # No frame follows the last frame, so its result also ends the tracks.
 
 
 class Trouble(str, Enum):
-    """Why a detector misses objects in a frame."""
+    """A reason why a detector misses objects in a frame."""
 
     PANNING = "panning"
     WEATHER = "weather"
@@ -99,13 +101,14 @@ class Trouble(str, Enum):
 class Detections:
     boxes: Array  # float [N, 4]
     scores: Array  # [N], from 0 to 1
-    ghosts: Array | None = None  # [M, 4]: places where the background model still holds something that has gone
+    # [M, 4]: Ghosts are places where the background model still shows an object that has left.
+    ghosts: Array | None = None
     trouble: Trouble | None = None
     class_scores: Array | None = None  # [N, classes], from a detector that tells classes apart
 
     @classmethod
     def of(cls, boxes: Sequence[Box]) -> "Detections":
-        """Boxes that are certain."""
+        """Returns detections of these boxes, each with a score of 1."""
         return cls(np.array(boxes, float).reshape(-1, 4), np.ones(len(boxes)))
 
     @classmethod
@@ -114,7 +117,7 @@ class Detections:
 
     @property
     def is_weak(self) -> Array:
-        """A weak detection may continue a track, but begins none."""
+        """Returns a mask of the low-score detections, which may continue a track but never start one."""
         return self.scores < WEAK_SCORE
 
     def __len__(self) -> int:
@@ -127,14 +130,15 @@ class Detections:
 
 @dataclass(frozen=True)
 class BoxTraits:
-    """What the tracker and the crops need to know about a detector's boxes. The defaults are for exact ones."""
+    """The properties of a detector's boxes that tracking and cropping depend on. The defaults suit exact boxes."""
 
-    evidence: float = 0.0  # the sum of scores that confirms a track
-    jitters: bool = False  # so the filter's box is reported, not the detector's
-    blobs: bool = False  # so objects may merge or come in pieces
-    moving_camera: bool = False  # they are found from one too, so its motion is taken out of the tracks
-    in_place: bool = False  # they stay where they are while what they show changes, as a display's digits do
-    rim: float = 0.0  # pixels at their edge that are partly background, and are left out of crops
+    evidence: float = 0.0  # A track is confirmed once the scores of its detections add up to this value.
+    jitters: bool = False  # The boxes jitter, so the Kalman filter's box is reported instead of the detector's.
+    blobs: bool = False  # The boxes are foreground blobs, so objects may merge or break into pieces.
+    # The detector also works on a moving camera, so the tracks are compensated for camera motion.
+    moving_camera: bool = False
+    in_place: bool = False  # The boxes stay in place while their content changes, as the digits of a display do.
+    rim: float = 0.0  # This many pixels at a box's edge are partly background, and are left out of crops.
 
 
 class TrackedObject(NamedTuple):
@@ -142,12 +146,13 @@ class TrackedObject(NamedTuple):
     box: Box  # in whole pixels
     label: str | None
     score: float
-    predicted: bool  # it is hidden or merged with another, and this is where it should be
-    began: float  # the time of the frame in which it was first reported
-    inner_box: Box  # to a fraction of a pixel, and without its rim: what crops are cut from
-    crop: Array | None  # what the model last saw of it
-    zones: tuple[str, ...] = ()  # those that hold its centre
-    origin: tuple[Box, float] | None = None  # In its first report: where it was first seen, and how long ago.
+    predicted: bool  # The object is hidden or merged with another object, so the box is only a prediction.
+    began: float  # This is the time of the frame in which the track was first reported.
+    inner_box: Box  # Crops are cut from this box, which has sub-pixel precision and excludes the rim.
+    crop: Array | None  # This is the last crop of the object that the model classified.
+    zones: tuple[str, ...] = ()  # These are the names of the zones that contain the box's centre.
+    # Only a track's first report has an origin: the box in which the track was first seen, and how many seconds ago.
+    origin: tuple[Box, float] | None = None
 
     def to_json(self) -> dict[str, Any]:
         score = round(self.score, 3)
@@ -163,11 +168,11 @@ class Crossing(NamedTuple):
     line: str
     direction: Direction
     track: int
-    label: str | None  # the track's best so far
+    label: str | None  # This is the track's best label so far.
 
 
 class Entry(NamedTuple):
-    """A track has come into a zone. The fields are in the order of a crossing's."""
+    """A track's entry into a zone. The fields are in the same order as the fields of `Crossing`."""
 
     zone: str
     direction: Literal["entries"]
@@ -176,7 +181,7 @@ class Entry(NamedTuple):
 
 
 class Visit(NamedTuple):
-    """A track has left a zone, or has ended in it."""
+    """A completed stay in a zone: the track has left the zone, or has ended inside it."""
 
     zone: str
     track: int
@@ -185,22 +190,24 @@ class Visit(NamedTuple):
 
 class PastReading(NamedTuple):
     text: str
-    first: float  # It was on display from this many seconds after the camera's start, which is negative, until `last`.
+    # The text was on display from `first` until `last`. Both are in seconds from the camera's start, so they are
+    # negative.
+    first: float
     last: float
 
 
 class Earlier(NamedTuple):
-    """What a camera goes on from after a restart."""
+    """The state that a camera resumes from after a restart."""
 
-    totals: dict[tuple[str, str, str], float]  # by line or zone, what is counted there, and label
-    readings: dict[str, list[PastReading]]  # by zone, the oldest first
+    totals: dict[tuple[str, str, str], float]  # A key is a line or zone, the kind of count, and a label.
+    readings: dict[str, list[PastReading]]  # Each zone's readings are listed oldest first.
 
 
 class TrackSummary(NamedTuple):
     track: int
-    label: str | None  # its best
+    label: str | None  # This is the track's best label over its whole life.
     score: float
     began: float
     ended: float
-    zones: dict[str, float]  # the seconds spent in each
+    zones: dict[str, float]  # This maps each zone to the seconds spent in it.
     crossings: dict[tuple[str, Direction], int]

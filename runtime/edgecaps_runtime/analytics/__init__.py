@@ -1,1 +1,1 @@
-"""What tracks mean for a place in the picture."""
+"""Analytics on top of tracks: counts at lines and zones, and readings of displays."""

@@ -1,4 +1,4 @@
-"""Crossings of lines, and entries, occupancy and time spent in zones, by label."""
+"""Counts by label: crossings of lines, and entries, occupancy and time spent in zones."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,10 +8,13 @@ from edgecaps_runtime.analytics.lines import Line, LineSide
 from edgecaps_runtime.analytics.zones import Regions, centre, longer_side
 from edgecaps_runtime.types import UNKNOWN, Counts, Crossing, Direction, Entry, TrackedObject, TrackSummary, Visit
 
-MARGIN = 0.25  # of a box's longer side: a centre that trembles less than this about a line or a border counts once
-LABEL_SECONDS = 10.0  # after it was counted, for which a track's count still follows its best label
+# The hysteresis margin is this share of a box's longer side. A centre that jitters by less than the margin around a
+# line or a zone's border is counted only once.
+HYSTERESIS = 0.25
+# For this long after a track is counted, the count still moves to whichever label is the track's best.
+LABEL_SECONDS = 10.0
 
-Key = tuple[str, str]  # a line's or a zone's name, and what is counted there
+Key = tuple[str, str]  # A key is the name of a line or zone, and the kind of count.
 
 
 class Tally(NamedTuple):
@@ -25,17 +28,20 @@ class Tally(NamedTuple):
 
 
 class _History:
-    """What one track has done."""
+    """The counting state of one track: its position, labels, crossings and zone visits."""
 
     def __init__(self, found: TrackedObject, regions: Regions, time: float) -> None:
-        # A track is reported some frames after it was first seen, and at a low frame rate it has come far by then.
+        # A track is reported some frames after it was first seen. At a low frame rate it has moved far by then, so
+        # counting starts from its origin.
         box, age = found.origin or (found.box, 0.0)
         self.found, self.point, self.last_time = found, centre(box), time - age
-        self.sides = [LineSide(line, self.point, MARGIN * longer_side(box)) for line in regions.lines]
-        self.inside: dict[str, float] = {}  # For each zone that it is in, its seconds there before this visit.
+        self.sides = [LineSide(line, self.point, HYSTERESIS * longer_side(box)) for line in regions.lines]
+        # This maps each zone that the track is in to the seconds that the track spent there before the current visit.
+        self.inside: dict[str, float] = {}
         self.zone_seconds: dict[str, float] = {}
         self.crossings: dict[tuple[str, Direction], int] = Counter()
-        self.pending: dict[Key, float] = defaultdict(int)  # counted, but its label may yet change
+        # These amounts are counted, but their label may still change.
+        self.pending: dict[Key, float] = defaultdict(int)
         self.pending_since = time
         self._scores: dict[str | None, float] = defaultdict(float)
         self._frames: dict[str | None, int] = defaultdict(int)
@@ -57,9 +63,12 @@ class _History:
         _rename(self.crossings, old, new)
 
     def place(self, lines: Sequence[Line]) -> None:
-        """A line that is new or was moved takes the track from where it is now, so that drawing counts nothing."""
+        """Sets the lines that the track is tested against.
+
+        A new or moved line starts from the track's current position, so drawing a line counts no crossing.
+        """
         before: dict[object, LineSide | None] = {(side.line.start, side.line.end): side for side in self.sides}
-        margin = MARGIN * longer_side(self.found.box)
+        margin = HYSTERESIS * longer_side(self.found.box)
         self.sides = [before.pop((one.start, one.end), None) or LineSide(one, self.point, margin) for one in lines]
         for side, line in zip(self.sides, lines, strict=True):
             side.line = line
@@ -69,7 +78,10 @@ class _History:
 
     @property
     def label(self) -> str | None:
-        """The one that it had longest and most surely. The last is often of an object half out of view."""
+        """Returns the label with the highest sum of scores over the track's life.
+
+        The latest label would be a poor choice, because it often comes from an object that is half out of view.
+        """
         return max(self._scores, key=lambda label: (label is not None, self._scores[label]))
 
     def summary(self) -> TrackSummary:
@@ -81,22 +93,23 @@ class _History:
 class Counting:
     def __init__(self, regions: Regions) -> None:
         self._histories: dict[int, _History] = {}
-        # The totals of a deleted line stay here, as they do in a history, and go on if a line takes its name.
+        # The totals of a deleted line stay here, as they do in the history database. They continue if a new line takes
+        # the same name.
         self._final: dict[tuple[str, str, str], float] = defaultdict(int)
         self.place(regions)
 
     def place(self, regions: Regions) -> None:
-        """From now on, counts at these lines and zones."""
+        """Sets the lines and zones to count at."""
         self._regions, self._kinds = regions, regions.counted()
         self._zones = [zone for zone in regions.zones if zone.counts]
 
     def redraw(self, regions: Regions) -> None:
-        """The same, for lines and zones that a user has changed while objects are in view."""
+        """Sets lines and zones that a user has edited while objects are in view, and updates the live tracks."""
         moved = [zone for zone in regions.zones if zone.counts and zone.name in self._kinds]
         self.place(regions)
         for history in self._histories.values():
             history.place(regions.lines)
-            for zone in moved:  # An object has not entered a zone that was dragged over it.
+            for zone in moved:  # Dragging a zone over an object does not count as an entry.
                 if zone.holds(history.found.box):
                     history.inside.setdefault(zone.name, history.zone_seconds.setdefault(zone.name, 0))
 
@@ -131,7 +144,7 @@ class Counting:
 
     def _follow(self, history: _History, seconds: float, tally: Tally) -> None:
         found = history.found
-        point, margin = centre(found.box), MARGIN * longer_side(found.box)
+        point, margin = centre(found.box), HYSTERESIS * longer_side(found.box)
         for zone in self._zones:
             if (share := zone.share_of(history.point, point)) or zone.name in found.zones:
                 before = history.zone_seconds.get(zone.name, 0)
@@ -144,7 +157,7 @@ class Counting:
             if zone.name in history.inside and zone.name not in found.zones and zone.distance(point) > 2 * margin:
                 tally.visits.append(history.leave(zone.name))
         history.point = point
-        if not found.predicted:  # The prediction may run on over a line where the object stopped.
+        if not found.predicted:  # A predicted box may drift across a line at which the real object stopped.
             tally.crossings.extend(self._crossed(history, [side.move(point, margin) for side in history.sides]))
         if history.pending and history.last_time - history.pending_since > LABEL_SECONDS and history.label is not None:
             self._finalize(history, tally)
@@ -154,7 +167,7 @@ class Counting:
         crossed = [
             (side.line, direction) for side, direction in zip(history.sides, directions, strict=True) if direction
         ]
-        # Of two lines that are crossed in one frame, the one that is further behind was crossed first.
+        # If two lines are crossed in one frame, the line that is further behind the object was crossed first.
         for line, direction in sorted(crossed, key=lambda one: -one[0].distance(history.point)):
             history.count((line.name, direction))
             history.crossings[line.name, direction] += 1
@@ -188,14 +201,14 @@ class Counting:
 
 
 def _rename(amounts: dict[Any, Any], old: str, new: str) -> None:
-    """Each key of `amounts` is a tuple that begins with the name of a line or a zone."""
+    """Moves amounts from the name `old` to `new`. Each key is a tuple that begins with a line's or a zone's name."""
     for key in [key for key in amounts if key[0] == old]:
         amount = amounts.pop(key)
         amounts[(new, *key[1:])] += amount
 
 
 def summed(parts: Iterable[Counts]) -> Counts:
-    """Over cameras, for lines and zones that share a name."""
+    """Adds up the counts of several cameras. Lines and zones that share a name are merged."""
     total: Counts = {}
     for counts in parts:
         for name, kinds in counts.items():

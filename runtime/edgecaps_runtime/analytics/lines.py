@@ -1,4 +1,4 @@
-"""Lines that count what crosses them."""
+"""Counting lines, and the test for whether a track has crossed a line."""
 
 import math
 from dataclasses import dataclass
@@ -10,12 +10,12 @@ Point = tuple[float, float]
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """Looking from `start` to `end`, "in" is towards the left."""
+    """A counting line. Looking from `start` to `end`, "in" is towards the left."""
 
     name: str
     start: Point
     end: Point
-    frame: Size | None = None  # The size of the picture that it was drawn on.
+    frame: Size | None = None  # This is the size of the picture that the line was drawn on.
 
     @property
     def length(self) -> float:
@@ -26,7 +26,10 @@ class Line:
         return (self.end[1] - self.start[1]) / self.length, (self.start[0] - self.end[0]) / self.length
 
     def coordinates(self, point: Point) -> Point:
-        """In pixels: along the line from its start, and away from it on the inner side."""
+        """Returns a point's distance along the line from its start, and its signed distance from the line.
+
+        Both are in pixels. The signed distance is positive on the "in" side.
+        """
         (x, y), (right, down) = (point[0] - self.start[0], point[1] - self.start[1]), self.inwards
         return y * right - x * down, x * right + y * down
 
@@ -36,12 +39,17 @@ class Line:
 
 
 class LineSide:
-    """Which side of a line one track is on. It changes sides only once it is clear of the line, by a margin."""
+    """The side of a line that one track is on, with hysteresis.
+
+    The side changes only once the track is further from the line than a margin.
+    """
 
     def __init__(self, line: Line, point: Point, margin: float) -> None:
         self.line, self._last = line, line.coordinates(point)
         self._is_inside, self._was_clear = self._last[1] > 0, abs(self._last[1]) > margin
-        self._went_through = False  # since it was last clear, and not round an end
+        # This is true if the track has passed through the line, and not around an end, since it was last outside the
+        # margin.
+        self._went_through = False
 
     def move(self, point: Point, margin: float) -> Direction | None:
         (was_along, was_away), (along, away) = self._last, self.line.coordinates(point)
@@ -55,5 +63,9 @@ class LineSide:
         return ("in" if away > 0 else "out") if has_crossed else None
 
     def end(self) -> Direction | None:
-        """A track that came up to the line and is lost on it, as in a doorway, has crossed."""
+        """Returns the crossing, if any, of a track that has ended.
+
+        A track counts as having crossed if it came from outside the margin, passed the line, and was lost within the
+        margin. That happens in a doorway, for example.
+        """
         return ("out" if self._is_inside else "in") if self._was_clear and self._went_through else None

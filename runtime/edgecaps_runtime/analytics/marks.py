@@ -1,4 +1,4 @@
-"""What a recognizer of digits cannot see on a display: blank places, minus signs and decimal points."""
+"""Detection of the marks on a display that a digit recognizer cannot see: blanks, minus signs and decimal points."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -9,24 +9,34 @@ import numpy as np
 from edgecaps_runtime.analytics.touching import are_in_line
 from edgecaps_runtime.types import Array, Box
 
-Piece = tuple[float, float, int, int]  # of ink: its centre, width and height
+# A piece is a connected component of ink: its centre's x and y, width and height.
+Piece = tuple[float, float, int, int]
 
-INK_LEVELS = 0.45, 0.3  # of the digits' contrast: a bold point parts from them at one, a faint one shows at the other
-PRINTED_LEVEL = 0.7  # At this one, a point parts from a digit that it is blurred into, but handwriting falls to pieces.
-BLANK_CONTRAST, BLANK_SHARE = 10.0, 0.25  # a deviation in levels, and of that of the faintest place which is not blank
+# These ink thresholds are shares of the digits' contrast. The higher threshold separates a bold point from the digits,
+# and the lower threshold reveals a faint point.
+INK_LEVELS = 0.45, 0.3
+# This threshold separates a point that is blurred into a digit. It is only for printed digits, because it breaks
+# handwriting into pieces.
+PRINTED_LEVEL = 0.7
+# A digit position is blank if its contrast is below two limits. The first is a standard deviation in grey levels. The
+# second is a share of the contrast of the faintest position that is not blank.
+BLANK_CONTRAST, BLANK_SHARE = 10.0, 0.25
 FLAT_CONTRAST = 3.0
-SMALL = 0.35  # of the digits' height: the most for a minus's thickness
+MAX_MINUS_HEIGHT = 0.35  # This is a share of the digits' height.
 
 
 def contrast(image: Array, box: Box) -> float:
-    """Of the middle of a place, since its edge may show the display's frame."""
+    """Returns the contrast in the middle of a digit's box. The edge is left out, since it may show the bezel."""
     across, down = 0.15 * (box[2] - box[0]), 0.1 * (box[3] - box[1])
     middle = image[int(box[1] + down) : int(box[3] - down) + 1, int(box[0] + across) : int(box[2] - across) + 1]
     return float(cv2.resize(middle, (6, 9), interpolation=cv2.INTER_AREA).std(axis=(0, 1)).max())
 
 
 def blank_places(contrasts: Sequence[float]) -> list[bool]:
-    """Bars that are off still show a little, so blank is what is much fainter than the rest."""
+    """Returns whether each digit position is blank.
+
+    Segments that are off still show a little, so a position is blank when it is much fainter than the others.
+    """
     ordered, limit = sorted(contrasts), FLAT_CONTRAST
     for faint, next_faintest in itertools.pairwise(ordered):
         if faint < min(BLANK_CONTRAST, BLANK_SHARE * next_faintest):
@@ -35,7 +45,10 @@ def blank_places(contrasts: Sequence[float]) -> list[bool]:
 
 
 def punctuation(image: Array, digits: Sequence[Box], left: float) -> list[tuple[float, str]]:
-    """Signs, points, commas and colons in a row of digits, from `left` on, each with its x."""
+    """Finds minus signs, points, commas and colons in a row of digits, from x = `left` on.
+
+    Each is returned as its x and its character.
+    """
     top, bottom = np.median(np.array(digits)[:, [1, 3]], axis=0)
     size = bottom - top
     x1, y1 = int(max(left, digits[0][0] - 6 * size, 0)), int(max(top - 0.2 * size, 0))
@@ -67,7 +80,7 @@ def _marks_among(
         is_between = digits[0][0] - 0.6 * size < x < digits[-1][0] and (is_clear or _is_at_right_edge(x, digits, size))
         if (
             is_clear
-            and height <= SMALL * size
+            and height <= MAX_MINUS_HEIGHT * size
             and max(1.5 * height, 0.2 * size) <= width <= size
             and 0.3 < depth < 0.75
         ):
@@ -82,5 +95,5 @@ def _marks_among(
 
 
 def _is_at_right_edge(x: float, digits: Sequence[Box], size: float) -> bool:
-    """A point lies under the overhang of a 7, or of any slanted digit."""
+    """Returns whether `x` is at a digit's right edge, where a point can lie under a 7 or any slanted digit."""
     return any(max(box[2] - 0.2 * size, (box[0] + box[2]) / 2) < x <= box[2] for box in digits)

@@ -1,4 +1,4 @@
-"""From the text of a display to a number, if it is a plausible one."""
+"""Parsing of a display's text into a number, and the rules that the number must satisfy."""
 
 import math
 import re
@@ -10,13 +10,13 @@ _NUMBER = re.compile(r"(-?)([0-9]{0,30})(?:([.,])([0-9]{1,30}))?")
 
 
 class ImplausibleError(Exception):
-    """Names the zone's key that rules a reading out."""
+    """An error for a reading that breaks a rule. The message names the zone's config key that rejects the reading."""
 
 
 class Number(NamedTuple):
     value: float
-    step: float  # The value of one in its last digit.
-    span: float  # The value at which so many digits roll over.
+    step: float  # This is the value of one unit in the last digit.
+    span: float  # A meter with this many digits rolls over at this value.
 
 
 @dataclass(frozen=True)
@@ -27,12 +27,12 @@ class ReadingRules:
     device_class: str | None = None
     range: tuple[float, float] = (-math.inf, math.inf)
     only_rises: bool = False
-    max_rate: float = math.inf  # units a second
+    max_rate: float = math.inf  # units per second
     settle: float = SETTLE_SECONDS
-    punctuation: bool = False  # signs and points are looked for between the boxes
+    punctuation: bool = False  # If this is true, signs and points are searched for between the digits' boxes.
 
     def number(self, text: str) -> Number | None:
-        """None for text that is no number."""
+        """Parses `text`, or returns None if it is not a number. Raises ImplausibleError if it breaks a rule."""
         if self.digits and sum(letter.isalnum() for letter in text) != self.digits:
             raise ImplausibleError(f"digits = {self.digits}")
         if not (match := _NUMBER.fullmatch(text)) or not text.strip("-"):
@@ -40,7 +40,7 @@ class ReadingRules:
         sign, whole, point, fraction = match.groups("")
         if point and self.decimals not in (None, len(fraction)):
             raise ImplausibleError(f"decimals = {self.decimals}")
-        if point == "," and len(fraction) == 3 and self.decimals is None:  # it may mark the thousands
+        if point == "," and len(fraction) == 3 and self.decimals is None:  # The comma may be a thousands separator.
             return None
         decimals = self.decimals or len(fraction)
         value = int(sign + whole + fraction) / 10**decimals if decimals else int(sign + whole)

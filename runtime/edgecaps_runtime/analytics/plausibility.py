@@ -1,13 +1,16 @@
-"""Holding a meter's new value to its earlier ones, without letting one misreading block all that follow."""
+"""Checks of a meter's new value against its earlier values. One misreading does not block all later values."""
 
 from collections import deque
 from dataclasses import dataclass
 
 from edgecaps_runtime.analytics.numbers import ImplausibleError, Number, ReadingRules
 
-MIN_SECONDS, MAX_SECONDS = 2.0, 600.0  # A value that contradicts earlier ones is believed after a time between these.
-ROLLOVER = 0.02  # A meter that passes its highest value moves by at most this share of it, or by `STEPS`.
-STEPS = 3
+# A value that contradicts earlier values is accepted after it has persisted for a time between these limits.
+MIN_SECONDS, MAX_SECONDS = 2.0, 600.0
+# A decrease is a rollover if it amounts to a small step past the meter's highest value. The step may be this share of
+# the meter's span, or `MAX_ROLLOVER_STEPS` units of the last digit, whichever is more.
+MAX_ROLLOVER_SHARE = 0.02
+MAX_ROLLOVER_STEPS = 3
 
 
 @dataclass
@@ -18,20 +21,24 @@ class _Shown:
 
 
 class MeterHistory:
-    """Of two values that cannot both be true, the one that was on display for longer is believed."""
+    """A meter's recently accepted values.
+
+    When two values contradict each other, the value that was on display for longer wins.
+    """
 
     def __init__(self, rules: ReadingRules) -> None:
         self._rules, self._shown = rules, deque[_Shown](maxlen=2400)
-        self._rival: _Shown | None = None  # The latest of the values that were refused and agree with one another.
+        # The rival is the latest of a run of rejected values that are consistent with one another.
+        self._rival: _Shown | None = None
 
     def recall(self, number: Number, first: float, last: float) -> None:
-        """Adds a value that was believed before, and drops those that it overruled then."""
+        """Adds a value that was accepted before a restart, and drops the earlier values that it overruled then."""
         while self._shown and self._conflict(self._shown[-1], number, first):
             self._shown.pop()
         self._shown.append(_Shown(number, first, last))
 
     def accept(self, number: Number, time: float) -> None:
-        """Raises ImplausibleError for a value that is not believed."""
+        """Records a new value, or raises ImplausibleError if the earlier values rule it out."""
         if self._shown and (rule := self._conflict(self._shown[-1], number, time)):
             if not self._rival or self._conflict(self._rival, number, time):
                 self._rival = _Shown(number, time, time)
@@ -47,7 +54,7 @@ class MeterHistory:
             self._shown.append(_Shown(number, time, time))
 
     def _seconds_against(self, number: Number, time: float) -> float:
-        """How long the latest values that contradict this one were on display."""
+        """Returns how long the latest values that contradict `number` were on display, up to `MAX_SECONDS`."""
         first = last = self._shown[-1].last
         for shown in reversed(self._shown):
             if not self._conflict(shown, number, time) or last - first >= MAX_SECONDS:
@@ -56,9 +63,9 @@ class MeterHistory:
         return min(last - first, MAX_SECONDS)
 
     def _conflict(self, before: _Shown, number: Number, time: float) -> str | None:
-        """The rule by which `number` cannot follow."""
+        """Returns the rule that forbids `number` to follow `before`, or None if no rule does."""
         change, span = number.value - before.number.value, max(number.span, before.number.span)
-        if change < 0 and change + span <= max(ROLLOVER * span, STEPS * number.step):
+        if change < 0 and change + span <= max(MAX_ROLLOVER_SHARE * span, MAX_ROLLOVER_STEPS * number.step):
             change += span
         if self._rules.only_rises and change < 0:
             return "only_rises"

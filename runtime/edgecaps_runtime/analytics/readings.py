@@ -1,4 +1,8 @@
-"""Reading a display. Its digits' labels catch up with a change one by one, so it is read whole, frame by frame."""
+"""Reading of a display, such as a meter, from the tracks of its digits.
+
+After the display changes, the tracks' smoothed labels catch up one at a time. The whole display is therefore read from
+each frame's own classifications.
+"""
 
 import logging
 from collections import deque
@@ -8,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgecaps_runtime.analytics.marks import SMALL, blank_places, contrast, punctuation
+from edgecaps_runtime.analytics.marks import MAX_MINUS_HEIGHT, blank_places, contrast, punctuation
 from edgecaps_runtime.analytics.numbers import ImplausibleError, ReadingRules
 from edgecaps_runtime.analytics.plausibility import MeterHistory
 from edgecaps_runtime.analytics.touching import has_touching_minus, has_touching_point
@@ -20,9 +24,10 @@ from edgecaps_runtime.types import Array, Box, PastReading
 
 log = logging.getLogger(__name__)
 
-HOLD_SECONDS = 2.0  # for which the last reading stands while no other settles
-MISSING_SECONDS = 1.0  # for which a digit that is lost may only be covered
-TIME_LAPSE = 0.9  # seconds between frames, from which no two may ever agree, so that each must stand for itself
+HOLD_SECONDS = 2.0  # The last reading is kept for this long while no new reading settles.
+MISSING_SECONDS = 1.0  # A digit that has been lost for less time than this may only be occluded.
+# When frames are at least this far apart, no two of them may ever agree, so a single frame can settle a reading.
+TIME_LAPSE_SECONDS = 0.9
 WARNING_SECONDS = 600.0
 
 
@@ -32,22 +37,25 @@ class Reading(NamedTuple):
 
 
 class Digit(NamedTuple):
-    """A track, as a reading needs it."""
+    """The part of a track's state that a `Reader` needs."""
 
     box: Box
     is_seen: bool
     last_seen: float
-    latest: tuple[int, float] | None  # its last classification's class and score
+    latest: tuple[int, float] | None  # This is the class index and score of the latest classification.
 
 
 class Reader:
     def __init__(self, zone: Zone, rules: ReadingRules, labels: LabelPolicy) -> None:
         self.zone, self._rules, self._labels = zone, rules, labels
-        self._has_digits = any(map(str.isdecimal, labels.classes))  # a lamp that is read is flat, but not blank
+        # The test for blanks is only for digits. An indicator lamp has no contrast either, but it is not blank.
+        self._has_digits = any(map(str.isdecimal, labels.classes))
         self.settled = Reading()
-        self._only_text: str | None = None  # What a source has shown since its start, while that is yet to settle.
-        self._text: str | None = None  # of the latest frames
-        self._scores, self._frames = np.zeros(0), 0  # each digit's sum over those frames
+        # This is the text that the source has shown ever since its start, for as long as that text has not settled.
+        self._only_text: str | None = None
+        self._text: str | None = None  # This is the text that the latest consecutive frames agree on.
+        # Each digit's score is summed over the frames that agree on `_text`.
+        self._scores, self._frames = np.zeros(0), 0
         self._began: float | None = None
         self._times = deque[float](maxlen=3)
         self._since = self._confirmed_at = 0.0
@@ -55,14 +63,14 @@ class Reader:
         self._warned_at = -WARNING_SECONDS
 
     def recall(self, past: Sequence[PastReading]) -> None:
-        """New values are held to these, as if there had been no restart."""
+        """Restores the readings from before a restart, so that new values are checked against them."""
         for text, first, last in past:
-            with suppress(ImplausibleError):  # The zone's rules have changed since.
+            with suppress(ImplausibleError):  # The zone's rules may have changed since the reading was stored.
                 if number := self._rules.number(text):
                     self._history.recall(number, first, last)
 
     def update(self, image: Array, tracks: Sequence[Digit], time: float) -> None:
-        text, scores = self._glance(image, [track for track in tracks if self.zone.holds(track.box)], time)
+        text, scores = self._read_frame(image, [track for track in tracks if self.zone.holds(track.box)], time)
         self._began = time if self._began is None else self._began
         if text != self._text or len(scores) != len(self._scores) or not self._frames:
             self._text, self._scores, self._frames, self._since = text, np.zeros(len(scores)), 0, time
@@ -70,7 +78,7 @@ class Reader:
         is_sure = text is not None and self._scores.min() >= self._labels.threshold * self._frames
         self._times.append(time)
         interval = min(np.diff(self._times), default=0)
-        is_steady = time - self._since >= self._rules.settle or interval >= max(TIME_LAPSE, self._rules.settle)
+        is_steady = time - self._since >= self._rules.settle or interval >= max(TIME_LAPSE_SECONDS, self._rules.settle)
         self._only_text = text if is_sure and not is_steady and self._since == self._began else None
         if text and is_sure and is_steady:
             self._settle(text, time)
@@ -78,7 +86,7 @@ class Reader:
             self.settled = Reading()
 
     def finish(self, time: float) -> None:
-        """A photo has no time in which to settle."""
+        """Accepts a text that the source showed throughout, but too briefly to settle, as a single photo does."""
         if self._only_text:
             self._settle(self._only_text, time)
         self._only_text = None
@@ -92,11 +100,12 @@ class Reader:
             return
         self.settled, self._confirmed_at = Reading(text, number.value if number else None), time
 
-    def _glance(self, image: Array, tracks: Sequence[Digit], time: float) -> tuple[str | None, list[float]]:
-        """This frame's text, and its digits' scores."""
+    def _read_frame(self, image: Array, tracks: Sequence[Digit], time: float) -> tuple[str | None, list[float]]:
+        """Returns the text in this frame, or None if it is unreadable, and the score of each digit."""
         places = self._places(image, tracks, time)
         blanks = blank_places([contrast(image, box) for box, _ in places])
-        if not self._has_digits or (all(blanks) and not self._labels.threshold):  # which asks for a guess at anything
+        # A threshold of 0 asks for a guess at anything, even when every position looks blank.
+        if not self._has_digits or (all(blanks) and not self._labels.threshold):
             blanks = [False] * len(places)
         marks: list[tuple[float, str]] = []
         scores = []
@@ -120,7 +129,10 @@ class Reader:
         return "".join(mark for _, mark in sorted(marks)) or None, scores
 
     def _hides_a_mark(self, image: Array, digits: Sequence[Box], found: set[str], time: float) -> bool:
-        """Whether a minus or a point may touch a digit, where neither the other marks nor the rules rule that out."""
+        """Returns whether a minus or a point seems to touch a digit, and warns if so.
+
+        A mark is not searched for if the marks already `found` or the zone's rules exclude it.
+        """
         rules, has_point = self._rules, bool(found - {"-"})
         may_be_negative = "-" not in found and rules.range[0] < 0 and not rules.only_rises
         if may_be_negative and has_touching_minus(image, digits):
@@ -137,10 +149,10 @@ class Reader:
             self._warned_at = time
 
     def _places(self, image: Array, tracks: Sequence[Digit], time: float) -> list[tuple[Box, Digit]]:
-        """From left to right. None at all while one has just gone missing."""
-        if self._rules.punctuation:  # a large point is found as a glyph, but it is no digit
+        """Returns the digits and their boxes from left to right, or an empty list if a digit has just gone missing."""
+        if self._rules.punctuation:  # A large point is detected as a glyph, but it is not a digit.
             tallest = max((track.box[3] - track.box[1] for track in tracks), default=0)
-            tracks = [track for track in tracks if track.box[3] - track.box[1] > 1.5 * SMALL * tallest]
+            tracks = [track for track in tracks if track.box[3] - track.box[1] > 1.5 * MAX_MINUS_HEIGHT * tallest]
         seen = [(box, track) for track in tracks if track.is_seen and (box := clip(track.box, image))]
         for lost in (track for track in tracks if not track.is_seen and time - track.last_seen < MISSING_SECONDS):
             if not any(box[0] < lost.box[2] and lost.box[0] < box[2] for box, _ in seen):

@@ -1,4 +1,4 @@
-"""Noticing a minus or a point that touches a digit, and so was taken for a part of it."""
+"""Detection of a minus or a point that touches a digit, and so was taken for a part of that digit."""
 
 from collections.abc import Sequence
 
@@ -7,38 +7,46 @@ import numpy as np
 
 from edgecaps_runtime.types import Array, Box
 
-ROWS = 40  # Each digit is enlarged to this height. All lengths here are shares of it.
-INK = 0.5  # A pixel is ink from this share of the digit's contrast.
-LOW, BASE = 0.68, 0.92  # A point lies below the first of these depths, and reaches the second.
-STROKE = 0.3  # Neither a stroke nor a point is wider than this.
-MINUS, THIN = 0.25, 0.22  # A minus is at least so long, and at most so thick.
-LONG_MINUS = 0.36  # In handwriting, a shorter one may be the bar of a 7.
-POINT, THICK = 0.075, 0.12  # A point sticks out of its digit by at least so much, and is at least so high.
-MAX_WIDTH = 1.2  # A box that is wider holds two digits, which a point has joined.
+# Each digit is resized to this height. All lengths here are shares of this height, and a "depth" is measured down from
+# the digit's top.
+ROWS = 40
+INK = 0.5  # A pixel is ink if its contrast is at least this share of the digit's highest contrast.
+LOW, BASE_DEPTH = 0.68, 0.92  # A point lies below the depth `LOW`, and reaches down to `BASE_DEPTH`.
+MAX_STROKE_WIDTH = 0.3  # Neither a stroke nor a point is wider than this.
+MIN_MINUS_LENGTH, THIN = 0.25, 0.22  # A minus has at least this length, and at most the thickness `THIN`.
+MIN_HANDWRITTEN_MINUS_LENGTH = 0.36  # In handwriting, a shorter stroke may be the crossbar of a 7.
+# A point sticks out of its digit by at least this overhang, and has at least this height.
+MIN_POINT_OVERHANG, MIN_POINT_HEIGHT = 0.075, 0.12
+MAX_WIDTH = 1.2  # A digit that is wider than this is really two digits, which a point has joined.
 SLANTS = np.arange(-1, 7) * 0.05
 
 
 def has_touching_minus(image: Array, digits: Sequence[Box]) -> bool:
-    return _has_minus(_upright_inks(image, digits)[0], MINUS if are_in_line(digits) else LONG_MINUS)
+    return _has_minus(
+        _upright_inks(image, digits)[0], MIN_MINUS_LENGTH if are_in_line(digits) else MIN_HANDWRITTEN_MINUS_LENGTH
+    )
 
 
 def has_touching_point(image: Array, digits: Sequence[Box]) -> bool:
     if not are_in_line(digits):  # The tail of a handwritten digit cannot be told from a point.
         return False
     inks = _upright_inks(image, digits)
-    sides = [*inks, *(ink[:, ::-1] for ink in inks[:-1])]  # A point after the last digit changes nothing.
+    sides = [*inks, *(ink[:, ::-1] for ink in inks[:-1])]  # A point after the last digit does not change the value.
     return any(ink.any(axis=0).sum() > MAX_WIDTH * ROWS for ink in inks) or any(map(_has_point_at_left, sides))
 
 
 def _upright_inks(image: Array, digits: Sequence[Box]) -> list[Array]:
-    """Digits are upright at the slant that gathers their ink into the fewest columns."""
+    """Returns each digit's ink mask, deskewed by the slant that gathers the ink into the fewest columns."""
     inks = [_ink(image, box) for box in digits]
     slant = max(SLANTS, key=lambda slant: sum(np.square(_upright(ink, slant).sum(axis=0)).sum() for ink in inks))
     return [_upright(ink, slant) for ink in inks]
 
 
 def are_in_line(digits: Sequence[Box]) -> bool:
-    """Printed digits have one height and their tops in a line, which may slope. A point may add to one of them."""
+    """Returns whether the digits look printed: their heights are equal, and their tops lie on a straight line.
+
+    The line may slope. One digit may be taller than the others, because a point can add to its box.
+    """
     boxes = np.array(digits)
     heights, steps = np.sort(boxes[:, 3] - boxes[:, 1]), np.diff(boxes[:, 1])
     slack = max(0.05 * heights[-1], 1.2)
@@ -47,25 +55,29 @@ def are_in_line(digits: Sequence[Box]) -> bool:
 
 
 def _has_minus(ink: Array, length: float) -> bool:
-    """The top of a 7 or a 2 may hang over a minus, so its length is measured in the middle rows alone."""
+    """Returns whether a minus of at least `length` touches the left of a digit.
+
+    The top of a 7 or a 2 may overhang the minus, so the length is measured in the middle rows only.
+    """
     tops, bottoms = _columns(ink)
     sticks_out = _leading((tops > 0.3) & (bottoms < 0.75) & (bottoms - tops <= THIN)) >= length / 3
     middle = ink[round((0.36 if sticks_out else 0.22) * ROWS) : round(0.72 * ROWS)]
     is_long = _leading(middle.sum(axis=0)[middle.any(axis=0)] <= THIN * ROWS) >= length
-    return is_long and (sticks_out or (_width(ink, BASE) < STROKE and _width(ink, 0.5) > length + 0.1))
+    return is_long and (sticks_out or (_width(ink, BASE_DEPTH) < MAX_STROKE_WIDTH and _width(ink, 0.5) > length + 0.1))
 
 
 def _has_point_at_left(ink: Array) -> bool:
-    upper, lower, base = (_ends(ink, depth) for depth in (0.58, 0.72, BASE))
+    upper, lower, base = (_ends(ink, depth) for depth in (0.58, 0.72, BASE_DEPTH))
     drift = 1.5 * (lower - upper).mean()
     left, right = lower[0] + drift - base[0], base[1] - lower[1] - drift
-    if max(_width(ink, 0.58), _width(ink, 0.72), abs(left - right), 2 * abs(drift)) < STROKE:
-        # The digit stands on one stroke, as a 1 or a 7 does. The foot of a 1 is as long on both sides.
-        return bool(left - right >= 1.6 * POINT)
+    if max(_width(ink, 0.58), _width(ink, 0.72), abs(left - right), 2 * abs(drift)) < MAX_STROKE_WIDTH:
+        # The digit stands on one stroke, as a 1 or a 7 does. The serif at the foot of a 1 is symmetric, so a foot that
+        # is longer on the left is a point.
+        return bool(left - right >= 1.6 * MIN_POINT_OVERHANG)
     tops, bottoms = _columns(ink)
     out = slice(round(ROWS * _leading(tops >= LOW)))
-    overhang = np.sum((bottoms[out] >= BASE) & (bottoms[out] - tops[out] >= THICK)) / ROWS
-    if overhang >= POINT and out.stop <= STROKE * ROWS:
+    overhang = np.sum((bottoms[out] >= BASE_DEPTH) & (bottoms[out] - tops[out] >= MIN_POINT_HEIGHT)) / ROWS
+    if overhang >= MIN_POINT_OVERHANG and out.stop <= MAX_STROKE_WIDTH * ROWS:
         return True
     # A point that is tucked under a round digit makes that one corner square.
     edge = ink[: round(0.75 * ROWS)].any(axis=0).argmax() / ROWS
@@ -74,7 +86,7 @@ def _has_point_at_left(ink: Array) -> bool:
 
 
 def _ink(image: Array, box: Box) -> Array:
-    """uint8 [ROWS, columns]: 1 for a digit's ink, with room at its sides to make it upright."""
+    """Returns a digit's ink mask as uint8 [ROWS, columns], padded at the sides to leave room for deskewing."""
     x1, y1, x2, y2 = map(round, box)
     around = cv2.cvtColor(image[max(y1 - 3, 0) : y2 + 3, max(x1 - 3, 0) : x2 + 3], cv2.COLOR_BGR2GRAY)
     ground = np.median(np.concatenate([around[0], around[-1]]))
@@ -92,13 +104,16 @@ def _upright(ink: Array, slant: float) -> Array:
 
 
 def _columns(ink: Array) -> tuple[Array, Array]:
-    """The depths at which each column's ink begins and ends."""
+    """Returns the depths at which the ink begins and ends, for each column that has ink."""
     columns = ink[:, ink.any(axis=0)]
     return columns.argmax(axis=0) / ROWS, 1 - columns[::-1].argmax(axis=0) / ROWS
 
 
 def _ends(ink: Array, depth: float) -> Array:
-    """Where the ink of a row begins and ends. An empty row has NaN, which fails every comparison."""
+    """Returns where the ink begins and ends in the row at `depth`.
+
+    An empty row gives NaN, which fails every comparison.
+    """
     row = np.flatnonzero(ink[round(depth * ROWS)])
     return row[[0, -1]] / ROWS if len(row) else np.full(2, np.nan)
 
@@ -107,6 +122,6 @@ def _width(ink: Array, depth: float) -> float:
     return float(np.ptp(_ends(ink, depth)))
 
 
-def _leading(is_so: Array) -> float:
-    """The length of the first columns that are so."""
-    return float(np.cumprod(is_so).sum() / ROWS)
+def _leading(mask: Array) -> float:
+    """Returns the length of the run of true values at the start of `mask`, as a share of `ROWS`."""
+    return float(np.cumprod(mask).sum() / ROWS)

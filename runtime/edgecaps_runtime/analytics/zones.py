@@ -1,4 +1,4 @@
-"""Parts of the picture to count in, to read, to ignore or to watch alone."""
+"""Zones: polygons in the picture that are counted in, read as displays, ignored, or watched exclusively."""
 
 import itertools
 from collections.abc import Sequence
@@ -12,7 +12,9 @@ from edgecaps_runtime.analytics.lines import Line, Point
 from edgecaps_runtime.analytics.numbers import ReadingRules
 from edgecaps_runtime.types import Array, Box, Size
 
-REACH = 4.0  # An object is followed from so many of its sizes before a line, or a zone that alone is watched.
+# When only some zones are watched, an object is still tracked within this many box lengths of a line or a counting
+# zone.
+APPROACH_DISTANCE = 4.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +23,8 @@ class Zone:
     polygon: Array  # float32 [corners, 2]
     ignore: bool = False
     reading: ReadingRules | None = None
-    only: bool = False  # What is outside all such zones is not reported.
-    frame: Size | None = None  # The size of the picture that it was drawn on.
+    only: bool = False  # If any zone sets this, objects away from the zones and lines are not reported.
+    frame: Size | None = None  # This is the size of the picture that the zone was drawn on.
 
     @property
     def counts(self) -> bool:
@@ -32,11 +34,11 @@ class Zone:
         return cv2.pointPolygonTest(self.polygon, centre(box), False) >= 0
 
     def distance(self, point: Point) -> float:
-        """Negative inside."""
+        """Returns the distance from a point to the zone's border, which is negative inside the zone."""
         return -cv2.pointPolygonTest(self.polygon, point, True)
 
     def share_of(self, start: Point, end: Point) -> float:
-        """The share of a straight path that lies in the zone."""
+        """Returns the share of the straight path from `start` to `end` that lies in the zone."""
         (x, y), right, down, (x1, y1, x2, y2) = start, end[0] - start[0], end[1] - start[1], self._bounds
         if max(x, end[0]) < x1 or min(x, end[0]) > x2 or max(y, end[1]) < y1 or min(y, end[1]) > y2:
             return 0.0
@@ -73,12 +75,15 @@ class Regions:
     lines: Sequence[Line] = ()
 
     def counted(self) -> dict[str, tuple[str, ...]]:
-        """What is counted at each line and zone."""
+        """Returns the kinds of count that each line and zone has, by name."""
         lines: dict[str, tuple[str, ...]] = {line.name: ("in", "out") for line in self.lines}
         return lines | {zone.name: ("entries", "occupancy", "seconds") for zone in self.zones if zone.counts}
 
     def fitted(self, size: Size, first: Size) -> "Regions":
-        """Scaled to a picture of that `size`. One that states no frame was drawn on the camera's `first`."""
+        """Returns the regions scaled to a picture of `size`.
+
+        A line or zone that states no `frame` is taken to be drawn at `first`, the size of the camera's first frame.
+        """
         zones, lines = [], []
         for zone in self.zones:
             polygon = (zone.polygon * np.divide(size, zone.frame or first)).astype(np.float32)
@@ -89,22 +94,29 @@ class Regions:
         return Regions(zones, lines)
 
     def outside(self, size: Size) -> list[str]:
-        """The names of those that lie wholly outside a picture."""
+        """Returns the names of the lines and zones that lie wholly outside a picture of `size`."""
         names = [line.name for line in self.lines if not _touches(line.start, line.end, size)]
         return names + [zone.name for zone in self.zones if not zone.touches(size)]
 
     def follows(self, box: Sequence[float]) -> bool:
-        """Whether a box is tracked. An object must have a track before it enters a zone, however narrow that is."""
+        """Returns whether a box should be tracked.
+
+        Boxes near a zone are tracked too, because an object needs a track before it enters the zone, however narrow the
+        zone is.
+        """
         if any(zone.holds(box) for zone in self.zones if zone.ignore):
             return False
-        reach = REACH * longer_side(box)
+        reach = APPROACH_DISTANCE * longer_side(box)
         return self.shows(box) or any(zone.distance(centre(box)) < reach for zone in self.zones if zone.counts)
 
     def shows(self, box: Sequence[float]) -> bool:
-        """Whether a tracked box is reported: if only some zones are watched, it is in a zone or near a line."""
+        """Returns whether a tracked box should be reported.
+
+        If any zone has `only` set, the box must be in a zone or near a line.
+        """
         if not self._has_only or any(zone.holds(box) for zone in self.zones):
             return True
-        return any(line.distance(centre(box)) < REACH * longer_side(box) for line in self.lines)
+        return any(line.distance(centre(box)) < APPROACH_DISTANCE * longer_side(box) for line in self.lines)
 
     @cached_property
     def _has_only(self) -> bool:

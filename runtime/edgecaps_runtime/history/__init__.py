@@ -1,1 +1,1 @@
-"""Counts that last: a run's crossings, zone visits and readings in an SQLite file."""
+"""The history: an SQLite file that stores the crossings, zone visits and readings of runs."""

@@ -10,7 +10,8 @@ from edgecaps_runtime.history.names import rename_region
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.types import UNKNOWN, Frame
 
-GAP_SECONDS, GAP_FRAMES = 3.0, 3  # A camera that gave no result for longer than both of these was not covered.
+# A gap between a camera's results that exceeds both of these limits is recorded as a gap in coverage.
+GAP_SECONDS, GAP_FRAMES = 3.0, 3
 TOLERANCE = 1e-3  # seconds
 
 _OTHERS = """
@@ -26,30 +27,36 @@ AND run IN (SELECT id FROM runs WHERE camera = :camera AND video = :video AND id
 @dataclass(frozen=True)
 class Watched:
     camera: str
-    is_named: bool  # by its user
-    path: str | None  # of a file
-    video: str | None  # a key to a file's content
+    is_named: bool  # This is true if the user gave the camera its name.
+    path: str | None  # Only a source that is a file has a path.
+    video: str | None  # This is a digest of the file's content.
 
 
 def directions_of(regions: Regions) -> dict[str, list[str]]:
-    """The directions that a history counts at each line and zone. A zone that reads has none."""
+    """Returns the directions that a history counts at each line and zone. A zone that reads a display has none."""
     zones = {zone.name: ["entries"] * zone.counts for zone in regions.zones if not zone.ignore}
     return {line.name: ["in", "out"] for line in regions.lines} | zones
 
 
 class CameraRows:
-    """A video that is run again replaces its own rows as it goes. Hours that another source has covered are kept."""
+    """A writer of one camera's rows for one run.
+
+    A video that is run again replaces its own earlier rows as it goes. Rows for times that another source has already
+    covered are left out, so that source's rows are kept.
+    """
 
     def __init__(self, database: sqlite3.Connection, watched: Watched) -> None:
-        self.replaced = self.left_out = 0  # rows
+        self.replaced = self.left_out = 0  # Both are numbers of rows.
         self._database, self._watched = database, watched
         self._own = asdict(watched)
         insert = "INSERT INTO runs VALUES (NULL, :camera, :is_named, :path, :video)"
         self._own["run"] = database.execute(insert, self._own).lastrowid
-        self._span: int | None = None  # its current row of coverage
+        self._span: int | None = None  # This is the id of the current row in the coverage table.
         self._latest = self._covered_to = 0.0
-        self._unsettled: dict[int, list[int | None]] = {}  # for each track, the rows whose label may yet change
-        self._visits: dict[tuple[int, str], int | None] = {}  # the row of each track that is in a zone
+        # This maps each track to the ids of its rows whose label may still change.
+        self._unsettled: dict[int, list[int | None]] = {}
+        # This maps a track and a zone that it is in to the id of the entry's row.
+        self._visits: dict[tuple[int, str], int | None] = {}
         self._readings: dict[str, str | None] = {}
 
     def add(self, result: Result) -> None:
@@ -95,26 +102,32 @@ class CameraRows:
             self.replaced += self._database.execute(_REPLACED.format(table=table), self._own | limits).rowcount
 
     def _stops_short(self, result: Result) -> bool:
-        """Whether this run ends where an earlier run of its video went on.
+        """Returns whether this run ends at a point that an earlier run of the same video went past.
 
-        A run that ends counts the objects that are still on a line. The earlier run has counted those a moment later,
-        so the last frame is left to it.
+        When a run ends, it counts the objects that are still on a line. The earlier run counted the same objects a
+        moment later. To avoid counting them twice, the last frame keeps the earlier run's rows.
         """
         frame = result.frame
         is_end = frame.is_last or result.closing
         return is_end and any(is_same for _, is_same in self._others_at(frame.clock + 1 / frame.fps))
 
     def _is_new(self, name: str, result: Result) -> bool:
-        """A camera's results are always new, even after its machine's clock has been set back."""
+        """Returns whether to store a row for the line or zone `name` at this result's time.
+
+        A live camera's rows are always stored, even after the machine's clock has been set back.
+        """
         if result.frame.live:
             return True
         others = [is_same for regions, is_same in self._others_at(result.frame.clock) if name in json.loads(regions)]
-        is_its_own = all(others[:1])  # The first source to cover a moment keeps it.
+        is_its_own = all(others[:1])  # A moment belongs to the first source that covered it.
         self.left_out += not is_its_own
         return is_its_own and not self._stops_short(result)
 
     def _others_at(self, clock: float) -> list[tuple[str, bool | None]]:
-        """The camera's other runs that cover a moment: their regions, and whether they are of the same video."""
+        """Finds the camera's other runs that cover a moment.
+
+        Returns each run's regions as JSON, and whether the run is of the same video.
+        """
         return self._database.execute(_OTHERS, self._own | {"time": clock + TOLERANCE}).fetchall()
 
     def _insert(self, table: str, frame: Frame, values: Mapping[str, object]) -> int | None:

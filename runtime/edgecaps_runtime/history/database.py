@@ -1,4 +1,4 @@
-"""Opening a history, and making a new one."""
+"""Functions that open, create and check a history database."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -9,13 +9,16 @@ from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.files import check_format
 
 FORMAT = 1
-APPLICATION_ID = int.from_bytes(b"edge", "big")  # This tells a history from other SQLite files.
+APPLICATION_ID = int.from_bytes(b"edge", "big")  # This id distinguishes a history from other SQLite files.
 QUARTER_HOUR = 900
-BUSY_SECONDS = 60  # It waits so long for another program's write.
+BUSY_SECONDS = 60  # SQLite waits this long for another program's write to finish.
 
 
 def open_for_writing(path: Path) -> sqlite3.Connection:
-    """Readers do not hold it up, and what it has committed outlasts a power cut. Close it with `close_writer`."""
+    """Opens or creates a history for writing.
+
+    Close the connection with `close_writer`. Readers do not block the connection, and its commits survive a power cut.
+    """
     with errors_named(path), ExitStack() as on_failure:
         database = sqlite3.connect(path.absolute(), BUSY_SECONDS, isolation_level="IMMEDIATE", check_same_thread=False)
         on_failure.callback(database.close)
@@ -28,14 +31,17 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
 
 
 def close_writer(database: sqlite3.Connection) -> None:
-    """Leaves one plain file, which opens in a folder that its reader cannot write, unless someone else has it open."""
+    """Closes the connection and leaves WAL mode, unless another connection has the history open.
+
+    The history is then a single file, which a reader can open even in a read-only folder.
+    """
     with closing(database), suppress(sqlite3.Error):
         database.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
 
 
 @contextmanager
 def transaction(path: Path, *, writes: bool = False) -> Iterator[sqlite3.Connection]:
-    """All queries see the history as it was at one moment, even while a run adds to it."""
+    """Yields a connection whose queries all see one snapshot of the history, even while a run adds to it."""
     if not path.is_file():
         raise UserError(f"There is no history at {path}. Make one with: edgecaps run --history {path}")
     with (
@@ -61,7 +67,7 @@ def _create(database: sqlite3.Connection) -> None:
         database.executescript(f"BEGIN IMMEDIATE; {schema} {marks} COMMIT;")
     except sqlite3.OperationalError:
         database.rollback()
-        if _is_empty(database):  # Otherwise another run has just made it.
+        if _is_empty(database):  # If the database is not empty, another run has just created it.
             raise
 
 

@@ -1,4 +1,4 @@
-"""What a camera goes on from: its totals and its meters' last readings."""
+"""Queries for the state that a camera resumes from: its totals and its meters' latest readings."""
 
 import sqlite3
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from edgecaps_runtime.history.database import QUARTER_HOUR
 from edgecaps_runtime.types import Earlier, PastReading
 
-READINGS = 200  # So many of a meter's latest readings are recalled.
+MAX_RECALLED_READINGS = 200  # This limit applies to each meter.
 
 _TOTALS = """
 SELECT name, direction, label, sum(count), sum(seconds) FROM (
@@ -16,7 +16,7 @@ SELECT name, direction, label, sum(count), sum(seconds) FROM (
     WHERE camera = :camera AND time >= :quarter AND time < :before
 ) GROUP BY name, direction, label HAVING sum(count)
 """
-# A reading stands until the next one or until its run ends.
+# A reading lasts until the next reading, or until its run ends.
 _READINGS = """
 SELECT text, time, (SELECT max(ended) FROM coverage WHERE run = readings.run) FROM readings
 WHERE camera = ? AND name = ? AND time < ? ORDER BY time DESC LIMIT ?
@@ -24,7 +24,10 @@ WHERE camera = ? AND name = ? AND time < ? ORDER BY time DESC LIMIT ?
 
 
 def earlier_of(database: sqlite3.Connection, camera: str, meters: Sequence[str], before: float, now: float) -> Earlier:
-    """All that the history holds from `before` a moment. The readings' times are counted from `now`."""
+    """Returns a camera's totals and readings from before the time `before`.
+
+    The readings' times are relative to `now`.
+    """
     totals: dict[tuple[str, str, str], float] = {}
     limits = {"camera": camera, "before": before, "quarter": before // QUARTER_HOUR * QUARTER_HOUR}
     for name, direction, label, count, seconds in database.execute(_TOTALS, limits):
@@ -36,7 +39,7 @@ def earlier_of(database: sqlite3.Connection, camera: str, meters: Sequence[str],
 
 def _readings(database: sqlite3.Connection, camera: str, name: str, before: float, now: float) -> list[PastReading]:
     past, following = [], now
-    for text, time, run_ended in database.execute(_READINGS, (camera, name, before, READINGS)):
+    for text, time, run_ended in database.execute(_READINGS, (camera, name, before, MAX_RECALLED_READINGS)):
         if text is not None:
             past.append(PastReading(text, min(time, now) - now, min(following, run_ended or time) - now))
         following = min(time, now)

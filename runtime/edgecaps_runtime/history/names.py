@@ -1,4 +1,4 @@
-"""The names in a history: which camera a video belongs to, and lines and zones that are renamed."""
+"""The names in a history: which camera a video belongs to, and the renaming of lines and zones."""
 
 import json
 import sqlite3
@@ -6,7 +6,11 @@ from collections.abc import Collection
 
 
 def name_of(database: sqlite3.Connection, path: str, video: str, typed: str, taken: Collection[str]) -> str:
-    """A video keeps its camera when it is moved or grows. Another one that is `typed` the same goes by its `path`."""
+    """Returns the camera name to store a video under.
+
+    A known video keeps its camera, even if its file has moved or grown. A new video gets the name `typed`, or its
+    `path` if another camera already has that name.
+    """
     known = database.execute("SELECT camera FROM runs WHERE video = ? OR path = ? ORDER BY id DESC", (video, path))
     if names := [str(name) for (name,) in known if name not in taken]:
         return names[0]
@@ -14,7 +18,7 @@ def name_of(database: sqlite3.Connection, path: str, video: str, typed: str, tak
 
 
 def adopt(database: sqlite3.Connection, video: str, name: str) -> None:
-    """Gives a camera's name to what its video added before it had one."""
+    """Assigns the camera `name` to the rows that a video added while its camera had no name."""
     unnamed, values = "SELECT id FROM runs WHERE video = :video AND NOT is_named", {"video": video, "name": name}
     if database.execute(unnamed, values).fetchone():
         with database:
@@ -24,7 +28,7 @@ def adopt(database: sqlite3.Connection, video: str, name: str) -> None:
 
 
 def rename_region(database: sqlite3.Connection, camera: str, old: str, new: str) -> None:
-    """A line or a zone takes its past along to its new name."""
+    """Renames a line or a zone in all of a camera's stored rows."""
     for table in "crossings", "readings":
         database.execute(f"UPDATE {table} SET name = ? WHERE camera = ? AND name = ?", (new, camera, old))
     for row, regions in _regions_covered(database, camera):
@@ -34,7 +38,7 @@ def rename_region(database: sqlite3.Connection, camera: str, old: str, new: str)
 
 
 def region_names(database: sqlite3.Connection, camera: str) -> set[str]:
-    """The names of all lines and zones that a camera has ever had."""
+    """Returns the names of all lines and zones that a camera has ever had."""
     return {name for _, regions in _regions_covered(database, camera) for name in regions}
 
 

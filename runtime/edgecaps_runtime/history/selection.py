@@ -1,4 +1,4 @@
-"""Choosing, on the loop's thread, the few results that a history needs, and cutting their pictures."""
+"""A filter on the loop's thread that passes on the few results that a history needs, and crops their pictures."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,13 +12,14 @@ from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks import Sink
 from edgecaps_runtime.types import Array, Box
 
-COVERAGE_SECONDS = 0.5  # While nothing happens, a result is passed on so often, to show that the camera works.
+# While nothing happens, a result is still passed on at this interval, to record that the camera works.
+COVERAGE_SECONDS = 0.5
 FRAMING, MAX_SIDE, QUALITY = Framing(aspect=1.0, margin=1.5), 96, 80
 
 
 class Selection:
     def __init__(self, sink: Sink, has_pictures: Sequence[bool]) -> None:
-        """`has_pictures` holds one value for each source."""
+        """Takes one value of `has_pictures` for each source."""
         self._sink, self._has_pictures = sink, has_pictures
         self._passed_at: dict[int, float] = {}
         self._readings: dict[int, dict[str, str | None]] = {}

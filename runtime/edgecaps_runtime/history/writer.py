@@ -1,4 +1,4 @@
-"""Writing results to a history, on the thread of its output."""
+"""The sink that writes results to a history. It runs on its output's own thread."""
 
 import logging
 import sqlite3
@@ -12,12 +12,12 @@ from edgecaps_runtime.result import Result
 
 log = logging.getLogger(__name__)
 
-USUAL_PICTURE_BYTES = 500 * 2**20
-PICTURE_OVERHEAD = 1.25  # A picture takes about so many times its bytes in the file.
+DEFAULT_PICTURE_BYTES = 500 * 2**20
+PICTURE_OVERHEAD = 1.25  # A picture takes about this many times its own size in the database file.
 
 
 class HistoryWriter:
-    """Each result is one transaction, so a kill leaves the counts and the coverage in step."""
+    """A sink that writes each result in one transaction, so a kill leaves the counts and the coverage consistent."""
 
     def __init__(
         self, database: sqlite3.Connection, path: Path, watched: Sequence[Watched], picture_bytes: float | None
@@ -26,8 +26,8 @@ class HistoryWriter:
         with database:
             self._cameras = [CameraRows(database, one) for one in watched]
         self._stored = self._picture_bytes()
-        # Without a budget of its own, a run does not cut down what one with a larger budget has stored.
-        usual = max(USUAL_PICTURE_BYTES / PICTURE_OVERHEAD, self._stored)
+        # A run with no budget of its own does not delete pictures that a run with a larger budget has stored.
+        usual = max(DEFAULT_PICTURE_BYTES / PICTURE_OVERHEAD, self._stored)
         self._budget = usual if picture_bytes is None else picture_bytes / PICTURE_OVERHEAD
 
     def write(self, result: Result) -> None:
@@ -57,7 +57,7 @@ class HistoryWriter:
         return int(self._database.execute("SELECT total(length(jpeg)) FROM pictures").fetchone()[0])
 
     def _make_room(self) -> None:
-        """Deletes the oldest pictures, and a twentieth more than is needed, so that this is seldom done."""
+        """Deletes the oldest pictures until 95% of the budget is used, so that deletion is seldom needed."""
         sums = "SELECT id, sum(length(jpeg)) OVER (ORDER BY id DESC) AS newer FROM pictures"
         newest_unwanted = f"SELECT max(id) FROM ({sums}) WHERE newer > ?"
         self._database.execute(f"DELETE FROM pictures WHERE id <= ({newest_unwanted})", (0.95 * self._budget,))

@@ -1,4 +1,4 @@
-"""Running models: a session for any ONNX file or engine, and the recognizer on top of it."""
+"""Model inference: a session for any ONNX file or TensorRT engine, and the recognizer on top of a session."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -14,11 +14,11 @@ Tensors = Mapping[str, Array]
 
 class TensorSpec(NamedTuple):
     dtype: np.dtype[Any]
-    shape: tuple[int, ...]  # -1 where a side is dynamic
+    shape: tuple[int, ...]  # A dynamic dimension is -1.
 
 
 class Held(NamedTuple):
-    """An array that a session keeps, so that it need not go up to the GPU again."""
+    """A handle to an array that a session keeps, so that the array need not be uploaded to the GPU again."""
 
     number: int
     dtype: np.dtype[Any]
@@ -30,9 +30,9 @@ Feeds = Mapping[str, Array | Held]
 
 @dataclass
 class Traffic:
-    """What a session has done so far."""
+    """The time that a session has spent, and the bytes that it has uploaded and downloaded so far."""
 
-    seconds: float = 0.0  # The time that was spent in `run`.
+    seconds: float = 0.0  # This is the time that was spent in `run`.
     bytes_up: int = 0
     bytes_down: int = 0
 
@@ -43,27 +43,31 @@ class Traffic:
 
 
 class Session(Protocol):
-    name: str  # of what does the arithmetic
+    name: str  # This names the backend that runs the model.
     on_gpu: bool
-    metadata: dict[str, str]  # the ONNX file's
+    metadata: dict[str, str]  # This is the ONNX file's metadata.
     inputs: dict[str, TensorSpec]
     outputs: dict[str, TensorSpec]
-    batch_sizes: tuple[int, ...]  # ascending: those to pad a batch to. Empty if any will do
+    # A batch is padded to one of these sizes, which are in ascending order. The tuple is empty if any size works.
+    batch_sizes: tuple[int, ...]
     traffic: Traffic
 
     def run(self, feeds: Feeds) -> dict[str, Array]:
-        """Every output by name, for an array of the right type and shape for each input."""
+        """Runs the model, and returns every output by name. Each input needs an array of the right type and shape."""
 
     def hold(self, array: Array) -> Held:
-        """Keeps a copy of an array that fits the first input. The result can be fed in its place until released."""
+        """Keeps a copy of an array that fits the first input.
+
+        The returned handle can be fed in place of the array until the handle is released.
+        """
 
     def release(self, held: Held) -> None: ...
 
     def time_phases(self, feeds: Tensors) -> dict[str, float]:
-        """Run, and return the milliseconds of each phase; `latency` is the whole."""
+        """Runs the model, and returns the milliseconds of each phase. The key `latency` holds the total."""
 
     def time_layers(self, feeds: Tensors, repeats: int) -> dict[str, float]:
-        """Mean milliseconds a layer, from the backend's own profiler."""
+        """Returns the mean milliseconds of each layer, from the backend's own profiler."""
 
     def close(self) -> None: ...
 
@@ -75,10 +79,10 @@ def check_feeds(feeds: Feeds, inputs: Mapping[str, TensorSpec], model: object) -
         array = feeds[name]
         sides = zip(shape, array.shape, strict=True)
         fits = len(array.shape) == len(shape) and all(side in (-1, got) for side, got in sides)
-        if array.dtype != dtype or (shape and not fits):  # onnxruntime gives an unknown rank as no sides
+        if array.dtype != dtype or (shape and not fits):  # onnxruntime reports an unknown rank as an empty shape.
             raise UserError(f"{name} of {model} is {dtype} {shape}, not {array.dtype} {array.shape}. Check the model.")
 
 
 def noise(shape: tuple[int, ...], dtype: np.dtype[Any], rng: np.random.Generator) -> Array:
-    """Random pixels, for the types that pixels come in. Other integers may be indices, so they are 0."""
+    """Returns random pixels for uint8 and float types. Other integers may be indices, so they are all 0."""
     return np.asarray(rng.random(shape, np.float32) * (255 if dtype == np.uint8 else 1), dtype)

@@ -1,4 +1,4 @@
-"""Any number of samples through a session that takes only some batch sizes."""
+"""Splitting and padding of any number of samples, for a session that accepts only certain batch sizes."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,10 @@ from edgecaps_runtime.types import Array
 
 
 def padded_batches(feeds: Tensors, sizes: tuple[int, ...]) -> Iterator[Tensors]:
-    """The samples in order, in batches of those `sizes`. The last is filled up with copies of the last sample."""
+    """Yields the samples in order, in batches of the given `sizes`.
+
+    The last batch is padded with copies of the last sample.
+    """
     if not sizes:
         yield feeds
         return
@@ -21,7 +24,7 @@ def padded_batches(feeds: Tensors, sizes: tuple[int, ...]) -> Iterator[Tensors]:
 
 
 def run_in_batches(session: Session, feeds: Tensors) -> dict[str, Array]:
-    """For models whose inputs and outputs all have the samples along their first axis."""
+    """Runs any number of samples. Every input and output of the model must have the samples on its first axis."""
     count, parts = _count(feeds), [session.run(batch) for batch in padded_batches(feeds, session.batch_sizes)]
     return {name: np.concatenate([part[name] for part in parts])[:count] for name in session.outputs}
 

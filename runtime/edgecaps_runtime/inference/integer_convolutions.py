@@ -1,7 +1,8 @@
-"""Turning TensorRT's form of INT8 into the integer convolutions that onnxruntime has for a CPU.
+"""Conversion of an INT8 model from TensorRT's Q/DQ form to onnxruntime's integer convolutions for a CPU.
 
-TensorRT wants signed activations, float weights and biases, and a ReLU between each convolution and its Q. onnxruntime
-fuses none of that, so it would quantize and dequantize around float convolutions, and take twice the time of FP32.
+TensorRT wants signed activations, float weights and biases, and a ReLU between each convolution and its QuantizeLinear.
+onnxruntime fuses none of that, so it would quantize and dequantize around float convolutions, and take twice the time
+of FP32.
 """
 
 from collections import defaultdict
@@ -12,13 +13,17 @@ from onnx import helper, numpy_helper
 
 from edgecaps_runtime.types import Array
 
-# What a ReLU gives is uint8 here, and is clipped at int8's highest level. The results are then those of TensorRT's
-# form, and two products cannot overflow the 16 bits in which a CPU without VNNI adds them.
+# A ReLU's output is quantized to uint8 here, and clipped at 127, the highest level of int8. The results then match the
+# results of TensorRT's form. Also, the sum of two products cannot overflow the 16-bit accumulator of a CPU without
+# VNNI.
 ZERO, MAX_LEVEL = "edgecaps.zero", "edgecaps.highest"
 
 
 def with_integer_convolutions(serialized: bytes) -> bytes:
-    """The model with a QLinearConv for each quantized convolution between two ReLUs. Only its rounding differs."""
+    """Returns the model with a QLinearConv in place of each quantized convolution between two ReLUs.
+
+    The new model differs from the original only in its rounding.
+    """
     model = onnx.load_from_string(serialized)
     graph = _Graph(model.graph)
     nodes = [new for node in model.graph.node for new in graph.replacement(node)]
@@ -36,12 +41,12 @@ def with_integer_convolutions(serialized: bytes) -> bytes:
 class _Graph:
     def __init__(self, graph: onnx.GraphProto) -> None:
         self.constants = {tensor.name: tensor for tensor in graph.initializer}
-        self._makers = defaultdict(onnx.NodeProto, {name: node for node in graph.node for name in node.output})
+        self._producers = defaultdict(onnx.NodeProto, {name: node for node in graph.node for name in node.output})
         self._add(ZERO, np.uint8(0))
         self._add(MAX_LEVEL, np.uint8(127))
 
     def replacement(self, node: onnx.NodeProto) -> list[onnx.NodeProto]:
-        """Nodes that give the same output. Those that are no longer needed for it are left to be pruned."""
+        """Returns the nodes that replace `node` and give the same output. Nodes that become unused are pruned later."""
         if self._is_rectified(node):
             conv = self._source(self._source(node))
             return self._integer(conv, node) if self._is_after_relu(conv) else self._clipped(node)
@@ -64,7 +69,7 @@ class _Graph:
     def _integer(self, conv: onnx.NodeProto, quantize: onnx.NodeProto) -> list[onnx.NodeProto]:
         scale, output = quantize.input[1], conv.output[0] + ".integer"
         source, source_scale = self._source(conv).input[:2]
-        levels, scales = self._weights(self._makers[conv.input[1]])
+        levels, scales = self._weights(self._producers[conv.input[1]])
         bias = np.round(self._value(conv.input[2]) / (scales.astype(float) * self._value(source_scale)))
         parts = {"levels": levels, "scales": scales, "zero": np.int8(0), "bias": bias.astype(np.int32)}
         *weights, biases = (self._add(f"{output}.{part}", value) for part, value in parts.items())
@@ -74,7 +79,7 @@ class _Graph:
         return [integer, helper.make_node("Clip", [output, "", MAX_LEVEL], quantize.output)]
 
     def _is_after_relu(self, conv: onnx.NodeProto) -> bool:
-        """Whether this is a convolution with a bias, whose input is a ReLU's quantized output."""
+        """Returns whether `conv` is a convolution with a bias, whose input is a ReLU's quantized output."""
         return conv.op_type == "Conv" and len(conv.input) == 3 and self._is_quantized_relu(self._source(conv))
 
     def _is_quantized_relu(self, node: onnx.NodeProto) -> bool:
@@ -84,8 +89,8 @@ class _Graph:
         return node.op_type == "QuantizeLinear" and self._source(node).op_type == "Relu"
 
     def _source(self, node: onnx.NodeProto) -> onnx.NodeProto:
-        """The node that makes the first input, or an empty one."""
-        return self._makers[node.input[0]]
+        """Returns the node that produces the first input of `node`, or an empty node if there is none."""
+        return self._producers[node.input[0]]
 
     def _weights(self, dequantize: onnx.NodeProto) -> tuple[Array, Array]:
         floats, scales = map(self._value, self._source(dequantize).input[:2])

@@ -16,13 +16,13 @@ FORMAT = 1
 METADATA_KEY, DETECTOR_KEY = "edgecaps", "edgecaps.detector"
 INPUT, SCORES, EMBEDDING = "crops", "scores", "embedding"
 FRAMING_FILE, FRAMING_FORMAT = "framing.json", 1
-UNSORTED = "_unsorted"  # the folder of collected crops that have no class yet
-REJECTED = "_rejected"  # the class of those that are of no interest, which is learnt but never reported
-OVERVIEW = "_frame.jpg"  # the one picture among collected crops that is no crop
+UNSORTED = "_unsorted"  # This folder holds the collected crops that have no class yet.
+REJECTED = "_rejected"  # This class holds crops of no interest. The model learns it, but it is never reported.
+OVERVIEW = "_frame.jpg"  # This whole frame is the only picture in a folder of collected crops that is not a crop.
 
 
 def read_framing(folder: Path) -> Framing | None:
-    """How the crops in a folder were cut, if edgecaps cut them."""
+    """Returns the framing that the crops in a folder were cut with, or None if edgecaps did not cut them."""
     path = folder / FRAMING_FILE
     try:
         return Framing.from_json(read_json(path, FRAMING_FORMAT)) if path.exists() else None
@@ -31,14 +31,17 @@ def read_framing(folder: Path) -> Framing | None:
 
 
 def precision_of(metadata: Mapping[str, str]) -> str | None:
-    """That of a recognizer or a learnt detector. Other models, and damaged descriptions, have none."""
+    """Returns the precision of a recognizer or a learnt detector, or None for other models and damaged metadata."""
     with suppress(ValueError, KeyError, TypeError):
         return str(json.loads(metadata.get(METADATA_KEY) or metadata[DETECTOR_KEY])["precision"])
     return None
 
 
 def object_sizes(smallest_side: int | None, largest: Size, aspect: float | None) -> list[Size]:
-    """Those that a model with an input of `largest` is trained for, a pixel apart and in the objects' own shape."""
+    """Returns the object sizes that a model with an input of `largest` is trained for.
+
+    The sizes are one pixel apart, and have the objects' own aspect ratio.
+    """
     if smallest_side is None:
         return [largest]
     aspect = aspect or largest.width / largest.height
@@ -56,19 +59,23 @@ class ModelInfo:
     precision: str = "fp32"
     threshold: float = 0.0
     framing: Framing = field(default_factory=Framing)
-    smallest_side: int | None = None  # of the objects that it was trained for, if that is less than its input's
+    # This is the smallest object size that the model was trained for. It is set only if it is below the input's size.
+    smallest_side: int | None = None
     frames: int = 1
-    has_detector: bool = False  # Its run folder had a learnt detector, which should be run with it.
+    has_detector: bool = False  # The model's run folder had a learnt detector, which should be run with the model.
 
     def sizes(self, shape: Shape) -> list[Size]:
         return object_sizes(self.smallest_side, shape.one_frame.size, self.framing.aspect)
 
     def shape(self, channels: int, height: int, width: int) -> Shape:
-        """From the sides of the graph's input."""
+        """Returns the crop shape for the dimensions of the graph's input."""
         return Shape(channels, height, width, self.frames)
 
     def to_json(self) -> str:
-        """`has_detector` is left out where it is false, so that exporting an older run again changes no byte."""
+        """Serializes the description.
+
+        A false `has_detector` is left out, so that exporting an older run again gives identical bytes.
+        """
         fields = {name: value for name, value in asdict(self).items() if value or name != "has_detector"}
         return json.dumps({"format": FORMAT, **fields}, ensure_ascii=False)
 

@@ -1,15 +1,15 @@
-"""Reading a model's bytes, with a name for each wrong kind of file."""
+"""Reading of a model file, with a specific error for each wrong kind of file."""
 
 from pathlib import Path
 
 from edgecaps_runtime.errors import UserError
 
-MAX_BYTES = 2**31 - 1  # ONNX's own limit for one file
+MAX_BYTES = 2**31 - 1  # This is ONNX's own size limit for one file.
 _PICKLE_STARTS = (b"PK\x03\x04", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 
 class BadModel(UserError):
-    """No other backend would do better with this file."""
+    """An error in the model file itself, so trying another backend would not help."""
 
 
 def read_model(path: Path) -> bytes:

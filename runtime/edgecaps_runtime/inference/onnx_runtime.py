@@ -1,4 +1,7 @@
-"""onnxruntime, on CUDA where it is built for it and on the CPU otherwise. It is imported only when it is needed."""
+"""The onnxruntime backend, which runs on CUDA if it is built for CUDA, and on the CPU otherwise.
+
+The onnxruntime library is imported only when it is needed.
+"""
 
 import itertools
 import json
@@ -25,7 +28,7 @@ from edgecaps_runtime.types import Array
 log = logging.getLogger(__name__)
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
-MAX_THREADS = 4  # more only wait for each other on a network this small
+MAX_THREADS = 4  # On a network this small, more threads only wait for each other.
 
 
 class NoOnnxRuntime(UserError):
@@ -33,7 +36,7 @@ class NoOnnxRuntime(UserError):
 
 
 def load_onnxruntime() -> Any:
-    """The module. Importing it can abort a process, so another process tries first."""
+    """Imports and returns onnxruntime. The import can abort a process, so a child process tries it first."""
     if "onnxruntime" not in sys.modules and (crash := _crash_on_import()):
         raise NoOnnxRuntime(
             f"onnxruntime cannot be used: importing it {crash}. Its releases for Python 3.10 abort when some CPU cores "
@@ -51,12 +54,13 @@ def _crash_on_import() -> str | None:
     try:
         call_in_child(_import)
     except Crashed as crash:
-        return str(crash) if crash.by_signal else None  # a program that embeds Python may have none to start
+        # Only death by a signal counts. A program that embeds Python may have no interpreter to start a child with.
+        return str(crash) if crash.by_signal else None
     return None
 
 
 def _import() -> None:
-    with suppress(UserError):  # the caller finds that out by itself
+    with suppress(UserError):  # The parent discovers a missing module by itself.
         require("onnxruntime")
 
 
@@ -64,8 +68,9 @@ def session_options(threads: int, *, may_overflow: bool = True) -> Any:
     options = load_onnxruntime().SessionOptions()
     options.log_severity_level = 3
     options.intra_op_num_threads = threads
-    options.add_session_config_entry("session.force_spinning_stop", "1")  # idle spinning starves video decoding
-    if may_overflow:  # Without VNNI, the quick INT8 sums saturate, unless the activations have only seven bits.
+    # Idle threads that spin would starve video decoding.
+    options.add_session_config_entry("session.force_spinning_stop", "1")
+    if may_overflow:  # Without VNNI, the fast INT8 sums saturate, unless the activations have only seven bits.
         options.add_session_config_entry("session.x64quantprecision", "1")
     return options
 
@@ -80,7 +85,7 @@ class OnnxRuntimeSession:
         self._held, self._numbers = dict[int, Array](), itertools.count()
         try:
             self._session = self._open()
-        except Exception as error:  # onnxruntime's errors share no narrower base
+        except Exception as error:  # onnxruntime's errors share no narrower base class.
             raise damaged_model(name) from error
         self.on_gpu = on_cuda = CUDA in self._session.get_providers()
         if cuda and not on_cuda:
@@ -88,7 +93,8 @@ class OnnxRuntimeSession:
         self.name = f"onnxruntime ({'CUDA' if on_cuda else 'CPU'})"
         self.metadata = dict(self._session.get_modelmeta().custom_metadata_map)
         if not on_cuda and precision_of(self.metadata) == "int8":
-            from edgecaps_runtime.inference.integer_convolutions import with_integer_convolutions  # onnx loads slowly.
+            # This import is deferred because onnx loads slowly.
+            from edgecaps_runtime.inference.integer_convolutions import with_integer_convolutions
 
             self._model, self._is_integer = with_integer_convolutions(model), True
             self._session = self._open()
@@ -129,7 +135,8 @@ class OnnxRuntimeSession:
         for event in events:
             if event["name"].endswith("_kernel_time"):
                 times[event["name"].removesuffix("_kernel_time")].append(event["dur"] / 1000)
-        return {layer: sum(runs[1:]) / repeats for layer, runs in times.items()}  # the first run allocates
+        # The first run is left out because it allocates memory.
+        return {layer: sum(runs[1:]) / repeats for layer, runs in times.items()}
 
     def close(self) -> None:
         self._session = None

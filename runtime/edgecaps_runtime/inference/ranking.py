@@ -1,7 +1,7 @@
-"""Comparing outputs whose rows are ranked, as those of TopK and NMS are.
+"""Comparison of outputs whose rows are ranked, such as the outputs of TopK and NMS.
 
-Any change of arithmetic orders near ties differently, so two right outputs can differ in most of their rows. Their
-sorted scores do not.
+Any change in arithmetic orders near ties differently, so two correct outputs can differ in most of their rows. Their
+sorted scores still agree.
 """
 
 from typing import Any
@@ -12,7 +12,10 @@ from edgecaps_runtime.types import Array
 
 
 def ranked_part(expected: Array) -> tuple[Any, ...] | None:
-    """The index of the scores in an output: all of it if it is sorted, or else the columns that are, if any."""
+    """Returns an index that selects the scores of a ranked output, or None if nothing is sorted.
+
+    The index selects all of a vector that is in descending order, or else the columns that are in descending order.
+    """
     if expected.size > 1 and np.prod(expected.shape[:-1]) == 1:
         return (...,) if (np.diff(expected) <= 0).all() else None
     if expected.ndim < 2:

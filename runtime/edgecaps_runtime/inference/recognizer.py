@@ -1,4 +1,4 @@
-"""Images in, scores out, whichever backend does the arithmetic."""
+"""The recognizer, which turns images into class scores on any backend."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -13,8 +13,9 @@ from edgecaps_runtime.inference.batches import run_in_batches
 from edgecaps_runtime.inference.metadata import DETECTOR_KEY, INPUT, METADATA_KEY, SCORES, ModelInfo
 from edgecaps_runtime.types import Array
 
-BATCH, MAX_SCORES = 256, 2**17  # routing takes some kilobytes for each score of a batch
-_ONE_IMAGE = {(), (1,), (3,), (4,)}  # what follows its height and width
+# The batch is limited by its number of scores too, because capsule routing takes some kilobytes for each score.
+BATCH, MAX_SCORES = 256, 2**17
+_ONE_IMAGE = {(), (1,), (3,), (4,)}  # A single image's shape ends in one of these, after its height and width.
 
 Self = TypeVar("Self", bound="Recognizer")
 
@@ -25,13 +26,13 @@ class Prediction(NamedTuple):
 
 
 def to_input(crops: Array) -> Array:
-    """uint8 [N, height, width, channels] to the model's float32 [N, channels, height, width]."""
+    """Converts uint8 [N, height, width, channels] to the model's float32 [N, channels, height, width]."""
     return np.asarray(np.divide(crops.transpose(0, 3, 1, 2), 255, dtype=np.float32, order="C"))
 
 
 class Recognizer:
     def __init__(self, backend: Session, name: object) -> None:
-        """It owns the session, and closes it even if that holds no recognizer."""
+        """Takes ownership of the session, and closes it at once if its model is not a recognizer."""
         self.backend = backend
         try:
             if DETECTOR_KEY in backend.metadata:
@@ -48,7 +49,7 @@ class Recognizer:
         return self.info.classes
 
     def scores(self, crops: Array) -> Array:
-        """[N, classes], from 0 to 1, for uint8 crops [N, height, width, channels] at the model's size."""
+        """Returns scores [N, classes] from 0 to 1, for uint8 crops [N, height, width, channels] at the model's size."""
         if not len(crops):
             return np.zeros((0, len(self.classes)), np.float32)
         return self.output(SCORES, crops)
@@ -66,11 +67,11 @@ class Recognizer:
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def predict(self, images: Iterable[Array | Path | str] | Path) -> list[Prediction]:
-        """The likeliest class of each image: a file, or a uint8 RGB or grey array of any size."""
+        """Returns the likeliest class of each image. An image is a file, or a uint8 RGB or grey array of any size."""
         if isinstance(images, str | Path) or (
             isinstance(images, np.ndarray) and images.ndim > 1 and images.shape[2:] in _ONE_IMAGE
         ):
-            images = [images]  # not a list of its letters or its rows
+            images = [images]  # A single path or image must not be iterated as characters or rows.
         crops = [shrink(_pixels(image), self.crop_shape) for image in images]
         return [Prediction(self.classes[row.argmax()], float(row.max())) for row in self.scores(np.array(crops))]
 

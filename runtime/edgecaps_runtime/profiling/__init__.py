@@ -1,1 +1,1 @@
-"""Where the milliseconds go."""
+"""Profiling: model latency, the loop's statistics, and a Jetson's power and temperature."""

@@ -1,4 +1,4 @@
-"""Timing a session the way trtexec does."""
+"""Latency measurement of a session, done the way trtexec does it."""
 
 import math
 import statistics
@@ -18,7 +18,7 @@ WARM_UP_SECONDS, MIN_QUERIES, LAYER_REPEATS = 0.2, 10, 50
 
 
 def summarize(milliseconds: Iterable[float]) -> dict[str, float]:
-    """Percentiles are samples, never interpolated, so that they compare with trtexec's."""
+    """Returns summary statistics. Percentiles are samples, never interpolated, so they compare with trtexec's."""
     ordered = sorted(milliseconds)
     count = len(ordered)
     percentiles = {f"p{p}": ordered[max(count - 1 - math.floor((100 - p) * count / 100), 0)] for p in (90, 95, 99)}
@@ -29,9 +29,10 @@ def summarize(milliseconds: Iterable[float]) -> dict[str, float]:
 def measure(
     session: Session, batch: int, seconds: float, *, layers: bool = False, sides: tuple[int, ...] = ()
 ) -> dict[str, Any]:
-    """A query is `batch` samples, split and padded as they are when the model is in use.
+    """Measures a session's latency and throughput.
 
-    `sides` are a sample's, for inputs that take any.
+    A query is `batch` samples, split and padded as they are when the model is in use. `sides` is the shape of one
+    sample, for inputs whose dimensions are dynamic.
     """
     rng = np.random.default_rng(0)
     feeds = {name: noise((batch, *(sides or shape[1:])), dtype, rng) for name, (dtype, shape) in session.inputs.items()}
@@ -47,7 +48,7 @@ def measure(
     _repeat(query, WARM_UP_SECONDS)
     queries, _ = _repeat(partial(summed, session.time_phases), seconds / 2)
     phases = {phase: summarize(times[phase] for times in queries) for phase in queries[0]}
-    # Apart from the phases, since timing those runs an engine twice.
+    # Throughput is measured separately from the phases, because timing the phases runs an engine twice.
     calls, elapsed = _repeat(query, seconds / 2)
     return {
         "batch": batch,
@@ -62,7 +63,7 @@ def measure(
 
 
 def _repeat(call: Callable[[], Value], seconds: float) -> tuple[list[Value], float]:
-    """The results of as many calls as fit in `seconds`, and the time that they took."""
+    """Repeats `call` for `seconds`, and at least `MIN_QUERIES` times. Returns the results and the elapsed time."""
     results: list[Value] = []
     start = time.perf_counter()
     while (elapsed := time.perf_counter() - start) < seconds or len(results) < MIN_QUERIES:

@@ -1,4 +1,4 @@
-"""How the loop is doing, in bounded memory."""
+"""The loop's performance statistics, kept in bounded memory."""
 
 import time
 from collections import deque
@@ -45,7 +45,7 @@ class Stats:
         return sum(map(self.recent_fps, range(len(self.feeds))))
 
     def recent_latency_ms(self) -> float:
-        """The median age of the latest frames when their results appeared."""
+        """Returns the median time from capture to result over the latest frames."""
         ages = sorted(list(self.milliseconds["age"].copy())[-60:])
         return ages[len(ages) // 2] if ages else 0.0
 

@@ -1,4 +1,4 @@
-"""A Jetson's watts and temperature while something runs."""
+"""A Jetson's power draw and temperature, as tegrastats reports them while something runs."""
 
 import re
 import shutil
@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-_RAIL = re.compile(r"\b((?:VDD|VIN|POM)\w*) (\d+)(?:mW)?/")  # the first value is the present one
+_RAIL = re.compile(r"\b((?:VDD|VIN|POM)\w*) (\d+)(?:mW)?/")  # A rail's first value is its present power.
 _SENSOR = re.compile(r"\b\w+@(-?\d+(?:\.\d+)?)C")
-_TOTAL_RAILS = ("VDD_IN", "VIN", "POM_5V_IN")  # an AGX Orin prints none of them
+_TOTAL_RAILS = ("VDD_IN", "VIN", "POM_5V_IN")  # An AGX Orin prints none of these rails.
 _NO_READING = -256
 
 

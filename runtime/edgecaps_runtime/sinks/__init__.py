@@ -1,4 +1,4 @@
-"""Where results go."""
+"""Sinks: the outputs that results are written to."""
 
 from typing import Protocol
 

@@ -1,4 +1,4 @@
-"""A line of text whenever a track is named or crosses a line, or a zone's reading changes."""
+"""A sink that prints a line whenever a track is named or crosses a line, or a zone's reading changes."""
 
 import sys
 

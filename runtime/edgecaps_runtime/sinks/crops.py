@@ -1,4 +1,4 @@
-"""A few full-resolution crops of each track, as LABEL/TRACK/FRAME.png, which training reads as it is."""
+"""A sink that saves a few full-resolution crops of each track as LABEL/TRACK/FRAME.png, which training can read."""
 
 import io
 import json
@@ -28,14 +28,16 @@ from edgecaps_runtime.types import Array, Box, TrackedObject
 
 log = logging.getLogger(__name__)
 
-PLACE_KEY = "edgecaps.place"  # a PNG's text: the box, and the frame's width and height
-BLOCK_BYTES = 4096  # a tiny file still takes this much of a disk
-SAVE_SECONDS = 1.0  # The crops of tracks that go on are saved so often, so that a kill loses few.
-SETTLED_FRAMES = 30  # a label that lasted so long was no early mistake: the thing itself has changed
+PLACE_KEY = "edgecaps.place"  # This PNG text chunk holds the box, and the frame's width and height.
+BLOCK_BYTES = 4096  # Even a tiny file takes up this much disk space.
+SAVE_SECONDS = 1.0  # The crops of live tracks are saved at this interval, so that a kill loses few of them.
+# If a label changes after lasting this many frames, the object itself has changed. The old label was not an early
+# mistake.
+SETTLED_FRAMES = 30
 
 
 class CropFolder:
-    """A folder of crops that share one framing, and that stops growing at a limit. It deletes no older crops."""
+    """A folder of crops that share one framing. It stops growing at a size limit, and deletes no older crops."""
 
     def __init__(self, folder: Path, framing: Framing, max_megabytes: float) -> None:
         files.check_writable(folder / FRAMING_FILE)
@@ -68,12 +70,12 @@ class CropFolder:
         return path
 
     def mark_guess(self, label: str, track: str) -> None:
-        """Notes that a model, and not a person, is about to file a track under this class."""
+        """Records that a model, and not a person, is about to file a track under the class `label`."""
         if label != UNSORTED and not self.is_full:
             mark_guesses(self.path, {f"{files.safe_name(label)}/{files.safe_name(track)}": True})
 
     def withdraw(self, crop: Path) -> None:
-        """Deletes a crop that `save` made, and the folders that this empties, unless someone has moved it."""
+        """Deletes a crop that `save` wrote, and any folders that become empty. A crop that was moved is left alone."""
         with suppress(OSError):
             size = crop.stat().st_size
             crop.unlink()
@@ -88,7 +90,7 @@ def _on_disk(size: int) -> int:
 
 @dataclass
 class _Sample:
-    """Crops spread evenly over a track of unknown length: when there are too many, every other one goes."""
+    """Crops spread evenly over a track of unknown length. When there are too many, every second crop is dropped."""
 
     name: str
     label: str | None
@@ -96,25 +98,28 @@ class _Sample:
     frames: int = 0
     interval: int = 2
     label_frames: int = 0
-    appearance: Array | None = None  # at its start, where a box can come to show another thing
-    saved: dict[tuple[str, int], Path] = field(default_factory=dict)  # by class and frame
+    # This is how the box looked when the sample began. It is set only for boxes that stay in place while their content
+    # changes.
+    appearance: Array | None = None
+    saved: dict[tuple[str, int], Path] = field(default_factory=dict)  # A key is a class and a frame index.
 
 
 class TrackCrops:
     def __init__(
         self, folder: CropFolder, setups: Sequence[CameraSetup], per_track: int = 6, label: str | None = None
     ) -> None:
-        """With a `label`, all tracks go under it."""
+        """Takes an optional `label`, under which all tracks are then saved."""
         self.folder, self._setups, self._per_track, self._label = folder, setups, per_track, label
         self._samples: dict[int, _Sample] = {}
-        self._parts = Counter[int]()  # how many samples each track has begun
+        self._parts = Counter[int]()  # This counts the samples that each track has started.
         self._saved_at = -math.inf
-        self._run = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"  # track numbers start again each run
+        # This prefix keeps folder names unique, because track ids start again in each run.
+        self._run = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
 
     def write(self, result: Result) -> None:
         frame = result.frame
         for found in result.objects:
-            if found.predicted:  # its place may show only the ground
+            if found.predicted:  # A predicted box may show only background.
                 continue
             sample = self._sample_of(found, result)
             sample.label_frames = sample.label_frames + 1 if found.label == sample.label else 1
@@ -138,7 +143,7 @@ class TrackCrops:
             self._flush(track)
 
     def _sample_of(self, found: TrackedObject, result: Result) -> _Sample:
-        """A new one whenever the track has come to show another thing."""
+        """Returns the track's current sample. A new sample starts whenever the track shows a different object."""
         in_place = self._setups[result.frame.source].detector.traits.in_place
         now = appearance(result.frame.image, found.inner_box) if in_place else None
         if sample := self._samples.get(found.track):
@@ -156,7 +161,7 @@ class TrackCrops:
             self._save(sample)
 
     def _save(self, sample: _Sample) -> None:
-        """Makes the folder hold the sample's crops as they are now. A full folder keeps those that it has."""
+        """Updates the folder to match the sample's current crops. Nothing is deleted from a full folder."""
         label = self._label or sample.label or UNSORTED
         wanted = {(label, index): image for index, image in sample.crops}
         if not self._label and all(saved != label for saved, _ in sample.saved):

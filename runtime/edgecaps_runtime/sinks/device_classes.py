@@ -1,4 +1,4 @@
-"""Which units and state classes Home Assistant allows with each of its sensors' device classes, as of its 2026.12."""
+"""The units and state classes that Home Assistant 2026.12 allows with each device class of a sensor."""
 
 from edgecaps_runtime.analytics.numbers import ReadingRules
 from edgecaps_runtime.errors import UserError, some
@@ -8,7 +8,7 @@ _PRESSURE = "bar,cbar,mbar,Pa,mPa,hPa,kPa,psi,atm,inHg,mmHg,inH₂O"
 _VOLUME = "m³,L,mL,ft³,gal,fl. oz.,CCF,MCF"
 _WIND = "m/s,km/h,mph,kn,ft/s,in/s,mm/s,m/min,Beaufort"
 
-# Each class has its units, between commas. An empty one means none.
+# Each device class maps to its units, separated by commas. An empty item means that no unit is needed.
 _TOTALS = {
     "energy": _ENERGY,
     "gas": "m³,L,ft³,CCF,MCF",
@@ -65,7 +65,10 @@ _FIXED_STATE_CLASSES = {"monetary": "total", "wind_direction": "measurement_angl
 
 
 def meter_config(name: str, rules: ReadingRules) -> dict[str, object]:
-    """The part of a sensor's discovery config that says what it measures. What Home Assistant rejects is refused."""
+    """Returns the part of a sensor's discovery config that says what the sensor measures.
+
+    Raises UserError for a device class or unit that Home Assistant would reject.
+    """
     kind, unit = rules.device_class, (rules.unit or "").strip().replace("\N{MICRO SIGN}", "μ")
     if kind == "monetary":
         if not unit:

@@ -1,4 +1,4 @@
-"""A frame as a person should see it: boxes, labels, and what the model saw, enlarged."""
+"""Annotation of a frame for display: boxes, labels, and enlarged copies of the crops that the model saw."""
 
 import colorsys
 import zlib
@@ -19,7 +19,7 @@ _GREY, _PANEL, _LINE = (225, 225, 225), (28, 24, 22), (80, 220, 255)
 
 
 def annotate(result: Result) -> Array:
-    """The frame with its boxes, above a strip of the current crops."""
+    """Returns the frame with its regions and boxes drawn, above a strip of the current crops."""
     height, width = result.frame.image.shape[:2]
     canvas = cv2.copyMakeBorder(result.frame.image, 0, STRIP_HEIGHT, 0, 0, cv2.BORDER_CONSTANT, value=_PANEL)
     draw_regions(canvas[:height], result)
@@ -32,7 +32,7 @@ def annotate(result: Result) -> Array:
 
 
 def draw_regions(picture: Array, result: Result, scale: float = 1) -> None:
-    """Draws the lines and zones on a `picture` that is the frame, resized by `scale`."""
+    """Draws the lines and zones on `picture`, which is the frame resized by `scale`."""
     for zone in result.regions.zones:
         corners = (scale * zone.polygon).astype(np.int32)
         cv2.polylines(picture, [corners], True, (80, 80, 220) if zone.ignore else _GREY)
@@ -43,18 +43,20 @@ def draw_regions(picture: Array, result: Result, scale: float = 1) -> None:
 
 
 def draw_boxes(picture: Array, result: Result, scale: float = 1, *, numbers: bool = False) -> None:
-    """Draws the objects on a `picture` that is the frame, resized by `scale`."""
+    """Draws the objects on `picture`, which is the frame resized by `scale`."""
     for found in result.objects:
         x1, y1, x2, y2 = (round(scale * side) for side in found.box)
-        cv2.rectangle(picture, (x1 - 4, y1 - 4), (x2 + 3, y2 + 3), _PANEL)  # so that it shows on any ground
-        cv2.rectangle(picture, (x1 - 3, y1 - 3), (x2 + 2, y2 + 2), _colour(found))  # clear of the few pixels inside
+        # A dark outline makes the box visible on any background.
+        cv2.rectangle(picture, (x1 - 4, y1 - 4), (x2 + 3, y2 + 3), _PANEL)
+        # The box is drawn outside the object, so that it hides none of the object's few pixels.
+        cv2.rectangle(picture, (x1 - 3, y1 - 3), (x2 + 2, y2 + 2), _colour(found))
         tag = lettering(f"#{found.track}: " * numbers + (found.label or "?"), 14, _colour(found))
         above = y1 - 3 - len(tag)
         _paste(picture, tag, x1 - 3, above if above >= 0 else y2 + 3)
 
 
 def _draw_line(picture: Array, line: Line, totals: str, scale: float) -> None:
-    """Its arrow points in."""
+    """Draws a counting line with its totals, and an arrow that points in the "in" direction."""
     start, end = scale * np.array([line.start, line.end])
     middle = (start + end) / 2
     tip = middle + ARROW * np.array(line.inwards)
@@ -75,12 +77,12 @@ def _totals(result: Result, name: str) -> str:
 
 
 def _tag(name: str, text: str, colour: tuple[int, int, int]) -> Array:
-    """Lettered apart, so that a long name does not crowd the figures out."""
+    """Renders a name and a text side by side. They are rendered separately, so a long name cannot cut off the text."""
     return np.hstack([lettering(part, 14, colour) for part in ([f"{name}:", text] if text else [name])])
 
 
 def with_coordinates(result: Result) -> Array:
-    """The frame under a labelled grid, to read the corners of zones and boxes from."""
+    """Returns the frame under a labelled grid, from which a user can read the coordinates of zones and boxes."""
     picture = result.frame.image.copy()
     height, width = picture.shape[:2]
     step = 50 if width <= 1280 else 100 * (width // 2500 + 1)
@@ -95,7 +97,7 @@ def with_coordinates(result: Result) -> Array:
 
 
 def enlarged(crop: Array) -> Array:
-    """A model's input as a BGR tile, with its pixels left visible."""
+    """Returns a model's input as an enlarged BGR tile, in which the individual pixels stay visible."""
     picture = to_bgr(without_grey_axis(crop))
     return cv2.resize(picture, (TILE, TILE), interpolation=cv2.INTER_NEAREST)
 

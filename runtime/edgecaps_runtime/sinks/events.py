@@ -1,4 +1,4 @@
-"""One JSON line for each frame."""
+"""A sink that writes one line of JSON for each frame."""
 
 import json
 
@@ -12,7 +12,8 @@ class EventLog:
         self._file = LineFile(files, _is_cut)
 
     def write(self, result: Result) -> None:
-        if not result.closing or result.crossings:  # A track that is on a line when the run is stopped has crossed.
+        # A closing result is written only if it has crossings, which come from tracks that were on a line at the end.
+        if not result.closing or result.crossings:
             self._file.write(result.frame, (json.dumps(result.to_json()) + "\n").encode())
 
     def close(self) -> None:

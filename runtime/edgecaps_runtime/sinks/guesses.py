@@ -1,6 +1,7 @@
-"""Which tracks in a folder of crops were filed under their class by a model, and not by a person.
+"""A record of which tracks in a folder of crops were filed under their class by a model, and not by a person.
 
-The file is only appended to, so `collect` and `review` can write it at once, and a kill spoils at most one line.
+The file is only appended to, so `collect` and `review` can write it at the same time, and a kill damages at most one
+line.
 """
 
 import json
@@ -15,9 +16,10 @@ GUESSES_FILE, FORMAT = "guesses.jsonl", 1
 
 
 def read_guesses(folder: Path) -> set[str]:
-    """Returns them as CLASS/TRACK. A track that someone has moved by hand is therefore no guess any longer.
+    """Returns the tracks that a model filed, as CLASS/TRACK.
 
-    If a class's whole folder has gone, it may have been renamed by hand, so its marks hold in every other class.
+    The class is part of the key, so a track that someone has moved to another class by hand is no longer a guess. If a
+    class's whole folder is missing, it may have been renamed by hand, so its marks apply in every other class.
     """
     marks, path = {}, folder / GUESSES_FILE
     for line in path.read_bytes().splitlines() if path.is_file() else ():
@@ -27,14 +29,18 @@ def read_guesses(folder: Path) -> set[str]:
             marks[entry["track"]] = entry["is_guess"]
     guesses = {track for track, is_guess in marks.items() if is_guess}
     classes = {entry.name for entry in folder.iterdir() if entry.is_dir()} if guesses else set()
-    homeless = {track.partition("/")[2] for track in guesses if track.partition("/")[0] not in classes}
-    places = (f"{label}/{name}" for label in classes - {UNSORTED} for name in homeless)
+    orphans = {track.partition("/")[2] for track in guesses if track.partition("/")[0] not in classes}
+    places = (f"{label}/{name}" for label in classes - {UNSORTED} for name in orphans)
     return guesses | {place for place in places if marks.get(place, True) and (folder / place).exists()}
 
 
 def mark_guesses(folder: Path, marks: Mapping[str, bool]) -> None:
-    """Call this before the tracks are put in their places, so that a kill never leaves a guess unmarked."""
+    """Records whether each track is a guess.
+
+    Call this before the tracks are put in their folders, so that a kill never leaves a guess unmarked.
+    """
     if marks:
         entries = ({"format": FORMAT, "track": track, "is_guess": is_guess} for track, is_guess in marks.items())
         with (folder / GUESSES_FILE).open("ab") as file:
-            file.write("".join("\n" + json.dumps(entry) for entry in entries).encode())  # This ends a torn line too.
+            # The leading line break also ends a line that an earlier kill left incomplete.
+            file.write("".join("\n" + json.dumps(entry) for entry in entries).encode())

@@ -1,4 +1,4 @@
-"""Counts, occupancy and readings as Home Assistant's sensors, through its MQTT discovery."""
+"""A sink that publishes counts, occupancy and readings as Home Assistant sensors, through MQTT discovery."""
 
 import itertools
 import json
@@ -22,9 +22,10 @@ from edgecaps_runtime.system.files import sha256
 log = logging.getLogger(__name__)
 
 DISCOVERY = "homeassistant"
-MAX_LABELS = 12  # with more, a sensor for each would bury the totals
+MAX_LABELS = 12  # With more labels than this, a sensor for each label would bury the totals.
 MAX_STATE_LENGTH = 255
-_RISING, _NOW = {"state_class": "total_increasing"}, {"state_class": "measurement"}  # the first allows for restarts
+# With "total_increasing", Home Assistant allows for a counter that starts again after a restart.
+_RISING, _NOW = {"state_class": "total_increasing"}, {"state_class": "measurement"}
 _KINDS = {
     "in": _RISING,
     "out": _RISING,
@@ -46,7 +47,7 @@ class _Topics(NamedTuple):
 
 
 class HomeAssistant:
-    """Each camera is a device, whose sensors are available while it gives frames."""
+    """A sink that makes each camera a device, whose sensors are available while the camera gives frames."""
 
     def __init__(self, broker: Broker, feeds: Sequence[Feed], setups: Sequence[CameraSetup]) -> None:
         self._broker, self._feeds, self._closing = broker, feeds, threading.Event()
@@ -66,16 +67,18 @@ class HomeAssistant:
             self._regions[camera] = result.regions
             self._announce_all(camera)
         for topics, sensor in self._sensors[camera].items():
-            self._broker.retain(
-                topics.state, str(sensor.state(result))[:MAX_STATE_LENGTH]
-            )  # It takes "None" for unknown.
+            # Home Assistant takes the payload "None" for an unknown state.
+            self._broker.retain(topics.state, str(sensor.state(result))[:MAX_STATE_LENGTH])
 
     def close(self) -> None:
         self._closing.set()
         self._watcher.join()
 
     def _announce_all(self, camera: int) -> None:
-        """Empty messages remove the sensors of a line or a zone that was deleted on the live page."""
+        """Publishes the discovery config of each of a camera's sensors.
+
+        The sensors of a line or zone that was deleted on the live page are removed with empty retained messages.
+        """
         sensors = _sensors(self._regions[camera], self._classes[camera])
         before, self._sensors[camera] = self._sensors[camera], {self._announce(camera, one): one for one in sensors}
         for topic in itertools.chain(*before.keys() - self._sensors[camera].keys()):
@@ -111,7 +114,10 @@ class HomeAssistant:
         return f"{self._topic(camera)}/availability"
 
     def _watch_cameras(self) -> None:
-        """A camera that is down gives no results, so this cannot wait for one."""
+        """Publishes each camera's availability.
+
+        This needs its own thread, since a camera that is down gives no results.
+        """
         is_last = False
         while not is_last:
             is_last = self._closing.wait(0.2)
@@ -120,7 +126,7 @@ class HomeAssistant:
 
 
 def check_meters(regions: Sequence[Regions]) -> None:
-    """Refuses a zone that Home Assistant would reject, before anything is announced."""
+    """Raises UserError for a zone that Home Assistant would reject, before any sensor is announced."""
     for own in regions:
         list(_sensors(own, []))
 
@@ -140,7 +146,8 @@ def _sensors(regions: Regions, classes: Sequence[str]) -> Iterator[_Sensor]:
 
 def _count(name: str, kind: str, label: str | None, result: Result) -> int:
     if label is None:
-        return int(round(sum(result.counts[name][kind].values()), 1))  # The labels' roundings must not make it fall.
+        # The sum is rounded first, so that rounding errors in the labels' amounts cannot make the total decrease.
+        return int(round(sum(result.counts[name][kind].values()), 1))
     return int((result.counts if kind == "occupancy" else result.final_counts)[name][kind].get(label, 0))
 
 
@@ -153,5 +160,8 @@ def _text(zone: str, result: Result) -> str | None:
 
 
 def _identifier(*names: str) -> str:
-    """Only the letters that discovery allows. The digest keeps apart names that differ in others."""
+    """Returns an id made only of the characters that MQTT discovery allows.
+
+    A digest keeps names distinct that differ only in other characters.
+    """
     return re.sub(r"[^a-z0-9]+", "_", "_".join(names).lower())[:60] + "_" + sha256(json.dumps(names).encode())[:8]

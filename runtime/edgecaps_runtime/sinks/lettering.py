@@ -1,4 +1,4 @@
-"""Text as pixels, in any script for which the machine has a font. OpenCV 4 can draw only ASCII."""
+"""Text rendering in any script for which the machine has a font. OpenCV 4 can draw only ASCII."""
 
 import subprocess
 from contextlib import suppress
@@ -14,7 +14,10 @@ MAX_LETTERS = 40
 
 @lru_cache(maxsize=1024)
 def lettering(text: str, size: int, ground: tuple[int, int, int]) -> Array:
-    """Dark text on a coloured tag. Where no font has a letter, its code is shown, so that names stay distinct."""
+    """Renders dark text on a coloured tag.
+
+    If no font has a character, its escape code is shown, so that different names stay distinct.
+    """
     text = " ".join(text[:MAX_LETTERS].split())
     font = _font(frozenset(letter for letter in text if not letter.isascii()), size)
     if font is None:

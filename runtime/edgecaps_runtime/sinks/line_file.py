@@ -1,4 +1,4 @@
-"""Files that grow a whole line at a time, so that a kill or a full disk leaves none cut."""
+"""Files that grow a whole line at a time, so that a kill or a full disk leaves no partial line."""
 
 import io
 import os
@@ -14,9 +14,10 @@ MAX_LINE_BYTES = 2**20
 
 class LineFile:
     def __init__(self, files: OutputFiles, is_cut: Callable[[bytes], bool], header: bytes = b"") -> None:
-        """`is_cut` says whether a last line that has no line break is one of ours, cut short."""
+        """Takes `is_cut`, which says whether an unterminated last line is a truncated line of this output."""
         self._files, self._is_cut, self._header = files, is_cut, header
-        self._file: io.FileIO | None = None  # opened at the first frame: a run that cannot start replaces nothing
+        # The file is opened at the first frame, so that a run that fails to start replaces nothing.
+        self._file: io.FileIO | None = None
 
     def write(self, frame: Frame, lines: bytes) -> None:
         if self._files.is_due(frame) or not self._file:
@@ -39,7 +40,10 @@ class LineFile:
         return io.FileIO(path, "a" if appends or is_stream(path) else "w")
 
     def _mend_last_line(self, path: Path) -> None:
-        """A power cut may have left half a line, or zeros, which would spoil the next."""
+        """Removes the partial line or the zeros that a power cut may have left, which would corrupt the next line.
+
+        Any other unterminated last line gets a line break.
+        """
         with path.open("r+b") as file:
             size = file.seek(0, os.SEEK_END)
             file.seek(max(size - MAX_LINE_BYTES, 0))
@@ -51,7 +55,10 @@ class LineFile:
 
 
 def standard_output() -> io.FileIO:
-    """Without a buffer, whose lock a thread that is stuck on a full pipe would hold until Python aborts."""
+    """Returns standard output without a buffer.
+
+    A thread that is blocked on a full pipe would hold a buffer's lock, which makes Python abort.
+    """
     return io.FileIO(sys.stdout.fileno(), "w", closefd=False)
 
 
@@ -62,5 +69,5 @@ def write_whole(file: io.FileIO, line: bytes) -> None:
             written += file.write(line[written:])
     except OSError:
         if written and file.seekable():
-            file.truncate(file.tell() - written)  # a full disk must not leave half a line
+            file.truncate(file.tell() - written)  # A full disk must not leave half a line.
         raise

@@ -1,4 +1,4 @@
-"""Tracks as MOTChallenge truth, for a person to correct in CVAT and for edgecaps to read back."""
+"""A sink that writes tracks as MOTChallenge ground truth, for a person to correct in CVAT and edgecaps to read back."""
 
 import io
 import zipfile
@@ -14,7 +14,7 @@ from edgecaps_runtime.types import UNKNOWN
 
 
 def labels_path(truth: Path) -> Path:
-    """NAME.labels.txt for NAME.gt.txt or NAME.txt, and labels.txt for MOTChallenge's own gt.txt."""
+    """Returns NAME.labels.txt for NAME.gt.txt or NAME.txt, and labels.txt for MOTChallenge's own gt.txt."""
     name = "" if truth.name == "gt.txt" else truth.stem.removesuffix(".gt") + "."
     return truth.with_name(f"{name}labels.txt")
 
@@ -24,9 +24,10 @@ def mot_files(path: Path) -> list[Path]:
 
 
 class MotWriter:
-    """Rows are written as they come, so that a kill loses none. At the end, each track's rows get its last label.
+    """A sink that writes rows as they come, so that a kill loses none.
 
-    A zip cannot be read until it is closed, so its rows wait in NAME.partial.txt.
+    At the end, all rows of a track get that track's last label. A zip cannot be read until it is closed, so its rows
+    are kept in NAME.partial.txt until then.
     """
 
     def __init__(self, path: Path, source: int, classes: Sequence[str], old: OldFile = "rename") -> None:
@@ -36,7 +37,8 @@ class MotWriter:
         self._names = list(dict.fromkeys([*classes, UNKNOWN]))
         self._numbers = {name: number for number, name in enumerate(self._names, 1)}
         self._track_classes: dict[int, int] = {}
-        self._rows: io.FileIO | None = None  # The first frame opens it, so a run that cannot start moves nothing.
+        # The file is opened at the first frame, so that a run that fails to start renames nothing.
+        self._rows: io.FileIO | None = None
 
     def write(self, result: Result) -> None:
         if result.frame.source != self._source:

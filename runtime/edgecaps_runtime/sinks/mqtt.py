@@ -1,4 +1,7 @@
-"""A message when a track is named, changes its label, crosses a line or ends, and when counts or readings change."""
+"""A sink that publishes events over MQTT.
+
+It sends a message when a track is named, changes its label, crosses a line or ends, and when counts or readings change.
+"""
 
 import json
 from typing import Any
@@ -8,7 +11,7 @@ from edgecaps_runtime.system.broker import Broker
 
 
 class Mqtt:
-    """Labels and names go in payloads, never in topics."""
+    """The MQTT sink. Labels and names go in payloads, never in topics."""
 
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
@@ -17,12 +20,13 @@ class Mqtt:
     def write(self, result: Result) -> None:
         self._broker.has_camera |= result.frame.live
         for kind, found in result.changes:
-            if kind != "began":  # subscribers act on labels, and there is none yet
+            if kind != "began":  # Subscribers act on labels, and a track that has just begun has no label yet.
                 self._publish("tracks", {"event": kind} | result.header() | found.to_json())
         for crossing in result.crossings:
             self._publish("crossings", result.header() | crossing._asdict())
         for name, counts in result.counts.items():
-            if self._is_new(result, name, counts | {"seconds": None}):  # which change with every frame
+            # The seconds are left out of the comparison, because they change with every frame.
+            if self._is_new(result, name, counts | {"seconds": None}):
                 self._publish("counts", result.header() | {"name": name} | counts)
         for zone, reading in result.readings.items():
             if self._is_new(result, zone, reading):
@@ -30,7 +34,7 @@ class Mqtt:
                 self._publish("readings", result.header() | message)
 
     def close(self) -> None:
-        """The broker is closed by whoever opened it."""
+        """Does nothing, because the broker is closed by the code that opened it."""
 
     def _is_new(self, result: Result, name: str, state: object) -> bool:
         before, self._last[result.frame.source, name] = self._last.get((result.frame.source, name)), state

@@ -1,4 +1,4 @@
-"""Keeping a slow or failing output out of the loop's way."""
+"""A queue and a thread that keep a slow or failing sink from holding up the loop."""
 
 import logging
 import threading
@@ -16,26 +16,34 @@ from edgecaps_runtime.types import Change
 log = logging.getLogger(__name__)
 
 PICTURES_WAITING, RESULTS_WAITING, LIVE_RESULTS_WAITING = 8, 2000, 30_000
-GATHER_SECONDS = 0.02  # waking for each of hundreds of results a second costs the loop more than writing them
-PATIENCE = 3.0  # seconds without progress, after which a run that was told to stop does
+# The thread sleeps this long to let results accumulate. Waking it for each of hundreds of results a second would cost
+# the loop more than writing them.
+GATHER_SECONDS = 0.02
+PATIENCE = 3.0  # A run that was told to stop gives up on a sink after this many seconds without progress.
 _NO_PICTURE = np.zeros((0, 0, 3), np.uint8)
 
 
 class Queued:
-    """Runs a sink on its own thread. When it falls behind, files wait for it, and a camera's pictures are skipped.
+    """A wrapper that runs a sink on its own thread.
 
-    Results without pictures wait for a long time. If even those must be dropped, the run fails at its end.
+    When the sink falls behind, backpressure slows a file down, whereas a live camera's frames are skipped. A sink that
+    needs no pictures has a much longer queue. If even that queue drops results, the run fails at its end.
     """
 
     def __init__(
         self, sink: Sink, name: str, stop: threading.Event, *, needs_picture: bool, fails_alone: bool = False
     ) -> None:
-        """A sink that fails ends a file's run at once, unless it `fails_alone`. No sink ends a camera's run."""
+        """Starts the sink's thread.
+
+        If the sink fails, a run on files ends at once, unless `fails_alone` is set. A failing sink never ends a run
+        that has a live camera.
+        """
         self._fails_alone = fails_alone
         self.skipped = 0
         self._sink, self._name, self._stop, self._needs_picture = sink, name, stop, needs_picture
-        self._waiting: deque[Result] = deque()  # the first is being written
-        self._pending_changes: deque[Change] = deque(maxlen=LIVE_RESULTS_WAITING)  # those of skipped frames
+        self._waiting: deque[Result] = deque()  # The first result stays in the queue while it is being written.
+        # The track changes of skipped frames are kept here, and are delivered with the next result.
+        self._pending_changes: deque[Change] = deque(maxlen=LIVE_RESULTS_WAITING)
         self._changed, self._progress_at = threading.Condition(), time.monotonic()
         self._failure: Exception | None = None
         self._has_camera = self._is_closing = self._has_ended = False
@@ -79,7 +87,7 @@ class Queued:
             log.warning("%s skipped %d frames.", self._name, self.skipped)
 
     def _has_room(self) -> bool:
-        """Waits for it, unless that would hold up a camera."""
+        """Returns whether a result may be queued. Waits for room first, unless waiting would hold up a live camera."""
         most = (
             PICTURES_WAITING if self._needs_picture else LIVE_RESULTS_WAITING if self._has_camera else RESULTS_WAITING
         )
@@ -104,7 +112,7 @@ class Queued:
                         time.sleep(GATHER_SECONDS)
             finally:
                 self._sink.close()
-        except Exception as error:  # raised again on the loop's thread
+        except Exception as error:  # The error is raised again on the loop's thread.
             self._failure = error
             if self._has_camera or self._fails_alone:
                 log.error("%s has stopped: %s", self._name, error)

@@ -1,4 +1,4 @@
-"""The annotated video."""
+"""A sink that records the annotated video."""
 
 import errno
 import os
@@ -12,12 +12,12 @@ from edgecaps_runtime.sinks.drawing import annotate
 from edgecaps_runtime.sinks.rotation import OutputFiles
 from edgecaps_runtime.sinks.video_writer import VideoWriter
 
-SPARE_BYTES = 64 * 2**20  # for the events, and for the system
+MIN_FREE_BYTES = 64 * 2**20  # Recording leaves this much disk space free for the event log and the system.
 
 
 class Recording:
     def __init__(self, files: Sequence[OutputFiles]) -> None:
-        """There are `files` for each source."""
+        """Takes one `OutputFiles` for each source."""
         self._files = files
         self._writers: dict[int, VideoWriter] = {}
 
@@ -30,7 +30,7 @@ class Recording:
             if last := self._writers.pop(frame.source, None):
                 last.close()
             self._writers[frame.source] = VideoWriter(files.begin(), frame.fps, size_of(picture))
-        if shutil.disk_usage(files.path.parent).free < SPARE_BYTES:
+        if shutil.disk_usage(files.path.parent).free < MIN_FREE_BYTES:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
         self._writers[frame.source].write(picture, frame.time)
         files.sync()

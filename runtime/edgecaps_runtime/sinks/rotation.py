@@ -1,4 +1,4 @@
-"""Which file an output writes to: its own name, or a new one every so often, within a disk budget."""
+"""The choice of file that an output writes to: a fixed name, or timed files that rotate within a disk budget."""
 
 import os
 import threading
@@ -11,11 +11,12 @@ from typing import Literal
 from edgecaps_runtime.system.files import new_timed_file, set_aside, write_bytes
 from edgecaps_runtime.types import Frame
 
-OldFile = Literal["rename", "append", "overwrite"]  # What becomes of a file that has an output's name already.
+# This says what happens to an existing file that has an output's name.
+OldFile = Literal["rename", "append", "overwrite"]
 
 STANDARD_OUTPUT = Path("-")
-MAX_SHARE = 0.2  # of the budget, for all open files together: only a closed one can be deleted
-SYNC_SECONDS = 3.0  # the most that a power cut loses
+MAX_SHARE = 0.2  # All open files together may take this share of the budget, because only a closed file can be deleted.
+SYNC_SECONDS = 3.0  # A power cut loses at most this many seconds of output.
 
 
 def unused(path: Path) -> Path:
@@ -23,17 +24,20 @@ def unused(path: Path) -> Path:
 
 
 def is_stream(path: Path) -> bool:
-    """/dev/stdout counts as one even where a shell has sent it to a file."""
+    """Returns whether a path is a stream. /dev/stdout counts as a stream even if a shell redirects it to a file."""
     is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
     return path == STANDARD_OUTPUT or is_descriptor or path.is_char_device() or path.is_fifo()
 
 
 class Rotation:
-    """Shared by a run's outputs. A hidden list beside each names the files that it wrote, in this run or before."""
+    """The rotation period and the disk budget that a run's outputs share.
+
+    A hidden list beside each output names the files that the output wrote, in this run or in earlier runs.
+    """
 
     def __init__(self, seconds: float, max_bytes: float | None) -> None:
         self.seconds, self._max_bytes = seconds, max_bytes
-        self._written: dict[Path, deque[Path]] = {}  # for each output, the oldest first
+        self._written: dict[Path, deque[Path]] = {}  # Each output's files are listed oldest first.
         self._sizes: dict[Path, int] = {}
         self._lock = threading.Lock()
 
@@ -46,12 +50,17 @@ class Rotation:
         return self._max_bytes is not None and _size(file) > MAX_SHARE * self._max_bytes / len(self._written)
 
     def begin(self, path: Path, moment: float) -> Path:
-        """The output's next file, once its last is closed. Room is made for all the open ones to fill."""
+        """Creates and returns an output's next file.
+
+        The output's previous file must be closed. The oldest files are deleted until every open file has room to reach
+        its full size.
+        """
         with self._lock:
             own = self._written[path]
             own.append(new_timed_file(path, moment))
             if self._max_bytes is not None:
-                self._make_room((1 - 1.25 * MAX_SHARE) * self._max_bytes)  # a file ends a little past its share
+                # The factor 1.25 allows for files that end a little past their share.
+                self._make_room((1 - 1.25 * MAX_SHARE) * self._max_bytes)
             write_bytes(_list_of(path), b"\0".join(os.fsencode(file.name) for file in own))
             return own[-1]
 
@@ -66,7 +75,7 @@ class Rotation:
 
 
 class OutputFiles:
-    """One output's files. Ask `is_due` before each frame, and `begin` the next file if it is."""
+    """The files of one output. Call `is_due` before each frame, and call `begin` if it returns true."""
 
     def __init__(self, path: Path, old: OldFile = "rename", rotation: Rotation | None = None) -> None:
         self.path, self.old, self._rotation = path, old, rotation
@@ -78,7 +87,8 @@ class OutputFiles:
     def is_due(self, frame: Frame) -> bool:
         if not (rotation := self._rotation):
             return self._file is None
-        # A file's frames come faster than they were filmed, and those of several files do not keep step.
+        # A file source is processed faster than it was filmed, so its own time is used. Several files do not keep in
+        # step, so the time is kept from going backwards.
         self._moment = frame.clock if frame.live else max(self._began + frame.time, self._moment)
         return self._file is None or self._moment // rotation.seconds != self._period or rotation.is_full(self._file)
 
@@ -95,7 +105,7 @@ class OutputFiles:
         return self._file
 
     def sync(self) -> None:
-        """Now and then, have the system put what was written on the disk."""
+        """Flushes the file to disk, at most once every `SYNC_SECONDS`."""
         if time.monotonic() - self._synced > SYNC_SECONDS and self._file and self._file.is_file():
             with self._file.open("rb") as file:
                 os.fsync(file.fileno())
@@ -107,7 +117,7 @@ def _list_of(path: Path) -> Path:
 
 
 def _size(file: Path) -> int:
-    with suppress(FileNotFoundError):  # someone has moved it to keep it
+    with suppress(FileNotFoundError):  # Someone may have moved the file away in order to keep it.
         return file.stat().st_size
     return 0
 

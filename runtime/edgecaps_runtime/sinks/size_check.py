@@ -1,4 +1,4 @@
-"""Saying once when a camera's objects are not of the size that the model was trained for."""
+"""A sink that warns once when a camera's objects are not of the size that the model was trained for."""
 
 import logging
 import statistics
@@ -11,20 +11,23 @@ from edgecaps_runtime.types import Size
 
 log = logging.getLogger(__name__)
 
-EVERY = 5  # frames
-ENOUGH, MIN_TRACKS = 300, 20  # boxes to judge by while it runs, and when it ends
-LARGER, SMALLER = 1.25, 0.8  # times the ends of the model's range, within which little is lost
-SHARP_ENOUGH = 32  # An input of so many pixels is the largest that training chooses, and suits any larger object.
+EVERY = 5  # One frame in this many is sampled.
+ENOUGH, MIN_TRACKS = 300, 20  # The check needs `ENOUGH` boxes during a run, and `MIN_TRACKS` boxes when the run ends.
+# These are multiples of the largest and the smallest size that the model was trained for. Little accuracy is lost
+# between them.
+MAX_SIZE_RATIO, MIN_SIZE_RATIO = 1.25, 0.8
+# Training chooses no larger input than this many pixels, and an input of this size suits any larger object.
+MAX_INPUT_SIDE = 32
 
 
 class SizeCheck:
     def __init__(self, sizes: Sequence[Size], framing: Framing) -> None:
         self._sides, self._framing = list(map(max, sizes)), framing
         self._seen: dict[str, list[float]] = defaultdict(list)
-        self._told: set[str] = set()
+        self._warned: set[str] = set()
 
     def write(self, result: Result) -> None:
-        if result.frame.index % EVERY or (source := result.frame.source_name) in self._told:
+        if result.frame.index % EVERY or (source := result.frame.source_name) in self._warned:
             return
         boxes = [reframe(found.inner_box, self._framing) for found in result.objects if not found.predicted]
         self._seen[source] += [max(x2 - x1, y2 - y1) for x1, y1, x2, y2 in boxes]
@@ -39,13 +42,13 @@ class SizeCheck:
     def _judge(self, source: str, sides: list[float]) -> None:
         low, *_, high = (min(max(round(side), 4), 64) for side in statistics.quantiles(sides, n=10))
         median, smallest, largest = statistics.median(sides), self._sides[0], self._sides[-1]
-        if median > LARGER * largest and largest < SHARP_ENOUGH:
+        if median > MAX_SIZE_RATIO * largest and largest < MAX_INPUT_SIDE:
             problem = f"the model takes only {largest}, so detail is thrown away"
-        elif median < SMALLER * smallest:
+        elif median < MIN_SIZE_RATIO * smallest:
             problem = f"the model was trained for {smallest} or more, so it will name them poorly"
         else:
             return
-        self._told.add(source)
+        self._warned.add(source)
         wanted = f"{low}-{high}" if low < high else low
         log.warning(
             "%s: most crops are about %d pixels, and %s. Train with --vlr %s.", source, round(median), problem, wanted

@@ -1,4 +1,4 @@
-"""The counts and readings with which a run ends."""
+"""A sink that keeps the counts and readings with which a run ends."""
 
 from typing import Any
 
@@ -11,12 +11,13 @@ class Totals:
         self._sources: dict[int, dict[str, Any]] = {}
 
     def write(self, result: Result) -> None:
-        if result.closing != result.frame.is_last:  # The closing result after a last frame adds nothing.
+        # Totals come from a last frame or from a closing result. A closing result after a last frame adds nothing.
+        if result.closing != result.frame.is_last:
             own = {"counts": result.counts, "readings": result.readings, "values": result.values}
             self._sources[result.frame.source] = {"source": result.frame.source_name} | own
 
     def close(self) -> None:
-        """They are read afterwards."""
+        """Does nothing, because the totals are read after the run."""
 
     def to_json(self) -> dict[str, Any]:
         sources = [self._sources[position] for position in sorted(self._sources)]

@@ -1,4 +1,4 @@
-"""A row of CSV for each finished track."""
+"""A sink that writes a row of CSV for each finished track."""
 
 import codecs
 import csv
@@ -11,13 +11,13 @@ from edgecaps_runtime.sinks.rotation import OutputFiles
 from edgecaps_runtime.types import UNKNOWN, Frame, TrackSummary
 
 COLUMNS = "track,source,label,score,began,ended,seconds,timestamp,zones,zone_seconds,crossings"
-HEADER = codecs.BOM_UTF8 + f"{COLUMNS}\r\n".encode()  # without the mark, Excel garbles accents
+HEADER = codecs.BOM_UTF8 + f"{COLUMNS}\r\n".encode()  # Without the byte order mark, Excel garbles accents.
 
 
 class TrackTable:
     def __init__(self, files: OutputFiles) -> None:
         self._file = LineFile(files, lambda line: line.endswith(b"\0"), HEADER)
-        self._began: dict[int, float] = {}  # on the clock
+        self._began: dict[int, float] = {}  # This maps each track to the Unix time at which it began.
 
     def write(self, result: Result) -> None:
         self._began |= {found.track: result.frame.clock for kind, found in result.changes if kind == "began"}
@@ -41,7 +41,10 @@ class TrackTable:
 
 
 def as_text(text: str) -> str:
-    """A spreadsheet takes what starts with one of these for a formula, also after a ; where that is its separator."""
+    """Escapes text so that a spreadsheet does not take it for a formula.
+
+    A formula starts with =, +, - or @. It can also start after a semicolon, in locales where that is the separator.
+    """
     parts = " ".join(text.replace("\t", " ").splitlines()).split(";")
     return ";".join("'" * part.lstrip(' "').startswith(tuple("=+-@")) + part for part in parts)
 

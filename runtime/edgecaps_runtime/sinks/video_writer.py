@@ -1,4 +1,4 @@
-"""A video file that plays at true speed, while it is written and after any kind of stop."""
+"""A writer of video files that play at true speed, even while they are written and after any kind of stop."""
 
 from fractions import Fraction
 from pathlib import Path
@@ -11,29 +11,34 @@ from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Size
 
 KEY_FRAME_SECONDS = 2.0
-TICKS = 90_000  # a second
+TICKS_PER_SECOND = 90_000
 BT601 = 6
 
-# In fragments of half a second, which become a plain MP4 when it is closed.
+# An MP4 is written in fragments of half a second, and becomes a plain MP4 when it is closed.
 _FRAGMENTS = {"movflags": "hybrid_fragmented+frag_keyframe+default_base_moof", "frag_duration": "500000"}
 _CONTAINERS = {".mp4": _FRAGMENTS, ".mov": _FRAGMENTS, ".mkv": {"cluster_time_limit": "500"}, ".avi": {}}
-_H264 = {"preset": "superfast", "tune": "zerolatency", "crf": "21"}  # which holds no frame back
+# With "zerolatency", the encoder holds no frame back.
+_H264 = {"preset": "superfast", "tune": "zerolatency", "crf": "21"}
 
 
 class VideoWriter:
-    """H.264, or Motion JPEG in an .avi. A video has one size, and a camera may come back with another."""
+    """An encoder for H.264, or for Motion JPEG in an .avi file.
+
+    Frames are resized to the video's size, because a camera may reconnect with another size.
+    """
 
     def __init__(self, path: Path, fps: float, size: Size) -> None:
         kind, rate = path.suffix.lower(), Fraction(fps).limit_denominator(1001)
-        self._size = Size(*(side + side % 2 for side in size))  # encoders want even sides
+        self._size = Size(*(side + side % 2 for side in size))  # Encoders need an even width and height.
         self._file = av.open(str(path.absolute()), "w", options=_CONTAINERS[kind] | {"flush_packets": "1"})
         codec, options = ("mjpeg", {"qmin": "3", "qmax": "3"}) if kind == ".avi" else ("libx264", _H264)
         self._stream = cast(av.VideoStream, self._file.add_stream(codec, rate, options))
-        self._tick = 1 / rate if kind == ".avi" else Fraction(1, TICKS)
+        self._tick = 1 / rate if kind == ".avi" else Fraction(1, TICKS_PER_SECOND)
         self._stream.width, self._stream.height = self._size
         self._stream.pix_fmt = "yuvj420p" if kind == ".avi" else "yuv420p"
         self._stream.time_base = self._stream.codec_context.time_base = self._tick
-        self._stream.codec_context.colorspace = BT601  # or a browser guesses from the size
+        # Without this tag, a browser guesses the colour space from the frame size.
+        self._stream.codec_context.colorspace = BT601
         self._duration = round(1 / rate / self._tick)
         self._began: float | None = None
         self._pts, self._key_frame_at = -1, 0.0

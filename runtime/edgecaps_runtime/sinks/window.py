@@ -1,4 +1,4 @@
-"""A window for each source. It must be drawn from the main thread."""
+"""A sink that shows a window for each source. It must be called from the main thread."""
 
 import os
 import subprocess
@@ -30,7 +30,7 @@ class Window:
         title = f"edgecaps {result.frame.source}"
         cv2.imshow(title, annotate(result))
         key = cv2.waitKey(1)
-        # GTK answers -1 here whether or not the window is open; Qt answers 0 once it is closed.
+        # GTK reports a visibility of -1 whether or not the window is open. Qt reports 0 once the window is closed.
         if key in _QUIT_KEYS or (title in self._titles and cv2.getWindowProperty(title, cv2.WND_PROP_VISIBLE) == 0):
             self._stop.set()
         self._titles.add(title)
@@ -40,7 +40,7 @@ class Window:
 
 
 def _can_open_windows() -> bool:
-    """Tried in another process, because OpenCV aborts the one in which it fails."""
+    """Returns whether OpenCV can open a window. A child process tries, because a failure aborts the process."""
     probe = "import cv2; cv2.namedWindow('edgecaps'); cv2.destroyAllWindows()"
     try:
         return subprocess.run([sys.executable, "-c", probe], capture_output=True, timeout=20).returncode == 0

@@ -1,29 +1,29 @@
-"""Where frames come from."""
+"""Sources: the cameras, streams and files that frames come from."""
 
 from typing import NamedTuple, Protocol
 
 from edgecaps_runtime.types import Array
 
-STALL_SECONDS = 5  # without a frame, after which a live source is reconnected
+STALL_SECONDS = 5  # A live source is reconnected after this long without a frame.
 FIRST_FRAME_SECONDS = 20  # A camera's next key frame may be far off, and GStreamer may have to index its plugins.
 
 
 class Decoded(NamedTuple):
     image: Array  # BGR
-    timestamp: float | None = None  # the stream's own, in seconds from any start
-    lost: int = 0  # frames just before it that could not be decoded
+    timestamp: float | None = None  # This is the stream's own timestamp, in seconds from an arbitrary start.
+    lost: int = 0  # This many frames just before this frame could not be decoded.
     pixel_aspect: float = 1.0  # a pixel's width / height
 
 
 class Source(Protocol):
-    name: str  # safe to show: holds no password
-    live: bool  # a live source is reconnected, and drops the frames that come too fast
+    name: str  # The name holds no password, so it is safe to show.
+    live: bool  # A live source is reconnected when it fails, and its frames are dropped when they come too fast.
     fps: float
 
     def open(self) -> None:
-        """Connect, or raise UserError."""
+        """Connects to the source, or raises UserError."""
 
     def read(self) -> Decoded | None:
-        """The next frame, or None at the end. Raises UserError where it knows that the source failed."""
+        """Returns the next frame, or None at the end. Raises UserError if the source is known to have failed."""
 
     def close(self) -> None: ...

@@ -1,4 +1,7 @@
-"""A camera, a stream or a file, opened by the first of its routes that gives a frame."""
+"""A camera, stream or file that is opened by the first of its routes that gives a frame.
+
+A route is one way to decode the source, such as GStreamer or FFmpeg.
+"""
 
 import logging
 from collections.abc import Sequence
@@ -12,19 +15,25 @@ log = logging.getLogger(__name__)
 
 
 class Capture:
-    """Each route is a source that is named for its library, and whose errors give only a reason."""
+    """A source that tries several routes in order.
+
+    Each route is itself a source, named after its library. A route's errors give only a reason, to which this class
+    adds the source's name and advice.
+    """
 
     def __init__(self, name: str, routes: Sequence[Source], advice: str) -> None:
         self.name, self.routes, self.advice = name, routes, advice
         self.live, self.fps = routes[0].live, DEFAULT_FPS
         self.route, self._given = routes[0], 0
         self._first: Decoded | None = None
-        self._timestamps: list[float | None] = []  # the first and the last that were given
-        self._shift = 0.0  # from this route's timestamps to the first route's
+        # These are the timestamps of the first and the latest frame returned.
+        self._timestamps: list[float | None] = []
+        self._shift = 0.0  # This offset converts the current route's timestamps to the first route's.
 
     def open(self) -> None:
         failures = self._open_one_of(self.routes)
-        if failures and self.live:  # the camera may have come up only after the better route was tried
+        # The camera may have come online only after the preferred route was tried, so all routes are tried again.
+        if failures and self.live:
             self.route.close()
             failures = self._open_one_of(self.routes)
         if failures:
@@ -46,7 +55,7 @@ class Capture:
         self.route.close()
 
     def resume_on_cpu(self) -> Decoded | None:
-        """A file goes on where it stopped, by its last route."""
+        """Reopens a file with its last route, and returns the first frame that has not been returned yet."""
         self.route.close()
         self._open_one_of(self.routes[-1:])
         first, last = self._timestamps or (None, None)
@@ -74,7 +83,7 @@ class Capture:
         return decoded
 
     def _open_one_of(self, routes: Sequence[Source]) -> str:
-        """Returns why the routes before it failed."""
+        """Opens the first route that gives a frame, and returns the reasons why the routes before it failed."""
         failures: list[str] = []
         for route in routes:
             try:
@@ -86,7 +95,7 @@ class Capture:
 
 
 def first_frame(route: Source) -> Decoded:
-    """Open `route`. It is left open only if it gives a frame."""
+    """Opens `route` and returns its first frame. The route is closed again if it gives no frame."""
     with ExitStack() as on_failure:
         on_failure.callback(route.close)
         route.open()

@@ -1,4 +1,4 @@
-"""Opening a video with FFmpeg, and what each kind of container can be trusted to say about time."""
+"""Opening of videos with FFmpeg, and the rules for which timing data each kind of container can be trusted with."""
 
 import av
 from av.container import InputContainer
@@ -7,17 +7,22 @@ from av.format import Flags
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.sources import STALL_SECONDS
 
-# In a transport stream, a jump of more seconds than these is a new clock: the first where its packets break off, as
-# they do between joined files, and the second where they do not, as when a recorder pauses.
+# In a transport stream, a forward jump of more seconds than these limits means that a new clock has begun. `MAX_GAP`
+# applies at a discontinuity in the packets, as between joined files. `MAX_PAUSE` applies elsewhere, as when a recorder
+# pauses.
 MAX_GAP, MAX_PAUSE = 10.0, 3600.0
-BREAK_PACKETS = 20  # A break in the packets shows in the frames' times within so many packets.
-_WITHOUT_PTS = {"avi", "asf"}  # These store only the order of decoding.
-# A lost UDP packet smears the picture. A camera's codec is plain from its first frames, so no more are waited for.
+BREAK_PACKETS = 20  # A discontinuity in the packets shows in the frames' timestamps within this many packets.
+_WITHOUT_PTS = {"avi", "asf"}  # These containers store only the decoding order, and no presentation timestamps.
+# TCP is preferred because a lost UDP packet smears the picture. Probing is kept short because a camera's codec is clear
+# from its first frames.
 _LIVE = {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000", "fpsprobesize": "0"}
 
 
 def open_video(target: str, *, live: bool = False) -> InputContainer:
-    """Errors give only a reason, and logs are discarded, because FFmpeg's own name the address with its password."""
+    """Opens a video, or raises a UserError that gives only a reason.
+
+    FFmpeg's own errors and logs are discarded, because they contain the address with its password.
+    """
     try:
         with av.logging.Capture():
             container = av.open(target, options=_LIVE if live else {}, timeout=STALL_SECONDS, metadata_errors="replace")
@@ -38,31 +43,31 @@ def is_deep_grey(layout: av.VideoFormat | None) -> bool:
 
 
 def is_bare(container: InputContainer) -> bool:
-    """Whether it is only a codec's frames one after another, for which FFmpeg makes timestamps up."""
+    """Returns whether the video is an elementary stream: bare frames, for which FFmpeg makes up timestamps."""
     name = container.format.name
     return Flags.no_timestamps in Flags(container.format.flags) or name.endswith("_pipe") or name == "mpjpeg"
 
 
 def may_be_joined(container: InputContainer) -> bool:
-    """MPEG's streams are joined by putting one after another, and they state no length."""
+    """Returns whether the video may be several files concatenated, as MPEG streams can be. These state no length."""
     return Flags.ts_discont in Flags(container.format.flags)
 
 
 def frame_rate(container: InputContainer) -> float:
-    """The rate that the video states, or 0."""
+    """Returns the frame rate that the video states, or 0."""
     stream = container.streams.video[0]
     if is_bare(container):
         return float(stream.codec_context.framerate or 0)
-    if container.format.name == "avi":  # Its header may count fields, or empty frames.
+    if container.format.name == "avi":  # An AVI header's rate may count fields or empty frames.
         return float(stream.guessed_rate or 0)
     return float(stream.average_rate or stream.guessed_rate or 0)
 
 
 class Timing:
-    """Gives each frame of one video its true timestamp. Show it every packet, and then the frames of that packet."""
+    """A corrector of one video's frame timestamps. Pass every packet to `note`, and then its frames to `stamp`."""
 
     def __init__(self, container: InputContainer) -> None:
-        self.has_hole = False  # Frames are missing where a transport stream's packets broke off.
+        self.has_hole = False  # This is true once a discontinuity in the packets shows that frames are missing.
         self._container, self._stream = container, container.streams.video[0]
         self._is_bare, self._may_be_joined = is_bare(container), may_be_joined(container)
         self._interval = 1 / (frame_rate(container) or 25)

@@ -1,4 +1,4 @@
-"""Deinterlacing, because an object that moves is in two places in the two fields of a frame."""
+"""Deinterlacing, which is needed because a moving object is at different places in the two fields of a frame."""
 
 import itertools
 from collections.abc import Generator, Iterator
@@ -8,7 +8,10 @@ import av
 
 
 def deinterlaced(frames: Iterator[av.VideoFrame]) -> Generator[av.VideoFrame, None, None]:
-    """Frames pass untouched until one is interlaced. A filter takes one size, so each size gets its own."""
+    """Yields frames untouched until an interlaced frame arrives, and deinterlaces from there on.
+
+    A filter graph takes one frame size, so each new size gets its own graph.
+    """
     for _, alike in itertools.groupby(frames, lambda frame: (frame.width, frame.height, frame.format.name)):
         for frame in alike:
             if frame.interlaced_frame:

@@ -1,4 +1,4 @@
-"""Reading each source on a thread of its own, so that none waits for another or for the model."""
+"""A reader thread for each source, so that no source waits for another source or for the model."""
 
 import logging
 import math
@@ -16,10 +16,11 @@ from edgecaps_runtime.types import Frame
 
 log = logging.getLogger(__name__)
 
-FILE_READ_AHEAD = 6  # enough to ride out a key frame, which takes ten times as long to decode
+FILE_READ_AHEAD = 6  # This many frames cover the delay of a key frame, which takes ten times as long to decode.
 FIRST_RETRY_SECONDS, MAX_RETRY_SECONDS = 0.25, 4.0
 STALE_SECONDS, STUCK_SECONDS = 5.0, 180
-CLOSING_SECONDS = 11  # A stalled read and a camera port's stop both end within this. Exiting during either can crash.
+# A stalled read and the shutdown of a CSI camera both end within this time. Exiting during either can crash.
+CLOSING_SECONDS = 11
 MAX_FRAME_PIXELS = 8192 * 8192
 
 
@@ -30,10 +31,11 @@ class Feed:
         self.source = source
         self.ready: deque[Frame] = deque()
         self.count = self.lost = self.dropped = self.reconnects = 0
-        self.taken = self.next_index = 0  # Of the frames that the loop has taken.
+        # These are the number of frames that the loop has taken, and the index after the last frame that it took.
+        self.taken = self.next_index = 0
         self.ended = False
-        self.is_paced = False  # a file's frames come at the speed at which they were filmed
-        self.start: Start | None = None  # A camera has none.
+        self.is_paced = False  # A paced file delivers its frames at the speed at which they were filmed.
+        self.start: Start | None = None  # A live camera has no start time.
         self.problem: Exception | None = None
         self.last_frame_at: float | None = None
         self.thread = threading.Thread(target=self._work, name=f"source-{number}", daemon=True)
@@ -41,7 +43,7 @@ class Feed:
         self._file_timeline, self._live_timeline = FileTimeline(), LiveTimeline()
         self._retry_seconds = FIRST_RETRY_SECONDS
         self._busy_since = time.monotonic()
-        self._began = -math.inf  # when a paced file's time was 0
+        self._began = -math.inf  # This is the time.monotonic() that corresponds to a paced file's time 0.
 
     @property
     def is_up(self) -> bool:
@@ -50,7 +52,10 @@ class Feed:
 
     @property
     def is_stuck(self) -> bool:
-        """In a call that has outlasted all its timeouts. Only a restart brings this source back."""
+        """Returns whether the thread is blocked in a call that has outlasted all its timeouts.
+
+        Only a restart of the process brings such a source back.
+        """
         return not self.ended and time.monotonic() - self._busy_since > STUCK_SECONDS
 
     def _work(self) -> None:
@@ -59,7 +64,7 @@ class Feed:
             while self.source.live and not self._stop.wait(self._retry_seconds):
                 self._retry_seconds = min(2 * self._retry_seconds, MAX_RETRY_SECONDS)
                 self._read_until_it_ends()
-        except Exception as error:  # raised again on the loop's thread
+        except Exception as error:  # The error is raised again on the loop's thread.
             self.problem = error
         finally:
             with self._changed:
@@ -69,11 +74,12 @@ class Feed:
     def take(self) -> Frame:
         frame = self.ready.popleft()
         self.taken, self.next_index = self.taken + 1, frame.index + 1
-        # A file is read ahead, and that wait is no part of its frames' age.
+        # A file is read ahead, and the time that a frame spends in the queue must not count as latency.
         return frame if frame.live else replace(frame, captured=time.monotonic())
 
     def _read_until_it_ends(self) -> None:
-        held: Frame | None = None  # A file's frame waits for the next one, which shows that it is not the last.
+        # A file's frame is held back until the next read, which shows whether it is the last frame.
+        held: Frame | None = None
         try:
             self._busy_since = time.monotonic()
             self.source.open()
@@ -113,7 +119,8 @@ class Feed:
         else:
             elapsed = self._file_timeline.time_of(timestamp, (1 + lost) / source.fps)
         spent = now - self._busy_since
-        decode = min(time.thread_time() - worked, spent) if source.live else spent  # the rest is waiting for the camera
+        # For a live source, only CPU time counts as decoding. The rest is time spent waiting for the camera.
+        decode = min(time.thread_time() - worked, spent) if source.live else spent
         place, wait = (self.count + self.lost - 1, self._number, source.name), spent - decode
         self.start = None if source.live else self.start or Start(time.time(), "the clock")
         clock = time.time() if self.start is None else self.start.clock + elapsed
@@ -122,7 +129,8 @@ class Feed:
     def _offer(self, frame: Frame) -> None:
         if self.is_paced and not frame.live:
             now = time.monotonic()
-            self._began = max(self._began, now - frame.time)  # one that fell behind does not race to catch up
+            # A file that has fallen behind does not speed up to catch up.
+            self._began = max(self._began, now - frame.time)
             self._stop.wait(self._began + frame.time - now)
         self.last_frame_at = time.monotonic()
         with self._changed:
@@ -135,7 +143,11 @@ class Feed:
 
 
 class Feeds:
-    """Iterates over rounds: the next frame of every source that has one. While none has, rounds are empty."""
+    """An iterator over rounds.
+
+    A round is a list with the next frame of every source that has a frame ready. While no source has a frame, the
+    rounds are empty.
+    """
 
     def __init__(self, sources: Sequence[Source], stop: threading.Event) -> None:
         self._changed, self._stop, self._closing = threading.Condition(), stop, threading.Event()
@@ -169,9 +181,10 @@ class Feeds:
             yield frames
 
     def check_complete(self) -> None:
-        """A file that was damaged or failed held up no other source, but the result is partial."""
+        """Raises PartialResult if a file was damaged or failed. Such a file does not stop the other sources."""
         for feed in (feed for feed in self.feeds if not feed.source.live):
-            if feed.problem and feed.taken == feed.count:  # else it failed past the frames wanted
+            # A failure beyond the frames that the loop took does not matter.
+            if feed.problem and feed.taken == feed.count:
                 raise PartialResult(str(feed.problem))
             if lost := feed.next_index - feed.taken:
                 raise PartialResult(
@@ -183,7 +196,11 @@ class Feeds:
         return all(feed.ended for feed in self.feeds)
 
     def _check_problems(self) -> None:
-        """Cameras that are down are waited for, unless not one source has ever worked: that is a mistake."""
+        """Raises the sources' fatal errors.
+
+        A camera that is down is waited for, unless every source has failed without ever giving a frame. That points to
+        a mistake in the setup.
+        """
         for feed in self.feeds:
             if (problem := feed.problem) is None:
                 continue

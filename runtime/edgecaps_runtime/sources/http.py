@@ -1,4 +1,4 @@
-"""An HTTP address, which may be a stream, a video file or a camera that gives one picture a request."""
+"""An HTTP source, which may be a stream, a video file, or a camera that gives one snapshot for each request."""
 
 import itertools
 import time
@@ -26,11 +26,15 @@ class SnapshotRoute:
         self._address = address
 
     def open(self) -> None:
-        self._due, self._patience = 0.0, 0.0
+        self._due, self._timeout = 0.0, 0.0
 
     def read(self) -> Decoded:
-        """Once it has answered, a small camera may fail a request now and then."""
-        deadline = time.monotonic() + self._patience
+        """Fetches the next snapshot.
+
+        A small camera may fail a request now and then. Once the camera has answered, failed requests are therefore
+        retried for up to `STALL_SECONDS`.
+        """
+        deadline = time.monotonic() + self._timeout
         while True:
             time.sleep(max(self._due - time.monotonic(), 0))
             self._due = time.monotonic() + 1 / self.fps
@@ -41,15 +45,15 @@ class SnapshotRoute:
                 if time.monotonic() >= deadline:
                     raise
                 continue
-            self._patience = STALL_SECONDS
+            self._timeout = STALL_SECONDS
             return decoded._replace(timestamp=None)
 
     def close(self) -> None:
-        """Each request has closed its own connection."""
+        """Does nothing, because each request closes its own connection."""
 
 
 class HttpSource:
-    """What the address is shows when it first answers."""
+    """A source that learns from the address's first answer whether it is a stream, a file or a snapshot camera."""
 
     def __init__(self, name: str, address: str, advice: str) -> None:
         self.name, self.live, self.fps = name, True, DEFAULT_FPS
@@ -73,7 +77,8 @@ class HttpSource:
             with open_video(self._address) as container:
                 is_picture = container.streams.video[0].codec_context.name in _PICTURES
                 is_snapshot = is_picture and not _has_a_second_frame(container)
-                # A live playlist has a size but no duration, and a live MP4 the duration of its first fragment.
+                # Neither a size nor a duration alone proves a file. A live playlist has a size but no duration, and a
+                # live MP4 has the duration of its first fragment.
                 is_file = container.duration and ((container.size or 0) > 0 or container.streams.video[0].frames)
         except UserError as reason:
             raise UserError(f"Cannot open {self.name} ({reason}). {self._advice}") from None
@@ -84,6 +89,6 @@ class HttpSource:
 
 
 def _has_a_second_frame(container: av.container.InputContainer) -> bool:
-    with suppress(av.FFmpegError):  # which is how an answer of no stated length ends
+    with suppress(av.FFmpegError):  # A response without a stated length ends with an error.
         return any(packet.size for packet in itertools.islice(container.demux(video=0), 1, 2))
     return False

@@ -1,4 +1,4 @@
-"""From what a user types after --source to a source."""
+"""The parser that turns the text after --source into a source."""
 
 import os
 import re
@@ -44,13 +44,13 @@ def parse_source(typed: str) -> Source:
 
 
 def file_of(typed: str) -> Path | None:
-    """The video, image or folder that a source names, if it names one."""
+    """Returns the video, image or folder that a source names, or None for any other kind of source."""
     text = with_variables(typed)
     return Path(text).resolve() if os.path.exists(text) and not _CAMERA.fullmatch(text) else None
 
 
 def key_of(video: Path) -> str:
-    """Tells a video, or a folder of frames, from others by its content."""
+    """Returns a digest that identifies a video, or a folder of frames, by its content."""
     files = sorted(filter(is_image, video.iterdir())) if video.is_dir() else [video]
     return sha256("".join(content_key(file) for file in files if file.is_file()).encode())[:16]
 
@@ -77,7 +77,8 @@ def _pipeline(text: str) -> Capture:
 
 
 def _stream(address: str) -> Source:
-    from edgecaps_runtime.sources.http import HttpSource  # A local camera does without PyAV's memory.
+    # PyAV is imported only when it is needed, which saves memory with a local camera.
+    from edgecaps_runtime.sources.http import HttpSource
     from edgecaps_runtime.sources.pyav import FFmpegRoute
 
     advice = "Check the address, the login and that the camera is on."
@@ -90,5 +91,5 @@ def _stream(address: str) -> Source:
 def video_file(name: str) -> Capture:
     from edgecaps_runtime.sources.video_file import VideoFile
 
-    path = os.path.abspath(name)  # or FFmpeg takes a colon in the name for a protocol
+    path = os.path.abspath(name)  # In a relative path, FFmpeg would take a colon for the end of a protocol's name.
     return VideoFile(name, path, [GStreamerRoute(pipelines.video_file(path), live=False)] if is_jetson() else [])

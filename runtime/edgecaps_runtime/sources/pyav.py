@@ -1,4 +1,7 @@
-"""Files and streams through PyAV, which unlike OpenCV goes on after damage and gives each frame's timestamp."""
+"""Decoding of files and streams with PyAV.
+
+Unlike OpenCV, PyAV continues after damaged data and gives each frame's timestamp.
+"""
 
 import itertools
 import time
@@ -19,8 +22,8 @@ from edgecaps_runtime.sources.stretch import SAMPLES, Stretch
 from edgecaps_runtime.system.machine import usable_cores
 from edgecaps_runtime.types import Array
 
-MAX_BAD_READS = 1000  # After so many in a row, the video has ended.
-MAX_PIXEL_ASPECT = 8  # A header that states more is wrong.
+MAX_BAD_READS = 1000  # After this many failed reads in a row, the video is taken to have ended.
+MAX_PIXEL_ASPECT = 8  # A header that states a more extreme ratio is taken to be wrong.
 _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 
 
@@ -38,14 +41,14 @@ class FFmpegRoute:
         container = self._opened.enter_context(open_video(self._target, live=self.live))
         self._stream = container.streams.video[0]
         self.fps, self.is_damaged, self._lost = frame_rate(container), False, 0
-        # One core is left to the loop, and each decoding thread holds a frame back.
+        # Threads are limited, because the loop needs one core and each decoding thread delays the output by a frame.
         self._stream.thread_type, self._stream.thread_count = "AUTO", min(max(usable_cores() - 1, 1), 3)
         self._frames = deinterlaced(self._decoded(container))
         self._opened.callback(self._frames.close)
-        self._converter, self._patience = av.video.reformatter.VideoReformatter(), FIRST_FRAME_SECONDS
+        self._converter, self._timeout = av.video.reformatter.VideoReformatter(), FIRST_FRAME_SECONDS
 
     def read(self) -> Decoded | None:
-        self._deadline, self._patience = time.monotonic() + self._patience, STALL_SECONDS
+        self._deadline, self._timeout = time.monotonic() + self._timeout, STALL_SECONDS
         try:
             with av.logging.Capture():
                 if (frame := next(self._frames, None)) is None:
@@ -80,7 +83,7 @@ class FFmpegRoute:
                 yield frame
 
     def _packets(self, container: InputContainer) -> Iterator[Any]:
-        """The video's packets and then None, which empties the decoder."""
+        """Yields the video's packets and then None, which flushes the decoder."""
         bad_reads = 0
         while bad_reads < MAX_BAD_READS:
             try:
@@ -94,7 +97,8 @@ class FFmpegRoute:
             except av.InvalidDataError:
                 bad_reads, self.is_damaged = bad_reads + 1, True
             except av.FFmpegError:
-                if not self.live:  # What a camera's decoder still holds is seconds old by now.
+                # A camera's decoder is not flushed, because the frames in it are seconds old by then.
+                if not self.live:
                     yield None
                 raise
         yield None
@@ -112,7 +116,7 @@ def _levels(frame: av.VideoFrame) -> Array:
 
 
 def _spread_frames(target: str) -> Iterator[Array]:
-    """If the file cannot be sought in, its first ones."""
+    """Yields frames from throughout a file, or its first frames if the file is not seekable."""
     with open_video(target) as container, suppress(av.FFmpegError):
         for sample in range(SAMPLES):
             if container.duration:

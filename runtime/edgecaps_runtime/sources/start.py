@@ -1,4 +1,4 @@
-"""When a file began to be filmed."""
+"""The time at which the filming of a file began."""
 
 import time
 from contextlib import suppress
@@ -14,13 +14,14 @@ EARLIEST_YEAR = 1990  # A camera whose clock was never set writes 1904 or 1970.
 
 
 class Start(NamedTuple):
-    clock: float  # as time.time() gives it
-    by: str  # what says so
+    clock: float  # Unix time
+    by: str  # This tells the user where the time came from.
 
 
 def start_of(source: Source, file: Path | None, given: datetime | None) -> Start | None:
-    """A camera has none."""
-    if source.live and not (given and source.name.startswith("http")):  # Only opening an address shows if it is a file.
+    """Returns when a source's filming began, or None for a live camera."""
+    # An HTTP address may turn out to be a file, which shows only once it is opened.
+    if source.live and not (given and source.name.startswith("http")):
         if given:
             raise UserError(f"--start says when a file began, and {source.name} is a camera. Leave it out.")
         return None
@@ -42,8 +43,8 @@ def start_of(source: Source, file: Path | None, given: datetime | None) -> Start
 
 
 def _stated(video: Path) -> tuple[datetime | None, float]:
-    """Its creation time and its length in seconds."""
-    import av  # A local camera does without PyAV's memory.
+    """Returns the creation time and the length in seconds that a video's header states."""
+    import av  # PyAV is imported only when it is needed, which saves memory with a local camera.
     from dateutil.parser import isoparse
 
     from edgecaps_runtime.sources.containers import open_video

@@ -1,4 +1,4 @@
-"""Image files as the frames of a video."""
+"""A source that reads image files as the frames of a video."""
 
 import itertools
 import logging
@@ -17,7 +17,7 @@ log = logging.getLogger(__name__)
 
 
 class Stills:
-    """A folder, or one file. Every frame of an animation counts, and every page of a TIFF."""
+    """A folder of images, or one image file. Each frame of an animation and each page of a TIFF is a frame."""
 
     live = False
 

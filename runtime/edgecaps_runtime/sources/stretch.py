@@ -1,4 +1,7 @@
-"""16-bit grey pictures, of which a thermal camera uses a narrow part, as 8-bit ones."""
+"""Contrast stretching of 16-bit grey pictures to 8 bits.
+
+A thermal camera uses only a narrow part of the 16-bit range.
+"""
 
 from collections.abc import Iterable
 
@@ -7,15 +10,19 @@ import numpy as np
 
 from edgecaps_runtime.types import Array
 
-SAMPLES = 24  # frames, from all through a recording: a warm object may come late
+SAMPLES = 24  # This many frames are sampled from throughout a recording, because a warm object may appear late.
 HEADROOM = 0.05
 
 
 class Stretch:
-    """One mapping for a whole recording. One that followed each frame would make the background flicker."""
+    """One fixed mapping for a whole recording.
+
+    A mapping that adapted to each frame would make the background flicker.
+    """
 
     def __init__(self, samples: Iterable[Array]) -> None:
-        ends = np.array([cv2.minMaxLoc(cv2.medianBlur(sample, 3))[:2] for sample in samples])  # without dead pixels
+        # The median filter removes dead pixels.
+        ends = np.array([cv2.minMaxLoc(cv2.medianBlur(sample, 3))[:2] for sample in samples])
         low, high = ends.min(), ends.max()
         span = max((high - low) * (1 + 2 * HEADROOM), 255)
         self._low, self._gain = max((low + high - span) / 2, 0), 255 / min(span, 65535)

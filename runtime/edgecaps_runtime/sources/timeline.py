@@ -1,9 +1,13 @@
-"""Frames' times: from the stream's own timestamps where they make sense, and never backwards."""
+"""Frame times, which follow the stream's own timestamps where those are plausible, and never run backwards."""
 
 from edgecaps_runtime.sources import STALL_SECONDS
 
-RESTART = 1.0  # seconds: a timestamp that is further back, or for a camera further ahead, begins a new count
-MAX_DRIFT = 2 * STALL_SECONDS  # between a camera's timestamps and the clock. Frames that were buffered come at once
+# A larger jump in the timestamps is a discontinuity. For a file only a backward jump counts. For a camera the limit
+# applies to a forward jump.
+MAX_JUMP_SECONDS = 1.0
+# A camera's timestamps may drift this many seconds from the clock. The limit is generous because frames that were
+# buffered during a stall arrive all at once.
+MAX_DRIFT = 2 * STALL_SECONDS
 
 
 class FileTimeline:
@@ -12,22 +16,27 @@ class FileTimeline:
         self._offset: float | None = None
 
     def time_of(self, timestamp: float | None, interval: float) -> float:
-        """`interval` is the usual time from the last frame to this one."""
+        """Returns a frame's time in seconds. `interval` is the expected time since the previous frame."""
         expected = 0.0 if self._time is None else self._time + interval
         if timestamp is None:
             self._time = expected
             return expected
-        if self._offset is None or timestamp + self._offset < expected - interval - RESTART:  # as in joined files
+        # Timestamps jump back where files were joined, for example.
+        if self._offset is None or timestamp + self._offset < expected - interval - MAX_JUMP_SECONDS:
             self._offset = expected - timestamp
         self._time = max(timestamp + self._offset, self._time or 0.0)
         return self._time
 
 
 class LiveTimeline:
-    """Frames arrive in bursts, so the clock only stands in where timestamps are missing, jump or run off."""
+    """The frame times of a live source.
+
+    Frames arrive in bursts, so their timestamps are preferred. The arrival time is used only where timestamps are
+    missing, jump or drift too far.
+    """
 
     def __init__(self) -> None:
-        self._time = self._ahead = 0.0
+        self._time = self._drift = 0.0
         self._last: tuple[float | None, float | None] = None, None
 
     def time_of(self, timestamp: float | None, now: float) -> float:
@@ -37,7 +46,7 @@ class LiveTimeline:
         step = waited = now - then
         if timestamp is not None and before is not None:
             stamped = timestamp - before
-            if 0 < stamped < waited + RESTART and abs(self._ahead + stamped - waited) < MAX_DRIFT:
+            if 0 < stamped < waited + MAX_JUMP_SECONDS and abs(self._drift + stamped - waited) < MAX_DRIFT:
                 step = stamped
-        self._time, self._ahead = self._time + step, self._ahead + step - waited
+        self._time, self._drift = self._time + step, self._drift + step - waited
         return self._time

@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 class UsbRoute:
-    # Left to choose, JetPack's OpenCV takes GStreamer, which cannot ask for MJPEG.
+    # By default, JetPack's OpenCV would use GStreamer, through which it cannot ask for MJPEG.
     name, _api = ("V4L2", cv2.CAP_V4L2) if sys.platform == "linux" else ("OpenCV", cv2.CAP_ANY)
     live = True
 
@@ -39,7 +39,8 @@ class UsbRoute:
 
     def _request_size(self, size: Size) -> None:
         video = self._video
-        video.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))  # raw USB video is slow at large sizes
+        # Uncompressed USB video is slow at large sizes.
+        video.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
         video.set(cv2.CAP_PROP_FRAME_WIDTH, size.width)
         video.set(cv2.CAP_PROP_FRAME_HEIGHT, size.height)
         given = Size(int(video.get(cv2.CAP_PROP_FRAME_WIDTH)), int(video.get(cv2.CAP_PROP_FRAME_HEIGHT)))

@@ -1,4 +1,4 @@
-"""A video file, held to its header: whatever is missing from it is said."""
+"""A video file that is checked against its header, so that missing frames are reported."""
 
 import itertools
 import logging
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 ADVICE = "It is damaged or not a video; check that it plays."
 DECODING_DELAY = 0.2  # seconds
-SHORT_BY = 2.5  # frames, by which a whole file may end before its header's time
+MAX_SHORTFALL_FRAMES = 2.5  # An intact file may end this many frames before the duration in its header.
 
 
 @dataclass(frozen=True)
@@ -27,8 +27,9 @@ class Header:
     frames: int | None
     seconds: float | None
     has_rate: bool
-    is_counted: bool  # else `frames` follows from a rate, which may vary
-    needs_cpu: bool  # only FFmpeg's route stretches, deinterlaces well and times bare frames
+    is_counted: bool  # If this is false, `frames` is estimated from the frame rate, which may vary.
+    # Only the FFmpeg route stretches 16-bit grey, deinterlaces well, and times the frames of an elementary stream.
+    needs_cpu: bool
 
     @classmethod
     def of(cls, target: str) -> "Header":
@@ -37,24 +38,27 @@ class Header:
             seconds = _seconds(stream) or (len(container.streams) == 1 and _whole_seconds(container)) or None
             seconds = None if may_be_joined(container) or is_bare(container) else seconds
             by_rate = round(seconds * rate) if seconds and rate else None
-            frames = min(filter(None, [stream.frames, by_rate]), default=None)  # an edit list hides some of them
+            # The lower count is used, because an edit list hides some of the stored frames.
+            frames = min(filter(None, [stream.frames, by_rate]), default=None)
             needs_cpu = is_deep_grey(stream.format) or is_bare(container) or _is_interlaced(container)
             return cls(frames, seconds, bool(rate) or not is_bare(container), frames == stream.frames, needs_cpu)
 
 
 def _is_interlaced(container: av.container.InputContainer) -> bool:
-    with suppress(av.FFmpegError, ValueError):  # damage is reported by the route that meets it
+    with suppress(av.FFmpegError, ValueError):  # Damage is reported later, by the route that decodes the file.
         return any(frame.interlaced_frame for frame in itertools.islice(container.decode(video=0), 1))
     return False
 
 
 def _seconds(stream: av.VideoStream) -> float | None:
     if stream.container.format.name == "avi" and stream.frames and stream.time_base:
-        return float(stream.frames * stream.time_base)  # FFmpeg has fitted its duration to the size of the file
+        # The frame count is used because FFmpeg scales an AVI's duration to the actual size of the file.
+        return float(stream.frames * stream.time_base)
     if stream.duration and stream.time_base:
-        delay = _start(stream) + DECODING_DELAY if stream.container.format.name == "asf" else 0  # Only ASF counts it.
+        # Only ASF includes the start time and the decoding delay in its duration.
+        delay = _start(stream) + DECODING_DELAY if stream.container.format.name == "asf" else 0
         return float(stream.duration * stream.time_base) - delay
-    if end := stream.metadata.get("DURATION"):  # Matroska's, as H:M:S
+    if end := stream.metadata.get("DURATION"):  # Matroska stores the duration in a tag, as H:M:S.
         return sum(float(part) * 60**place for place, part in enumerate(reversed(end.split(":")))) - _start(stream)
     return None
 
@@ -108,16 +112,19 @@ class VideoFile(Capture):
         super().close()
 
     def _take_loss(self) -> str | None:
-        """What is missing from the file so far. It is only told once."""
+        """Returns a message about what is missing from the file so far, or None. The message is returned only once."""
         loss, self._header = self._header and self._loss(self._header), None
         return f"{self.name} {loss}. Copy it again, if there is a whole one." if loss else None
 
     def _is_short(self) -> bool:
-        """A last frame may be shown for long, so the frames must be too few as well."""
+        """Returns whether the video ended before the duration in its header.
+
+        A last frame may be shown for a long time, so the number of frames must be too low as well.
+        """
         header = self._header
         if not header or not header.seconds or (header.frames and self._count >= header.frames):
             return False
-        return self._time + max(SHORT_BY / self.fps, 1.5 * self._longest) < header.seconds
+        return self._time + max(MAX_SHORTFALL_FRAMES / self.fps, 1.5 * self._longest) < header.seconds
 
     def _loss(self, header: Header) -> str | None:
         is_missing = self._has_ended and header.frames is not None and self._count < header.frames

@@ -1,1 +1,1 @@
-"""The machine, its files and its downloads."""
+"""Helpers that deal with the machine, its files and its downloads."""

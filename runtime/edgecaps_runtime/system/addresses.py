@@ -1,4 +1,4 @@
-"""Addresses that carry passwords, and what of them may be shown."""
+"""Parsing of addresses that may contain passwords, and their redaction for display."""
 
 import ipaddress
 import os
@@ -9,7 +9,8 @@ from urllib.parse import quote, unquote
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.files import sha256
 
-_SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+]+://|(?i:rtsps?|https?|mqtts?):/")  # a Path makes one slash of two
+# A single slash is accepted too, because pathlib collapses "//" to "/".
+_SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+]+://|(?i:rtsps?|https?|mqtts?):/")
 _NUMBERED_HOST = r"\d{1,3}(?:\.\d{1,3}){3}|\[[0-9a-fA-F:.%\w]+\]|localhost"
 _HOST = re.compile(rf"(?:(?P<numbered>{_NUMBERED_HOST})|(?=[\w.-]*[^\W\d])[\w.-]+)(?P<port>:\d{{1,5}})?(?=[/?;]|$)")
 _FIELD = re.compile(r"[/?;&][\w.-]+=")
@@ -19,7 +20,7 @@ _SECRET_NAME = re.compile(r"(?i)pass|pw|token|key|secret|auth|cookie|header")
 
 
 def with_variables(address: str) -> str:
-    """Each ${NAME} is filled in from the environment, which unlike a command line is hidden from other users."""
+    """Fills in each ${NAME} from the environment, which unlike a command line is hidden from other users."""
 
     def value_of(found: re.Match[str]) -> str:
         if not (value := os.environ.get(found[1])):
@@ -31,7 +32,10 @@ def with_variables(address: str) -> str:
 
 
 def split_login(address: str) -> tuple[str, str | None, str | None]:
-    """The address without its login, the user and the password, which people type as it is: p@ss#1, or 12/ab."""
+    """Returns the address without its login, the user, and the password.
+
+    People type passwords without escaping them, so a password such as p@ss#1 or 12/ab is accepted.
+    """
     scheme = found[0] if (found := _SCHEME.match(address)) else ""
     rest = address[len(scheme) :]
     host = _HOST.match(rest)
@@ -44,7 +48,7 @@ def split_login(address: str) -> tuple[str, str | None, str | None]:
 
 
 def _has_no_login(text: str) -> bool:
-    """Whether it begins with a host, and any @ after that belongs to its path or its query."""
+    """Returns whether `text` begins with a host, and any later @ belongs to the path or the query."""
     if not (host := _HOST.match(text)):
         return False
     before, mark, after = text.rpartition("@")
@@ -61,8 +65,8 @@ def with_escaped_login(address: str) -> str:
 
 
 def is_address(text: str) -> bool:
-    """With or without its scheme. A file's name never is one."""
-    if re.fullmatch(r"(csi://)?\d{1,3}([?&](size|fps)=[\dx]+)*", text):  # a camera's number and mode
+    """Returns whether `text` is an address, with or without a scheme. The name of an existing file never is."""
+    if re.fullmatch(r"(csi://)?\d{1,3}([?&](size|fps)=[\dx]+)*", text):  # This is a camera's number and mode.
         return False
     has_secret = re.match(r"(//)?[^/\s=]*:[^\\].*@|[\w.:\[\]-]+(/\S*)?[?;&][\w.-]+=|[\d.]{7,}/\S*=|[\w.-]+:\d+/", text)
     return bool(_SCHEME.match(text) or has_secret) and not os.path.exists(text)
@@ -75,9 +79,10 @@ def is_loopback(host: str) -> bool:
 
 
 def redact(text: str) -> str:
-    """All that may be shown of an address: its scheme and host. Also for those in a pipeline or a message.
+    """Reduces an address to the parts that are safe to show: its scheme and host.
 
-    The path is left out too, because many cameras take a token there.
+    Addresses inside a pipeline or a message are redacted too. The path is left out, because many cameras take a token
+    there.
     """
     if not is_address(text):
         return _PROPERTY.sub(_redacted_property, text) if " " in text and not os.path.exists(text) else text
@@ -97,7 +102,7 @@ def _redacted_property(found: re.Match[str]) -> str:
 
 
 def source_key(source: str) -> str:
-    """Tells a source from all others without showing its secrets: a digest stands for what `redact` leaves out."""
+    """Returns a key that identifies a source but shows no secrets. A digest stands in for what `redact` removes."""
     shown = redact(source)
     is_a_key = re.fullmatch(r"\w+://[\w.:\[\]-]+ [0-9a-f]{6}", source)
     return (
@@ -108,10 +113,15 @@ def source_key(source: str) -> str:
 
 
 def shown_name(source: str, position: int) -> str:
-    """A source as people see it. Cameras on one host, such as a recorder's channels, differ only in their position."""
+    """Returns a source's name for display.
+
+    A redacted name gets the source's position, because cameras on one host, such as a recorder's channels, would
+    otherwise have the same name.
+    """
     filled = source
     if " ! " not in source:
-        with suppress(UserError):  # A caller who reads the frames itself needs none of the variables.
+        # The variables may be unset, because a caller that reads the frames itself does not need them.
+        with suppress(UserError):
             filled = with_variables(source)
     if is_address(filled):
         return f"{redact(filled)} #{position}"

@@ -1,4 +1,4 @@
-"""What a Jetson says about itself."""
+"""Information about a Jetson board: its model, software release and power mode."""
 
 import platform
 import re
@@ -15,7 +15,7 @@ MIN_L4T = (36, 4)
 
 
 def board_name() -> str:
-    """A Jetson's model, or else the processor."""
+    """Returns a Jetson's model name, or the processor's name on other machines."""
     with suppress(OSError):
         return DEVICE_TREE_MODEL.read_text().strip("\0\n")
     with suppress(OSError):

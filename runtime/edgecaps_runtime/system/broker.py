@@ -17,16 +17,18 @@ from edgecaps_runtime.system.addresses import redact, split_login, with_variable
 log = logging.getLogger(__name__)
 
 PORTS = {"mqtt": 1883, "mqtts": 8883}
-MESSAGES_WAITING = 50_000
-IN_FLIGHT = 200  # paho's 20 would pass only 130 a second to a broker that is 150 ms away
-PATIENCE = 5.0  # seconds without an answer
+MAX_QUEUED_MESSAGES = 50_000
+# paho's default of 20 would allow only 130 messages a second to a broker with a round trip of 150 ms.
+MAX_IN_FLIGHT = 200
+PATIENCE = 5.0  # A wait for the broker ends after this many seconds without an answer.
 
 
 class Broker:
-    """paho reconnects by itself, and then sends again whatever was not acknowledged.
+    """A client of one MQTT broker.
 
-    So a retained topic has only one message on its way at a time, and its next is the newest. If it had several, a
-    subscriber could get an older state after a newer one, which Home Assistant takes for a counter's reset.
+    paho reconnects by itself, and then resends every message that was not acknowledged. A retained topic therefore has
+    only one message in flight at a time, and its next message is the newest state. With several in flight, a subscriber
+    could get an older state after a newer state, which Home Assistant takes for a counter's reset.
     """
 
     def __init__(self, url: str) -> None:
@@ -41,13 +43,14 @@ class Broker:
             form = "mqtt://[USER:${VARIABLE}@]HOST[:PORT][/PREFIX], with no + or # in the prefix"
             raise UserError(f"--mqtt is not a broker's address. Write {form}.") from None
         self.availability = f"{self.prefix}/availability"
-        self.has_camera = False  # which must not wait for the broker
+        self.has_camera = False  # With a live camera, `publish` must not wait for the broker.
         # This lock is never held while calling paho, which calls back under locks of its own.
         self._changed = threading.Condition()
         self._states = {self.availability: "online"}
-        self._unsent: dict[str, None] = {}  # The topics whose newest state is yet to go, in their order.
+        # This is an ordered set of the topics whose newest state has not been sent yet.
+        self._unsent: dict[str, None] = {}
         self._waiting = deque[tuple[str, str]]()
-        self._in_flight: dict[int, str] = {}  # The topic of each message that is not acknowledged, by its number.
+        self._in_flight: dict[int, str] = {}  # This maps the id of each unacknowledged message to its topic.
         self._acknowledged: list[int] = []
         self._is_connected = self._is_down = self._is_resending = self._is_sending = self._is_closed = False
         self._dropped, self._answered_at = 0, time.monotonic()
@@ -57,7 +60,7 @@ class Broker:
         if address.scheme == "mqtts":
             client.tls_set()
         client.will_set(self.availability, "offline", qos=1, retain=True)
-        client.max_inflight_messages_set(IN_FLIGHT)
+        client.max_inflight_messages_set(MAX_IN_FLIGHT)
         client.reconnect_delay_set(1, 3)
         client.on_publish = lambda client, data, number, *_: self._on_acknowledgement(number)
         client.on_connect = lambda client, data, flags, reason, properties: self._on_connection(reason)
@@ -68,7 +71,10 @@ class Broker:
         threading.Thread(target=self._send, name="mqtt", daemon=True).start()
 
     def retain(self, topic: str, payload: str) -> None:
-        """Publish a state if it is new, and again to a broker that has restarted and may have forgotten it."""
+        """Publishes a state as a retained message, if the state has changed.
+
+        The state is published again after a reconnection, because a broker that restarted may have lost it.
+        """
         with self._changed:
             if self._states.get(topic) != payload:
                 self._states[topic], self._unsent[topic] = payload, None
@@ -76,7 +82,7 @@ class Broker:
 
     def publish(self, topic: str, payload: str) -> None:
         def has_room() -> bool:
-            return len(self._waiting) < MESSAGES_WAITING
+            return len(self._waiting) < MAX_QUEUED_MESSAGES
 
         with self._changed:
             if has_room() if self.has_camera else self._wait_for(has_room):
@@ -85,7 +91,7 @@ class Broker:
                 return
         if not self._dropped:
             log.warning(
-                "%s messages wait for the broker %s, and more are dropped.", f"{MESSAGES_WAITING:,}", self._name
+                "%s messages wait for the broker %s, and more are dropped.", f"{MAX_QUEUED_MESSAGES:,}", self._name
             )
         self._dropped += 1
 
@@ -99,7 +105,8 @@ class Broker:
                 is_answering = self._wait_for(lambda: not self._undelivered())
             self._is_closed = True
             self._changed.notify_all()
-        # paho's thread would wait for a hung broker for ever. That one has our will, which says that we are offline.
+        # paho's thread would wait for ever on a broker that hangs, so no disconnection is tried then. That broker has
+        # this client's last will, which says "offline".
         if is_answering or not self._is_connected:
             self._client.disconnect()
         if is_answering:
@@ -113,7 +120,7 @@ class Broker:
         return len(self._waiting) + len(self._unsent) + len(self._in_flight) + self._is_sending
 
     def _wait_for(self, is_done: Callable[[], bool]) -> bool:
-        """For as long as the broker makes progress."""
+        """Waits for `is_done` for as long as the broker keeps answering, and returns whether it became true."""
         while not is_done() and time.monotonic() - self._answered_at < PATIENCE:
             self._changed.wait(0.02)
         return is_done()
@@ -134,8 +141,8 @@ class Broker:
     def _next_message(self) -> tuple[str, str, bool] | None:
         while self._acknowledged:
             self._in_flight.pop(self._acknowledged.pop(), None)
-        self._is_resending &= bool(self._in_flight)  # What is new must not overtake what paho sends again.
-        if self._is_closed or not self._is_connected or self._is_resending or len(self._in_flight) >= IN_FLIGHT:
+        self._is_resending &= bool(self._in_flight)  # New messages must not overtake the messages that paho resends.
+        if self._is_closed or not self._is_connected or self._is_resending or len(self._in_flight) >= MAX_IN_FLIGHT:
             return None
         busy = set(self._in_flight.values()) if self._unsent else set()
         if topic := next((topic for topic in self._unsent if topic not in busy), None):
@@ -160,6 +167,6 @@ class Broker:
 
     def _on_failure(self, reason: str) -> None:
         with self._changed:
-            is_news, self._is_down, self._is_connected = not (self._is_down or self._is_closed), True, False
-        if is_news:
+            is_new_failure, self._is_down, self._is_connected = not (self._is_down or self._is_closed), True, False
+        if is_new_failure:
             log.warning("The broker %s is not available (%s). Messages wait until it is.", self._name, reason)

@@ -10,7 +10,7 @@ log = logging.getLogger(__name__)
 
 
 def fetch(url: str, checksum: str) -> Path:
-    """The cached copy of `url`. `checksum` is `md5:...` or `sha256:...`."""
+    """Returns the cached copy of `url`, and downloads it if needed. `checksum` is `md5:...` or `sha256:...`."""
     import pooch
 
     path = cache_folder() / "downloads" / url.rpartition("/")[2]

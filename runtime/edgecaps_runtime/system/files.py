@@ -1,4 +1,4 @@
-"""Writing files so that a crash leaves the old one whole, and reading the ones that edgecaps wrote."""
+"""Atomic writes, which leave the old file intact after a crash, and readers for the files that edgecaps wrote."""
 
 import hashlib
 import itertools
@@ -23,7 +23,7 @@ MAX_NAME_BYTES = 150
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that becomes `path` if the block succeeds."""
+    """Yields a temporary path, which replaces `path` if the block succeeds."""
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(f".partial-{os.getpid()}-{path.name}")
     try:
@@ -32,7 +32,8 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(written.fileno())
         os.replace(temporary, path)
     except OSError as error:
-        if error.errno and error.filename in (None, str(temporary)):  # a full disk names no file
+        # The error must name the real file. An error from a full disk names no file at all.
+        if error.errno and error.filename in (None, str(temporary)):
             error.filename = str(path)
         raise
     finally:
@@ -45,7 +46,7 @@ def write_bytes(path: Path, content: bytes) -> None:
 
 
 def new_timed_file(path: Path, moment: float) -> Path:
-    """Make NAME-20261225T093000Z.EXT, under a name that no file has yet."""
+    """Creates an empty file such as NAME-20261225T093000Z.EXT, under a name that no file has yet."""
     stem = f"{path.stem}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime(moment))}"
     names = (path.with_stem(stem + f"_{number:03}" * (number > 1)) for number in itertools.count(1))
     while True:
@@ -55,7 +56,7 @@ def new_timed_file(path: Path, moment: float) -> Path:
 
 
 def set_aside(path: Path) -> Path | None:
-    """Renames a file that holds anything, with the time at which it was last written. Returns its new name."""
+    """Adds the modification time to the name of a file, unless the file is missing or empty. Returns the new path."""
     if not path.is_file() or not path.stat().st_size:
         return None
     file = path.resolve() if path.is_symlink() else path
@@ -83,7 +84,7 @@ def check_format(found: int, newest: int, name: object) -> None:
 
 
 def check_writable(path: Path) -> None:
-    """Find out before the long work, and not after it, whether a file can be written."""
+    """Raises UserError if a file cannot be written, so that the failure comes before any long work."""
     try:
         if path.is_dir():
             raise IsADirectoryError(0, "it is a folder")
@@ -98,7 +99,7 @@ def sha256(content: bytes) -> str:
 
 
 def content_key(path: Path) -> str:
-    """Tells a large file from others wherever it is copied to, without reading all of it."""
+    """Returns a digest that identifies a large file wherever it is copied to, without reading all of the file."""
     size = path.stat().st_size
     with path.open("rb") as file:
         pieces = [(file.seek(size * part // 16), file.read(2**16))[1] for part in range(16)]
@@ -106,7 +107,10 @@ def content_key(path: Path) -> str:
 
 
 def safe_name(text: str) -> str:
-    """A user's text as one visible file name. Letters of any script stay; separators are %-escaped."""
+    """Turns a user's text into one file name that is not hidden.
+
+    Letters of any script are kept, and separators are percent-escaped.
+    """
     name = re.sub(r'^[. ]|[. ]$|[\x00-\x1f/\\:*?"<>|]', lambda found: f"%{ord(found[0]):02X}", text) or "%"
     if len(name.encode()) <= MAX_NAME_BYTES:
         return name
@@ -114,5 +118,5 @@ def safe_name(text: str) -> str:
 
 
 def unescaped_name(name: str) -> str:
-    """The text that `safe_name` has made this name from. Any other name is returned as it is."""
+    """Returns the text that `safe_name` made this name from. Any other name is returned unchanged."""
     return text if safe_name(text := unquote(name)) == name else name

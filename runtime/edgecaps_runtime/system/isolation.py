@@ -1,4 +1,4 @@
-"""Calling a function in a process of its own, where native code may abort, hang or print."""
+"""Calls to a function in a child process, where native code can safely abort, hang or print."""
 
 import os
 import pickle
@@ -16,7 +16,7 @@ _CHILD = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as child; c
 
 
 class Crashed(UserError):
-    """Its message reads on from a subject: "exited with 3"."""
+    """The failure of a child process. The message, such as "exited with 3", needs a subject in front of it."""
 
     def __init__(self, message: str, *, by_signal: bool = False) -> None:
         super().__init__(message)
@@ -24,7 +24,10 @@ class Crashed(UserError):
 
 
 def call_in_child(function: Callable[[], Value], seconds: float | None = None) -> Value:
-    """`function` and its result are pickled through pipes. A UserError is raised again here."""
+    """Calls `function` in a child process, and returns its result.
+
+    The function and its result are pickled through pipes. A UserError in the child is raised again here.
+    """
     command = [sys.executable, "-c", _CHILD, *sys.path]
     try:
         child = subprocess.run(command, input=pickle.dumps(function), capture_output=True, timeout=seconds)
@@ -47,7 +50,7 @@ def describe_exit(status: int) -> str:
 
 def serve() -> None:
     with os.fdopen(os.dup(1), "wb") as result:
-        os.dup2(2, 1)  # what libraries print must not be taken for the result
+        os.dup2(2, 1)  # Whatever libraries print goes to stderr, so that it cannot be mistaken for the result.
         try:
             outcome = pickle.load(sys.stdin.buffer)()
         except UserError as error:

@@ -1,4 +1,4 @@
-"""What this machine is, and how to install what it lacks."""
+"""Facts about this machine, and hints for installing the packages that it lacks."""
 
 import importlib
 import os
@@ -42,7 +42,7 @@ def install_hint(module: str) -> str:
 
 
 def require(module: str) -> ModuleType:
-    """Import an optional module, or say how to get it."""
+    """Imports an optional module, or raises a UserError that says how to install it."""
     try:
         return importlib.import_module(module)
     except (ImportError, OSError) as error:
@@ -50,13 +50,13 @@ def require(module: str) -> ModuleType:
 
 
 def cache_folder() -> Path:
-    """Where downloads, built engines and timing caches are kept."""
+    """Returns the folder for downloads, built engines and timing caches."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "edgecaps"
     return Path(os.environ.get("EDGECAPS_CACHE") or default)
 
 
 def is_leader() -> bool:
-    """Under torchrun, the one process that writes files and speaks for all."""
+    """Returns whether this process has rank 0. Under torchrun, only that process writes files and reports."""
     return os.environ.get("RANK", "0") == "0"
 
 

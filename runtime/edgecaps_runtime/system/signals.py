@@ -1,4 +1,4 @@
-"""Putting a signal off until the work can stop cleanly."""
+"""Signal handling that defers a signal until the work can stop cleanly."""
 
 import signal
 import threading
@@ -8,14 +8,17 @@ from contextlib import contextmanager
 
 @contextmanager
 def setting_on_signals(stop: threading.Event, *numbers: int) -> Iterator[None]:
-    """Within the block, these signals only set `stop`. A second one is final."""
+    """Makes the given signals only set `stop` within the block.
+
+    A repeated signal ends the process, unless it is SIGHUP.
+    """
 
     def on_signal(number: int, _: object) -> None:
         stop.set()
-        # A closing terminal and its shell each send a hang-up.
+        # A second SIGHUP is ignored, because a closing terminal and its shell each send one.
         signal.signal(number, signal.SIG_IGN if number == signal.SIGHUP else signal.SIG_DFL)
 
-    is_main = threading.current_thread() is threading.main_thread()  # no other may handle signals
+    is_main = threading.current_thread() is threading.main_thread()  # Only the main thread may set handlers.
     previous = {number: signal.signal(number, on_signal) for number in numbers if is_main}
     try:
         yield
@@ -26,5 +29,8 @@ def setting_on_signals(stop: threading.Event, *numbers: int) -> Iterator[None]:
 
 
 def stopping_signals() -> list[int]:
-    """With the hang-up of a dropped SSH session, unless nohup has turned that off."""
+    """Returns the signals that stop a run.
+
+    They include SIGHUP, which a dropped SSH session sends, unless nohup has set it to be ignored.
+    """
     return [signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)]

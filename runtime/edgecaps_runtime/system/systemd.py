@@ -1,4 +1,4 @@
-"""Telling systemd how the loop is, as sd_notify(3) describes. Outside a service it does nothing."""
+"""Status notifications to systemd, as sd_notify(3) describes them. Outside a service, nothing is sent."""
 
 import os
 import re
@@ -9,14 +9,14 @@ from contextlib import suppress
 
 class Watchdog:
     def __init__(self) -> None:
-        self._address = re.sub("^@", "\0", os.environ.get("NOTIFY_SOCKET", ""))  # @ marks an abstract socket
+        self._address = re.sub("^@", "\0", os.environ.get("NOTIFY_SOCKET", ""))  # A leading @ marks an abstract socket.
         self._interval = min(int(os.environ.get("WATCHDOG_USEC", 10**7)) / 10**6 / 4, 1.0)
         self._due = 0.0
 
     def feed(self) -> None:
-        """The first time, this also says that the service is ready."""
+        """Tells systemd's watchdog that the loop is alive. The first call also says that the service is ready."""
         if self._address and (now := time.monotonic()) >= self._due:
-            with suppress(OSError):  # then the next round tries again
+            with suppress(OSError):  # After a failure, the next call tries again.
                 self._send("WATCHDOG=1" if self._due else "READY=1\nWATCHDOG=1")
                 self._due = now + self._interval
 

@@ -1,4 +1,4 @@
-"""The loop's health, counts and readings, for Prometheus."""
+"""Prometheus metrics for the loop's health, counts and readings."""
 
 from collections.abc import Iterator
 
@@ -48,7 +48,8 @@ class CountCollector:
         readings = GaugeMetricFamily("edgecaps_reading", "A zone's settled value", labels=[*source, "zone"])
         for number, result in self._latest.copy().items():
             own = [str(number), result.frame.source_name]
-            for name, kinds in result.final_counts.items():  # a counter must not fall when a label changes
+            # Counters use the final counts, because a Prometheus counter must not decrease when a label changes.
+            for name, kinds in result.final_counts.items():
                 for kind, final in kinds.items():
                     now = result.counts[name][kind]
                     amounts = {UNKNOWN: 0.0} | dict.fromkeys(now, 0) | (now if kind == "occupancy" else final)

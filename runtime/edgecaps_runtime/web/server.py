@@ -1,4 +1,4 @@
-"""The HTTP server, and who may use it."""
+"""The HTTP server and its access control."""
 
 import hmac
 import logging
@@ -30,7 +30,7 @@ _HEADERS = {
 
 
 def new_app(package: str) -> Flask:
-    """Its pages are in the package's templates/, and may include those that are here."""
+    """Returns a Flask app whose templates are in `package`. They may include this package's shared templates."""
     app = Flask(package, static_folder=None)
     app.jinja_loader = jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (package, __package__)])
     app.json.sort_keys = False  # type: ignore[attr-defined]
@@ -49,12 +49,12 @@ def plain(text: str, status: HTTPStatus = HTTPStatus.OK) -> Response:
 
 
 def unframed(page: str) -> Response:
-    """Another site could otherwise show the page in a frame, and steal clicks."""
+    """Returns a page that cannot be shown in a frame, which prevents clickjacking by another site."""
     return Response(page, headers={"X-Frame-Options": "DENY"})
 
 
 class WebServer:
-    """It takes its port at once, and answers from `start` on."""
+    """An HTTP server that binds its port on creation, and answers requests once `start` is called."""
 
     def __init__(self, address: str, token: str | None) -> None:
         host, _, port = address.rpartition(":")
@@ -87,7 +87,7 @@ class WebServer:
 
     def close(self) -> None:
         if self._server:
-            self._server.task_dispatcher.shutdown()  # a request that moves files is finished first
+            self._server.task_dispatcher.shutdown()  # This lets a request that is moving files finish first.
             self._server.trigger.pull_trigger(partial(wasyncore.close_all, self._channels))
             self._thread.join(5)
         self._socket.close()
@@ -104,14 +104,18 @@ def _refusal(token: str | None) -> Response | None:
         if request.path == "/":
             return Response(render_template("token.html", was_wrong=bool(given)), HTTPStatus.UNAUTHORIZED)
         return plain("Add ?token=... or an Authorization: Bearer header.", HTTPStatus.UNAUTHORIZED)
-    # A web site could point a name of its own at this machine, and so watch through its visitor's browser.
+    # The Host check prevents DNS rebinding: a web site could point its own name at this machine, and then watch through
+    # its visitor's browser.
     host = request.headers.get("Host", "localhost")
     name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
     return None if is_loopback(name) else plain("Use localhost, or set a token.", HTTPStatus.FORBIDDEN)
 
 
 def _is_own_page() -> bool:
-    """Browsers say where a request comes from, and other sites cannot send JSON without asking first."""
+    """Returns whether the request comes from this server's own page, which guards against CSRF.
+
+    Browsers say where a request comes from, and other sites cannot send JSON without a CORS preflight.
+    """
     is_own = request.origin is None or request.origin.partition("://")[2] == request.headers.get("Host")
     return is_own and request.is_json and request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
 

@@ -1,1 +1,1 @@
-"""Engines on NVIDIA's GPUs."""
+"""The TensorRT backend, which runs engines on NVIDIA's GPUs."""

@@ -1,7 +1,7 @@
 """A CUDA graph: work that is captured from a stream once, and then launched with a single call.
 
-pycuda has no graph calls, so these are cuda-bindings'. Its driver API works with any CUDA 12 or 13 driver, where its
-runtime API would need one as new as the package.
+pycuda has no graph calls, so this module uses cuda-bindings. That package's driver API works with any CUDA 12 or 13
+driver, whereas its runtime API would need a driver as new as the package.
 """
 
 from collections.abc import Callable
@@ -16,12 +16,12 @@ class CudaGraph:
     def __init__(self, stream: int, enqueue: Callable[[], None]) -> None:
         self._driver: Any = require("cuda.bindings.driver")
         self._stream = stream
-        # Thread-local, so that what other threads do on the GPU cannot spoil the capture.
+        # The capture mode is thread-local, so that other threads' work on the GPU cannot invalidate the capture.
         self._call("cuStreamBeginCapture", stream, self._driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL)
         with ExitStack() as cleanup:
             try:
                 enqueue()
-            finally:  # or the stream would go on capturing
+            finally:  # The capture must end even after an error, or the stream would stay in capture mode.
                 (graph,) = self._call("cuStreamEndCapture", stream)
                 cleanup.callback(self._call, "cuGraphDestroy", graph)
             (self._executable,) = self._call("cuGraphInstantiate", graph, 0)
@@ -35,7 +35,7 @@ class CudaGraph:
     def _call(self, name: str, *arguments: object) -> list[Any]:
         try:
             status, *results = getattr(self._driver, name)(*arguments)
-        except RuntimeError as error:  # the driver, or this function in it, was not found
+        except RuntimeError as error:  # The driver library, or this function in it, was not found.
             raise UserError(f"{name} failed: {error}") from error
         if status != self._driver.CUresult.CUDA_SUCCESS:
             raise UserError(f"{name} failed with {status.name}.")

@@ -1,4 +1,4 @@
-"""A deserialized engine with its buffers and its stream. Every call needs the GPU's context to be current."""
+"""A deserialized TensorRT engine with its buffers and its stream. Every call needs a current CUDA context."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -17,12 +17,17 @@ Shapes = Mapping[str, tuple[int, ...]]
 
 
 class Engine:
-    """Callers name its execution contexts by number, and no local here holds one, a buffer or the stream: a traceback
-    would keep it alive past close(), which must destroy them in order.
+    """A TensorRT engine whose execution contexts are referred to by number.
+
+    No local variable in this class holds an execution context, a buffer or the stream. A traceback would keep such an
+    object alive past close(), which must destroy them in order.
     """
 
     def __init__(self, path: Path, library: TensorRT, cuda: Any, *, holds_inputs: bool) -> None:
-        """With `holds_inputs`, inputs may be on the GPU already, so copying them in is no part of `enqueue`."""
+        """Creates an empty engine, which `load` fills.
+
+        With `holds_inputs`, an input may already be on the GPU, so `write` uploads the inputs instead of `enqueue`.
+        """
         self.inputs: dict[str, TensorSpec] = {}
         self.outputs: dict[str, TensorSpec] = {}
         self.smallest: dict[str, tuple[int, ...]] = {}
@@ -35,17 +40,18 @@ class Engine:
         self._runtime: Any = None
         self._runtime_config: Any = None
         self._runtime_cache: Any = None
-        self._scratch: Any = None  # All contexts share it, since only one runs at a time.
+        self._scratch: Any = None  # All execution contexts share this memory, since only one runs at a time.
         self._held: list[Any] = []
-        self._unused: list[int] = []  # These numbers of `_held` were released, and are used again.
+        self._unused: list[int] = []  # These indices into `_held` were released, and can be reused.
         self._engine: Any = None
         self._contexts: list[Any] = []
-        self._host: dict[str, Array] = {}  # flat and page-locked, as asynchronous copies need
+        self._host: dict[str, Array] = {}  # The host buffers are flat and page-locked, as asynchronous copies require.
         self._device: dict[str, Any] = {}
-        self._views: list[dict[str, Array]] = []  # of the host's buffers, at each context's shapes
+        # Each execution context has views of the host buffers, at that context's shapes.
+        self._views: list[dict[str, Array]] = []
 
     def load(self, plan: bytes) -> None:
-        """Afterwards context 0 exists, and the buffers fit the largest shapes."""
+        """Deserializes the plan, creates execution context 0, and allocates buffers for the largest shapes."""
         self._runtime = self._trt.Runtime(self._logger)
         self._engine = self._runtime.deserialize_cuda_engine(plan)
         self._check(self._engine is not None, "load")
@@ -106,7 +112,10 @@ class Engine:
                 self._cuda.memcpy_htod_async(self._device[name], view, self.stream)
 
     def enqueue(self, context: int, mark: Callable[[], None] = lambda: None) -> None:
-        """The copies in, the engine, and the copies out. `mark` is called before, between and after them."""
+        """Enqueues the input copies, the inference and the output copies.
+
+        `mark` is called before, between and after these three steps.
+        """
         mark()
         for name in () if self._holds_inputs else self.inputs:
             self._cuda.memcpy_htod_async(self._device[name], self._views[context][name], self.stream)
@@ -122,7 +131,7 @@ class Engine:
         return {name: np.array(self._views[context][name]) for name in self.outputs}
 
     def close(self) -> None:
-        # Each is destroyed with its last reference, and each must go before the next.
+        # Each object is destroyed when its last reference goes, and the objects must be destroyed in this order.
         self.drop_contexts(0)
         self._runtime_config = None
         self._runtime_cache = None
@@ -147,7 +156,10 @@ class Engine:
         self.inputs[name], self.smallest[name], self.largest[name] = spec, tuple(limits[0]), tuple(limits[-1])
 
     def _configure_rtx(self) -> None:
-        """TensorRT-RTX would run slow kernels while it compiles better ones, and a CUDA graph would keep those."""
+        """Makes TensorRT-RTX compile its specialized kernels before the first run.
+
+        Otherwise it would run slow kernels while it compiles better ones, and a CUDA graph would keep the slow kernels.
+        """
         self._runtime_config = self._engine.create_runtime_config()
         self._runtime_cache = self._runtime_config.create_runtime_cache()
         self._runtime_config.set_runtime_cache(self._runtime_cache)
@@ -173,7 +185,7 @@ class Engine:
             self._check(self._contexts[context].set_tensor_address(name, int(self._device[name])), f"bind {name} of")
 
     def _resolve(self, context: int, shapes: Shapes) -> Shapes:
-        """Set the inputs' shapes, and return them with the outputs' that follow."""
+        """Sets the input shapes, and returns them together with the resulting output shapes."""
         for name, shape in shapes.items():
             self._check(self._contexts[context].set_input_shape(name, shape), f"set the shape {shape} on {name} of")
         outputs = {name: tuple(self._contexts[context].get_tensor_shape(name)) for name in self.outputs}

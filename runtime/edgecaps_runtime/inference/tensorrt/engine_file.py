@@ -1,4 +1,4 @@
-"""A TensorRT plan and the JSON file beside it."""
+"""An engine file: a TensorRT plan, and the JSON record beside it."""
 
 import json
 import shlex
@@ -16,7 +16,7 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class EngineRecord:
-    metadata: dict[str, str]  # the ONNX file's, which a plan does not keep
+    metadata: dict[str, str]  # This is the ONNX file's metadata, which a plan does not keep.
     onnx_sha256: str
     plan_sha256: str
     builder: str
@@ -41,9 +41,10 @@ def write_engine(path: Path, plan: bytes, record: EngineRecord) -> None:
 
 
 def read_engine(path: Path) -> tuple[bytes, EngineRecord | None]:
-    """The plan, once it is known to be whole and to match the ONNX file beside it, if there is one.
+    """Returns a plan and its record.
 
-    A plan that another tool built has no record.
+    The plan is checked to be intact, and to match the ONNX file beside it if that file exists. A plan that another tool
+    built has no record, and is not checked.
     """
     plan = read_model(path)
     if not record_path(path).exists():

@@ -1,4 +1,4 @@
-"""Launching an engine: as one CUDA graph for each set of input shapes, or else by plain enqueues."""
+"""The launcher, which runs an engine as one CUDA graph for each set of input shapes, or else by plain enqueues."""
 
 import logging
 from collections.abc import Callable, Iterable
@@ -16,7 +16,7 @@ from edgecaps_runtime.types import Array
 
 log = logging.getLogger(__name__)
 
-PLAIN = 0  # the execution context that takes any shapes. A graph needs one of its own, whose shapes never change
+PLAIN = 0  # This execution context takes any shapes. Each CUDA graph needs its own context, whose shapes never change.
 MAX_GRAPHS = 24
 TOLERANCE = 1e-3
 
@@ -29,17 +29,21 @@ class _Replay(NamedTuple):
 class Launcher:
     def __init__(self, engine: Engine, cuda_error: type[Exception], *, graphs: bool) -> None:
         self.uses_graphs = graphs
-        self.failure: str | None = None  # why they were given up
+        self.failure: str | None = None  # This is the reason why CUDA graphs were disabled.
         self._engine, self._cuda_error = engine, cuda_error
         self._replays: dict[frozenset[tuple[str, tuple[int, ...]]], _Replay] = {}
         self._rng = np.random.default_rng(0)
 
     def capture(self, every_shapes: Iterable[Shapes]) -> None:
-        """Make graphs for the shapes that have none. If one fails, or fails its check, all are given up."""
+        """Captures a graph for each set of shapes that has none.
+
+        If any graph fails to capture or fails its check, all graphs are disabled.
+        """
         new = [shapes for shapes in every_shapes if frozenset(shapes.items()) not in self._replays]
         if not self.uses_graphs or not (new := new[: MAX_GRAPHS - len(self._replays)]):
             return
-        for shapes in new:  # what fails without a graph too is an error, and no reason to go on without them
+        # A failure that also happens without a graph is a real error, and must not merely disable the graphs.
+        for shapes in new:
             self.run_plain(self._random_feeds(shapes))
         try:
             for shapes in new:
@@ -52,7 +56,10 @@ class Launcher:
             self.close()
 
     def run(self, feeds: Feeds, mark: Callable[[], None] = lambda: None) -> dict[str, Array]:
-        """By the graph for these shapes, if there is one. `mark` is called before and after the launch."""
+        """Runs the graph for these shapes, or a plain enqueue if there is no graph.
+
+        `mark` is called before and after the launch.
+        """
         if (replay := self._replays.get(frozenset(shapes_of(feeds).items()))) is None:
             return self.run_plain(feeds, mark)
         self._engine.write(replay.context, feeds)
@@ -77,12 +84,15 @@ class Launcher:
 
     def _captured(self, shapes: Shapes) -> _Replay:
         context = self._engine.add_context(shapes)
-        # After a change of shapes, TensorRT's first run allocates and waits, which a capture does not allow.
+        # After a change of shapes, TensorRT's first run allocates and synchronizes, which a capture does not allow.
         self.run_plain(self._random_feeds(shapes), context=context)
         return _Replay(context, CudaGraph(self._engine.stream.handle, partial(self._engine.enqueue, context)))
 
     def _check_replay(self, shapes: Shapes) -> None:
-        """The replay goes first, so that no buffer holds the right answer yet."""
+        """Checks that a graph gives the same outputs as a plain enqueue.
+
+        The graph runs first, so that no buffer holds the right answer yet.
+        """
         feeds = self._random_feeds(shapes)
         replayed, expected = self.run(feeds), self.run_plain(feeds)
         for name in expected:

@@ -1,4 +1,4 @@
-"""Finding TensorRT and the GPU."""
+"""Discovery of the TensorRT library and the GPU."""
 
 import ctypes
 import os
@@ -16,14 +16,14 @@ BUILDERS = {"TensorRT": "tensorrt", "TensorRT-RTX": "tensorrt_rtx"}
 
 @dataclass(frozen=True)
 class TensorRT:
-    """One of the two libraries. Their Python names agree; their plans do not."""
+    """Either TensorRT or TensorRT-RTX. The two have the same Python names, but their plans are incompatible."""
 
     builder: str
     module: Any
 
     @classmethod
     def find(cls, builder: str | None = None) -> "TensorRT":
-        """The named library, or else TensorRT where it is installed and TensorRT-RTX where it is not."""
+        """Imports the library named `builder`. The default is TensorRT if it is installed, and else TensorRT-RTX."""
         problems = []
         for name in [builder] if builder else BUILDERS:
             try:
@@ -38,14 +38,17 @@ class TensorRT:
 
     @property
     def is_supported(self) -> bool:
-        """Strongly typed networks came with TensorRT 10."""
+        """Returns whether the library has strongly typed networks, which came with TensorRT 10."""
         return self.builder == "TensorRT-RTX" or int(self.version.split(".")[0]) >= 10
 
     def logger(self, messages: list[str]) -> Any:
-        """A logger that keeps errors, since most calls fail by returning None and say why only there."""
+        """Returns a logger that keeps the latest errors in `messages`.
+
+        Most TensorRT calls fail by returning None, and give the reason only to the logger.
+        """
         base = self.module.ILogger
 
-        class Keeper(base):  # type: ignore[misc, valid-type]
+        class ErrorCollector(base):  # type: ignore[misc, valid-type]
             def __init__(self) -> None:
                 base.__init__(self)
 
@@ -53,11 +56,11 @@ class TensorRT:
                 if int(severity) <= int(base.Severity.ERROR):
                     messages[:] = [*messages[-9:], message.strip()]
 
-        return Keeper()
+        return ErrorCollector()
 
 
 class Gpu:
-    """The first GPU and its primary context, which TensorRT shares. Get it from `the_gpu`."""
+    """The first GPU and its primary CUDA context, which TensorRT shares. Get the instance from `the_gpu`."""
 
     def __init__(self) -> None:
         self.cuda: Any = require("pycuda.driver")
@@ -71,7 +74,7 @@ class Gpu:
 
     @contextmanager
     def current(self) -> Iterator[None]:
-        """Make the context current on this thread, whichever it is, for the length of the block."""
+        """Makes the CUDA context current on the calling thread for the length of the block."""
         self._context.push()
         try:
             yield
@@ -81,7 +84,10 @@ class Gpu:
 
 @cache
 def the_gpu() -> Gpu:
-    """One context for every session and build, held until the process ends: releasing it would destroy their memory."""
+    """Returns the one `Gpu` that every session and build shares.
+
+    Its CUDA context is held until the process ends, because releasing the context would destroy their memory.
+    """
     return Gpu()
 
 

@@ -1,4 +1,4 @@
-"""Any TensorRT engine as a session, safe to use from any thread."""
+"""A thread-safe session that runs any TensorRT engine."""
 
 import threading
 import time
@@ -47,7 +47,7 @@ class TensorRTSession:
 
     @property
     def graph_failure(self) -> str | None:
-        """Why it goes on without CUDA graphs, if it does."""
+        """Returns why CUDA graphs were disabled after a failure, or None if there was no failure."""
         return self._launcher.failure
 
     def run(self, feeds: Feeds) -> dict[str, Array]:
@@ -69,7 +69,10 @@ class TensorRTSession:
             self._engine.release(held)
 
     def time_phases(self, feeds: Tensors) -> dict[str, float]:
-        """A graph has no phases, so they are always those of a plain enqueue."""
+        """Returns the milliseconds of each phase.
+
+        A CUDA graph has no separate phases, so the phases are always timed on a plain enqueue.
+        """
         host_times: list[float] = []
 
         def mark() -> None:
@@ -102,7 +105,8 @@ class TensorRTSession:
                 times[layer] += milliseconds / repeats
 
         with self._on_gpu():
-            context, profiler = self._engine.add_context(shapes_of(feeds)), Profiler()  # it slows a context for good
+            # A profiler slows an execution context permanently, so profiling uses a temporary context.
+            context, profiler = self._engine.add_context(shapes_of(feeds)), Profiler()
             self._engine.set_profiler(context, profiler)
             for _ in range(repeats):
                 self._launcher.run_plain(feeds, context=context)
@@ -110,7 +114,8 @@ class TensorRTSession:
         return dict(times)
 
     def close(self) -> None:
-        with suppress(UserError), self._on_gpu():  # it is closed already, or the GPU has failed and that was reported
+        # A UserError means that the session is already closed, or that the GPU has failed, which was reported earlier.
+        with suppress(UserError), self._on_gpu():
             self._closed = True
             if self._engine.stream is not None:
                 self._engine.stream.synchronize()
@@ -130,7 +135,7 @@ class TensorRTSession:
                 raise UserError(f"CUDA failed on {self._path}: {error}. Check the GPU: edgecaps doctor") from error
 
     def _check_origin(self, record: EngineRecord) -> None:
-        # A TensorRT-RTX plan is finished for the GPU at load time, so only its version binds it.
+        # A TensorRT-RTX plan is compiled for the GPU at load time, so only the library's version has to match.
         other_gpu = record.builder == "TensorRT" and record.gpu not in (None, self._gpu.name)
         if record.version != self._library.version or other_gpu:
             raise UserError(
@@ -139,14 +144,17 @@ class TensorRTSession:
             )
 
     def _batch_sizes(self) -> tuple[int, ...]:
-        """The powers of two within the first input's range, and its ends."""
+        """Returns the first input's smallest and largest batch size, and the powers of two between them."""
         name = next(iter(self.inputs))
         ends = {*self._engine.smallest[name][:1], *self._engine.largest[name][:1]} or {1}
         powers = (2**power for power in range(max(ends).bit_length()))
         return tuple(sorted(ends.union(size for size in powers if size > min(ends))))
 
     def _known_shapes(self) -> list[Shapes]:
-        """Those of each batch size, if no other side is dynamic. Else each shape is captured when it first comes."""
+        """Returns the input shapes to capture graphs for in advance: one set for each batch size.
+
+        If a dimension other than the batch is dynamic, the list is empty, and each shape is captured on first use.
+        """
         smallest, largest = self._engine.smallest, self._engine.largest
         if smallest == largest:
             return [largest]

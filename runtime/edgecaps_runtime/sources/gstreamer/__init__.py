@@ -1,1 +1,4 @@
-"""GStreamer, in a child process: there a pipeline can stall, leak, print or crash without harming the loop."""
+"""GStreamer sources.
+
+A pipeline runs in a child process, where it can stall, leak, print or crash without harming the loop.
+"""

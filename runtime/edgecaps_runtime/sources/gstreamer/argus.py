@@ -1,4 +1,7 @@
-"""Why a Jetson's camera port failed. nvarguscamerasrc only prints its reason, and posts no error that names it."""
+"""Diagnosis of a failed CSI camera on a Jetson.
+
+nvarguscamerasrc only prints its reason, and posts no GStreamer error that names the reason.
+"""
 
 import threading
 from typing import IO
@@ -12,7 +15,7 @@ REASONS = {
 
 
 class ArgusLog:
-    """Reads all that the child prints, and keeps only the known reasons, since the rest may hold a password."""
+    """A reader of the child's output. It keeps only the known reasons, since other lines may hold a password."""
 
     def __init__(self, output: IO[bytes]) -> None:
         self._reason = ""
@@ -20,7 +23,7 @@ class ArgusLog:
         self._thread.start()
 
     def reason(self) -> str:
-        """Call this once the child has ended. It is empty if the child printed none."""
+        """Returns the reason that the child printed, or an empty string. Call this once the child has ended."""
         self._thread.join(1)
         return self._reason
 

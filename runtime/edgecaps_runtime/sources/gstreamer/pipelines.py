@@ -1,4 +1,4 @@
-"""Pipelines for a Jetson's camera port and its hardware decoder."""
+"""GStreamer pipelines for a Jetson's CSI camera port and its hardware decoder."""
 
 import re
 
@@ -13,7 +13,7 @@ _VALUE_WITH_VARIABLE = re.compile(r"""(?<==)(?:"[^"]*\$\{[^"]*"|[^\s"]*\$\{\S*)"
 
 
 def quoted(text: str) -> str:
-    """A property's value that cannot end its stage, whatever it holds."""
+    """Quotes a property's value, so that no character in the value can end the pipeline's element."""
     return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
 
 
@@ -23,7 +23,10 @@ def csi(sensor: int, size: Size, fps: int) -> str:
 
 
 def rtsp(address: str) -> str:
-    """For any codec, with or without audio. Over TCP, as FFmpeg does it: a lost UDP packet smears the picture."""
+    """Returns a pipeline for an RTSP stream in any codec, with or without audio.
+
+    It uses TCP, as the FFmpeg route does, because a lost UDP packet smears the picture.
+    """
     bare, user, password = split_login(address)
     login = f" user-id={quoted(user)} user-pw={quoted(password or '')}" if user is not None else ""
     source = f"rtspsrc location={quoted(bare)}{login} protocols=tcp latency=200 tcp-timeout={STALL_SECONDS * 10**6}"
@@ -31,27 +34,28 @@ def rtsp(address: str) -> str:
 
 
 def video_file(path: str) -> str:
-    upright = "videoflip video-direction=auto"  # by the file's rotation tag
+    upright = "videoflip video-direction=auto"  # This element applies the file's rotation tag.
     return f"filesrc location={quoted(path)} ! {_DECODE} ! {upright} ! {_sink(live=False)}"
 
 
 def test_pattern(*, nvidia: bool) -> str:
-    """What needs no camera. With `nvidia`, it passes through the Jetson's video memory."""
+    """Returns a pipeline that needs no camera. With `nvidia`, its frames pass through the Jetson's video memory."""
     through = f"nvvidconv ! video/x-raw(memory:NVMM),format=NV12 ! {_FROM_NVMM}" if nvidia else "videoconvert"
     return f"videotestsrc ! video/x-raw,format=NV12 ! {through} ! videoflip ! {_sink(live=False)}"
 
 
 def with_values(pipeline: str) -> str:
-    """A user's pipeline, with its variables filled in and quoted."""
+    """Returns a user's pipeline with its variables filled in and quoted."""
     return _VALUE_WITH_VARIABLE.sub(lambda value: quoted(with_variables(value[0].strip('"'))), pipeline)
 
 
 def completed(pipeline: str, *, live: bool) -> str:
-    """A user's pipeline, with an appsink if it lacks one, and a converter before that."""
+    """Returns a user's pipeline with an appsink added if it lacks one, and a videoconvert before the appsink."""
     ended = pipeline if _APPSINK.search(pipeline) else f"{pipeline} ! {_sink(live=live)}"
     return _APPSINK.sub("! videoconvert ! appsink", ended)
 
 
 def _sink(*, live: bool) -> str:
-    # A camera's frames come in bursts. Those that the loop has no time for are dropped later, where they are counted.
+    # A camera's frames come in bursts, so the sink buffers several. Frames that the loop has no time for are dropped
+    # later, in `Feed`, which counts them.
     return "appsink sync=false" + " drop=true max-buffers=8" * live

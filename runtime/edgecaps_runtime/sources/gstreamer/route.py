@@ -1,4 +1,4 @@
-"""Starting the child process, reading its frames, and ending it."""
+"""The GStreamer route, which starts the child process, reads its frames, and ends it."""
 
 import json
 import os
@@ -38,7 +38,7 @@ class GStreamerRoute:
                 stderr=subprocess.STDOUT,
                 env=_environment(),
                 pass_fds=[theirs.fileno()],
-                start_new_session=True,  # Ctrl-C is for the loop, which then closes its sources
+                start_new_session=True,  # Ctrl-C must reach only the parent, whose loop then closes its sources.
             )
         assert self._child.stdout
         self._log = ArgusLog(self._child.stdout)
@@ -46,7 +46,7 @@ class GStreamerRoute:
         self._opened.enter_context(self._socket)
         self._incoming = self._opened.enter_context(self._socket.makefile("rb"))
         self._socket.settimeout(FIRST_FRAME_SECONDS)
-        with suppress(ConnectionError):  # if it has died already, read() says so
+        with suppress(ConnectionError):  # If the child has already died, read() reports that.
             self._socket.sendall(json.dumps(self.pipeline).encode() + b"\n")
 
     def read(self) -> Decoded | None:
@@ -84,14 +84,18 @@ class GStreamerRoute:
             self._socket.settimeout(STALL_SECONDS)
         channels, conversion = _TO_BGR[about["format"]]
         height, width = about["height"], about["width"]
-        row = -(-width * channels // 4) * 4  # rows are padded to a multiple of 4 bytes
+        row = -(-width * channels // 4) * 4  # GStreamer pads rows to a multiple of 4 bytes.
         image = pixels[: height * row].reshape(height, row)[:, : width * channels].reshape(height, width, channels)
-        if about["is_interlaced"]:  # An object that moves is in two places in the two fields, so only one is kept.
+        # A moving object is at different places in the two fields, so only one field is kept.
+        if about["is_interlaced"]:
             image = cv2.resize(image[::2], (width, height))
         return np.ascontiguousarray(image) if conversion is None else cv2.cvtColor(image, conversion)
 
     def _end_child(self) -> None:
-        """It stops by itself once its socket is closed."""
+        """Waits for the child, which stops by itself once its socket is closed.
+
+        Kills the child if it takes too long.
+        """
         try:
             self._child.wait(worker.stop_seconds(self.pipeline))
         except subprocess.TimeoutExpired:
@@ -100,6 +104,9 @@ class GStreamerRoute:
 
 
 def _environment() -> dict[str, str]:
-    """NVIDIA's elements get no EGL display from one that `ssh -X` has forwarded, and work without any."""
+    """Returns the child's environment, without DISPLAY unless the display is local.
+
+    NVIDIA's elements cannot get an EGL display from a display that `ssh -X` forwards, but they work with no display.
+    """
     is_local = os.environ.get("DISPLAY", "").startswith((":", "unix:"))
     return {name: value for name, value in os.environ.items() if is_local or name != "DISPLAY"}

@@ -1,10 +1,11 @@
-"""The child process: it plays one pipeline, and sends its frames through the socket whose descriptor it is given.
+"""The child process, which plays one pipeline and sends its frames through the socket whose descriptor it is given.
 
-The pipeline comes through the socket too, since it may hold a password and a command line is public. Each message back
-is a line of JSON: a frame's description, followed by its pixels; or the last, `{"error": text or null}`.
+The pipeline comes through the socket too, since it may hold a password and a command line is public. Each message to
+the parent is a line of JSON. A frame's message describes the frame, and is followed by the pixels. The last message is
+`{"error": text or null}`.
 
-It is run as a script and needs only the standard library. It calls GStreamer through ctypes, because PyGObject has no
-wheels, and the system's copy serves the system's Python alone.
+This file is run as a script and needs only the standard library. It calls GStreamer through ctypes, because PyGObject
+has no wheels, and the system's PyGObject works only with the system's Python.
 """
 
 import ctypes
@@ -36,7 +37,7 @@ class GError(ctypes.Structure):
 
 
 class GstBuffer(ctypes.Structure):
-    """Its beginning: a GstMiniObject of 64 bytes, a pointer to its pool, and the timestamp."""
+    """The first fields of a GstBuffer: a GstMiniObject of 64 bytes, a pointer to its pool, and the timestamp."""
 
     _fields_ = ("mini_object", c_uint64 * 8), ("pool", c_void_p), ("pts", c_uint64)
 
@@ -44,13 +45,14 @@ class GstBuffer(ctypes.Structure):
 @cache
 def _library() -> ctypes.CDLL:
     try:
-        return ctypes.CDLL("libgstapp-1.0.so.0")  # the core's and GLib's functions are found through it too
+        # The functions of GStreamer's core and of GLib are found through this library too.
+        return ctypes.CDLL("libgstapp-1.0.so.0")
     except OSError as error:
         raise Failure("it is not installed; run: sudo apt install gstreamer1.0-plugins-good") from error
 
 
 def call(name: str, *arguments: object, returns: Any = c_void_p) -> Any:
-    """Call a C function. A pointer comes back as a c_void_p, which unlike an int is passed on whole."""
+    """Calls a C function. A pointer is returned as a c_void_p, because ctypes would truncate an int passed to C."""
     function = _library()[name]
     function.restype = returns
     result = function(*arguments)
@@ -74,9 +76,10 @@ class Player:
                 about = _describe(call("gst_sample_get_caps", sample)) | {"bytes": size, "timestamp": _seconds(buffer)}
                 call("gst_mini_object_unref", sample)
                 yield about, pixels
-            # The error of a pipeline that fails is on the bus before its end reaches the sink.
+            # A failing pipeline posts its error on the bus before end-of-stream reaches the sink, so the bus is read
+            # after the check for the end.
             has_ended = not sample and call("gst_app_sink_is_eos", sink, returns=c_int)
-            message = call("gst_bus_pop_filtered", bus, MESSAGE_ERROR)  # which also frees all other messages
+            message = call("gst_bus_pop_filtered", bus, MESSAGE_ERROR)  # This call also frees all the other messages.
             if message and not error:
                 call("gst_message_parse_error", message, byref(error), None)
             if error and not sample:
@@ -89,9 +92,9 @@ class Player:
             call("gst_element_set_state", self._pipeline, STATE_NULL)
 
     def _start(self) -> c_void_p:
-        """Returns the appsink."""
+        """Starts the pipeline, and returns its appsink."""
         call("gst_init", None, None)
-        error, value = ctypes.POINTER(GError)(), (c_uint64 * 3)()  # an empty GValue
+        error, value = ctypes.POINTER(GError)(), (c_uint64 * 3)()  # `value` is an empty GValue.
         self._pipeline = call("gst_parse_launch", os.fsencode(self._description), byref(error))
         if error:
             _raise(error)
@@ -100,13 +103,14 @@ class Player:
         )
         sink: c_void_p = call("g_value_get_object", value)
         call("gst_app_sink_set_caps", sink, call("gst_caps_from_string", CAPS))
-        if not call("gst_app_sink_get_max_buffers", sink, returns=c_int):  # without a limit, a file would fill memory
+        # Without a limit on the sink's buffers, a file would fill memory.
+        if not call("gst_app_sink_get_max_buffers", sink, returns=c_int):
             call("gst_app_sink_set_max_buffers", sink, 2)
         call("gst_element_set_state", self._pipeline, STATE_PLAYING)
         return sink
 
     def _is_playing(self) -> bool:
-        """A sink that has not been started yet also says that it has ended."""
+        """Returns whether the pipeline is playing. A sink that has not started yet also reports end-of-stream."""
         state = c_int()
         call("gst_element_get_state", self._pipeline, byref(state), None, c_uint64(POLL_NANOSECONDS))
         return state.value == STATE_PLAYING
@@ -147,7 +151,7 @@ def _send_frames(player: Player, parent: socket.socket) -> None:
     def send(message: dict[str, Any]) -> None:
         parent.sendall(json.dumps(message).encode() + b"\n")
 
-    with suppress(OSError):  # the parent has closed its end
+    with suppress(OSError):  # An OSError means that the parent has closed its end of the socket.
         try:
             for about, pixels in player.frames():
                 send(about)
@@ -158,21 +162,27 @@ def _send_frames(player: Player, parent: socket.socket) -> None:
 
 
 def stop_seconds(pipeline: str) -> int:
-    """Stopping Argus can take 3 seconds and then 5 more, and a client that is killed meanwhile can wedge its daemon."""
+    """Returns how long a pipeline may take to stop.
+
+    Stopping Argus can take 3 seconds and then 5 more. Killing its client during that time can hang the Argus daemon.
+    """
     return 10 if ARGUS in pipeline else 2
 
 
 def main() -> None:
-    libc = ctypes.CDLL(None)  # What an element prints must reach the parent at once, since `_exit` flushes nothing.
+    # C's stdout is made unbuffered. What an element prints must reach the parent at once, since `_exit` flushes
+    # nothing.
+    libc = ctypes.CDLL(None)
     libc.setvbuf(c_void_p.in_dll(libc, "stdout"), None, UNBUFFERED, c_size_t(0))
     parent = socket.socket(fileno=int(sys.argv[1]))
     incoming = parent.makefile("rb")
     player = Player(pipeline := json.loads(incoming.readline()))
     threading.Thread(target=_send_frames, args=(player, parent), daemon=True).start()
     with suppress(OSError):
-        incoming.read()  # until the parent closes the socket, or dies
-    signal.alarm(stop_seconds(pipeline))  # ends this process if stopping hangs
-    player.stop()  # the camera's daemon and RTSP servers are slow to forget a client that vanishes
+        incoming.read()  # This blocks until the parent closes the socket or dies.
+    signal.alarm(stop_seconds(pipeline))  # The alarm ends this process if stopping hangs.
+    # A clean stop matters, because the camera's daemon and RTSP servers are slow to forget a client that vanishes.
+    player.stop()
     os._exit(0)
 
 
