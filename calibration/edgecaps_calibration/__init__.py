@@ -1,1 +1,1 @@
-"""Calibration sets and INT8 quantization. Never imports torch."""
+"""Calibration sets and INT8 quantization. This package never imports torch."""

@@ -1,4 +1,8 @@
-"""INT8 as TensorRT wants it: symmetric Q/DQ around the convolutions, per-channel weights and float biases."""
+"""INT8 quantization in the form that TensorRT needs.
+
+The graph gets symmetric quantize/dequantize (Q/DQ) nodes around its convolutions, per-channel weight scales and float
+biases.
+"""
 
 import importlib
 import io
@@ -20,8 +24,10 @@ from edgecaps_runtime.inference.onnx_runtime import load_onnxruntime
 from edgecaps_runtime.inference.recognizer import to_input
 from edgecaps_runtime.types import Array
 
-METHODS = {"percentile": "Percentile", "minmax": "MinMax", "entropy": "Entropy"}  # with onnxruntime's names
-MIN_SCALE = 1e-8  # TensorRT refuses the 0 of a dead channel
+# The values are onnxruntime's names for the calibration methods.
+METHODS = {"percentile": "Percentile", "minmax": "MinMax", "entropy": "Entropy"}
+# A dead channel gets a scale of 0, which TensorRT refuses.
+MIN_SCALE = 1e-8
 _BATCH = 64
 _OPTIONS = {
     "ActivationSymmetric": True,
@@ -29,7 +35,8 @@ _OPTIONS = {
     "QuantizeBias": False,
     "AddQDQPairToWeight": True,
     "CalibTensorRangeSymmetric": True,
-    # So only the inputs of convolutions are quantized: TensorRT then fuses each with its ReLU and the next Q.
+    # Only the inputs of convolutions are quantized, so that TensorRT can fuse each convolution with its ReLU and the
+    # next quantize node.
     "OpTypesToExcludeOutputQuantization": ["Conv"],
 }
 
@@ -66,7 +73,11 @@ def _quantization() -> Any:
 
 
 def _entropy_ranges(model: Path, calibration: Sequence[Tensors]) -> dict[str, list[dict[str, Array]]]:
-    """quantize_static's own search has as many bins as levels, so it always returns the whole range."""
+    """Returns each tensor's range from entropy calibration, as overrides for `quantize_static`.
+
+    The search inside `quantize_static` has as many histogram bins as quantization levels, so it always returns the
+    whole range.
+    """
     quantization = _quantization()
     calibrator = quantization.create_calibrator(
         model,
@@ -77,14 +88,18 @@ def _entropy_ranges(model: Path, calibration: Sequence[Tensors]) -> dict[str, li
     )
     calibrator.collect_data(_Reader(calibration))
     for counts, *_ in calibrator.collector.histogram_dict.values():
-        middle = len(counts) // 2  # ReLU's zeros are exact at any range, and their spike would decide the search
+        # The spike of zeros from ReLU would dominate the search. It can be flattened, since zero is exact at any range.
+        middle = len(counts) // 2
         counts[middle] = counts[middle + 1]
     ranges = {name: found.range_value for name, found in calibrator.compute_data().items()}
     return {name: [{"rmin": np.array(low), "rmax": np.array(high)}] for name, (low, high) in ranges.items()}
 
 
 def batches_of(calibration: CropSet) -> list[Tensors]:
-    """Batches of one size, which the histogram methods need; the last is filled up from the first."""
+    """Returns batches of equal size, which the histogram methods need.
+
+    The last batch is padded with crops from the first.
+    """
     size = min(_BATCH, len(calibration))
     indices = np.arange(-(-len(calibration) // size) * size).reshape(-1, size) % len(calibration)
     return [{INPUT: to_input(calibration.crops[batch])} for batch in indices]
@@ -100,7 +115,11 @@ class _Reader:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """The quantizer prints to standard output, and its log calls would set up a root logger that has no handler."""
+    """Silences the quantizer, which prints to standard output.
+
+    A placeholder handler is added too, because the quantizer's log calls would configure a root logger that has no
+    handler.
+    """
     placeholder = logging.NullHandler()
     logging.root.addHandler(placeholder)
     try:

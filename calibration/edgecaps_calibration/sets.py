@@ -1,4 +1,4 @@
-"""Sets of crops at a model's size: drawing one, judging it and saving it."""
+"""Sets of crops at a model's input size, and the code that samples, checks and saves them."""
 
 import zipfile
 from collections import Counter
@@ -14,7 +14,8 @@ from edgecaps_runtime.types import Array, Shape, Size
 
 FORMAT = 1
 DEFAULT_COUNT, ENOUGH = 512, 100
-BLANK_RANGE = 8  # levels from a crop's darkest pixel to its lightest
+# A crop is blank if its darkest and lightest pixels differ by fewer levels than this in every channel.
+BLANK_RANGE = 8
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class CropSet:
         return self[np.array([crop.tobytes() not in seen for crop in self.crops], bool)]
 
     def at_sizes(self, sizes: Sequence[Size], shape: Shape) -> "CropSet":
-        """As a camera gives smaller objects: each crop is shrunk to one of the `sizes`, and enlarged again."""
+        """Simulates smaller objects by shrinking each crop to one of the `sizes` and enlarging it again."""
         turns = np.random.default_rng(0).permutation(len(self)) % len(sizes)
 
         def resized(pixels: Array, size: Size) -> Array:
@@ -47,7 +48,7 @@ class CropSet:
         return CropSet(np.array(crops, np.uint8).reshape(self.crops.shape), self.labels)
 
     def save(self, path: Path) -> None:
-        """As an .npz that every command also takes as data."""
+        """Saves the set as an .npz file, which every command also accepts as data."""
         arrays = {"format": np.array(FORMAT), "images": self.crops}
         if self.labels is not None:
             arrays["classes"], arrays["labels"] = np.unique(self.labels, return_inverse=True)
@@ -56,7 +57,7 @@ class CropSet:
 
 
 def is_crop_set(path: Path) -> bool:
-    """Whether edgecaps saved it, so that its crops are at all of a model's sizes already."""
+    """Returns whether edgecaps saved the file, in which case its crops already cover all of a model's sizes."""
     if not zipfile.is_zipfile(path):
         return False
     with zipfile.ZipFile(path) as archive:
@@ -64,7 +65,7 @@ def is_crop_set(path: Path) -> bool:
 
 
 def balanced_order(labels: Sequence[str | None] | Array, seed: int = 0) -> Array:
-    """A shuffle in which the classes take turns, so that every prefix is as balanced as the data allows."""
+    """Returns shuffled indices in which the classes alternate, so every prefix is as balanced as the data allows."""
     shuffled = np.random.default_rng(seed).permutation(len(labels))
     seen: Counter[str | None] = Counter()
     turns = []
@@ -75,7 +76,10 @@ def balanced_order(labels: Sequence[str | None] | Array, seed: int = 0) -> Array
 
 
 def weaknesses(calibration: CropSet, predicted: Array, class_count: int) -> list[str]:
-    """What is wrong with a set. Without labels, the FP32 model's `predicted` classes show if it is one-sided."""
+    """Returns a warning for each weakness of a calibration set.
+
+    If the set has no labels, class imbalance is judged from the FP32 model's `predicted` classes.
+    """
     found = []
     if len(calibration) < ENOUGH:
         found.append(f"The calibration set has only {len(calibration)} crops. Give at least {ENOUGH} if you can.")

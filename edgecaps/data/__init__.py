@@ -1,1 +1,1 @@
-"""Data sets in every form that users bring, through one reader."""
+"""Loading of data sets in every supported format, behind one entry point."""

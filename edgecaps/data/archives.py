@@ -1,4 +1,4 @@
-"""Zip files, as labelling tools hand them out."""
+"""Unpacking of the zip files that labelling tools export."""
 
 import atexit
 import tempfile
@@ -15,15 +15,20 @@ MAX_GIGABYTES = 100
 
 
 def unpacked(path: Path) -> Path:
-    """Its contents, in a folder that lasts as long as this process: images are read only when they are needed."""
+    """Unpacks a zip file and returns the folder with its contents.
+
+    The folder lasts as long as this process, because images are read lazily.
+    """
     top = Path(_unpack(path.absolute(), path.stat().st_mtime_ns, cache_folder()).name)
     inside = [entry for entry in top.iterdir() if not is_junk(entry.name)]
-    return inside[0] if len(inside) == 1 and inside[0].is_dir() else top  # a folder was zipped, not its contents
+    # If a folder was zipped and not just its contents, that folder is the result.
+    return inside[0] if len(inside) == 1 and inside[0].is_dir() else top
 
 
 @cache
 def _unpack(path: Path, modified: int, parent: Path) -> tempfile.TemporaryDirectory[str]:
-    parent.mkdir(parents=True, exist_ok=True)  # not /tmp, which is often memory
+    # The cache folder is used because /tmp is often held in memory.
+    parent.mkdir(parents=True, exist_ok=True)
     folder = tempfile.TemporaryDirectory(prefix=f"{path.stem[:50]}-", dir=parent)
     try:
         with zipfile.ZipFile(path) as archive:

@@ -21,7 +21,8 @@ SPLITS: dict[str, Purpose] = {
     **dict.fromkeys(("val", "valid", "validation", "dev"), "val"),
     **dict.fromkeys(("test", "testing"), "test"),
 }
-_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\0\u200b\ufeff]")  # a terminal's colours, padding, stray marks
+# This matches terminal colour codes, NUL padding, zero-width spaces and byte order marks.
+_INVISIBLE = re.compile(r"\x1b\[[0-9;]*m|[\0\u200b\ufeff]")
 _PREFERENCE: dict[Purpose, tuple[Purpose, ...]] = {"train": ("train",), "val": ("val",), "test": ("test", "val")}
 
 
@@ -29,22 +30,30 @@ class Sample(NamedTuple):
     read: Callable[[], Array]
     name: str
     label: str | None
-    group: str | None = None  # a group stays on one side of a split, and its errors are not taken as independent
-    is_guess: bool = False  # A model gave it its label, and no person has checked that.
+    # Samples of one group stay on the same side of a split. Statistics do not treat their errors as independent.
+    group: str | None = None
+    # This is true for a pseudo-label: a model gave the label, and no person has checked it.
+    is_guess: bool = False
 
 
 @dataclass(frozen=True)
 class Dataset:
     name: str
     samples: list[Sample]
-    framing: Framing | None = None  # known when edgecaps cut the crops
+    # The framing is known only when edgecaps cut the crops.
+    framing: Framing | None = None
     is_footage: bool = False
-    is_taught: bool = False  # Its crops were cut by `teach`.
+    # This is true when `teach` cut the crops.
+    is_taught: bool = False
 
 
 def class_name(text: str) -> str:
-    """One spelling for names that look the same: macOS stores an accent apart from its letter."""
-    text = text.encode(errors="surrogateescape").decode(errors="backslashreplace")  # a folder's name may be any bytes
+    """Normalizes a class name, so that names that look the same are equal.
+
+    For example, macOS stores an accent as a separate character from its letter.
+    """
+    # A folder's name may hold bytes that are not valid UTF-8.
+    text = text.encode(errors="surrogateescape").decode(errors="backslashreplace")
     return unicodedata.normalize("NFC", _INVISIBLE.sub("", text).strip())
 
 
@@ -53,13 +62,16 @@ def classes_of(labels: Iterable[str | None]) -> tuple[str, ...]:
 
 
 def group_numbers(samples: Sequence[Sample]) -> Array:
-    """A sample without a group is one by itself."""
+    """Returns the number of each sample's group. A sample without a group gets a number of its own."""
     numbers: dict[object, int] = {}
     return np.array([numbers.setdefault(sample.group or index, len(numbers)) for index, sample in enumerate(samples)])
 
 
 def choose_split(names: Collection[str], purpose: Purpose, data: object) -> str | None:
-    """Which of a data set's splits serves a purpose. Only validation data may be absent."""
+    """Returns the name of the split that serves `purpose`.
+
+    Only the validation split may be absent, which gives None.
+    """
     for wanted in _PREFERENCE[purpose]:
         for name in names:
             if SPLITS.get(name.lower()) == wanted:

@@ -23,7 +23,7 @@ _WARNINGS_IN_FULL = 10
 
 
 def decode(dataset: Dataset, *shapes: Shape) -> tuple[list[Sample], list[Array]]:
-    """The readable samples, and their images at each shape. Damaged files are named and skipped."""
+    """Returns the readable samples, and their images at each shape. Damaged files are logged and skipped."""
     samples = dataset.samples
     arrays = [allocate((len(samples), shape.height, shape.width, shape.channels)) for shape in shapes]
     damaged: dict[int, DamagedImage] = {}
@@ -57,7 +57,8 @@ def _without(
     for index in sorted(damaged)[:_WARNINGS_IN_FULL]:
         log.warning("%s", damaged[index])
     log.warning("Skipped %d of the %d images of %s.", len(damaged), len(dataset.samples), dataset.name)
-    for array in arrays:  # in place, since it may not fit in memory twice
+    # Each array is compacted in place, since a copy may not fit in memory.
+    for array in arrays:
         for place, index in enumerate(kept):
             array[place] = array[index]
     return [dataset.samples[index] for index in kept], [array[: len(kept)] for array in arrays]
@@ -69,7 +70,10 @@ def labels_of(samples: Sequence[Sample]) -> Array | None:
 
 
 def crop_set(dataset: Dataset, shape: Shape, count: int | None = None, seed: int = 0) -> CropSet:
-    """All of a data set as crops, or a class-balanced draw of `count`, for which only those are decoded."""
+    """Returns a whole data set as crops or, with `count`, a class-balanced sample.
+
+    Only the sampled images are decoded.
+    """
     if count:
         order = balanced_order([sample.label for sample in dataset.samples], seed)
         dataset = replace(dataset, samples=[dataset.samples[index] for index in order[:count]])

@@ -1,4 +1,4 @@
-"""From what a user types as DATA to a data set."""
+"""Loading of the data set that a DATA argument names."""
 
 import logging
 import unicodedata
@@ -27,7 +27,8 @@ FORMS = (
     "a labelling tool's export (YOLO, COCO, Pascal VOC), video with MOTChallenge truth, "
     f"or one of the names {', '.join(NAMED)}."
 )
-FOOTAGE_FRAMING = Framing(aspect=1.0)  # as `collect` frames by default: a square keeps the object's shape
+# This is also the default framing of `collect`. A square crop keeps the object's shape.
+FOOTAGE_FRAMING = Framing(aspect=1.0)
 TAUGHT_FILE = "teacher.json"  # This marks a folder of crops that `teach` has cut from video and labelled.
 
 
@@ -42,10 +43,12 @@ def load_data(
     frames: int = 1,
     links: bool = True,
 ) -> Dataset:
-    """The part of `data` that serves `purpose`. Only for "val" may it be empty: most data has no such part.
+    """Loads the part of `data` that serves `purpose`.
 
-    `last`, `framing` and `frames` are for footage: the frame before which it ends, and how its boxes become crops.
-    `links` gives tracks to footage without ids.
+    Only the "val" part may be empty, since most data has no such part.
+
+    The last four arguments apply to footage. Reading stops before the frame `last`. `framing` and `frames` say how
+    boxes become crops. With `links`, boxes that have no ids are linked into tracks.
     """
     path = Path(data)
     if footage := find_footage(path, purpose):
@@ -65,7 +68,11 @@ def load_data(
 
 
 def is_named(data: str | Path) -> bool:
-    """A folder of that name comes first, unless it is empty or a run's, as after `train digits --out digits`."""
+    """Returns whether `data` names a built-in data set.
+
+    A folder of the same name takes precedence, unless it is empty or is a run folder, as after `train digits --out
+    digits`.
+    """
     path = Path(data)
     return str(data) in NAMED and (
         not path.exists() or (path.is_dir() and ((path / "run.json").exists() or not any(path.iterdir())))
@@ -73,7 +80,7 @@ def is_named(data: str | Path) -> bool:
 
 
 def find_footage(path: Path, purpose: Purpose) -> Path | None:
-    """`path` or its split for `purpose`, if that is video with truth."""
+    """Returns `path` or its split for `purpose` if that is footage, and otherwise None."""
     splits = split_folders(path) if path.is_dir() else []
     if any(is_footage(path / split) for split in splits):
         split = choose_split(splits, purpose, path)
@@ -84,7 +91,8 @@ def find_footage(path: Path, purpose: Purpose) -> Path | None:
 def _cut(
     footage: Path, framing: Framing, frames: int, last: int | None, background: str | None, links: bool
 ) -> list[Sample]:
-    from edgecaps.data.footage.crops import cut_footage  # no other data needs OpenCV
+    # This import is lazy because no other kind of data needs OpenCV.
+    from edgecaps.data.footage.crops import cut_footage
 
     samples = cut_footage(open_footage(footage), framing, frames, last, background, links=links)
     if not samples:
@@ -93,7 +101,7 @@ def _cut(
 
 
 def find_pictures(path: Path, purpose: Purpose) -> list[Picture] | None:
-    """Those for `purpose`, if `path` is a set of pictures with boxes."""
+    """Returns the pictures for `purpose`, or None if `path` is not a set of pictures with boxes."""
     found = find_annotations(_opened(path), purpose)
     return (found.pictures() if found.has_boxes else None) if isinstance(found, Table) else found
 
@@ -103,7 +111,7 @@ def _opened(path: Path) -> Path:
 
 
 def _part(path: Path, purpose: Purpose) -> Path | None:
-    """Data without splits has no part for validation."""
+    """Returns the path of the split for `purpose`. Data without splits has no validation part, which gives None."""
     if path.is_dir() and (splits := split_folders(path)):
         split = choose_split(splits, purpose, path)
         return path / split if split else None

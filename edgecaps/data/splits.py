@@ -1,4 +1,4 @@
-"""Setting validation images aside."""
+"""The choice of images to hold out for validation."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -9,12 +9,17 @@ from edgecaps.data.dataset import Sample
 from edgecaps_runtime.types import Array
 
 FRACTION, MAX_IMAGES_HELD_OUT = 0.1, 5000
-MIN_CLASS_IMAGES = 5  # a class with fewer images needs them all
+# A class with fewer images than this needs all of them for training.
+MIN_CLASS_IMAGES = 5
 MIN_TO_VALIDATE, MIN_CHECKED_TRACKS = 10, 20
 
 
 def validation_mask(samples: Sequence[Sample]) -> Array:
-    """Where some labels are guesses and enough are a person's, it takes only a person's, and up to half of those."""
+    """Returns a mask of the samples to hold out for validation.
+
+    If some labels are pseudo-labels and a person has checked enough of the others, only checked samples are held out.
+    At most half of the checked samples are taken.
+    """
     is_checked = np.array([not sample.is_guess for sample in samples])
     checked = [sample for sample in samples if not sample.is_guess]
     tracks = {sample.group or sample.name for sample in checked}
@@ -28,9 +33,10 @@ def validation_mask(samples: Sequence[Sample]) -> Array:
 
 
 def _last_of_each_class(samples: Sequence[Sample], fraction: float) -> Array:
-    """That fraction of each class, in whole groups.
+    """Returns a mask that selects about `fraction` of each class, in whole groups.
 
-    It takes the last and not random ones, since neighbouring files often show the same thing and would flatter a model.
+    The last groups are taken and not random ones.
+    Neighbouring files often show the same object, so a random split would leak data and inflate the accuracy.
     """
     totals = Counter(sample.label for sample in samples)
     fraction = min(fraction, MAX_IMAGES_HELD_OUT / len(samples))

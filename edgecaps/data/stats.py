@@ -1,4 +1,4 @@
-"""What a sample of the images says about how to train on them and how to frame them at the camera."""
+"""Statistics of a sample of the images, which decide how to train on them and how to frame crops at the camera."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -11,24 +11,28 @@ from edgecaps_runtime.imaging.framing import INK_LEVEL, Framing
 from edgecaps_runtime.imaging.images import DamagedImage, shrink, size_of
 from edgecaps_runtime.types import Array, Shape, Size
 
-SAMPLED = 400
+MAX_SAMPLED_IMAGES = 400
 _THUMBNAIL = Shape(3, 32, 32)
 
 
 @dataclass(frozen=True)
 class DatasetStats:
-    size: Size  # the median
+    # This is the median size of the images.
+    size: Size
     channels: int
     framing: Framing
-    either_polarity: bool  # the same class comes both light on dark and dark on light, as house numbers do
-    box_sides: tuple[float, float] | None = None  # of footage: the longer side of most of its crops lies between these
-    has_large_groups: bool = False  # so validation takes whole clips, days or devices away from training
+    # This is true if the same class appears both light on dark and dark on light, as house numbers do.
+    either_polarity: bool
+    # For crops from video, the longer side of most crops lies between these two values.
+    box_sides: tuple[float, float] | None = None
+    # With large groups, validation takes whole clips, days or devices away from training.
+    has_large_groups: bool = False
     is_taught: bool = False
 
 
 def dataset_stats(dataset: Dataset) -> DatasetStats:
     sizes, thumbnails, labels = [], [], []
-    for index in np.random.default_rng(0).permutation(len(dataset.samples))[:SAMPLED]:
+    for index in np.random.default_rng(0).permutation(len(dataset.samples))[:MAX_SAMPLED_IMAGES]:
         with suppress(DamagedImage):
             pixels = dataset.samples[index].read()
             pixels = pixels[0] if pixels.ndim == 4 else pixels
@@ -62,7 +66,8 @@ def _framing(grey: Array, sizes: Array) -> Framing:
     is_plain = (np.percentile(np.abs(border - ground[:, None]), 90, axis=1) < 0.06 * peak) & (peak > 40)
     if is_plain.mean() < 0.9:
         return Framing(aspect)
-    # Marks on a plain ground: a detector boxes the ink alone, so record how much ground to put around it.
+    # The images show marks on a plain background.
+    # A detector's box covers only the ink, so the framing records how much background to add around it.
     ink = contrast[is_plain] > INK_LEVEL * peak[is_plain, None, None]
     spans = [grey.shape[1] - used.argmax(axis=1) - used[:, ::-1].argmax(axis=1) for used in (ink.any(1), ink.any(2))]
     margin = round(min(grey.shape[1] / float(np.median(np.maximum(*spans))), 10), 3)
@@ -71,7 +76,11 @@ def _framing(grey: Array, sizes: Array) -> Framing:
 
 
 def _either_polarity(grey: Array, labels: Array) -> bool:
-    """Whether an image's negative finds a look-alike of its own class nearly as often as the image itself does."""
+    """Returns whether classes appear both light on dark and dark on light.
+
+    The test is whether the nearest neighbour of an image's negative has the right class nearly as often as the nearest
+    neighbour of the image does.
+    """
     middle = grey[:, 4:-4, 8:-8].reshape(len(grey), -1)
     middle = middle - middle.mean(axis=1, keepdims=True)
     middle /= np.linalg.norm(middle, axis=1, keepdims=True) + 1e-6

@@ -18,11 +18,12 @@ _CHUNK_BYTES = 2**24
 
 
 def allocate(shape: tuple[int, ...]) -> Array:
-    """Bytes: in memory when they are few, else in a file that disappears with the array."""
+    """Allocates a uint8 array. A large array is mapped to a temporary file, which disappears with the array."""
     size = math.prod(shape)
     if size <= IN_MEMORY_BYTES:
         return np.empty(shape, np.uint8)
-    folder = cache_folder()  # not /tmp, which is often memory
+    # The cache folder is used because /tmp is often held in memory.
+    folder = cache_folder()
     folder.mkdir(parents=True, exist_ok=True)
     if size > shutil.disk_usage(folder).free:
         raise UserError(f"The data needs {size / 2**30:.0f} GB in {folder}. Free some, or set EDGECAPS_CACHE.")
@@ -31,7 +32,7 @@ def allocate(shape: tuple[int, ...]) -> Array:
 
 
 def read_stream(stream: IO[bytes], shape: tuple[int, ...], dtype: Any, available: int, path: Path) -> Array:
-    """Read an array a chunk at a time, once the header's claim has been held against the bytes `available`."""
+    """Reads an array in chunks, after checking the size that the header claims against the bytes `available`."""
     size = math.prod(shape) * np.dtype(dtype).itemsize
     truncated = UserError(f"The header of {path} claims {size:,} bytes, more than the file holds. Copy it again.")
     if size > available:

@@ -1,4 +1,4 @@
-"""Holding the crossings that a pipeline counts to those of the true tracks."""
+"""Comparison of the line crossings that a pipeline counts with the crossings of the ground truth tracks."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -10,11 +10,15 @@ from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.types import UNKNOWN, Crossing, TrackedObject
 
-Crossed = Counter[tuple[str, str, str]]  # by line, direction and label
+# The keys are (line, direction, label).
+Crossed = Counter[tuple[str, str, str]]
 
 
 class CrossingScorer:
-    """The true tracks are counted by the same rule as the pipeline's, so every difference is the pipeline's error."""
+    """A tally of counted and true line crossings.
+
+    The true tracks are counted by the same rule as the pipeline's tracks, so every difference is the pipeline's error.
+    """
 
     def __init__(self, truth: Truth, first_frame: int, ignored_labels: Sequence[str]) -> None:
         self._ignored = ignored_labels
@@ -26,7 +30,7 @@ class CrossingScorer:
         self._unsettled: dict[int, list[Crossing]] = {}  # The label of these tracks' crossings may yet change.
 
     def add(self, result: Result) -> None:
-        """Takes every result, also those before the first frame that is scored."""
+        """Adds a frame's result. Every result must be added, including those before the first frame that is scored."""
         frame = result.frame
         if result.regions is not self._regions:
             self._regions = result.regions

@@ -1,4 +1,4 @@
-"""The affine test of Ohta et al., section V."""
+"""The affine deformation test of Ohta et al., section V."""
 
 from dataclasses import replace
 from functools import partial
@@ -18,7 +18,7 @@ def deformed(dataset: Dataset, seed: int = 0) -> Dataset:
 
 
 def _deform(sample: Sample, seed: tuple[int, int]) -> Array:
-    """Rotate, shear and scale about the centre. The corners that this uncovers are black."""
+    """Rotates, shears and scales an image about its centre. The corners that this uncovers are black."""
     angle, shear_x, shear_y, zoom = np.random.default_rng(seed).uniform(-1, 1, 4) * (
         np.radians(DEGREES),
         SHEAR,

@@ -1,4 +1,4 @@
-"""Holding a learnt detector's boxes to a scene's, with no tracker."""
+"""Scoring of a learnt detector's boxes against a scene's boxes, without a tracker."""
 
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -12,20 +12,24 @@ from edgecaps_runtime.imaging.boxes import centres, ious
 from edgecaps_runtime.types import Array, Detections
 
 THRESHOLDS = np.arange(0.1, 0.8, 0.01)
-NEARLY = 0.015  # of F1
+# An F1 within this distance of the best F1 counts as equally good.
+F1_TOLERANCE = 0.015
 
 
 class Judged(NamedTuple):
-    found: Detections  # without those in ignored places
+    # Detections in ignored regions are left out.
+    found: Detections
     is_right: Array
-    scores_of_true: Array  # of the scene's own boxes: 0 where one was missed
+    # This holds the score of the detection that matched each of the scene's own boxes, or 0 for a missed box.
+    scores_of_true: Array
     weight: float
 
 
 def judge(found: Detections, scene: Scene) -> Judged:
-    """The surest detection has the first pick, so that one matching holds at every threshold.
+    """Matches detections to a scene's boxes.
 
-    Objects and detections of another level's sizes count neither way.
+    Matching is greedy in order of confidence, so the same matching is valid at every threshold.
+    Objects and detections whose size belongs to another pyramid level count as neither right nor wrong.
     """
     found = found[belong(found.boxes, scene.level, OVERLAP)]
     found, is_own = found[np.argsort(-found.scores)], belong(scene.boxes, scene.level)
@@ -58,7 +62,10 @@ def figures_at(judged: Iterable[Judged], thresholds: Array) -> dict[str, Array]:
 
 
 def best_threshold(judged: Iterable[Judged]) -> dict[str, float]:
-    """The highest whose F1 is nearly the best, and its figures. High, since a track needs it only to begin."""
+    """Returns the highest threshold whose F1 is nearly the best, with its recall, precision and F1.
+
+    A high threshold is preferred because a detection has to reach it only to start a track.
+    """
     figures = figures_at(judged, THRESHOLDS)
-    chosen = np.flatnonzero(figures["f1"] >= figures["f1"].max() - NEARLY)[-1] if figures["f1"].any() else 0
+    chosen = np.flatnonzero(figures["f1"] >= figures["f1"].max() - F1_TOLERANCE)[-1] if figures["f1"].any() else 0
     return {name: round(float(values[chosen]), 4) for name, values in ({"threshold": THRESHOLDS} | figures).items()}

@@ -1,4 +1,4 @@
-"""The frames in which most went wrong."""
+"""Selection of the frames with the most errors."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from edgecaps.evaluation.tracks import FrameErrors
 from edgecaps_runtime.types import Frame
 
-MOMENTS = 6  # of each kind
-APART = 2.0  # seconds, so that they are not all one event
+# This many frames are kept for each kind of error.
+MOMENTS = 6
+# Frames kept from one clip are at least this many seconds apart, so that they do not all show the same event.
+MIN_GAP_SECONDS = 2.0
 
 _KINDS: dict[str, Callable[[FrameErrors], int]] = {
     "Missed": lambda errors: len(errors.missed),
@@ -34,7 +36,9 @@ class WorstMoments:
         for kind, kept in self.by_kind.items():
             if not (count := _KINDS[kind](errors)):
                 continue
-            rivals = [m for m in kept if m.clip == clip and (self._one_a_clip or frame.time - m.frame.time < APART)]
+            rivals = [
+                m for m in kept if m.clip == clip and (self._one_a_clip or frame.time - m.frame.time < MIN_GAP_SECONDS)
+            ]
             if all(count > rival.count for rival in rivals):
                 others = [moment for moment in kept if not any(moment is rival for rival in rivals)]
                 kept[:] = sorted([*others, Moment(clip, frame, errors, count)], key=lambda m: -m.count)[:MOMENTS]

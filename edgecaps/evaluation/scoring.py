@@ -11,7 +11,8 @@ from edgecaps.evaluation.statistics import accuracy, accuracy_by_class
 from edgecaps_runtime.inference.recognizer import Recognizer
 from edgecaps_runtime.types import Array
 
-CHUNK = 1024  # all the scores of many images and many classes would not fit in memory
+# Images are scored in chunks, because all the scores for many images and many classes would not fit in memory.
+CHUNK = 1024
 
 
 @dataclass(frozen=True)
@@ -19,11 +20,15 @@ class Scored:
     classes: tuple[str, ...]
     samples: list[Sample]
     crops: Array
-    truth: Array  # a position in `classes`, or -1 for a class that the model lacks
+    # Each value is an index into `classes`, or -1 for a class that the model lacks.
+    truth: Array
     guesses: Array
-    ranks: Array  # of the true class, from 0
-    genuine: Array  # the true class's score
-    impostor: Array  # the best other class's
+    # This is the rank of each image's true class, starting at 0.
+    ranks: Array
+    # This is the score of each image's true class.
+    genuine: Array
+    # This is each image's best score among the other classes.
+    impostor: Array
 
     @property
     def right(self) -> Array:

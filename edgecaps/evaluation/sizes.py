@@ -24,7 +24,10 @@ def _read(sample: Sample, side: int) -> Array:
 
 
 def accuracy_by_size(recognizer: Recognizer, scored: Scored) -> dict[int, float]:
-    """Top-1 when each image's longer side is first shrunk to so many pixels, up to the size that most images have."""
+    """Returns the top-1 accuracy for each size, after shrinking every image's longer side to that many pixels.
+
+    The sizes go up to the median size of the images.
+    """
     chosen = np.sort(np.random.default_rng(0).permutation(len(scored.samples))[:MAX_IMAGES])
     typical = int(
         np.median([max(scored.samples[index].read().shape[:2]) for index in chosen[:: len(chosen) // 100 + 1]])

@@ -1,4 +1,4 @@
-"""How sure a figure is, whether two models differ, and what a threshold lets in."""
+"""Confidence intervals, significance tests between two models, and acceptance rates at a threshold."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -12,9 +12,9 @@ STRANGER_RATES = (0.01, 0.05, 0.1)
 
 
 def interval(right: Array, counts: Array) -> tuple[float, float]:
-    """The 95% interval of a share, from how many are `right` of each group's `counts`.
+    """Returns the 95% confidence interval of a proportion, given the number `right` out of `counts` in each group.
 
-    It is Wilson's, for the number of independent images that the groups are worth (Korn and Graubard, 1998).
+    This is the Wilson interval, with the effective sample size of the grouped images (Korn and Graubard, 1998).
     """
     right, counts = right[counts > 0].astype(float), counts[counts > 0].astype(float)
     if not len(counts):
@@ -27,19 +27,25 @@ def interval(right: Array, counts: Array) -> tuple[float, float]:
 
 
 def _effective_count(right: Array, counts: Array, z: float) -> float:
-    """From one for each group, if its images are right or wrong together, to all of them, if errors fall anywhere."""
+    """Returns the effective sample size of grouped images.
+
+    It is about the number of groups if a group's images are all right or all wrong together.
+    It rises to the number of images if errors are independent.
+    """
     total, groups, share = counts.sum(), len(counts), right.sum() / counts.sum()
-    typical = (counts * counts).sum() / total  # the size of an image's group
+    # This is the mean size of the group that an image belongs to.
+    typical = (counts * counts).sum() / total
     if groups == 1:
         return 1.0
     spread = ((right - share * counts) ** 2).sum() * groups / (groups - 1)
-    # Few errors say little about how errors cluster, so one is added that has its whole group with it.
+    # A few errors say little about how errors cluster.
+    # So one imaginary error is added, and it is assumed to affect its whole group.
     design_effect = (spread + typical) / (total * share * (1 - share) + 1)
     return float(np.clip(total / design_effect * (z / stats.t.ppf(0.975, groups - 1)) ** 2, total / typical, total))
 
 
 def accuracy(is_right: Array, groups: Array) -> dict[str, Any]:
-    """Top-1 and its interval, from each image's result and the number of its group."""
+    """Returns the top-1 accuracy and its confidence interval, given each image's result and group number."""
     numbers = np.unique(groups, return_inverse=True)[1]
     return {
         "count": len(is_right),
@@ -59,7 +65,10 @@ def accuracy_by_class(is_right: Array, groups: Array, truth: Array, classes: Seq
 
 
 def mcnemar(first_right: Array, second_right: Array, groups: Array) -> dict[str, Any]:
-    """The exact test, on the images that only one of two models gets right. A group's images swap sides together."""
+    """Runs the exact McNemar test on the images that only one of two models gets right.
+
+    Images of one group are not independent, so the test swaps the two models' results for a whole group at a time.
+    """
     only_first, only_second = first_right & ~second_right, second_right & ~first_right
     leads = np.bincount(groups, only_first.astype(int) - only_second).astype(int)
     return {
@@ -70,8 +79,9 @@ def mcnemar(first_right: Array, second_right: Array, groups: Array) -> dict[str,
 
 
 def _sign_flip_test(leads: Array) -> float:
-    """The chance of a total as far from 0, were each lead's sign a coin's toss."""
-    chances = np.ones(1)  # of each sum of the positive leads
+    """Returns the two-sided p-value of the sum of `leads`, if each lead is equally likely to have either sign."""
+    # Element n is the probability that the positive leads add up to n.
+    chances = np.ones(1)
     for size, count in zip(*np.unique(np.abs(leads), return_counts=True), strict=True):
         sums = np.zeros(size * count + 1)
         sums[::size] = stats.binom.pmf(np.arange(count + 1), count, 0.5)
@@ -81,7 +91,10 @@ def _sign_flip_test(leads: Array) -> float:
 
 
 def open_set(known: Array, strangers: Array, threshold: float) -> dict[str, Any]:
-    """From each image's best score. A score at or above a threshold is accepted."""
+    """Returns open-set acceptance rates, given the best score of each known image and of each stranger.
+
+    A score at or above a threshold is accepted.
+    """
 
     def at(level: float) -> dict[str, float]:
         return {

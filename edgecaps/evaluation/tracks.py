@@ -1,4 +1,4 @@
-"""Holding a pipeline's tracks to the truth, frame by frame, as TrackEval's CLEAR and Identity metrics do."""
+"""Scoring of a pipeline's tracks against the ground truth, as TrackEval's CLEAR and Identity metrics do it."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -12,10 +12,13 @@ from edgecaps.data.formats.mot import TrueBox
 from edgecaps_runtime.imaging.boxes import areas, centres, ious
 from edgecaps_runtime.types import Array, TrackedObject
 
-MATCH_IOU = 0.3  # not the usual 0.5, since one pixel is a sixth of a far walker's width
-LOOSE_AREA = 9  # times the true box's, past which a box is not that object's wherever its centre is
-IGNORED_SHARE = 0.5  # VisDrone too passes over a box that has this share of its area in ignored regions.
-_SAME_AS_BEFORE = 1000
+# This is below the usual 0.5, since one pixel is a sixth of a distant pedestrian's width.
+MATCH_IOU = 0.3
+# In loose matching, a box with over this many times the true box's area never matches, wherever its centre is.
+LOOSE_AREA = 9
+# A box with at least this share of its area in ignored regions is not scored, as in VisDrone.
+IGNORED_SHARE = 0.5
+_CONTINUITY_BONUS = 1000
 
 
 @dataclass(frozen=True)
@@ -32,16 +35,19 @@ class ClipScorer:
     loose: bool
     has_ids: bool
     counts: Counter[str] = field(default_factory=Counter)
-    pairs: Counter[tuple[str | None, str | None]] = field(default_factory=Counter)  # true label, given label
+    # The keys are (true label, predicted label).
+    pairs: Counter[tuple[str | None, str | None]] = field(default_factory=Counter)
     true_labels: Counter[str | None] = field(default_factory=Counter)
-    by_object: Counter[tuple[int, bool]] = field(
-        default_factory=Counter
-    )  # found boxes, by true id and if named rightly
-    _overlaps: Counter[tuple[int, int]] = field(default_factory=Counter)  # frames, for each true id and track
+    # This counts the matched boxes, keyed by true id and by whether the label was right.
+    by_object: Counter[tuple[int, bool]] = field(default_factory=Counter)
+    # This counts the frames in which each pair of a true id and a track overlaps.
+    _overlaps: Counter[tuple[int, int]] = field(default_factory=Counter)
     _objects: set[int] = field(default_factory=set)
     _tracks: set[int] = field(default_factory=set)
-    _last_track: dict[int, int] = field(default_factory=dict)  # of each true id, however long ago
-    _previous: dict[int, int] = field(default_factory=dict)  # and in the frame before
+    # This maps each true id to the track that it last matched, however long ago.
+    _last_track: dict[int, int] = field(default_factory=dict)
+    # This maps each true id to the track that it matched in the previous frame.
+    _previous: dict[int, int] = field(default_factory=dict)
 
     def add(self, truth: Sequence[TrueBox], objects: Sequence[TrackedObject]) -> FrameErrors:
         similarity = _similarity(truth, objects, self.loose)
@@ -71,7 +77,7 @@ class ClipScorer:
         )
 
     def totals(self) -> Counter[str]:
-        """Counts that can be summed over clips."""
+        """Returns counts that can be summed over clips."""
         rows, columns = ({key: n for n, key in enumerate(keys)} for keys in (self._objects, self._tracks))
         frames = np.zeros((len(rows), len(columns)))
         for (identity, track), count in self._overlaps.items():
@@ -82,13 +88,13 @@ class ClipScorer:
     def _follow_ids(
         self, truth: Sequence[TrueBox], objects: Sequence[TrackedObject], similarity: Array
     ) -> list[TrackedObject]:
-        """Returns the objects whose true id had another track before."""
+        """Updates the ID counts, and returns the ID switches: objects whose true id last matched another track."""
         self._objects.update(true.id for true in truth)
         if not similarity.size:
             return []
         self._overlaps.update((truth[row].id, objects[column].track) for row, column in np.argwhere(similarity))
         continues = np.array([[self._previous.get(true.id) == found.track for found in objects] for true in truth])
-        matches = _assigned((similarity + _SAME_AS_BEFORE * continues) * (similarity > 0))
+        matches = _assigned((similarity + _CONTINUITY_BONUS * continues) * (similarity > 0))
         now = {truth[row].id: objects[column] for row, column in matches.items()}
         switched = [found for key, found in now.items() if self._last_track.get(key, found.track) != found.track]
         self._previous = {key: found.track for key, found in now.items()}
@@ -117,7 +123,11 @@ def figures_of(totals: Counter[str], has_ids: bool) -> dict[str, Any]:
 
 
 def _are_in_ignored_regions(truth: Sequence[TrueBox], objects: Sequence[TrackedObject]) -> Array:
-    """A box that does not count may be a whole far lane, which no object in it overlaps enough to match."""
+    """Returns which objects lie mostly inside ignored regions.
+
+    IoU is not enough here.
+    An ignored region may be a whole distant lane, which no single object overlaps enough to match.
+    """
     regions = np.array([true.box for true in truth if not true.counts], float).reshape(-1, 1, 4)
     found = np.array([one.box for one in objects], float).reshape(-1, 4)
     sides = np.minimum(regions[..., 2:], found[:, 2:]) - np.maximum(regions[..., :2], found[:, :2])

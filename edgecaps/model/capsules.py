@@ -5,27 +5,30 @@ from torch import Tensor
 
 
 def squash(vectors: Tensor, dim: int = -1) -> Tensor:
-    """Equation 3, with the length cancelled so that nothing is divided by zero."""
+    """Applies the squashing function of Equation 3, with the length cancelled so that nothing is divided by zero."""
     length: Tensor = torch.linalg.vector_norm(vectors, dim=dim, keepdim=True)
-    if not torch.is_grad_enabled():  # one operation fewer. Zero gives 0 / inf, which is right but has no gradient
+    # This form saves one operation. A zero vector gives 0 / inf, which is the right value but has no gradient.
+    if not torch.is_grad_enabled():
         return vectors / (length + length.reciprocal())
     return vectors * (length / (1 + length * length))
 
 
 def squashed_length(vectors: Tensor) -> Tensor:
-    """The length that `squash` would give, without forming the vectors."""
+    """Returns the length that `squash` would give, without forming the vectors."""
     length: Tensor = torch.linalg.vector_norm(vectors, dim=-1)
     square = length * length
     return square / (1 + square)
 
 
 def route(primary: Tensor, weights: Tensor, iterations: int) -> Tensor:
-    """Algorithm 1: `primary` [batch, in_dim, inputs] and `weights` [classes, in_dim, inputs, out_dim] give
-    the class capsules before their last squash, [batch, classes, out_dim].
+    """Runs dynamic routing (Algorithm 1), and returns the class capsules before their last squash.
 
-    The votes W u are never formed, which spares backpropagation the largest tensor: an input's agreement with a
-    class is u . (W^T v), and a class's next input is W (c u). The logits are the agreement with the sum of all the
-    outputs so far, and the first couplings are all equal.
+    `primary` is [batch, in_dim, inputs], and `weights` is [classes, in_dim, inputs, out_dim].
+    The result is [batch, classes, out_dim].
+
+    The votes W u are never formed, which spares backpropagation the largest tensor. Instead, an input's agreement with
+    a class is computed as u . (W^T v), and a class's next input as W (c u). The routing logits are the agreement with
+    the sum of all the outputs so far. The first coupling coefficients are all equal.
     """
     classes, in_dim, inputs, out_dim = weights.shape
     matrices = weights.view(classes, in_dim * inputs, out_dim)
@@ -38,12 +41,16 @@ def route(primary: Tensor, weights: Tensor, iterations: int) -> Tensor:
 
 
 def route_by_votes(primary: Tensor, weights: Tensor, iterations: int) -> Tensor:
-    """The same as `route`, for inference: forming the votes reads the weights once instead of five times."""
+    """Computes the same result as `route`, for inference.
+
+    Forming the votes reads the weights once instead of five times.
+    """
     classes, in_dim, inputs, out_dim = (int(side) for side in weights.shape)
     matrices = weights.permute(2, 1, 0, 3).reshape(inputs, in_dim, classes * out_dim)
     votes = (primary.permute(2, 0, 1) @ matrices).view(inputs, -1, out_dim).transpose(0, 1)
-    # Reshaping makes the copy happen once; onnxruntime would fuse the transpose into five strided products.
-    votes = votes.reshape(-1, classes, inputs, out_dim)  # a matrix a class
+    # The reshape makes one contiguous copy, with a matrix of votes for each class.
+    # Without it, onnxruntime would fuse the transpose into five strided products.
+    votes = votes.reshape(-1, classes, inputs, out_dim)
     sums, total = weights.new_full((1, inputs), 1 / classes) @ votes, None  # [batch, classes, 1, out_dim]
     for _ in range(iterations - 1):
         total = squash(sums) if total is None else total + squash(sums)

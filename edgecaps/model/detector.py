@@ -6,11 +6,15 @@ from torch.nn import functional
 
 from edgecaps_runtime.detectors.learned.model import CELL, CHANNELS, NEUTRAL, OFFSET_UNIT, SIZE_UNIT
 
-# Channels, stride and dilation. A cell sees 75 pixels, for 3,600 multiply-adds a pixel.
+# Each layer is (channels, stride, dilation).
+# The receptive field is 75 pixels, and the network costs 3,600 multiply-adds per pixel.
 LAYERS = (16, 2, 1), (16, 1, 1), (32, 2, 1), (32, 1, 1), (32, 1, 2), (32, 1, 4), (32, 1, 1)
-FIRST_LOGIT = -4.0  # nearly every cell is empty
-SIDES_PER_SIGMA, MIN_SIGMA = 6.0, 1.0  # the latter in pixels
-BOX_FROM = 0.3  # the height of an object's Gaussian from which a cell learns its box
+# The centre logits start low, because nearly every cell is empty.
+INITIAL_LOGIT = -4.0
+# The sigma of an object's Gaussian is the object's side divided by SIDES_PER_SIGMA, and at least MIN_SIGMA pixels.
+SIDES_PER_SIGMA, MIN_SIGMA = 6.0, 1.0
+# A cell learns to regress an object's box only where the object's Gaussian is higher than this.
+MIN_BOX_HEAT = 0.3
 
 
 class DetectorNetwork(nn.Module):
@@ -23,14 +27,18 @@ class DetectorNetwork(nn.Module):
             convolution = nn.Conv2d(before, channels, 3, stride, dilation, dilation, bias=False)
             layers += [convolution, nn.BatchNorm2d(channels), nn.ReLU(inplace=True)]
             before = channels
-        head = nn.Conv2d(before, 4 * CHANNELS, 1)  # at a stride of 4, so each place speaks for 2x2 cells
+        # The head runs at a stride of 4, so each of its positions predicts 2x2 cells.
+        head = nn.Conv2d(before, 4 * CHANNELS, 1)
         assert head.bias is not None
         nn.init.zeros_(head.bias)
-        nn.init.constant_(head.bias[:4], FIRST_LOGIT)
+        nn.init.constant_(head.bias[:4], INITIAL_LOGIT)
         self.layers = nn.Sequential(*layers, head)
 
     def forward(self, *pictures: Tensor) -> Tensor:
-        """The frame and, with `motion`, the background and an earlier one: [batch, height, width, 3], 0 to 255."""
+        """Returns the output maps for a frame and, with `motion`, the background and an earlier frame.
+
+        Each picture is [batch, height, width, 3], with values from 0 to 255.
+        """
         frame, *others = (picture.float().permute(0, 3, 1, 2) for picture in pictures)
         planes = [frame - NEUTRAL]
         if self.motion:
@@ -40,10 +48,10 @@ class DetectorNetwork(nn.Module):
 
 
 def detection_loss(maps: Tensor, boxes: Tensor, ignored: Tensor) -> Tensor:
-    """A focal loss on the centres, and L1 on the boxes of the cells around them.
+    """Returns a focal loss on the object centres, plus an L1 loss on the boxes of the cells around them.
 
-    `boxes` is [batch, most, 4], filled up with boxes far outside. `ignored` is [batch, rows, columns] of cells, and
-    true where a cell that belongs to no box is not known to be empty.
+    `boxes` is [batch, max boxes, 4], padded with boxes far outside the picture. `ignored` is [batch, rows, columns] of
+    cells. It is true where a cell that belongs to no box is not known to be empty.
     """
     cells = functional.pixel_shuffle(maps.float(), 2)  # [batch, CHANNELS, rows, columns]
     rows, columns = (torch.arange(side, device=maps.device) for side in cells.shape[2:])
@@ -61,6 +69,7 @@ def detection_loss(maps: Tensor, boxes: Tensor, ignored: Tensor) -> Tensor:
     x, y, width, height = truth.view(*nearest.shape, 4).unbind(3)
     offsets = (x - (columns + 0.5) * CELL) / OFFSET_UNIT, (y - (rows[:, None] + 0.5) * CELL) / OFFSET_UNIT
     wanted = torch.stack([*offsets, (width / SIZE_UNIT).log(), (height / SIZE_UNIT).log()], dim=1)
-    spread = sigmas.prod(dim=2).gather(1, nearest.flatten(1)).view_as(heat)  # so that a large object counts as one
-    weights = heat * (heat > BOX_FROM) / spread
+    # Dividing by the Gaussian's area gives a large object the same total weight as a small object.
+    spread = sigmas.prod(dim=2).gather(1, nearest.flatten(1)).view_as(heat)
+    weights = heat * (heat > MIN_BOX_HEAT) / spread
     return centre_loss + ((cells[:, 1:] - wanted).abs().mean(dim=1) * weights).sum() / (weights.sum() + 1) * 2

@@ -1,4 +1,4 @@
-"""From the primary convolution's output, [batch, features], to scores."""
+"""The classification heads, which turn the primary convolution's output, [batch, features], into scores."""
 
 import math
 from typing import NamedTuple
@@ -14,11 +14,13 @@ PRIMARY_DIM, CLASS_DIM = 8, 16
 
 class HeadOutput(NamedTuple):
     scores: Tensor  # [batch, classes], from 0 to 1
-    capsules: Tensor  # [batch, classes, dim] for routing, [batch, dim] for arcface; the logits of the linear head
+    # This is [batch, classes, dim] for the routing head and [batch, dim] for arcface.
+    # The linear head puts its logits here.
+    capsules: Tensor
 
 
 def primary_capsules(features: Tensor) -> Tensor:
-    """[batch, PRIMARY_DIM, capsules]"""
+    """Returns the squashed primary capsules, of shape [batch, PRIMARY_DIM, capsules]."""
     return squash(features.view(-1, PRIMARY_DIM, int(features.shape[1]) // PRIMARY_DIM), dim=1)
 
 
@@ -31,7 +33,8 @@ class RoutingHead(nn.Module):
     def __init__(self, features: int, classes: int, iterations: int) -> None:
         super().__init__()
         self.iterations = iterations
-        # Couplings start at 1 / classes, so the weights must grow with the classes, and faster than Adam's steps allow.
+        # Coupling coefficients start at 1 / classes, so more classes need larger weights.
+        # The gain lets the weights grow faster than Adam's steps alone would allow.
         self.gain = 10 * (classes / 10) ** 0.25 * math.sqrt(min(128 / features, 1))
         start = torch.randn(classes, PRIMARY_DIM, features // PRIMARY_DIM, CLASS_DIM)
         self.weights = nn.Parameter(start * 0.3 * classes / math.sqrt(features) / self.gain)
@@ -40,26 +43,32 @@ class RoutingHead(nn.Module):
         routing = route if self.training else route_by_votes
         sums = routing(primary_capsules(features), self.gain * self.weights, self.iterations)
         capsules = squash(sums)
-        # The two differ in rounding, and a stored checkpoint must resume exactly.
+        # The two ways to compute the length round differently.
+        # Training uses the norm, because a stored checkpoint must resume exactly.
         return HeadOutput(
             torch.linalg.vector_norm(capsules, dim=-1) if self.training else squashed_length(sums), capsules
         )
 
 
 class ArcFaceHead(nn.Module):
-    """Ohta et al.'s single super-capsule. With one output every coupling is 1, so routing is one matrix product."""
+    """Ohta et al.'s single super-capsule.
+
+    With one output capsule every coupling coefficient is 1, so routing is one matrix product.
+    """
 
     def __init__(self, features: int, classes: int, dim: int) -> None:
         super().__init__()
         self.weights = nn.Linear(features, dim, bias=False)
-        nn.init.orthogonal_(self.weights.weight)  # loses no direction that an enrolled class may need
+        # Orthogonal weights lose no direction that a class enrolled later may need.
+        nn.init.orthogonal_(self.weights.weight)
         self.class_vectors = nn.Parameter(0.1 * torch.randn(dim, classes))
 
     def forward(self, features: Tensor) -> HeadOutput:
         return self.compare(self.weights(primary_capsules(features).flatten(1)))
 
     def compare(self, capsule: Tensor) -> HeadOutput:
-        embedding = _unit(capsule, dim=1)  # Equation 6, which undoes the squash
+        # This normalization is Equation 6, and it undoes the squash.
+        embedding = _unit(capsule, dim=1)
         cosines = embedding @ _unit(self.class_vectors, dim=0)
         return HeadOutput(((1 + cosines) * 0.5).clamp(0, 1), embedding)
 

@@ -44,25 +44,29 @@ class Network(nn.Module):
         self.train()
 
     def extract(self, images: Tensor, precision: torch.dtype | None = None) -> ForwardOutput:
-        """From standardized images at the working size. Only the convolutions run in `precision`."""
+        """Runs the trunk and the head on standardized images at the working size.
+
+        Only the convolutions run in `precision`.
+        """
         images = self._as_channels(images) if self.frames > 1 else images
         with torch.autocast(images.device.type, precision, enabled=precision is not None):
             features = self.features(images.contiguous(memory_format=torch.channels_last) if self.training else images)
             primary = self.primary(features)
-        flat = features.permute(0, 2, 3, 1).flatten(1)  # as channels-last features lie in memory: it copies nothing
+        # This order matches the memory layout of channels-last features, so flattening them copies nothing.
+        flat = features.permute(0, 2, 3, 1).flatten(1)
         return ForwardOutput(flat, self.head((primary.float() if precision else primary).flatten(1)))
 
     def _as_channels(self, images: Tensor) -> Tensor:
-        """The newest frame, and each frame's change from the one before it."""
+        """Turns stacked frames into channels: the newest frame, and the differences between consecutive frames."""
         channels, height, width = self._stack
         return (self.differences @ images.reshape(-1, self.frames, height * width)).view(-1, channels, height, width)
 
     def classify(self, crops: Tensor) -> HeadOutput:
-        """From VLR crops [batch, channels, height, width], 0 to 1."""
+        """Classifies very low resolution (VLR) crops [batch, channels, height, width], with values from 0 to 1."""
         return self.extract(self.standardize(self.enlarge(crops))).head
 
     def forward(self, crops: Tensor) -> tuple[Tensor, ...]:
-        """The outputs of the ONNX graph. With `mirrors`, each is a mean over a crop and its mirror image."""
+        """Returns the outputs of the ONNX graph. With `mirrors`, each is averaged over a crop and its mirror image."""
         output = self.classify(torch.cat([crops, crops @ self.mirror]) if self.mirrors else crops)
         if isinstance(self.head, ArcFaceHead):
             return tuple(self.head.compare(_mean_of_halves(output.capsules)) if self.mirrors else output)

@@ -1,4 +1,4 @@
-"""A network with what only training needs: the HR anchors, the decoder, and the sum of the losses."""
+"""A network together with the parts that only training needs: the HR anchors, the decoder and the losses."""
 
 import math
 
@@ -15,7 +15,7 @@ from edgecaps.model.resampling import Resize
 
 
 class Decoder(nn.Module):
-    """Three fully connected layers, from the true class's capsule alone to a flat image."""
+    """Three fully connected layers that reconstruct a flat image from the true class's capsule alone."""
 
     def __init__(self, capsule_values: int, widths: tuple[int, int], pixels: int) -> None:
         super().__init__()
@@ -32,11 +32,11 @@ class Decoder(nn.Module):
 
 
 class Objective(nn.Module):
-    """Equation 6.
+    """The total training loss of DirectCapsNet's Equation 6.
 
-    In the paper's form the direction losses are sums over raw features and pixels, so their pull grows with the
-    network and shrinking every feature satisfies the anchors. The scaled form takes the same distances between unit
-    vectors, and for each standardized pixel.
+    In the paper's form, the direction losses (anchor and reconstruction) are sums over raw features and pixels. Their
+    strength therefore grows with the network, and shrinking every feature satisfies the anchor loss. The scaled form
+    measures the anchor distance between unit vectors, and the reconstruction distance per standardized pixel.
     """
 
     def __init__(self, architecture: Architecture, settings: Settings, classes: int) -> None:
@@ -58,7 +58,10 @@ class Objective(nn.Module):
     def forward(
         self, hr: Tensor, vlr: Tensor, target: Tensor, precision: torch.dtype | None = None
     ) -> tuple[dict[str, Tensor], Tensor]:
-        """The weighted losses by name, and how many of the images were classified rightly. Pixels are 0 to 1."""
+        """Returns the weighted losses by name, and the number of images classified correctly.
+
+        Pixels are from 0 to 1.
+        """
         settings, count = self.settings, len(hr)
         views = [] if settings.inputs == "hr" else [self.network.enlarge(vlr)]
         views += [] if settings.inputs == "vlr" else [self.to_working_size(hr)]
@@ -71,7 +74,8 @@ class Objective(nn.Module):
             if self.is_scaled:
                 anchors, features = functional.normalize(anchors), functional.normalize(features)
             is_hr = torch.arange(len(images), device=hr.device) >= len(images) - count
-            own_anchors = functional.embedding(targets, anchors)  # unlike indexing, its gradient is repeatable
+            # Unlike indexing, `embedding` has a deterministic gradient.
+            own_anchors = functional.embedding(targets, anchors)
             losses["anchor"] = settings.anchor_weight * anchor_loss(features, own_anchors, is_hr)
         if self.decoder is not None:
             wanted = (images[-count:] if self.is_scaled else views[-1]).flatten(1).repeat(len(views), 1)
@@ -84,7 +88,7 @@ class Objective(nn.Module):
         return losses, (output.scores[:count].argmax(dim=1) == target).sum()
 
     def reconstruct(self, vlr: Tensor) -> Tensor:
-        """Pictures from 0 to 1, from the capsule of the class that the network chooses."""
+        """Returns pictures with values from 0 to 1, decoded from the capsule of the predicted class."""
         output, enlarged = self.network.classify(vlr), self.network.enlarge(vlr)
         pictures = self._decode(output.capsules, output.scores.argmax(dim=1), None).view_as(enlarged)
         if self.is_scaled:

@@ -1,4 +1,7 @@
-"""Pillow's antialiased bicubic, as two matrix products: batched on any device, and exact in any runtime."""
+"""Pillow's antialiased bicubic resize, as two matrix products.
+
+In this form it runs in batches on any device, and is exact in any runtime.
+"""
 
 import numpy as np
 import torch
@@ -9,13 +12,17 @@ from edgecaps_runtime.types import Size
 
 
 def _matrix(source: int, target: int) -> Tensor:
-    """[target, source]: what Pillow makes of each single pixel."""
+    """Returns the [target, source] resize matrix, whose columns are Pillow's responses to single pixels."""
     impulses = Image.fromarray(np.eye(source, dtype=np.float32))
     return torch.tensor(np.asarray(impulses.resize((source, target), Image.Resampling.BICUBIC)))
 
 
 class Resize(nn.Module):
-    """With `eight_bit`, values from 0 to 1 are clipped and rounded after each pass, as Pillow does for a picture."""
+    """A bicubic resize layer.
+
+    With `eight_bit`, values are clipped to the range 0 to 1 and rounded to 8 bits after each pass, as Pillow does for a
+    picture.
+    """
 
     across: Tensor
     down: Tensor
@@ -24,7 +31,8 @@ class Resize(nn.Module):
         super().__init__()
         self.is_needed, self.eight_bit = source != target, eight_bit
         self.register_buffer("across", _matrix(source.width, target.width).T.contiguous(), persistent=False)
-        down = torch.block_diag(*[_matrix(source.height, target.height)] * frames)  # frames lie one below another
+        # The frames of an input are stacked vertically, so each gets its own block.
+        down = torch.block_diag(*[_matrix(source.height, target.height)] * frames)
         self.register_buffer("down", down, persistent=False)
 
     def forward(self, images: Tensor) -> Tensor:

@@ -1,18 +1,20 @@
-"""Taking exposure and contrast out of each image."""
+"""Per-image normalization of exposure and contrast."""
 
 import torch
 from torch import Tensor, nn
 
 LUMA = (0.299, 0.587, 0.114)
-FAINT_CONTRAST, FAINT_COLOUR = 0.01, 0.15  # deviations below which an image is no longer amplified
+# These floors on the standard deviation keep a faint image from being amplified without limit.
+FAINT_CONTRAST, FAINT_COLOUR = 0.01, 0.15
 
 
 class Standardize(nn.Module):
-    """Zero mean and unit variance.
+    """A layer that gives each image zero mean and unit variance.
 
-    With `tames_colour`, only brightness is amplified in full. In video, what little colour a dark object has is
-    mostly its surroundings', and amplified with the rest it would drown the object's shape. With
-    `keeps_contrast`, brightness is amplified no more than that, so a faint object stays faint.
+    With `tames_colour`, only brightness is amplified in full. In video, the little colour that a dark object has comes
+    mostly from its surroundings. Amplified in full, that colour would drown the object's shape.
+
+    With `keeps_contrast`, brightness has the same limited gain as colour, so a faint object stays faint.
     """
 
     luma_weights: Tensor

@@ -1,4 +1,4 @@
-"""The convolutions of each preset, up to and including the primary capsules'."""
+"""The convolutions of each preset, up to and including the primary capsule layer."""
 
 import math
 from typing import NamedTuple
@@ -12,7 +12,8 @@ _WIDTHS = {"edge": (32, 64, 64, 128, 128), "nano": (16, 32, 32, 64, 96)}
 
 
 class Trunk(NamedTuple):
-    features: nn.Sequential  # the HR-anchor loss acts on their output
+    # The HR-anchor loss acts on the output of these layers.
+    features: nn.Sequential
     primary: nn.Module
 
 
@@ -28,7 +29,10 @@ def _block(inputs: int, outputs: int, kernel: int = 3, stride: int = 1, padding:
 
 
 def _small(channels: int, size: Size, first: int, second: int, third: int, fourth: int, capsule_values: int) -> Trunk:
-    """3x3 convolutions down to about 4x4, then a few capsules that each see all of it, so that routing is cheap."""
+    """Builds 3x3 convolutions that reduce the image to about 4x4, followed by the primary capsules.
+
+    Each capsule sees the whole feature map. There are only a few capsules, so routing is cheap.
+    """
     halvings = max(math.ceil(math.log2(max(size) / 20)), 0)
     layers = _block(channels, first, stride=2 if halvings else 1)
     for _ in range(halvings - 1):
@@ -40,7 +44,10 @@ def _small(channels: int, size: Size, first: int, second: int, third: int, fourt
 
 
 def _directcapsnet(channels: int, size: Size) -> Trunk:
-    """Section 3.3 gives the filters. Kernels and strides are Sabour's, strided more as the images grow."""
+    """Builds DirectCapsNet's trunk, with the filter counts of that paper's section 3.3.
+
+    Kernels and strides follow Sabour's CapsNet, with larger strides for larger images.
+    """
     if max(size) > PAPER_LARGE_SIDE:
         layers = [*_block(channels, 16, 5, 2, 2), *_block(16, 32, 5, 2, 2), *_block(32, 128, 5, 1, 2)]
         smallest = math.ceil(min(size) / 4)
@@ -51,7 +58,7 @@ def _directcapsnet(channels: int, size: Size) -> Trunk:
 
 
 def _capsnet(channels: int, size: Size) -> Trunk:
-    """Sabour's: at 28x28 it has 1,152 primary capsules."""
+    """Builds the trunk of Sabour's CapsNet, which has 1,152 primary capsules at 28x28."""
     stride = math.ceil(max(size) / 40)
     smallest = (min(size) - 9) // stride + 1
     features = nn.Sequential(nn.Conv2d(channels, 256, 9, stride), nn.ReLU(inplace=True))

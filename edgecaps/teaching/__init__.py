@@ -1,1 +1,1 @@
-"""Learning from a large pretrained detector, which names objects where it is sure of them."""
+"""Learning from a teacher: a large pretrained detector whose confident detections become pseudo-labels."""

@@ -1,4 +1,4 @@
-"""The teacher's answers, kept on disk so that no frame is shown to it twice."""
+"""A disk cache of the teacher's answers, so that the teacher never runs twice on the same frame."""
 
 import io
 import logging
@@ -21,13 +21,16 @@ MIN_SCORE = 0.05  # A box whose scores are all under this is not kept.
 
 
 class Answers:
-    """A file for each frame. It holds the scores of all the teacher's classes, so it serves any --classes."""
+    """A cache with one file for each frame.
+
+    A file holds the scores of all the teacher's classes, so it serves any --classes.
+    """
 
     def __init__(self, folder: Path, teacher_identity: str) -> None:
         self._folder = folder / sha256(teacher_identity.encode())[:16]
 
     def ask(self, teacher: Teacher, surveys: Sequence[Survey]) -> None:
-        """Shows the teacher the chosen frames that have no answer yet."""
+        """Runs the teacher on the chosen frames that have no cached answer yet."""
         missing = {one.video: {n for n in one.chosen if not self._file(one.video, n).exists()} for one in surveys}
         total, count = sum(len(one.chosen) for one in surveys), sum(map(len, missing.values()))
         log.info("Asking the teacher about %d frames%s", count, f"; it has answered {total - count}" * (count < total))

@@ -1,4 +1,4 @@
-"""The tracks that the teacher has named, as a folder of crops that `review` can correct and `train` can read."""
+"""The tracks that the teacher has labelled, as a folder of crops that `review` can correct and `train` can read."""
 
 import math
 from collections import Counter
@@ -20,8 +20,10 @@ from edgecaps_runtime.inference.metadata import REJECTED, UNSORTED
 from edgecaps_runtime.sinks.crops import CropFolder
 from edgecaps_runtime.types import Frame
 
-FRAMING = Framing(aspect=1.0, margin=2.0)  # The ground around an object shows how large it is.
-CROPS = 15_000  # At most about so many crops are saved, however long the videos are. Each class gets an equal share.
+# The margin keeps an object's surroundings in the crop, because they show how large the object is.
+FRAMING = Framing(aspect=1.0, margin=2.0)
+# At most about this many crops are saved, however long the videos are. Each class gets an equal share.
+CROPS = 15_000
 MAX_MEGABYTES = 2000
 CLEAR_SHARE = 0.6  # A class needs this share of a track's votes. Without it, the track is left unsorted.
 UNSORTED_CROPS = 4
@@ -29,8 +31,9 @@ UNSORTED_CROPS = 4
 
 class TaughtCrops:
     def __init__(self, path: Path, classes: Sequence[str], labels: Sequence[Mapping[int, Labels]]) -> None:
-        """`labels` holds those of each video, by frame."""
-        self.tracks = Counter[str]()  # by class
+        """Prepares the crop folder. `labels` has an entry for each video, which maps frame indices to labels."""
+        # This counts the saved tracks of each class.
+        self.tracks = Counter[str]()
         self._folder, self._classes, self._labels = CropFolder(path, FRAMING, MAX_MEGABYTES), classes, labels
         named = np.concatenate([one.scores.argmax(axis=1) for own in labels for one in own.values()])
         self._crops_an_answer = CROPS / len(classes) / np.maximum(np.bincount(named, minlength=len(classes)), 1)
@@ -44,7 +47,10 @@ class TaughtCrops:
                     advance(frame.index in labels)
 
     def cut_background(self, videos: Sequence[Video]) -> None:
-        """A recognizer needs two classes, so a single one is told from empty places and from other objects."""
+        """Saves crops of empty places and of other objects as a negative class.
+
+        This gives a recognizer its second class when only one class is wanted.
+        """
         for number, (video, labels) in enumerate(zip(videos, self._labels, strict=True), 1):
             for frame in video.frames(length := max(labels) + 1) if labels else ():
                 if frame.index in labels:
@@ -57,7 +63,8 @@ class TaughtCrops:
         is_clear = track.votes[best] >= CLEAR_SHARE * track.votes.sum()
         label = self._classes[best] if is_clear else UNSORTED
         count = math.ceil(track.answers * self._crops_an_answer[best]) if is_clear else UNSORTED_CROPS
-        by_size = sorted(track.crops, key=lambda crop: -crop[1].width)  # The sharpest view is always among them.
+        # Sorting by size makes sure that the largest and sharpest view is always saved.
+        by_size = sorted(track.crops, key=lambda crop: -crop[1].width)
         self._folder.mark_guess(label, name)
         for at in np.unique(np.linspace(0, len(by_size) - 1, min(count, len(by_size))).round().astype(int)).tolist():
             self._folder.save(by_size[at][1], label, name, str(by_size[at][0]))

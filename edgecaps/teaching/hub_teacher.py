@@ -21,9 +21,10 @@ from edgecaps_runtime.types import Array
 log = logging.getLogger(__name__)
 
 REVISIONS = {DEFAULT_TEACHER: "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"}
-# A model whose scores add up to 1 gives higher ones than a model that scores each class by itself.
-SURE_OF_SOFTMAX, SURE_OF_SIGMOID = 0.7, 0.4
-# DETR's backbone is stored under timm's names. transformers has the same ResNet, which spares timm and torchvision.
+# These are the confidence thresholds. A softmax model gives higher scores than a model with a sigmoid for each class.
+SOFTMAX_THRESHOLD, SIGMOID_THRESHOLD = 0.7, 0.4
+# DETR's backbone weights are stored under timm's names.
+# Mapping them to the same ResNet in transformers avoids a dependency on timm and torchvision.
 _RESNET_NAMES = {
     r"model\.conv1\.": "model.embedder.embedder.convolution.",
     r"model\.bn1\.": "model.embedder.embedder.normalization.",
@@ -57,7 +58,7 @@ class HubTeacher:
         self.classes = [str(labels.get(number, UNUSED)) for number in range(max(labels) + 1)]
         self.identity = "".join(map(content_key, sorted([*folder.glob("*.safetensors"), *folder.glob("*.json")])))
         is_softmax = self._model.config.model_type in {"detr", "yolos", "table-transformer"}
-        self.sure = SURE_OF_SOFTMAX if is_softmax else SURE_OF_SIGMOID
+        self.sure = SOFTMAX_THRESHOLD if is_softmax else SIGMOID_THRESHOLD
 
     @torch.inference_mode()
     def __call__(self, image: Array) -> Answer:
@@ -71,7 +72,7 @@ class HubTeacher:
 
 @contextmanager
 def _only_errors() -> Iterator[None]:
-    """Loading DETR would print a table of counters that nothing uses."""
+    """Limits the logging of transformers to errors. Loading DETR would otherwise print a table of unused counters."""
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
     try:
@@ -84,7 +85,8 @@ def _downloaded(name: str) -> Path:
     log.info("Fetching the teacher %s, unless it is cached.", name)
     try:
         return Path(snapshot_download(name, revision=REVISIONS.get(name), allow_patterns=["*.json", "*.safetensors"]))
-    except Exception as error:  # Its errors of the network, the cache and the name share no narrower base.
+    except Exception as error:
+        # Errors from the network, the cache and a bad name share no narrower base class.
         raise UserError(
             f"The teacher {name} is no folder, and cannot be downloaded from Hugging Face ({type(error).__name__}). "
             "Check its name and the network, or download it on another machine and give that folder as --teacher."

@@ -1,4 +1,4 @@
-"""What is taken from one of the teacher's answers: only what it is sure of."""
+"""Pseudo-labels from one of the teacher's answers. Only confident boxes become examples."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,25 +10,37 @@ from edgecaps_runtime.detectors.tiles import suppressed
 from edgecaps_runtime.imaging.boxes import ious
 from edgecaps_runtime.types import Array, Detections
 
-DOUBTFUL = 0.35  # From this share of the sure score, a box may be an object, and so is no background.
-SAME_IOU = 0.6  # Boxes that overlap so much are guesses at one object, often with different classes.
-RIVAL_IOU = 0.45  # Of two boxes that overlap so much, only the surer is an example.
+# A box that reaches this share of the confidence threshold may be an object, so it is not labelled background.
+MIN_DOUBTFUL_SHARE = 0.35
+# Boxes with at least this IoU are predictions of the same object, often with different classes.
+SAME_IOU = 0.6
+# Of two boxes that overlap by this IoU, only the more confident box becomes an example.
+NMS_IOU = 0.45
 
 
 class Labels(NamedTuple):
-    boxes: Array  # [N, 4]: objects that are surely of one of the wanted classes
-    scores: Array  # [N, wanted classes]: the best that any box of that object got
+    # These [N, 4] boxes are confident detections of the wanted classes.
+    boxes: Array
+    # These [N, wanted classes] scores are the best that any box of each object got.
+    scores: Array
     doubtful: Array  # [M, 4]
-    others: Array  # [K, 4]: objects that are surely of none of them
+    # These [K, 4] boxes are confident detections of classes that are not wanted.
+    others: Array
 
 
 def labels_of(answer: Answer, columns: Sequence[int], sure: float) -> Labels:
-    """A vehicle that is half a car and half a truck is still surely an object, so the wanted scores are added up."""
+    """Sorts the teacher's boxes into confident examples, doubtful boxes and objects of other classes.
+
+    The scores of the wanted classes are summed.
+    A vehicle that scores half as a car and half as a truck is still certainly an object.
+    """
     wanted, rest = answer.scores[:, columns], np.delete(answer.scores, columns, axis=1).max(axis=1, initial=0)
     objectness = wanted.sum(axis=1)
-    boxes = suppressed(Detections(answer.boxes, objectness)[objectness >= sure], RIVAL_IOU).boxes
+    boxes = suppressed(Detections(answer.boxes, objectness)[objectness >= sure], NMS_IOU).boxes
     is_same = ious(boxes, answer.boxes) >= SAME_IOU
     scores = (is_same[..., None] * wanted).max(axis=1, initial=0)
     is_free = ~is_same.any(axis=0)
-    doubtful, others = (answer.boxes[is_free & kind] for kind in (objectness >= DOUBTFUL * sure, rest >= sure))
+    doubtful, others = (
+        answer.boxes[is_free & kind] for kind in (objectness >= MIN_DOUBTFUL_SHARE * sure, rest >= sure)
+    )
     return Labels(boxes, scores, doubtful, others[~(ious(others, doubtful) >= SAME_IOU).any(axis=1)])

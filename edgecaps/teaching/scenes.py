@@ -1,4 +1,4 @@
-"""The scenes that the detector learns from: the frames that the teacher was shown, with its boxes."""
+"""The detector's training scenes, which are the frames that the teacher was shown, with the teacher's boxes."""
 
 from collections.abc import Mapping, Sequence
 
@@ -23,7 +23,10 @@ SMALL_QUANTILE = 0.1  # The teacher may miss objects smaller than this quantile 
 
 
 def scenes_of(surveys: Sequence[Survey], labels: Sequence[Mapping[int, Labels]], seed: int) -> Scenes:
-    """`labels` holds those of each video, by frame."""
+    """Builds the training and validation scenes.
+
+    `labels` has an entry for each video, which maps frame indices to labels.
+    """
     sampler, frame_sizes = SceneSampler(BUDGET, np.random.default_rng(seed)), dict[tuple[int, int], Size]()
     with progress_bar("Reading", sum(map(len, labels))) as advance:
         for number, (survey, own) in enumerate(zip(surveys, labels, strict=True)):
@@ -47,7 +50,10 @@ def scenes_of(surveys: Sequence[Survey], labels: Sequence[Mapping[int, Labels]],
 
 
 def _label(scene: Scene, labels: Labels) -> None:
-    """Only where the detector could report a doubtful box is it ignored: near its centre, and at its size."""
+    """Labels a scene, and ignores each doubtful box only where the detector could report it.
+
+    That is near the box's centre, and at the pyramid levels where the box is small enough.
+    """
     doubtful: Array = labels.doubtful[longer_sides(labels.doubtful) < 2 * MAX_LEVEL_SIDE * scene.scale]
     reach = sizes(doubtful) / 4 + 2 * scene.scale
     scene.label(labels.boxes, np.hstack([centres(doubtful) - reach, centres(doubtful) + reach]))

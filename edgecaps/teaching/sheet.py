@@ -1,4 +1,4 @@
-"""A picture of what the recognizer learns from."""
+"""A contact sheet of the recognizer's training crops."""
 
 import io
 from pathlib import Path
@@ -14,7 +14,11 @@ COLUMNS, SIDE, GAP, TITLE = 12, 96, 4, 24
 
 
 def sheet_of(crops: Path) -> bytes:
-    """A PNG with two rows for each class: the largest view of some of its tracks, and under each its smallest."""
+    """Returns a PNG with two rows for each class.
+
+    The upper row shows the largest crop of some of the class's tracks.
+    The lower row shows the smallest crop of the same tracks.
+    """
     classes, height = [folder for folder in subfolders(crops) if folder.name != UNSORTED], TITLE + 2 * (SIDE + GAP)
     sheet, file = Image.new("RGB", (COLUMNS * (SIDE + GAP), len(classes) * height), "white"), io.BytesIO()
     for row, folder in enumerate(classes):

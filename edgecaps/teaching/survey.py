@@ -1,4 +1,4 @@
-"""A first look at the videos with the motion detector, which decides the frames that the teacher is shown."""
+"""A first pass over the videos with the motion detector, which chooses the frames that the teacher is shown."""
 
 import math
 from array import array
@@ -19,20 +19,25 @@ from edgecaps_runtime.pipeline import Pipeline
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.types import Array
 
-GRID = 128  # The map of paths has so many cells each way, whatever the frame's size.
-EMPTY_WEIGHT = 0.05  # This is an empty frame's weight, where one with a moving object weighs about 1.
-CLOSEST = 0.3  # Two frames that are fewer seconds apart would get nearly the same answer.
+# The map of paths has this many rows and columns, whatever the frame's size.
+GRID = 128
+# This is the sampling weight of an empty frame. A frame with one moving object weighs about 1.
+EMPTY_WEIGHT = 0.05
+# Chosen frames are at least this many seconds apart, since closer frames would get nearly the same answer.
+MIN_GAP_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
 class Survey:
     video: Video
-    chosen: list[int]  # the numbers of the frames that the teacher is shown
-    paths: Array  # [GRID, GRID]: the longer side of the smallest object that was seen to travel through each cell
+    # These are the indices of the frames that the teacher is shown.
+    chosen: list[int]
+    # Each cell of this [GRID, GRID] map holds the longer side of the smallest object that travelled through it.
+    paths: Array
 
 
 def survey(videos: Sequence[Video], last: int | None, count: int) -> list[Survey]:
-    """Spreads `count` frames over all videos, more densely where more moves."""
+    """Spreads `count` frames over all videos, more densely where more objects move."""
     watched = [_watch(video, last) for video in videos]
     weights = np.concatenate([rows[:, 2] for rows, _ in watched])
     is_due = np.diff((count * weights.cumsum() / weights.sum() + 0.5).astype(int), prepend=0) > 0
@@ -44,7 +49,7 @@ def survey(videos: Sequence[Video], last: int | None, count: int) -> list[Survey
 
 
 def _watch(video: Video, last: int | None) -> tuple[Array, Array]:
-    """Each frame's number, time and weight [N, 3], and the paths."""
+    """Returns each frame's index, time and sampling weight as an [N, 3] array, and the map of paths."""
     pipeline, rows, paths = Pipeline([CameraSetup(MotionDetector())]), array("d"), _Paths()
     with spinner(f"Finding what moves in {video.path.name}") as show:
         for frame in filter(is_at_training_rate, video.frames(last)):
@@ -62,7 +67,10 @@ class _Paths:
         self._starts: dict[int, Array] = {}
 
     def add(self, result: Result) -> None:
-        """A track only marks a path once it has moved TRAVEL times its size, since until then it may be a leaf."""
+        """Marks the cells that the tracks cover.
+
+        A track marks cells only once it has moved TRAVEL times its size, since until then it may be a leaf.
+        """
         boxes = np.array([found.box for found in result.objects], float).reshape(-1, 4)
         cells = (GRID * boxes / (size_of(result.frame.image) * 2)).astype(int).tolist()
         for found, middle, side, cell in zip(result.objects, centres(boxes), longer_sides(boxes), cells, strict=True):
@@ -75,10 +83,10 @@ class _Paths:
 
 
 def _apart(rows: Array) -> list[int]:
-    """The numbers of those frames that do not follow another too closely."""
+    """Returns the indices of the frames, without any that follow the last kept frame too closely."""
     chosen, previous = [], -np.inf
     for index, time, _ in rows.tolist():
-        if time - previous >= CLOSEST - 1e-3:
+        if time - previous >= MIN_GAP_SECONDS - 1e-3:
             chosen.append(int(index))
             previous = time
     return chosen

@@ -1,4 +1,4 @@
-"""What a teacher is, and opening one."""
+"""The interface of a teacher, and the code that opens a teacher by name."""
 
 import difflib
 from collections.abc import Sequence
@@ -9,11 +9,12 @@ from edgecaps.training.distributed import DistributedContext
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.types import Array
 
-UNUSED = "N/A"  # COCO's name for a class number that it has dropped
+# This is the name of a class number that COCO has dropped.
+UNUSED = "N/A"
 
 
 class Answer(NamedTuple):
-    """All that a teacher sees in one frame, sure or not."""
+    """All of a teacher's detections in one frame, whatever their confidence."""
 
     boxes: Array  # [N, 4]
     scores: Array  # [N, classes]
@@ -25,7 +26,7 @@ class Teacher(Protocol):
     sure: float  # A box with at least this score is seldom a false positive.
 
     def __call__(self, image: Array) -> Answer:
-        """`image` is BGR."""
+        """Returns the detections in a BGR image."""
 
 
 def open_teacher(name: str, context: DistributedContext) -> Teacher:
@@ -44,7 +45,7 @@ def open_teacher(name: str, context: DistributedContext) -> Teacher:
 
 
 def columns_of(wanted: Sequence[str], teacher: Teacher) -> list[int]:
-    """Where each of the `wanted` classes is among the teacher's scores."""
+    """Returns the column of the teacher's scores for each of the `wanted` classes."""
     columns = {name.casefold(): column for column, name in enumerate(teacher.classes) if name != UNUSED}
     for name in wanted:
         if name.casefold() not in columns:

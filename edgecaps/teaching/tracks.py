@@ -1,4 +1,7 @@
-"""Following objects with the new detector, so that a name given where one is near also holds where it is tiny."""
+"""Label propagation along the tracks of the newly trained detector.
+
+A label that the teacher gives to a nearby object then also covers the frames in which that object is tiny.
+"""
 
 import bisect
 import math
@@ -19,24 +22,31 @@ from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks.crops import CropFolder
 from edgecaps_runtime.types import Array, Box, Frame
 
-AROUND = 15.0  # Objects are followed for so many seconds before and after a frame that the teacher was shown.
+# Objects are tracked for this many seconds before and after each frame that the teacher was shown.
+FOLLOW_SECONDS = 15.0
 MATCH_IOU = 0.5
-MAX_CROPS = 32  # of one track
-MAX_SIDE = 128  # A crop is saved with at most so many pixels a side, because training uses no more.
+MAX_CROPS = 32  # per track
+# A crop is saved with at most this many pixels on a side, because training uses no more.
+MAX_SIDE = 128
 
 
 @dataclass
 class Track:
     id: int
-    answers: int = 0  # how often the teacher was sure of it
-    # The sum of the teacher's scores for each wanted class, weighted by how large it saw the object.
+    # This counts the frames in which a confident box of the teacher matched the track.
+    answers: int = 0
+    # This is the sum of the teacher's scores for each wanted class, weighted by the size of the teacher's box.
     votes: Array = field(default_factory=lambda: np.zeros(1))
-    crops: list[tuple[int, Image.Image]] = field(default_factory=list)  # with the numbers of their frames
+    # Each crop is paired with the index of its frame.
+    crops: list[tuple[int, Image.Image]] = field(default_factory=list)
     _seen: int = 0
     _interval: int = 1
 
     def see(self, frame: Frame, box: Array, folder: CropFolder) -> None:
-        """Keeps crops evenly spread over a track of unknown length: when there are too many, every other one goes."""
+        """Keeps crops evenly spread over a track of unknown length.
+
+        When there are too many crops, every second crop is dropped and the sampling interval doubles.
+        """
         if self._seen % self._interval == 0:
             self.crops.append((frame.index, small_crop(folder, frame, tuple(box))))
             if len(self.crops) > MAX_CROPS:
@@ -53,11 +63,11 @@ def small_crop(folder: CropFolder, frame: Frame, box: Box) -> Image.Image:
 def follow(
     video: Video, last: int | None, labels: Mapping[int, Labels], detector: Detector, folder: CropFolder
 ) -> Iterator[tuple[Frame, list[Track]]]:
-    """Each frame that was looked at, with the tracks that ended in it and that the teacher has named."""
+    """Yields each processed frame, with the tracks that ended in that frame and that the teacher has labelled."""
     pipeline, tracks, asked = Pipeline([CameraSetup(detector)]), dict[int, Track](), sorted(labels)
     frame = None
     for frame in filter(is_at_training_rate, video.frames(last)):
-        if _frames_from_nearest(asked, frame.index) <= AROUND * frame.fps:
+        if _frames_from_nearest(asked, frame.index) <= FOLLOW_SECONDS * frame.fps:
             (result,) = pipeline.process([frame])
             _note(result, tracks, labels.get(frame.index), folder)
             ended = [tracks.pop(found.track, None) for kind, found in result.changes if kind == "ended"]

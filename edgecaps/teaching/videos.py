@@ -1,4 +1,4 @@
-"""The videos that `teach` learns from. A camera is recorded first, since they are read several times."""
+"""The videos that `teach` learns from. A camera is recorded first, since each video is read several times."""
 
 import logging
 import math
@@ -44,9 +44,10 @@ class Video:
 
 
 def find_videos(data: str) -> list[Video] | None:
-    """Those of a file or a folder, or None for a camera. Any truth beside them is not looked at."""
+    """Returns the videos of a file or a folder, or None for a camera. Any ground truth beside the videos is ignored."""
     if not (os.path.isfile(place := with_variables(data)) or os.path.isdir(place)):
-        parse_source(data)  # This refuses what is no camera either.
+        # Parsing raises an error if `data` is not a camera either.
+        parse_source(data)
         return None
     path = Path(place)
     paths = videos_in(path) if path.is_dir() else [path] * (not is_image(path))
@@ -54,14 +55,18 @@ def find_videos(data: str) -> list[Video] | None:
         raise UserError(
             f"{data} holds no video. Give a video, a folder of videos or of one video's frames, or a camera."
         )
-    for video in paths:  # One that does not open is refused now, and not after the others have been read.
+    # Every video is opened up front, so that a bad video fails before time is spent on the others.
+    for video in paths:
         with closing(parse_source(str(video.absolute()))) as source:
             source.open()
     return list({video.key: video for video in map(Video.at, paths or [path])}.values())
 
 
 def record(source: Source, folder: Path, last: int | None) -> Path:
-    """Until CAMERA_SECONDS have passed or, with `last`, that many frames. Ctrl-C ends it sooner."""
+    """Records a camera, and returns the path of the recording.
+
+    Recording lasts for `last` frames if that is given, and otherwise for CAMERA_SECONDS. Ctrl-C ends it sooner.
+    """
     stop, writer, count, shown = threading.Event(), None, 0, 0
     length = f"{last} frames" if last else f"{CAMERA_SECONDS // 60} minutes"
     log.info("Recording %s for %s. Ctrl-C ends that sooner.", source.name, length)

@@ -1,4 +1,7 @@
-"""Where `teach` works within a run folder, so that a stop loses little and older models stay until the end."""
+"""The staging area of `teach` within a run folder.
+
+Staging means that an interruption loses little work, and that older models stay in place until the end.
+"""
 
 import logging
 import shutil
@@ -14,14 +17,18 @@ log = logging.getLogger(__name__)
 
 class Workspace:
     def __init__(self, run: RunFolder) -> None:
-        self.run, self.path = run, run.path / "teaching"  # This holds the answers and a camera's recordings for good.
+        # The folder `teaching` keeps the teacher's answers and a camera's recordings permanently.
+        self.run, self.path = run, run.path / "teaching"
         self.staged = RunFolder(self.path / "unfinished")
         self._state_file = self.staged.path / "state.json"
-        # The state says what was asked for, and holds the figures of each step that is done.
+        # The state records what the user asked for, and the results of each finished step.
         self.state: dict[str, Any] = self.staged.read(self._state_file) if self._state_file.exists() else {}
 
     def begin(self, plan: dict[str, Any]) -> None:
-        """Goes on with unfinished work that had the same plan, and drops any other but a camera's recording."""
+        """Resumes unfinished work that had the same plan, or else discards it.
+
+        A recording of the same camera is kept in either case.
+        """
         if self.state.get("plan") == plan:
             log.info("Going on where it stopped.")
             return
@@ -36,15 +43,17 @@ class Workspace:
         self.staged.write(self._state_file, self.state)
 
     def finish(self) -> None:
-        """Puts the staged files in the run's place. After a kill on the way, this can be done again."""
+        """Moves the staged files into the run folder. If the process is killed partway, this can safely run again."""
         self.note(may_replace=True)
         if self.staged.crops.exists():
-            if self.run.crops.exists():  # Someone may have corrected their labels.
+            # The old crops are kept, because someone may have corrected their labels.
+            if self.run.crops.exists():
                 kept = self.run.crops.rename(_unused(self.run.crops))
                 log.info("%s existed, and is kept as %s.", self.run.crops, kept)
             self.staged.crops.rename(self.run.crops)
         self.staged.write_record(self.staged.read_record() | {"data": str(self.run.crops.absolute())})
-        for file in sorted(self.run.files, key=self.run.model.__eq__):  # A run that has its model is complete.
+        # The model is written last, because a run that has its model counts as complete.
+        for file in sorted(self.run.files, key=self.run.model.__eq__):
             if (new := self.staged.path / file.name).exists():
                 write_bytes(file, new.read_bytes())
             else:

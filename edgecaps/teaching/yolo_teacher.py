@@ -1,4 +1,4 @@
-"""A YOLO's ONNX file as the teacher."""
+"""A teacher that runs a YOLO model from an ONNX file."""
 
 from pathlib import Path
 
@@ -11,7 +11,8 @@ from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession
 from edgecaps_runtime.system.files import content_key
 from edgecaps_runtime.types import Array
 
-TILE = 640  # A larger frame is shown in tiles too, because a YOLO's small input would hide its far objects.
+# A frame larger than this is also processed in tiles, because YOLO's small input would lose distant objects.
+TILE = 640
 
 
 class YoloTeacher:

@@ -1,1 +1,1 @@
-"""From a data set to a run folder."""
+"""Training, which turns a data set into a run folder."""

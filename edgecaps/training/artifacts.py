@@ -1,4 +1,4 @@
-"""What a finished run leaves in its folder."""
+"""The files that a finished training run writes to its folder."""
 
 import io
 from dataclasses import replace
@@ -54,13 +54,14 @@ def finish_run(
     *,
     is_refitted: bool,
 ) -> None:
-    """Write everything, the model last."""
+    """Writes all of the run's files, with the model last."""
     objective, sizes, shape = samples.on_cpu(objective), objective.settings.sizes, objective.settings.vlr_shape
     drawn, judged = samples.drawn(objective, data), samples.judged(objective, data)
     data.vlr[drawn[:DEFAULT_COUNT]].at_sizes(sizes, shape).save(run.calibration)
     if data.validation:
         kept = judged[np.random.default_rng(0).permutation(len(judged))[:MAX_HELD_OUT]]
-        if is_refitted:  # They have no labels, so that no accuracy can be taken from what was trained on.
+        # Refitting trained on these crops. They are saved without labels, so that nobody can measure accuracy on them.
+        if is_refitted:
             CropSet(kept.crops).save(run.refitted)
         else:
             kept.save(run.held_out)
@@ -80,7 +81,7 @@ def finish_run(
 
 
 def trace_run(run: RunFolder, crops: Array | None = None) -> onnx.ModelProto:
-    """From the architecture and the weights alone, whatever settings trained them."""
+    """Traces a run's network to ONNX from its architecture and weights alone, whatever settings trained them."""
     record, (groups, _) = run.read_record(), load_tensors(run.weights)
     architecture = run.architecture(record)
     with run.checking_record():
@@ -98,7 +99,7 @@ def trace_run(run: RunFolder, crops: Array | None = None) -> onnx.ModelProto:
 
 @torch.no_grad()
 def _reconstructions(objective: Objective, hr: Array, vlr: Array) -> bytes:
-    """A PNG of three rows: HR, VLR, and what the decoder makes of the VLR."""
+    """Returns a PNG of three rows: the HR images, the VLR crops, and the decoder's reconstructions of the crops."""
     sheet, file = Image.new("RGB", (len(hr) * (TILE + 4), 3 * (TILE + 4)), "white"), io.BytesIO()
     for row, pictures in enumerate((hr, vlr, samples.to_pixels(objective.reconstruct(as_images(torch.tensor(vlr)))))):
         for column, pixels in enumerate(pictures):
@@ -110,7 +111,10 @@ def _reconstructions(objective: Objective, hr: Array, vlr: Array) -> bytes:
 
 @torch.no_grad()
 def _principal_components(objective: Objective, crops: CropSet, data: TrainingData) -> dict[str, Any]:
-    """Each image's super-capsule, or its true class's capsule, in two dimensions (Ohta et al., section III)."""
+    """Projects each image's capsule onto the first two principal components (Ohta et al., section III).
+
+    The capsule is the super-capsule of an arcface head, or the true class's capsule of a routing head.
+    """
     crops = crops[np.random.default_rng(0).permutation(len(crops))[:MAX_PLOTTED]]
     targets = data.targets(crops)
     capsules = torch.cat(

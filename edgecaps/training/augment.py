@@ -1,4 +1,4 @@
-"""Random changes to a whole batch of HR images, on the device that holds it."""
+"""Random augmentation of a whole batch of high-resolution (HR) images, on the device that holds the batch."""
 
 import torch
 from torch import Tensor
@@ -6,13 +6,19 @@ from torch.nn import functional
 
 from edgecaps.config.training import Settings
 
-TURN, SHEAR, ZOOM, STRETCH, SHIFT = 0.17, 0.12, 0.12, 0.06, 0.12  # radians, and fractions of half the image
+# TURN is in radians. The other limits are fractions of half the image.
+TURN, SHEAR, ZOOM, STRETCH, SHIFT = 0.17, 0.12, 0.12, 0.06, 0.12
 BRIGHTNESS, TINT = 0.3, 0.08
-STILL_SHARE = 0.15  # of inputs with several frames show one throughout, as a photo or a slow camera does
+# This share of the multi-frame inputs repeats a single frame, as a photo or a slow camera does.
+STILL_SHARE = 0.15
 
 
 def augment(images: Tensor, settings: Settings, generator: torch.Generator) -> Tensor:
-    """`images` is [batch, channels, height, width], 0 to 1. The papers' presets only crop, brighten and flip."""
+    """Returns randomly augmented images.
+
+    The papers' presets only crop, brighten and flip. `images` is [batch, channels, height, width], with values from 0
+    to 1.
+    """
     count, channels, width = len(images), images.shape[1], images.shape[3]
     height, stacked = images.shape[2] // settings.frames, images.shape
     is_full = settings.recipe.full_augmentation
@@ -24,7 +30,8 @@ def augment(images: Tensor, settings: Settings, generator: torch.Generator) -> T
     zoom = ((ZOOM * uniform(1) + STRETCH * is_full * uniform(2)) * settings.jitter).exp()
     if settings.flip:
         zoom[:, 0] *= torch.where(uniform() < 0, -1, 1)
-    aspect = width / height  # the grid runs from -1 to 1 along both sides
+    # Rotation must correct for the aspect ratio, because the sampling grid runs from -1 to 1 along both sides.
+    aspect = width / height
     linear = torch.stack([turn.cos(), (shear - turn.sin()) / aspect, turn.sin() * aspect, turn.cos()], dim=1)
     transform = torch.cat([linear.view(-1, 2, 2) * zoom[:, None], SHIFT * settings.jitter * uniform(2, 1)], dim=2)
     if settings.frames > 1:

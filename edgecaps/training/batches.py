@@ -1,4 +1,4 @@
-"""Getting batches to the device, with no step waiting for it."""
+"""Transfer of batches to the device, without making a training step wait."""
 
 import warnings
 from collections.abc import Iterator, Sequence
@@ -9,20 +9,26 @@ from torch import Tensor
 
 from edgecaps_runtime.types import Array
 
-SHARE_OF_FREE_MEMORY = 0.5  # the rest is for the network
+# The images may take this share of the GPU's free memory. The rest is for the network.
+SHARE_OF_FREE_MEMORY = 0.5
 
 
 def as_images(pixels: Tensor) -> Tensor:
-    """uint8 [N, height, width, channels] to float [N, channels, height, width]."""
+    """Converts uint8 [N, height, width, channels] to float [N, channels, height, width]."""
     return pixels.permute(0, 3, 1, 2).contiguous() / 255
 
 
 class Batches:
-    """Images that fit are moved to the device once. Others are sent a batch at a time, from page-locked memory."""
+    """A loader of training batches.
+
+    If the images fit on the device, they are moved there once.
+    Otherwise they are sent a batch at a time, from pinned memory.
+    """
 
     def __init__(self, pixels: Array, targets: Array, device: torch.device) -> None:
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # that the array may be read-only; nothing writes to it
+            # torch warns if the array is read-only, but nothing writes to the array.
+            warnings.simplefilter("ignore")
             self._pixels = torch.from_numpy(pixels)
         self._targets, self._device = torch.tensor(targets, device=device), device
         self._is_resident = (
@@ -32,7 +38,7 @@ class Batches:
             self._pixels = self._pixels.to(device)
 
     def load(self, batches: Sequence[Array]) -> Iterator[tuple[Tensor, Tensor]]:
-        """The images and the targets at each list of positions."""
+        """Yields the images and the targets for each array of indices."""
         positions, sizes = torch.from_numpy(np.concatenate(batches)), [len(batch) for batch in batches]
         for here, there in zip(positions.split(sizes), positions.to(self._device).split(sizes), strict=True):
             if self._is_resident:

@@ -1,4 +1,4 @@
-"""Tensors in safetensors files: the final weights, and all that an interrupted run needs to go on."""
+"""The safetensors files that hold the final weights, and the checkpoint from which an interrupted run resumes."""
 
 import json
 from pathlib import Path

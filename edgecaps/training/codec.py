@@ -1,7 +1,8 @@
-"""What a camera and its codec do to an object of a few pixels.
+"""Augmentation that imitates what a camera and its codec do to an object of a few pixels.
 
-Video keeps colour at half the resolution and spends few bits on it, so a tiny object's colours are smeared, faded and
-tinged by its surroundings. A network that has seen only clean crops leans on them, and fails at the camera.
+Video stores colour at half the resolution and spends few bits on it.
+A tiny object's colours are therefore smeared, faded and tinged by its surroundings.
+A network that has seen only clean crops relies on those colours, and fails at the camera.
 """
 
 import torch
@@ -10,12 +11,16 @@ from torch.nn import functional
 
 from edgecaps.model.standardize import LUMA
 
-BLUR, FADE, TINGE, NOISE = 0.6, 1.0, 8 / 255, 4 / 255  # the most of each; about what H.264 does at CRF 20
+# These are the maximum strengths of the effects. They roughly match H.264 at CRF 20.
+BLUR, FADE, TINGE, NOISE = 0.6, 1.0, 8 / 255, 4 / 255
 CLEAN_SHARE = 0.15
 
 
 def codec_augment(crops: Tensor, strength: float, generator: torch.Generator) -> Tensor:
-    """`crops` is [batch, channels, height, width] at VLR, 0 to 1."""
+    """Returns the crops with random blur, noise and colour loss.
+
+    `crops` is [batch, channels, height, width] at very low resolution (VLR), with values from 0 to 1.
+    """
     count, channels, height, width = crops.shape
 
     def uniform() -> Tensor:
@@ -41,7 +46,7 @@ def codec_augment(crops: Tensor, strength: float, generator: torch.Generator) ->
 def _luma(images: Tensor) -> Tensor:
     if images.shape[1] == 1:
         return images
-    # With no tensor of weights, which would be copied from the host at every step.
+    # The weights are scalars, because a tensor of weights would be copied from the host at every step.
     return images[:, :1] * LUMA[0] + images[:, 1:2] * LUMA[1] + images[:, 2:] * LUMA[2]
 
 

@@ -25,12 +25,16 @@ MAX_CLASSES, MAX_ROUTED_CLASSES = 20_000, 2000
 class TrainingData:
     classes: tuple[str, ...]
     hr: Array  # uint8 [N, height, width, channels]
-    vlr: CropSet  # the same images, labelled
-    training: Array  # the positions of those that are trained on
+    # These are the same images at very low resolution, with their labels.
+    vlr: CropSet
+    # These are the indices of the images that are trained on.
+    training: Array
     validation: CropSet | None
-    groups: Array  # the number of each image's group
+    # This holds the group number of each image.
+    groups: Array
     validation_groups: Array
-    labels: dict[str, int]  # How many images of training and of validation have a person's label, and how many a guess.
+    # This counts the labels that a person checked and the pseudo-labels, for training and for validation.
+    labels: dict[str, int]
 
     def targets(self, crops: CropSet) -> Array:
         assert crops.labels is not None
@@ -38,7 +42,7 @@ class TrainingData:
         return np.array([positions[label] for label in crops.labels.tolist()])
 
     def fingerprint(self) -> str:
-        """Changes when the images, their labels or the split do."""
+        """Returns a hash that changes when the images, their labels or the split change."""
         digest = hashlib.sha256(np.ascontiguousarray(self.vlr.crops).data)
         for part in self.targets(self.vlr), self.training, *([self.validation.crops] if self.validation else []):
             digest.update(part.tobytes())
@@ -59,7 +63,7 @@ def check_classes(dataset: Dataset, classes: tuple[str, ...]) -> None:
 
 
 def check_head(dataset: Dataset, head: str) -> None:
-    """Routing takes over a megabyte a class to train."""
+    """Refuses too many classes for the routing head, which takes over a megabyte per class to train."""
     if head == "routing" and (count := len({sample.label for sample in dataset.samples})) > MAX_ROUTED_CLASSES:
         raise UserError(
             f"{dataset.name} has {count:,} classes, past the routing head's limit of {MAX_ROUTED_CLASSES:,}. "

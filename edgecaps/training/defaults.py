@@ -18,7 +18,9 @@ def choose_settings(given: dict[str, Any], stats: DatasetStats, images: int) -> 
     given = _footage_defaults(stats) | given if stats.box_sides else given
     asked = Settings(**given)
     preset, (vlr, hr) = asked.recipe, _sizes(asked, stats)
-    is_aligned = asked.flip or stats.box_sides  # Faces come well aligned, and so do boxes.
+    # Well-aligned images get less jitter.
+    # Faces, for which --flip is used, are well aligned, and so are crops cut from boxes.
+    is_aligned = asked.flip or stats.box_sides
     chosen: dict[str, Any] = {
         "vlr": vlr,
         "hr": hr,
@@ -27,12 +29,14 @@ def choose_settings(given: dict[str, Any], stats: DatasetStats, images: int) -> 
         "smallest_share": 0.6,
         "frames": 1,
         "keep_contrast": False,
-        "epochs": max(_epochs(images) // 3, 10) if stats.box_sides else _epochs(images),  # frames repeat one another
+        # Crops from video need fewer epochs, because neighbouring frames are nearly identical.
+        "epochs": max(_epochs(images) // 3, 10) if stats.box_sides else _epochs(images),
         "refit": stats.has_large_groups,
         "batch_size": _batch_size(preset, hr, images),
         "recolor": preset.full_augmentation and stats.either_polarity,
         "jitter": 0.6 if preset.full_augmentation and is_aligned else 1.0,
-        "wear": float(preset.full_augmentation and stats.channels == 3),  # colour suffers most in video
+        # Codec augmentation is on for colour images, because video compression damages colour most.
+        "wear": float(preset.full_augmentation and stats.channels == 3),
         "inputs": "vlr" if asked.head == "linear" else "both",
     }
     if (preset.defaults | given).get("direction") == "paper":
@@ -41,12 +45,17 @@ def choose_settings(given: dict[str, Any], stats: DatasetStats, images: int) -> 
 
 
 def _footage_defaults(stats: DatasetStats) -> dict[str, Any]:
-    """Its crops come at all their sizes already, and at one camera how much a thing stands out says what it is."""
+    """Returns the default settings for crops from video.
+
+    Such crops already come in all of their natural sizes.
+    Their contrast is kept, because at a single camera an object's contrast helps to identify it.
+    """
     assert stats.box_sides
     low, high = stats.box_sides
     largest = min(max(4 * math.ceil(high / 4), 8), MAX_DEFAULT)
     smallest = min(max(int(low), 4), largest)
-    if stats.is_taught:  # A teacher only names objects that are near, so far ones are made by shrinking those.
+    # A teacher labels only nearby objects, so distant objects are simulated by shrinking the nearby ones.
+    if stats.is_taught:
         vlr = f"{min(smallest, TAUGHT_MIN_SIDE)}-{largest}"
         return {
             "vlr": vlr,
@@ -60,14 +69,17 @@ def _footage_defaults(stats: DatasetStats) -> dict[str, Any]:
 
 
 def without_idle_losses(settings: Settings) -> Settings:
-    inputs = "hr" if settings.vlr.smallest == settings.hr else settings.inputs  # a pair would be the same image twice
+    # If the smallest VLR size is the HR size, a pair would be the same image twice.
+    inputs = "hr" if settings.vlr.smallest == settings.hr else settings.inputs
     idle = []
     if inputs == "hr":
         idle += ["wear", "pair_weight"]
     if inputs == "vlr":
-        idle += ["anchor_weight", "pair_weight"]  # anchors come from HR images alone
+        # Anchors are learnt from HR images alone.
+        idle += ["anchor_weight", "pair_weight"]
     if settings.head == "linear":
-        idle += ["reconstruction_weight", "pair_weight"]  # both act on capsules
+        # Both of these losses act on capsules, which the linear head lacks.
+        idle += ["reconstruction_weight", "pair_weight"]
     return settings.model_copy(update={"inputs": inputs, **dict.fromkeys(idle, 0.0)})
 
 
@@ -77,7 +89,8 @@ def _sizes(asked: Settings, stats: DatasetStats) -> tuple[SizeRange, Size]:
     largest = vlr.largest
     if asked.recipe.works_at_hr:
         hr = given.get("hr", Size(*(max(min(n, 128), v, 20) for n, v in zip(native, largest, strict=True))))
-    else:  # jitter needs some more pixels than the network sees, and no more
+    else:
+        # The HR images need only be somewhat larger than the network's input, to leave room for jitter.
         scale = max(min(3.0 if max(largest) > 8 else 4.0, max(native) / max(largest)), 1.0)
         hr = given.get("hr", Size(*(min(round(side * scale), 512) for side in largest)))
     if hr.width < largest.width or hr.height < largest.height:
@@ -88,7 +101,10 @@ def _sizes(asked: Settings, stats: DatasetStats) -> tuple[SizeRange, Size]:
 
 
 def _default_vlr(native: Size, hr: Size | None) -> SizeRange:
-    """A model of one size would throw away what objects of more than 8 pixels show."""
+    """Returns the default range of VLR sizes.
+
+    The default allows for larger sizes, because a model for 8 pixels alone would discard the detail of larger objects.
+    """
     largest = max(min(16, max(native), *(hr or ())), 8)
     return SizeRange.parse(f"{8 if max(native) < 48 else largest}-{largest}")
 
@@ -100,5 +116,5 @@ def _batch_size(preset: Preset, hr: Size, images: int) -> int:
 
 
 def _epochs(images: int) -> int:
-    """A larger data set gets more steps in all, but fewer epochs."""
+    """Returns the default number of epochs. A larger data set gets more steps in all, but fewer epochs."""
     return max(min(round(7000 / math.sqrt(images)), 200), 10)

@@ -1,4 +1,4 @@
-"""The device, and the other processes when torchrun started several."""
+"""The training device, and communication with the other processes when torchrun has started several."""
 
 import os
 from collections.abc import Iterator
@@ -24,7 +24,7 @@ class DistributedContext:
 
     @cached_property
     def precision(self) -> torch.dtype | None:
-        """For the convolutions: 16 bits wherever the hardware computes in them."""
+        """Returns the 16-bit type for the convolutions, or None if the hardware has no native 16-bit arithmetic."""
         if self.device.type == "cuda":
             return torch.bfloat16 if torch.cuda.get_device_capability(self.device)[0] >= 8 else torch.float16
         capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
@@ -52,8 +52,8 @@ def distributed_context(device_name: str | None) -> Iterator[DistributedContext]
             restore.callback(setattr, torch.backends.cudnn, "deterministic", torch.backends.cudnn.deterministic)
             torch.backends.cudnn.deterministic = True
         if size > 1:
-            # This module keeps the current group in its default arguments, so import it while there is none.
-            # Otherwise the group is never freed, and its threads can abort the process as Python exits.
+            # torch.distributed.nn keeps the current process group in its default arguments, so it is imported before a
+            # group exists. Otherwise the group is never freed, and its threads can abort the process as Python exits.
             import_module("torch.distributed.nn")
             distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
             restore.callback(distributed.destroy_process_group)

@@ -1,4 +1,4 @@
-"""How the weights move."""
+"""The optimizers and the learning rate schedule."""
 
 from collections.abc import Iterable, Sequence
 
@@ -8,18 +8,20 @@ from torch import Tensor, nn
 from edgecaps.config.training import Settings
 from edgecaps.model.objective import Objective
 
-MUON_OVER_ADAM = 13.0  # the ratio of their learning rates
+# This is the ratio of Muon's learning rate to Adam's.
+MUON_OVER_ADAM = 13.0
 MUON_DECAY, ADAM_DECAY = 0.1, 0.5
 WARM_UP = 0.1
 
 
 class Muon(torch.optim.Optimizer):
-    """Momentum, orthogonalized before it is applied (Jordan et al., 2024).
+    """The Muon optimizer, which orthogonalizes the momentum before applying it (Jordan et al., 2024).
 
-    torch's own takes only matrices and always computes in bfloat16, which most CPUs can only emulate.
+    torch's own Muon takes only matrices. It also always computes in bfloat16, which most CPUs can only emulate.
     """
 
-    # As for a fused optimizer, GradScaler then sets the two tensors below, instead of waiting to read them.
+    # With this flag, GradScaler sets the two tensors below, as it does for a fused optimizer.
+    # It then need not wait for the device in order to read them.
     _step_supports_amp_scaling = True
     grad_scale: Tensor
     found_inf: Tensor
@@ -39,7 +41,8 @@ class Muon(torch.optim.Optimizer):
                     continue
                 before = kernel.clone(), momentum.clone()
                 self._update(kernel, momentum, gradient / self.grad_scale, group["lr"])
-                for tensor, old in zip((kernel, momentum), before, strict=True):  # a step that overflowed is undone
+                # A step whose gradients overflowed is undone.
+                for tensor, old in zip((kernel, momentum), before, strict=True):
                     tensor.copy_(torch.where(self.found_inf > 0, old, tensor))
 
     def _update(self, kernel: Tensor, momentum: Tensor, gradient: Tensor, rate: float) -> None:
@@ -50,7 +53,7 @@ class Muon(torch.optim.Optimizer):
 
 
 def _orthogonalized(matrix: Tensor, precision: torch.dtype) -> Tensor:
-    """Newton-Schulz steps, which bring every singular value near 1."""
+    """Orthogonalizes a matrix by Newton-Schulz iteration, which brings every singular value near 1."""
     matrix = (matrix / (matrix.norm() + 1e-7)).to(precision)
     for _ in range(4):
         gram = matrix @ matrix.T
@@ -61,9 +64,11 @@ def _orthogonalized(matrix: Tensor, precision: torch.dtype) -> Tensor:
 def _decay_factor(settings: Settings, epoch_steps: int) -> float:
     if settings.recipe.optimizer != "muon":
         return 0.0
-    if settings.head == "arcface":  # decay erases the features that only classes enrolled later would need
+    # Weight decay is kept low, because it erases features that only classes enrolled later would need.
+    if settings.head == "arcface":
         return 0.25
-    return min(max(60 / epoch_steps, 0.25), 2)  # so that an epoch forgets about as much at any size
+    # This keeps the total weight decay of an epoch about the same, whatever the size of the data set.
+    return min(max(60 / epoch_steps, 0.25), 2)
 
 
 class Optimizers:
@@ -83,7 +88,7 @@ class Optimizers:
 
     @classmethod
     def of_recognizer(cls, objective: Objective, epoch_steps: int, precision: torch.dtype | None) -> "Optimizers":
-        """The papers' presets use Adam alone."""
+        """Returns the optimizers for a recognizer. The papers' presets use Adam alone."""
         settings, kernels = (
             objective.settings,
             [layer.weight for layer in objective.modules() if isinstance(layer, nn.Conv2d)],
@@ -92,7 +97,10 @@ class Optimizers:
         return cls(objective, inner, settings.learning_rate, _decay_factor(settings, epoch_steps), precision)
 
     def schedule(self, step: int, steps: int) -> None:
-        """A short rise and a long straight fall with Muon; else a constant rate, as in the papers."""
+        """Sets the learning rates for a step.
+
+        With Muon, a short warm-up is followed by a linear decay. Otherwise the rate is constant, as in the papers.
+        """
         factor = (
             min((step + 1) / (WARM_UP * steps), (steps - step) / ((1 - WARM_UP) * steps), 1) if self._is_muon else 1
         )
@@ -113,7 +121,8 @@ class Optimizers:
             number, index, name = key.split(".")
             stored[int(number)]["state"].setdefault(int(index), {})[name] = value
         for optimizer, state in zip(self.all, stored, strict=True):
-            # torch's fused AdamW pairs a weight's values with its moments' by their order in memory.
+            # torch's fused AdamW pairs the elements of a weight and of its moments by their order in memory.
+            # So each loaded moment is copied into its weight's memory layout.
             optimizer.load_state_dict(state)
             for weight, moments in optimizer.state.items():
                 for name, value in moments.items():

@@ -18,12 +18,12 @@ def on_cpu(objective: Objective) -> Objective:
 
 
 def drawn(objective: Objective, data: TrainingData) -> Array:
-    """The positions of the training images, in an order in which the classes take turns."""
+    """Returns the indices of the training images, shuffled so that the classes alternate."""
     return np.asarray(data.training[balanced_order(data.targets(data.vlr)[data.training], objective.settings.seed)])
 
 
 def judged(objective: Objective, data: TrainingData) -> CropSet:
-    """The validation crops at all of the model's sizes. Without any, jittered training crops stand in."""
+    """Returns the validation crops at all of the model's sizes, or augmented training crops if there are none."""
     if not data.validation:
         return jittered(objective, data)
     return data.validation.at_sizes(objective.settings.sizes, objective.settings.vlr_shape)

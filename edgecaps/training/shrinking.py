@@ -1,4 +1,4 @@
-"""From a batch of HR images to the crops that a camera would give of them."""
+"""Conversion of a batch of high-resolution (HR) images to the small crops that a camera would give."""
 
 import numpy as np
 import torch
@@ -10,9 +10,10 @@ from edgecaps.training.codec import codec_augment
 
 
 class Shrinker(nn.Module):
-    """With a range of sizes, each batch holds the smallest and one other, both enlarged to the model's input.
+    """A module that shrinks HR images, and enlarges them again to the model's input size.
 
-    The smallest is the hardest, and the HR images already teach the largest.
+    With a range of sizes, each batch uses the smallest size and one other.
+    The smallest size is favoured because it is the hardest, and because the HR images already teach the largest.
     """
 
     def __init__(self, settings: Settings) -> None:

@@ -1,4 +1,4 @@
-"""The score under which a crop is unknown."""
+"""The score threshold below which a crop is reported as unknown."""
 
 import numpy as np
 
@@ -12,19 +12,21 @@ KNOWN_ACCEPTED = 0.95
 
 
 def threshold_of(scores: Array, targets: Array, *, is_guess: bool) -> float:
-    """The score that 95% of the rightly recognized images reach."""
+    """Returns the score that 95% of the correctly recognized images reach."""
     is_right = scores.argmax(axis=1) == targets
     best = scores.max(axis=1)
     threshold = float(np.quantile(best[is_right] if is_right.any() else best, 1 - KNOWN_ACCEPTED, method="lower"))
-    if is_guess:  # images that were trained on score higher than new ones will
+    # These scores are from training images, which score higher than new images will, so the threshold is lowered.
+    if is_guess:
         threshold = (threshold + float(np.median(scores.mean(axis=1)))) / 2
     return round(threshold, 4)
 
 
 def moved_threshold(threshold: float, before: Objective, after: Objective, data: TrainingData) -> float:
-    """The threshold for refitted weights, for which no unseen image is left.
+    """Returns the threshold for refitted weights, for which no unseen image is left.
 
-    Both networks score the same jittered training images. The threshold moves as the scores at its quantile do.
+    Both networks score the same augmented training images.
+    The threshold is scaled by the ratio of their scores at the threshold's quantile.
     """
     crops = jittered(before, data).crops
     old, new = (scores_of(on_cpu(objective).network, crops).max(axis=1) for objective in (before, after))

@@ -1,4 +1,4 @@
-"""The epochs."""
+"""The recognizer's training loop."""
 
 import logging
 import math
@@ -30,8 +30,10 @@ from edgecaps_runtime.types import Array
 
 log = logging.getLogger(__name__)
 
-REFIT_SHARE, REFIT_RATE = 0.25, 0.5  # of the epochs, and of the learning rate
-CHECKPOINT_SECONDS = 3.0  # an epoch of a few images takes less time than saving it would
+# Refitting uses these fractions of the epochs and of the learning rate.
+REFIT_SHARE, REFIT_RATE = 0.25, 0.5
+# Checkpoints are at least this far apart, because an epoch of a few images takes less time than saving one.
+CHECKPOINT_SECONDS = 3.0
 
 
 @torch.no_grad()
@@ -42,7 +44,7 @@ def scores_of(network: Network, crops: Array) -> Array:
 
 
 class Trainer:
-    """Each epoch seeds its RNG from (seed, epoch), so resuming is exact."""
+    """The recognizer's trainer. Each epoch seeds its RNG from (seed, epoch), so resuming is exact."""
 
     def __init__(
         self, architecture: Architecture, settings: Settings, data: TrainingData, context: DistributedContext
@@ -62,7 +64,7 @@ class Trainer:
         images = len(data.training)
         if images < 2 * context.size:
             raise UserError(f"{images} images are too few for {context.size} processes. Start fewer.")
-        # Batches are evened out, since batch norm cannot learn from a last batch of one.
+        # Batch sizes are evened out, since batch norm cannot learn from a last batch of one image.
         self._steps = min(math.ceil(images / settings.batch_size), images // (2 * context.size))
         self._optimizers = Optimizers.of_recognizer(self.objective, self._steps, context.precision)
 
@@ -75,7 +77,7 @@ class Trainer:
         log.info("Resuming after epoch %d.", len(self.history))
 
     def fit(self, run: RunFolder | None) -> None:
-        """Train the epochs that are left, and end with the best one's weights."""
+        """Trains the remaining epochs, and then loads the weights of the best epoch."""
         epochs, saved_at = self._settings.epochs, 0.0
         model = DistributedDataParallel(self.objective) if self._context.size > 1 else self.objective
         with progress_bar("Training", epochs * self._steps, len(self.history) * self._steps) as advance:
@@ -92,7 +94,10 @@ class Trainer:
         self.objective.load_state_dict(self._best)
 
     def refitted(self) -> Objective | None:
-        """A copy that also learns from the images that were set aside. It saves nothing, so a resume repeats it."""
+        """Returns a copy that is fine-tuned on all images, including the held-out ones, or None if no refit is due.
+
+        Refitting saves no checkpoint, so a resumed run repeats it.
+        """
         data, settings = self._data, self._settings
         if not settings.refit or len(data.training) == len(data.hr):
             return None
@@ -112,7 +117,7 @@ class Trainer:
         generator = torch.Generator(context.device).manual_seed(int(rng.integers(2**62)) + context.rank)
         sums: Tensor | int = 0
         model.train()
-        # Each is sorted into file order, for data that streams from disk.
+        # Each batch is sorted into file order, for the sake of data that streams from disk.
         own = self._batches.load([np.sort(batch[context.rank :: context.size]) for batch in batches])
         for step, (images, targets) in enumerate(own):
             images = augment(images, settings, generator)
@@ -137,7 +142,10 @@ class Trainer:
         return float(np.mean(guesses == self._data.targets(validation)))
 
     def _keep_if_best(self) -> None:
-        """A later epoch is better annealed, so it wins unless it is worse than the best by more than chance."""
+        """Keeps the latest epoch's weights, unless its validation accuracy trails the best by more than chance.
+
+        A later epoch is preferred because its learning rate has annealed further.
+        """
         top1 = self.history[-1]["val_top1"]
         if top1 is not None:
             highest = max(record["val_top1"] for record in self.history)

@@ -1,4 +1,4 @@
-"""What validation says about a trained network, and where that should not be trusted."""
+"""The validation metrics of a trained network, and warnings about classes whose results are weak or unreliable."""
 
 import logging
 from collections import Counter
@@ -17,8 +17,11 @@ from edgecaps_runtime.types import Array, Shape, Size
 
 log = logging.getLogger(__name__)
 
-HANDFUL = 5  # of groups, or of validation images
-FAILING = 0.5  # a class's top-1
+# A class with no more training groups than this gets a warning.
+# A class also needs this many validation images before it is reported as failing.
+FEW_EXAMPLES = 5
+# A class whose top-1 accuracy is below this is reported as failing.
+MIN_CLASS_TOP1 = 0.5
 
 
 def validation_figures(network: Network, data: TrainingData, sizes: Sequence[Size], shape: Shape) -> dict[str, Any]:
@@ -42,7 +45,7 @@ def validation_figures(network: Network, data: TrainingData, sizes: Sequence[Siz
 
 def warn_of_weak_classes(figures: dict[str, Any], data: TrainingData, *, flips: bool) -> None:
     rows = figures.get("val_classes", [])
-    if failing := [row for row in rows if row["top1"] < FAILING and row["count"] >= HANDFUL]:
+    if failing := [row for row in rows if row["top1"] < MIN_CLASS_TOP1 and row["count"] >= FEW_EXAMPLES]:
         log.warning(
             "These classes mostly fail in validation: %s. Check their labels and add examples; "
             "eval --report shows what they are taken for.%s",
@@ -51,7 +54,7 @@ def warn_of_weak_classes(figures: dict[str, Any], data: TrainingData, *, flips: 
         )
     pairs = np.unique(np.column_stack([data.targets(data.vlr), data.groups])[data.training], axis=0)
     groups = Counter(pairs[:, 0].tolist())
-    if thin := [f"{name} ({groups[n]})" for n, name in enumerate(data.classes) if groups[n] <= HANDFUL]:
+    if thin := [f"{name} ({groups[n]})" for n, name in enumerate(data.classes) if groups[n] <= FEW_EXAMPLES]:
         log.warning(
             "These classes were learnt from only a handful of separate images, tracks or clips: %s. "
             "Expect much less on new ones, and add some.",

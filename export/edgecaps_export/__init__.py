@@ -1,1 +1,1 @@
-"""From a network to a static ONNX graph, and from there to FP16, INT8 and TensorRT engines."""
+"""Export of a network to a static ONNX graph, and conversion of that graph to FP16, INT8 and TensorRT engines."""

@@ -1,4 +1,4 @@
-"""Following a build, and stopping it on Ctrl-C."""
+"""Progress reports from a TensorRT build, and cancellation of the build on Ctrl-C."""
 
 import signal
 import threading
@@ -11,7 +11,11 @@ from edgecaps_runtime.system.signals import setting_on_signals
 
 @contextmanager
 def progress_monitor(trt: Any, on_phase: Callable[[str], None]) -> Iterator[Any]:
-    """The bindings swallow what a callback raises, KeyboardInterrupt too. So Ctrl-C is held until the build stops."""
+    """Yields a TensorRT progress monitor that stops the build on Ctrl-C.
+
+    TensorRT's bindings swallow any exception that a callback raises, including KeyboardInterrupt.
+    So the signal is deferred until the build has stopped.
+    """
     interrupted = threading.Event()
 
     class Monitor(trt.IProgressMonitor):  # type: ignore[misc]
@@ -27,8 +31,10 @@ def progress_monitor(trt: Any, on_phase: Callable[[str], None]) -> Iterator[Any]
         def phase_finish(self, phase: str) -> None:
             return None
 
-    monitor = Monitor()  # TensorRT holds no reference to it
-    is_ignored = signal.getsignal(signal.SIGINT) == signal.SIG_IGN  # as in a shell's background job
+    # This variable keeps the monitor alive, because TensorRT holds no reference to it.
+    monitor = Monitor()
+    # SIGINT may be ignored, as it is in a shell's background job.
+    is_ignored = signal.getsignal(signal.SIGINT) == signal.SIG_IGN
     with nullcontext() if is_ignored else setting_on_signals(interrupted, signal.SIGINT):
         yield monitor
     if interrupted.is_set():

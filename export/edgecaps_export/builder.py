@@ -1,4 +1,7 @@
-"""Building an engine, strongly typed: one path for TensorRT 10, 11 and RTX, with the precision in the graph."""
+"""The TensorRT engine builder.
+
+Networks are strongly typed, so the graph sets the precision. One code path then serves TensorRT 10, 11 and RTX.
+"""
 
 import logging
 import shlex
@@ -28,7 +31,8 @@ log = logging.getLogger(__name__)
 
 
 Sides = tuple[int, ...]
-Ranges = Mapping[str, tuple[Sides, Sides, Sides]]  # an input's smallest, usual and largest shape
+# This maps each input's name to its smallest, usual and largest shape.
+Ranges = Mapping[str, tuple[Sides, Sides, Sides]]
 
 
 @dataclass(frozen=True)
@@ -36,11 +40,15 @@ class BuildOptions:
     max_batch: int = 64
     workspace_mb: int = 256
     on_phase: Callable[[str], None] = lambda phase: None
-    ranges: Ranges = field(default_factory=dict)  # needed for inputs with a dynamic side other than the batch
+    # An input needs a range here if it has a dynamic dimension other than the batch.
+    ranges: Ranges = field(default_factory=dict)
 
 
 def build_engine(source: Path, target: Path, options: BuildOptions, samples: Tensors | None = None) -> EngineRecord:
-    """Build any ONNX file into `target`. With a GPU, the engine is also run, on `samples` or noise, and held to it."""
+    """Builds an engine from any ONNX file, and writes it to `target`.
+
+    With a GPU, the engine is also run on `samples` or on noise, and its outputs are checked against the ONNX model's.
+    """
     library, model = TensorRT.find(), read_graph(source)
     metadata, ranges = metadata_of(model), _ranges(model, options, source)
     if not library.is_supported:
@@ -73,7 +81,7 @@ def build_engine(source: Path, target: Path, options: BuildOptions, samples: Ten
 
 
 def trtexec_command(model: onnx.ModelProto, source: Path, target: Path, ranges: Ranges) -> str:
-    """The same build on TensorRT 8, whose networks are weakly typed and need flags."""
+    """Returns a trtexec command for the same build on TensorRT 8, whose weakly typed networks need precision flags."""
     words = ["/usr/src/tensorrt/bin/trtexec", f"--onnx={source}", f"--saveEngine={target}"]
     for at, kind in enumerate(("min", "opt", "max") if ranges else ()):
         shapes = (f"{name}:{'x'.join(map(str, shapes[at]))}" for name, shapes in ranges.items())
@@ -87,7 +95,7 @@ def trtexec_command(model: onnx.ModelProto, source: Path, target: Path, ranges: 
 
 
 def _ranges(model: onnx.ModelProto, options: BuildOptions, source: Path) -> Ranges:
-    """Of every input that has a dynamic side."""
+    """Returns the range of shapes for every input that has a dynamic dimension."""
     ranges = dict(options.ranges)
     for name, (_, shape) in inputs_of(model).items():
         if name in ranges or -1 not in shape:
@@ -109,7 +117,8 @@ def _build(library: TensorRT, model: onnx.ModelProto, ranges: Ranges, options: B
 
     def check(succeeded: bool, action: str, advice: str = "See: edgecaps doctor") -> None:
         if not succeeded:
-            reasons = [line for line in messages if gpu or "CUDA" not in line] or messages  # GPU-less noise
+            # Without a GPU, messages about CUDA are expected and would hide the real reason.
+            reasons = [line for line in messages if gpu or "CUDA" not in line] or messages
             raise UserError(
                 f"{library.builder} could not {action}: {'; '.join(reasons) or 'no reason given'}\n{advice}"
             )
@@ -117,7 +126,8 @@ def _build(library: TensorRT, model: onnx.ModelProto, ranges: Ranges, options: B
     logger = library.logger(messages)
     try:
         builder = trt.Builder(logger)
-    except TypeError:  # how the bindings report that CUDA did not start
+    except TypeError:
+        # The bindings raise TypeError when CUDA fails to start.
         builder = None
     check(builder is not None, "start", "It needs an NVIDIA GPU and its driver. See: edgecaps doctor")
     network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
@@ -129,8 +139,10 @@ def _build(library: TensorRT, model: onnx.ModelProto, ranges: Ranges, options: B
 
     config = builder.create_builder_config()
     config.set_memory_pool_limit(trt.MemoryPoolType.WORKSPACE, options.workspace_mb * 2**20)
-    config.clear_flag(trt.BuilderFlag.TF32)  # what the graph keeps in FP32 must get all of FP32
-    if library.builder == "TensorRT-RTX":  # It could otherwise allocate as it runs, which no CUDA graph can capture.
+    # TF32 is turned off, because the layers that the graph keeps in FP32 need full FP32 precision.
+    config.clear_flag(trt.BuilderFlag.TF32)
+    # TensorRT-RTX could otherwise allocate memory during inference, which a CUDA graph cannot capture.
+    if library.builder == "TensorRT-RTX":
         config.set_flag(trt.BuilderFlag.REQUIRE_USER_ALLOCATION)
     if ranges:
         profile = builder.create_optimization_profile()
@@ -138,19 +150,22 @@ def _build(library: TensorRT, model: onnx.ModelProto, ranges: Ranges, options: B
             profile.set_shape(name, *shapes)
         check(config.add_optimization_profile(profile) >= 0, "take the range of shapes")
     timings = cache_folder() / "timing" / safe_name(f"{library.version} {gpu}")
-    cache = _attach_timing_cache(config, timings) if library.builder == "TensorRT" else None  # RTX times nothing
+    # TensorRT-RTX does not time its kernels, so it needs no timing cache.
+    cache = _attach_timing_cache(config, timings) if library.builder == "TensorRT" else None
 
     with progress_monitor(trt, options.on_phase) as config.progress_monitor:
         plan = builder.build_serialized_network(network, config)
     check(plan is not None, "build the engine", "Try a larger --workspace-mb or a smaller --max-batch.")
     if cache is not None:
-        with suppress(OSError):  # it only saves time
+        # A failed write is harmless, because the cache only speeds up later builds.
+        with suppress(OSError):
             write_bytes(timings, bytes(config.get_timing_cache().serialize()))
     return bytes(plan)
 
 
 def _attach_timing_cache(config: Any, path: Path) -> Any:
-    for content in path.read_bytes() if path.exists() else b"", b"":  # a damaged or foreign one is refused
+    # TensorRT refuses a cache that is damaged or from another setup, so an empty cache is the fallback.
+    for content in path.read_bytes() if path.exists() else b"", b"":
         cache = config.create_timing_cache(content)
         if cache is not None and config.set_timing_cache(cache, False):
             return cache

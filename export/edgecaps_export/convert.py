@@ -1,4 +1,4 @@
-"""Changing a model's precision, behind the accuracy gate."""
+"""Conversion of a model to another precision, subject to the accuracy gate."""
 
 import logging
 from collections.abc import Collection
@@ -46,7 +46,10 @@ def convert(original: onnx.ModelProto, recipe: Recipe) -> onnx.ModelProto:
 
 
 def convert_within_gate(original: onnx.ModelProto, recipe: Recipe, gate: Gate) -> tuple[onnx.ModelProto, list[Row]]:
-    """The first conversion that passes, trying each range method, and the table of all that were tried."""
+    """Returns the first conversion that passes the gate, and a row of results for each model that was tried.
+
+    For INT8, each calibration method is tried in turn.
+    """
     rows = [gate.judge("fp32", original)]
     others = [method for method in METHODS if method != recipe.method and recipe.precision == "int8"]
     for method in recipe.method, *others:
@@ -56,7 +59,8 @@ def convert_within_gate(original: onnx.ModelProto, recipe: Recipe, gate: Gate) -
             return model, rows
         log.warning("%s loses too much accuracy.", rows[-1].name)
     sensitive = _most_sensitive(original, recipe, gate)
-    worst = sensitive[: min(2, len(sensitive) - 1)]  # one layer at least must be left to convert
+    # At least one layer must be left to convert.
+    worst = sensitive[: min(2, len(sensitive) - 1)]
     ways = [" ".join(f"--keep-float {layer}" for layer in [*recipe.keep_float, *worst])] * bool(worst)
     ways += ["better calibration crops", "--precision fp16"] if recipe.precision == "int8" else ["the FP32 model"]
     raise GateFailed(
@@ -67,7 +71,7 @@ def convert_within_gate(original: onnx.ModelProto, recipe: Recipe, gate: Gate) -
 
 
 def _most_sensitive(original: onnx.ModelProto, recipe: Recipe, gate: Gate) -> list[str]:
-    """Layers by the error that each causes when it alone is converted."""
+    """Returns the layers, sorted by the error that each causes when it alone is converted, with the largest first."""
     layers = convolutions(original)
 
     def error(layer: str) -> float:

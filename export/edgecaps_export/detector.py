@@ -1,4 +1,4 @@
-"""A learnt detector's other precisions, and the sizes that its engine takes."""
+"""Conversion of a learnt detector to other precisions, and the input sizes that its engine accepts."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace

@@ -1,4 +1,4 @@
-"""Running a new engine, and holding it to the ONNX file that it came from."""
+"""A check of a new engine's outputs against the ONNX file that it was built from."""
 
 import logging
 from collections.abc import Sequence
@@ -25,7 +25,10 @@ log = logging.getLogger(__name__)
 
 
 def check_engine(path: Path, model: onnx.ModelProto, feeds: Tensors, *, is_batch: bool) -> None:
-    """With `is_batch`, `feeds` hold any number of samples."""
+    """Raises an error if the engine's outputs are not finite, or differ too much from the ONNX model's.
+
+    With `is_batch`, `feeds` may hold any number of samples.
+    """
     with closing(TensorRTSession(path, graphs=False)) as engine:
         batches = list(padded_batches(feeds, engine.batch_sizes)) if is_batch else [feeds]
         actual = list(map(engine.run, batches))
@@ -50,7 +53,10 @@ def check_engine(path: Path, model: onnx.ModelProto, feeds: Tensors, *, is_batch
 
 
 def _compared(name: str, actual: Sequence[Tensors], expected: Sequence[Tensors], *, is_ranked: bool) -> list[Array]:
-    """The values of one output, over all batches. In a graph that ranks, only sorted scores can be compared."""
+    """Returns the actual and the expected values of one output, over all batches.
+
+    In a graph that ranks its results, only the sorted scores can be compared.
+    """
     parts = [(ranked_part(batch[name]) if is_ranked else (...,)) for batch in expected]
     sides = (
         [batch[name][part].ravel() for batch, part in zip(side, parts, strict=True) if part]
@@ -60,12 +66,18 @@ def _compared(name: str, actual: Sequence[Tensors], expected: Sequence[Tensors],
 
 
 def _peaks_error(actual: Array, expected: Array) -> float:
-    """A detector's peaks are matched by their cells. Other arithmetic moves some of them, but never most."""
+    """Returns the error between a detector's actual and expected peaks, which are matched by their cells.
+
+    Rounding differences move some peaks to other cells, but never most of them.
+    """
     actual, expected = (peaks[peaks[:, 0] > NO_PEAK] for peaks in (actual, expected))
     _, ours, theirs = np.intersect1d(actual[:, -1], expected[:, -1], return_indices=True)
     return _error(actual[ours, :-1], expected[theirs, :-1]) if len(ours) > len(expected) / 4 else np.inf
 
 
 def _error(actual: Array, expected: Array) -> float:
-    """The mean difference, relative to the values where those are over 1, as a detector's coordinates are."""
+    """Returns the mean absolute difference.
+
+    The difference is relative where an expected value's magnitude is over 1, as with a detector's coordinates.
+    """
     return float((np.abs(actual - expected) / np.maximum(np.abs(expected), 1)).mean())

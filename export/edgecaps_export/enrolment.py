@@ -23,7 +23,10 @@ def check_enrollable(model: onnx.ModelProto) -> None:
 
 
 def enroll(model: onnx.ModelProto, newcomers: CropSet | None, remove: Collection[str] = ()) -> onnx.ModelProto:
-    """A copy without the classes in `remove`, and with one for each label: its crops' mean direction, at every size."""
+    """Returns a copy of the model without the classes in `remove`, and with a new class for each label of `newcomers`.
+
+    A new class's vector is the normalized mean embedding of its crops, over all of the model's sizes.
+    """
     check_enrollable(model)
     info, edited = info_of(model), onnx.ModelProto()
     edited.CopyFrom(model)
@@ -47,7 +50,8 @@ def enroll(model: onnx.ModelProto, newcomers: CropSet | None, remove: Collection
     matrix.CopyFrom(numpy_helper.from_array(np.stack(list(vectors.values()), axis=1), CLASS_VECTORS))
     scores = next(output for output in edited.graph.output if output.name == SCORES)
     scores.type.tensor_type.shape.dim[1].dim_value = len(vectors)
-    del edited.graph.value_info[:]  # it holds the old number of classes
+    # The inferred shapes still hold the old number of classes.
+    del edited.graph.value_info[:]
     describe(edited, replace(info, classes=tuple(vectors)))
     check_portable(edited)
     return edited

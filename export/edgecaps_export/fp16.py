@@ -1,4 +1,7 @@
-"""FP16 for the convolutions alone. Squash, norms and softmax overflow or vanish in it, so they stay FP32."""
+"""Conversion of the convolutions to FP16.
+
+Squash, norms and softmax overflow or underflow in FP16, so they stay in FP32.
+"""
 
 from collections.abc import Collection
 

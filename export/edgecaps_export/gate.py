@@ -9,7 +9,7 @@ from edgecaps_calibration.sets import CropSet
 from edgecaps_export.graphs import info_of, on_cpu, probe_crops, shape_of
 from edgecaps_runtime.types import Array
 
-# The mean score difference on made-up crops that still counts as the same arithmetic.
+# Outputs count as numerically the same if their mean difference on synthetic inputs is within this tolerance.
 NUMBERS_TOLERANCE = {"fp32": 1e-3, "fp16": 1e-2, "int8": 5e-2}
 
 
@@ -19,8 +19,11 @@ class Row:
     size: int  # bytes
     top1: float | None
     agreement: float | None
-    drop: float | None  # points of top-1 or, without labels, of agreement where FP32 is sure
-    error: float  # the mean difference of the scores
+    # This is the loss of top-1 accuracy in percentage points.
+    # Without labels, it is the percentage of crops on which the FP32 model is confident and the two models disagree.
+    drop: float | None
+    # This is the mean absolute difference from the FP32 model's scores.
+    error: float
     passed: bool
 
 
@@ -42,7 +45,7 @@ class Gate:
             return Row(name, model.ByteSize(), None, None, None, error, passed)
         agrees = scores.argmax(axis=1) == self._expected.argmax(axis=1)
         if self.held_out.labels is None:
-            # Where FP32 itself says unknown, another guess is no loss.
+            # A different prediction is no loss on a crop that the FP32 model itself reports as unknown.
             top1, lost = None, int((~agrees & (self._expected.max(axis=1) >= self._info.threshold)).sum())
         else:
             top1, lost = self._right(scores) / len(scores), self._right(self._expected) - self._right(scores)

@@ -1,7 +1,8 @@
-"""Migrating a stored detector, of any format, to the graph that a GPU runs.
+"""Conversion of a stored detector, of any format version, to the graph that a GPU runs.
 
-The stored graph gives maps for one picture, which suits a CPU that looks at a few windows. On a GPU, those maps would
-be 10 MB to bring down and search for each 1080p frame. So this graph holds the image pyramid and the search for peaks.
+The stored graph outputs maps for one picture, which suits a CPU that looks at a few windows.
+On a GPU, those maps would be 10 MB to copy to the host and search for each 1080p frame.
+So the GPU's graph includes the image pyramid and the search for peaks.
 """
 
 import numpy as np
@@ -12,11 +13,12 @@ from onnx import TensorProto, helper, numpy_helper
 from edgecaps_export.graphs import inputs_of, metadata_of
 from edgecaps_runtime.detectors.learned.model import CHANNELS, GPU_LEVELS, MAPS, MAX_PEAKS, PEAKS, DetectorInfo
 
-NO_PEAK = -1e4  # This is the logit of every cell that is no peak.
+# This logit is given to every cell that is not a peak.
+NO_PEAK = -1e4
 
 
 def for_gpu(stored: onnx.ModelProto, name: object) -> onnx.ModelProto:
-    """The inputs are the same. The one output is `peaks`, which `decode_peaks` reads."""
+    """Returns the GPU's graph, which has the same inputs. Its one output is `peaks`, which `decode_peaks` reads."""
     levels = GPU_LEVELS if DetectorInfo.of(metadata_of(stored), name).pyramid else 1
     graph, cells = _Graph(), []
     planes = {one: graph.add("Transpose", graph.as_float(one), perm=[0, 3, 1, 2]) for one in inputs_of(stored)}
@@ -25,7 +27,7 @@ def for_gpu(stored: onnx.ModelProto, name: object) -> onnx.ModelProto:
         if level < levels - 1:
             halving = {"kernel_shape": [2, 2], "strides": [2, 2]}
             planes = {one: graph.add("AveragePool", plane, **halving) for one, plane in planes.items()}
-    # TopK needs at least as many cells as it returns, so cells that are no peaks are appended.
+    # TopK needs at least as many cells as it returns, so the cells are padded with NO_PEAK.
     every = graph.add("Concat", *cells, graph.constant(np.full((CHANNELS, MAX_PEAKS), NO_PEAK, np.float32)), axis=1)
     logits, numbers = graph.add("Gather", every, graph.constant([0]), axis=0), "peak_numbers"
     graph.nodes.append(
@@ -43,7 +45,10 @@ def for_gpu(stored: onnx.ModelProto, name: object) -> onnx.ModelProto:
 
 
 def _cells(graph: "_Graph", maps: str) -> str:
-    """[CHANNELS, cells] of one level, row by row. A cell keeps its logit only if no neighbour has a higher one."""
+    """Adds the nodes that flatten one level's maps to [CHANNELS, cells], row by row, and returns their output's name.
+
+    A cell keeps its logit only if no neighbour has a higher logit.
+    """
     cells = graph.add("DepthToSpace", maps, blocksize=2, mode="CRD")
     logits, boxes = (graph.add("Gather", cells, graph.constant(own), axis=1) for own in ([0], [*range(1, CHANNELS)]))
     highest = graph.add("MaxPool", logits, kernel_shape=[3, 3], pads=[1, 1, 1, 1])
@@ -57,7 +62,7 @@ class _Graph:
         self.constants: list[TensorProto] = []
 
     def add(self, operator: str, *inputs: str, **attributes: object) -> str:
-        """Returns the name of the node's output."""
+        """Adds a node, and returns the name of its output."""
         name = f"{operator}_{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, inputs, [name], name, None, None, None, **attributes))
         return name

@@ -15,12 +15,13 @@ from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession
 from edgecaps_runtime.inference.recognizer import Recognizer
 from edgecaps_runtime.types import Array, Shape
 
-OPSET, IR_VERSION = 17, 8  # the newest that TensorRT 8.5 reads
+# These are the newest versions that TensorRT 8.5 reads.
+OPSET, IR_VERSION = 17, 8
 CLASS_VECTORS = "class_vectors"
 
 
 def read_graph(path: Path) -> onnx.ModelProto:
-    """Any ONNX file."""
+    """Reads any ONNX file."""
     if path.suffix == ".engine":
         raise UserError(f"{path} is a built engine and cannot be changed. Give the .onnx file that it came from.")
     try:
@@ -33,7 +34,7 @@ def read_graph(path: Path) -> onnx.ModelProto:
 
 
 def load_graph(path: Path) -> onnx.ModelProto:
-    """A recognizer's."""
+    """Reads a recognizer's ONNX file, and checks its metadata."""
     model = read_graph(path)
     info_of(model, path)
     return model
@@ -48,14 +49,15 @@ def info_of(model: onnx.ModelProto, name: object = "the model") -> ModelInfo:
 
 
 def precision_of(model: onnx.ModelProto) -> str:
-    """The lowest that the graph computes in."""
+    """Returns the lowest precision that the graph computes in."""
     if any(node.op_type == "DequantizeLinear" for node in model.graph.node):
         return "int8"
     return "fp16" if any(tensor.data_type == onnx.TensorProto.FLOAT16 for tensor in model.graph.initializer) else "fp32"
 
 
 def inputs_of(model: onnx.ModelProto) -> dict[str, TensorSpec]:
-    weights = {tensor.name for tensor in model.graph.initializer}  # older exporters list them as inputs too
+    # Older exporters also list the weights as inputs.
+    weights = {tensor.name for tensor in model.graph.initializer}
     kinds = {value.name: value.type.tensor_type for value in model.graph.input if value.name not in weights}
     return {
         name: TensorSpec(
@@ -82,7 +84,7 @@ def on_cpu(model: onnx.ModelProto) -> Recognizer:
 
 
 def probe_crops(shape: Shape, count: int = 32) -> Array:
-    """Crops that need no data: black, white and grey ones, where a division can fail, and noise."""
+    """Returns synthetic crops: random noise, and flat black, white and grey crops on which a division can fail."""
     crops = np.random.default_rng(0).integers(0, 256, (count, shape.height, shape.width, shape.channels), np.uint8)
     crops[0], crops[1], crops[2] = 0, 255, 77
     return crops

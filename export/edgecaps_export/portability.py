@@ -1,4 +1,7 @@
-"""The rules that every TensorRT from 8.5 on holds a graph to. TensorRT-RTX is laxer, so a build proves too little."""
+"""Checks that a graph follows the rules of every TensorRT version from 8.5 on.
+
+TensorRT-RTX is more lenient, so a successful build with it does not prove that a graph is portable.
+"""
 
 from collections.abc import Iterator
 
@@ -33,7 +36,8 @@ def problems(model: onnx.ModelProto) -> Iterator[str]:
         return
     if any(entry.domain or entry.version > OPSET for entry in model.opset_import) or model.ir_version > IR_VERSION:
         yield f"it needs more than opset {OPSET} and IR {IR_VERSION}"
-    for value in [*graph.input, *graph.output] if METADATA_KEY in metadata_of(model) else []:  # a recognizer's
+    # Only a recognizer has this metadata key, and only its inputs and outputs are checked.
+    for value in [*graph.input, *graph.output] if METADATA_KEY in metadata_of(model) else []:
         tensor = value.type.tensor_type
         if tensor.elem_type != TensorProto.FLOAT or not all(side.dim_value for side in tensor.shape.dim[1:]):
             yield f"{value.name} is not float32 with only its batch dynamic"

@@ -1,4 +1,4 @@
-"""Tracing a torch network into a static graph, and holding the graph to it."""
+"""Tracing of a torch network into a static ONNX graph, whose outputs are then checked against the network's."""
 
 import io
 import math
@@ -22,7 +22,10 @@ TOLERANCE = 1e-3
 
 
 def trace(network: torch.nn.Module, shape: Shape, info: ModelInfo, crops: Array | None = None) -> onnx.ModelProto:
-    """`network` maps crops to a tuple: the scores and, for an arcface head, the embedding. It must be on the CPU."""
+    """Traces a recognizer to ONNX.
+
+    `network` must be on the CPU. It maps crops to a tuple of the scores and, for an arcface head, the embedding.
+    """
     outputs = [SCORES, EMBEDDING] if info.head == "arcface" else [SCORES]
     model = _traced(
         network, {INPUT: torch.zeros(2, *shape.sides)}, outputs, {name: {0: "batch"} for name in [INPUT, *outputs]}
@@ -43,7 +46,7 @@ def trace(network: torch.nn.Module, shape: Shape, info: ModelInfo, crops: Array 
 
 
 def trace_detector(network: torch.nn.Module, info: DetectorInfo, pictures: Sequence[Array]) -> onnx.ModelProto:
-    """`pictures` are one scene's, on which the graph is held to the network."""
+    """Traces a detector to ONNX. The graph is checked against the network on `pictures`, which are from one scene."""
     feeds = feeds_of(pictures)
     tensors = {name: torch.from_numpy(feed) for name, feed in feeds.items()}
     axes = {name: {1: "height", 2: "width"} for name in feeds} | {MAPS: {2: "rows", 3: "columns"}}
@@ -64,7 +67,8 @@ def _traced(
 ) -> onnx.ModelProto:
     file = io.BytesIO()
     with warnings.catch_warnings(), torch.no_grad():
-        warnings.simplefilter("ignore")  # the tracing exporter is deprecated, but only it writes opset 17
+        # The tracing exporter warns that it is deprecated, but no other exporter writes opset 17.
+        warnings.simplefilter("ignore")
         torch.onnx.export(
             network.eval(),
             tuple(inputs.values()),
@@ -89,7 +93,10 @@ def _check_difference(differences: Array) -> None:
 
 
 def _multiply_whole_kernels(model: onnx.ModelProto) -> None:
-    """A last convolution with one output pixel is a matrix product, which reads its weights once for a whole batch."""
+    """Replaces the last convolution with a matrix product, if its output is a single pixel.
+
+    A matrix product reads its weights only once for a whole batch.
+    """
     graph = model.graph
     position, convolution = [(at, node) for at, node in enumerate(graph.node) if node.op_type == "Conv"][-1]
     kernel = next(tensor for tensor in graph.initializer if tensor.name == convolution.input[1])
@@ -102,7 +109,8 @@ def _multiply_whole_kernels(model: onnx.ModelProto) -> None:
     flat, *weights = f"{convolution.name}/flat", *convolution.input[1:]
     flatten = onnx.helper.make_node("Flatten", convolution.input[:1], [flat], flat)
     convolution.CopyFrom(onnx.helper.make_node("Gemm", [flat, *weights], convolution.output, "primary", transB=1))
-    if (after := graph.node[position + 1]).op_type == "Flatten":  # the product is flat already
+    # The Flatten node is removed, because the matrix product's output is already flat.
+    if (after := graph.node[position + 1]).op_type == "Flatten":
         convolution.output[0] = after.output[0]
         graph.node.remove(after)
     graph.node.insert(position, flatten)
@@ -110,7 +118,7 @@ def _multiply_whole_kernels(model: onnx.ModelProto) -> None:
 
 
 def _tidy(graph: onnx.GraphProto) -> None:
-    """Store constants as initializers, and name what users and enrolment refer to."""
+    """Stores constants as initializers, and names the layers and tensors that users and enrolment refer to."""
     for node in [node for node in graph.node if node.op_type in {"Constant", "Identity"}]:
         if node.op_type == "Constant":
             value = node.attribute[0].t

@@ -1,1 +1,1 @@
-"""Video with MOTChallenge truth."""
+"""Footage, which is video with ground truth in MOTChallenge format."""

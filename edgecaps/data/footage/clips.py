@@ -1,4 +1,4 @@
-"""Finding the videos of FOOTAGE, and the truth of each."""
+"""Discovery of the videos that a FOOTAGE argument names, and of each video's ground truth."""
 
 import logging
 import re
@@ -31,7 +31,8 @@ class Clip:
     frames: Path  # a video, or a folder of images
     truth_file: Path
     labels_file: Path | None
-    fps: float = DEFAULT_FPS  # of a folder of images
+    # This frame rate applies only when `frames` is a folder of images.
+    fps: float = DEFAULT_FPS
 
     def truth(self) -> Truth:
         names = read_names(self.labels_file) if self.labels_file else None
@@ -55,7 +56,10 @@ def is_footage(path: Path) -> bool:
 
 
 def has_truth(footage: Path) -> bool:
-    """Of what `is_footage`: a video alone is footage that lacks it."""
+    """Returns whether a path that passed `is_footage` has ground truth.
+
+    A lone video is footage without ground truth.
+    """
     return not is_video(footage) or footage.is_dir() or bool(truth_beside(footage)) or (footage.parent / _GT).is_file()
 
 
@@ -90,7 +94,7 @@ def _clips(path: Path) -> Iterator[Clip]:
 
 
 def _from_file(path: Path) -> Clip:
-    """From a video or from its truth."""
+    """Builds a clip from the path of either its video or its ground truth file."""
     videos = [path] if is_video(path) else [v for v in _files(path.parent) if is_video(v) and path in _truths_of(v)]
     video, truth = next(iter(videos), None), truth_beside(path) if is_video(path) else path
     if truth is None and video and (video.parent / _GT).is_file():
@@ -108,7 +112,7 @@ def _from_file(path: Path) -> Clip:
 
 
 def _sequence(name: str, folder: Path, video: Path | None) -> Clip:
-    """MOTChallenge's own layout, which CVAT also exports."""
+    """Builds a clip from a folder in MOTChallenge's layout, which CVAT also exports."""
     images = folder / "img1"
     frames = video or (images if images.is_dir() and any(images.iterdir()) else None)
     if frames is None:

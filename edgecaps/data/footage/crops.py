@@ -1,4 +1,4 @@
-"""Training and calibration crops, cut from footage where its truth has boxes."""
+"""Training and calibration crops, cut from footage at its ground truth boxes."""
 
 import statistics
 from collections import Counter, defaultdict
@@ -21,10 +21,14 @@ from edgecaps_runtime.imaging.history import FrameHistory
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Box
 
-MAX_CROPS, MAX_CROPS_A_CLASS = 10_000, 500  # whichever allows more. Neighbouring frames are nearly the same picture
+# The limit that allows more crops applies. Crops are limited because neighbouring frames are nearly identical.
+MAX_CROPS, MAX_CROPS_A_CLASS = 10_000, 500
 MAX_SIDE = 256
-MIN_CLIPS = 3  # of each class, for whole clips to be held out
-MIN_CLIPS_WITHOUT_IDS = 10  # With fewer, one clip is far more than a tenth of the objects.
+# Whole clips are held out for validation only if every class appears in at least this many clips.
+MIN_CLIPS = 3
+# This replaces MIN_CLIPS for ground truth without ids.
+# With fewer clips, one clip holds far more than a tenth of the objects.
+MIN_CLIPS_WITHOUT_IDS = 10
 MIN_TRACKS = 5
 STRETCHES = 10
 
@@ -32,9 +36,10 @@ STRETCHES = 10
 def cut_footage(
     clips: Sequence[Clip], framing: Framing, frames: int, last: int | None, background: str | None, *, links: bool
 ) -> list[Sample]:
-    """Evenly spread crops of each class. A clip, or else a track, is a group: it stays on one side of a split.
+    """Returns crops of each class, spread evenly over the footage.
 
-    With `links`, truth that has no ids gets tracks.
+    Each clip is a group if there are enough clips, and otherwise each track is. A group stays on one side of a split,
+    which prevents data leakage. With `links`, boxes that have no ids are linked into tracks.
     """
     truths = [clip.truth() for clip in clips]
     counts = [
@@ -80,7 +85,10 @@ def cut_footage(
 
 
 def _with_tracks(truths: list[Truth], last: int | None) -> list[Truth]:
-    """Where most classes have too few objects to spare one for validation, the truth stays as it is."""
+    """Links the boxes of any ground truth without ids into tracks.
+
+    The ground truth is returned unchanged if most classes have too few objects to spare one for validation.
+    """
     tracked = [truth if truth.has_ids else linked(truth) for truth in truths]
     objects = {
         (clip, true.id, true.label)
@@ -98,7 +106,7 @@ def _frames(truth: Truth, last: int | None) -> list[tuple[int, list[TrueBox]]]:
 
 
 def _crop(images: Sequence[Array], box: Box, framing: Framing, pixel_aspect: float) -> Array:
-    """[height, width, 3] or, of several frames, [frames, height, width, 3]."""
+    """Returns a crop of shape [height, width, 3], or [frames, height, width, 3] if there are several images."""
     pictures = [full_size_crop(image, box, framing, pixel_aspect) for image in images]
     for picture in pictures:
         picture.thumbnail((MAX_SIDE // len(images) ** 0.5,) * 2)
@@ -106,7 +114,10 @@ def _crop(images: Sequence[Array], box: Box, framing: Framing, pixel_aspect: flo
 
 
 def empty_box(taken: Sequence[Box], image: Array, seed: int) -> list[Box]:
-    """A place of some true box's size, whose square crop shows none of them."""
+    """Returns a random square that is as large as one of the `taken` boxes and overlaps none of them.
+
+    The list is empty if no such square is found.
+    """
     width, height = size_of(image)
     fractions = [(x1 / width, y1 / height, x2 / width, y2 / height) for x1, y1, x2, y2 in taken]
     sides = [max(x2 - x1, y2 - y1) for x1, y1, x2, y2 in taken]

@@ -1,4 +1,4 @@
-"""A clip's frames, numbered and timed as the camera loop does it."""
+"""Reading of a clip's frames, with the same indices and times that the camera loop would give them."""
 
 from collections.abc import Iterator
 from contextlib import closing
@@ -11,7 +11,8 @@ from edgecaps_runtime.sources.stills import Stills
 from edgecaps_runtime.sources.timeline import FileTimeline
 from edgecaps_runtime.types import Frame
 
-TRAINING_FPS = 15  # Training takes no more frames a second than this, since neighbours are nearly the same picture.
+# Faster video is subsampled to about this frame rate for training, since neighbouring frames are nearly identical.
+TRAINING_FPS = 15
 
 
 def source_of(clip: Clip) -> Source:
@@ -19,7 +20,7 @@ def source_of(clip: Clip) -> Source:
 
 
 def frames_of(clip: Clip, truth: Truth, length: int) -> Iterator[Frame]:
-    """Those before `length`. A clip that ends before its truth is an error."""
+    """Yields the frames whose index is below `length`. A clip that ends before its ground truth is an error."""
     decoded = 0
     for frame in read_frames(source_of(clip), length):
         decoded = frame.index + 1
@@ -28,7 +29,7 @@ def frames_of(clip: Clip, truth: Truth, length: int) -> Iterator[Frame]:
 
 
 def read_frames(source: Source, length: float) -> Iterator[Frame]:
-    """The frames of a file or a folder that come before `length`."""
+    """Yields the frames of a file or a folder whose index is below `length`."""
     index, timeline = 0, FileTimeline()
     with closing(source):
         source.open()

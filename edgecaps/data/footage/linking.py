@@ -1,4 +1,4 @@
-"""Giving ids to truth that has none, by following its boxes as a camera's tracker would."""
+"""Track ids for ground truth that has none, found by running the camera's tracker over its boxes."""
 
 import numpy as np
 
@@ -7,12 +7,16 @@ from edgecaps_runtime.kernels import compile_kernels
 from edgecaps_runtime.tracking.tracker import Tracker
 from edgecaps_runtime.types import BoxTraits, Detections, Size
 
-NOMINAL_FPS = 10.0  # Truth has no times. At this rate, an object may be unlabelled for up to 20 frames.
+# Ground truth has no timestamps, so this frame rate is assumed. It lets a track survive up to 20 unlabelled frames.
+NOMINAL_FPS = 10.0
 ANY_VIEW = Size(10**6, 10**6)
 
 
 def linked(truth: Truth) -> Truth:
-    """The boxes of one object get one id. Classes play no part, since people label one van as a car and as a truck."""
+    """Returns the ground truth with the same id on all boxes of one object.
+
+    Classes are ignored, since people may label the same van as a car in one frame and as a truck in another.
+    """
     compile_kernels()
     tracker, frames = Tracker(), {}
     for index, boxes in sorted(truth.frames.items()):

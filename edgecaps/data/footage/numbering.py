@@ -1,4 +1,4 @@
-"""Which image of a folder each frame of the truth is: the one with its number for a name, or the one at that place."""
+"""Matching of ground truth frame numbers to the images of a folder, either by file name or by position."""
 
 import itertools
 import re
@@ -10,7 +10,7 @@ from edgecaps_runtime.imaging.images import is_image, natural_order
 
 
 def by_position(truth: Truth, folder: Path, file: Path) -> Truth:
-    """The truth, with each frame under its image's position in the folder."""
+    """Returns the ground truth with each frame keyed by its image's position in the folder."""
     stems = [image.stem for image in sorted(filter(is_image, folder.iterdir()), key=natural_order)]
     ends = (re.search(r"\d+$", stem) for stem in stems)
     positions = {int(end[0]) - 1: position for position, end in enumerate(ends) if end}

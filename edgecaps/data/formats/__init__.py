@@ -1,1 +1,1 @@
-"""A reader for each form of data."""
+"""A reader for each data format."""

@@ -1,4 +1,4 @@
-"""Which files hold the labels of a folder. None that looks like labels is passed over."""
+"""Discovery of the files that hold a folder's labels. No file that looks like labels is silently skipped."""
 
 import json
 import re
@@ -25,13 +25,14 @@ FORMS = "Export them as YOLO, COCO, Pascal VOC or CSV."
 TABLES = {".csv", ".tsv", ".txt"}
 _NAMES_AN_IMAGE = re.compile("|".join(rf"\{ending}\b" for ending in IMAGE_SUFFIXES), re.IGNORECASE)
 _MASKS = re.compile(r"(?i)masks?|segmentation\w*|annotations?|labels?")
-_BOXES_BESIDE = re.compile(r'<bndbox|"(shapes|bbox)"|\A\s*\d+( +[01](\.\d+)?){4}\s')  # VOC, LabelMe or YOLO
+# This matches the boxes in a Pascal VOC, LabelMe or YOLO file.
+_BOXES_BESIDE = re.compile(r'<bndbox|"(shapes|bbox)"|\A\s*\d+( +[01](\.\d+)?){4}\s')
 _MENTIONS_BOXES = re.compile(r"(?i)bbox|bndbox|x_?min|rectangle|xtl|\bx1\b")
 _FOLDERS_OF_IMAGES = {"images", "image", "img", "imgs", "jpegimages", "data", "export"}
 
 
 def find_annotations(path: Path, purpose: Purpose) -> Annotations | None:
-    """Those for `purpose`, or None if it has no files of labels, as class folders have none."""
+    """Returns the annotations for `purpose`, or None if `path` has no label files, as with class folders."""
     if path.is_file():
         return _from_file(path, purpose)
     if description := yolo.find_description(path):
@@ -46,7 +47,8 @@ def find_annotations(path: Path, purpose: Purpose) -> Annotations | None:
     names = [part.name for part in subfolders(path)]
     if (masks := list(filter(_MASKS.fullmatch, names))) and any(name.lower() in _FOLDERS_OF_IMAGES for name in names):
         _refuse(path / masks[0])
-    return find_annotations(path / names[0], purpose) if len(names) == 1 else None  # as VOCdevkit/ holds VOC2012/
+    # A lone subfolder is searched too, as when VOCdevkit/ holds VOC2012/.
+    return find_annotations(path / names[0], purpose) if len(names) == 1 else None
 
 
 def _from_file(path: Path, purpose: Purpose) -> Annotations | None:
@@ -101,7 +103,7 @@ def _split_of(file: Path) -> str:
 
 
 def _voc_splits(files: list[Path], folder: Path) -> dict[str, list[Path]]:
-    """By ImageSets/Main/train.txt and its like, or by the folders that they are in."""
+    """Groups VOC files into splits, by lists such as ImageSets/Main/train.txt or else by their parent folders."""
     lists = [file for file in sorted(folder.glob("ImageSets/Main/*.txt")) if file.stem.lower() in SPLITS]
     splits: dict[str, list[Path]] = {}
     for listed in lists:
@@ -113,7 +115,10 @@ def _voc_splits(files: list[Path], folder: Path) -> dict[str, list[Path]]:
 
 
 def _label_files(folder: Path) -> list[Path]:
-    """Beside the images, in a folder of annotations or in class folders. Splits are looked at later."""
+    """Returns the label files beside the images, in an annotations folder or in class folders.
+
+    Split folders are skipped, because the caller searches them later.
+    """
     own = [file for file in sorted(folder.iterdir()) if file.is_file() and not is_junk(file.name)]
     images = {file.stem for file in own if is_image(file)}
     files = [file for file in own if _looks_like_labels(file, images)]
@@ -143,13 +148,16 @@ def _looks_like_labels(file: Path, images: set[str]) -> bool:
 
 
 def _beginning(file: Path) -> str:
-    """Enough to find ASCII words in, whatever its encoding."""
+    """Returns the start of a file, decoded well enough to search for ASCII words whatever the encoding is."""
     with file.open("rb") as content:
         return content.read(2**24).replace(b"\0", b"").decode("latin-1")
 
 
 def _has_class_folders(folder: Path, files: list[Path]) -> bool:
-    """They say the classes themselves, so a list of the images beside them is not needed, unless it has boxes."""
+    """Returns whether the images are sorted into class folders, so that the label `files` can be ignored.
+
+    The folder names give the classes, so a list of the images beside them is needed only if it has boxes.
+    """
     names = {part.name.lower() for part in subfolders(folder) if not _is_labels(part)} - _FOLDERS_OF_IMAGES
     splits = split_folders(folder)
     is_sorted = any(len(subfolders(folder / split)) > 1 for split in splits) if splits else len(names) > 1

@@ -1,4 +1,4 @@
-"""Making sense of arrays of images and labels, and refusing those that could mean two things."""
+"""Conversion of image and label arrays to samples. Ambiguous arrays are refused."""
 
 from functools import partial
 

@@ -17,13 +17,20 @@ from edgecaps_runtime.types import Array, Box
 
 class Picture(NamedTuple):
     path: Path
-    boxes: list[tuple[Box, str | None]]  # as fractions of its size; a box without a label is only kept clear of
+    # The boxes are in fractions of the image's size.
+    # A box without a label gives no crop, but background crops avoid it.
+    boxes: list[tuple[Box, str | None]]
     group: str | None = None
 
 
 def cut_boxes(pictures: Sequence[Picture], background: str | None) -> list[Sample]:
-    """With `background`, that class gets a crop a picture from where there is no box, of some real box's size."""
-    read = lru_cache(maxsize=8)(read_image)  # a picture's boxes are read one after another
+    """Returns a sample for each labelled box.
+
+    With `background`, each picture also gives one crop of that class.
+    The crop has the size of a real box, and is cut where there is no box.
+    """
+    # A small cache is enough, because a picture's boxes are read consecutively.
+    read = lru_cache(maxsize=8)(read_image)
 
     def cut(path: Path, box: Box) -> Array:
         image = read(path)
@@ -55,7 +62,10 @@ def checked_box(edges: Iterable[float]) -> Box:
 
 
 def in_fractions(box: Iterable[float], image: Path, size: tuple[float, float] | None = None) -> Box:
-    """A box in pixels. `size` is the image's when it was labelled, if the labels say."""
+    """Converts a box from pixels to fractions of the image's size.
+
+    `size` is the image's size when it was labelled, if the labels record that.
+    """
     sides = size if size and min(size) > 0 else upright_size(image)
     return checked_box(edge / side for edge, side in zip(box, sides * 2, strict=True))
 
@@ -65,7 +75,7 @@ def around(xs: Sequence[float], ys: Sequence[float]) -> Box:
 
 
 def turned(box: Box, degrees: float, pivot: tuple[float, float]) -> Box:
-    """The box around one that is turned clockwise."""
+    """Returns the axis-aligned box around `box` after it is rotated clockwise about `pivot`."""
     turn, centre = cmath.rect(1, math.radians(degrees)), complex(*pivot)
     corners = [centre + (complex(x, y) - centre) * turn for x in box[::2] for y in box[1::2]]
     return around([corner.real for corner in corners], [corner.imag for corner in corners])

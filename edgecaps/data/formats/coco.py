@@ -12,7 +12,7 @@ from edgecaps_runtime.types import Box
 
 
 def read_coco(path: Path, content: Any) -> list[Picture]:
-    """Ids and numbers may be written as text."""
+    """Returns the pictures of a parsed COCO file. Ids and numbers may be written as strings."""
     try:
         names = {_key(category["id"]): category.get("name") for category in content["categories"]}
         images = {_key(image["id"]): image for image in content["images"]}
@@ -51,7 +51,8 @@ def _label(note: Any, names: dict[str, Any], place: str) -> str:
 def _box(note: Any, place: str) -> Box:
     if note.get("bbox"):
         x, y, width, height = map(float, note["bbox"])
-        degrees = float((note.get("attributes") or {}).get("rotation") or 0)  # CVAT's
+        # CVAT writes this rotation attribute.
+        degrees = float((note.get("attributes") or {}).get("rotation") or 0)
         box = around([x, x + width], [y, y + height])
         return turned(box, degrees, (x + width / 2, y + height / 2)) if degrees else box
     if not isinstance(outlines := note.get("segmentation"), list) or not outlines:
@@ -61,7 +62,8 @@ def _box(note: Any, place: str) -> Box:
 
 
 def _finder(path: Path) -> ImageFinder:
-    split, here = path.stem.rpartition("_")[2], path.absolute().parent  # instances_val2017.json is for val2017/
+    # The file's name gives the image folder: instances_val2017.json describes val2017/.
+    split, here = path.stem.rpartition("_")[2], path.absolute().parent
     folders = [base / part for base in (here, here.parent) for part in (split, f"images/{split}", "images", ".")]
     top = here.parent if here.name.lower() == "annotations" else here
     return ImageFinder(path, next(filter(Path.is_dir, folders[:2] + folders[4:6]), top), *folders)

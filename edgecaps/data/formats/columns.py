@@ -1,4 +1,4 @@
-"""What the columns of a CSV hold, by their headings."""
+"""Detection of what each column of a CSV holds, from the headings."""
 
 import re
 from dataclasses import dataclass, field
@@ -13,7 +13,8 @@ _ROLES = {
     "group": "group track trackid",
     "split": "split subset",
 }
-_SURE_LABELS = {"label", "labels", "class", "classid", "category"}  # never themselves a class
+# These headings always mark a column of labels, and are never the name of a one-hot class.
+_SURE_LABELS = {"label", "labels", "class", "classid", "category"}
 _WIDTH, _HEIGHT = "w|width", "h|height"
 _BOXES = {
     "corners": (
@@ -25,7 +26,8 @@ _BOXES = {
     "from zero": ("x0", "y0", "x1", "y1"),
     "centre": ("cx|xc|xcenter|xcentre|centerx|centrex", "cy|yc|ycenter|ycentre|centery|centrey", _WIDTH, _HEIGHT),
     "corner": ("xmin|minx|x1|left", "ymin|miny|y1|top", _WIDTH, _HEIGHT),
-    "x and y": ("x", "y", _WIDTH, _HEIGHT),  # the corner, if they are pixels
+    # Here x and y are the top left corner, provided that they are in pixels.
+    "x and y": ("x", "y", _WIDTH, _HEIGHT),
 }
 _BOX_PREFIX = r"(?:bbox|box|bb|roi|rect|region)"
 _HINTS_AT_A_BOX = re.compile(rf"{_BOX_PREFIX}(es|s)?|{_BOX_PREFIX}[xywh].*|[xy](\d|min|max)|coord\w*|regionshape\w*")
@@ -36,13 +38,17 @@ BOX_ADVICE = "Head a box's columns xmin, ymin, xmax and ymax, or x, y, width and
 class Columns:
     path: int
     roles: dict[str, int] = field(default_factory=dict)
-    one_hot: dict[int, str] = field(default_factory=dict)  # the class of each column of 0 and 1
+    # This maps each one-hot column to its class.
+    one_hot: dict[int, str] = field(default_factory=dict)
     box: tuple[int, ...] = ()
     box_form: str = ""
 
 
 def find_columns(above: list[list[str]], rows: list[list[str]], path_column: int, path: Path) -> Columns:
-    """`above` are the rows before the first that names an image: a title, perhaps, and the headings."""
+    """Works out which columns hold the label, the group, the split and the box.
+
+    `above` holds the rows before the first row that names an image, which are the headings and perhaps a title.
+    """
     first = rows[0]
     for cells in reversed(above):
         headings = ["" if at == path_column else re.sub(r"[\W_]", "", cell).lower() for at, cell in enumerate(cells)]
@@ -51,7 +57,8 @@ def find_columns(above: list[list[str]], rows: list[list[str]], path_column: int
         }
         roles = {role: columns[0] for role, columns in found.items() if columns}
         rest = [at for at, heading in enumerate(headings) if heading and at not in roles.values()]
-        own = {role: at for role, at in roles.items() if role == "split"}  # a class may be called person or group
+        # Only the split keeps its role in a one-hot table, because a class may be called "person" or "group".
+        own = {role: at for role, at in roles.items() if role == "split"}
         classes = [at for at, cell in enumerate(cells) if cell and at not in (path_column, *own.values())]
         if not _SURE_LABELS & set(headings) and _is_one_hot(classes, rows):
             return Columns(path_column, own, {at: cells[at] for at in classes})
@@ -64,7 +71,8 @@ def find_columns(above: list[list[str]], rows: list[list[str]], path_column: int
         if "label" in roles:
             return Columns(path_column, roles, box=box, box_form=form)
     others = [column for column, cell in enumerate(first) if cell and column != path_column]
-    if not above and path_column == 0 and others == [1, 2, 3, 4, 5] and all(map(_has_corners, rows)):  # RetinaNet's
+    # RetinaNet's format has no headings. Its columns are path, x1, y1, x2, y2 and label.
+    if not above and path_column == 0 and others == [1, 2, 3, 4, 5] and all(map(_has_corners, rows)):
         return Columns(path_column, {"label": 5}, box=(1, 2, 3, 4), box_form="corners")
     if len(others) != 1:
         advice = f". {BOX_ADVICE}" * (len(others) > 4)
@@ -75,14 +83,18 @@ def find_columns(above: list[list[str]], rows: list[list[str]], path_column: int
 
 
 def _is_one_hot(columns: list[int], rows: list[list[str]]) -> bool:
-    """As Roboflow exports classes. A few rows may have no class or several, which is reported with their lines."""
+    """Returns whether the columns are one-hot classes, as Roboflow exports them.
+
+    A few rows may have no class or several classes. Those rows are reported later, with their line numbers.
+    """
     cells = [[row[at] if at < len(row) else "" for at in columns] for row in rows]
     is_binary = len(columns) > 1 and all(re.fullmatch(r"[01]([.,]0+)?", cell) for own in cells for cell in own)
     return is_binary and 2 * sum(sum(cell[0] == "1" for cell in own) == 1 for own in cells) > len(cells)
 
 
 def _box_columns(headings: list[str], path: Path) -> tuple[str, tuple[int, ...]]:
-    for prefix in _BOX_PREFIX, "":  # bbox_width before width, which may be the image's
+    # Prefixed headings such as bbox_width are tried first, because a plain width may be the image's.
+    for prefix in _BOX_PREFIX, "":
         for form, names in _BOXES.items():
             found = [
                 [at for at, heading in enumerate(headings) if re.fullmatch(f"{prefix}({name})(px)?", heading)]

@@ -1,4 +1,4 @@
-"""Finding the images that labels name, though an export's paths are often another machine's."""
+"""Lookup of the images that a label file names. An export's paths often come from another machine."""
 
 import re
 import unicodedata
@@ -10,23 +10,28 @@ from urllib.parse import unquote
 from edgecaps.data.formats.folders import images_under
 from edgecaps_runtime.errors import UserError
 
-_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")  # Label Studio's
+# Label Studio puts this prefix before the name of an uploaded file.
+_UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}(-|__)")
 
 
 class ImageFinder:
     def __init__(self, labels: Path, *folders: Path) -> None:
-        """A path may be relative to any of the `folders`. Failing that, the first is searched for its last parts."""
+        """Sets the `folders` that an image's path may be relative to.
+
+        If the image is in none of them, the first folder is searched for the last parts of the path.
+        """
         self._labels, self._folders = labels, folders or (labels.parent,)
 
     def __call__(self, written: str) -> Path:
-        """An image that is nowhere keeps its path, under which it is reported when it is read."""
+        """Returns the image's path. A missing image keeps its written path, and is reported when it is read."""
         spelt = written.strip().replace("\\", "/")
         spellings = dict.fromkeys([spelt, *(unicodedata.normalize(form, spelt) for form in ("NFC", "NFD"))])
         places = [folder / spelling for folder in self._folders for spelling in spellings]
         return next(filter(Path.is_file, places), None) or self._search(spelt) or places[0]
 
     def _search(self, spelt: str) -> Path | None:
-        parts = _parts(re.sub(r"^[^?]*\?d=|\?.*", "", spelt))  # /data/local-files/?d=PATH, or a signed address
+        # This strips the start of /data/local-files/?d=PATH, or the query of a signed URL.
+        parts = _parts(re.sub(r"^[^?]*\?d=|\?.*", "", spelt))
         names = parts[-1:] + [unquote(name) for name in parts[-1:]] + [_UPLOAD_PREFIX.sub("", n) for n in parts[-1:]]
         if not (found := next((self._by_name[name] for name in names if name in self._by_name), None)):
             return None
@@ -38,7 +43,9 @@ class ImageFinder:
         best, *others = sorted(found, key=shared_folders, reverse=True)
         folder = parts[-2] if len(parts) > 1 else _name(self._folders[0])
         if folder != _name(best.parent) and folder in self._folders_with_images and Path(spelt).suffix:
-            return None  # it is missing from there: cats/1.png is not dogs/1.png
+            # The image is missing from the folder that its path names.
+            # For example, dogs/1.png must not replace cats/1.png.
+            return None
         if others and shared_folders(others[0]) == shared_folders(best):
             raise UserError(
                 f"{self._labels} names {spelt}, which may be {best} or {others[0]}. Write its path in full."
@@ -47,7 +54,7 @@ class ImageFinder:
 
     @cached_property
     def _by_name(self) -> dict[str, list[Path]]:
-        """Also by the name without its ending, which VOC may leave out."""
+        """Returns the images by file name, and also by name without the extension, which VOC may leave out."""
         images = defaultdict(list)
         for image in images_under(self._folders[0]):
             for name in image.name, image.stem:

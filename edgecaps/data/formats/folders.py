@@ -1,4 +1,4 @@
-"""CLASS/image.png and CLASS/GROUP/image.png, with or without train/, val/ and test/ above them."""
+"""Class folders: CLASS/image.png and CLASS/GROUP/image.png, with or without train/, val/ and test/ above them."""
 
 import os
 from collections.abc import Iterator
@@ -17,7 +17,10 @@ def subfolders(folder: Path) -> list[Path]:
 
 
 def split_folders(folder: Path) -> list[str]:
-    """One such name among others is a class: a train is also a vehicle."""
+    """Returns the names of the subfolders that are splits.
+
+    A single split name among other folders is taken as a class, since "train" is also a vehicle.
+    """
     names = [part.name for part in subfolders(folder)]
     splits = [name for name in names if name.lower() in SPLITS]
     return splits if len(splits) > 1 or splits == names else []
@@ -37,7 +40,7 @@ def files_under(folder: Path) -> Iterator[Path]:
 
 
 def read_folder(folder: Path) -> list[Sample]:
-    """Images that lie in no class folder, or among the unsorted crops, have no label."""
+    """Returns a sample for each image. Images outside any class folder, or among the unsorted crops, have no label."""
     samples, guesses = [], read_guesses(folder)
     for path in images_under(folder):
         if path.name == OVERVIEW:

@@ -22,7 +22,10 @@ def is_idx(path: Path) -> bool:
 
 
 def read_idx(path: Path) -> list[Sample]:
-    """The labels are in the file beside it that has `labels` and `idx1` for `images` and `idx3`."""
+    """Reads an IDX images file and its labels.
+
+    The labels are in the file beside it whose name has `labels` in place of `images`, and `idx1` in place of `idx3`.
+    """
     beside = path.with_name(path.name.replace("images", "labels").replace("idx3", "idx1"))
     labels = _read_idx_array(beside) if beside != path and beside.exists() else None
     return samples_from_arrays(path, _read_idx_array(path), labels)

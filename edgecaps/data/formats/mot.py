@@ -1,4 +1,8 @@
-"""MOTChallenge's gt.txt: frame, id, left, top, width, height, and then optionally counts, class, visibility."""
+"""MOTChallenge's gt.txt format.
+
+The columns are frame, id, left, top, width and height.
+A flag for whether the box counts, the class and the visibility may follow.
+"""
 
 import logging
 import re
@@ -26,12 +30,14 @@ class TrueBox(NamedTuple):
     id: int
     box: Box
     label: str | None
-    counts: bool  # else a box found there is neither right nor wrong
+    # If this is false, the box is an ignored region: a detection there is neither right nor wrong.
+    counts: bool
 
 
 @dataclass(frozen=True)
 class Truth:
-    frames: dict[int, list[TrueBox]]  # by a frame's index, from 0
+    # The keys are frame indices, which start at 0.
+    frames: dict[int, list[TrueBox]]
 
     @property
     def has_ids(self) -> bool:
@@ -41,7 +47,10 @@ class Truth:
 
 
 def read_truth(path: Path, names: list[str] | None, first: int = 1) -> Truth:
-    """Class n is `names[n - 1]`; without names, its number is its name. No frame's number is under `first`."""
+    """Reads a gt.txt file.
+
+    Class n is named `names[n - 1]`, or by its number if there are no `names`. A frame number below `first` is an error.
+    """
     frames: dict[int, list[TrueBox]] = defaultdict(list)
     rows = _rows(path)
     ten_has_classes = _is_visdrone([values for values in rows.values() if len(values) == 10])
@@ -59,7 +68,7 @@ def read_truth(path: Path, names: list[str] | None, first: int = 1) -> Truth:
 
 
 def _rows(path: Path) -> dict[int, list[float]]:
-    """The numbers of each line that holds a box."""
+    """Returns the numbers on each line that holds a box, keyed by line number."""
     rows, skipped, suspects = dict[int, list[float]](), [], dict[int, int]()
     content = read_text(path, MAX_MEGABYTES)
     _check_decimal_marks(content, path)
@@ -81,7 +90,11 @@ def _rows(path: Path) -> dict[int, list[float]]:
 
 
 def _check_decimal_marks(content: str, path: Path) -> None:
-    """Between semicolons or tabs, 1.012 or 1,012 is only surely a fraction if another number has that mark as one."""
+    """Refuses a file in which a number such as 1.012 or 1,012 could be a fraction or over a thousand.
+
+    Only files delimited by semicolons or tabs are checked.
+    The mark is accepted as a decimal separator if another number clearly uses it as one.
+    """
     for mark in (r"\.", ",") if re.search(r"\d\"?[;\t]", content) else ():
         thousands = re.search(rf"(?<![\d.,])[1-9]{mark}\d{{3}}(?!\d)", content)
         if thousands and not re.search(rf"(?:\d\d|0){mark}\d|\d{mark}(?:\d\d?|\d{{4,}})(?!\d)", content):
@@ -93,7 +106,10 @@ def _check_decimal_marks(content: str, path: Path) -> None:
 
 
 def _is_visdrone(rows: list[list[float]]) -> bool:
-    """Its ten columns end with a class, truncation and occlusion. MOT15's end with a place in the world, or with -1."""
+    """Returns whether ten-column rows are in VisDrone's format.
+
+    VisDrone's rows end with a class, truncation and occlusion. MOT15's rows end with world coordinates, or with -1.
+    """
     has_form = all(row[7] >= 0 and not row[7] % 1 and {*row[8:]} <= {-1, 0, 1, 2} for row in rows)
     return has_form and any(row[7] for row in rows)
 
@@ -103,7 +119,10 @@ def read_names(path: Path) -> list[str]:
 
 
 def _cells(text: str) -> list[str]:
-    """Beside a semicolon or a tab, a comma is a decimal one."""
+    """Splits a line into cells.
+
+    If the delimiter is not a comma, as with a semicolon or a tab, a comma is a decimal separator.
+    """
     delimiter = next((mark for mark in ";\t|," if mark in text.strip()), None)
     cells = [
         cell.strip(" \t\xa0\u200b\ufeff\"'").replace(",", ".").replace("\u2212", "-") for cell in text.split(delimiter)
@@ -131,7 +150,8 @@ def _true_box(values: list[float], names: list[str] | None, ten_has_classes: boo
         raise UserError(f"{place} has a negative width or height. Its columns must be: {_ROW}")
     is_visdrone = len(values) == 10 and ten_has_classes
     kind = rest[1] if len(rest) in (2, 3) or is_visdrone else -1
-    counts = (not rest or rest[0] > 0) and not (is_visdrone and kind == 0)  # Its class 0 is an ignored region.
+    # VisDrone's class 0 is an ignored region.
+    counts = (not rest or rest[0] > 0) and not (is_visdrone and kind == 0)
     if (
         counts
         and kind != -1

@@ -1,4 +1,4 @@
-"""Data sets that need only their name."""
+"""Built-in data sets, which a user selects by name."""
 
 from pathlib import Path
 
@@ -24,7 +24,10 @@ CHECKSUMS = {
 
 
 def digits(split: str) -> list[Sample]:
-    """OpenCV's sheet of 20x20 digits: five rows of 100 for each, of which the last row is the test split."""
+    """Returns a split of OpenCV's sheet of 20x20 digits.
+
+    Each digit has five rows of 100 images, and the last row is the test split.
+    """
     sheet = read_image(Path(__file__).with_name("digits.png"))
     cells = sheet.reshape(10, 5, 20, 100, 20).transpose(0, 1, 3, 2, 4)
     images = (cells[:, 4:] if split == "test" else cells[:, :4]).reshape(-1, 20, 20)

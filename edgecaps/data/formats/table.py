@@ -25,7 +25,8 @@ _DELIMITERS = ",;\t| "
 _IMAGE_ENDINGS = tuple(IMAGE_SUFFIXES)
 _EMPTY = {"", "#N/A", "N/A", "NA", "NaN", "nan", "NULL", "null"}
 
-Row = tuple[int, list[str]]  # its line, and its cells
+# A row is its line number and its cells.
+Row = tuple[int, list[str]]
 
 
 class Table:
@@ -58,7 +59,7 @@ class Table:
         ]
 
     def pictures(self) -> list[Picture]:
-        """A row that holds only a path is a picture with nothing in it."""
+        """Returns the pictures with their boxes. A row that holds only a path is a picture with no objects."""
         if self._has_json:
             return read_tasks(self._path, [self._task(line, cells) for line, cells in self._rows]) if self._rows else []
         commas = [(line, cells[at]) for line, cells in self._rows for at in self._columns.box if "," in cells[at]]
@@ -102,7 +103,8 @@ class Table:
             raise UserError(f"Line {line} of {self._path} has a box where its label should be. {BOX_ADVICE}")
         if label in _EMPTY:
             raise UserError(f"Line {line} of {self._path} has no label. Give it one, or delete the line.")
-        return class_name(re.sub(r"^(\d+)[.,]0+$", r"\1", label))  # a spreadsheet's 7.0 is class 7
+        # A spreadsheet may write class 7 as 7.0.
+        return class_name(re.sub(r"^(\d+)[.,]0+$", r"\1", label))
 
     def _box(self, line: int, cells: list[str]) -> Box | None:
         if all(cells[at] in _EMPTY for at in (*self._columns.box, self._columns.roles["label"])):
@@ -115,7 +117,7 @@ class Table:
             raise UserError(f"Line {line} of {self._path} has no box of four numbers. {BOX_ADVICE}") from None
 
     def _task(self, line: int, cells: list[str]) -> dict[str, object]:
-        """Label Studio keeps an image's boxes in one cell."""
+        """Converts a row to a Label Studio task. Label Studio keeps all of an image's boxes in one cell, as JSON."""
         try:
             return {"image": cells[self._columns.path], "boxes": json.loads(self._cell(cells, "label") or "[]")}
         except ValueError:
@@ -135,7 +137,8 @@ def _corners(values: list[float], columns: Columns) -> Box:
 def _in_fractions(box: Box, file: Path) -> Box:
     try:
         return in_fractions(box, file)
-    except DamagedImage:  # it is named and counted when it is read
+    except DamagedImage:
+        # The damaged image is reported and counted later, when it is read.
         return 0, 0, 1, 1
 
 
@@ -148,7 +151,7 @@ def _is_data(cells: list[str]) -> bool:
 
 
 def _rows(text: str, path: Path) -> list[Row]:
-    """The rows that hold anything, split at the delimiter that sets the most paths apart."""
+    """Returns the rows that are not empty, split at the delimiter that separates the most image paths."""
 
     def split(text: str, delimiter: str) -> list[Row]:
         reader = csv.reader(io.StringIO(text.rstrip("\n")), delimiter=delimiter, skipinitialspace=True)
@@ -159,7 +162,10 @@ def _rows(text: str, path: Path) -> list[Row]:
         return [row for row in rows if row[1]]
 
     def fit(delimiter: str) -> int:
-        """Any other delimiter is likelier to be part of a path or a label than to leave the paths clean."""
+        """Scores a delimiter by the number of rows in which it separates an image path.
+
+        A row scores less if its path contains another delimiter, since that suggests a wrong split.
+        """
         rows = [cells for _, cells in split(text[:50_000], delimiter) if _is_data(cells)]
         return sum(2 - any(other in cell for other in ",;\t|" for cell in cells if _is_path(cell)) for cells in rows)
 
@@ -167,7 +173,8 @@ def _rows(text: str, path: Path) -> list[Row]:
         rows = split(text, delimiter := max(_DELIMITERS, key=fit))
     except csv.Error as error:
         raise UserError(f"{path} is not a CSV file ({error}). Check its quotes, or save it again as CSV.") from error
-    for line, cells in rows:  # an open quote takes in the rows after it
+    # An unclosed quote swallows the rows after it, which shows as image paths inside a cell.
+    for line, cells in rows:
         for cell in cells:
             if any(_is_path(part.strip(' "')) for later in cell.split("\n")[1:] for part in later.split(delimiter)):
                 opened = line - sum(other.count("\n") for other in cells[cells.index(cell) :])

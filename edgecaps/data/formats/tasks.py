@@ -1,4 +1,4 @@
-"""JSON that is a list of images with their boxes or classes: Label Studio's, and Create ML's."""
+"""The JSON formats of Label Studio and Create ML, which are lists of images with their boxes or classes."""
 
 import logging
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _WHOLE_IMAGE = (0.0, 0.0, 1.0, 1.0)
 
 
 def read_tasks(path: Path, tasks: list[Any]) -> list[Picture]:
-    """Of several people's annotations of one image, the last counts."""
+    """Returns a picture for each labelled task. If several people annotated an image, the last annotation is used."""
     find, pictures = ImageFinder(path), {}
     for number, task in enumerate(tasks, 1):
         try:
@@ -42,7 +42,7 @@ def _is_image(value: object) -> bool:
 
 
 def _boxes(task: dict[str, Any], image: Path) -> list[tuple[Box, str | None]] | None:
-    """None if nobody has labelled it."""
+    """Returns a task's labelled boxes, or None if nobody has labelled the image."""
     if "data" in task:
         done = [annotation for annotation in task["annotations"] if not annotation.get("was_cancelled")]
         values = [result | result["value"] for result in done[-1]["result"] if "value" in result] if done else None
@@ -57,7 +57,7 @@ def _boxes(task: dict[str, Any], image: Path) -> list[tuple[Box, str | None]] | 
 
 
 def _flat_values(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """JSON-MIN has each control's values under that control's name."""
+    """Yields the values of a task in Label Studio's JSON-MIN format, which stores them under each control's name."""
     for name, value in task.items():
         if isinstance(value, list) and all(isinstance(item, dict) for item in value):
             yield from value
@@ -68,7 +68,10 @@ def _flat_values(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
 
 
 def _box(value: dict[str, Any]) -> Box:
-    """Label Studio counts in percent, and turns a box about its top left corner."""
+    """Returns a Label Studio shape as a box in fractions of the image.
+
+    Label Studio measures in percent, and rotates a box about its top left corner.
+    """
     if "points" in value:
         return around(*([float(point[axis]) / 100 for point in value["points"]] for axis in (0, 1)))
     x, y, width, height = (float(value[name]) / 100 for name in ("x", "y", "width", "height"))

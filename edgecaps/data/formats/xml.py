@@ -1,4 +1,4 @@
-"""Pascal VOC, with a file for each image, and CVAT's own XML, with one for all."""
+"""The XML formats: Pascal VOC, with a file for each image, and CVAT, with one file for all images."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,7 +17,7 @@ _WHOLE_IMAGE = (0.0, 0.0, 1.0, 1.0)
 
 
 def read_voc(files: Sequence[Path], top: Path) -> list[Picture]:
-    """An image is beside its file, or else under `top`."""
+    """Reads Pascal VOC files. Each image is looked for beside its XML file, and then under `top`."""
     find, pictures = ImageFinder(top, top), []
     for file in files:
         root = _parsed(file)
@@ -36,7 +36,11 @@ def read_voc(files: Sequence[Path], top: Path) -> list[Picture]:
 
 
 def _image_of(file: Path, root: Element, find: ImageFinder) -> Path:
-    """By the file's own name first: pairs are renamed together, and `filename` is then out of date."""
+    """Returns the image that a VOC file describes.
+
+    The XML file's own name is tried first, because users rename an image and its XML file together.
+    That leaves the `filename` element out of date.
+    """
     written = (root.findtext("filename") or "").strip().replace("\\", "/")
     for ending in Path(written).suffix, ".jpg", ".png":
         if ending and (beside := file.with_suffix(ending)).is_file():
@@ -46,7 +50,7 @@ def _image_of(file: Path, root: Element, find: ImageFinder) -> Path:
 
 
 def _voc_box(found: Element) -> Box:
-    """VOC counts pixels from 1 and includes both ends."""
+    """Returns an object's box in zero-based pixels. VOC counts pixels from 1 and includes both ends."""
     left, top, right, bottom = _numbers(found.find("bndbox"), "xmin", "ymin", "xmax", "ymax")
     x1, y1, x2, y2 = around([left, right], [top, bottom])
     return x1 - 1, y1 - 1, x2, y2
@@ -60,7 +64,7 @@ def _numbers(parent: Element | None, *names: str, default: str | None = None) ->
 
 
 def read_cvat(path: Path) -> dict[str, list[Picture]]:
-    """By their subsets. A tag names the whole of an image that has no shapes."""
+    """Returns the pictures of a CVAT file, by subset. In an image that has no shapes, a tag labels the whole image."""
     root, find = _parsed(path), ImageFinder(path)
     if root.find("track") is not None:
         raise UserError(f"{path} is in CVAT's format for video. Export it as MOT 1.1, or as CVAT for images.")

@@ -35,7 +35,10 @@ def find_description(folder: Path) -> Path | None:
 
 
 def is_undescribed(folder: Path) -> bool:
-    """images/ and labels/, or text files among the images, as Darknet and LabelImg keep them."""
+    """Returns whether the folder is a YOLO data set without a description file.
+
+    Such a folder has images/ and labels/, or text files among the images as Darknet and LabelImg write them.
+    """
     if (folder / "images").is_dir() and any((folder / "labels").rglob("*.txt")):
         return True
     return any(image.with_suffix(".txt").is_file() for image in folder.glob("*") if is_image(image))
@@ -78,7 +81,7 @@ def _described(path: Path, purpose: Purpose) -> _Set:
         else:
             names = dict(enumerate(listed)) if isinstance(listed, list) else {int(n): listed[n] for n in listed}
         splits = [key for key, value in description.items() if key.lower() in SPLITS and value not in ("", "null", "~")]
-        # Roboflow lists all three, whichever it exported.
+        # Roboflow lists all three splits, even those that it did not export.
         splits = [key for key in splits if SPLITS[key.lower()] == "train" or _exists(description[key], path, root)]
         entries = description[split] if (split := choose_split(splits, purpose, path)) else []
         places = [_locate(entry, path, root) for entry in (entries if isinstance(entries, list) else [entries])]
@@ -92,7 +95,8 @@ def _description(path: Path) -> dict[str, Any]:
     text = read_text(path, 16)
     if path.suffix == ".data":
         return {key.strip(): value.strip() for key, _, value in (line.partition("=") for line in text.splitlines())}
-    return dict(yaml.load(text, yaml.BaseLoader))  # every value stays text, or a class named `no` would become False
+    # BaseLoader keeps every value as text. Otherwise a class named `no` would become False.
+    return dict(yaml.load(text, yaml.BaseLoader))
 
 
 def _exists(entry: Any, description: Path, root: str) -> bool:
@@ -104,7 +108,10 @@ def _exists(entry: Any, description: Path, root: str) -> bool:
 
 
 def _locate(entry: str, description: Path, root: str) -> Path:
-    """Paths are often another machine's, so their first parts are dropped until the rest is beside the file."""
+    """Resolves a path that a description file names.
+
+    The path often comes from another machine, so its leading parts are dropped until the rest exists beside the file.
+    """
     folder, parts = description.parent, entry.replace("\\", "/").rstrip("/").split("/")
     tails = [
         folder.joinpath(*parts[first:]) for first in range(len(parts)) if first == 0 or parts[first:] != ["images"]
@@ -134,7 +141,10 @@ def _warn_of_strays(used: set[Path]) -> None:
 
 
 def _has_image(file: Path) -> bool:
-    """As those of another split have, where lists share out one folder."""
+    """Returns whether an unused label file has an image, or is a README.
+
+    When list files divide one folder into splits, the other splits' label files are unused but do have images.
+    """
     before, found, after = file.as_posix().rpartition("/labels/")
     image = Path(before, "images", after) if found else file
     return file.name.startswith("README") or any(image.with_suffix(ending).is_file() for ending in IMAGE_SUFFIXES)
@@ -158,7 +168,7 @@ def _boxes(file: Path, names: dict[int, str], has_keypoints: bool) -> Iterator[t
 
 
 def _box(values: list[float], has_keypoints: bool) -> Box:
-    """A box or an outline, after which may come a confidence and a track's id."""
+    """Returns the box in a row's values, which are a box or a polygon. A confidence and a track id may follow."""
     ends_in_id = bool(values) and values[-1] >= 1 and not values[-1] % 1
     shows_visibility = len(values) % 3 == 1 and 2 in values[6:-1] + values[6:7] and set(values[6::3]) <= {0, 1, 2}
     if has_keypoints or shows_visibility or len(values) < 6 or (len(values) == 6 and ends_in_id):

@@ -1,1 +1,1 @@
-"""What a detector learns from: whole scenes, with a box for each object."""
+"""Training data for a detector: whole scenes, with a box for each object."""

@@ -1,4 +1,4 @@
-"""Scenes from video with truth, and from pictures with boxes."""
+"""Scenes from video with ground truth, and from pictures with boxes."""
 
 import logging
 from collections.abc import Sequence
@@ -17,11 +17,16 @@ from edgecaps_runtime.imaging.images import DamagedImage, read_image, size_of
 
 log = logging.getLogger(__name__)
 
-SPARSE = 0.2  # the share of the labelled frames whose next is labelled too, under which the others were passed over
+# A clip is sparsely labelled if a smaller share of its labelled frames than this is followed by a labelled frame.
+# The other frames of such a clip were skipped in labelling, so they are not known to be empty.
+MIN_CONSECUTIVE_SHARE = 0.2
 
 
 def from_footage(clips: Sequence[Clip], last: int | None, sampler: SceneSampler) -> list[Scene]:
-    """Frames after a clip's last box are left out: labelling may have stopped there."""
+    """Returns scenes from labelled clips.
+
+    Frames after a clip's last box are left out, because labelling may have stopped there.
+    """
     truths = [clip.truth() for clip in clips]
     with progress_bar("Reading", len(clips)) as advance:
         for number, (clip, truth) in enumerate(zip(clips, truths, strict=True)):
@@ -43,8 +48,11 @@ def from_footage(clips: Sequence[Clip], last: int | None, sampler: SceneSampler)
 
 
 def _is_sparse(indices: Sequence[int]) -> bool:
-    """Whether only a frame here and there was labelled. Objects stay for more than a frame."""
-    return bool(np.mean(np.diff(indices) == 1) < SPARSE) if len(indices) > 1 else True
+    """Returns whether only scattered frames were labelled.
+
+    Objects stay in view for more than a frame, so the labelled frames of a fully labelled clip are mostly consecutive.
+    """
+    return bool(np.mean(np.diff(indices) == 1) < MIN_CONSECUTIVE_SHARE) if len(indices) > 1 else True
 
 
 def from_pictures(pictures: Sequence[Picture], sampler: SceneSampler) -> list[Scene]:
@@ -58,7 +66,8 @@ def from_pictures(pictures: Sequence[Picture], sampler: SceneSampler) -> list[Sc
                 damaged.append(str(path))
                 continue
             boxes = np.array([box for box, _ in marked]).reshape(-1, 4) * (size_of(image) * 2)
-            has_class = np.array([label is not None for _, label in marked], bool)  # else it is a crowd
+            # A box without a class marks a crowd.
+            has_class = np.array([label is not None for _, label in marked], bool)
             labels[number] = boxes[has_class], boxes[~has_class]
             sampler.offer([image], boxes, (number, 0))
     if damaged:

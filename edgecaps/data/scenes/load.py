@@ -1,4 +1,4 @@
-"""From what a user gives `train-detector` to scenes."""
+"""Loading of scenes from the data that a user gives to `train-detector`."""
 
 import logging
 import os
@@ -44,7 +44,7 @@ def load_scenes(options: TrainDetectorOptions) -> Scenes:
 
 
 def _sources(data: str) -> list[Source]:
-    """A folder holds videos, or the frames of one."""
+    """Returns the video sources that `data` names. A folder may hold several videos, or the frames of one video."""
     if os.path.isdir(data) and (videos := videos_in(Path(data))):
         return [parse_source(str(video)) for video in videos]
     if (os.path.isdir(data) and subfolders(Path(data))) or Path(data).suffix.lower() in {

@@ -1,4 +1,7 @@
-"""Boxes with no truth: the motion detector's cleanest tracks are the examples, and what is doubtful is ignored."""
+"""Pseudo-labels for video without ground truth.
+
+The motion detector's cleanest tracks become the training examples. Doubtful boxes are left out of the loss.
+"""
 
 from collections import Counter, defaultdict
 
@@ -14,19 +17,29 @@ from edgecaps_runtime.result import Result
 from edgecaps_runtime.scene.pixels import difference
 from edgecaps_runtime.types import Array, Size
 
-TRAVEL, MIN_FRAMES = 1.0, 5  # sizes that a track must go, and frames in which it must be seen
-STEADY, STEADY_FRAMES = 1.35, 9  # the factor by which a box may differ from those of so many frames around it
-UNUSUAL, LEAST_SPREAD = 2.5, 0.12  # deviations from the usual size at its height in the picture; of the logarithm
-_HALO = np.ones((5, 5), np.uint8)
+# A track gives examples only if it moves TRAVEL times its own size and is seen in at least MIN_FRAMES frames.
+TRAVEL, MIN_FRAMES = 1.0, 5
+# A box is steady if its sides are within a factor of MAX_SIZE_RATIO of their median over MEDIAN_FRAMES frames.
+MAX_SIZE_RATIO, MEDIAN_FRAMES = 1.35, 9
+# A box is an outlier if its log size is at least MAX_DEVIATIONS standard deviations from the usual size at its height
+# in the picture. The standard deviation is taken to be at least MIN_LOG_SPREAD.
+MAX_DEVIATIONS, MIN_LOG_SPREAD = 2.5, 0.12
+_DILATION_KERNEL = np.ones((5, 5), np.uint8)
 
 
 class PseudoLabels:
-    """Of one video. `add` every frame's result, `finish`, and then `label` its scenes."""
+    """The pseudo-labels of one video.
+
+    Call `add` with every frame's result, then `finish`, and then `label` with each scene.
+    """
 
     def __init__(self, rejects: Rejects | None = None) -> None:
-        self._rejects, self._votes = rejects, Counter[int]()  # over 0 for a track that is mostly like a rejected one
-        self.tracks = 0  # that gave examples
-        self._rows: list[tuple[float, ...]] = []  # frame, track, whether it was seen alone, and the box
+        # A track's vote total is positive if the track mostly resembles crops that the user rejected.
+        self._rejects, self._votes = rejects, Counter[int]()
+        # This is the number of tracks that gave examples.
+        self.tracks = 0
+        # A row holds the frame index, the track id, whether the box was detected (not just predicted), and the box.
+        self._rows: list[tuple[float, ...]] = []
         self._size = Size(0, 0)
 
     def add(self, result: Result) -> None:
@@ -52,7 +65,7 @@ class PseudoLabels:
             self._has_travelled[own] = is_seen[own].sum() >= MIN_FRAMES and np.hypot(*way) >= TRAVEL * size
             sides = _log_sides(boxes)
             is_steady[own] = (
-                np.abs(sides - median_filter(sides, (STEADY_FRAMES, 1), mode="nearest")) < np.log(STEADY)
+                np.abs(sides - median_filter(sides, (MEDIAN_FRAMES, 1), mode="nearest")) < np.log(MAX_SIZE_RATIO)
             ).all(axis=1)
         self._is_rejected = np.isin(ids, list(+self._votes))
         self._has_travelled &= ~self._is_rejected
@@ -63,26 +76,38 @@ class PseudoLabels:
         paint(self._paths, self._boxes[self._has_travelled], True)
 
     def label(self, scene: Scene) -> None:
-        """What changes where objects travel may be one that was missed. What changes elsewhere is leaves or water."""
+        """Gives a scene its boxes and its ignored pixels.
+
+        Unexplained motion on the paths that objects use is ignored, since it may be a missed object.
+        Motion elsewhere, such as leaves or water, is labelled background.
+        """
         here = self._frames == scene.origin[1]
         scene.label(self._boxes[here & self._is_example], self._boxes[here & ~self._is_example & self._has_travelled])
         ignore_unexplained(scene, self._paths, self._boxes[here & (self._is_example | self._is_rejected)])
 
 
 def ignore_unexplained(scene: Scene, paths: Array, known: Array) -> None:
-    """Ignores what has changed on the `paths` [H, W], outside the `known` boxes. Both are in the frame's pixels."""
-    changed = cv2.dilate((difference(*scene.pictures[:2]) > 2 * CHANGED).view(np.uint8), _HALO) > 0
+    """Marks changed pixels as ignored if they lie on the `paths` and outside the `known` boxes.
+
+    `paths` is a mask of shape [H, W]. Both `paths` and `known` are in the frame's pixels.
+    """
+    changed = cv2.dilate((difference(*scene.pictures[:2]) > 2 * CHANGED).view(np.uint8), _DILATION_KERNEL) > 0
     paint(changed, np.add(scene.placed(known), (-2, -2, 2, 2)), False)
     x1, y1, x2, y2 = scene.tile
     scene.ignored |= changed & paths[:: scene.scale, :: scene.scale][y1:y2, x1:x2]
 
 
 def _log_sides(boxes: Array) -> Array:
-    return np.asarray(np.log(sizes(boxes) + 2))  # a pixel more or less is no news of a tiny box
+    # Adding 2 keeps a one-pixel change in a tiny box from looking like a large change in size.
+    return np.asarray(np.log(sizes(boxes) + 2))
 
 
 def _is_usual(boxes: Array, is_clean: Array, frame: Size) -> Array:
-    """Two walkers who come in side by side are one clean blob, but a wide one. The frame's edge may cut any."""
+    """Returns which boxes have a usual size for their height in the picture, according to a robust linear fit.
+
+    This rejects two people who enter side by side, and so form one clean but wide blob.
+    A box at the frame's edge may be cut off, so it is allowed to be smaller than usual.
+    """
     is_cut = ((boxes[:, :2] <= 1) | (boxes[:, 2:] >= np.subtract(frame, 2))).any(axis=1)
     fitted = known = is_clean & ~is_cut
     if known.sum() < MIN_FRAMES:
@@ -91,6 +116,6 @@ def _is_usual(boxes: Array, is_clean: Array, frame: Size) -> Array:
     for _ in range(3):
         errors = sides - heights @ np.linalg.lstsq(heights[fitted], sides[fitted], rcond=None)[0]
         errors -= np.median(errors[known], axis=0)
-        errors /= np.maximum(1.48 * np.median(np.abs(errors[known]), axis=0), LEAST_SPREAD)
-        fitted = known & (np.abs(errors) < UNUSUAL).all(axis=1)
-    return np.asarray(fitted | (is_cut & (errors < UNUSUAL).all(axis=1)))
+        errors /= np.maximum(1.48 * np.median(np.abs(errors[known]), axis=0), MIN_LOG_SPREAD)
+        fitted = known & (np.abs(errors) < MAX_DEVIATIONS).all(axis=1)
+    return np.asarray(fitted | (is_cut & (errors < MAX_DEVIATIONS).all(axis=1)))

@@ -1,4 +1,4 @@
-"""Knowing again what the user rejected in a folder of collected crops."""
+"""Recognition of objects like those that the user rejected in a folder of collected crops."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -13,18 +13,24 @@ from edgecaps_runtime.imaging.images import shrink
 from edgecaps_runtime.types import Array, Box, Frame, Shape
 
 THUMBNAIL = Shape(3, 6, 6)
-SIZE_WEIGHT = 2.0  # twice as large is as unlike as all pixels an eighth brighter
+# With this weight, a crop twice as large is as distant as a crop whose pixels are all brighter by an eighth of the
+# range.
+SIZE_WEIGHT = 2.0
 MAX_CROPS = 5000
 
 
 class Rejects:
-    """By the nearest crop: they come from the same camera and the same detector."""
+    """A nearest-neighbour classifier that tells rejected crops from wanted crops.
+
+    Such a simple method is enough, because the crops come from the same camera and the same detector.
+    """
 
     def __init__(self, folder: Path, names: Collection[str]) -> None:
         crops = load_data(folder, "train", labelled=False)
         rejected = [sample for sample in crops.samples if sample.label in names]
         others = [sample for sample in crops.samples if sample.label not in names]
-        kept = [sample for sample in others if sample.label] or others  # the unsorted count only if all are
+        # Unsorted crops count as wanted only if no wanted crop has a label.
+        kept = [sample for sample in others if sample.label] or others
         if not rejected or not kept:
             raise UserError(
                 f"{folder} needs both crops that are wanted and crops that are not. "

@@ -1,4 +1,7 @@
-"""One level of a frame, or a tile of a large one, with its boxes; and a random choice of them that fits in memory."""
+"""Scenes, and a random sample of them that fits in memory.
+
+A scene is one level of a frame's image pyramid, or a tile of a large level, together with its boxes.
+"""
 
 import heapq
 import itertools
@@ -17,36 +20,47 @@ from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Size
 
 TILE, OVERLAP = 384, 48
-MIN_OBJECT_SIDE = 1.5  # A thinner box, in pixels, is neither learnt nor held against the detector.
-SHARE_WITH_OBJECTS = 0.7  # of the memory
+# A box that is thinner than this many pixels is ignored, both in training and in scoring.
+MIN_OBJECT_SIDE = 1.5
+# This share of the memory budget goes to tiles that contain objects.
+SHARE_WITH_OBJECTS = 0.7
 
 
 @dataclass
 class Scene:
-    pictures: Sequence[Array]  # BGR: the frame and, from video, the background and an earlier frame
-    tile: tuple[int, int, int, int]  # where in its level it lies
-    origin: Any  # what its maker needs to find its boxes
-    level: int | None  # of the pyramid, or None for a detector that has none
-    weight: float = 1.0  # how many such scenes it stands for
+    # These are BGR images: the frame and, for video, also the background and an earlier frame.
+    pictures: Sequence[Array]
+    # This is the scene's position within its pyramid level.
+    tile: tuple[int, int, int, int]
+    # The code that created the scene uses this value to look up the scene's boxes.
+    origin: Any
+    # This is the pyramid level, or None for a detector without a pyramid.
+    level: int | None
+    # This sampling weight is the number of offered scenes that the scene represents.
+    weight: float = 1.0
     boxes: Array = field(default_factory=lambda: np.zeros((0, 4)))
-    ignored: Array = field(default_factory=lambda: np.zeros((0, 0), bool))  # pixels that may hold an object unmarked
+    # This mask marks the pixels that may hold an unlabelled object.
+    ignored: Array = field(default_factory=lambda: np.zeros((0, 0), bool))
 
     @property
     def scale(self) -> int:
-        """How many of the frame's pixels one of its own spans."""
+        """Returns how many of the frame's pixels one pixel of the scene spans."""
         return 1 << (self.level or 0)
 
     @property
     def own_boxes(self) -> Array:
-        """Those that are to be found at this level, and not at another."""
+        """Returns the boxes that the detector should find at this pyramid level, and not at another."""
         return np.asarray(self.boxes[belong(self.boxes, self.level)])
 
     def placed(self, boxes: Array) -> Array:
-        """From the frame's pixels to its own."""
+        """Converts boxes from the frame's pixels to the scene's pixels."""
         return np.asarray(boxes.reshape(-1, 4) / self.scale - np.tile(self.tile[:2], 2))
 
     def label(self, boxes: Array, doubtful: Array) -> None:
-        """Both are in the frame's pixels."""
+        """Sets the scene's boxes, and marks the `doubtful` boxes as ignored.
+
+        Both arguments are in the frame's pixels.
+        """
         (width, height), boxes = size_of(self.pictures[0]), self.placed(boxes)
         inside = np.clip(boxes, 0, (width, height) * 2)
         is_taken = ((centres(boxes) >= 0) & (centres(boxes) < (width, height))).all(axis=1)
@@ -62,7 +76,10 @@ def paint(mask: Array, boxes: Array, value: bool) -> None:
 
 
 class SceneSampler:
-    """Keeps an even, seeded sample of the tiles with objects and another of those without, however many come."""
+    """A seeded reservoir sampler of tiles, which stays within a memory budget however many tiles are offered.
+
+    It keeps one uniform sample of the tiles with objects, and another of the tiles without.
+    """
 
     def __init__(self, budget: float, rng: np.random.Generator) -> None:
         self._with, self._without = (
@@ -82,13 +99,16 @@ class SceneSampler:
 
 
 def _even_side(length: int) -> int:
-    """The side of the fewest tiles that cover `length` with no more overlap than is needed."""
+    """Returns the side of the fewest equal tiles that cover `length` with no more overlap than is needed."""
     count = max(math.ceil((length - OVERLAP) / (TILE - OVERLAP)), 1)
     return math.ceil((length + (count - 1) * OVERLAP) / count)
 
 
 class _Reservoir:
-    """Each scene draws a number, and those with the highest stay."""
+    """A reservoir sample with a budget in bytes.
+
+    Each scene draws a random key, and the scenes with the highest keys are kept.
+    """
 
     def __init__(self, budget: float, rng: np.random.Generator) -> None:
         self._room, self._rng, self._order = budget, rng, itertools.count()
@@ -98,7 +118,8 @@ class _Reservoir:
     def offer(self, scene: Scene) -> None:
         if (number := self._rng.random()) < self._lowest:
             return
-        scene.pictures = [part.copy() for part in scene.pictures]  # or a tile would keep its whole frame
+        # A tile is a view of its frame, so without a copy it would keep the whole frame in memory.
+        scene.pictures = [part.copy() for part in scene.pictures]
         heapq.heappush(self._heap, (number, next(self._order), scene))
         self._room -= _bytes(scene)
         while self._room < 0:

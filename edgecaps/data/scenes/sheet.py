@@ -1,4 +1,4 @@
-"""A picture of what a detector learns from."""
+"""A contact sheet of a detector's training examples."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,10 @@ GREEN, RED = (80, 255, 80), (0, 0, 255)
 
 
 def sheet_of(scenes: Sequence[Scene]) -> bytes:
-    """A PNG of objects from all through the scenes, enlarged. Examples have a green box; what is ignored is red."""
+    """Returns a PNG of enlarged objects, sampled evenly from the scenes.
+
+    Examples have a green box, and ignored pixels are tinted red.
+    """
     objects = [(scene, box) for scene in scenes for box in scene.own_boxes]
     chosen = np.linspace(0, len(objects) - 1, min(len(objects), COLUMNS * ROWS)).round().astype(int)
     sheet = np.full((-(-len(chosen) // COLUMNS) * (SIDE + GAP), COLUMNS * (SIDE + GAP), 3), 255, np.uint8)

@@ -1,4 +1,4 @@
-"""Holding some scenes out, as unlike the rest as the data allows."""
+"""The validation split of scenes. Held-out scenes differ from the training scenes as much as the data allows."""
 
 import logging
 from collections.abc import Sequence
@@ -12,12 +12,13 @@ log = logging.getLogger(__name__)
 
 BUDGET = 1.5 * 2**30  # bytes of pixels
 HELD_OUT = 0.15
-MIN_CLIPS = 7  # for whole ones to be held out
+# Whole clips are held out only if there are at least this many.
+MIN_CLIPS = 7
 STRETCHES = 20
 
 
 def split(scenes: list[Scene], given: list[Scene] | None = None) -> tuple[list[Scene], list[Scene]]:
-    """Those to train on, and those to validate on: the `given` ones, or else some that are held out."""
+    """Returns the training scenes and the validation scenes, which are the `given` scenes or else a held-out part."""
     parts = (scenes, given) if given else _held_out(scenes)
     if all(any(len(scene.own_boxes) for scene in part) for part in parts):
         return parts
@@ -26,13 +27,19 @@ def split(scenes: list[Scene], given: list[Scene] | None = None) -> tuple[list[S
 
 
 def _held_out(scenes: Sequence[Scene]) -> tuple[list[Scene], list[Scene]]:
-    """Runs of whole clips or pictures if there are enough, else of frames. An origin is (clip, frame index)."""
+    """Splits the scenes into a training part and a held-out part.
+
+    Runs of whole clips or pictures are held out if there are enough of them, and otherwise runs of frames are.
+    Each scene's origin must be (clip, frame index).
+    """
     clips, frames = np.array([scene.origin for scene in scenes]).reshape(-1, 2).T
     if len(np.unique(clips)) >= MIN_CLIPS:
         ranks = np.unique(clips, return_inverse=True)[1]
-        groups = ranks * min(STRETCHES, ranks.max() + 1) // (ranks.max() + 1)  # neighbours were often filmed together
+        # Neighbouring clips share a group, because they were often filmed together.
+        groups = ranks * min(STRETCHES, ranks.max() + 1) // (ranks.max() + 1)
     else:
         lengths = {clip: frames[clips == clip].max() + 1 for clip in np.unique(clips)}
         groups = frames * STRETCHES // np.array([lengths[clip] for clip in clips], int)
-    is_held = np.floor((groups + 4) * HELD_OUT) > np.floor((groups + 3) * HELD_OUT)  # evenly spread
+    # The held-out groups are evenly spaced.
+    is_held = np.floor((groups + 4) * HELD_OUT) > np.floor((groups + 3) * HELD_OUT)
     return list(compress(scenes, ~is_held)), list(compress(scenes, is_held))

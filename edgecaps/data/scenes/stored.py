@@ -1,4 +1,4 @@
-"""The scenes that a run folder keeps: some to calibrate INT8 on, and held-out ones for the accuracy gate."""
+"""The scenes that a run folder stores: some for INT8 calibration, and held-out scenes for the accuracy gate."""
 
 import io
 import zipfile
@@ -11,14 +11,15 @@ from edgecaps.data.scenes.scene import Scene, Scenes
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.files import check_format, write_bytes
 
-FORMAT = 2  # The scenes of format 1 have no levels.
+# The scenes of format 1 have no pyramid levels.
+FORMAT = 2
 PIXELS = {"training": 10**6, "validation": 8 * 10**6}
 
 
 def save_scenes(path: Path, scenes: Scenes) -> None:
     arrays, file = {"format": np.array(FORMAT)}, io.BytesIO()
     for part, pixels in PIXELS.items():
-        for number, scene in enumerate(_some(getattr(scenes, part), pixels)):
+        for number, scene in enumerate(_random_subset(getattr(scenes, part), pixels)):
             fields = {"pictures": np.array(scene.pictures), "boxes": scene.boxes, "ignored": scene.ignored}
             fields |= {} if scene.level is None else {"level": np.array(scene.level)}
             arrays |= {f"{part}.{number}.{name}": array for name, array in fields.items()}
@@ -49,6 +50,6 @@ def read_scenes(path: Path) -> Scenes:
     return Scenes(training, validation)
 
 
-def _some(scenes: Sequence[Scene], pixels: int) -> list[Scene]:
+def _random_subset(scenes: Sequence[Scene], pixels: int) -> list[Scene]:
     shuffled = [scenes[at] for at in np.random.default_rng(0).permutation(len(scenes))]
     return shuffled[: np.searchsorted(np.cumsum([scene.ignored.size for scene in shuffled]), pixels) + 1]

@@ -1,4 +1,4 @@
-"""Scenes from a video or a camera with no truth."""
+"""Scenes from a video or a camera without ground truth."""
 
 import logging
 import signal
@@ -23,7 +23,8 @@ from edgecaps_runtime.system.signals import setting_on_signals
 log = logging.getLogger(__name__)
 
 CAMERA_SECONDS = 600
-WARM_UP = 1.0  # seconds in which the motion detector has no background yet
+# For this many seconds at the start, the motion detector has no background model yet.
+WARM_UP = 1.0
 FEW_TRACKS = 10
 
 
@@ -72,7 +73,10 @@ def _watch(
 
 @contextmanager
 def damage_as_warning() -> Iterator[None]:
-    """Lost frames only mean fewer examples, as damaged images do in a set of them."""
+    """Turns an error about lost frames into a warning.
+
+    Lost frames only mean fewer examples, just as damaged images do in a set of images.
+    """
     try:
         yield
     except PartialResult as damage:

@@ -1,4 +1,4 @@
-"""Batches of small, randomly changed patches of the scenes."""
+"""Batches of small, randomly augmented patches of the scenes."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -15,17 +15,24 @@ from edgecaps_runtime.types import Array
 
 BATCH, SIDE = 16, 64
 BATCH_PIXELS = BATCH * SIDE**2
-ON_OBJECTS, ON_MISTAKES = 0.5, 0.3  # shares of a batch; the rest lie anywhere
-# So many of the objects are taken from a coarser level than their own, where they stand for far ones. They need to have
-# MIN_SHRUNK pixels there.
-SHRUNK, MIN_SHRUNK = 0.5, 5
-ZOOM = -0.4, 0.0, 0.6  # These are the least, likeliest and most, as logarithms.
-# An object of more than LEARNT pixels is a coarser level's. From BACKGROUND pixels on, it and its parts must not fire.
-LEARNT, BACKGROUND = 1.15 * OVERLAP * MAX_LEVEL_SIDE, 2 * MAX_LEVEL_SIDE
-STRETCH, GAIN, TINT, BIAS = 0.08, 0.3, 0.08, 20  # logarithms, and levels
-WITHOUT_MOTION = 0.15  # the share whose cues are blanked, so that looks alone count for something
-PASTED, MAX_HIDDEN, SOLID = 0.5, 0.6, 0.3  # of the patches; of a box, by one in front; of a box, that is foreground
-NOWHERE = (-1e4, -1e4, 1 - 1e4, 1 - 1e4)
+# These shares of a batch are cut around objects and around hard examples. The other patches are cut at random places.
+ON_OBJECTS, ON_MISTAKES = 0.5, 0.3
+# SHRUNK_SHARE of the objects are taken from a coarser pyramid level than their own, where they simulate distant
+# objects. Such an object must have at least MIN_SHRUNK pixels at that level.
+SHRUNK_SHARE, MIN_SHRUNK = 0.5, 5
+# These are the minimum, mode and maximum of the logarithm of the zoom.
+ZOOM = -0.4, 0.0, 0.6
+# An object of more than LEARNT pixels belongs to a coarser pyramid level, and is ignored in the loss.
+# From MIN_BACKGROUND_SIDE pixels on, the object and its parts are labelled background instead.
+LEARNT, MIN_BACKGROUND_SIDE = 1.15 * OVERLAP * MAX_LEVEL_SIDE, 2 * MAX_LEVEL_SIDE
+# STRETCH, GAIN and TINT are logarithms of factors. BIAS is in grey levels.
+STRETCH, GAIN, TINT, BIAS = 0.08, 0.3, 0.08, 20
+# This share of the patches has its motion cues removed, so that the network also learns from appearance alone.
+WITHOUT_MOTION = 0.15
+# These control copy-paste augmentation. PASTE_PROBABILITY is the chance of trying to paste one more object. A pasted
+# object may hide at most MAX_HIDDEN of another box. At least SOLID of its own box must be foreground.
+PASTE_PROBABILITY, MAX_HIDDEN, SOLID = 0.5, 0.6, 0.3
+PADDING_BOX = (-1e4, -1e4, 1 - 1e4, 1 - 1e4)
 
 
 class Place(NamedTuple):
@@ -50,14 +57,15 @@ class Patches:
             shrunk = scene.boxes[(sides >= MIN_SHRUNK) & (sides <= MAX_LEVEL_SIDE / 2) & bool(scene.level)]
             self._objects += [Place(number, x, y) for x, y in centres(scene.own_boxes).tolist()]
             self._shrunk += [Place(number, x, y) for x, y in centres(shrunk).tolist()]
+        # Scenes are weighted by the square root of their area.
         # By area alone, the coarse levels would hardly ever be drawn.
         self._shares = np.cumsum([scene.ignored.size**0.5 for scene in self._scenes])
 
     def batch(self, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        """Pictures [kinds, batch, side, side, 3], and the boxes and ignored cells that `detection_loss` takes."""
+        """Returns pictures [kinds, batch, side, side, 3], and the boxes and ignored cells for `detection_loss`."""
         patches = [_without_large(self._changed(self._crowded(self._place(rng), rng), rng)) for _ in range(BATCH)]
         boxes = np.tile(
-            np.array(NOWHERE, np.float32), (len(patches), max(len(patch.boxes) for patch in patches) + 1, 1)
+            np.array(PADDING_BOX, np.float32), (len(patches), max(len(patch.boxes) for patch in patches) + 1, 1)
         )
         for row, patch in zip(boxes, patches, strict=True):
             row[: len(patch.boxes)] = patch.boxes
@@ -66,7 +74,7 @@ class Patches:
 
     def _place(self, rng: np.random.Generator) -> Place:
         if (draw := rng.random()) < ON_OBJECTS:
-            objects = self._shrunk if self._shrunk and rng.random() < SHRUNK else self._objects
+            objects = self._shrunk if self._shrunk and rng.random() < SHRUNK_SHARE else self._objects
             return objects[rng.integers(len(objects))]
         if draw < ON_OBJECTS + ON_MISTAKES and self.mistakes:
             return self.mistakes[int(rng.integers(len(self.mistakes)))]
@@ -74,14 +82,19 @@ class Patches:
         return Place(scene, *rng.random(2) * self._scenes[scene].ignored.shape[::-1])
 
     def _crowded(self, place: Place, rng: np.random.Generator) -> Patch:
-        """With objects of other frames pasted in, so that lone walkers teach crowds."""
+        """Cuts a patch at `place`.
+
+        If the labels come from motion, objects from other frames are pasted in.
+        The network can then learn about crowds from video of lone pedestrians.
+        """
         zoom = np.exp(rng.triangular(*ZOOM) + STRETCH * rng.uniform(-1, 1, 2))
         at = SIDE * rng.uniform(0.2, 0.8, 2)
         patch = self._cut(place, zoom * (rng.choice((-1, 1)), 1), at)
-        while self._pastes and len(patch.boxes) and rng.random() < PASTED:
+        while self._pastes and len(patch.boxes) and rng.random() < PASTE_PROBABILITY:
             donor = self._objects[rng.integers(len(self._objects))]
             is_same_level = self._scenes[donor.scene].level == self._scenes[place.scene].level
-            if is_same_level and abs(donor.y - place.y) < SIDE / 2:  # Then its size suits its distance.
+            # An object from about the same height in the picture has the right size for its distance.
+            if is_same_level and abs(donor.y - place.y) < SIDE / 2:
                 beside = patch.boxes[rng.integers(len(patch.boxes)), None]
                 middle = centres(beside)[0] + sizes(beside)[0] * rng.uniform(-1, 1, 2) * (1.3, 0.6)
                 patch = _pasted(patch, self._cut(donor, zoom * (rng.choice((-1, 1)), 1), middle), middle)
@@ -90,7 +103,8 @@ class Patches:
     def _cut(self, place: Place, zoom: Array, at: Array) -> Patch:
         scene, size = self._scenes[place.scene], (SIDE, SIDE)
         shift = at - zoom * place[1:]
-        transform = np.column_stack([np.diag(zoom), shift + (zoom - 1) / 2])  # OpenCV counts from pixels' centres
+        # The extra shift is needed because OpenCV measures coordinates from pixel centres.
+        transform = np.column_stack([np.diag(zoom), shift + (zoom - 1) / 2])
         pictures = [cv2.warpAffine(picture, transform, size, borderValue=(NEUTRAL,) * 3) for picture in scene.pictures]
         ignored = cv2.warpAffine(scene.ignored.view(np.uint8), transform, size, flags=cv2.INTER_NEAREST)
         boxes = np.sort(scene.boxes.reshape(-1, 2, 2) * zoom + shift, axis=1).reshape(-1, 4)
@@ -107,12 +121,15 @@ class Patches:
 
 def _without_large(patch: Patch) -> Patch:
     sides = longer_sides(patch.boxes)
-    paint(patch.ignored, patch.boxes[(sides > LEARNT) & (sides < BACKGROUND)], True)
+    paint(patch.ignored, patch.boxes[(sides > LEARNT) & (sides < MIN_BACKGROUND_SIDE)], True)
     return patch._replace(boxes=patch.boxes[sides <= LEARNT])
 
 
 def _pasted(patch: Patch, donor: Patch, middle: Array) -> Patch:
-    """The donor's object at `middle`, in front. Unchanged if that is not alone, or would hide too much."""
+    """Returns the patch with the donor's object at `middle` pasted in front.
+
+    The patch is unchanged if that object overlaps another in the donor, or would hide too much of a box in the patch.
+    """
     if not len(donor.boxes):
         return patch
     box = donor.boxes[np.abs(centres(donor.boxes) - middle).sum(axis=1).argmin(), None]

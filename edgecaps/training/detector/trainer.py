@@ -1,4 +1,7 @@
-"""The rounds of a detector's training. After each, it looks for its own mistakes and is saved."""
+"""The detector's training loop, which runs in rounds.
+
+Between rounds, it saves a checkpoint and mines hard examples from the detector's mistakes.
+"""
 
 import logging
 from collections.abc import Sequence
@@ -25,12 +28,16 @@ from edgecaps_runtime.types import Array
 log = logging.getLogger(__name__)
 
 ROUNDS, LEARNING_RATE, DECAY = 8, 2e-3, 0.25
-SEARCHED = 1.0  # pixels of whole scenes, for each that the next round trains on
-MIN_SCORE, FALSE_FROM, MISSED_UNDER = 0.1, 0.2, 0.3  # confidences
+# Hard example mining searches this many pixels of whole scenes for each pixel that the next round trains on.
+MINING_RATIO = 1.0
+# Detections scoring under MIN_SCORE are dropped.
+# A false positive that scores over MIN_HARD_NEGATIVE_SCORE is a hard example.
+# So is a true object that scores under MAX_HARD_POSITIVE_SCORE.
+MIN_SCORE, MIN_HARD_NEGATIVE_SCORE, MAX_HARD_POSITIVE_SCORE = 0.1, 0.2, 0.3
 
 
 class DetectorTrainer:
-    """Each round seeds its RNG from (seed, round), so resuming is exact."""
+    """The detector's trainer. Each round seeds its RNG from (seed, round), so resuming is exact."""
 
     def __init__(self, scenes: Scenes, steps: int, seed: int, context: DistributedContext) -> None:
         self.steps, self.device, self.rounds_done = steps, context.device, 0
@@ -40,7 +47,7 @@ class DetectorTrainer:
             torch.default_generator.manual_seed(seed)
             self.network = DetectorNetwork(motion=scenes.has_motion)
         self.network.to(context.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        # Not FP16, whose gradients would need scaling, for a network this small.
+        # FP16 is not used, because it needs gradient scaling, which is not worthwhile for a network this small.
         self._precision = context.precision if context.precision == torch.bfloat16 else None
         inner = [layer.weight for layer in self.network.modules() if isinstance(layer, torch.nn.Conv2d)][1:-1]
         self._optimizers = Optimizers(self.network, inner, LEARNING_RATE, DECAY, self._precision)
@@ -94,13 +101,16 @@ class DetectorTrainer:
         return judge(decode(maps[0].contiguous().cpu().numpy(), MIN_SCORE), scene)
 
     def _mistakes(self, steps: int, rng: np.random.Generator) -> Sequence[Place]:
-        """Where it finds what is not there, or misses what is, in a random part of the scenes."""
-        places, room = [], SEARCHED * steps * BATCH_PIXELS
+        """Returns the places of false positives and missed objects, in a random subset of the training scenes."""
+        places, room = [], MINING_RATIO * steps * BATCH_PIXELS
         for number in rng.permutation(len(self._scenes.training)).tolist():
             scene = self._scenes.training[number]
             found, is_right, scores_of_true, _ = self._judged(scene)
             wrong = np.vstack(
-                [found.boxes[~is_right & (found.scores > FALSE_FROM)], scene.own_boxes[scores_of_true < MISSED_UNDER]]
+                [
+                    found.boxes[~is_right & (found.scores > MIN_HARD_NEGATIVE_SCORE)],
+                    scene.own_boxes[scores_of_true < MAX_HARD_POSITIVE_SCORE],
+                ]
             )
             places += [Place(number, x, y) for x, y in centres(wrong).tolist()]
             if (room := room - scene.ignored.size) < 0:
