@@ -1,4 +1,4 @@
-"""The tables of docs/accuracy.md on images and composites. Runs in --work are reused, or resumed."""
+"""The tables of docs/accuracy.md on images and composite videos. Runs in --work are reused or resumed."""
 
 import json
 import os
@@ -56,7 +56,7 @@ class Bench:
         return self.data / name if (self.data / name).is_dir() else self.data / f"{name}_{split}.npz"
 
     def train(self, data: Path, flags: str) -> Path:
-        """On one thread, so that its processor time is what it costs whatever else is running."""
+        """Trains a run unless it exists. Training uses one thread, so that other load does not affect its CPU time."""
         run = self.work / "_".join([data.stem, *flags.replace("--", "").split()])
         if not (run / "model.onnx").exists():
             command = [sys.executable, "-m", "edgecaps", "train", data, "--out", run, "--resume", *flags.split()]
@@ -68,7 +68,11 @@ class Bench:
         return run
 
     def subset(self, name: str, source: Path, choose: Callable[[Any, Any], Any]) -> Path:
-        """`choose` takes each image's class and its position within that class, and says which to keep."""
+        """Writes a subset of a data set.
+
+        `choose` takes the images' classes and their positions within those classes, and returns a mask of the images to
+        keep.
+        """
         arrays = dict(np.load(source))
         labels = arrays["labels"]
         positions = np.array([np.sum(labels[:index] == label) for index, label in enumerate(labels)])
@@ -77,7 +81,7 @@ class Bench:
         return path
 
     def whole(self, name: str) -> Path:
-        """The training images, followed by the test images."""
+        """Writes one data set with the training images followed by the test images, and returns its path."""
         parts, path = [np.load(self.file(name, split)) for split in ("train", "test")], self.work / f"{name}_all.npz"
         joined = {key: np.concatenate([part[key] for part in parts]) for key in ("images", "labels")}
         np.savez(path, classes=parts[0]["classes"], **joined)
@@ -207,8 +211,15 @@ TABLES = {
 
 
 def main(
-    data: Annotated[Path, typer.Argument(help="Holds NAME_train.npz and NAME_test.npz, or NAME/ with splits in it.")],
-    tables: Annotated[list[str] | None, typer.Argument(help=f"Any of {', '.join(TABLES)}. Default: all.")] = None,
+    data: Annotated[
+        Path,
+        typer.Argument(
+            help="A folder with NAME_train.npz and NAME_test.npz, or a NAME/ folder of splits, for each data set."
+        ),
+    ],
+    tables: Annotated[
+        list[str] | None, typer.Argument(help=f"The tables to measure: any of {', '.join(TABLES)}. Default: all.")
+    ] = None,
     work: Path = Path("benchmarks/work"),
 ) -> None:
     work.mkdir(parents=True, exist_ok=True)

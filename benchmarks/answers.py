@@ -18,7 +18,7 @@ from edgecaps_runtime.sinks.video_writer import VideoWriter
 from edgecaps_runtime.types import Size
 
 LINES = [{"name": f"x = {x}", "from": (x, 0), "to": (x, 116)} for x in (50, 70, 90, 110)]
-FIRST_VALUE, CHANGES, PLACES, FRAMES_A_VALUE, FILMS = 12_300, 200, 5, 30, 5
+FIRST_VALUE, CHANGES, PLACES, FRAMES_PER_VALUE, FILMS = 12_300, 200, 5, 30, 5
 
 
 def counts(bench: Bench) -> Iterator[list[object]]:
@@ -33,7 +33,10 @@ def counts(bench: Bench) -> Iterator[list[object]]:
 
 
 def film_counter(digits: Path, video: Path, size: Size, seed: int) -> list[list[int]]:
-    """A place gets another photo whenever its digit changes. Returns the places' boxes."""
+    """Writes a video of a rising counter, and returns the boxes of its digits.
+
+    Each digit position gets a new photo whenever its digit changes.
+    """
     arrays, photos, rng = np.load(digits), defaultdict(list), np.random.default_rng(seed)
     for image, label in zip(arrays["images"], arrays["labels"], strict=True):
         photos[str(arrays["classes"][label])].append(cv2.resize(image[..., ::-1], size, interpolation=cv2.INTER_AREA))
@@ -46,24 +49,30 @@ def film_counter(digits: Path, video: Path, size: Size, seed: int) -> list[list[
             if digit != before:
                 picture[y1:y2, x1:x2] = photos[digit][rng.integers(len(photos[digit]))]
         shown = str(FIRST_VALUE + step)
-        for frame in range(step * FRAMES_A_VALUE, (step + 1) * FRAMES_A_VALUE):
+        for frame in range(step * FRAMES_PER_VALUE, (step + 1) * FRAMES_PER_VALUE):
             writer.write((picture + rng.normal(0, 2, picture.shape)).clip(0, 255).astype(np.uint8), frame / 30)
     writer.close()
     return boxes
 
 
 def read_counter(run: Path, video: Path, boxes: list[list[int]], **rules: Any) -> tuple[int, int]:
-    """How many values were published that were not on display in that or the last step, and how many that were."""
+    """Returns the number of wrong values that were published, and the number of distinct right values.
+
+    A value is right if the counter showed it in the same step or in the step before.
+    """
     zone = {"name": "meter", "box": [0, 0, 192, 120], "reading": True, **rules}
     results = edgecaps.stream(run, source=video, detector="fixed", box=boxes, zones=[zone])
     published = [next(same) for value, same in itertools.groupby(results, lambda own: own.values["meter"]) if value]
-    lags = [FIRST_VALUE + own.frame.index // FRAMES_A_VALUE - own.values["meter"] for own in published]
+    lags = [FIRST_VALUE + own.frame.index // FRAMES_PER_VALUE - own.values["meter"] for own in published]
     right = {own.values["meter"] for own, lag in zip(published, lags, strict=True) if lag in (0, 1)}
     return sum(lag not in (0, 1) for lag in lags), len(right)
 
 
 def readings(bench: Bench) -> Iterator[list[object]]:
-    """Over several films, since one photo stands in the hundreds' place for half of each."""
+    """Yields the rows of the readings table.
+
+    Each row covers several videos, since a single photo fills the hundreds digit for half of each video.
+    """
     for size in Size(20, 32), Size(10, 16):
         videos = [bench.work / f"counter{seed}.mp4" for seed in range(FILMS)]
         films = {video: film_counter(bench.file("meter", "test"), video, size, n) for n, video in enumerate(videos)}
@@ -74,7 +83,7 @@ def readings(bench: Bench) -> Iterator[list[object]]:
 
 
 def main(
-    data: Annotated[Path, typer.Argument(help="Holds footage/pets and meter_train.npz and meter_test.npz.")],
+    data: Annotated[Path, typer.Argument(help="A folder with footage/pets.mp4, meter_train.npz and meter_test.npz.")],
     work: Path = Path("benchmarks/work"),
 ) -> None:
     work.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""What edgecaps is measured against, written the way that these things usually are."""
+"""The baselines that edgecaps is measured against, each written in the conventional way."""
 
 import json
 from collections.abc import Iterator
@@ -15,7 +15,10 @@ from edgecaps_runtime.system.machine import usable_cores
 
 
 def textbook_routing(primary: Tensor, weights: Tensor, iterations: int) -> Tensor:
-    """Broadcast products of five dimensions, with the arguments of `edgecaps.model.capsules.route`."""
+    """Computes routing with five-dimensional broadcast products.
+
+    The arguments are those of `edgecaps.model.capsules.route`.
+    """
     votes = primary.transpose(1, 2)[:, None, :, None, :] @ weights.permute(0, 2, 1, 3)[None]
     logits = torch.zeros(1, int(weights.shape[0]), int(weights.shape[2]), 1, 1)
     for iteration in range(iterations):
@@ -36,7 +39,7 @@ def decode_only(video: Path) -> int:
 
 
 def plain_loop(model: Path, video: Path, events: Path) -> None:
-    """MOG2 at full size, contours, and one inference for each region."""
+    """Runs the baseline loop: MOG2 at full size, then contours, then one inference for each region."""
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = usable_cores()
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")

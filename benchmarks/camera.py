@@ -27,7 +27,10 @@ HD, FULL_HD = Size(1280, 720), Size(1920, 1080)
 
 
 def composite(samples: list[Sample], work: Path, size: Size, objects: int, length: int) -> tuple[Path, list[Actor]]:
-    """In H.264, as cameras send it: decoding is a part of what is measured."""
+    """Writes a composite video, and returns its path and its objects.
+
+    The video is H.264, as cameras send it, because decoding is part of what is measured.
+    """
     scene, path = Scene(size, length, objects, (10, 16), as_ink=False), work / f"composite-of-{objects}-{size}.mp4"
     actors = cast(samples, scene)
     raw = f"-f rawvideo -pixel_format bgr24 -video_size {size} -framerate {FPS} -i pipe:"
@@ -45,7 +48,10 @@ def our_loop(model: Path, video: Path, events: Path) -> None:
 
 
 def race(model: Path, video: Path, work: Path) -> list[str]:
-    """A frame's processor time in our loop, in the plain one and for decoding alone, and the ratio of the first two."""
+    """Returns a row with the CPU time per frame of edgecaps, of the plain loop and of decoding alone.
+
+    The last cell is the plain loop's time divided by that of edgecaps.
+    """
     length, (height, width) = decode_only(video), next(frames_of(video)).shape[:2]
     loops = (partial(loop, model, video, work / "events.jsonl") for loop in (our_loop, plain_loop))
     with on_one_core() as clock:
@@ -54,7 +60,7 @@ def race(model: Path, video: Path, work: Path) -> list[str]:
 
 
 def accuracy(model: Path, video: Path, actors: list[Actor]) -> list[str]:
-    """The share of objects that end with the right label: as clean images, in our loop and in the plain one."""
+    """Returns the share of objects whose last label is right: as clean images, in edgecaps and in the plain loop."""
     ours, theirs = video.with_suffix(".ours.jsonl"), video.with_suffix(".plain.jsonl")
     our_loop(model, video, ours)
     plain_loop(model, video, theirs)

@@ -1,4 +1,4 @@
-"""Filming tiny labelled objects as they wander over a picture, and scoring a run against what was filmed."""
+"""Composite videos of tiny labelled objects that move over a background, and the scoring of a run on them."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -22,9 +22,10 @@ _INKS = np.array([(255, 255, 255), (150, 235, 255), (255, 235, 170), (190, 255, 
 class Scene:
     size: Size
     frames: int = 750
-    objects: int = 12  # places, each of which shows one object at a time
+    objects: int = 12  # This many cells of the picture each show one object at a time.
     sides: tuple[float, float] = (8, 16)
-    as_ink: bool = True  # grey levels are the opacity of a light ink, and `sides` is the ink's size
+    # If this is true, an image's grey levels are the opacity of a light ink, and `sides` measures the inked part.
+    as_ink: bool = True
     seed: int = 0
 
 
@@ -33,11 +34,11 @@ class Actor:
     sample: Sample
     first_frame: int
     side: float
-    path: Array  # its centre in each frame of its life
+    path: Array  # This is the object's centre in each frame in which it appears.
 
 
 def cast(samples: Sequence[Sample], scene: Scene) -> list[Actor]:
-    """Each place has its own cell of the picture, so that objects never cover each other."""
+    """Chooses the objects and their paths. Each object stays in its own cell of the picture, so none overlap."""
     rng = np.random.default_rng(scene.seed)
     columns = int(np.ceil(np.sqrt(scene.objects * scene.size.width / scene.size.height)))
     cell = np.array(scene.size) / (columns, -(-scene.objects // columns))
@@ -71,7 +72,7 @@ def film(path: Path, actors: Sequence[Actor], scene: Scene) -> None:
 
 
 def last_labels(events: Path, actors: Sequence[Actor]) -> list[str | None]:
-    """For each actor, the last label that a box on it had."""
+    """Returns, for each actor, the label of the last box that was on it."""
     objects = {event["frame"]: event["objects"] for event in map(json.loads, events.read_text().splitlines())}
     labels: list[str | None] = [None] * len(actors)
     for serial, actor in enumerate(actors):
@@ -84,7 +85,7 @@ def last_labels(events: Path, actors: Sequence[Actor]) -> list[str | None]:
 
 
 def _landscape(size: Size, rng: np.random.Generator) -> Array:
-    """Hills at dusk."""
+    """Returns a background picture of hills at dusk."""
     rows = np.linspace(0, 1, size.height)[:, None]
     sky = np.stack(
         [np.interp(rows, (0, 0.3, 0.55), levels) for levels in ((70, 105, 90), (35, 55, 85), (20, 75, 150))], -1
@@ -101,7 +102,7 @@ def _landscape(size: Size, rng: np.random.Generator) -> Array:
 
 
 def _draw(frame: Array, actor: Actor, centre: Array, ink: Array | None) -> None:
-    """Blend an image in at a fraction of a pixel, by drawing it four times as large and averaging."""
+    """Blends an image into the frame at a subpixel position, by drawing it four times as large and averaging."""
     image: Array = to_bgr(actor.sample.read()).astype(np.float32)
     opacity: Array = np.ones(image.shape[:2], np.float32)
     extent = max(image.shape[:2])

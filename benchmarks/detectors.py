@@ -1,4 +1,4 @@
-"""The detectors' table of docs/accuracy.md. Training them all takes half an hour."""
+"""The table of docs/accuracy.md on detectors. Training all of the detectors takes half an hour."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +10,8 @@ import edgecaps
 from benchmarks.tables import cells, print_table
 from edgecaps.cli.process import keep_freed_memory, prepare_opencv
 
-# The scene, the frame at which training ends and scoring begins, and whether its truth is hidden.
+# Each entry is a scene, the frame at which training ends and scoring begins, and whether the ground truth is hidden
+# from training.
 LEARNT = ("pets", 400, True), ("pets", 400, False), ("highway", 250, True), ("shaking", 335, True)
 FIGURES = "recall", "precision", "f1", "idf1"
 
@@ -42,7 +43,7 @@ def accuracy(data: Path, work: Path, yolox: dict[str, Any]) -> Iterator[list[str
 
 
 def main(
-    data: Annotated[Path, typer.Argument(help="Holds footage/, sky/ and yolox_nano.onnx.")],
+    data: Annotated[Path, typer.Argument(help="A folder with footage/, sky/ and yolox_nano.onnx.")],
     work: Path = Path("benchmarks/work"),
 ) -> None:
     keep_freed_memory()

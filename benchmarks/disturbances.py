@@ -1,4 +1,4 @@
-"""What noise, rain, snow and flicker add to the cost of a frame. They are drawn onto real footage."""
+"""The extra cost per frame of noise, rain, snow and flicker, which are drawn onto real footage."""
 
 import itertools
 from collections.abc import Callable, Iterator
@@ -38,7 +38,7 @@ def snow(image: np.ndarray, index: int) -> np.ndarray:
 
 
 def flicker(image: np.ndarray, index: int) -> np.ndarray:
-    """Bands that roll down the picture, as mains lighting makes them with a rolling shutter."""
+    """Adds bands that roll down the picture, as mains lighting causes with a rolling shutter."""
     gains = 1 + 0.25 * np.sin(np.linspace(0, 6 * np.pi, len(image)) + 1.3 * index)
     return (image * gains[:, None, None]).clip(0, 255).astype(np.uint8)
 
@@ -53,7 +53,10 @@ DISTURBANCES: dict[str, Callable[[np.ndarray, int], np.ndarray]] = {
 
 
 def costs(model: Path, video: Path) -> Iterator[Ratio]:
-    """The pipeline's processor time, without decoding, whose cost depends on the camera's bit rate."""
+    """Yields the pipeline's CPU time with and without each disturbance.
+
+    Decoding is left out, because its cost depends on the camera's bit rate.
+    """
     clean, fps = list(itertools.islice(frames_of(video), LENGTH)), cv2.VideoCapture(str(video)).get(cv2.CAP_PROP_FPS)
 
     def process(frames: list[np.ndarray]) -> None:

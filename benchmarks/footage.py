@@ -14,7 +14,7 @@ from edgecaps.data.footage.clips import open_footage
 from edgecaps.evaluation.tracks import ClipScorer, figures_of
 
 SCENES = [f"footage/{name}.mp4" for name in ("pets", "highway", "shaking", "tree", "crowd", "street")]
-SKY = "sky/test"  # its truth is drawn loosely
+SKY = "sky/test"  # The true boxes of this scene are drawn loosely.
 
 
 def library_figures(footage: Path, loose: bool) -> dict[str, Any]:
@@ -30,7 +30,7 @@ def library_figures(footage: Path, loose: bool) -> dict[str, Any]:
 
 
 def main(
-    data: Annotated[Path, typer.Argument(help="Holds footage/ and sky/.")], work: Path = Path("benchmarks/work")
+    data: Annotated[Path, typer.Argument(help="A folder with footage/ and sky/.")], work: Path = Path("benchmarks/work")
 ) -> None:
     work.mkdir(parents=True, exist_ok=True)
     run = Bench(data, work).train(data / "sky", "")

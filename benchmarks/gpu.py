@@ -35,14 +35,17 @@ ROOT = Path(__file__).parents[1]
 GPU_TESTS = ["tests/runtime/inference", "tests/doctor", "tests/export/test_engines.py"]
 CUDA_TRAINING_TESTS = ["tests/api/test_train.py", "tests/api/test_train_detector.py", "tests/training"]
 PRECISIONS, BATCHES = ("fp32", "fp16", "int8"), (1, 8, 32)
-MAX_OVER_TRTEXEC, LEAST_GAIN_OF_GRAPHS = 1.1, 2.0
+MAX_OVER_TRTEXEC, MIN_GRAPH_SPEEDUP = 1.1, 2.0
 
 
 def main(
-    run: Annotated[Path | None, typer.Option(help="A run folder. Default: one is trained on DATA.")] = None,
-    data: Annotated[str, typer.Option(help="What to time training on.")] = "digits",
-    video: Annotated[Path, typer.Option(help="For the whole loop.")] = ROOT / "tests/sky/ir_bird_007.mp4",
-    seconds: Annotated[float, typer.Option(help="For each latency.")] = 2.0,
+    run: Annotated[
+        Path | None, typer.Option(help="The run folder to measure. Default: a model is trained on --data.")
+    ] = None,
+    data: Annotated[str, typer.Option(help="The data set on which training is timed.")] = "digits",
+    video: Annotated[Path, typer.Option(help="The video on which the whole pipeline is timed.")] = ROOT
+    / "tests/sky/ir_bird_007.mp4",
+    seconds: Annotated[float, typer.Option(help="How many seconds to measure each latency for.")] = 2.0,
     tests: Annotated[bool, typer.Option(help="Run the GPU tests first.")] = True,
 ) -> None:
     try:
@@ -74,12 +77,17 @@ def training(data: str, work: Path) -> Iterator[list[str]]:
 
     for device in ["cpu", "cuda"] if torch.cuda.is_available() else ["cpu"]:
         history = edgecaps.train(data, out=work / device, epochs=4, device=device).folder / "history.json"
-        later = json.loads(history.read_text())["epochs"][1:]  # the first loads kernels
+        # The first epoch is left out because it loads the kernels.
+        later = json.loads(history.read_text())["epochs"][1:]
         yield [device, f"{statistics.median(epoch['seconds'] for epoch in later):.2f}"]
 
 
 def latencies(precision: str, made: Exported, seconds: float) -> Iterator[dict[str, object]]:
-    """A latency is between CUDA events, as trtexec's is. A call is what a caller waits, launching included."""
+    """Yields a row of timings for each batch size.
+
+    A "latency" is measured between CUDA events, as trtexec measures it. A "call" is the time that a caller waits, which
+    includes the launch.
+    """
     with ExitStack() as stack:
         graphs, plain = (stack.enter_context(closing(TensorRTSession(made.engine, graphs=on))) for on in (True, False))
         cpu = OnnxRuntimeSession(made.model.read_bytes(), made.model)
@@ -103,7 +111,7 @@ def latencies(precision: str, made: Exported, seconds: float) -> Iterator[dict[s
 
 
 def trtexec(engine: Path, shape: tuple[int, ...], seconds: float) -> float | None:
-    """Its median latency on the same engine, with copies and a CUDA graph."""
+    """Returns trtexec's median latency on the same engine, with data transfers and a CUDA graph."""
     library = TensorRT.find()
     program = shutil.which("trtexec") or shutil.which("/usr/src/tensorrt/bin/trtexec")
     if not program or library.builder != "TensorRT":
@@ -129,8 +137,8 @@ def goals(rows: list[dict]) -> Iterator[str]:
     gains = [row["call, plain"] / row["call, graph"] for row in rows if row["batch"] == 8 and row["call, graph"]]
     over, gain = max(overs, default=None), min(gains, default=None)
     yield f"Within {MAX_OVER_TRTEXEC} times trtexec's latency: {_verdict(over, over and over <= MAX_OVER_TRTEXEC)}"
-    is_met = gain and gain >= LEAST_GAIN_OF_GRAPHS
-    yield f"Graphs {LEAST_GAIN_OF_GRAPHS:g} times as fast as plain enqueues at batch 8: {_verdict(gain, is_met)}"
+    is_met = gain and gain >= MIN_GRAPH_SPEEDUP
+    yield f"Graphs {MIN_GRAPH_SPEEDUP:g} times as fast as plain enqueues at batch 8: {_verdict(gain, is_met)}"
 
 
 def _verdict(worst: float | None, is_met: object) -> str:

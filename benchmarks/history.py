@@ -1,4 +1,4 @@
-"""The history's table of docs/performance.md: reports on a year of crossings, and what writing adds to a frame."""
+"""The table of docs/performance.md on the history: report times on a year of crossings, and the cost of writing."""
 
 import json
 import subprocess
@@ -20,7 +20,7 @@ from edgecaps.cli.process import prepare_opencv
 from edgecaps.config.live import RunOptions
 from edgecaps_runtime.history.database import open_for_writing
 
-YEAR_BEGAN, YEAR = 1_767_225_600, 365 * 86_400  # 2026, in UTC
+YEAR_BEGAN, YEAR = 1_767_225_600, 365 * 86_400  # The year is 2026, in UTC.
 LINES, LABELS = ["north", "south"], ["car", "truck", "bus"]
 
 
@@ -37,7 +37,7 @@ def fill(path: Path, count: int) -> None:
 
 
 def reports(path: Path) -> Ratio:
-    """Each is the whole command, with intervals of 15 minutes."""
+    """Times the whole `report` command for a day and for a year, with intervals of 15 minutes."""
     command = [sys.executable, "-m", "edgecaps", "report", path, "--out", path.with_suffix(".csv"), "--overwrite"]
     report = partial(subprocess.run, check=True, capture_output=True)
     a_day = partial(report, [*command, "--from", "2026-06-01", "--to", "2026-06-02"])

@@ -1,4 +1,4 @@
-"""How many tracks the review page labels rightly after a few answers. The answers come from road/train's truth."""
+"""The accuracy of the review page's guesses after a few answers, which come from the ground truth of road/train."""
 
 import json
 import shutil
@@ -39,18 +39,19 @@ def labelled(crops: Path, classes: dict[str, str], answers: int, embedder: str, 
 
 
 def trained_figures(crops: Path, far: Path, run: Path) -> float:
-    """The top-1 of a recognizer that is trained on the folder, on crops of the far footage's true boxes."""
+    """Trains a recognizer on the folder, and returns its top-1 on crops of the true boxes in the `far` footage."""
     edgecaps.train(crops, vlr="8-16", out=run)
     cut = cut_true_tracks(far, test := run.with_name("far"))
     for name, label in cut.items():
         (test / label).mkdir(exist_ok=True)
         (test / "_unsorted" / name).rename(test / label / name)
-    figures = edgecaps.evaluate(run, test)  # It leaves out the classes that the model lacks, and here they are wrong.
+    # `evaluate` skips images of classes that the model lacks. The next line counts those images as wrong.
+    figures = edgecaps.evaluate(run, test)
     return float(figures["top1"] * figures["count"] / len(list(test.rglob("*.png"))))
 
 
 def main(
-    data: Annotated[Path, typer.Argument(help="Holds road/.")],
+    data: Annotated[Path, typer.Argument(help="A folder that contains road/.")],
     answers: int = 30,
     runs: int = 5,
     embedder: str = DEFAULT_EMBEDDER,

@@ -11,16 +11,16 @@ from trackers import SORTTracker
 from benchmarks.baselines import frames_of
 from edgecaps_runtime.types import TrackedObject
 
-FOREGROUND = 255  # MOG2 marks shadows as 127
-VARIANCE_THRESHOLD, MIN_AREA, LEAST_IOU = 25, 14, 0.1
+FOREGROUND = 255  # MOG2 marks shadows as 127, so they are left out.
+VARIANCE_THRESHOLD, MIN_AREA, MIN_IOU = 25, 14, 0.1
 VERTICAL_GAP = np.ones((3, 1), np.uint8)
 
 
 def library_loop(video: Path) -> Iterator[list[TrackedObject]]:
-    """Each frame's objects, which have no labels."""
+    """Yields the tracked objects of each frame. They have no labels."""
     subtractor = cv2.createBackgroundSubtractorMOG2(varThreshold=VARIANCE_THRESHOLD)
     fps = cv2.VideoCapture(str(video)).get(cv2.CAP_PROP_FPS)
-    sort = SORTTracker(frame_rate=fps, minimum_iou_threshold=LEAST_IOU)
+    sort = SORTTracker(frame_rate=fps, minimum_iou_threshold=MIN_IOU)
     for frame in frames_of(video):
         moving = cv2.inRange(subtractor.apply(frame), FOREGROUND, FOREGROUND)
         _, _, blobs, _ = cv2.connectedComponentsWithStats(cv2.morphologyEx(moving, cv2.MORPH_CLOSE, VERTICAL_GAP))

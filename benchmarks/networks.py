@@ -114,7 +114,7 @@ def models(run: Path) -> Iterator[Ratio]:
 
 
 def single_capsule() -> Iterator[Ratio]:
-    """Ohta et al.'s Table IV."""
+    """Compares the training time of the arcface and routing heads, as in Table IV of Ohta et al."""
 
     def trainer(side: int, channels: int, head: str) -> Callable[[], None]:
         model = objective(side, channels, preset="capsnet", head=head, vlr=side)

@@ -1,4 +1,4 @@
-"""How the review page's time grows with its folder."""
+"""The review page's response times, as the number of tracks grows."""
 
 import os
 import tempfile
@@ -17,7 +17,7 @@ from edgecaps.review.site import ReviewSite
 from edgecaps_runtime.imaging.images import encode_png
 from edgecaps_runtime.types import Array
 
-CROPS_A_TRACK = 6
+CROPS_PER_TRACK = 6
 
 
 def milliseconds(action: Callable[[], object]) -> float:
@@ -27,7 +27,7 @@ def milliseconds(action: Callable[[], object]) -> float:
 
 
 class RandomEmbedder:
-    """Its vectors are as long as DINOv2's. The server's time does not depend on their values."""
+    """A stand-in embedder with random vectors of DINOv2's length. The server's time does not depend on the values."""
 
     identity = "random"
 
@@ -37,8 +37,8 @@ class RandomEmbedder:
 
 def times(path: Path, tracks: int) -> dict[str, float]:
     crops = [encode_png(sample.read()) for sample in load_data("digits", "test").samples]
-    for number in range(tracks * CROPS_A_TRACK):
-        (track := path / "_unsorted" / str(number // CROPS_A_TRACK)).mkdir(parents=True, exist_ok=True)
+    for number in range(tracks * CROPS_PER_TRACK):
+        (track := path / "_unsorted" / str(number // CROPS_PER_TRACK)).mkdir(parents=True, exist_ok=True)
         (track / f"{number}.png").write_bytes(crops[number % len(crops)])
     start = time.perf_counter()
     with closing(ReviewSite(ReviewFolder(path), None, RandomEmbedder)) as site:

@@ -1,4 +1,4 @@
-"""Whether memory and time a frame stay flat over a long run, with the page, saved crops and rotating outputs on."""
+"""A soak test of whether memory and time per frame stay flat, with the page, saved crops and file rotation on."""
 
 import itertools
 import tempfile
@@ -27,7 +27,7 @@ MOG2_INTERVAL = 10  # frames
 
 
 class Endless:
-    """A composite, round and round."""
+    """A source that repeats a composite video forever."""
 
     name, live, fps = "endless", False, 30.0
 
@@ -50,7 +50,11 @@ class Reading(NamedTuple):
 
 
 class Gauge:
-    """A machine's speed drifts over such a run, so plain MOG2, whose work cannot grow, is timed beside the loop."""
+    """A sink that samples the CPU time and the memory.
+
+    A machine's speed drifts over a long run. So plain MOG2, whose work is constant, is timed alongside the loop as a
+    reference.
+    """
 
     def __init__(self, every: int) -> None:
         self.readings: list[Reading] = []
@@ -69,7 +73,7 @@ class Gauge:
             self.readings.append(Reading(done, seconds, self._mog2_seconds, memory))
 
     def close(self) -> None:
-        """Its readings are printed afterwards."""
+        """Does nothing, since the readings are printed after the run."""
 
 
 def row(before: Reading, now: Reading) -> list[str]:

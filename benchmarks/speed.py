@@ -15,9 +15,13 @@ from edgecaps.data.load import load_data
 
 
 def main(
-    videos: Annotated[list[Path], typer.Argument(help="Real footage, as a camera gave it.", exists=True)],
-    data: Annotated[str, typer.Option(help="Its test images are pasted into the composites.")] = "digits",
-    run: Annotated[Path | None, typer.Option(help="A run folder for --data. Default: one is trained.")] = None,
+    videos: Annotated[list[Path], typer.Argument(help="Real videos, as the camera encoded them.", exists=True)],
+    data: Annotated[
+        str, typer.Option(help="The data set whose test images are pasted into composite videos.")
+    ] = "digits",
+    run: Annotated[
+        Path | None, typer.Option(help="A run folder that was trained on --data. Default: a new model is trained.")
+    ] = None,
 ) -> None:
     with tempfile.TemporaryDirectory() as folder:
         work, samples = Path(folder), load_data(data, "test").samples

@@ -1,4 +1,4 @@
-"""Markdown, as the docs hold it."""
+"""Helpers that print Markdown tables in the form that the docs use."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple

@@ -1,4 +1,4 @@
-"""The table of docs/accuracy.md that puts a taught model beside its teacher and a YOLO. Teaching takes half an hour."""
+"""The table of docs/accuracy.md that compares a taught model, its teacher and a YOLO. Teaching takes half an hour."""
 
 import itertools
 import time
@@ -25,10 +25,11 @@ from edgecaps_runtime.imaging.boxes import ious, longer_sides
 from edgecaps_runtime.types import Array
 
 CLASSES, CLIPS = ["car", "truck", "bus"], ["road/far/noon.mp4", "road/test/noon.mp4"]
-EVERY = 10  # The teacher is too slow for all frames, so every model is scored on each tenth.
+# The teacher is too slow for all frames, so every model is scored on every tenth frame.
+EVERY = 10
 SIZES = list(itertools.pairwise([0, 16, 32, 64, np.inf]))
 
-Found = Iterator[tuple[Array, list[str | None]]]  # The boxes and the labels of each frame that is scored.
+Found = Iterator[tuple[Array, list[str | None]]]  # This yields the boxes and the labels of each frame that is scored.
 
 
 def followed(video: Path, model: Path | None, **options: Any) -> Found:
@@ -50,7 +51,11 @@ def asker() -> Callable[[Path], Found]:
 
 
 def row(name: str, find: Callable[[Path], Found], data: Path, frames_a_result: int) -> list[str]:
-    """For each size, the shares of true boxes that are found, and that are also rightly named. Then a frame's cost."""
+    """Returns a model's row of the table.
+
+    For each size, the row has the share of true boxes that were found, and the share that were also labelled correctly.
+    The last cell is the time per frame.
+    """
     outcomes = []
     for clip in CLIPS:
         truth, began = open_footage(data / clip)[0].truth(), time.process_time()
@@ -70,8 +75,10 @@ def row(name: str, find: Callable[[Path], Found], data: Path, frames_a_result: i
 
 
 def main(
-    data: Annotated[Path, typer.Argument(help="Holds road/ and yolox_nano.onnx.")],
-    run: Annotated[Path, typer.Option(help="It is taught, unless it is finished.")] = Path("benchmarks/work/taught"),
+    data: Annotated[Path, typer.Argument(help="A folder with road/ and yolox_nano.onnx.")],
+    run: Annotated[Path, typer.Option(help="The run folder to teach. A finished one is reused.")] = Path(
+        "benchmarks/work/taught"
+    ),
 ) -> None:
     keep_freed_memory()
     prepare_opencv()

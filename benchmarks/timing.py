@@ -1,4 +1,4 @@
-"""Comparing two things on a machine whose speed wanders."""
+"""Helpers for comparing timings on a machine whose speed varies."""
 
 import os
 import statistics
@@ -12,7 +12,7 @@ import cv2
 def side_by_side(
     *contenders: Callable[[], object], rounds: int, repeats: int = 1, clock: Callable[[], float] = time.perf_counter
 ) -> list[float]:
-    """The median seconds of one call of each. They take turns, so that a slow spell falls on all of them."""
+    """Returns each contender's median seconds per call. They take turns, so that a slow period affects them all."""
     times: list[list[float]] = [[] for _ in contenders]
     for _ in range(rounds):
         for contender, own in zip(contenders, times, strict=True):
@@ -25,7 +25,10 @@ def side_by_side(
 
 @contextmanager
 def on_one_core() -> Iterator[Callable[[], float]]:
-    """Gives a clock of the processor time of all threads. A device's other cores have other cameras to serve."""
+    """Pins the process to one core, and yields a clock of the CPU time of all threads.
+
+    One core is realistic, because a device's other cores serve other cameras.
+    """
     cores, threads = os.sched_getaffinity(0), cv2.getNumThreads()
     os.sched_setaffinity(0, {max(cores)})
     cv2.setNumThreads(1)

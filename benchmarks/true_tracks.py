@@ -1,4 +1,4 @@
-"""Footage's true tracks as a folder of unsorted crops, cut as `collect` cuts them."""
+"""The conversion of a video's ground-truth tracks into a folder of unsorted crops, cut as `collect` cuts them."""
 
 from collections import Counter, defaultdict
 from pathlib import Path
@@ -13,11 +13,11 @@ from edgecaps_runtime.imaging.cropping import clip as clip_box
 from edgecaps_runtime.inference.metadata import UNSORTED
 from edgecaps_runtime.sinks.crops import CropFolder
 
-CROPS_A_TRACK, MIN_FRAMES = 6, 3  # A shorter track would not be confirmed by the tracker either.
+CROPS_PER_TRACK, MIN_FRAMES = 6, 3  # The tracker would not confirm a track of fewer than MIN_FRAMES either.
 
 
 def cut_true_tracks(footage: Path, out: Path) -> dict[str, str]:
-    """Returns each track's class, which is the one that most of its boxes have."""
+    """Saves crops of each true track, and returns each track's class, which is the most common among its boxes."""
     folder, classes = CropFolder(out, FOOTAGE_FRAMING, 2000), {}
     for number, clip in enumerate(open_footage(footage)):
         truth = truth if (truth := clip.truth()).has_ids else linked(truth)
@@ -28,7 +28,7 @@ def cut_true_tracks(footage: Path, out: Path) -> dict[str, str]:
         for name, boxes in tracks.items():
             if len(boxes) >= MIN_FRAMES:
                 classes[name] = Counter(str(true.label) for _, true in boxes).most_common(1)[0][0]
-                for at in np.unique(np.linspace(0, len(boxes) - 1, CROPS_A_TRACK).round().astype(int)):
+                for at in np.unique(np.linspace(0, len(boxes) - 1, CROPS_PER_TRACK).round().astype(int)):
                     wanted[boxes[at][0]].append((name, boxes[at][1].box))
         for frame in frames_of(clip, truth, max(wanted) + 1):
             for name, box in wanted[frame.index]:

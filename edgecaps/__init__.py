@@ -1,4 +1,7 @@
-"""Recognize objects of 8 to 16 pixels. What is named here is the public API; all else is internal."""
+"""Recognition of objects that are 8 to 16 pixels across.
+
+The names in `__all__` are the public API. Everything else is internal.
+"""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -29,7 +32,7 @@ __all__ = [
     "train_detector",
 ]
 
-_HOMES = {
+_MODULE_OF = {
     "Pipeline": "edgecaps.api.pipeline",
     "Recognizer": "edgecaps.api.recognizer",
     "UserError": "edgecaps_runtime.errors",
@@ -45,7 +48,7 @@ _HOMES = {
 
 
 def __getattr__(name: str) -> Any:
-    """Import on first use, so that `import edgecaps` needs neither torch nor OpenCV."""
-    if name not in _HOMES:
+    """Imports a public name on first use, so that `import edgecaps` needs neither torch nor OpenCV."""
+    if name not in _MODULE_OF:
         raise AttributeError(f"module 'edgecaps' has no attribute {name!r}")
-    return getattr(importlib.import_module(_HOMES[name]), name)
+    return getattr(importlib.import_module(_MODULE_OF[name]), name)

@@ -1,4 +1,4 @@
-"""`python -m edgecaps`, which is also what torchrun starts."""
+"""The entry point of `python -m edgecaps`, which is also how torchrun starts edgecaps."""
 
 from edgecaps.cli.app import main
 

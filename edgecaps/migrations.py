@@ -1,4 +1,7 @@
-"""Bringing an older run.json up to date. Each step states what its format meant, and calls none of today's defaults."""
+"""Migrations that bring an older run.json up to the current format.
+
+Each migration spells out the values that its format implied. It does not use the current defaults, which may differ.
+"""
 
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +12,7 @@ Record = dict[str, Any]
 
 
 def _add_architecture(record: Record) -> Record:
-    """Format 1 held only the settings, from which the network followed."""
+    """Migrates format 1 to 2. Format 1 stored only the settings, and the architecture was derived from them."""
     settings = record["settings"]
     vlr, hr, is_edge = Size.parse(settings["vlr"]), Size.parse(settings["hr"]), settings["preset"] == "edge"
     enlarged = Size(min(hr.width, 2 * vlr.width), min(hr.height, 2 * vlr.height))
@@ -32,7 +35,11 @@ def _add_architecture(record: Record) -> Record:
 
 
 def _state_what_was_implied(record: Record) -> Record:
-    """Up to format 2, a missing key meant what is below, and heldout.npz was kept even when a refit learnt from it."""
+    """Migrates format 2 to 3.
+
+    Up to format 2, a missing key implied the value that is filled in here. Those formats also kept heldout.npz after a
+    refit had trained on its crops, which `learnt_held_out` records.
+    """
     implied = {"aspect": None, "smallest_share": 0.6, "frames": 1, "keep_contrast": False, "refit": False}
     settings = implied | record.get("settings", {})
     learnt_held_out = settings["refit"] and not record.get("val")
@@ -43,4 +50,5 @@ def _state_what_was_implied(record: Record) -> Record:
     )
 
 
-MIGRATIONS: dict[int, Callable[[Record], Record]] = {1: _add_architecture, 2: _state_what_was_implied}  # to the next
+# Each function migrates a record from the format in its key to the next format.
+MIGRATIONS: dict[int, Callable[[Record], Record]] = {1: _add_architecture, 2: _state_what_was_implied}

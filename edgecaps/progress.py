@@ -1,4 +1,4 @@
-"""Progress on standard error, which leaves standard output to results."""
+"""Progress bars and spinners. They go to standard error, so that standard output holds only results."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_
 
 @contextmanager
 def progress_bar(title: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
-    """Yields a function that advances the bar. It shows on a terminal only."""
+    """Yields a function that advances the bar. The bar is only shown on a terminal."""
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(title, total=total, completed=done)
@@ -20,7 +20,7 @@ def progress_bar(title: str, total: int, done: int = 0) -> Iterator[Callable[[in
 
 @contextmanager
 def spinner(title: str) -> Iterator[Callable[[str], None]]:
-    """Yields a function that says what is being done now."""
+    """Yields a function that sets the text shown after the spinner's title."""
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False)
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task(title)

@@ -1,4 +1,4 @@
-"""The run folder."""
+"""The run folder, which holds a training's models, settings and data, and the search for a model's files."""
 
 import itertools
 import logging
@@ -21,9 +21,10 @@ from edgecaps_runtime.system.files import check_format, read_json, safe_name, wr
 
 log = logging.getLogger(__name__)
 
-FORMAT = 1  # of every file but the record
+# This is the format version of every JSON file in a run folder except run.json.
+FORMAT = 1
 RECORD_FORMAT = 3
-MAX_DETECTOR_BYTES = 2**24  # bytes
+MAX_DETECTOR_BYTES = 2**24
 RUNS = Path("runs")
 
 
@@ -33,7 +34,7 @@ class RunFolder:
 
     @property
     def record(self) -> Path:
-        """The architecture, the settings and what was learnt about the data."""
+        """Returns the path of run.json, which holds the architecture, the settings and facts about the data."""
         return self.path / "run.json"
 
     @property
@@ -42,7 +43,7 @@ class RunFolder:
 
     @property
     def checkpoint(self) -> Path:
-        """There only while training is unfinished."""
+        """Returns the path of the checkpoint, which exists only while training is unfinished."""
         return self.path / "checkpoint.safetensors"
 
     @property
@@ -51,7 +52,7 @@ class RunFolder:
 
     @property
     def model(self) -> Path:
-        """Written last: a run that has it is complete."""
+        """Returns the path of the FP32 recognizer. Training writes it last, so a run that has it is complete."""
         return self.path / "model.onnx"
 
     @property
@@ -64,7 +65,7 @@ class RunFolder:
 
     @property
     def refitted(self) -> Path:
-        """The validation crops, in place of `held_out` once they have been trained on."""
+        """Returns the path of the validation crops after a refit has trained on them. This file replaces `held_out`."""
         return self.path / "refitted.npz"
 
     @property
@@ -81,7 +82,10 @@ class RunFolder:
 
     @property
     def has_detector(self) -> bool:
-        """A replacement has the detector of the run that it will replace."""
+        """Returns whether the run has a learnt detector.
+
+        A `replacement` folder uses the detector of the run that it will replace.
+        """
         is_replacement = RunFolder(self.path.parent).replacement == self
         return is_detector(self.detector) or (is_replacement and RunFolder(self.path.parent).has_detector)
 
@@ -91,7 +95,7 @@ class RunFolder:
 
     @property
     def detector_scenes(self) -> Path:
-        """For INT8 and for the accuracy gate."""
+        """Returns the path of the scenes for the detector's INT8 calibration and accuracy gate."""
         return self.path / "detector.scenes.npz"
 
     @property
@@ -100,12 +104,12 @@ class RunFolder:
 
     @property
     def teaching(self) -> Path:
-        """What `teach` learnt from, and how far its models agree with their teacher."""
+        """Returns the path of the file that says what `teach` learnt from, and how its models match the teacher."""
         return self.path / "teaching.json"
 
     @property
     def crops(self) -> Path:
-        """The tracks that `teach` named."""
+        """Returns the folder of the tracks that `teach` labelled."""
         return self.path / "crops"
 
     @property
@@ -114,12 +118,12 @@ class RunFolder:
 
     @property
     def replacement(self) -> "RunFolder":
-        """Where a training that is to replace this run goes on until it is whole."""
+        """Returns the subfolder in which a run that will replace this one is trained until it is complete."""
         return RunFolder(self.path / "replacement")
 
     @property
     def recognizer_files(self) -> list[Path]:
-        """What training and export put here, with the model last."""
+        """Returns the files that training and export write for the recognizer. The model comes last."""
         crops, shown = (self.calibration, self.held_out, self.refitted), (self.reconstructions, self.capsules)
         own = self.checkpoint, self.history, *crops, *shown, self.weights, self.record, self.model
         return [*self._exports_of(self.model), *own]
@@ -166,7 +170,11 @@ class RunFolder:
             file.unlink(missing_ok=True)
 
     def take_replacement(self) -> None:
-        """Its files are copied, and it is deleted last, so that after a kill on the way this can be done again."""
+        """Replaces this run's recognizer with the one in the `replacement` folder.
+
+        The files are copied, and the replacement is deleted last. If the process is killed part way, the call can be
+        repeated.
+        """
         for file in self.recognizer_files:
             if (new := self.replacement.path / file.name).exists():
                 write_bytes(file, new.read_bytes())
@@ -174,11 +182,11 @@ class RunFolder:
                 file.unlink(missing_ok=True)
         self.replacement.record.unlink()
         self.replacement.clear()
-        with suppress(OSError):  # Someone has put files of their own there.
+        with suppress(OSError):  # The folder stays if the user has put other files in it.
             self.replacement.path.rmdir()
 
     def clear_detector_exports(self) -> None:
-        """They would be taken for the new detector's."""
+        """Deletes the detector's converted models and engines, which would be mistaken for those of a new detector."""
         for file in self._exports_of(self.detector):
             file.unlink(missing_ok=True)
 
@@ -188,12 +196,12 @@ class RunFolder:
 
 
 def new_run(data: str) -> RunFolder:
-    """It is not made yet, and its name may change when it is: see `claimed`."""
+    """Returns a name for a new run's folder. The folder is created later by `claimed`, which may change the name."""
     return RunFolder(RUNS / f"{time.strftime('%Y%m%d-%H%M%S')}-{safe_name(Path(data).resolve().stem)}")
 
 
 def claimed(run: RunFolder) -> RunFolder:
-    """Make a new run's folder, under a name that no other training has, even one that began in the same second."""
+    """Creates a new run's folder under a unique name, even if another training began in the same second."""
     paths = (Path(f"{run.path}" + f"-{number}" * (number > 1)) for number in itertools.count(1))
     while True:
         with suppress(FileExistsError):
@@ -221,7 +229,7 @@ def newest_run(*, finished: bool = True) -> RunFolder:
 
 
 def model_path(model: str | Path | None) -> Path:
-    """The file that MODEL means."""
+    """Returns the recognizer file that a MODEL argument refers to. None refers to the newest run."""
     path = newest_run().path if model is None else Path(model)
     if is_address(str(model)):
         raise UserError(f"{redact(str(model))} is an address, not a model. Give a run folder, an .onnx or an .engine.")
@@ -238,9 +246,10 @@ def model_path(model: str | Path | None) -> Path:
 
 
 def model_files(model: str | Path | None) -> tuple[Path | None, Path | None]:
-    """The recognizer and the learnt detector that MODEL means. It has at least one.
+    """Returns the recognizer and the learnt detector that a MODEL argument refers to. At least one is not None.
 
-    `model.int8.engine` goes with `detector.int8.engine`, or else with the nearest to that in its folder.
+    `model.int8.engine` is paired with the `detector.int8.engine` in its folder. If that is missing,
+    `detector.int8.onnx` is tried, and then `detector.onnx`.
     """
     path = newest_run().path if model is None else Path(model)
     if is_detector(path):
@@ -256,6 +265,9 @@ def model_files(model: str | Path | None) -> tuple[Path | None, Path | None]:
 
 
 def is_detector(path: Path) -> bool:
-    """By its metadata, since a user's own file may be called detector.onnx too."""
+    """Returns whether a file is a learnt detector.
+
+    The metadata decides, since a user's own model may also be called detector.onnx.
+    """
     file = record_path(path) if path.suffix == ".engine" else path
     return file.is_file() and file.stat().st_size < MAX_DETECTOR_BYTES and DETECTOR_KEY.encode() in file.read_bytes()

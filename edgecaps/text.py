@@ -1,4 +1,4 @@
-"""Text files as editors and spreadsheets save them."""
+"""A reader for text files, in the encodings and line endings that editors and spreadsheets use."""
 
 import json
 import logging
@@ -12,7 +12,7 @@ log = logging.getLogger(__name__)
 
 
 def read_text(path: Path, max_megabytes: int) -> str:
-    """The text, with \\n for every line ending."""
+    """Returns the file's text, with every line ending converted to \\n."""
     if not path.is_file():
         raise UserError(f"{path} does not exist. Check the path.")
     if path.stat().st_size > max_megabytes * 2**20:
@@ -21,7 +21,8 @@ def read_text(path: Path, max_megabytes: int) -> str:
         )
     if not (content := path.read_bytes()):
         return ""
-    # A fixed order, because statistical detectors take short UTF-8 files with one accent for other alphabets.
+    # Encodings are tried in a fixed order. Statistical detection mistakes a short UTF-8 file with one accented letter
+    # for another alphabet.
     decoded = UnicodeDammit(content, user_encodings=[json.detect_encoding(content), "cp1252"])
     if not (encoding := decoded.original_encoding or "utf-8").startswith("utf"):
         log.warning("%s is not UTF-8 and was read as %s. If names look wrong, save it as UTF-8.", path, encoding)

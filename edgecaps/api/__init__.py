@@ -1,1 +1,1 @@
-"""Each command's job, as a function."""
+"""The implementation of each command, as a function."""

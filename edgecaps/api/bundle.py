@@ -1,4 +1,4 @@
-"""The job of `export --bundle`."""
+"""The implementation of `export --bundle`."""
 
 import logging
 import os
@@ -19,11 +19,15 @@ log = logging.getLogger(__name__)
 
 DEPLOY = Path(edgecaps_runtime.__file__).with_name("deploy")
 CONFIG, SCRIPT, UNIT, VARIABLES = "edgecaps.toml", "install.sh", "edgecaps.service", "variables.txt"
-REQUIREMENTS = {"requirements.txt": "", "requirements-gpu.txt": "tensorrt"}  # Each file has those of one extra.
+# Each requirements file lists the dependencies with one extra.
+REQUIREMENTS = {"requirements.txt": "", "requirements-gpu.txt": "tensorrt"}
 
 
 class Bundle:
-    """It is made before the export, so that a wrong folder or config is refused before minutes are spent."""
+    """A bundle that is about to be written.
+
+    Create it before the export, so that a bad folder or config is rejected before the export takes minutes.
+    """
 
     def __init__(self, folder: Path, options: ExportOptions) -> None:
         self._folder, path = folder.resolve(), options.config
@@ -38,7 +42,10 @@ class Bundle:
         self._config = DeviceConfig(config_text(path) if path else "", path, (DEPLOY / CONFIG).read_text("utf-8"))
 
     def write(self, recognizer: Path | None, detector: Path | None) -> None:
-        """The models have the same names in every precision, so a config that was edited on the device still fits."""
+        """Writes the bundle's folder.
+
+        The models get the same file names in every precision, so a config that was edited on the device still works.
+        """
         models = {"model.onnx": recognizer, "detector.onnx": detector} | self._config.files
         config = self._config.text()
         if not recognizer:

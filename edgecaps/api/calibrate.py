@@ -1,4 +1,4 @@
-"""Drawing a calibration set for a model."""
+"""The implementation of `calibrate`, which samples a set of crops for a model's INT8 calibration."""
 
 import logging
 from pathlib import Path

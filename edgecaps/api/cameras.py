@@ -1,4 +1,4 @@
-"""From options to a pipeline's cameras."""
+"""The construction of a pipeline from its cameras' options."""
 
 import math
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ from edgecaps_runtime.tracking.labels import LabelPolicy
 
 
 def build_pipeline(cameras: Sequence[CameraTable], models: Models, classes: Sequence[str] = ()) -> Pipeline:
-    """`classes` are those of a caller's own boxes."""
+    """Builds the pipeline for the `cameras`. `classes` names the classes of boxes that the caller supplies."""
     return Pipeline([_setup(options, models, classes) for options in cameras], models.recognizer)
 
 
@@ -35,7 +35,7 @@ def _setup(options: CameraTable, models: Models, classes: Sequence[str]) -> Came
 
 
 def _label_policy(options: CameraTable, recognizer: Recognizer | None, detected: Sequence[str]) -> LabelPolicy:
-    """A recognizer names the tracks. Without one, the classes that the detector tells apart do."""
+    """Returns the rules for labelling tracks. The classes are the recognizer's, or the detector's if there is none."""
     classes, usual = (recognizer.classes, recognizer.info.threshold) if recognizer else (tuple(detected), 0.0)
     if classes and (foreign := [label for label in options.ignore_label if label not in classes]):
         raise UserError(f"The model has no class {some(foreign)} to ignore. It has: {some(list(classes), 20)}.")

@@ -1,4 +1,4 @@
-"""The collect command's job: training crops, framed exactly as the camera loop will frame them."""
+"""The implementation of `collect`, which saves training crops with the same framing that `run` will use."""
 
 import logging
 import os
@@ -46,7 +46,7 @@ MIN_OBJECT_SIDE = 8
 
 
 class _Observer:
-    """Counts the objects' sizes, and keeps the frame that showed the most of them and what was damaged."""
+    """A sink that records the objects' sizes, the frame with the most objects, and any errors from damaged video."""
 
     def __init__(self) -> None:
         self.sides: Counter[int] = Counter()
@@ -59,11 +59,11 @@ class _Observer:
             self.busiest = result
 
     def close(self) -> None:
-        """What it has seen is read afterwards."""
+        """Does nothing, since the caller reads the attributes after the run."""
 
 
 def collect_crops(options: CollectOptions) -> dict[str, Any]:
-    """What `edgecaps collect --json` prints."""
+    """Saves the crops, and returns what `edgecaps collect --json` prints."""
     with Models.of(options.model, options.backend) if options.model else Models(options.backend) as models:
         if models.recognizer is None:
             aspect = 1.0 if options.aspect is None else max(options.aspect, 0.01) if options.aspect else None
@@ -91,7 +91,8 @@ def _collect(options: CollectOptions, framing: Framing, models: Models) -> dict[
             _from_class_folders(camera, options, models, folder, observer)
     else:
         runner = build_runner(options, models)
-        label = None if models.recognizer else UNSORTED  # A YOLO's guesses must not pass for checked labels.
+        # Without a recognizer, crops are left unsorted, so that a YOLO's guesses are not mistaken for checked labels.
+        label = None if models.recognizer else UNSORTED
         _from_video(runner, TrackCrops(folder, runner.pipeline.setups, options.per_track, label), options, observer)
         if busiest := observer.busiest:
             overview = options.out / OVERVIEW
@@ -113,7 +114,7 @@ def _from_video(runner: Runner, crops: TrackCrops, options: CollectOptions, obse
 def _from_class_folders(
     camera: CameraTable, options: CollectOptions, models: Models, folder: CropFolder, observer: _Observer
 ) -> None:
-    """Every track of a video gets its folder's class."""
+    """Saves crops from the photos and videos in class folders. Every track of a video gets its folder's class."""
     source = Path(camera.source)
     videos, photos = list(filter(is_video, files_under(source))), read_folder(source)
     if not videos and not photos:
@@ -142,7 +143,8 @@ def _photo_detector(options: CameraTable, models: Models) -> Callable[[Array], l
         raise UserError("Nothing moves in a folder of photos. Choose --detector yolo, face, glyphs or fixed.")
     if options.detector == "face":
         return partial(faces_in_photo, YuNet(options.detector_model))
-    if options.detector == "fixed":  # Each photo is a camera of its own, whatever the size of the first.
+    # Each photo gets a new detector, so that the boxes are not scaled by the size of the first photo.
+    if options.detector == "fixed":
         return lambda image: build_detector(options, models)(View(image)).boxes.tolist()
     detector = build_detector(options, models)
     find = detector.in_photo if isinstance(detector, LearnedDetector) else lambda image: detector(View(image))
@@ -152,7 +154,7 @@ def _photo_detector(options: CameraTable, models: Models) -> Callable[[Array], l
 def _from_photos(
     source: Path, samples: list[Sample], find: Callable[[Array], list[Box]], folder: CropFolder, sides: Counter[int]
 ) -> None:
-    """A photo's class is its folder's, and belongs to the largest thing in it: the others may be bystanders."""
+    """Saves the largest detection in each photo under its folder's class. Smaller detections may be bystanders."""
     with progress_bar("Cutting crops", len(samples)) as advance:
         for sample in samples:
             advance(1)

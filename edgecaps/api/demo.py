@@ -1,4 +1,4 @@
-"""The demo's steps, on two pieces of a motorway camera's footage that come with edgecaps."""
+"""The implementation of `demo`, which uses two clips from a motorway camera that ship with edgecaps."""
 
 import logging
 from pathlib import Path
@@ -21,7 +21,7 @@ TRAINING, COUNTING, LINES = FOOTAGE / "train.mp4", FOOTAGE / "count.mp4", FOOTAG
 
 def run_demo(options: DemoOptions) -> dict[str, Any]:
     run, annotated = RunFolder(options.out / "run"), options.out / "annotated.mp4"
-    if any(file.exists() for file in run.files) and not _is_a_demos(run):
+    if any(file.exists() for file in run.files) and not _is_demo_run(run):
         raise UserError(f"{run.path} holds a run of your own, which the demo would replace. Choose another --out.")
     log.info("1/3 Training DirectCapsNet to name the vehicles in 90 seconds of a motorway, from their boxes")
     quick = {"vlr": "12-28", "preset": "nano", "frames": 1, "flip": True, "refit": False, "epochs": options.epochs}
@@ -45,7 +45,7 @@ def run_demo(options: DemoOptions) -> dict[str, Any]:
     }
 
 
-def _is_a_demos(run: RunFolder) -> bool:
-    """Earlier demos learnt the embedded digits."""
+def _is_demo_run(run: RunFolder) -> bool:
+    """Returns whether the demo made this run. Demos of older versions trained on the built-in digits."""
     data = Path(run.read_record()["data"]) if run.record.exists() else Path()
     return data == Path("digits") or data.parts[-3:] == TRAINING.parts[-3:]

@@ -1,4 +1,4 @@
-"""From a camera's options to its detector."""
+"""The construction of a camera's detector from its options."""
 
 import logging
 

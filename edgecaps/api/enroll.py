@@ -1,4 +1,4 @@
-"""The enroll command's job."""
+"""The implementation of `enroll`."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -17,9 +17,9 @@ from edgecaps_runtime.system.files import check_writable, set_aside, write_bytes
 
 
 def enroll(model: str | Path, data: str | Path | None = None, **options: Any) -> tuple[str, ...]:
-    """Write to `out` a copy of an arcface model with the classes of `data` added, or all of it as the class `name`.
+    """Writes a copy of an arcface model to `out`, with the classes of `data` added, and returns its classes.
 
-    Returns the new model's classes.
+    With `name`, all of `data` is added as one class of that name.
     """
     return enroll_classes(EnrollOptions.parse(model=model, data=data, **options))
 
@@ -44,6 +44,7 @@ def enroll_classes(options: EnrollOptions) -> tuple[str, ...]:
         newcomers = crop_set(dataset, shape_of(graph))
     edited = enrolment.enroll(graph, newcomers, [class_name(removed) for removed in remove])
     if out.is_file() and set(info_of(load_graph(out)).classes) - {*info_of(graph).classes, *info_of(edited).classes}:
-        set_aside(out)  # It holds classes that were enrolled earlier, and that the new model lacks.
+        # The existing file is kept, because it has enrolled classes that the new model lacks.
+        set_aside(out)
     write_bytes(out, edited.SerializeToString())
     return info_of(edited).classes

@@ -1,4 +1,4 @@
-"""The eval command's job."""
+"""The implementation of `eval`."""
 
 import logging
 from dataclasses import replace
@@ -24,7 +24,7 @@ _FOR_FOOTAGE = "first", "last", "loose", "camera", *CameraOptions.model_fields
 
 
 def evaluate(model: str | Path, data: str | Path, **options: Any) -> dict[str, Any]:
-    """What `edgecaps eval --json` prints. `options` are the command's flags."""
+    """Evaluates a model, and returns what `edgecaps eval --json` prints. `options` are the command's flags."""
     return evaluate_model(EvalOptions.parse(model=model, data=data, **options))
 
 

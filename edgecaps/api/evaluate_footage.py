@@ -1,4 +1,4 @@
-"""The eval command's job on footage: run the whole pipeline, and score it."""
+"""The implementation of `eval` for video, which runs the whole pipeline and scores it against the ground truth."""
 
 import logging
 from collections import Counter
@@ -35,7 +35,8 @@ def evaluate_footage(path: Path, options: EvalOptions) -> dict[str, Any]:
         raise UserError(f"--first {options.first} is not before --last {options.last}, so no frame would be scored.")
     clips = open_footage(path)
     with Models.of(options.model, options.backend) as models:
-        truths = [clip.truth() for clip in clips]  # all first: a wrong line should not wait for an hour of video
+        # All ground truth is read first, so that a malformed row is reported before an hour of video is processed.
+        truths = [clip.truth() for clip in clips]
         worst = WorstMoments(one_a_clip=len(clips) >= MOMENTS) if options.report else None
         scorers, camera = [], cameras[options.camera]
         has_ids = any(truth.frames for truth in truths) and all(truth.has_ids or not truth.frames for truth in truths)
@@ -99,7 +100,10 @@ def _score(
 
 
 def _naming_interval(scorers: list[ClipScorer]) -> dict[str, Any]:
-    """Over true objects; without ids, over clips."""
+    """Returns the confidence interval of the label accuracy.
+
+    Boxes are grouped by true object, or by clip if the ground truth has no ids.
+    """
     groups = [(scorer.by_object, key) for scorer in scorers for key in {key for key, _ in scorer.by_object}]
     right, wrong = (np.array([boxes[key, is_right] for boxes, key in groups]) for is_right in (True, False))
     return {"label_accuracy_interval": interval(right, right + wrong), "groups": len(groups)}

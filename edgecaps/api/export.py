@@ -1,4 +1,4 @@
-"""The export command's job: choose the crops, convert behind the gate, write, and build."""
+"""The implementation of `export`: it chooses crops, converts the model, checks its accuracy and builds the engine."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -40,19 +40,21 @@ MAX_CALIBRATION, MAX_HELD_OUT = 2048, 10_000
 
 @dataclass(frozen=True)
 class Exported:
-    model: Path  # the recognizer, or else the detector
+    model: Path  # This is the recognizer, or the detector if there is no recognizer.
     engine: Path | None
-    rows: list[Row]  # the gate's table
-    held_out: int  # the unseen crops that it was made from; with 0, accuracy was not checked
+    rows: list[Row]  # These are the rows of the accuracy gate's table.
+    # The gate used this many crops that training never saw. With 0, accuracy was not checked.
+    held_out: int
     detector: "ExportedDetector | None" = None
-    trained_on: int = 0  # Where there are no unseen crops, so many that were trained on show the agreement.
+    # If there were no unseen crops, the gate measured agreement on this many crops that training did see.
+    trained_on: int = 0
     bundle: Path | None = None
 
 
 def export(
     model: str | Path | None = None, *, on_written: Callable[[Exported], None] | None = None, **options: Any
 ) -> Exported:
-    """Write `model` in a `precision`, and with `trt` build its engine. `options` are the command's flags."""
+    """Writes `model` in a `precision`, and with `trt` builds its engine. `options` are the command's flags."""
     return export_model(ExportOptions.parse(model=model, **options), on_written)
 
 
@@ -72,12 +74,12 @@ def export_model(options: ExportOptions, on_written: Callable[[Exported], None] 
 
 
 def _export(model: Path, options: ExportOptions, on_written: Callable[[Exported], None] | None) -> Exported:
-    """A run folder's recognizer and its detector, or the one file that was named."""
+    """Exports a run folder's recognizer and detector, or the single file that `model` names."""
     recognizer, detector = model_files(model)
     exported = _export_recognizer(model, options, on_written) if recognizer else None
     if exported and not (detector and model.is_dir()):
         return exported
-    from edgecaps.api.export_detector import export_detector  # which needs OpenCV
+    from edgecaps.api.export_detector import export_detector  # This module is imported late because it needs OpenCV.
 
     assert detector
     if not exported and (options.calibration or options.val or options.keep_float):
@@ -131,7 +133,10 @@ def _export_recognizer(model: Path, options: ExportOptions, on_written: Callable
 
 
 def _original(model: Path, precision: str | None) -> tuple[Path, onnx.ModelProto]:
-    """A run folder's FP32 graph is traced afresh and held to torch, where there is torch."""
+    """Returns the path and the graph of the model to export.
+
+    For an FP32 export of a run folder, the graph is traced again and checked against torch, if torch is installed.
+    """
     run = RunFolder(model)
     if precision in (None, "fp32") and run.weights.is_file() and find_spec("torch"):
         from edgecaps.training.artifacts import trace_run
@@ -144,7 +149,10 @@ def _original(model: Path, precision: str | None) -> tuple[Path, onnx.ModelProto
 def _crops(
     original: onnx.ModelProto, source: Path, calibration: str | Path | None, val: str | Path | None, calibrates: bool
 ) -> tuple[CropSet | None, CropSet | None, bool]:
-    """The calibration crops; the gate's, which include none of them; and whether training has never seen those."""
+    """Returns the calibration crops, the accuracy gate's crops, and whether training never saw the gate's crops.
+
+    The gate's crops include no calibration crops.
+    """
     run, shape = RunFolder(source.parent), shape_of(original)
     load = partial(load_data, labelled=False, framing=info_of(original).framing, frames=shape.frames)
     held_out, sizes = None, info_of(original).sizes(shape)
@@ -192,7 +200,8 @@ def _judge_unchanged(
     try:
         rows = [Gate(model, held_out, options.max_drop).judge(info_of(model).precision, model)]
     except NoOnnxRuntime:
-        if options.trt:  # an engine needs none, and its build warns that it was not compared
+        # An engine can be built without onnxruntime. The build then warns that its outputs were not compared.
+        if options.trt:
             return []
         raise
     if not rows[0].passed:

@@ -1,4 +1,4 @@
-"""The export command's job, for a learnt detector."""
+"""The implementation of `export` for a learnt detector."""
 
 import logging
 from collections.abc import Iterator, Sequence
@@ -40,7 +40,8 @@ class DetectorRow:
 class ExportedDetector:
     model: Path
     engine: Path | None
-    rows: list[DetectorRow]  # the gate's table; empty if nothing was converted
+    # These are the rows of the accuracy gate's table. There are none if nothing was converted.
+    rows: list[DetectorRow]
 
 
 def export_detector(source: Path, out: Path | None, options: ExportOptions) -> ExportedDetector:
@@ -71,10 +72,14 @@ def export_detector(source: Path, out: Path | None, options: ExportOptions) -> E
 def _convert_within_gate(
     original: onnx.ModelProto, info: DetectorInfo, run: RunFolder, options: ExportOptions
 ) -> tuple[onnx.ModelProto, list[DetectorRow]]:
-    """The first conversion that loses no more than `max_drop` points of F1 on the run's held-out scenes."""
+    """Returns the first conversion that loses at most `max_drop` points of F1 on the run's held-out scenes.
+
+    The rows of the accuracy gate's table are returned with it.
+    """
     scenes, precision = read_scenes(run.detector_scenes), str(options.precision)
-    height, width = np.max([scene.ignored.shape for scene in scenes.training], axis=0)  # Calibration takes one size.
-    calibration = [feeds_of([_filled(one, height, width) for one in scene.pictures]) for scene in scenes.training]
+    # Calibration needs all pictures to have the same size.
+    height, width = np.max([scene.ignored.shape for scene in scenes.training], axis=0)
+    calibration = [feeds_of([_padded(one, height, width) for one in scene.pictures]) for scene in scenes.training]
     rows = [DetectorRow("fp32", original.ByteSize(), _f1(original, info, scenes.validation), True)]
     for name, method, keep_float in _recipes(precision, convolutions(original)):
         model = convert_detector(original, precision, calibration, method, keep_float)
@@ -88,13 +93,15 @@ def _convert_within_gate(
     )
 
 
-def _filled(picture: Array, height: int, width: int) -> Array:
+def _padded(picture: Array, height: int, width: int) -> Array:
     return np.pad(picture, [(0, height - picture.shape[0]), (0, width - picture.shape[1]), (0, 0)], "wrap")
 
 
 def _recipes(precision: str, layers: list[str]) -> Iterator[tuple[str, str, list[str]]]:
-    """A faint object is a few levels, which the first layer's input loses in INT8. Objects are also rare, so
-    ranges from percentiles may clip them.
+    """Yields the conversions to try, each as a name, a calibration method and the layers to keep in FP32.
+
+    The first layer always stays in FP32, because a faint object differs by only a few grey levels, which INT8 would
+    lose. Min-max is tried first, because objects are rare and percentile ranges may clip them.
     """
     if precision == "fp16":
         yield precision, "", []

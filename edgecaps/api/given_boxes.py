@@ -1,4 +1,4 @@
-"""The boxes that a caller's own detector found, as detections."""
+"""The conversion of boxes from a caller's own detector into Detections."""
 
 from collections.abc import Sequence
 
@@ -13,7 +13,10 @@ Rows = Sequence[Sequence[float]] | Array
 
 
 def given_detections(boxes: Rows, sensitivity: float, classes: int) -> Detections:
-    """A row is x1, y1, x2, y2, and then optionally a score and a class. With no `classes`, that column is not used."""
+    """Converts rows of x1, y1, x2, y2, an optional score and an optional class into Detections.
+
+    `classes` is the number of classes. If it is 0, the class column is ignored.
+    """
     try:
         rows = np.array(boxes, float)
     except (TypeError, ValueError):

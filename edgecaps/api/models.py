@@ -1,4 +1,4 @@
-"""The networks of one run: MODEL's recognizer and learnt detector, and the sessions that its cameras share."""
+"""The networks of one run: the recognizer, the learnt detector, and the inference sessions that cameras share."""
 
 import logging
 from collections.abc import Callable
@@ -18,7 +18,7 @@ log = logging.getLogger(__name__)
 
 class Models:
     def __init__(self, backend: BackendChoice = "auto", *, as_on_gpu: bool = False) -> None:
-        """With no model, which is enough to find and follow."""
+        """Starts with no model, which is enough for detection and tracking."""
         self.recognizer: Recognizer | None = None
         self.detector_file: Path | None = None
         self._backend, self._as_on_gpu, self._opened = backend, as_on_gpu, ExitStack()
@@ -34,7 +34,10 @@ class Models:
 
     @classmethod
     def for_cameras(cls, options: PipelineOptions) -> "Models":
-        """A YOLO names what it finds, so cameras that all have one take no MODEL unless it is given."""
+        """Opens the models that the cameras need.
+
+        YOLO classifies its own detections. So if every camera uses YOLO, no recognizer is opened unless MODEL is given.
+        """
         if options.model is None and all(camera.detector == "yolo" for camera in options.each_camera()):
             return cls(options.backend)
         return cls.of(options.model, options.backend)

@@ -1,4 +1,4 @@
-"""The pipeline for callers who bring their own frames, or take results one by one."""
+"""The Python API of the pipeline, for callers who supply their own frames or iterate over results."""
 
 import math
 import time as clock
@@ -24,10 +24,11 @@ MAX_UNNAMED_CLASSES = 1000
 
 
 class Pipeline:
-    """Finds, follows and names the objects in a caller's frames, as `edgecaps run` does in a source's.
+    """A pipeline that detects, tracks and classifies objects in a caller's frames, as `edgecaps run` does.
 
     `options` are the flags of `run` other than its outputs, such as `detector="face"` or `config="yard.toml"`.
-    `classes` name the numbers in the class column of a caller's own boxes, which then need no model.
+
+    `classes` names the numbers in the class column of a caller's own boxes. No model is needed in that case.
     """
 
     def __init__(self, model: str | Path | None = None, *, classes: Sequence[str] = (), **options: Any) -> None:
@@ -50,16 +51,17 @@ class Pipeline:
         self._is_closed = False
 
     def process(self, frame: Array, time: float, boxes: Rows | None = None, *, camera: int = 0) -> Result:
-        """`frame` is BGR, as OpenCV gives it, and `time` is in seconds.
+        """Processes one frame. `frame` is BGR, as OpenCV gives it, and `time` is in seconds.
 
-        `boxes` take the detector's place for this frame: x1, y1, x2, y2, and optionally a score and a class.
-        `camera` is a position among the sources or the config's [[cameras]].
+        `boxes` replace the detector for this frame. Each is x1, y1, x2, y2, and optionally a score and a class.
+
+        `camera` is an index into the sources or the config's [[cameras]].
         """
         if self._is_closed:
             raise UserError("This pipeline was closed. Make a new one.")
         if camera not in range(len(self._names)):
             raise UserError(f"There is no camera {camera}: there are {len(self._names)}, counted from 0.")
-        image, seconds = _own_image(frame), _seconds(time)
+        image, seconds = _bgr_copy(frame), _seconds(time)
         classes = 0 if self.recognizer else len(self._pipeline.setups[camera].labels.classes)
         given = None if boxes is None else given_detections(boxes, self._cameras[camera].sensitivity, classes)
         numbered = Frame(image, seconds, self._counts[camera], camera, self._names[camera], clock=clock.time())
@@ -67,7 +69,7 @@ class Pipeline:
         return self._pipeline.process([numbered], [given])[0]
 
     def finish(self) -> list[Result]:
-        """End all tracks. The `changes` of the results, one for each camera, hold those ends."""
+        """Ends all tracks. Returns one result for each camera, whose `changes` hold the ended tracks."""
         return self._pipeline.finish()
 
     def close(self) -> None:
@@ -82,7 +84,10 @@ class Pipeline:
 
 
 def stream(model: str | Path | None = None, **options: Any) -> Iterator[Result]:
-    """A result for each frame of `source`. `options` are those of `Pipeline`. Leaving the loop closes the sources."""
+    """Yields a result for each frame of `source`.
+
+    `options` are those of `Pipeline`. Leaving the loop closes the sources.
+    """
     return _results(PipelineOptions.parse(model=model, **options))
 
 
@@ -94,8 +99,11 @@ def _results(options: PipelineOptions) -> Iterator[Result]:
         yield from (result for result in runner.pipeline.finish() if not result.frame.is_last)
 
 
-def _own_image(frame: Array) -> Array:
-    """A BGR copy: detectors keep frames, and callers read the next one into the same array or draw on it."""
+def _bgr_copy(frame: Array) -> Array:
+    """Returns a BGR copy of the frame.
+
+    Detectors keep frames, and a caller may draw on its array or read the next frame into it.
+    """
     pixels = np.asarray(frame)
     if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in {(), (1,), (3,), (4,)} or not pixels.size:
         found = "None, which OpenCV gives after the last" if frame is None else f"{pixels.dtype} {pixels.shape}"

@@ -1,4 +1,4 @@
-"""The predict command's job."""
+"""The implementation of `predict`."""
 
 from functools import partial
 from typing import Any

@@ -1,4 +1,4 @@
-"""The profile command's job."""
+"""The implementation of `profile`."""
 
 import multiprocessing
 import os
@@ -35,13 +35,13 @@ WARM_UP_FRAMES, FRAMES_AS_ON_GPU = 10, 60
 
 
 def profile_models(options: ProfileOptions) -> dict[str, Any]:
-    """What `edgecaps profile --json` prints."""
+    """Times the models, and returns what `edgecaps profile --json` prints."""
     check_report(options.report)
     given = options.models or [options.model or newest_run().path]
     files = list(map(model_files, given))
     models = [recognizer for recognizer, _ in files if recognizer]
     with tegrastats.recording() as telemetry:
-        time_model = _profile_model if len(models) == 1 else _profile_model_apart
+        time_model = _profile_model if len(models) == 1 else _profile_in_subprocess
         rows = [row for model in models for row in time_model(model, options)]
         detectors = [_profile_detector(file, options) for file in dict.fromkeys(file for _, file in files) if file]
         loops = [_profile_loop(model, options) for model in given] if options.source or options.cameras else []
@@ -66,7 +66,11 @@ def profile_models(options: ProfileOptions) -> dict[str, Any]:
 
 
 def over_budget(figures: dict[str, Any], budget_ms: float) -> list[str]:
-    """With a source, the budget is for a frame's age at its result; without one, for each model and batch."""
+    """Describes each measurement whose p99 is over the budget.
+
+    With a source, the budget applies to a frame's age when its result is ready. Without one, it applies to the latency
+    of each model and batch size.
+    """
     p99s = {f"the loop with {loop['model']}": loop["age_ms"]["p99"] for loop in figures["loops"]} or {
         f"{row['model']} at batch {row['batch']}": row["latency_ms"]["p99"]
         for row in figures["results"] or figures["detectors"]
@@ -74,8 +78,8 @@ def over_budget(figures: dict[str, Any], budget_ms: float) -> list[str]:
     return [f"{name} ({p99:.3g} ms)" for name, p99 in p99s.items() if p99 > budget_ms]
 
 
-def _profile_model_apart(model: Path, options: ProfileOptions) -> list[dict[str, Any]]:
-    """In a fresh process, so that no model's memory or load time is mixed up with another's."""
+def _profile_in_subprocess(model: Path, options: ProfileOptions) -> list[dict[str, Any]]:
+    """Profiles a model in a new process, so that other models do not affect its memory or load time."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(_profile_model, model, options).result()
 
@@ -93,7 +97,10 @@ def _profile_model(model: Path, options: ProfileOptions) -> list[dict[str, Any]]
 
 
 def _profile_detector(path: Path, options: ProfileOptions) -> dict[str, Any]:
-    """On a whole frame, with its pyramid, as a GPU sees it. A CPU looks at much less: see the loop for that."""
+    """Times a learnt detector on a whole frame and its image pyramid, which is the work that a GPU does.
+
+    A CPU processes much less of each frame, and only the loop's timing shows that cost.
+    """
     with (
         closing(
             open_session(path, options.backend, before_build=lambda model: frame_ranges(model, path), as_on_gpu=True)
@@ -107,7 +114,11 @@ def _profile_detector(path: Path, options: ProfileOptions) -> dict[str, Any]:
 
 
 def _profile_loop(model: Path, options: ProfileOptions) -> dict[str, Any]:
-    """A CPU runs a learnt detector on windows, so a second and shorter loop shows what a GPU would ask of the host."""
+    """Times the whole pipeline.
+
+    A CPU runs a learnt detector on parts of each frame only. In that case a second, shorter loop runs the GPU's graph,
+    to measure the host's time and the transfers that a GPU would need.
+    """
     figures, is_as_on_gpu = _timed_loop(model, options, options.max_frames, as_on_gpu=False)
     if not is_as_on_gpu:
         frames = min(options.max_frames or FRAMES_AS_ON_GPU, FRAMES_AS_ON_GPU)
@@ -117,7 +128,7 @@ def _profile_loop(model: Path, options: ProfileOptions) -> dict[str, Any]:
 
 
 class _TrafficLog:
-    """After each frame, it notes the totals of all sessions."""
+    """A sink that records, after each frame, the total time and bytes transferred of all inference sessions."""
 
     def __init__(self, models: Models) -> None:
         self.totals, self._models = [np.zeros(3)], models
@@ -127,13 +138,13 @@ class _TrafficLog:
             self.totals.append(np.reshape([astuple(one.traffic) for one in self._models.sessions], (-1, 3)).sum(axis=0))
 
     def close(self) -> None:
-        """The totals are read afterwards."""
+        """Does nothing, since the caller reads the totals after the run."""
 
 
 def _timed_loop(
     model: Path, options: ProfileOptions, frames: int | None, *, as_on_gpu: bool
 ) -> tuple[dict[str, Any], bool]:
-    """Returns its figures, and whether every model ran as it would on a GPU."""
+    """Returns the loop's figures, and whether every model ran as it would on a GPU."""
     from edgecaps.api.run import build_runner, watch
 
     with Models.of(model, options.backend, as_on_gpu=as_on_gpu) as models, spinner(f"Running the loop with {model}"):

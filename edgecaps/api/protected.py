@@ -1,4 +1,4 @@
-"""The files that no output may replace or spoil: a command's own inputs, and truth that people have corrected."""
+"""Checks that no output overwrites or invalidates a command's inputs, or ground truth that people have corrected."""
 
 import os
 import re
@@ -18,7 +18,7 @@ _SEQUENCE_FILES = {"gt.txt", "labels.txt", "seqinfo.ini"}
 
 
 def inputs_of(options: CamerasOptions, model: Path | None) -> Iterator[Path]:
-    """Every file that the options make a command read, and the rest of its model's run folder."""
+    """Yields every file that the options make a command read, and the other files of the model's run folder."""
     yield from filter(None, [options.config_file, model])
     yield from RunFolder(model.parent).files if model else ()
     for camera in [*options.each_camera(), *options.cameras]:
@@ -42,7 +42,7 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 
 
 def check_model_output(target: Path, source: Path) -> None:
-    """A converted model can be made again, but a trained one or a stranger's cannot."""
+    """Refuses to overwrite a trained model or a third-party model. A converted model can be made again."""
     if not target.is_file() or target.samefile(source):
         return
     run = RunFolder(target.parent)
@@ -60,7 +60,11 @@ def check_report(path: Path | None) -> None:
 
 
 def _truth_spoilt_by(path: Path) -> Path | None:
-    """Truth is spoilt when it is replaced, hidden by a file that is read before it, or given other labels or frames."""
+    """Returns the ground-truth file that writing to `path` would invalidate, if there is one.
+
+    An output can replace the ground truth, hide it behind a file that is read first, or change its class names or its
+    video.
+    """
     if path.name in _SEQUENCE_FILES and path.is_file():
         return path
     if is_video(path):

@@ -1,4 +1,4 @@
-"""From MODEL to a recognizer."""
+"""The public Recognizer, which opens a MODEL argument on a suitable backend."""
 
 import logging
 from pathlib import Path
@@ -14,14 +14,15 @@ from edgecaps_runtime.system.machine import usable_cores
 
 log = logging.getLogger(__name__)
 
-LOOP_THREADS = 1 if usable_cores() <= 2 else 2  # in the camera loop, the other cores decode
+# The camera loop uses few inference threads, because the other cores are busy decoding.
+LOOP_THREADS = 1 if usable_cores() <= 2 else 2
 
 
 class Recognizer(recognizer.Recognizer):
-    """A model, ready to classify.
+    """A loaded model that classifies crops.
 
-    `model` is a run folder, an .onnx or an .engine; left out, the newest run under runs/. With `backend="auto"`,
-    an .onnx runs on TensorRT where there is a GPU for it, and on onnxruntime elsewhere.
+    `model` is a run folder, an .onnx file or an .engine file. The default is the newest run under runs/. With
+    `backend="auto"`, an .onnx file runs on TensorRT if there is a GPU for it, and otherwise on onnxruntime.
     """
 
     def __init__(

@@ -1,4 +1,4 @@
-"""From a camera's options to its lines and zones."""
+"""The construction of a camera's lines and zones from its options."""
 
 import numpy as np
 
@@ -15,7 +15,11 @@ def regions_of(camera: CameraTable) -> Regions:
 
 
 def _zone(zone: ZoneOptions, camera: CameraTable) -> Zone:
-    """A camera that counts nothing has no use for what is outside the zones that it reads."""
+    """Builds a zone.
+
+    If a camera only reads meters and counts nothing, its reading zones default to `only`, because nothing outside them
+    is needed.
+    """
     rules = ReadingRules(**zone.reading_rules, punctuation=camera.detector == "glyphs") if zone.reading else None
     only_reads = not camera.lines and all(other.reading or other.ignore for other in camera.zones)
     only = zone.reading and only_reads if zone.only is None else zone.only

@@ -1,4 +1,4 @@
-"""The report command's job."""
+"""The implementation of `report`."""
 
 import math
 import sqlite3
@@ -24,11 +24,11 @@ from edgecaps_runtime.history.database import transaction
 from edgecaps_runtime.system.files import check_writable, set_aside
 from edgecaps_runtime.types import UNKNOWN
 
-MAX_ROWS, SHEET_ROWS = 5_000_000, 2**20 - 1
+MAX_ROWS, MAX_SHEET_ROWS = 5_000_000, 2**20 - 1
 
 
 def report(history: str | Path, **options: Any) -> list[dict[str, Any]]:
-    """What `edgecaps report --json` prints. `options` are the command's flags, with `from_` for `--from`."""
+    """Returns what `edgecaps report --json` prints. `options` are the command's flags, with `from_` for `--from`."""
     flags = {name.removesuffix("_"): value for name, value in options.items()}
     return make_report(ReportOptions.parse(history=history, **flags)).rows
 
@@ -48,7 +48,7 @@ def make_report(options: ReportOptions) -> Report:
         checked = checked_between(database, edges[0], edges[-1])
     made = Report(rows, statement(checked, zone) if checked else [])
     if out:
-        if out.suffix.lower() == ".xlsx" and len(rows) > SHEET_ROWS:
+        if out.suffix.lower() == ".xlsx" and len(rows) > MAX_SHEET_ROWS:
             raise UserError(f"{len(rows):,} rows do not fit in a sheet. Give a longer --interval, or write a .csv.")
         if not options.overwrite:
             set_aside(out)
@@ -64,7 +64,7 @@ def _zone(name: str | None) -> tzinfo | None:
 
 
 def _edges(spans: Mapping[Place, list[Span]], seconds: int, zone: tzinfo | None, options: ReportOptions) -> list[int]:
-    """--from and --to cut the first and the last interval short."""
+    """Returns the boundaries of the report's intervals. --from and --to shorten the first and the last interval."""
     began, ended = _clock(options.began, zone, "--from"), _clock(options.ended, zone, "--to")
     first, last = min(own[0][0] for own in spans.values()), max(span[1] for own in spans.values() for span in own)
     if (began or first) >= (ended or last):
@@ -95,7 +95,7 @@ def _rows(
     *,
     movements: bool,
 ) -> list[dict[str, Any]]:
-    """Every interval has the same rows, so that one with no traffic has zeros."""
+    """Returns the report's rows. Every interval has the same rows, so an interval without traffic shows zeros."""
     counted = (movements_between if movements else counts_between)(database, edges)
     series = _series(counted, [] if movements else list(spans))
     _check_size(len(series) * (len(edges) - 1))
@@ -105,7 +105,8 @@ def _rows(
     for camera, name, other, _ in series:
         own = shares.get((camera, name), unwatched)
         own = own.clip(max=shares.get((camera, other), unwatched)) if movements else own
-        coverage[camera, name, other] = (np.floor(1000 * own + 1e-3) / 1000).tolist()  # A short outage stays under 1.
+        # Coverage is rounded down, so that a short outage does not show as full coverage.
+        coverage[camera, name, other] = (np.floor(1000 * own + 1e-3) / 1000).tolist()
     keys = ("camera", "from", "to", "label") if movements else ("camera", "name", "direction", "label")
     return [
         {
@@ -121,7 +122,7 @@ def _rows(
 
 
 def _series(counted: Counted, watched: Sequence[Place]) -> list[tuple[str, str, str, str]]:
-    """Each place, with every label that its camera has counted."""
+    """Returns every combination of a place and a label that the place's camera has counted."""
     labels, places = defaultdict(set), set(watched)
     for _, camera, name, direction, label in counted:
         labels[camera].add(label)

@@ -1,4 +1,4 @@
-"""The review command's job."""
+"""The implementation of `review`."""
 
 import logging
 import threading
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 def serve_review(options: ReviewOptions) -> None:
-    """Serves the page until a signal comes."""
+    """Serves the page until the process receives a signal to stop."""
     is_history = options.crops.is_file() or (options.crops.suffix == ".db" and not options.crops.is_dir())
     with ExitStack() as stack:
         server = stack.enter_context(closing(WebServer(options.serve, options.token)))
@@ -51,7 +51,10 @@ def _for_crops(options: ReviewOptions, stack: ExitStack) -> Flask:
 
 
 def embedder_loader(name: str | None) -> Callable[[], Embedder] | None:
-    """The network is loaded in the background, since importing torch and downloading take a while."""
+    """Returns a function that loads the embedding network, or None to use pixel features.
+
+    The page calls the function in the background, since importing torch and downloading the network are slow.
+    """
     if name == PIXELS:
         return None
     if not (find_spec("transformers") and find_spec("torch")):

@@ -1,4 +1,4 @@
-"""The run command's job: put a loop and its outputs together."""
+"""The implementation of `run`, which connects the camera loop to its outputs."""
 
 import itertools
 import logging
@@ -31,7 +31,10 @@ log = logging.getLogger(__name__)
 
 
 def run_live(options: RunOptions) -> dict[str, Any]:
-    """What `edgecaps run --json` prints. If a file was damaged, that is the `result` of a PartialResult."""
+    """Runs the pipeline, and returns what `edgecaps run --json` prints.
+
+    If a source file was damaged, this raises a PartialResult whose `result` is that summary.
+    """
     if options.append and options.overwrite:
         raise UserError("--append keeps old outputs and --overwrite drops them. Give only one.")
     with Models.for_cameras(options) as models:
@@ -84,7 +87,7 @@ def build_runner(options: PipelineOptions, models: Models) -> Runner:
 
 
 def watch(runner: Runner, options: RunOptions, sinks: Sequence[Sink] = (), max_frames: int | None = None) -> Stats:
-    """Runs to the end, and closes all outputs. Results go to those that the `options` ask for, and to more `sinks`."""
+    """Runs the loop to its end, and closes all outputs. Results go to `sinks` and to the outputs in `options`."""
     with ExitStack() as after_sinks, ExitStack() as stack:
         run = Run(runner, options, after_sinks)
         every = itertools.chain(sinks, (sink for kind in OUTPUTS for sink in kind.open(options, run)))

@@ -1,4 +1,4 @@
-"""From any ONNX file or engine to a session, building an engine if one is due."""
+"""The opening of an ONNX file or an engine as an inference session, with a cache of built engines."""
 
 import logging
 from collections.abc import Callable
@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-BUILD_VERSION = 2  # Raise this when the same file would be built into another engine, so that cached ones are not used.
+# Raise this version when the same file would build a different engine, so that cached engines are not reused.
+BUILD_VERSION = 2
 
 
 def open_session(
@@ -36,9 +37,12 @@ def open_session(
     *,
     as_on_gpu: bool = False,
 ) -> Session:
-    """`before_build` may refuse a model before minutes are spent on it, and gives the sizes of its dynamic inputs.
+    """Opens a model on the chosen backend, and builds its TensorRT engine if that is needed.
 
-    With `as_on_gpu`, a CPU too runs a learnt detector in the graph that a GPU would.
+    `before_build` returns the shape ranges of the model's dynamic inputs. It can also reject a model before the build
+    takes minutes.
+
+    With `as_on_gpu`, a learnt detector uses the graph for GPUs even on a CPU.
     """
     if choice not in get_args(BackendChoice):
         raise UserError(f"There is no backend {choice!r}. Choose from: {', '.join(get_args(BackendChoice))}.")
@@ -52,7 +56,7 @@ def open_session(
     if choice == "auto" and nvidia.has_nvidia_driver():
         try:
             return _from_cached_engine(path, content, before_build)
-        except BadModel:  # the user's to mend, and no reason to fall back
+        except BadModel:  # The user must fix a bad model, so this is no reason to fall back.
             raise
         except UserError as reason:
             log.warning("Falling back from TensorRT to onnxruntime: %s", reason)

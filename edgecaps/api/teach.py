@@ -1,4 +1,4 @@
-"""The teach command's job."""
+"""The implementation of `teach`."""
 
 import gc
 import logging
@@ -41,11 +41,14 @@ MIN_BOXES, FEW_TRACKS = 10, 10
 MIN_STEPS, MAX_STEPS = 4000, 7000  # Between these limits, the detector gets one training step for each box.
 MORE_FOOTAGE = "Give footage in which more of them come near"
 
-VideoLabels = Sequence[Mapping[int, Labels]]  # The teacher's labels for each video, by frame number.
+VideoLabels = Sequence[Mapping[int, Labels]]  # This holds the teacher's labels for each video, by frame number.
 
 
 def teach(data: str | Path, **options: Any) -> dict[str, Any]:
-    """What `edgecaps teach --json` prints. `options` are the command's flags, such as `classes="car,truck"`."""
+    """Trains a detector and a recognizer from a teacher, and returns what `edgecaps teach --json` prints.
+
+    `options` are the command's flags, such as `classes="car,truck"`.
+    """
     return teach_models(TeachOptions.parse(data=data, **options))
 
 
@@ -60,7 +63,7 @@ def teach_models(options: TeachOptions) -> dict[str, Any]:
             raise UserError("Teaching takes one process. Start it without torchrun.")
         try:
             classes, surveys, labels = _ask(work, plan, videos, options, context)
-            gc.collect()  # The teacher's gigabyte is needed for the scenes.
+            gc.collect()  # This frees the teacher's gigabyte of memory for the training scenes.
             if "detector" not in work.state:
                 work.note(detector=_train_detector(work.staged, surveys, labels, options, context))
             if "tracks" not in work.state:
@@ -84,7 +87,7 @@ def teach_models(options: TeachOptions) -> dict[str, Any]:
 
 
 def _plan(options: TeachOptions, videos: Sequence[Video] | None) -> dict[str, Any]:
-    """The inputs that decide the result. A camera's address is stored as a hash, since it may hold a token."""
+    """Returns the inputs that determine the result. A camera's address is hashed, since it may hold a token."""
     source = (
         [video.key for video in videos] if videos else sha256(split_login(with_variables(options.data))[0].encode())
     )
@@ -93,7 +96,11 @@ def _plan(options: TeachOptions, videos: Sequence[Video] | None) -> dict[str, An
 
 
 def _is_finished(work: Workspace, plan: dict[str, Any], options: TeachOptions) -> bool:
-    """Refuses to replace a run, unless that was asked for now or when this same teaching began."""
+    """Returns whether --resume found this teaching already finished.
+
+    An existing run is only replaced if --overwrite is given, or was given when this same teaching began. Otherwise this
+    raises a UserError.
+    """
     run = work.run
     if options.resume and options.overwrite:
         raise UserError("--resume keeps a run and --overwrite replaces it. Give only one.")
@@ -114,7 +121,10 @@ def _ask(
     options: TeachOptions,
     context: DistributedContext,
 ) -> tuple[list[str], list[Survey], VideoLabels]:
-    """The classes as the teacher spells them, and what it is sure of in the frames that were chosen."""
+    """Runs the teacher on the chosen frames.
+
+    Returns the classes as the teacher spells them, a survey of each video, and the teacher's labels.
+    """
     teacher = open_teacher(options.teacher, context)
     columns = columns_of(options.classes, teacher)
     work.begin(plan)
@@ -128,7 +138,7 @@ def _ask(
     answers.ask(teacher, surveys)
     labels = [{n: labels_of(answers.of(one.video, n), columns, teacher.sure) for n in one.chosen} for one in surveys]
     if (count := sum(len(one.boxes) for own in labels for one in own.values())) < MIN_BOXES:
-        work.note(recording="")  # The next try records the camera anew.
+        work.note(recording="")  # The next attempt will record the camera again.
         raise UserError(
             f"The teacher was sure of {count} objects of the classes {some(options.classes)} in "
             f"{sum(map(len, labels))} frames, which is too few to learn from. {MORE_FOOTAGE}, or let a detector teach "
@@ -176,7 +186,7 @@ def _cut_crops(
 
 
 def _train_recognizer(run: RunFolder, options: TeachOptions) -> float | None:
-    """Returns its top-1 on the tracks that were held out."""
+    """Trains the recognizer, and returns its top-1 accuracy on the held-out tracks."""
     given = options.model_dump(include={"epochs", "flip", "seed", "device"}, exclude_none=True)
     training = TrainOptions.parse(data=run.crops, out=run.path, resume=run.record.exists(), **given)
     top1: float | None = train_model(training, says_how_to_resume=False).outcome["val_top1"]

@@ -1,4 +1,4 @@
-"""The train command's job."""
+"""The implementation of `train`."""
 
 import logging
 from dataclasses import asdict, dataclass, replace
@@ -27,22 +27,23 @@ log = logging.getLogger(__name__)
 class Trained:
     folder: Path
     model: Path
-    outcome: dict[str, Any]  # best_epoch, threshold, and the figures of validation, from val_top1 on
+    # This holds best_epoch, threshold, and the validation figures such as val_top1.
+    outcome: dict[str, Any]
 
 
 @dataclass(frozen=True)
 class _Start:
-    """What the leader found on disk; other machines may not see that disk."""
+    """The state that the leader process found on disk. Processes on other machines may not see that disk."""
 
     run: RunFolder
-    record: dict[str, Any] | None = None  # of the run that is resumed
+    record: dict[str, Any] | None = None  # This is the record of the run that is being resumed.
     has_checkpoint: bool = False
     is_finished: bool = False
-    replaces: bool = False  # The run there stays until the new one is whole.
+    replaces: bool = False  # If this is true, the existing run stays until the new one is complete.
 
 
 def train(data: str | Path | None = None, **options: Any) -> Trained:
-    """Train on `data` and write a run folder. `options` are the command's flags, such as `vlr=8`."""
+    """Trains on `data` and writes a run folder. `options` are the command's flags, such as `vlr=8`."""
     return train_model(TrainOptions.parse(data=data, **options))
 
 
@@ -90,7 +91,8 @@ def train_model(options: TrainOptions, *, says_how_to_resume: bool = True) -> Tr
         if not (options.out or options.resume):
             run = context.from_leader(claimed(run) if context.rank == 0 else run)
         elif context.rank == 0 and not (stored or options.overwrite):
-            _check_unused(run)  # again: reading the data took time
+            # The folder is checked again, because another training may have taken it while the data was being read.
+            _check_unused(run)
         _announce(run, settings, data, context)
         work = run.replacement if start.replaces else run
         if start.has_checkpoint:
@@ -112,7 +114,8 @@ def train_model(options: TrainOptions, *, says_how_to_resume: bool = True) -> Tr
             finish_run(work, refitted or trainer.objective, data, trainer.history, outcome, is_refitted=bool(refitted))
             if start.replaces:
                 run.take_replacement()
-        outcome = context.from_leader(outcome)  # The run is whole when any process returns.
+        # This also makes every process wait until the leader has written the run.
+        outcome = context.from_leader(outcome)
     return Trained(run.path, run.model, outcome)
 
 
@@ -121,9 +124,8 @@ def _find_start(options: TrainOptions) -> _Start:
     if resume and overwrite:
         raise UserError("--resume keeps a run and --overwrite replaces it. Give only one.")
     run = RunFolder(out) if out else newest_run(finished=False) if resume else new_run(options.data or "digits")
-    check_writable(
-        run.record if out or resume else run.path.with_name("new")
-    )  # a new run's folder is not made before there is a run
+    # A new run's folder is not created until training starts, so a placeholder beside it is checked.
+    check_writable(run.record if out or resume else run.path.with_name("new"))
     for work in (run.replacement, run) if resume else ():
         if work.record.exists():
             return _Start(run, work.read_record(), work.checkpoint.exists(), work.model.exists(), work != run)
@@ -153,7 +155,7 @@ def _same_settings(record: dict[str, Any], given: dict[str, Any], run: RunFolder
 
 
 def _place(data: str | Path | None) -> str | None:
-    """A path that still holds when the run is resumed from another folder."""
+    """Makes a data path absolute, so that the run can be resumed from another working directory."""
     return None if data is None else str(Path(data).absolute() if Path(data).exists() and not is_named(data) else data)
 
 

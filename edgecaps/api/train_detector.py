@@ -1,4 +1,4 @@
-"""The train-detector command's job."""
+"""The implementation of `train-detector`."""
 
 import hashlib
 import logging
@@ -24,11 +24,14 @@ from edgecaps_runtime.system.files import check_writable, write_bytes
 
 log = logging.getLogger(__name__)
 
-MIN_STEPS, MAX_STEPS, STEPS_A_CLIP = 2000, 5000, 30
+MIN_STEPS, MAX_STEPS, STEPS_PER_CLIP = 2000, 5000, 30
 
 
 def train_detector(data: str | Path, **options: Any) -> dict[str, Any]:
-    """What `edgecaps train-detector --json` prints. `options` are the command's flags, such as `out="run"`."""
+    """Trains a detector, and returns what `edgecaps train-detector --json` prints.
+
+    `options` are the command's flags, such as `out="run"`.
+    """
     return train_detector_model(TrainDetectorOptions.parse(data=data, **options))
 
 
@@ -44,7 +47,8 @@ def train_detector_model(options: TrainDetectorOptions) -> dict[str, Any]:
             "steps": options.steps or stored.get("steps") or _steps(scenes),
             "scenes": _fingerprint(scenes, options),
         }
-        same = notes if os.path.exists(options.data) else ["steps"]  # A camera shows something else each time.
+        # A camera gives different scenes each time, so its scenes are not compared.
+        same = notes if os.path.exists(options.data) else ["steps"]
         if any(stored[name] != notes[name] for name in same if name in stored):
             raise UserError(f"{run.path} began with other data or flags. Give the same, or --overwrite to start again.")
         trainer = DetectorTrainer(scenes, notes["steps"], options.seed, context)
@@ -60,8 +64,9 @@ def train_detector_model(options: TrainDetectorOptions) -> dict[str, Any]:
 
 
 def fit_detector(trainer: DetectorTrainer, scenes: Scenes, run: RunFolder, notes: dict[str, Any]) -> dict[str, Any]:
-    """Trains the rounds that are left, with `notes` in each checkpoint, and writes the detector's files."""
-    if not run.detector.exists():  # An old detector keeps its own until the new one is whole.
+    """Trains the remaining rounds, stores `notes` in each checkpoint, and writes the detector's files."""
+    # An existing detector keeps its sheet of examples until the new detector is complete.
+    if not run.detector.exists():
         write_bytes(run.detector_examples, sheet_of(scenes.training))
     boxes = sum(len(scene.own_boxes) for scene in scenes.training)
     log.info(
@@ -95,7 +100,7 @@ def _resumes(run: RunFolder, options: TrainDetectorOptions) -> bool:
 
 def _steps(scenes: Scenes) -> int:
     clips = len({scene.origin[0] for scene in scenes.training})
-    return min(MIN_STEPS + STEPS_A_CLIP * (clips - 1), MAX_STEPS)
+    return min(MIN_STEPS + STEPS_PER_CLIP * (clips - 1), MAX_STEPS)
 
 
 def _fingerprint(scenes: Scenes, options: TrainDetectorOptions) -> str:

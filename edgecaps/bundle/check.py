@@ -1,6 +1,6 @@
-"""The check that install.sh runs in a new release's folder, before that release takes the place of the old one.
+"""The check that install.sh runs in a new release's folder, before that release replaces the old one.
 
-It opens no camera and no output, since the old release may be using them.
+The check opens no camera and no output, since the old release may still be using them.
 """
 
 import sys
@@ -27,7 +27,11 @@ FRAMES = 3
 
 
 def check_machine() -> None:
-    """onnxruntime does not import in some power modes, and engines need none. Only a Jetson must have a usable GPU."""
+    """Runs the checks of `doctor`, and fails on any problem that matters on this device.
+
+    A broken onnxruntime is tolerated if an engine works, because onnxruntime fails to import in some power modes and
+    engines do not need it. A missing GPU is only an error on a Jetson.
+    """
     statuses = {}
     for finding in examine():
         print_finding(finding)
@@ -39,7 +43,7 @@ def check_machine() -> None:
 
 
 def check_models(config: Path) -> None:
-    """Running the pipeline on blank frames also compiles the kernels and builds the engines."""
+    """Checks the config and runs its pipeline on blank frames, which also compiles kernels and builds engines."""
     options = RunOptions.parse(config=config)
     cameras, mqtt = options.each_camera(), MqttOptions.model_validate(options.given())
     for camera in cameras:

@@ -1,4 +1,4 @@
-"""The config that goes into a bundle: the user's own, with the device's paths and without its secrets."""
+"""The config that goes into a bundle. It is the user's config, with paths for the device and without secrets."""
 
 import os
 import re
@@ -19,9 +19,11 @@ MODELS, TOKEN = "models", "EDGECAPS_TOKEN"
 
 class DeviceConfig:
     def __init__(self, text: str, path: Path | None, defaults: str) -> None:
-        """A key that the user's `text` lacks is taken from the service's `defaults`."""
-        self.files: dict[str, Path] = {}  # These detectors' models must be bundled, under these names.
-        self.secrets: dict[str, str] = {}  # For each variable that the device must be given, what it is.
+        """Builds the device's config from the user's `text`. Missing keys are taken from the service's `defaults`."""
+        # This maps a file name in the bundle to the detector model that must be copied there.
+        self.files: dict[str, Path] = {}
+        # This maps each environment variable that the device needs to a description of it.
+        self.secrets: dict[str, str] = {}
         options = RunOptions.from_text(text, path, {})
         options.each_camera()
         self._document = ConfigDocument(without_secret_comments(text))
@@ -51,7 +53,7 @@ class DeviceConfig:
                 put(top, key, value)
 
     def _replace_sources(self, top: Table, tables: list[Table], options: RunOptions) -> None:
-        """A line that names its camera by a source gets that source's new text."""
+        """Rewrites each source for the device, and updates the lines and zones that refer to a camera by its source."""
         cameras = [*(CameraTable(source=source) for source in options.source), *options.cameras]
         sources = [self._on_device(camera, number) for number, camera in enumerate(cameras, 1)]
         if options.source and sources[: len(options.source)] != options.source:
@@ -65,13 +67,18 @@ class DeviceConfig:
                     put(table, "camera", next(owners, CameraTable(source=region.camera).key))
 
     def _on_device(self, camera: CameraTable, number: int) -> str:
-        """Any part of an address may be a secret, so all of it becomes a variable unless it uses variables itself."""
+        """Returns a camera's source as the device's config should have it.
+
+        Any part of an address may be a secret. So the whole address is replaced by a variable, unless it already keeps
+        its secrets in variables.
+        """
         source = camera.source
         if os.path.exists(source):
             return os.path.abspath(source) if not source.isdecimal() else source
         if redact(source) == source.rstrip("/") or _keeps_its_secrets_in_variables(source):
             return source
-        # The digest changes with the address, so an upgrade never takes the value that is stored for another camera.
+        # The variable's name includes a digest of the address, so an upgrade never reuses the value that was stored for
+        # another camera.
         name = f"CAMERA_{number}_{source_key(source)[-4:].upper()}"
         self.secrets[name] = f"the whole source of {camera.name or redact(source)}"
         if VARIABLE.search(source):
@@ -83,7 +90,8 @@ class DeviceConfig:
         if not user or VARIABLE.fullmatch(password or user):
             return address
         self.secrets["MQTT_PASSWORD"] = f"the password at {redact(address)}"
-        login = f"{user}:" * bool(password) + "${MQTT_PASSWORD}"  # A user without a password is a token.
+        # A user name without a password is treated as a token.
+        login = f"{user}:" * bool(password) + "${MQTT_PASSWORD}"
         return bare.replace("://", f"://{login}@", 1)
 
     def _bundled(self, model: Path) -> str:
@@ -96,7 +104,7 @@ class DeviceConfig:
 
 
 def _keeps_its_secrets_in_variables(source: str) -> bool:
-    """Whether it has a variable, and no password or token that is spelt out."""
+    """Returns whether the source uses a variable and has no password or token in plain text."""
     plain = VARIABLE.sub("", source)
     has_login = re.search(r"://(?:[^/\s:]*:[^@\s]+|[^/\s:]+)@", plain)
     has_field = re.search(r"(?i)(pass|pw|token|key|secret|auth|sig)[\w-]*(=[\"']?[^\s\"'&;]|\s+=\s*[\"']?\w)", plain)

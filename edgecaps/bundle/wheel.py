@@ -1,4 +1,4 @@
-"""The edgecaps that is running, packed as a wheel again, and what a device needs beside it. No checkout is needed."""
+"""A wheel of the running edgecaps, and the list of packages that a device needs. No source checkout is required."""
 
 import base64
 import hashlib
@@ -16,7 +16,7 @@ _WHEEL = "Wheel-Version: 1.0\nGenerator: edgecaps\nRoot-Is-Purelib: true\nTag: p
 
 
 def wheel() -> tuple[str, bytes]:
-    """Returns its name and its content. The same files always give the same bytes."""
+    """Returns the wheel's file name and content. The same files always give the same bytes."""
     installed = distribution("edgecaps")
     stem, files = f"edgecaps-{installed.version}", dict[str, bytes]()
     for package in PACKAGES:
@@ -35,7 +35,7 @@ def wheel() -> tuple[str, bytes]:
 
 
 def device_requirements(extra: str = "") -> str:
-    """Those of pyproject.toml that apply on a Jetson, as the lines of a requirements file. They include no torch."""
+    """Returns the dependencies in pyproject.toml that apply on a Jetson, as a requirements file. They exclude torch."""
     every = map(Requirement, distribution("edgecaps").requires or ())
     wanted = [one for one in every if not one.marker or one.marker.evaluate(JETSON | {"extra": extra})]
     return "".join(f"{one.name}{one.specifier}\n" for one in wanted)

@@ -1,1 +1,5 @@
-"""The command line: parse, call, print. Commands import their work when they run, so that starting is quick."""
+"""The command line.
+
+Each command parses its options, calls the API and prints the result. A command imports its API module only when it
+runs, which keeps the start fast.
+"""

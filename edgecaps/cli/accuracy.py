@@ -1,4 +1,4 @@
-"""Top-1 and its interval, as train and eval print them."""
+"""The formatting of top-1 accuracy and its confidence interval, which `train` and `eval` share."""
 
 from typing import Any
 

@@ -72,7 +72,7 @@ def _show_version(asked: bool) -> None:
 def edgecaps(
     _: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")] = False,
 ) -> None:
-    """Recognize objects of 8 to 16 pixels in live video. Start with: edgecaps demo"""
+    """Find, track and classify objects of 8 to 16 pixels in live video. To try it, run: edgecaps demo"""
 
 
 class _Messages(logging.Handler):
@@ -82,7 +82,7 @@ class _Messages(logging.Handler):
 
 
 def _show_logs() -> None:
-    logging.getLogger("waitress").setLevel(logging.ERROR)  # it warns of every request that has to wait
+    logging.getLogger("waitress").setLevel(logging.ERROR)  # Waitress would log a warning for every queued request.
     for package in "edgecaps", "edgecaps_export", "edgecaps_calibration", "edgecaps_runtime":
         logger = logging.getLogger(package)
         logger.handlers, logger.propagate = [_Messages()], False
@@ -100,7 +100,7 @@ def reporting_errors() -> Iterator[None]:
     """Shows the logs, and turns a user's mistake into a message and an exit status of 1."""
     _show_logs()
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # A terminal may be unable to show a name.
+        sys.stdout.reconfigure(errors="backslashreplace")  # The terminal's encoding may lack some characters of a name.
     try:
         yield
         return

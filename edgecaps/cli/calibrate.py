@@ -4,7 +4,11 @@ from edgecaps.config.models import CalibrateOptions
 
 
 def calibrate(options: CalibrateOptions) -> None:
-    """Draw a class-balanced set of crops for INT8. Labels are optional."""
+    """Save a set of crops for INT8 calibration.
+
+    The crops are sampled from DATA, and are balanced across classes if DATA has labels. Give the file to `edgecaps
+    export --calibration`.
+    """
     from edgecaps.api.calibrate import draw_calibration_set
 
     prepare_opencv()

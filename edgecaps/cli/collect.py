@@ -8,7 +8,11 @@ from edgecaps_runtime.inference.metadata import UNSORTED
 
 
 def collect(options: CollectOptions) -> None:
-    """Save a detector's crops of a video or photos, to train on."""
+    """Save crops of detected objects, to train on.
+
+    The source is a video, a camera, or a folder of photos with one subfolder for each class. Label the crops with
+    `edgecaps review`, and then train on them with `edgecaps train`.
+    """
     from edgecaps.api.collect import collect_crops
 
     prepare_opencv()

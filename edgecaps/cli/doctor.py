@@ -10,7 +10,11 @@ if TYPE_CHECKING:
 
 
 def doctor(options: DoctorOptions) -> None:
-    """Check this machine, and try its GPU in each precision and a camera on each route."""
+    """Check that this machine can run edgecaps.
+
+    This checks the installed libraries. With a GPU, it builds and runs a small model in each precision. With --source,
+    it tests a camera with every decoder that could open it.
+    """
     from edgecaps.doctor.examine import examine
 
     findings = []

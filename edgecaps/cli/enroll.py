@@ -3,7 +3,10 @@ from edgecaps.config.models import EnrollOptions
 
 
 def enroll(options: EnrollOptions) -> None:
-    """Add or remove an arcface model's classes, with no training."""
+    """Add or remove a model's classes without training.
+
+    The model must have been trained with --head arcface. A few images of each new class are enough.
+    """
     from edgecaps.api.enroll import enroll_classes
 
     classes = enroll_classes(options)

@@ -8,7 +8,11 @@ from edgecaps.config.models import EvalOptions
 
 
 def evaluate(options: EvalOptions) -> None:
-    """Measure a model's accuracy on labelled images, or the whole pipeline's on video with truth."""
+    """Measure accuracy on labelled images or video.
+
+    Given images, this measures the model alone. Given a video with ground truth, it measures the whole pipeline:
+    detection, tracking and classification.
+    """
     from edgecaps.api.evaluate import evaluate_model
 
     prepare_opencv()

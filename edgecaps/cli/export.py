@@ -11,7 +11,11 @@ if TYPE_CHECKING:
 
 
 def export(options: ExportOptions) -> None:
-    """Write a model in FP32, FP16 or INT8, build its engine, or bundle it for a device."""
+    """Convert a model for deployment.
+
+    This writes the model as ONNX in FP32, FP16 or INT8, and checks that the conversion keeps its accuracy. It can also
+    build a TensorRT engine (--trt), or write a folder that installs everything on a device (--bundle).
+    """
     from edgecaps.api.export import export_model
     from edgecaps_export.convert import GateFailed
 

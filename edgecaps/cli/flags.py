@@ -1,4 +1,4 @@
-"""A command's flags and arguments, made from the model of its options."""
+"""The conversion of a command's pydantic options model into Typer flags and arguments."""
 
 import inspect
 import keyword
@@ -12,12 +12,19 @@ from pydantic.fields import FieldInfo
 
 from edgecaps.config.options import Flag, Options, flag_of
 
-_PLACES = {"source": -2, "detector": -1, "as_json": 1}  # --help shows the other flags in between, in their own order.
-_CONFIG = Annotated[Path | None, typer.Option(metavar="FILE.toml", help="Read flags from a file.")]
+# These sort keys order the flags in --help. All other flags have the key 0, and keep the order of their fields.
+_HELP_ORDER = {"source": -2, "detector": -1, "as_json": 1}
+_CONFIG = Annotated[
+    Path | None,
+    typer.Option(
+        metavar="FILE.toml",
+        help="Read options from this TOML file, whose keys are the flags' names. A flag overrides the file.",
+    ),
+]
 
 
 def with_flags(command: Callable[[Any], None]) -> Callable[..., None]:
-    """Turn a function of one `options` argument into one that Typer can register."""
+    """Turns a function of one `options` argument into a function that Typer can register."""
     model: type[Options] = get_type_hints(command)["options"]
 
     def parse_and_call(context: typer.Context, **values: Any) -> None:
@@ -30,7 +37,7 @@ def with_flags(command: Callable[[Any], None]) -> Callable[..., None]:
         command(model.parse(**{name: value for name, value in given.items() if value != []}))
 
     parameters = [_keyword("context", typer.Context)]
-    for name, field in sorted(model.model_fields.items(), key=lambda item: _PLACES.get(item[0], 0)):
+    for name, field in sorted(model.model_fields.items(), key=lambda item: _HELP_ORDER.get(item[0], 0)):
         if flag := flag_of(field):
             parameters.append(_parameter(field.alias or name, field, flag, model.takes_config))
     if model.takes_config:
@@ -48,7 +55,8 @@ def _parameter(name: str, field: FieldInfo, flag: Flag, takes_config: bool) -> i
         typed = typer.Argument(metavar=flag.metavar, help=flag.help)
     else:
         spelling = "--" + name.replace("_", "-")
-        if kind is bool and (takes_config or field.default is True):  # A flag can then overrule either.
+        # The --no- form lets the user turn off an option that a config or the default turns on.
+        if kind is bool and (takes_config or field.default is True):
             spelling += f"/--no-{spelling[2:]}"
         shown = kind is not bool
         typed = typer.Option(spelling, metavar=flag.metavar, help=flag.help, envvar=flag.envvar, show_default=shown)
@@ -58,12 +66,12 @@ def _parameter(name: str, field: FieldInfo, flag: Flag, takes_config: bool) -> i
 
 
 def _keyword(name: str, annotation: Any, default: Any = inspect.Parameter.empty) -> inspect.Parameter:
-    name += "_" * keyword.iskeyword(name)  # No parameter can be called `from`.
+    name += "_" * keyword.iskeyword(name)  # A Python parameter cannot have a keyword such as `from` as its name.
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 
 def _typed_as(annotation: Any) -> Any:
-    """The type that Typer should read. What it has none for arrives as text, for the model to parse."""
+    """Returns the type that Typer should parse. Types that Typer does not know are passed to pydantic as text."""
     origin = get_origin(annotation)
     if origin in (Annotated, Union, types.UnionType):
         return _typed_as(get_args(annotation)[0])

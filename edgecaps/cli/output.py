@@ -1,4 +1,4 @@
-"""Results, on standard output."""
+"""The printing of results to standard output."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 
 def print_result(job: Callable[[], Result], show: Callable[[Result], None]) -> None:
-    """A partial result is shown too, and then fails the command."""
+    """Runs `job` and shows its result. A partial result is also shown, and then its error is raised again."""
     try:
         show(job())
     except PartialResult as partial:
@@ -35,7 +35,7 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]], text_
         table.add_row(*map(str, row))
     console = Console(markup=False, highlight=False, emoji=False)
     if not console.is_terminal:
-        console.width = 500  # a file or a pipe has no edge to wrap at
+        console.width = 500  # A table that goes to a file or a pipe should not be wrapped.
     console.print(table)
 
 

@@ -5,7 +5,7 @@ from edgecaps.config.models import PredictOptions
 
 
 def predict(options: PredictOptions) -> None:
-    """Name the likeliest class of each image."""
+    """Print the most likely class of each image."""
     from edgecaps.api.predict import predict_files
 
     print_result(lambda: predict_files(options), print_json if options.as_json else _print_rows)

@@ -1,4 +1,4 @@
-"""Settings of the whole process. The command line owns its process; the library never changes these."""
+"""Process-wide settings. Only the command line changes them, since a library does not own its process."""
 
 import atexit
 import ctypes
@@ -8,25 +8,33 @@ from contextlib import suppress
 
 
 def prepare_opencv() -> None:
-    """For the commands that may open a video. Without OpenCV they still work on images."""
+    """Configures OpenCV for the commands that may open a video. Without OpenCV, those commands still work on images."""
     with suppress(ImportError):
         import cv2
 
         logging_api = cv2 if hasattr(cv2, "setLogLevel") else cv2.utils.logging
-        logging_api.setLogLevel(0)  # OpenCV repeats, for each try, that a camera does not open.
-        cv2.setNumThreads(1)  # the pipeline's operations are too short to share out, and other cores are decoding
+        logging_api.setLogLevel(0)  # OpenCV would log a message on every failed attempt to open a camera.
+        # The pipeline's operations are too short to gain from threads, and the other cores are busy decoding.
+        cv2.setNumThreads(1)
 
 
 def collect_garbage_less() -> None:
-    """Numba makes so many lasting objects that searching them for cycles adds a second to each start and exit."""
+    """Makes garbage collection run less often, and skips it at exit.
+
+    Numba creates so many long-lived objects that searching them for cycles adds a second to each start and exit.
+    """
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
 
 
 def keep_freed_memory() -> None:
-    """glibc returns each large tensor to the kernel, and every CPU step then pays to fault it in again."""
+    """Tells glibc to keep freed memory for reuse.
+
+    By default, glibc returns each large tensor to the kernel. Every training step on a CPU then pays for page faults to
+    get the memory back.
+    """
     trim_threshold, mmap_threshold = -1, -3
     if sys.platform == "linux":
-        with suppress(AttributeError):  # another C library
+        with suppress(AttributeError):  # A C library other than glibc may lack mallopt.
             for option in trim_threshold, mmap_threshold:
                 ctypes.CDLL(None).mallopt(option, 2**29)

@@ -11,7 +11,11 @@ MAX_LAYERS_SHOWN = 15
 
 
 def profile(options: ProfileOptions) -> None:
-    """Measure the latency of models, and of the whole loop."""
+    """Measure the latency of models and of the pipeline.
+
+    Each model is timed at each batch size. With --source, the whole pipeline is also timed on that source, stage by
+    stage.
+    """
     from edgecaps.api.profile import over_budget, profile_models
 
     if options.source or options.cameras:

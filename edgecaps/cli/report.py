@@ -3,11 +3,15 @@ from edgecaps.config.report import ReportOptions
 from edgecaps.progress import console
 from edgecaps_runtime.errors import UserError
 
-TABLE_LINES = 5000
+MAX_TABLE_LINES = 5000
 
 
 def report(options: ReportOptions) -> None:
-    """Give a history's counts by interval, line, direction and class."""
+    """Report the counts in a history file.
+
+    The counts are broken down by time interval, line, direction and class. `edgecaps run --history` writes the history
+    file.
+    """
     from edgecaps.api.report import make_report
     from edgecaps.reports.counts import by_label
 
@@ -18,7 +22,7 @@ def report(options: ReportOptions) -> None:
         print(f"Wrote {len(rows):,} rows to {options.out}")
     else:
         headings, lines = by_label(rows)
-        if len(lines) > TABLE_LINES:
+        if len(lines) > MAX_TABLE_LINES:
             raise UserError(
                 f"{len(lines):,} lines are too many to print. Give --out FILE.csv, a longer --interval or --from."
             )

@@ -7,7 +7,11 @@ from edgecaps.progress import console
 
 
 def run(options: RunOptions) -> None:
-    """Recognize in live video or a file. The source defaults to camera 0."""
+    """Find, track and classify objects in video.
+
+    The source is a camera, a stream or a file, and defaults to camera 0. The results can be printed, written to files,
+    published over MQTT or shown on a web page.
+    """
     from edgecaps.api.run import run_live
 
     prepare_opencv()
@@ -22,7 +26,7 @@ def _print_summary(summary: dict[str, Any]) -> None:
 
 
 def described(kinds: dict[str, dict[str, float]]) -> str:
-    """The counts of one line or zone."""
+    """Formats the counts of one line or zone."""
     return "; ".join(_amounts(kind, labels) for kind, labels in kinds.items() if kind != "occupancy")
 
 

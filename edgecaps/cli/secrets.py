@@ -1,4 +1,4 @@
-"""Keeping passwords out of messages that repeat what was typed."""
+"""The redaction of passwords from error messages that quote the command line."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +11,10 @@ from edgecaps_runtime.system.addresses import redact
 
 
 class RedactingGroup(TyperGroup):
-    """Typer's own messages repeat what was typed in the wrong place, which may be an address."""
+    """A command group that redacts its errors.
+
+    Typer quotes a misplaced argument in its messages, and that argument may be an address with a password.
+    """
 
     def make_context(self, info_name: str | None, args: list[str], *more: Any, **extra: Any) -> Any:
         self._words = list(args)

@@ -4,7 +4,11 @@ from edgecaps.config.teaching import TeachOptions
 
 
 def teach(options: TeachOptions) -> None:
-    """Name the classes, and label nothing: a large pretrained detector teaches both small networks."""
+    """Train from unlabelled video and a list of classes.
+
+    A large pretrained detector, the teacher, labels the objects in your footage. A small detector and a small
+    recognizer are then trained on those labels.
+    """
     from edgecaps.api.teach import teach_models
 
     keep_freed_memory()

@@ -8,7 +8,10 @@ from edgecaps_runtime.system.machine import is_leader
 
 
 def train(options: TrainOptions) -> None:
-    """Train a model on labelled images, and export it."""
+    """Train a recognizer on labelled images or video.
+
+    The recognizer is the network that classifies each object. It is written to the run folder as model.onnx.
+    """
     from edgecaps.api.train import train_model
 
     keep_freed_memory()
@@ -51,7 +54,11 @@ def _print_label_kinds(labels: dict[str, int] | None) -> None:
 
 
 def train_detector(options: TrainDetectorOptions) -> None:
-    """Train a detector of tiny objects, from boxes or from what moves."""
+    """Train a detector of tiny objects.
+
+    The detector learns from labelled boxes, or from the objects that move in unlabelled video. It is written to the run
+    folder as detector.onnx.
+    """
     from edgecaps.api.train_detector import train_detector_model
 
     keep_freed_memory()

@@ -1,1 +1,1 @@
-"""The options. Each is declared once, and the flags, the config file and the Python API all go through it."""
+"""The options of every command. Each is declared once, for the flags, the config file and the Python API."""

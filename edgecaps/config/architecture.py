@@ -1,4 +1,4 @@
-"""What decides the deployed network's shape and arithmetic. A run folder stores it apart from its settings."""
+"""The values that define the deployed network. A run folder stores them separately from the training settings."""
 
 from typing import Literal
 
@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict
 from edgecaps.config.sizes import TypedSize
 from edgecaps_runtime.types import Shape
 
-VERSION = 1  # raise it when a stored architecture would build another network, and add a migration to run_folder.py
+# Raise this version when a stored architecture would build a different network, and add a step to migrations.py.
+VERSION = 1
 
 Head = Literal["routing", "arcface", "linear"]
 
@@ -20,12 +21,12 @@ class Architecture(BaseModel):
     head: Head
     channels: int
     input_size: TypedSize
-    working_size: TypedSize  # what crops are enlarged to for the convolutions
+    working_size: TypedSize  # Crops are enlarged to this size before the convolutions.
     tames_colour: bool
     averages_mirror: bool
     routing_iterations: int
     embedding_dim: int
-    smallest_side: int | None = None  # with a range of sizes
+    smallest_side: int | None = None  # This is only set for a model that is trained on a range of sizes.
     frames: int = 1
     keeps_contrast: bool = False
 

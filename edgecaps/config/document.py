@@ -1,7 +1,9 @@
-"""Changing keys, lines and zones in a config's text, and leaving the rest of it as it was written.
+"""An editor for the keys, lines and zones in a config's text, which leaves the rest of the text as it was written.
 
-tomlkit gathers the tables of one name when it writes a document, which would part them from the comments above them.
-So the text is cut into sections, one for each table, and tomlkit edits each section by itself.
+When tomlkit writes a document, it groups the tables that share a name.
+
+That would separate the tables from the comments above them. So the text is cut into one section for each table, and
+tomlkit edits each section by itself.
 """
 
 import re
@@ -32,7 +34,10 @@ class _Section:
 
 
 class ConfigDocument:
-    """A `camera` is a position among the config's [[cameras]], or None for the top of the config."""
+    """A config's text, held as sections that can be edited.
+
+    In its methods, `camera` is an index into the config's [[cameras]], or None for the top level of the config.
+    """
 
     def __init__(self, text: str) -> None:
         self._sections: list[_Section] = []
@@ -50,7 +55,7 @@ class ConfigDocument:
         return "".join(section.head + section.keys.as_string() for section in self._sections)
 
     def owners(self) -> list[Table]:
-        """The keys at the top of the config, and then those of each camera."""
+        """Returns the config's top-level table, followed by the table of each camera."""
         top = self._sections[0].keys
         return [top, *([block[0].keys for block in self._camera_sections()] or value_of(top, "cameras") or ())]
 
@@ -60,7 +65,8 @@ class ConfigDocument:
 
     def add(self, kind: Kind, camera: int | None, values: Table) -> None:
         owner = self._owner(camera)
-        if camera is not None and not self._camera_sections():  # The cameras are inline tables, so this must be too.
+        # A camera that is an inline table can only hold inline lines and zones.
+        if camera is not None and not self._camera_sections():
             put(owner, kind, value_of(owner, kind) or tomlkit.array())
         if (inline := value_of(owner, kind)) is not None:
             inline.append(tomlkit.inline_table())
@@ -73,7 +79,7 @@ class ConfigDocument:
         self._sections.insert(self._sections.index((siblings or block)[-1]) + 1, section)
 
     def delete(self, kind: Kind, camera: int | None, index: int) -> None:
-        """Comments on lines of their own stay, since they may be about more than this table."""
+        """Deletes a line or a zone. Its full-line comments are kept, since they may also describe other tables."""
         if (inline := value_of(self._owner(camera), kind)) is not None:
             del inline[index]
             return
@@ -85,7 +91,7 @@ class ConfigDocument:
         return self.owners()[0 if camera is None else camera + 1]
 
     def _camera_sections(self) -> list[list[_Section]]:
-        """For each camera, its own section and then those of its lines and zones."""
+        """Returns, for each camera, its own section followed by the sections of its lines and zones."""
         blocks: list[list[_Section]] = []
         for section in self._sections:
             if section.path == ["cameras"]:
@@ -106,7 +112,7 @@ def value_of(table: Table, key: str) -> Any:
 
 
 def put(table: Table, key: str, value: object) -> None:
-    """The value None takes the key out."""
+    """Sets a key, keeping the spelling that the table already uses. A value of None removes the key."""
     if value is None:
         table.pop(_as_typed(table, key), None)
     else:
@@ -118,7 +124,10 @@ def _as_typed(table: Table, key: str) -> str:
 
 
 def _start_of_head(lines: list[str]) -> int:
-    """The comments straight above a header, and the blank lines above those, belong to that header."""
+    """Returns the index of the first line that belongs to the table header that follows `lines`.
+
+    A header owns the comments directly above it, and the blank lines above those comments.
+    """
     start = len(lines)
     while start and lines[start - 1].lstrip().startswith("#"):
         start -= 1

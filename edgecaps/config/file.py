@@ -1,4 +1,4 @@
-"""--config: a TOML file whose keys are a command's flags."""
+"""The reader for --config, a TOML file whose keys are a command's flags."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,9 @@ from edgecaps.text import read_text
 from edgecaps_runtime.errors import UserError
 
 MAX_MEGABYTES = 1
-_STRAY_SPACES = re.compile(r"""("(?:\\.|[^"\\\n])*"|'[^'\n]*')|\xa0""")  # pasted from a web page; strings keep theirs
+# Text pasted from a web page can contain non-breaking spaces. The first group matches quoted strings, so that the
+# spaces inside them are kept.
+_STRAY_SPACES = re.compile(r"""("(?:\\.|[^"\\\n])*"|'[^'\n]*')|\xa0""")
 
 
 def config_text(path: Path) -> str:

@@ -1,4 +1,4 @@
-"""The options of the commands that watch video."""
+"""The options of the commands that process video."""
 
 import os
 from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
@@ -33,14 +33,15 @@ Region = TypeVar("Region", bound=RegionOptions)
 
 MAX_SOURCES, MAX_REGIONS = 64, 1000
 _SOURCE = (
-    "A camera index, /dev/videoN, csi://N, an rtsp:// or http:// address, a GStreamer pipeline, "
-    "a video, a folder of frames, or the name of a config's camera. Repeat for several. "
-    "Write a password as '${VARIABLE}'."
+    "Where frames come from: a camera index, /dev/videoN, csi://N, an rtsp:// or http:// address, a "
+    "GStreamer pipeline, a video file, a folder of frames, or the name of a camera in the config. Repeat "
+    "the flag for several sources. Write a password as '${VARIABLE}' to read it from the environment."
 )
 
-MaxFrames = Annotated[int | None, Field(ge=1), Flag("Stop after so many frames in all.")]
+MaxFrames = Annotated[int | None, Field(ge=1), Flag("Stop after this many frames, counted over all sources.")]
 
-if TYPE_CHECKING:  # The type checker sees only what all share, so other code cannot rely on one detector or output.
+# The type checker only sees the shared options, so other code cannot depend on a particular detector or output.
+if TYPE_CHECKING:
     DetectorName = str
     EveryDetectorsOptions = DetectorOptions
     EveryOutputsOptions = FileOptions
@@ -51,22 +52,40 @@ else:
 
 
 class CameraOptions(EveryDetectorsOptions):
-    """How one camera's objects are found and named."""
+    """The options that decide how one camera's objects are detected and classified."""
 
     detector: Annotated[
         DetectorName,
         AnyCase,
-        Flag("How objects are found. auto takes the run folder's learnt detector, or else motion."),
+        Flag(
+            "How objects are found. auto uses the run folder's learnt detector if there is one, and otherwise motion."
+        ),
     ] = "auto"
-    min_size: Annotated[float | None, Field(ge=0), Flag("Pass over boxes whose longer side is less.", "PIXELS")] = None
-    max_size: Annotated[float | None, Field(gt=0), Flag("Pass over boxes whose longer side is more.", "PIXELS")] = None
+    min_size: Annotated[
+        float | None, Field(ge=0), Flag("Ignore boxes whose longer side is under this many pixels.", "PIXELS")
+    ] = None
+    max_size: Annotated[
+        float | None, Field(gt=0), Flag("Ignore boxes whose longer side is over this many pixels.", "PIXELS")
+    ] = None
     threshold: Annotated[
-        float | None, Field(ge=0, le=1), Flag("Unknown below this score; 0 turns that off. Default: the model's.")
+        float | None,
+        Field(ge=0, le=1),
+        Flag(
+            "Label an object as unknown if its best class scores below this value. 0 always gives a class. Default: "
+            "the threshold stored in the model."
+        ),
     ] = None
     start: Annotated[
-        Moment | None, Flag("When a file began, as 2026-03-14T08:00:00+01:00. Default: its creation time.", "TIME")
+        Moment | None,
+        Flag(
+            "When a video file's first frame was filmed, such as 2026-03-14T08:00:00+01:00. Default: the file's "
+            "creation time.",
+            "TIME",
+        ),
     ] = None
-    ignore_label: Annotated[Several[Text], Flag("Never report this class.", "NAME")] = []
+    ignore_label: Annotated[
+        Several[Text], Flag("Never report objects of this class. Repeat the flag for several classes.", "NAME")
+    ] = []
     zones: list[ZoneOptions] = []
     lines: list[LineOptions] = []
 
@@ -75,7 +94,7 @@ class CameraTable(CameraOptions, Table):
     title = "cameras"
 
     source: Text
-    name: Text | None = None  # It is shown in place of the source.
+    name: Text | None = None  # The name is shown in place of the source.
 
     _position: int = PrivateAttr(0)
 
@@ -89,11 +108,14 @@ class CameraTable(CameraOptions, Table):
 
     @property
     def key(self) -> str:
-        """What a line's `camera` calls this camera. It holds no password, and does not depend on the position."""
+        """Returns the text by which the `camera` key of a line or a zone refers to this camera.
+
+        The text holds no password, and does not depend on the camera's position among the sources.
+        """
         return self.name or source_key(self.source)
 
     def has(self, region: RegionOptions, position: int) -> bool:
-        """Whether a line or a zone at the top of a config is for this camera, which is at that `position`."""
+        """Returns whether a top-level line or zone applies to this camera, which is at `position` among the sources."""
         if region.camera is None or region.source not in (None, position):
             return region.source in (None, position)
         names = self.name, self.source, source_key(self.source)
@@ -101,7 +123,7 @@ class CameraTable(CameraOptions, Table):
 
 
 class CamerasOptions(CameraOptions, CommandOptions):
-    """What all cameras share, and the [[cameras]] that differ from it."""
+    """The options that all cameras share, and the [[cameras]] tables that override them."""
 
     takes_config = True
 
@@ -113,15 +135,16 @@ class CamerasOptions(CameraOptions, CommandOptions):
 
     @classmethod
     def config_keys(cls) -> list[str]:
-        return list(dict.fromkeys(cls.option_names() + RunOptions.option_names()))  # so that one config serves all
+        # The keys of `run` are accepted too, so that one config file works with all of these commands.
+        return list(dict.fromkeys(cls.option_names() + RunOptions.option_names()))
 
     @property
     def stored_sources(self) -> list[str]:
-        """After `with_regions_from`, the config's own `source`, even where a flag has overruled it."""
+        """Returns the config's own `source`, even if a flag overrides it. Only `with_regions_from` fills this list."""
         return self._stored_sources
 
     def with_regions_from(self, text: str) -> "CamerasOptions":
-        """These options, with the lines and zones that a later `text` of their config holds."""
+        """Returns a copy of these options with the lines and zones of `text`, a newer version of their config."""
         later = CamerasOptions.from_text(text, self.config_file or "the config", {})
         is_overruled = "source" in self._flags
         if _identities(later.cameras) != _identities(self.cameras) or not (is_overruled or later.source == self.source):
@@ -133,7 +156,7 @@ class CamerasOptions(CameraOptions, CommandOptions):
         return options
 
     def camera_tables(self, default_source: str = "0") -> list[CameraTable]:
-        """For each source that is run, its own table among the `cameras`, or else a bare one."""
+        """Returns a table for each source that will run. A source without a [[cameras]] table gets a default one."""
         tables = [CameraTable(source=source) for source in self.source]
         if "source" in self._flags:
             tables = [
@@ -144,7 +167,10 @@ class CamerasOptions(CameraOptions, CommandOptions):
         return tables or [CameraTable(source=default_source)]
 
     def each_camera(self, default_source: str = "0") -> list[CameraTable]:
-        """Every source with all its options. A flag wins over a camera's table, and that over the config's top."""
+        """Returns each source with all of its options filled in.
+
+        A flag overrides a camera's table, and a camera's table overrides the top level of the config.
+        """
         tables = self.camera_tables(default_source)
         if len(tables) > MAX_SOURCES:
             raise UserError(f"{len(tables)} sources are past the limit of {MAX_SOURCES}. Start several runs.")
@@ -157,7 +183,8 @@ class CamerasOptions(CameraOptions, CommandOptions):
 
     def _completed(self, table: CameraTable, position: int) -> CameraTable:
         inherited = {name: getattr(self, name) for name in CameraOptions.model_fields}
-        if table.model_fields_set & {"detector"} - self._flags:  # what is for another detector is not passed down
+        # A camera that chooses its own detector does not inherit the options of other detectors.
+        if table.model_fields_set & {"detector"} - self._flags:
             others = (kind for name, kind in DETECTORS.items() if name != table.detector)
             inherited |= {name: kind.options.model_fields[name].default for kind in others for name in kind.own_options}
             inherited |= {"detector_model": None} if self.detector in {"yolo", "learned"} - {table.detector} else {}
@@ -178,7 +205,10 @@ def _identities(cameras: list[CameraTable]) -> list[tuple[str, str | None]]:
 
 
 def _with_models_used(cameras: list[CameraTable]) -> list[CameraTable]:
-    """A detector's model at the top of a config is only for the cameras whose detector takes one."""
+    """Removes an inherited `detector_model` from the cameras whose detector takes no model.
+
+    The model is only removed if another camera uses it.
+    """
     used = {camera.detector_model for camera in cameras if camera.takes_model}
     return [
         camera.model_copy(update={"detector_model": None})
@@ -189,7 +219,7 @@ def _with_models_used(cameras: list[CameraTable]) -> list[CameraTable]:
 
 
 def _regions(kind: str, shared: list[Region], own: list[Region], camera: CameraTable, position: int) -> list[Region]:
-    """Those of the camera at `position`, each with a name."""
+    """Returns the lines or zones of the camera at `position`, with a default name for each that has none."""
     if any(region.source is not None or region.camera for region in own):
         raise UserError(f"A {kind} under [[cameras.{kind}s]] is that camera's already. Take out its source or camera.")
     return [
@@ -202,37 +232,74 @@ def _regions(kind: str, shared: list[Region], own: list[Region], camera: CameraT
 class PipelineOptions(CamerasOptions):
     model: Annotated[
         File | None,
-        Flag(f"{MODEL_FORMS} Default: the newest under runs/, or none with --detector yolo.", "MODEL", argument=True),
+        Flag(
+            f"{MODEL_FORMS} Default: the newest run under runs/. With --detector yolo, the default is no model, and "
+            "objects get the YOLO's own classes.",
+            "MODEL",
+            argument=True,
+        ),
     ] = None
     source: Annotated[Several[Text], Flag(_SOURCE, "SOURCE")] = []
     max_frames: MaxFrames = None
 
 
 class RunOptions(EveryOutputsOptions, PipelineOptions):
-    """`run` is a pipeline and its outputs."""
+    """The options of `run`, which are those of the pipeline and of every output."""
 
 
 class CollectOptions(WindowOptions, PipelineOptions):
-    out: Annotated[File, Flag("Where the crops go.", "DIR")]
-    model: Annotated[File | None, Flag("Sort the crops with this model, and frame them as it does.")] = None
-    aspect: Annotated[
-        float | None, Field(ge=0, le=100), Flag("Crops' width / height; 0 keeps each box's own. Default: 1.")
+    out: Annotated[File, Flag("The folder to save the crops in.", "DIR")]
+    model: Annotated[
+        File | None,
+        Flag("Sort the crops into class folders by this model's predictions, and cut them with its aspect and margin."),
     ] = None
-    margin: Annotated[float | None, Field(ge=0.1, le=10), Flag("Grow boxes by this factor. Default: 1.")] = None
-    per_track: Annotated[int, Field(ge=1, le=1000), Flag("The most crops of one track.")] = 6
+    aspect: Annotated[
+        float | None,
+        Field(ge=0, le=100),
+        Flag("Grow each box to this ratio of width to height. 0 keeps each box's own shape. Default: 1."),
+    ] = None
+    margin: Annotated[
+        float | None, Field(ge=0.1, le=10), Flag("Enlarge each box by this factor before cropping. Default: 1.")
+    ] = None
+    per_track: Annotated[int, Field(ge=1, le=1000), Flag("The maximum number of crops to save from one track.")] = 6
     max_crops_mb: MaxCropsMb = 500
 
 
 class ProfileOptions(PipelineOptions):
-    model: File | None = None  # a config's
-    models: Annotated[Several[File], Flag("Run folders, .onnx or .engine files.", "MODEL...", argument=True)] = []
-    batch: Annotated[Several[Annotated[int, Field(ge=1, le=65536)]], Flag("Repeat for several.")] = [1, 8, 32]
-    seconds: Annotated[float, Field(ge=0, le=3600), Flag("For each model and batch.")] = 1.0
-    layers: Annotated[bool, Flag("Also time each layer.")] = False
+    model: File | None = None  # Only a config sets this. The command line fills `models`.
+    models: Annotated[
+        Several[File],
+        Flag(
+            "The models to time: run folders, .onnx files or .engine files. Default: the newest run under runs/.",
+            "MODEL...",
+            argument=True,
+        ),
+    ] = []
+    batch: Annotated[
+        Several[Annotated[int, Field(ge=1, le=65536)]], Flag("A batch size to time. Repeat the flag for several sizes.")
+    ] = [1, 8, 32]
+    seconds: Annotated[float, Field(ge=0, le=3600), Flag("How many seconds to time each model at each batch size.")] = (
+        1.0
+    )
+    layers: Annotated[bool, Flag("Also measure the time of each layer.")] = False
     max_frames: MaxFrames = 600
-    budget_ms: Annotated[float | None, Field(ge=0), Flag("Exit non-zero if a p99 is over this.")] = None
+    budget_ms: Annotated[
+        float | None,
+        Field(ge=0),
+        Flag(
+            "Exit with an error if a 99th-percentile latency is over this many milliseconds. With a source, the "
+            "limit is for the whole pipeline. Otherwise it is for each model and batch size."
+        ),
+    ] = None
     report: Report = None
 
 
 class DoctorOptions(CommandOptions):
-    source: Annotated[Several[Text], Flag("Also try this source, as `run` takes it, on every route.", "SOURCE")] = []
+    source: Annotated[
+        Several[Text],
+        Flag(
+            "Also test this camera or file with every decoder that could open it. Write it as for `edgecaps run "
+            "--source`.",
+            "SOURCE",
+        ),
+    ] = []

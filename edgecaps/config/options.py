@@ -1,4 +1,4 @@
-"""The base of every command's options, and how a wrong value becomes a message."""
+"""The base classes of every command's options, and the conversion of validation errors into messages."""
 
 import difflib
 from collections.abc import Collection, Mapping, Sequence
@@ -27,15 +27,16 @@ Item = TypeVar("Item")
 
 _SECRET_KEYS = frozenset({"token", "mqtt", "source"})
 
-MODEL_FORMS = "A run folder, an .onnx or an .engine."
+MODEL_FORMS = "The model to use: a run folder, an .onnx file or a TensorRT .engine file."
 DATA_FORMS = (
-    "Class folders, a CSV, an .npz, .mat, IDX, YOLO, COCO, VOC, video with MOT truth, or digits, svhn or mnist."
+    "The data set: a folder with one subfolder for each class; a CSV, .npz, .mat or IDX file; a YOLO, COCO "
+    "or VOC set; a video with MOT ground truth; or one of the names digits, svhn and mnist."
 )
 
 
 @dataclass(frozen=True)
 class Flag:
-    """How an option is typed on the command line. An option without one exists only in configs and in Python."""
+    """The command-line form of an option. An option without a Flag can only be set in a config or from Python."""
 
     help: str = ""
     metavar: str | None = None
@@ -51,14 +52,21 @@ def _text(value: Any) -> str:
 
 
 def _no_address(value: Any) -> str:
-    """Refused here, since messages about files give their names in full."""
+    """Rejects an address where a file is expected.
+
+    Messages about files print the name in full, which could reveal a password.
+    """
     if is_address(text := _text(value)):
         raise ValueError("it takes a file, not an address. A camera's goes after --source")
     return text
 
 
 def _shown(value: Any, *, is_secret: bool) -> str:
-    """A table or a list may hold a password under any key, so only keys, types and numbers are shown."""
+    """Returns a value as an error message may show it.
+
+    A table or a list may hold a password under any key. So only the keys of a table are shown, and a list is only shown
+    if it holds nothing but numbers.
+    """
     if isinstance(value, dict):
         return f"a table with {some([redact(str(key)) for key in value], 12) or 'no keys'}"
     if isinstance(value, list | tuple) and (is_secret or not _holds_only_numbers(value)):
@@ -70,7 +78,8 @@ def _holds_only_numbers(value: Any) -> bool:
     return all(map(_holds_only_numbers, value)) if isinstance(value, list | tuple) else isinstance(value, int | float)
 
 
-Text = Annotated[str, PlainValidator(_text)]  # numbers and paths are text too: serve = 8080
+# Numbers and paths are accepted as text, so that a config can say `serve = 8080`.
+Text = Annotated[str, PlainValidator(_text)]
 File = Annotated[Path, PlainValidator(lambda value: Path(_no_address(value)))]
 DataName = Annotated[str, PlainValidator(_no_address)]
 Several = Annotated[
@@ -81,12 +90,19 @@ BackendChoice = Literal["auto", "tensorrt", "onnxruntime"]
 
 Model = Annotated[File, Flag(MODEL_FORMS, "MODEL", argument=True)]
 Data = Annotated[DataName, Flag(DATA_FORMS, "DATA", argument=True)]
-Report = Annotated[File | None, Flag("Write one self-contained page.", "FILE.html")]
-Backend = Annotated[BackendChoice, AnyCase, Flag("What runs an .onnx; auto takes TensorRT if it can.")]
-Background = Annotated[
-    Text | None, Flag("For data with boxes: add this class, cut from where there is no box.", "NAME")
+Report = Annotated[File | None, Flag("Also write a report to this self-contained HTML file.", "FILE.html")]
+Backend = Annotated[
+    BackendChoice,
+    AnyCase,
+    Flag("The runtime for .onnx models. auto uses TensorRT if it is available, and otherwise onnxruntime."),
 ]
-Last = Annotated[int | None, Field(ge=1), Flag("For footage: use only the frames before this one, from 0.", "N")]
+Background = Annotated[
+    Text | None,
+    Flag("For data with boxes: add a background class with this name, cropped from places that have no box.", "NAME"),
+]
+Last = Annotated[
+    int | None, Field(ge=1), Flag("For video: use only the frames before frame N. Frames are counted from 0.", "N")
+]
 
 
 class Options(BaseModel):
@@ -94,19 +110,24 @@ class Options(BaseModel):
 
     takes_config: ClassVar[bool] = False
 
-    _flags: frozenset[str] = PrivateAttr(frozenset())  # the options that were given directly, not by a config
+    # These options were given as flags or keywords, and not by a config.
+    _flags: frozenset[str] = PrivateAttr(frozenset())
     _config: Path | None = PrivateAttr(None)
 
     @classmethod
     def parse(cls: type[Self], **given: Any) -> Self:
-        """From flags or keywords, where None means not given. They win over the file that `config` names."""
+        """Builds the options from flags or keywords.
+
+        A value of None means that the option was not given. Given options override those in the file that `config`
+        names.
+        """
         config = given.pop("config", None) if cls.takes_config else None
         given = _with_known_keys({k: v for k, v in given.items() if v is not None}, cls.option_names(), "The call")
         return cls.from_text(config_text(Path(config)) if config else "", config, given)
 
     @classmethod
     def from_text(cls: type[Self], text: str, config: str | Path | None, given: Mapping[str, Any]) -> Self:
-        """From the `text` of the file `config`, and from the options that were `given` directly."""
+        """Builds the options from `text`, the content of the file `config`, and from the directly `given` options."""
         stored = _with_known_keys(parse_config(text, config), cls.config_keys(), str(config))
         try:
             options = cls.model_validate({**stored, **given})
@@ -131,7 +152,7 @@ class Options(BaseModel):
 
     @classmethod
     def config_keys(cls) -> list[str]:
-        """Those that are not this command's options are passed over."""
+        """Returns the keys that a config may contain. Keys that are not options of this command are ignored."""
         return cls.option_names()
 
     @classmethod
@@ -143,11 +164,11 @@ class Options(BaseModel):
         return self._config
 
     def was_flag(self, name: str) -> bool:
-        """Whether a flag or a keyword, and no config, set it to other than its default."""
+        """Returns whether a flag or a keyword, and not a config, changed the option from its default."""
         return name in self._flags and getattr(self, name) != type(self).model_fields[name].default
 
     def given(self) -> dict[str, Any]:
-        """The options that were set, and not left at their defaults."""
+        """Returns the options that were set explicitly."""
         return {name: value for name, value in self if name in self.model_fields_set}
 
 
@@ -168,7 +189,7 @@ class CommandOptions(Options):
 
 
 def combined(name: str, parts: Sequence[type[Options]]) -> Any:
-    """One class with the fields of all the `parts`, in their order."""
+    """Returns one class that has the fields of all the `parts`, in their order."""
     bases = [part for part in parts if not any(other is not part and issubclass(other, part) for other in parts)]
     return type(name, tuple(reversed(dict.fromkeys(bases))), {"__module__": __name__})
 
@@ -182,7 +203,7 @@ def normal_key(key: str) -> str:
 
 
 def _with_known_keys(values: Mapping[str, Any], known: Collection[str], place: str) -> dict[str, Any]:
-    """Keys as the fields spell them, whatever their case and dashes."""
+    """Returns `values` with each key spelt as its field is, whatever its case and dashes. Rejects unknown keys."""
     spelt = {}
     for key, value in values.items():
         normal = normal_key(key)

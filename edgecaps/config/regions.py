@@ -1,4 +1,4 @@
-"""Boxes, zones and lines, as users write them."""
+"""The parsing and validation of the boxes, zones and lines that users write."""
 
 import math
 import re
@@ -76,9 +76,11 @@ READING_KEYS = "digits", "decimals", "unit", "device_class", "range", "only_rise
 
 class RegionOptions(Table):
     name: Text | None = None
-    source: Annotated[int | None, Field(ge=0)] = None  # the position of the one source that it is for
-    camera: Text | None = None  # The name or the source of the one camera that it is for.
-    frame: FrameSize | None = None  # The size of the picture that it was drawn on.
+    # If this is set, the region only applies to the source at this position.
+    source: Annotated[int | None, Field(ge=0)] = None
+    # If this is set, the region only applies to the camera with this name or source.
+    camera: Text | None = None
+    frame: FrameSize | None = None  # This is the size of the picture that the region was drawn on.
 
 
 class LineOptions(RegionOptions):
@@ -101,7 +103,8 @@ class ZoneOptions(RegionOptions):
     polygon: Annotated[list[tuple[float, float]], PlainValidator(_parse_polygon)] | None = None
     ignore: bool = False
     only: bool | None = None
-    count_only: bool = False  # Stored configs have this key. It says what every zone does without it.
+    # This key is accepted because existing configs contain it. A zone behaves the same without it.
+    count_only: bool = False
     reading: bool = False
     digits: Annotated[int | None, Field(ge=1)] = None
     decimals: Annotated[int | None, Field(ge=0, le=30)] = None

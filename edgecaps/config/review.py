@@ -9,16 +9,26 @@ DEFAULT_EMBEDDER, PIXELS = "facebook/dinov2-small", "pixels"
 
 
 class ReviewOptions(Options):
-    crops: Annotated[File, Flag("A folder of crops, or a history.", "CROPS|FILE.db", argument=True)]
-    model: Annotated[File | None, Flag("Begin with this model's guesses, and show the least sure first.")] = None
+    crops: Annotated[
+        File,
+        Flag(
+            "A folder of crops to label, or a history file whose crossings you want to check.",
+            "CROPS|FILE.db",
+            argument=True,
+        ),
+    ]
+    model: Annotated[
+        File | None, Flag("Start from this model's predictions, and show the least confident ones first.")
+    ] = None
     embedder: Annotated[
         Text | None,
         Flag(
-            f"What guesses are learnt from: a DINOv2 on Hugging Face or in a folder, or {PIXELS}. "
-            f"Default: {DEFAULT_EMBEDDER} with the [teach] extra, and else {PIXELS}.",
+            "The source of the features from which labels are guessed: a DINOv2 model (a Hugging Face name or a "
+            f"folder), or '{PIXELS}' for plain pixel features. Default: {DEFAULT_EMBEDDER} if the [teach] extra is "
+            f"installed, and otherwise {PIXELS}.",
             "NAME",
         ),
     ] = None
     backend: Backend = "auto"
-    serve: Annotated[Text, Flag("Where the page is.", "[HOST:]PORT")] = "8081"
+    serve: Annotated[Text, Flag("The address to serve the review page at.", "[HOST:]PORT")] = "8081"
     token: Token = None

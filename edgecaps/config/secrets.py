@@ -1,8 +1,9 @@
-"""Telling whether a config's text may hold a secret."""
+"""Heuristics that tell whether a config's text may hold a secret."""
 
 import re
 
-# Any part of an address may be a secret, since many cameras take a token in the path. So may a comment that names one.
+# Any part of an address may be a secret, since many cameras take a token in the path. A comment that mentions a
+# password or a token may hold one too.
 _SECRET = re.compile(
     r"(?i)(?<!csi):/|@|[\w\]]:\d+/|[?&;]\w+=(?![\dx]+\b)|(pass\w*|pw\w*|token|key|secret)[\"']?\s*([=:]|is\b|was\b)"
 )

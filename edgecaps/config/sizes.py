@@ -11,12 +11,12 @@ from edgecaps_runtime.types import Size
 
 class SizeRange(NamedTuple):
     smallest: Size
-    largest: Size  # the model's input
+    largest: Size  # This is the size of the model's input.
 
     @classmethod
     def parse(cls, text: object) -> "SizeRange":
-        """Read `8`, `5x8`, `8-16` or `5x8-10x16`."""
-        ends = re.split("[-\u2013]", str(text))  # or the dash that a word processor makes of it
+        """Parses a size or a range of sizes, such as `8`, `5x8`, `8-16` or `5x8-10x16`."""
+        ends = re.split("[-\u2013]", str(text))  # A word processor may have turned the hyphen into an en dash.
         if len(ends) > 2 or not all(ends):
             raise UserError(f"{text!r} is not a size or a range of sizes. Write 8, 9x10 (width x height) or 8-16.")
         smallest, largest = Size.parse(ends[0]), Size.parse(ends[-1])

@@ -1,4 +1,4 @@
-"""Moments and intervals, as people type them."""
+"""The parsing of the times and intervals that users type."""
 
 import re
 from datetime import date, datetime, tzinfo
@@ -13,7 +13,7 @@ _UNITS = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": DAY, "w": 7 * DA
 
 
 def _written(value: Any) -> datetime:
-    """A config's own dates and times come as objects."""
+    """Parses an ISO 8601 time. The value may also be a date or datetime object, which is what TOML gives."""
     from dateutil.parser import isoparse
 
     try:
@@ -26,7 +26,7 @@ def _written(value: Any) -> datetime:
 
 
 def placed(moment: datetime, zone: tzinfo | None) -> datetime:
-    """One without an offset is in the `zone`, or else in this machine's."""
+    """Returns `moment` with a time zone. A time without an offset is taken to be in `zone`, or else in local time."""
     if moment.tzinfo:
         return moment
     first, second = (moment.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1))
@@ -48,5 +48,5 @@ def local_text(clock: float, zone: tzinfo | None = None) -> str:
     return datetime.fromtimestamp(clock, zone).astimezone(zone).isoformat(timespec="seconds")
 
 
-WrittenMoment = Annotated[datetime, PlainValidator(_written)]  # It may lack an offset.
+WrittenMoment = Annotated[datetime, PlainValidator(_written)]  # This type may lack a UTC offset.
 Moment = Annotated[datetime, PlainValidator(lambda value: placed(_written(value), None))]

@@ -27,59 +27,178 @@ Count = Annotated[int, Field(ge=1, lt=2**31)]
 Amount = Annotated[float, Field(ge=0, lt=2**31)]
 
 
-FROM_DATA: Any = None  # The default of a setting that `choose_settings` fits to the data.
+# This marks a setting whose default `choose_settings` derives from the data.
+FROM_DATA: Any = None
 
 
 def _chosen(help: str = "", metavar: str | None = None) -> Flag:
-    """A flag whose default depends on the data or on other flags."""
+    """Returns a flag that shows no default, because its default depends on the data or on other flags."""
     return Flag(help, metavar, show_default=False)
 
 
 class Settings(Options):
-    """Everything that decides the weights."""
+    """All the settings that affect the trained weights."""
 
-    vlr: Annotated[TypedSizeRange, _chosen("The objects' size: 8, WIDTHxHEIGHT, or a range such as 8-16.", "SIZE")] = (
+    vlr: Annotated[
+        TypedSizeRange,
+        _chosen(
+            "The size of the objects on camera in pixels (VLR, very low resolution): 8, WIDTHxHEIGHT, or a range "
+            "such as 8-16. Default: chosen from DATA.",
+            "SIZE",
+        ),
+    ] = FROM_DATA
+    hr: Annotated[
+        TypedSize,
+        _chosen(
+            "The size in pixels of the high-resolution (HR) copies of the images, which guide training. Default: "
+            "chosen from DATA and --vlr.",
+            "SIZE",
+        ),
+    ] = FROM_DATA
+    channels: Literal[1, 3] = FROM_DATA
+    # This is the objects' width divided by their height. Every size in a range keeps this shape.
+    aspect: Annotated[float | None, Field(gt=0)] = FROM_DATA
+    # With a range of sizes, this share of each batch has the smallest size.
+    smallest_share: Annotated[float, Field(gt=0, lt=1)] = FROM_DATA
+    frames: Annotated[
+        int,
+        Field(ge=1, le=8),
+        _chosen(
+            "For video: stack N frames, 1/15 s apart, into one input, so that the model sees motion. Default: 4.", "N"
+        ),
+    ] = FROM_DATA
+    keep_contrast: Annotated[bool, _chosen("Do not amplify the contrast of faint crops. Default: on for video.")] = (
         FROM_DATA
     )
-    hr: Annotated[TypedSize, _chosen("The size of the images that direct training.", "SIZE")] = FROM_DATA
-    channels: Literal[1, 3] = FROM_DATA
-    aspect: Annotated[float | None, Field(gt=0)] = FROM_DATA  # the objects' width / height, which a range keeps
-    smallest_share: Annotated[float, Field(gt=0, lt=1)] = FROM_DATA  # of each batch, with a range of sizes
-    frames: Annotated[
-        int, Field(ge=1, le=8), _chosen("For footage: so many frames, 1/15 s apart, are one input. Default: 4.", "N")
+    head: Annotated[
+        Head,
+        AnyCase,
+        Flag(
+            "The classifier on top of the network. routing is a capsule network. arcface can take new classes "
+            "later, with `edgecaps enroll`. linear is a plain CNN."
+        ),
+    ] = "routing"
+    preset: Annotated[
+        PresetName,
+        AnyCase,
+        Flag(
+            "The network and its training settings. nano is smaller and faster than edge. directcapsnet and capsnet "
+            "follow the papers of those names."
+        ),
+    ] = "edge"
+    epochs: Annotated[
+        Count, _chosen("How many epochs to train for. Default: 10 to 200, depending on the number of images.")
     ] = FROM_DATA
-    keep_contrast: Annotated[bool, _chosen("Do not amplify faint crops. Default: on for footage.")] = FROM_DATA
-    head: Annotated[Head, AnyCase, Flag("arcface can enroll; linear is a plain CNN.")] = "routing"
-    preset: Annotated[PresetName, AnyCase, Flag("nano is smaller and faster; the others are the papers'.")] = "edge"
-    epochs: Annotated[Count, _chosen()] = FROM_DATA
     refit: Annotated[
-        bool, _chosen("At last, learn from the validation images too. Default: on for footage and an .npz's groups.")
+        bool,
+        _chosen(
+            "After validation, train further with the validation images included. Default: on for video, and for an "
+            ".npz file that has groups."
+        ),
     ] = FROM_DATA
-    batch_size: Annotated[Count, Field(ge=2), _chosen()] = FROM_DATA
-    learning_rate: Annotated[Amount, _chosen()] = 3e-3
-    seed: Annotated[int, Field(ge=0, lt=2**31), Flag()] = 0
-    flip: Annotated[bool, _chosen("Mirror images: for faces and vehicles, not for digits or directions.")] = False
-    recolor: Annotated[bool, _chosen("Invert and swap colours. Default: judged from DATA.")] = FROM_DATA
+    batch_size: Annotated[
+        Count,
+        Field(ge=2),
+        _chosen("The number of images in a training batch. Default: 32 to 128, depending on the preset and the data."),
+    ] = FROM_DATA
+    learning_rate: Annotated[
+        Amount,
+        _chosen("The optimizer's learning rate. Default: 0.003, or 0.001 with the directcapsnet and capsnet presets."),
+    ] = 3e-3
+    seed: Annotated[int, Field(ge=0, lt=2**31), Flag("The random seed for training.")] = 0
+    flip: Annotated[
+        bool,
+        _chosen(
+            "Also train on mirrored images. This suits faces and vehicles, but not digits or classes that differ by "
+            "direction. Default: off."
+        ),
+    ] = False
+    recolor: Annotated[
+        bool,
+        _chosen("Randomly invert images and swap their colour channels during training. Default: chosen from DATA."),
+    ] = FROM_DATA
     jitter: Annotated[
-        float, Field(ge=0, le=3), _chosen("Scales turns, shifts and zooms: 1, or 0.6 with --flip or footage.")
+        float,
+        Field(ge=0, le=3),
+        _chosen(
+            "The strength of the random rotations, shifts and zooms in training. Default: 1, or 0.6 with --flip or "
+            "for video."
+        ),
     ] = FROM_DATA
     wear: Annotated[
-        float, Field(ge=0, le=2), _chosen("Scales the codec artefacts put on VLR crops: 1 in colour, 0 in grey.")
+        float,
+        Field(ge=0, le=2),
+        _chosen(
+            "The strength of the simulated video compression artefacts on the low-resolution crops. Default: 1 for "
+            "colour images, and 0 for grey ones."
+        ),
     ] = FROM_DATA
     inputs: Annotated[
-        Literal["both", "vlr", "hr"], AnyCase, _chosen("Which resolutions the network is trained on.")
+        Literal["both", "vlr", "hr"],
+        AnyCase,
+        _chosen(
+            "Train on the low-resolution images (vlr), the high-resolution ones (hr), or both. Default: both, or "
+            "vlr with --head linear or --preset capsnet."
+        ),
     ] = FROM_DATA
-    direction: Annotated[Literal["scaled", "paper"], AnyCase, _chosen("The form of the direction losses.")] = "scaled"
-    anchor_weight: Annotated[Amount, _chosen("Of the HR-anchor loss; 0 turns it off.")] = 0.1
-    reconstruction_weight: Annotated[Amount, _chosen("Of targeted reconstruction; 0 turns it off.")] = 0.1
-    pair_weight: Annotated[Amount, _chosen("Of the pull towards the same image's HR capsules.")] = 0.5
-    routing_iterations: Annotated[int, Field(ge=1, le=20), _chosen("Default: 3, or 2 on nano.")] = 3
-    arcface_scale: Annotated[Amount, _chosen("ArcFace's s.")] = 16.0
-    arcface_margin: Annotated[float, Field(ge=0, le=1.5), _chosen("ArcFace's m, in radians.")] = 0.2
+    direction: Annotated[
+        Literal["scaled", "paper"],
+        AnyCase,
+        _chosen(
+            "The form of the losses by which high-resolution images guide training. scaled normalizes the "
+            "distances, and paper sums raw squared distances. Default: scaled, or paper with the directcapsnet and "
+            "capsnet presets."
+        ),
+    ] = "scaled"
+    anchor_weight: Annotated[
+        Amount,
+        _chosen(
+            "The weight of the HR-anchor loss, which pulls features towards their class's high-resolution anchor. 0 "
+            "turns it off. Default: 0.1, or 0.001 with --direction paper."
+        ),
+    ] = 0.1
+    reconstruction_weight: Annotated[
+        Amount,
+        _chosen(
+            "The weight of the targeted reconstruction loss, which decodes the true class's capsule into the "
+            "high-resolution image. 0 turns it off. Default: 0.1, or 0.00001 with --direction paper, or 0.001 with "
+            "--preset capsnet."
+        ),
+    ] = 0.1
+    pair_weight: Annotated[
+        Amount,
+        _chosen(
+            "The weight of the loss that pulls an image's low-resolution capsules towards its high-resolution "
+            "capsules. Default: 0.5, or 0 with --direction paper."
+        ),
+    ] = 0.5
+    routing_iterations: Annotated[
+        int,
+        Field(ge=1, le=20),
+        _chosen("The number of dynamic routing iterations between capsules. Default: 3, or 2 with --preset nano."),
+    ] = 3
+    arcface_scale: Annotated[
+        Amount,
+        _chosen(
+            "For --head arcface: the scale s of the logits. Default: 16, or 5 with the directcapsnet and capsnet "
+            "presets."
+        ),
+    ] = 16.0
+    arcface_margin: Annotated[
+        float,
+        Field(ge=0, le=1.5),
+        _chosen(
+            "For --head arcface: the angular margin m, in radians. Default: 0.2, or 0.1 with the directcapsnet and "
+            "capsnet presets."
+        ),
+    ] = 0.2
 
     @classmethod
     def from_record(cls, stored: dict[str, Any]) -> "Settings":
-        """As a run was trained, even where that is past a limit on what may be asked for."""
+        """Returns the settings that a run was trained with.
+
+        They are not validated, since a stored value may exceed the limits for new runs.
+        """
         values = {name: stored[name] for name in cls.model_fields}
         sizes: dict[str, Any] = {"vlr": SizeRange.parse(values["vlr"]), "hr": Size.parse(values["hr"])}
         return cls.model_construct(**values | sizes)
@@ -123,13 +242,22 @@ class TrainOptions(Settings, CommandOptions):
     takes_config = True
 
     data: Annotated[DataName | None, Flag(f"{DATA_FORMS} Default: digits.", "DATA", argument=True)] = None
-    out: Annotated[File | None, Flag("The run folder. Default: a new one under runs/.", "DIR")] = None
-    val: Annotated[DataName | None, Flag("Default: DATA's own val split, or a tenth of it.", "DATA")] = None
+    out: Annotated[
+        File | None, Flag("The run folder to write the model to. Default: a new folder under runs/.", "DIR")
+    ] = None
+    val: Annotated[
+        DataName | None,
+        Flag("The data to validate on. Default: the val split of DATA, or else a tenth of DATA.", "DATA"),
+    ] = None
     background: Background = None
     last: Last = None
-    device: Annotated[Text | None, Flag("cpu, cuda or cuda:N. Default: CUDA if there is one.")] = None
-    resume: Annotated[bool, Flag("Go on with --out, or the newest unfinished run.")] = False
-    overwrite: Annotated[bool, Flag("Replace the run in --out, once the new one is whole.")] = False
+    device: Annotated[
+        Text | None, Flag("The device to train on: cpu, cuda or cuda:N. Default: CUDA if it is available.")
+    ] = None
+    resume: Annotated[bool, Flag("Continue the stopped training in --out, or else the newest unfinished run.")] = False
+    overwrite: Annotated[bool, Flag("Replace the run in --out. The old run stays until the new one is complete.")] = (
+        False
+    )
 
     def given_settings(self) -> dict[str, object]:
         return {name: value for name, value in self.given().items() if name in Settings.model_fields}
@@ -139,16 +267,39 @@ class TrainDetectorOptions(CommandOptions):
     data: Annotated[
         Text,
         Flag(
-            "Video with MOT truth, a YOLO or COCO set; or a video or a camera, to teach itself.", "DATA", argument=True
+            "The data to learn from: a video with MOT ground truth, or a YOLO or COCO set. Given an unlabelled "
+            "video or a camera, the detector learns from the objects that move.",
+            "DATA",
+            argument=True,
         ),
     ]
-    out: Annotated[File, Flag("The run folder to add detector.onnx to; it is made if need be.", "RUN")]
-    last: Annotated[int | None, Field(ge=1), Flag("Use only the frames before this one, from 0.", "N")] = None
-    self_teach: Annotated[bool, Flag("Learn from motion even if there is truth.")] = False
-    crops: Annotated[File | None, Flag("Learn from motion, but not what this `collect` folder rejects.", "DIR")] = None
-    reject: Annotated[Several[Text], Flag("The classes of --crops that are unwanted.", "NAME")] = [REJECTED]
-    steps: Annotated[Count | None, Flag("Default: 2,000 to 5,000, by how many scenes there are.")] = None
-    seed: Annotated[int, Field(ge=0, lt=2**31), Flag()] = 0
-    device: Annotated[Text | None, Flag("cpu, cuda or cuda:N. Default: CUDA if there is one.")] = None
-    resume: Annotated[bool, Flag("Go on with a training that was stopped.")] = False
-    overwrite: Annotated[bool, Flag("Replace the folder's detector.")] = False
+    out: Annotated[File, Flag("The run folder to write detector.onnx to. It is created if it does not exist.", "RUN")]
+    last: Annotated[
+        int | None, Field(ge=1), Flag("Use only the frames before frame N. Frames are counted from 0.", "N")
+    ] = None
+    self_teach: Annotated[bool, Flag("Ignore any ground truth, and learn from the objects that move.")] = False
+    crops: Annotated[
+        File | None,
+        Flag(
+            "Learn from the objects that move, except those that resemble the rejected crops in this folder from "
+            "`edgecaps collect`.",
+            "DIR",
+        ),
+    ] = None
+    reject: Annotated[
+        Several[Text],
+        Flag(
+            "With --crops: a class in that folder that the detector should not find. Repeat the flag for several "
+            "classes.",
+            "NAME",
+        ),
+    ] = [REJECTED]
+    steps: Annotated[
+        Count | None, Flag("How many steps to train for. Default: 2,000 to 5,000, depending on the amount of data.")
+    ] = None
+    seed: Annotated[int, Field(ge=0, lt=2**31), Flag("The random seed for training.")] = 0
+    device: Annotated[
+        Text | None, Flag("The device to train on: cpu, cuda or cuda:N. Default: CUDA if it is available.")
+    ] = None
+    resume: Annotated[bool, Flag("Continue the stopped training in --out.")] = False
+    overwrite: Annotated[bool, Flag("Replace the detector in --out.")] = False

@@ -1,1 +1,1 @@
-"""One file for each value of --detector, with its options and its factory. `table.py` lists them."""
+"""The detectors, with one file of options and a factory for each value of --detector. `table.py` lists them."""

@@ -13,7 +13,14 @@ if TYPE_CHECKING:
 
 
 class FixedOptions(DetectorOptions):
-    box: Annotated[Several[TypedBox], Flag("A box for --detector fixed.", "X1,Y1,X2,Y2")] = []
+    box: Annotated[
+        Several[TypedBox],
+        Flag(
+            "For --detector fixed: the left, top, right and bottom of a box, in pixels. Repeat the flag for several "
+            "boxes.",
+            "X1,Y1,X2,Y2",
+        ),
+    ] = []
 
 
 def build(options: FixedOptions, models: "Models") -> "Detector":

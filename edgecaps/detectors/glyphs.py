@@ -1,4 +1,4 @@
-"""--detector glyphs finds still marks on a plain ground."""
+"""--detector glyphs finds stationary marks, such as digits, on a plain background."""
 
 from typing import TYPE_CHECKING
 

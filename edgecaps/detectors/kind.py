@@ -1,6 +1,7 @@
-"""What every detector's file provides.
+"""The interface that every detector's file provides.
 
-The command line imports these files at every start. So each imports its detector, and OpenCV, only in its factory.
+The command line imports all of these files at every start. To keep the start fast, each file imports its detector and
+OpenCV only inside its factory.
 """
 
 from collections.abc import Callable
@@ -18,17 +19,26 @@ if TYPE_CHECKING:
 
 
 class DetectorOptions(Options):
-    """All detectors have these options. A subclass's own fields become flags, config keys and keywords too."""
+    """The options that all detectors share. A subclass's fields also become flags, config keys and keywords."""
 
     detector_model: Annotated[
-        File | None, Flag("The model of yolo or learned. For face it is YuNet, which is otherwise downloaded.", "FILE")
+        File | None,
+        Flag(
+            "The model file for --detector yolo or learned. For --detector face, it is the YuNet model, which is "
+            "otherwise downloaded.",
+            "FILE",
+        ),
     ] = None
     sensitivity: Annotated[
         float,
         Field(ge=0, le=1),
-        Flag("For motion, learned and yolo: a higher value finds fainter objects, and more false ones."),
+        Flag(
+            "For the motion, learned and yolo detectors: a value from 0 to 1. A higher value finds fainter objects, "
+            "but gives more false detections."
+        ),
     ] = 0.5
-    frame: FrameSize | None = None  # Boxes, zones and lines were placed on a picture of this size. Default: the first.
+    # Boxes, zones and lines were placed on a picture of this size. The default is the size of the first frame.
+    frame: FrameSize | None = None
 
 
 Own = TypeVar("Own", bound=DetectorOptions)
@@ -38,7 +48,7 @@ Own = TypeVar("Own", bound=DetectorOptions)
 class DetectorKind(Generic[Own]):
     options: type[Own]
     build: Callable[[Own, "Models"], "Detector"]
-    takes_model: bool = False  # Whether it uses --detector-model.
+    takes_model: bool = False  # This says whether the detector uses --detector-model.
 
     @property
     def own_options(self) -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from edgecaps.detectors.kind import DetectorKind
 
-# Each name is that of a file in this folder, which has a DETECTOR.
+# Each name is a module in this folder that defines DETECTOR.
 _NAMES = (
     "motion",
     "learned",

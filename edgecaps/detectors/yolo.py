@@ -14,9 +14,20 @@ if TYPE_CHECKING:
 
 
 class YoloOptions(DetectorOptions):
-    detector_class: Annotated[Several[Text], Flag("For yolo: find only this class, by name or number.", "NAME")] = []
+    detector_class: Annotated[
+        Several[Text],
+        Flag(
+            "For --detector yolo: detect only this class, given by name or number. Repeat the flag for several "
+            "classes.",
+            "NAME",
+        ),
+    ] = []
     tile_size: Annotated[
-        int | None, Field(ge=32), Flag("For yolo: also look at overlapping tiles of this side.", "PIXELS")
+        int | None,
+        Field(ge=32),
+        Flag(
+            "For --detector yolo: also run on overlapping square tiles of this size, to find smaller objects.", "PIXELS"
+        ),
     ] = None
 
 
@@ -30,7 +41,7 @@ def build(options: YoloOptions, models: "Models") -> "Detector":
         )
 
     def one_picture(model: Any) -> dict[str, Any]:
-        """An engine for a model with dynamic sides is built for the one size that it will be given."""
+        """Returns a fixed shape for each dynamic input, so that the engine is built for the one size it will get."""
         from edgecaps_export.graphs import inputs_of, metadata_of
 
         size = input_size(inputs := inputs_of(model), metadata_of(model), path)

@@ -1,1 +1,1 @@
-"""Checking a machine."""
+"""The checks of `edgecaps doctor`."""

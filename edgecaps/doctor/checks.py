@@ -1,6 +1,6 @@
-"""Each thing that a device needs. A check describes what it found, or raises UserError with the fix.
+"""The individual checks. Each returns a description of what it found, or raises a UserError that gives the fix.
 
-They import what they try themselves, so that the process that calls them loads none of it.
+Each check imports the library that it tests, so that the parent process never loads that library.
 """
 
 import site
@@ -85,7 +85,7 @@ def tensorrt() -> str:
 
 
 def engine(kind: str, has_onnxruntime: bool) -> str:
-    """Building an engine on a GPU also runs it and holds it to onnxruntime."""
+    """Builds an engine. On a GPU, the build also runs the engine and compares its outputs with onnxruntime's."""
     with _built(kind):
         return "built, ran, and agrees with onnxruntime" if has_onnxruntime else "built and ran, but was not compared"
 
@@ -98,7 +98,7 @@ def cuda_graphs() -> str:
 
 
 def routes(text: str) -> tuple[str, list[str], str]:
-    """The source's name, its routes' names, and what to check if none works."""
+    """Returns the source's name, the names of its decoding routes, and advice for the case that no route works."""
     require("cv2")
     from edgecaps_runtime.sources.capture import Capture
     from edgecaps_runtime.sources.parse import parse_source
@@ -126,7 +126,7 @@ def route(text: str, number: int) -> str:
 
 @contextmanager
 def _built(kind: str) -> Iterator[Path]:
-    """`kind` is a recognizer's precision, or "detector"."""
+    """Yields the path of a newly built test engine. `kind` is a recognizer's precision, or "detector"."""
     from edgecaps.doctor.smoke_model import DETECTOR_RANGES, smoke_test_detector, smoke_test_model
     from edgecaps_calibration.sets import CropSet
     from edgecaps_export.builder import BuildOptions, build_engine

@@ -1,4 +1,4 @@
-"""What to check on this machine, and how much each failure matters. Each check runs in a process of its own."""
+"""The list of checks for this machine, and the severity of each failure. Each check runs in its own process."""
 
 import platform
 from collections.abc import Callable, Iterator, Sequence
@@ -19,7 +19,7 @@ CHECK_SECONDS, BUILD_SECONDS = 120, 1200
 
 class Finding(NamedTuple):
     name: str
-    status: Literal["ok", "note", "problem"]  # a note is something that this machine can do without
+    status: Literal["ok", "note", "problem"]  # A "note" reports something that this machine can work without.
     detail: str
     fix: str = ""
 
@@ -71,7 +71,7 @@ def _gpu(jetson: bool, *, has_onnxruntime: bool) -> Iterator[Finding]:
 
 
 def _routes(source: str) -> Iterator[Finding]:
-    """A route that fails is only a note if another works."""
+    """Tries each decoding route of a source. A failed route is only a note, and the source fails if all routes do."""
     try:
         name, routes, advice = call_in_child(partial(checks.routes, source), CHECK_SECONDS)
     except UserError as error:

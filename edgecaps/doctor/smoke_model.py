@@ -1,4 +1,4 @@
-"""A small capsule network and a small detector with random weights, made without torch, to try a GPU with."""
+"""A small capsule network and a small detector for testing a GPU. They have random weights and need no torch."""
 
 import numpy as np
 import onnx
@@ -37,7 +37,8 @@ _WEIGHTS = {
 }
 
 
-# What a learnt detector has beyond that: bytes in, any size of frame, and a dilated convolution.
+# This graph tests what a learnt detector needs and a recognizer does not: a uint8 input, a dynamic frame size and a
+# dilated convolution.
 _DETECTOR_GRAPH = f"""
 <ir_version: {IR_VERSION}, opset_import: ["" : {OPSET}]>
 smoke_test_detector (uint8[1, height, width, 3] frame) => (float[1, 20, rows, columns] maps) <float levels = {{255.0}}>

@@ -1,1 +1,1 @@
-"""Opening a history for a run, and reading it for reports and checks."""
+"""The history database, as `run` opens it for writing and as reports and checks read it."""

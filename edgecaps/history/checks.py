@@ -1,4 +1,4 @@
-"""Checking a random sample of a history's crossings by eye, and what the checks say of all its crossings."""
+"""Manual checks of a random sample of a history's crossings, and the accuracy that they imply for all crossings."""
 
 import sqlite3
 from datetime import tzinfo
@@ -24,9 +24,10 @@ FROM checks CROSS JOIN crossings ON crossing = id WHERE time >= ? AND time < ?
 class Checked(NamedTuple):
     right: int
     misnamed: int
-    false: int  # Nothing that should count was there.
+    false: int  # These crossings showed no object that should be counted.
     unclear: int
-    first: float  # The times of the earliest and the latest crossing that was checked.
+    # `first` and `last` are the times of the earliest and the latest crossing that was checked.
+    first: float
     last: float
 
     @property
@@ -35,7 +36,7 @@ class Checked(NamedTuple):
 
 
 def draw_sample(database: sqlite3.Connection, count: int) -> list[int]:
-    """Crossings that have a picture and no check yet, in random order."""
+    """Returns up to `count` crossings that have a picture and have not been checked, in random order."""
     return [crossing for (crossing,) in database.execute(_UNCHECKED, (count,))]
 
 
@@ -50,8 +51,9 @@ def checked_between(database: sqlite3.Connection, began: float = -MAX_ID, ended:
 
 
 def statement(checked: Checked, zone: tzinfo | None = None) -> list[str]:
-    """The sentences in which a report, or the page, says how far the counts can be trusted."""
-    from scipy.stats import binomtest  # It is slow to import, and most reports have no checks.
+    """Returns the sentences with which a report or the review page says how far the counts can be trusted."""
+    # SciPy is imported here because it is slow to import, and most reports have no checks.
+    from scipy.stats import binomtest
 
     first, last = (local_text(clock, zone)[:16].replace("T", " ") for clock in (checked.first, checked.last))
     sentences = [f"{checked.judged + checked.unclear} random crossings from {first} to {last} were checked by eye."]

@@ -10,9 +10,11 @@ from operator import itemgetter
 
 from edgecaps_runtime.history.database import QUARTER_HOUR
 
-Counted = Counter[tuple[int, str, str, str, str]]  # by the interval's number, camera, name, direction and label
+# The key is the interval's index, the camera, the name of the line or zone, the direction and the label.
+Counted = Counter[tuple[int, str, str, str, str]]
 
-MAX_MOVEMENT_SECONDS = 3600  # A track's crossings are looked for so many seconds before and after the report's times.
+# A track's crossings are searched for up to this long before and after the report's time range.
+MAX_MOVEMENT_SECONDS = 3600
 
 _SUMS = """
 SELECT CAST(time AS INTEGER) / :step * :step AS since, camera, name, direction, label, {amount} FROM {table}
@@ -30,7 +32,7 @@ WHERE time >= :began AND time < :ended AND verdict != 'unclear' AND checks.label
 
 
 def counts_between(database: sqlite3.Connection, edges: Sequence[int]) -> Counted:
-    """A crossing that was corrected in `review` counts as it was corrected."""
+    """Returns the counts in each interval between the `edges`, with the corrections from `review` applied."""
     step, counted = math.gcd(*edges), Counted()
     table, amount = ("crossings", "count(*)") if step % QUARTER_HOUR else ("quarter_hours", "sum(count)")
     limits = {"step": step, "began": edges[0], "ended": edges[-1]}
@@ -47,7 +49,10 @@ def counts_between(database: sqlite3.Connection, edges: Sequence[int]) -> Counte
 
 
 def movements_between(database: sqlite3.Connection, edges: Sequence[int]) -> Counted:
-    """Each track that crossed lines twice or more, from the first line to the last, at the time of the first."""
+    """Counts the tracks that crossed lines at least twice, by the first and the last line that each crossed.
+
+    A track is counted in the interval of its first crossing.
+    """
     rows, counted = (
         database.execute(_OF_LINES, (edges[0] - MAX_MOVEMENT_SECONDS, edges[-1] + MAX_MOVEMENT_SECONDS)),
         Counted(),

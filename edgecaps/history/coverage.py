@@ -1,4 +1,4 @@
-"""When each line and zone was being counted."""
+"""The time spans during which each line and zone was being counted."""
 
 import json
 import sqlite3
@@ -9,14 +9,14 @@ import numpy as np
 
 from edgecaps_runtime.types import Array
 
-Place = tuple[str, str, str]  # a camera, a line or a zone, and a direction
+Place = tuple[str, str, str]  # A place is a camera, the name of a line or a zone, and a direction.
 Span = tuple[float, float]
 
 _SPANS = "SELECT camera, regions, began, ended FROM coverage JOIN runs ON runs.id = run ORDER BY began"
 
 
 def spans_of(database: sqlite3.Connection) -> dict[Place, list[Span]]:
-    """In order of their beginnings. They overlap where the same hours were run twice."""
+    """Returns each place's spans, sorted by start. Spans overlap where the same hours were processed twice."""
     spans = defaultdict(list)
     for camera, regions, began, ended in database.execute(_SPANS):
         for name, directions in json.loads(regions).items():
@@ -26,7 +26,7 @@ def spans_of(database: sqlite3.Connection) -> dict[Place, list[Span]]:
 
 
 def shares_covered(spans: Sequence[Span], edges: Sequence[int]) -> Array:
-    """For each interval between the `edges`, the share of it that lies within any of the `spans`."""
+    """Returns, for each interval between the `edges`, the share of it that lies within any of the `spans`."""
     if not spans:
         return np.zeros(len(edges) - 1)
     began, ended = np.array(spans).T

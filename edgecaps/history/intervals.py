@@ -1,4 +1,4 @@
-"""Dividing time into intervals that follow the local clock."""
+"""The division of time into intervals that follow the local clock."""
 
 from collections.abc import Iterator
 from datetime import date, datetime, time, timedelta, tzinfo
@@ -9,7 +9,7 @@ HOUR, WEEK = 3600, 7 * DAY
 
 
 def edges_around(first: float, last: float, seconds: int, zone: tzinfo | None) -> list[int]:
-    """The moments at which intervals begin, from the one that holds `first` until one at or after `last`."""
+    """Returns interval boundaries, from the start of the interval that holds `first` to one at or after `last`."""
     edges: list[int] = []
     for edge in _edges_from(datetime.fromtimestamp(first, zone).date(), seconds, zone):
         if edge <= first:
@@ -22,10 +22,10 @@ def edges_around(first: float, last: float, seconds: int, zone: tzinfo | None) -
 
 
 def _edges_from(day: date, seconds: int, zone: tzinfo | None) -> Iterator[int]:
-    """Every day begins an interval, and a week begins on Monday.
+    """Yields the start of each interval from `day` on. Intervals restart at midnight, and weeks begin on Monday.
 
-    When the clocks change, short intervals keep their length, so the day has more or fewer of them. Intervals of over
-    an hour keep their times on the clock, so one of them is longer or shorter.
+    When the clocks change, intervals of up to an hour keep their length, so that day has more or fewer of them. Longer
+    intervals keep their times on the clock, so one of them is longer or shorter than usual.
     """
     day -= timedelta(day.weekday() if seconds % WEEK == 0 else 0)
     while True:

@@ -1,4 +1,4 @@
-"""Opening a history for a run to write to."""
+"""The setup of the sink through which a run writes to a history."""
 
 import logging
 import sqlite3
@@ -24,15 +24,17 @@ from edgecaps_runtime.system.files import check_writable
 
 log = logging.getLogger(__name__)
 
-FOREVER = 2.0**50  # A camera goes on from all that it has counted, even if its machine's clock was set back.
+# A live camera resumes from everything that it counted before this timestamp. The timestamp is far in the future, so no
+# counts are missed if the machine's clock was set back.
+FAR_FUTURE = 2.0**50
 
 
 def history_sink(
     path: Path, megabytes: float | None, cameras: Sequence[CameraTable], runner: Runner
 ) -> tuple[Sink, list[str]]:
-    """Returns the sink, and each camera's name in the history. The cameras go on from what the history holds.
+    """Returns the sink, and each camera's name in the history. The cameras resume from what the history holds.
 
-    `megabytes` is the room for pictures.
+    `megabytes` limits the space for pictures.
     """
     if is_stream(path):
         raise UserError(f"--history writes a file, and {path} is none. Give it a name such as counts.db.")
@@ -48,7 +50,7 @@ def history_sink(
         if not any(regions):
             log.warning("%s gets no counts until there is a line or a zone. Draw one, or add it to the --config.", path)
         for number, (one, feed) in enumerate(zip(watched, runner.stats.feeds, strict=True)):
-            before, now = (feed.start.clock,) * 2 if feed.start else (FOREVER, time.time())
+            before, now = (feed.start.clock,) * 2 if feed.start else (FAR_FUTURE, time.time())
             meters = [name for name, directions in regions[number].items() if not directions]
             runner.pipeline.go_on_from(number, earlier_of(database, one.camera, meters, before, now))
         writer = HistoryWriter(database, path, watched, megabytes and megabytes * 2**20)
@@ -69,5 +71,5 @@ def _watched(database: sqlite3.Connection, camera: CameraTable, taken: Collectio
 
 
 def _storable(text: str) -> str:
-    """A file's name may be any bytes, and SQLite takes only Unicode."""
+    """Escapes the parts of a file name that are not valid Unicode, which SQLite cannot store."""
     return text.encode(errors="backslashreplace").decode()

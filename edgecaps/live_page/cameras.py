@@ -1,4 +1,4 @@
-"""The latest result of each camera, and how that camera is doing."""
+"""The latest result and the status of each camera."""
 
 import base64
 import time
@@ -22,7 +22,7 @@ MIN_WIDTH, MAX_SIDE = 160, 2000  # A picture is resized within these limits.
 class Cameras:
     def __init__(self, stats: Stats) -> None:
         self.latest: dict[int, Result] = {}
-        self.shown: dict[int, Result] = {}  # These are never closing results, which have no objects.
+        self.shown: dict[int, Result] = {}  # This omits closing results, which have no objects to show.
         self.have_stopped = False
         self._stats = stats
 
@@ -35,7 +35,7 @@ class Cameras:
         return [n for n, feed in enumerate(self._stats.feeds) if not feed.ended and not self._is_current(n)]
 
     def has_ended(self, number: int) -> bool:
-        """Whether the source is a file that was played to its end. One that was stopped has frames left."""
+        """Returns whether the source is a file that was played to its end, and not stopped with frames left."""
         feed = self._stats.feeds[number]
         return feed.ended and feed.taken == feed.count and not (feed.source.live or feed.problem)
 
@@ -61,7 +61,10 @@ class Cameras:
         }
 
     def _is_newer_than(self, number: int, seconds: float) -> bool:
-        """A slow source is given the time of a few of its frames, if that is longer."""
+        """Returns whether the latest frame is under `seconds` old.
+
+        A slow source is allowed LATE_FRAMES frame intervals, if that is longer.
+        """
         frame = result.frame if (result := self.latest.get(number)) else None
         return frame is not None and time.monotonic() - frame.captured < max(seconds, LATE_FRAMES / frame.fps)
 
@@ -82,7 +85,10 @@ class Cameras:
 
 
 def jpeg_of(result: Result, wanted_width: int, *, with_regions: bool) -> bytes:
-    """The frame is resized before it is lettered, so that the lettering is readable at the page's own width."""
+    """Returns the annotated frame as a JPEG.
+
+    The frame is resized before the labels are drawn, so that they are readable at the page's width.
+    """
     width, height = size_of(result.frame.image)
     scale = min(max(wanted_width, MIN_WIDTH) / width, MAX_SIDE / max(width, height)) if wanted_width else 1
     size = round(scale * width) or 1, round(scale * height) or 1

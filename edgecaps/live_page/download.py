@@ -1,4 +1,4 @@
-"""The config as the page offers it for download. Someone who may see the page may not see its passwords."""
+"""The config as the page offers it for download. Access to the page must not reveal the config's passwords."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ def downloadable(text: str, options: CamerasOptions) -> str:
 
 
 def regions_text(options: CamerasOptions) -> str:
-    """All lines and zones, as tables for the top of a config."""
+    """Returns all lines and zones as TOML tables for the top level of a config."""
     tables = {
         kind: [_keys(region) for region in getattr(options, kind)]
         + [_keys(region) | {"camera": camera.key} for camera in options.cameras for region in getattr(camera, kind)]

@@ -1,7 +1,7 @@
-"""Adding, changing and deleting lines and zones while the cameras run.
+"""The editor that adds, changes and deletes lines and zones while the cameras run.
 
-Every edit is made to the config's text, and the cameras get what that text says. So what counts now is what will count
-after a restart.
+Every edit is made to the config's text, and the cameras' lines and zones are then parsed from that text. So the running
+cameras count exactly what they would count after a restart.
 """
 
 import itertools
@@ -23,7 +23,7 @@ from edgecaps_runtime.types import Size
 
 
 class _Address(NamedTuple):
-    """Where a line's or a zone's table is in the config."""
+    """The location of a line's or a zone's table in the config."""
 
     kind: Kind
     camera: int | None
@@ -39,20 +39,22 @@ class Editor:
         *,
         has_home_assistant: bool = False,
     ) -> None:
-        """No new line or zone is given one of the `past_names`, since it would go on from the counts of that name."""
+        """Creates the editor. New lines and zones avoid the `past_names`, since they would inherit old counts."""
         self.options = options
         self.store, self._has_home_assistant = ConfigStore(options.config_file), has_home_assistant
         self._runner, self._lock = runner, threading.Lock()
         self._regions = [setup.regions for setup in runner.pipeline.setups]
-        self._sizes: dict[int, tuple[Size, Size]] = {}  # For each camera, that of its first frame and of its latest.
+        # This holds the sizes of each camera's first frame and latest frame.
+        self._sizes: dict[int, tuple[Size, Size]] = {}
         self._used_names = set(past_names)
-        self._deletion: tuple[str, str] | None = None  # The config's text before and after the latest deletion.
+        # This holds the config's text before and after the latest deletion.
+        self._deletion: tuple[str, str] | None = None
 
     def note_size(self, source: int, size: Size) -> None:
         self._sizes[source] = self._sizes.get(source, (size,))[0], size
 
     def regions(self, source: int) -> Regions:
-        """A camera's lines and zones, fitted to its latest frame. It has none before its first frame."""
+        """Returns a camera's lines and zones, scaled to its latest frame. There are none before its first frame."""
         return self._fitted(self._regions[source], source)
 
     def add(self, asked: Addition) -> None:
@@ -74,7 +76,8 @@ class Editor:
             sharing = [n for n in range(len(self._regions)) if _find(options, document, n, asked.name) == address]
             for key, value in asked.keys(kind).items():
                 put(document.tables(kind, camera)[number], key, value)
-            # A name that has counts of its own goes on from those. Adding these to them could count an hour twice.
+            # Counts only follow a rename if the new name is unused. A used name resumes from its own counts, since
+            # merging the two could count the same hour twice.
             renamed = {asked.name: new} if (new := asked.new_name) and new not in self._used_names else {}
             self._apply(document.text(), dict.fromkeys(sharing, renamed))
             self._used_names -= renamed.keys()
@@ -95,7 +98,11 @@ class Editor:
             self._apply(self._deletion[0])
 
     def _open(self, source: int) -> tuple[CamerasOptions, ConfigDocument]:
-        """Lines and zones without a name are named first, because their default names depend on their positions."""
+        """Returns the current options and the config to edit.
+
+        Unnamed lines and zones are given their default names first, because those names depend on positions that an
+        edit may change.
+        """
         if source not in self._sizes:
             raise UserError("That camera has given no picture yet. Wait for one.")
         text = self.store.read()
@@ -127,13 +134,16 @@ class Editor:
 
 
 def _has_several_cameras(options: CamerasOptions) -> bool:
-    """A line of the only camera is tied to no source, so that one drawn on a recording counts on the camera too."""
+    """Returns whether a new line or zone must name its camera.
+
+    With a single camera it names none, so that a line drawn on a recording also counts on the live camera.
+    """
     is_tied = any(region.camera for region in [*options.lines, *options.zones])
     return is_tied or bool(options.cameras) or max(len(options.source), len(options.stored_sources)) > 1
 
 
 def _table_number(options: CamerasOptions, source: int) -> int | None:
-    """The position of a source's own table among the config's [[cameras]], if it has one."""
+    """Returns the index of a source's table among the config's [[cameras]], or None if it has no table."""
     table = options.camera_tables()[source]
     return next((number for number, own in enumerate(options.cameras) if own is table), None)
 

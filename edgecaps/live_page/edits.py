@@ -1,4 +1,4 @@
-"""What the page may ask for, and the keys of a line's or a zone's table that say the same."""
+"""The edit requests that the page can send, and their translation into the keys of a line's or a zone's table."""
 
 from typing import Annotated, Any, Literal
 
@@ -27,7 +27,7 @@ class Outline(Request):
     frame: tuple[Side, Side]
 
     def keys(self, kind: Kind) -> dict[str, Any]:
-        """A key that must not be in the table has the value None."""
+        """Returns the table keys for this outline. A key that must be removed has the value None."""
         points, frame = [list(point) for point in self.points], list(self.frame)
         if kind == "lines":
             if len(points) != 2:

@@ -1,4 +1,4 @@
-"""Serving the live page for as long as a run lasts."""
+"""The lifetime of the live page's server during a run."""
 
 import logging
 import sys
@@ -20,7 +20,11 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def serving(address: str, options: PageOptions, run: Run) -> Iterator[LivePage]:
-    """In a terminal, the page outlasts files that have ended, so that there is time to draw on a photo or a clip."""
+    """Serves the live page while the context is open.
+
+    In a terminal, the page stays up after all source files have ended, so that the user has time to draw on a photo or
+    a clip.
+    """
     runner, today = run.runner, Today(options.history, run.names_in_history) if options.history else None
     editor = Editor(run.options, runner, today.past_names() if today else (), has_home_assistant=options.home_assistant)
     page, server = LivePage(runner.stats, editor, today), WebServer(address, options.token)
@@ -36,9 +40,10 @@ def serving(address: str, options: PageOptions, run: Run) -> Iterator[LivePage]:
                 log.info("The output files are complete. The page stays at %s until Ctrl-C.", server.url)
                 stop.wait()
     finally:
-        page.say_farewell()
+        page.wait_for_last_poll()
         server.close()
-        for source, _, renamed in runner.redrawn:  # These edits came after the last frame.
+        # These edits came after the last frame, so their renames have not reached the history yet.
+        for source, _, renamed in runner.redrawn:
             if today and renamed:
                 today.rename(source, renamed)
         if reason := editor.store.why_unsaved:

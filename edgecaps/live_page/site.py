@@ -1,4 +1,4 @@
-"""The live page's routes. Pictures are drawn when they are asked for, so an unwatched page costs nothing."""
+"""The live page's routes. Pictures are only drawn on request, so a page that nobody watches costs nothing."""
 
 import math
 import time
@@ -20,7 +20,7 @@ from edgecaps_runtime.result import Result
 from edgecaps_runtime.web.metrics import CountCollector, LoopCollector
 from edgecaps_runtime.web.server import new_app, plain
 
-FAREWELL_SECONDS = 2.5  # An open page asks for the state at least this often.
+MAX_POLL_SECONDS = 2.5  # An open page asks for the state at least this often.
 
 
 class LivePage:
@@ -53,10 +53,10 @@ class LivePage:
     def close(self) -> None:
         self.cameras.have_stopped = True
 
-    def say_farewell(self) -> None:
-        """Waits until a page that is open has fetched the last counts, and has learnt that the run is over."""
+    def wait_for_last_poll(self) -> None:
+        """Waits until an open page has fetched the final counts and has seen that the run is over."""
         began = time.monotonic()
-        while time.monotonic() - self._asked_at < FAREWELL_SECONDS and self._asked_at < began + 0.3:
+        while time.monotonic() - self._asked_at < MAX_POLL_SECONDS and self._asked_at < began + 0.3:
             time.sleep(0.05)
 
     def _metrics(self) -> Response:
@@ -83,7 +83,7 @@ class LivePage:
         return by_text.get(request.args.get("source", "0")) or abort(HTTPStatus.NOT_FOUND)
 
     def _picture(self) -> Response:
-        with_regions = request.args.get("regions") != "0"  # The page draws those itself.
+        with_regions = request.args.get("regions") != "0"  # The page turns the regions off when it draws them itself.
         jpeg = jpeg_of(self._shown(), request.args.get("width", 0, int), with_regions=with_regions)
         return Response(jpeg, mimetype="image/jpeg")
 

@@ -1,4 +1,4 @@
-"""Where the edited config is kept: in its file if that can be written, and otherwise in memory."""
+"""The storage of the edited config, which is its file if that is writable, and otherwise memory."""
 
 import os
 import stat
@@ -14,12 +14,12 @@ class ConfigStore:
     def __init__(self, path: Path | None) -> None:
         self.path = path
         self._text = self._in_file = config_text(path) if path else ""
-        self.why_unsaved: str | None = None  # It is None while the file holds every change.
+        self.why_unsaved: str | None = None  # This is None while the file holds every change.
 
     def read(self) -> str:
-        """The file is read anew, so that what someone has typed into it since the start is not overwritten."""
+        """Returns the config's text. The file is read again, so that a user's edits to it are not overwritten."""
         if self.path and not self.why_unsaved:
-            with suppress(UserError, OSError):  # The file has gone, which `write` will report.
+            with suppress(UserError, OSError):  # If the file is gone, `write` will report that.
                 self._text = self._in_file = config_text(self.path)
         return self._text
 
@@ -35,12 +35,16 @@ class ConfigStore:
             self._in_file, self.why_unsaved = text, None
 
     def _save(self, text: str) -> None:
-        """The new file has the old one's owner, rights and line ends. A config may hold passwords."""
+        """Replaces the file, keeping its line endings.
+
+        It also keeps its owner and permissions, since a config may hold passwords.
+        """
         if not self.path:
             raise UserError("This run has no --config.")
         file = self.path.resolve()
         status = file.stat()
-        if not (status.st_mode & 0o222 and os.access(file, os.W_OK)):  # Root could write it, but should not.
+        # The mode bits are checked too, because root could write to a read-only file.
+        if not (status.st_mode & 0o222 and os.access(file, os.W_OK)):
             raise UserError(f"{self.path} is read-only.")
         if config_text(file) != self._in_file:
             raise UserError(f"{self.path} has been changed by another program.")
@@ -49,6 +53,6 @@ class ConfigStore:
             temporary.touch(0o600)
             temporary.write_text(text, "utf-8", newline=newline)
             for owner in (-1, status.st_gid), (status.st_uid, -1):
-                with suppress(PermissionError):  # Only root may give a file away.
+                with suppress(PermissionError):  # Only root may change a file's owner.
                     os.chown(temporary, *owner)
             temporary.chmod(stat.S_IMODE(status.st_mode))

@@ -1,4 +1,4 @@
-"""What the page shows of a history: the day's counts, and the latest crossings."""
+"""The part of a history that the live page shows: the day's counts and the latest crossings."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,7 @@ from edgecaps.history.intervals import edges_around
 from edgecaps_runtime.history.database import QUARTER_HOUR, transaction
 from edgecaps_runtime.history.names import region_names, rename_region
 
-LATEST_SHOWN = 12
+MAX_LATEST_SHOWN = 12
 
 _LATEST = """
 SELECT crossings.id, time, name, direction, label, pictures.id IS NOT NULL
@@ -23,7 +23,7 @@ WHERE camera = ? AND time BETWEEN ? AND ? ORDER BY time DESC LIMIT ?
 
 class Today:
     def __init__(self, history: Path, cameras: Sequence[str]) -> None:
-        """`cameras` holds each source's name in the history."""
+        """Takes the history's path and, in `cameras`, each source's name in the history."""
         self._history, self._cameras = history, cameras
 
     def past_names(self) -> set[str]:
@@ -36,13 +36,16 @@ class Today:
                 rename_region(database, self._cameras[source], old, new)
 
     def of(self, source: int, clock: float) -> dict[str, Any]:
-        """The day is the local one that holds `clock`, so a recording shows the day on which it was filmed."""
+        """Returns a source's counts and latest crossings for the local day that contains `clock`.
+
+        A recording therefore shows the day on which it was filmed.
+        """
         camera, (midnight, end) = self._cameras[source], edges_around(clock, clock, DAY, None)
         edges, counts = range(midnight, end + 1, QUARTER_HOUR), defaultdict[str, Counter[int]](Counter)
         with transaction(self._history) as database:
             for (at, own, name, *_), count in counts_between(database, edges).items():
                 counts[name][at] += count * (own == camera)
-            rows = database.execute(_LATEST, (camera, midnight, clock, LATEST_SHOWN)).fetchall()
+            rows = database.execute(_LATEST, (camera, midnight, clock, MAX_LATEST_SHOWN)).fetchall()
         keys = "id", "time", "name", "direction", "label", "has_picture"
         return {
             "day": local_text(midnight)[:10],

@@ -1,1 +1,1 @@
-"""One file for each output of `run`, with its options and its factory. `table.py` lists them."""
+"""The outputs of `run`, with one file of options and a factory for each. `table.py` lists them."""

@@ -11,11 +11,11 @@ from edgecaps.outputs.kind import OutputKind, Run
 if TYPE_CHECKING:
     from edgecaps_runtime.sinks import Sink
 
-MaxCropsMb = Annotated[float, Field(ge=0), Flag("Stop saving crops when their folder is this large.")]
+MaxCropsMb = Annotated[float, Field(ge=0), Flag("Stop saving crops when their folder reaches this many megabytes.")]
 
 
 class CropsOptions(Options):
-    save_crops: Annotated[File | None, Flag("Keep a few crops of each track in this folder.", "DIR")] = None
+    save_crops: Annotated[File | None, Flag("Save a few crops of each track in this folder.", "DIR")] = None
     max_crops_mb: MaxCropsMb = 500
 
 

@@ -12,7 +12,9 @@ if TYPE_CHECKING:
 
 
 class EventsOptions(FileOptions):
-    events: Annotated[File | None, Flag("Write a line for each frame. - is standard output.", "FILE.jsonl")] = None
+    events: Annotated[
+        File | None, Flag("Write a line of JSON for each frame to this file. Give - for standard output.", "FILE.jsonl")
+    ] = None
 
 
 def open_events(options: EventsOptions, run: Run) -> Iterator["Sink"]:

@@ -1,4 +1,4 @@
-"""What the outputs that write files share: what happens to an old file, and when a new one begins."""
+"""The options that all file outputs share: what happens to an existing file, and when files are rotated."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -14,16 +14,28 @@ if TYPE_CHECKING:
 
 class FileOptions(Options):
     append: Annotated[
-        bool, Flag("Add to the events and tracks that exist. A new recording gets the time in its name.")
+        bool,
+        Flag(
+            "Append to existing --events and --tracks files. A recording whose name is taken gets a timestamp in "
+            "its name."
+        ),
     ] = False
-    overwrite: Annotated[bool, Flag("Replace outputs that exist, which are otherwise renamed with their time.")] = False
+    overwrite: Annotated[
+        bool,
+        Flag("Replace output files that exist. Otherwise the old files are kept, with a timestamp in their names."),
+    ] = False
     rotate_minutes: Annotated[
         float | None,
         Field(ge=0.001, le=10**6),
-        Flag("Begin new files of events, tracks and recordings so often, with the time in their names."),
+        Flag("Start new --events, --tracks and --record files at this interval, with a timestamp in their names."),
     ] = None
     max_disk_mb: Annotated[
-        float | None, Field(ge=0.1, le=10**9), Flag("Rotate, and delete the oldest of those files to stay within this.")
+        float | None,
+        Field(ge=0.1, le=10**9),
+        Flag(
+            "Rotate the --events, --tracks and --record files, and delete the oldest to keep their total under this "
+            "many megabytes."
+        ),
     ] = None
 
     @property

@@ -14,12 +14,19 @@ if TYPE_CHECKING:
 
 class HistoryOptions(Options):
     history: Annotated[
-        File | None, Flag("Add every crossing, zone visit and reading to this file, for `report`.", "FILE.db")
+        File | None,
+        Flag(
+            "Add every line crossing, zone visit and meter reading to this SQLite file, which `edgecaps report` reads.",
+            "FILE.db",
+        ),
     ] = None
     max_pictures_mb: Annotated[
         float | None,
         Field(ge=0, le=10**9),
-        Flag("The room for the history's pictures. 0 keeps none. Default: 500, or 0 with --detector face."),
+        Flag(
+            "The space for pictures in the history, in megabytes. 0 saves no pictures. Default: 500, or 0 with "
+            "--detector face."
+        ),
     ] = None
 
 

@@ -1,6 +1,7 @@
-"""What every output's file provides.
+"""The interface that every output's file provides.
 
-The command line imports these files at every start. So each imports its sink, and what that needs, only when it is on.
+The command line imports all of these files at every start. To keep the start fast, each file imports its sink and the
+sink's dependencies only when the output is turned on.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -20,13 +21,14 @@ if TYPE_CHECKING:
 
 @dataclass
 class Run:
-    """What an output's factory is given besides its own options."""
+    """The context that an output's factory receives along with its options."""
 
     runner: "Runner"
     options: "PipelineOptions"
-    after_sinks: ExitStack  # What is entered here is closed after every sink has been.
-    rotation: "Rotation | None" = None  # All files that rotate share this, since they share one budget.
-    names_in_history: list[str] = field(default_factory=list)  # There is one for each source, if there is a history.
+    after_sinks: ExitStack  # Anything entered on this stack is closed after all the sinks.
+    rotation: "Rotation | None" = None  # All rotating files share this object, since they share one disk budget.
+    # With --history, this holds each source's name in the history.
+    names_in_history: list[str] = field(default_factory=list)
 
     def queued(self, sink: "Sink", name: object, *, needs_picture: bool = False) -> "Sink":
         """Puts a sink on a thread of its own, so that it cannot hold up a camera."""
@@ -40,8 +42,10 @@ Own = TypeVar("Own", bound=Options)
 
 @dataclass(frozen=True)
 class OutputKind(Generic[Own]):
-    options: type[Own]  # Its fields become flags and config keys of `run`.
-    open: Callable[[Own, Run], Iterator["Sink"]]  # It yields no sink if the output is off.
-    # From the options and the number of sources, this gives the files that it will write. It may refuse the options.
+    options: type[Own]  # The fields of this class become flags and config keys of `run`.
+    open: Callable[[Own, Run], Iterator["Sink"]]  # This factory yields no sink if the output is off.
+    # This function takes the options and the number of sources, and returns the files that the output will write. It
+    # may also reject the options with a UserError.
     files: Callable[[Own, int], Sequence[Path]] = lambda options, sources: ()
-    replaces_console: Callable[[Own], object] = lambda options: False  # If so, `run` prints no line for each track.
+    # If this function returns a true value, `run` does not print a line for each track.
+    replaces_console: Callable[[Own], object] = lambda options: False

@@ -1,4 +1,4 @@
-"""--mot writes the tracks as MOTChallenge truth, for someone to correct."""
+"""--mot writes the tracks in the MOTChallenge ground-truth format, for someone to correct."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -14,7 +14,14 @@ if TYPE_CHECKING:
 
 
 class MotOptions(FileOptions):
-    mot: Annotated[File | None, Flag("Write the tracks as MOTChallenge truth. CVAT imports a .zip.", "FILE")] = None
+    mot: Annotated[
+        File | None,
+        Flag(
+            "Write the tracks to this file in the MOTChallenge ground-truth format. Use a .zip name to import them "
+            "into CVAT.",
+            "FILE",
+        ),
+    ] = None
 
 
 def files(options: MotOptions, sources: int) -> list[Path]:

@@ -14,12 +14,19 @@ if TYPE_CHECKING:
 
 
 class MqttOptions(Options):
-    mqtt: Annotated[Text | None, Flag("Publish to mqtt://[USER:${VARIABLE}@]HOST[:PORT][/PREFIX]", "URL")] = None
+    mqtt: Annotated[
+        Text | None,
+        Flag(
+            "Publish tracks, counts and readings to this MQTT broker: "
+            "mqtt://[USER:${VARIABLE}@]HOST[:PORT][/PREFIX]. The password is read from the environment variable.",
+            "URL",
+        ),
+    ] = None
     home_assistant: Annotated[bool, Flag("With --mqtt: show counts and readings as sensors in Home Assistant.")] = False
 
 
 def files(options: MqttOptions, sources: int) -> list[Path]:
-    """It writes none. Its options are checked here, before any output is opened."""
+    """Returns no files. This hook is used to check the MQTT options before any output is opened."""
     if options.home_assistant and not options.mqtt:
         raise UserError("--home-assistant needs its broker. Add: --mqtt 'mqtt://USER:${PASSWORD}@HOST'")
     return []

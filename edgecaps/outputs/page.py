@@ -13,14 +13,28 @@ if TYPE_CHECKING:
 
 Token = Annotated[
     Text | None,
-    Flag("The page asks for this secret. It is needed to serve beyond this machine.", envvar="EDGECAPS_TOKEN"),
+    Flag(
+        "The secret that the web page asks for. It is required to serve the page to other machines.",
+        envvar="EDGECAPS_TOKEN",
+    ),
 ]
 
 
 class PageOptions(HistoryOptions, MqttOptions):
-    """The page shows the history, and refuses an edit that Home Assistant would reject."""
+    """The options of the live page.
 
-    serve: Annotated[Text | None, Flag("Serve a live page, /metrics and /healthz.", "[HOST:]PORT")] = None
+    They include the history's options, because the page shows the history. They include the MQTT options, because the
+    page refuses an edit that Home Assistant would reject.
+    """
+
+    serve: Annotated[
+        Text | None,
+        Flag(
+            "Serve a web page at this address, for watching the cameras and drawing lines and zones. It also serves "
+            "/metrics and /healthz.",
+            "[HOST:]PORT",
+        ),
+    ] = None
     token: Token = None
 
 

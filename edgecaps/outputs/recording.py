@@ -16,7 +16,9 @@ ENDINGS = ".mp4", ".mkv", ".mov", ".avi"
 
 
 class RecordingOptions(FileOptions):
-    record: Annotated[File | None, Flag("Write the annotated video.", "FILE.mp4")] = None
+    record: Annotated[
+        File | None, Flag("Record the video to this file, with boxes, labels and counts drawn on it.", "FILE.mp4")
+    ] = None
 
 
 def files(options: RecordingOptions, sources: int) -> list[Path]:

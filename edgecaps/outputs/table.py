@@ -5,7 +5,7 @@ from typing import Any
 
 from edgecaps.outputs.kind import OutputKind
 
-# Each name is that of a file in this folder, which has an OUTPUT. They are opened in this order.
+# Each name is a module in this folder that defines OUTPUT. The outputs are opened in this order.
 _NAMES = (
     "history",
     "crops",

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 class TracksOptions(FileOptions):
-    tracks: Annotated[File | None, Flag("Write a row for each finished track.", "FILE.csv")] = None
+    tracks: Annotated[File | None, Flag("Write a row for each finished track to this CSV file.", "FILE.csv")] = None
 
 
 def open_tracks(options: TracksOptions, run: Run) -> Iterator["Sink"]:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 
 class WindowOptions(Options):
-    show: Annotated[bool, Flag("Open a window. The key q closes it.")] = False
+    show: Annotated[bool, Flag("Show the annotated video in a window. Press q to stop.")] = False
 
 
 def open_window(options: WindowOptions, run: Run) -> Iterator["Sink"]:

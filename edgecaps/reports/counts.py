@@ -1,4 +1,4 @@
-"""The files of `edgecaps report --out`."""
+"""The writers of the files of `edgecaps report --out`."""
 
 import codecs
 import io
@@ -15,17 +15,19 @@ from edgecaps_runtime.system.files import write_bytes
 
 Rows = Sequence[dict[str, Any]]
 
-PAGE_ROWS, PAGE_PLOTS = 5000, 24
-_NO_ROWS = ["start", "end", "camera", "from", "to", "label", "count", "coverage"]  # Only movements can have none.
+MAX_PAGE_ROWS, MAX_PAGE_PLOTS = 5000, 24
+# These columns are for a report without rows, which only --movements can produce.
+_NO_ROWS = ["start", "end", "camera", "from", "to", "label", "count", "coverage"]
 
 
 class Report(NamedTuple):
     rows: list[dict[str, Any]]
-    evidence: list[str]  # These sentences say what `review` has found. There are none if nothing was checked.
+    # These sentences give the results of the checks in `review`. There are none if nothing was checked.
+    evidence: list[str]
 
 
 def by_label(rows: Rows) -> tuple[list[str], list[list[Any]]]:
-    """The headings and the lines of a table for people, in which each label is a column."""
+    """Returns the headings and the lines of a readable table, with one column for each label."""
     labels, keys = sorted({row["label"] for row in rows}), _columns(rows)[2:5]
     lines = []
     for (start, *place), own in itertools.groupby(rows, lambda row: [row[key] for key in ("start", *keys)]):
@@ -46,14 +48,18 @@ def _write_csv(path: Path, report: Report) -> None:
 
 
 def _write_xlsx(path: Path, report: Report) -> None:
-    """The first sheet has the CSV's rows. The second has times that a spreadsheet can calculate with."""
+    """Writes a workbook.
+
+    The first sheet has the same rows as the CSV. The second has a column for each label, and times that a spreadsheet
+    can calculate with.
+    """
     import xlsxwriter
 
     rows = report.rows
     headings, lines = by_label(rows)
     sheets = {
         "counts": (_columns(rows), (list(row.values()) for row in rows)),
-        "by label": (headings, ([_on_the_clock(start), *rest] for start, *rest in lines)),
+        "by label": (headings, ([_naive_datetime(start), *rest] for start, *rest in lines)),
     }
     if report.evidence:
         sheets["checks"] = ["checks"], ([sentence] for sentence in report.evidence)
@@ -61,7 +67,8 @@ def _write_xlsx(path: Path, report: Report) -> None:
     with xlsxwriter.Workbook(file, options) as book:
         for title, (names, content) in sheets.items():
             sheet = book.add_worksheet(title)
-            sheet.add_write_handler(str, type(sheet).write_string)  # No name is taken for a formula or a link.
+            # Strings are written as plain text, so that no name becomes a formula or a link.
+            sheet.add_write_handler(str, type(sheet).write_string)
             sheet.set_column(0, 1, 25)
             sheet.freeze_panes(1, 0)
             sheet.write_row(0, 0, names, book.add_format({"bold": True}))
@@ -70,7 +77,7 @@ def _write_xlsx(path: Path, report: Report) -> None:
     write_bytes(path, file.getvalue())
 
 
-def _on_the_clock(time: str) -> datetime:
+def _naive_datetime(time: str) -> datetime:
     return datetime.fromisoformat(time).replace(tzinfo=None)
 
 
@@ -80,7 +87,7 @@ def _write_page(path: Path, report: Report) -> None:
     rows, places, plots = report.rows, defaultdict(list), dict[str, str]()
     for row in rows:
         places[", ".join(list(row.values())[2:5])].append(row)
-    for title, own in itertools.islice(places.items(), PAGE_PLOTS):
+    for title, own in itertools.islice(places.items(), MAX_PAGE_PLOTS):
         _draw(plots, title, own)
     totals = {title: Counter[str]() for title in places}
     for title, own in places.items():
@@ -88,12 +95,12 @@ def _write_page(path: Path, report: Report) -> None:
             totals[title][row["label"]] += row["count"]
     headings, lines = by_label(rows)
     period = f"{rows[0]['start']} to {rows[-1]['end']}" if rows else ""
-    table = {"headings": headings, "lines": lines, "most": PAGE_ROWS}
+    table = {"headings": headings, "lines": lines, "most": MAX_PAGE_ROWS}
     write_page(path, "counts.html", period=period, totals=totals, plots=plots, evidence=report.evidence, **table)
 
 
 def _draw(plots: dict[str, str], title: str, rows: Rows) -> None:
-    """Labels are stacked, and an interval is shaded by how much of it was not covered."""
+    """Plots counts over time, stacked by label. Each interval is shaded by the share of it that was not covered."""
     import numpy as np
     from matplotlib.ticker import MaxNLocator
 
@@ -104,7 +111,8 @@ def _draw(plots: dict[str, str], title: str, rows: Rows) -> None:
     tops, coverage = counts.cumsum(axis=1).T, np.array([row["coverage"] for row in firsts])
     with plot(plots, title, "", "count", 3.0) as axes:
         for label, top, count in zip(labels, tops, counts.T, strict=True):
-            axes.stairs(top, baseline=top - count, fill=True, label=" " + label)  # A leading _ would hide it.
+            # The space is needed because Matplotlib hides a legend label that starts with an underscore.
+            axes.stairs(top, baseline=top - count, fill=True, label=" " + label)
         if (coverage < 1).any():
             height = 1.05 * max(tops.max(), 1)
             axes.stairs(

@@ -13,7 +13,7 @@ from edgecaps.reports.page import data_address, picture, plot, write_page
 from edgecaps.run_folder import RunFolder
 from edgecaps_runtime.types import Array
 
-MISTAKES, MAX_CLASSES_NAMED = 24, 20
+MAX_MISTAKES_SHOWN, MAX_CLASSES_NAMED = 24, 20
 
 
 def write_evaluation_report(
@@ -59,7 +59,7 @@ def _confusion(plots: dict[str, str], scored: Scored) -> None:
     matrix = is_true.astype(int) @ is_guessed.T
     shares = matrix / np.maximum(is_true.sum(axis=1, keepdims=True), 1)
     with plot(plots, title, "predicted class", "true class", height=5) as axes:
-        axes.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1)  # the root lets rare confusions show
+        axes.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1)  # The square root makes rare confusions visible.
         names = [_shortened(scored.classes[number]) for number in shown]
         axes.set_xticks(range(len(names)), names, rotation=90 * (max(map(len, names)) > 2))
         axes.set_yticks(range(len(names)), names)
@@ -69,7 +69,7 @@ def _confusion(plots: dict[str, str], scored: Scored) -> None:
 
 
 def _shortened(name: str) -> str:
-    """Long names often differ only at their ends."""
+    """Shortens a long name in the middle, because long names often differ only at their ends."""
     return name if len(name) <= 16 else f"{name[:8]}…{name[-7:]}"
 
 
@@ -96,7 +96,8 @@ def _learning(plots: dict[str, str], epochs: list[dict[str, Any]]) -> None:
                 axes.plot(numbers, [100 * epoch[key] for epoch in epochs], label=name)
     with plot(plots, "Learning curves: losses", "epoch", "weighted loss") as axes:
         axes.set_yscale("log")
-        axes.yaxis.set_major_formatter("{x:g}")  # the default labels are formulas, which are turned off
+        # The default labels of a log axis are formulas, and formula parsing is turned off.
+        axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_formatter("")
         for name in epochs[0]["losses"]:
             axes.plot(numbers, [epoch["losses"][name] for epoch in epochs], label=name)
@@ -123,5 +124,5 @@ def _mistakes(scored: Scored) -> list[dict[str, Any]]:
             "guess": scored.classes[scored.guesses[index]],
             "score": float(scored.impostor[index]),
         }
-        for index in wrong[np.argsort(-scored.impostor[wrong])[:MISTAKES]]
+        for index in wrong[np.argsort(-scored.impostor[wrong])[:MAX_MISTAKES_SHOWN]]
     ]

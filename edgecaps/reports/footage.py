@@ -11,10 +11,10 @@ from edgecaps.reports.page import data_address, write_page
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Box
 
-MIN_VIEW = 160  # pixels of the frame, across
+MIN_VIEW = 160  # A picture shows at least this many pixels of the frame's width.
 MAX_PICTURE = 960
 MAX_CLIPS_SHOWN = 30
-MAX_LABELS = 3  # in one picture: more would cover each other
+MAX_LABELS = 3  # More labels than this in one picture would cover each other.
 
 
 def write_footage_report(path: Path, figures: dict[str, Any], worst: WorstMoments) -> None:
@@ -34,7 +34,9 @@ def _described(moment: Moment, kind: str) -> dict[str, Any]:
         "False": [(found.box, found.label or "") for found in errors.false],
         "Track changed": [(found.box, f"now track {found.track}") for found in errors.switched],
     }
-    if kind != "Misnamed":  # or a model of other classes would hide all else under its labels
+    # Misnamed boxes are drawn as right ones here. Otherwise, with a model of different classes, they would hide all
+    # other errors.
+    if kind != "Misnamed":
         boxes["Right"] += [(box, "") for box, _ in boxes.pop("Misnamed")]
     left, top, right, bottom = _view([box for box, _ in boxes[kind]], moment)
     pixels = moment.frame.image[top:bottom, left:right]
@@ -58,7 +60,10 @@ def _described(moment: Moment, kind: str) -> dict[str, Any]:
 
 
 def _view(boxes: list[Box], moment: Moment) -> tuple[int, int, int, int]:
-    """The part of the frame around the boxes, in the frame's proportions: in all of it they would be specks."""
+    """Returns the part of the frame around the boxes, with the frame's aspect ratio.
+
+    In the whole frame, the boxes would be too small to see.
+    """
     corners, size = np.array(boxes).reshape(-1, 2), np.array(size_of(moment.frame.image))
     extent = size * min(max(1.5 * (np.ptp(corners, axis=0) / size).max(), MIN_VIEW / size[0]), 1)
     start = ((corners.min(axis=0) + corners.max(axis=0) - extent) / 2).clip(0, size - extent)

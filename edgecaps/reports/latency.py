@@ -15,7 +15,8 @@ def write_latency_report(path: Path, profile: dict[str, Any]) -> None:
     with plot(plots, "Latency: the median, shaded up to p99", "batch", "ms") as axes:
         for model, own in models.items():
             batches, medians = [str(row["batch"]) for row in own], [row["latency_ms"]["median"] for row in own]
-            axes.plot(batches, medians, "o-", label=" " + model[-40:])  # a leading _ would hide it
+            # The space is needed because Matplotlib hides a legend label that starts with an underscore.
+            axes.plot(batches, medians, "o-", label=" " + model[-40:])
             axes.fill_between(batches, medians, [row["latency_ms"]["p99"] for row in own], alpha=0.2)
     with plot(plots, "Throughput", "batch", "crops a second") as axes:
         for model, own in models.items():

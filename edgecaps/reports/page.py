@@ -1,4 +1,4 @@
-"""Turning templates, plots and pixels into one HTML file."""
+"""Helpers that combine a template, plots and images into one HTML file."""
 
 import base64
 import io
@@ -16,7 +16,8 @@ from edgecaps_runtime.imaging.images import encode_png
 from edgecaps_runtime.system.files import write_bytes
 from edgecaps_runtime.types import Array
 
-# Text stays text in the SVG, so that the browser's fonts draw any script, and a $ in a name starts no formula.
+# Text is stored as text in the SVG, so that the browser's fonts can draw any alphabet. Formula parsing is off, so that
+# a $ in a name is shown as it is.
 _STYLE = {"svg.fonttype": "none", "text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 
 

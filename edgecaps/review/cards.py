@@ -1,4 +1,4 @@
-"""Reading a folder of crops as cards. Links are passed over, since they may lead out of the folder."""
+"""The reader that lists a folder of crops as cards. Symbolic links are skipped, since they may leave the folder."""
 
 import os
 from collections.abc import Iterator
@@ -11,11 +11,12 @@ from edgecaps_runtime.inference.metadata import OVERVIEW, UNSORTED
 
 @dataclass(frozen=True)
 class Card:
-    """A track's folder, or an image that lies in a class's folder by itself."""
+    """One item on the review page: a track's folder, or a single image directly in a class's folder."""
 
-    label: str  # The name of its class's folder.
+    label: str  # This is the name of the card's class folder.
     name: str
-    crops: tuple[str, ...]  # The paths of its images within it, in order of time. A single image has only "".
+    # These are the paths of the images within the track's folder, in order of time. A single image has the one path "".
+    crops: tuple[str, ...]
     is_guess: bool
     serial: int  # This number stays with the card when it moves, and changes when its crops do.
 
@@ -25,7 +26,7 @@ class Card:
 
     @property
     def is_answered(self) -> bool:
-        """Whether a person has given it its class."""
+        """Returns whether a person has given the card its class."""
         return self.label != UNSORTED and not self.is_guess
 
 
@@ -34,7 +35,7 @@ def class_folders(folder: Path) -> list[str]:
 
 
 def tracks_in(class_folder: Path) -> Iterator[tuple[str, tuple[str, ...]]]:
-    """The name and the crops of each card."""
+    """Yields the name and the crops of each card in a class's folder."""
     for entry in _entries(class_folder):
         if entry.is_dir():
             if crops := sorted(_images(Path(entry)), key=natural_order):
@@ -44,7 +45,7 @@ def tracks_in(class_folder: Path) -> Iterator[tuple[str, tuple[str, ...]]]:
 
 
 def _entries(folder: Path) -> list[os.DirEntry[str]]:
-    """A folder that `collect` has just withdrawn is empty."""
+    """Lists a folder without junk files and links. A folder that `collect` has just removed counts as empty."""
     try:
         with os.scandir(folder) as entries:
             return [entry for entry in entries if not is_junk(entry.name) and not entry.is_symlink()]

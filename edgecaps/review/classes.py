@@ -1,4 +1,4 @@
-"""The classes of a folder of crops, and the key on the keyboard that each has."""
+"""The classes of a folder of crops, and the keyboard shortcut of each class."""
 
 import json
 import string
@@ -15,38 +15,41 @@ from edgecaps_runtime.inference.metadata import OVERVIEW, REJECTED, UNSORTED
 from edgecaps_runtime.system.files import MAX_NAME_BYTES, safe_name, unescaped_name, write_bytes
 
 KEYS_FILE, RESERVED_KEYS = ".keys", "xz"
-SHOWN_NAMES = {"unsorted": UNSORTED, "rejected": REJECTED}  # The page shows these two folders under such names.
+# The page shows these two folders under the names in the keys.
+SHOWN_NAMES = {"unsorted": UNSORTED, "rejected": REJECTED}
 MAX_OFFERED = 100  # A model with more classes gets no button for those that have no folder yet.
 
 
 class Classes:
-    """A class is called by its folder's name, which is its own name with characters such as / escaped."""
+    """The classes of a folder. Each is identified by its folder's name, in which characters such as / are escaped."""
 
     def __init__(self, path: Path, of_model: Sequence[str] = ()) -> None:
         self._path, self._of_model = path, [safe_name(name) for name in of_model]
         self._keys: dict[str, str] = {}
-        with suppress(OSError, ValueError, AttributeError):  # Without the file, the keys are chosen anew.
+        # If the file is missing or damaged, the keys are chosen again.
+        with suppress(OSError, ValueError, AttributeError):
             self._keys = {label: str(key) for label, key in json.loads((path / KEYS_FILE).read_bytes()).items()}
 
     def listed(self) -> dict[str, str]:
-        """The key of each class. One that comes after all keys are taken has an empty one."""
+        """Returns the keyboard shortcut of each class. A class gets an empty string if all keys are taken."""
         offered = self._of_model if len(self._of_model) <= MAX_OFFERED else []
         labels = [label for label in [*offered, *class_folders(self._path)] if label not in (UNSORTED, REJECTED)]
         keys = {label: self._keys[label] for label in labels if self._keys.get(label)}
         taken = {*RESERVED_KEYS, *keys.values()}
-        for label in sorted(dict.fromkeys(labels), key=lambda label: len(label) > 1):  # A digit gets its own key first.
+        # Classes with one-character names, such as digits, choose first, so that each gets its own character.
+        for label in sorted(dict.fromkeys(labels), key=lambda label: len(label) > 1):
             if label not in keys:
                 wanted = unescaped_name(label).lower() + string.ascii_lowercase + string.digits
                 taken.add(key := next((key for key in wanted if key.isalnum() and key not in taken), ""))
                 keys[label] = key
         if keys != self._keys:
-            with suppress(OSError):  # A folder that is read-only can still be looked at.
+            with suppress(OSError):  # A read-only folder can still be viewed.
                 write_bytes(self._path / KEYS_FILE, json.dumps(keys).encode())
         self._keys = keys
         return {label: keys[label] for label in labels}
 
     def folder_for(self, text: str) -> str:
-        """The folder of the class that someone has typed or chosen. It need not exist yet."""
+        """Returns the folder name of a class that the user has typed or chosen. The folder need not exist yet."""
         existing, name = class_folders(self._path), class_name(text)
         label = text if text in existing or text in self._of_model else safe_name(name)
         label = label if label in existing else SHOWN_NAMES.get(label.lower(), label)
@@ -61,22 +64,22 @@ class Classes:
         return label
 
     def add(self, label: str) -> bool:
-        """Returns whether it is new."""
+        """Creates the class's folder, and returns whether the class is new."""
         if is_new := not (self._path / label).is_dir():
-            self.listed()  # The classes that exist choose their keys before this one does.
+            self.listed()  # The existing classes get their keys before the new class does.
             (self._path / label).mkdir()
             self._save_keys()
         return is_new
 
     def remove(self, label: str) -> str:
-        """Returns the key that it had. A class that still holds any file stays."""
+        """Removes a class, and returns the key that it had. A class whose folder still holds a file is kept."""
         key = self.listed().get(label, "")
         remove_empty_folders(self._path / label)
         self._save_keys()
         return key
 
     def hand_over(self, key: str, label: str) -> None:
-        """Gives a class the key of one that has been removed."""
+        """Gives a class the key of a class that has been removed."""
         if key and key not in self.listed().values():
             self._keys[label] = key
             self._save_keys()

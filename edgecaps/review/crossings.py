@@ -14,7 +14,8 @@ from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.history.database import transaction
 from edgecaps_runtime.web.server import new_app, unframed
 
-MAX_SAMPLE = 10_000  # The interval of a sample of this size is at most one point to each side.
+# A sample of this size has a 95% confidence interval of at most one percentage point to each side.
+MAX_SAMPLE = 10_000
 
 _CROSSING = """
 SELECT time, camera, name, direction, crossings.label FROM crossings JOIN pictures ON crossing = crossings.id
@@ -32,7 +33,7 @@ class _Check(_Crossing):
 
 
 class CrossingsSite:
-    """The sample's order is drawn once, so that reloading the page cannot skip a crossing that is hard to judge."""
+    """The page's routes. The sample's order is drawn once, so that reloading cannot skip a difficult crossing."""
 
     def __init__(self, history: Path) -> None:
         self._history = history

@@ -1,4 +1,4 @@
-"""Embedding crops with DINOv2 (Oquab et al., 2023), which needs the [teach] extra."""
+"""An embedder that uses DINOv2 (Oquab et al., 2023). It needs the [teach] extra."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,13 +14,14 @@ from edgecaps_runtime.system.files import content_key
 from edgecaps_runtime.types import Array, Shape
 
 REVISIONS = {DEFAULT_EMBEDDER: "ed25f3a31f01632728cabb09d1542f84ab7b0056"}
-SHAPE = Shape(3, 112, 112)  # This is half of its usual side. It takes a quarter of the time, and few crops are larger.
+# This is half of DINOv2's usual side, which takes a quarter of the time. Few crops are larger than this.
+SHAPE = Shape(3, 112, 112)
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 class Dinov2:
     def __init__(self, name: str) -> None:
-        """`name` is a folder, or a model on Hugging Face."""
+        """Loads the model. `name` is a folder, or the name of a model on Hugging Face."""
         wanted = {"revision": REVISIONS.get(name), "allow_patterns": ["config.json", "*.safetensors"]}
         folder = name if Path(name).is_dir() else snapshot_download(name, **wanted)
         transformers.logging.disable_progress_bar()
@@ -31,7 +32,7 @@ class Dinov2:
 
     @torch.inference_mode()
     def __call__(self, images: Sequence[Array]) -> Array:
-        """Each row is the class token beside the mean of the patch tokens. Both have unit length."""
+        """Returns a row for each image: the class token, then the mean of the patch tokens, each of unit length."""
         pixels = (np.array([shrink(image, SHAPE) for image in images]) / 255 - MEAN) / DEVIATION
         tokens = self._model(torch.tensor(pixels).float().permute(0, 3, 1, 2).to(self._device)).last_hidden_state
         parts = [torch.nn.functional.normalize(part) for part in (tokens[:, 0], tokens[:, 1:].mean(dim=1))]

@@ -1,4 +1,4 @@
-"""Embedding each track's sharpest crop with a pretrained network, in the background and only once."""
+"""The embeddings of each track's sharpest crop, which a pretrained network computes in the background and caches."""
 
 import logging
 import sqlite3
@@ -22,15 +22,15 @@ BATCH = 16
 
 
 class Embedder(Protocol):
-    identity: str  # It changes with the network's weights.
+    identity: str  # The identity changes when the network's weights do.
 
     def __call__(self, images: Sequence[Array]) -> Array: ...
 
 
 class Embeddings:
     def __init__(self, folder: ReviewFolder, lock: threading.Lock, load: Callable[[], Embedder]) -> None:
-        """Whoever changes the folder, or reads `vectors`, holds the `lock`."""
-        self.vectors: dict[int, Array] = {}  # There is one for each card's serial number.
+        """Starts the background thread. Callers must hold `lock` while they change the folder or read `vectors`."""
+        self.vectors: dict[int, Array] = {}  # The keys are the cards' serial numbers.
         self.problem: str | None = None
         self._folder, self._lock, self._load = folder, lock, load
         self._stop = threading.Event()
@@ -39,7 +39,7 @@ class Embeddings:
 
     def close(self) -> None:
         self._stop.set()
-        self._thread.join(10)  # A download is not waited for.
+        self._thread.join(10)  # The timeout avoids waiting for a download to finish.
 
     def _work(self) -> None:
         try:
@@ -47,14 +47,18 @@ class Embeddings:
             cache_folder().mkdir(parents=True, exist_ok=True)
             with closing(sqlite3.connect(cache_folder() / "embeddings.db", 60)) as cache:
                 cache.execute("CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB)")
-                self._keep_up(embed, cache)
-        except Exception as error:  # The errors of the network, of transformers and of the cache share no other base.
+                self._embed_new_cards(embed, cache)
+        except Exception as error:
+            # Errors from the network, transformers and the cache have no narrower base class in common.
             reason = str(error).strip().partition("\n")[0][:200]
             self.problem = f"The pretrained network failed ({type(error).__name__}: {reason})."
             log.warning("%s Guesses come from the pixels. Check the network, or give --embedder FOLDER.", self.problem)
 
-    def _keep_up(self, embed: Embedder, cache: sqlite3.Connection) -> None:
-        """Tracks that have an answer come first, since nothing can be learnt from them before that."""
+    def _embed_new_cards(self, embed: Embedder, cache: sqlite3.Connection) -> None:
+        """Embeds new cards until stopped.
+
+        Answered tracks come first, since the learner cannot use an answer until its track is embedded.
+        """
         rng = np.random.default_rng(0)
         while not self._stop.is_set():
             with self._lock:
@@ -73,11 +77,15 @@ class Embeddings:
 
 
 def _cached(embed: Embedder, cache: sqlite3.Connection, images: Sequence[Array]) -> list[Array]:
-    """The cache goes by a crop's pixels, so it still holds after tracks have been moved or copied."""
+    """Returns the images' embeddings, and computes those that are not cached.
+
+    The cache key is a hash of the pixels, so it stays valid when a track is moved or copied.
+    """
     keys = [sha256(f"{embed.identity} {image.shape}".encode() + image.tobytes()) for image in images]
     stored = dict(cache.execute(f"SELECT * FROM vectors WHERE key IN ({', '.join('?' * len(keys))})", keys))
     if new := {key: image for key, image in zip(keys, images, strict=True) if key not in stored}:
         stored |= {key: row.astype(np.float16).tobytes() for key, row in zip(new, embed([*new.values()]), strict=True)}
-        with suppress(sqlite3.Error), cache:  # On a full disk, they are only embedded again at the next start.
+        # If the disk is full, these crops are simply embedded again at the next start.
+        with suppress(sqlite3.Error), cache:
             cache.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", [(key, stored[key]) for key in new])
     return [np.frombuffer(stored[key], np.float16) for key in keys]

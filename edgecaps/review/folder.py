@@ -1,4 +1,4 @@
-"""Changing a folder of crops. Every change is a rename, so the folder is valid DATA whenever the process is killed."""
+"""Changes to a folder of crops. Every change is a rename, so the folder stays valid if the process is killed."""
 
 import itertools
 import os
@@ -19,7 +19,7 @@ MAX_CARDS = 200_000
 
 
 class Changed(NamedTuple):
-    """What became of one card. A split leaves two."""
+    """A card before a change, and the cards that it became. A split gives two cards."""
 
     before: Card
     after: tuple[Card, ...]
@@ -33,10 +33,11 @@ class ReviewFolder:
             raise UserError(f"{path} has splits. Review one at a time, such as {path / splits[0]}.")
         self.path = path
         self.cards: dict[str, Card] = {}
-        self.version = 0  # It grows with every change.
+        self.version = 0  # The version increases with every change.
         self._serials = itertools.count()
-        # An id is never given to a second card, so a tab with an old list cannot label a track that it has not seen.
-        self._holders: dict[str, int] = {}
+        # This maps each card id to the serial number of its card. An id is never reused, so a browser tab with an old
+        # list cannot label a track that it has not shown.
+        self._serial_by_id: dict[str, int] = {}
         self.scan()
 
     def scan(self) -> None:
@@ -46,7 +47,7 @@ class ReviewFolder:
                 known, is_guess = self.cards.get(f"{label}/{name}"), f"{label}/{name}" in self._guesses
                 is_same = known and (known.crops, known.is_guess) == (crops, is_guess)
                 card = known if known and is_same else Card(label, name, crops, is_guess, next(self._serials))
-                cards[card.id], self._holders[card.id] = card, card.serial
+                cards[card.id], self._serial_by_id[card.id] = card, card.serial
                 if len(cards) > MAX_CARDS:
                     raise UserError(f"{self.path} is past the limit of {MAX_CARDS:,} tracks. Review it in parts.")
         self.cards, self.version = cards, self.version + 1
@@ -62,7 +63,7 @@ class ReviewFolder:
         return self.path / card.label / card.name / crop
 
     def move(self, moves: Sequence[tuple[Card, str, bool]]) -> Iterator[Changed]:
-        """Files each card under a label, as a guess or not. Each is yielded once it has moved."""
+        """Moves each card to a label, and marks whether that label is a guess. Yields each change once it is made."""
         planned = []
         for card, label, is_guess in moves:
             name = card.name if label == card.label else self._unused(label, card.name, card.serial)
@@ -75,13 +76,14 @@ class ReviewFolder:
         self._unmark_empty_places()
 
     def split(self, card: Card, crop: str) -> Changed:
-        """That crop and those after it become a track of their own."""
+        """Splits a track, so that `crop` and the crops after it become a new track."""
         if crop not in card.crops[1:]:
             raise UserError("Split a track at the first crop that shows the second thing.")
         at, serial = card.crops.index(crop), next(self._serials)
         first = replace(card, crops=card.crops[:at], serial=next(self._serials))
         second = replace(card, name=self._unused(card.label, card.name, serial), crops=card.crops[at:], serial=serial)
-        second = replace(second, is_guess=card.label != UNSORTED)  # The user has just said that it is something else.
+        # The new track's label is only a guess, since the user has just said that it shows a different object.
+        second = replace(second, is_guess=card.label != UNSORTED)
         self._mark([second])
         for name in second.crops:
             self._rename(self.file(card, name), self.file(second, name))
@@ -111,36 +113,39 @@ class ReviewFolder:
         self._guesses ^= marks.keys()
 
     def _unmark_empty_places(self) -> None:
-        """A track that someone later moves there by hand must not pass for a guess."""
-        empty = {track for track in self._guesses - self.cards.keys() if track in self._holders}
+        """Removes the guess marks of paths that no longer hold a card.
+
+        Otherwise a track that a user later moves to such a path by hand would be treated as a guess.
+        """
+        empty = {track for track in self._guesses - self.cards.keys() if track in self._serial_by_id}
         mark_guesses(self.path, dict.fromkeys(empty, False))
         self._guesses -= empty
 
     def _note(self, change: Changed) -> Changed:
         del self.cards[change.before.id]
         for card in change.after:
-            self.cards[card.id], self._holders[card.id] = card, card.serial
+            self.cards[card.id], self._serial_by_id[card.id] = card, card.serial
         self.version += 1
         return change
 
     def _rename(self, before: Path, after: Path) -> None:
         if before != after:
-            if os.path.lexists(after):  # A rename would replace it in silence.
+            if os.path.lexists(after):  # A rename would silently replace the existing file.
                 raise UserError(f"Another program has just made {after}. Try again.")
             after.parent.mkdir(parents=True, exist_ok=True)
             before.rename(after)
 
     def _unused(self, label: str, name: str, serial: int) -> str:
-        """Reserves the name that it returns."""
+        """Returns an unused name in a class's folder, and reserves it for the card with this serial number."""
         ending = Path(name).suffix if is_image(Path(name)) else ""
         names = (f"{name.removesuffix(ending)}+{number}{ending}" if number else name for number in itertools.count())
-        free = (own for own in names if self._holders.get(f"{label}/{own}", serial) == serial)
+        free = (own for own in names if self._serial_by_id.get(f"{label}/{own}", serial) == serial)
         name = next(own for own in free if not os.path.lexists(self.path / label / own))
-        self._holders[f"{label}/{name}"] = serial
+        self._serial_by_id[f"{label}/{name}"] = serial
         return name
 
 
 def remove_empty_folders(top: Path) -> None:
     for folder, _, _ in os.walk(top, topdown=False):
-        with suppress(OSError):  # It is not empty.
+        with suppress(OSError):  # A folder that is not empty stays.
             os.rmdir(folder)

@@ -7,15 +7,20 @@ import numpy as np
 
 from edgecaps_runtime.types import Array
 
-RIDGE, INTERCEPT = 0.2, 10.0  # The second is the prior variance of each class's intercept.
+RIDGE, INTERCEPT = 0.2, 10.0  # INTERCEPT is the prior variance of each class's intercept.
 MAX_ANSWERS, MAX_COMPARED = 600, 1000  # These limits keep a question's cost low in a large folder.
-CANDIDATES, DOUBT_SCALE = 30, 0.3
-EXPLORE_EVERY = 10  # So often, a question is about an unusual track, which may be of a class that has no answer yet.
-RARE_EVERY = 5  # So often, a question is about the likeliest track of a class that has few answers.
+CANDIDATES, UNCERTAINTY_SCALE = 30, 0.3
+# One question in this many is about an unusual track, which may belong to a class that has no answer yet.
+EXPLORE_EVERY = 10
+# One question in this many is about the likeliest track of a class that has few answers.
+RARE_EVERY = 5
 
 
 class Learner:
-    """Ridge regression from the `answered` rows to their `classes`. It corrects a `prior` of [tracks, classes]."""
+    """A ridge regression from the `answered` rows to their `classes`.
+
+    It learns a correction to the `prior` scores, which are [tracks, classes].
+    """
 
     def __init__(self, features: Array, answered: Array, classes: Array, prior: Array) -> None:
         self._turn, self._counts = len(answered), np.bincount(classes, minlength=prior.shape[1])
@@ -28,10 +33,10 @@ class Learner:
         self.can_guess = prior.shape[1] > 1
 
     def question(self, open_rows: Array, rng: np.random.Generator) -> int:
-        """The one of the `open_rows` to ask about.
+        """Returns the row among `open_rows` to ask about next.
 
-        Among the least certain tracks, it is the one that is most like other uncertain ones, since its answer settles
-        the most. The least certain track of all is often one that nobody can make out.
+        Among the least certain tracks, this picks the one that is most similar to other uncertain tracks, because its
+        answer resolves the most. The single least certain track is often one that nobody can identify.
         """
         features, compared, turn = self._features, rng.permutation(open_rows)[:MAX_COMPARED], self._turn
         if not turn and not self.can_guess:
@@ -46,13 +51,13 @@ class Learner:
         if self.can_guess:
             margins = np.diff(np.partition(self.scores, -2, axis=1)[:, -2:])[:, 0]
             candidates = open_rows[np.argsort(margins[open_rows])[:CANDIDATES]]
-            doubt = np.exp(-margins[compared] / DOUBT_SCALE)
+            doubt = np.exp(-margins[compared] / UNCERTAINTY_SCALE)
         gains = (features[candidates] @ features[compared].T - covered).clip(0) @ doubt
         return int(candidates[gains.argmax()])
 
 
 def _balanced(classes: Array) -> Array:
-    """The positions of at most MAX_ANSWERS answers, with the same number of each class as far as they go."""
+    """Returns the indices of at most MAX_ANSWERS answers, balanced across the classes as far as possible."""
     order = np.argsort(classes, kind="stable")
     ranks = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
     return order[np.argsort(ranks, kind="stable")[:MAX_ANSWERS]]

@@ -1,6 +1,6 @@
-"""The order in which cards are shown: alike ones together or, with a model, the least sure first.
+"""The order in which cards are shown: similar cards together or, with a model, the least confident first.
 
-It changes only when new tracks appear, so that no card moves away from under the pointer.
+The order only changes when new tracks appear, so that no card moves away from under the pointer.
 """
 
 from collections.abc import Iterable
@@ -14,13 +14,13 @@ from edgecaps.review.views import Views
 from edgecaps_runtime.inference.metadata import UNSORTED
 from edgecaps_runtime.types import Array
 
-MAX_CLUSTERED, COMPONENTS = 3000, 24  # Clustering takes memory by the square of the number of tracks.
+MAX_CLUSTERED, COMPONENTS = 3000, 24  # The memory for clustering grows with the square of the number of tracks.
 
 
 class Order:
     def __init__(self, views: Views) -> None:
         self._views = views
-        self._ranks: dict[int, float] = {}  # They go by a card's serial number.
+        self._ranks: dict[int, float] = {}  # The keys are the cards' serial numbers.
         self.update()
 
     def update(self) -> None:
@@ -33,13 +33,14 @@ class Order:
         return sorted(cards, key=lambda card: (self._rank(card), card.name))
 
     def keep_place(self, split: Changed) -> None:
-        """The parts of a card that was split are shown where it was."""
+        """Gives the parts of a split card the position of the original card."""
         self._ranks |= {part.serial: self._rank(split.before) for part in split.after}
 
     def _rank(self, card: Card) -> float:
         if card.serial in self._ranks or not (guess := self._views.model_guesses.get(card.serial)):
             return self._ranks.get(card.serial, 0)
-        return guess.score if card.label in (UNSORTED, guess.label) else -guess.score  # A doubted label comes first.
+        # A card whose label disagrees with the model comes first.
+        return guess.score if card.label in (UNSORTED, guess.label) else -guess.score
 
 
 def _principal(features: Array, count: int = COMPONENTS) -> Array:
@@ -48,7 +49,10 @@ def _principal(features: Array, count: int = COMPONENTS) -> Array:
 
 
 def alike_together(features: Array) -> Array:
-    """The leaves of Ward's clustering. Too many tracks for that are first halved along their widest direction."""
+    """Returns an order in which similar rows are adjacent, which is the leaf order of Ward's clustering.
+
+    More than MAX_CLUSTERED rows are first split in half along their first principal component.
+    """
     if len(features) <= MAX_CLUSTERED:
         return np.asarray(
             hierarchy.leaves_list(hierarchy.ward(features)) if len(features) > 2 else range(len(features))

@@ -1,4 +1,4 @@
-"""The review page's routes. Requests name only cards that were listed, and never paths."""
+"""The review page's routes. A request can only name cards that were listed, and never a file path."""
 
 import json
 import threading
@@ -30,9 +30,10 @@ from edgecaps_runtime.sinks.crops import PLACE_KEY
 from edgecaps_runtime.system.files import unescaped_name
 from edgecaps_runtime.web.server import new_app, plain, unframed
 
-THIN = 20  # A class with fewer tracks is marked as wanting more.
-PLACES_SHOWN = 6
-GUESSED = "/guessed"  # This view has the accepted guesses of all classes. No folder can have its name.
+THIN = 20  # The page marks a class with fewer tracks than this as needing more.
+MAX_PLACES_SHOWN = 6
+# This view shows the accepted guesses of all classes. The slash keeps its name distinct from any folder's.
+GUESSED = "/guessed"
 
 
 class _Labels(BaseModel):
@@ -41,7 +42,8 @@ class _Labels(BaseModel):
 
 class _Cards(BaseModel):
     cards: list[str]
-    shown: dict[str, str] = {}  # These are the guesses that the page shows, which may since have changed here.
+    # These are the guesses that the page shows. The server's guesses may have changed since.
+    shown: dict[str, str] = {}
 
 
 class _Split(BaseModel):
@@ -109,7 +111,11 @@ class ReviewSite:
             return [card.id for card in self._in_view()]
 
     def _cards(self) -> dict[str, Any]:
-        """A view without answers begins with a question. The page names its `question` to keep it in place."""
+        """Returns the page's state and the cards in view.
+
+        The unsorted and guessed views begin with the card to ask about. The page can pass `question` to keep the same
+        card in that place.
+        """
         with self._lock:
             cards, question = self._in_view(), None
             if request.args.get("label", UNSORTED) in (UNSORTED, GUESSED):
@@ -134,7 +140,7 @@ class ReviewSite:
             }
 
     def _described(self, card: Card) -> dict[str, Any]:
-        guess, spread = self._suggestions.guess(card), card.crops[:: -(-len(card.crops) // PLACES_SHOWN)]
+        guess, spread = self._suggestions.guess(card), card.crops[:: -(-len(card.crops) // MAX_PLACES_SHOWN)]
         places = [_place(self._folder.path, card.id, crop) for crop in spread]
         return {
             "id": card.id,
@@ -204,7 +210,7 @@ def _file_error(error: OSError) -> Response:
 
 @lru_cache(maxsize=2**16)
 def _place(folder: Path, card: str, crop: str) -> Any:
-    """A crop's box, and its frame's size. Older crops have none, and nor have those of other programs."""
+    """Returns a crop's box and its frame's size. Returns None for crops from older versions or other programs."""
     with suppress(OSError, KeyError, ValueError), Image.open(folder / card / crop) as image:
         return json.loads(image.info[PLACE_KEY])
     return None

@@ -1,4 +1,4 @@
-"""What someone does on the review page, as steps that can be undone one by one and in any order."""
+"""The user's actions on the review page, as steps that can be undone individually and in any order."""
 
 import secrets
 from collections.abc import Iterator, Mapping
@@ -14,10 +14,12 @@ from edgecaps_runtime.inference.metadata import REJECTED, UNSORTED
 
 @dataclass
 class Step:
-    id: str = field(default_factory=lambda: secrets.token_hex(8))  # It is random, so that no later server knows it.
+    # The id is random, so that an id from before a restart of the server matches no step.
+    id: str = field(default_factory=lambda: secrets.token_hex(8))
     changes: list[Changed] = field(default_factory=list)
-    added: list[str] = field(default_factory=list)  # These classes were made.
-    removed: dict[str, str] = field(default_factory=dict)  # These classes, with their keys, were removed.
+    added: list[str] = field(default_factory=list)  # The step created these classes.
+    # This maps each class that the step removed to its keyboard shortcut.
+    removed: dict[str, str] = field(default_factory=dict)
 
     @property
     def has_effect(self) -> bool:
@@ -38,7 +40,7 @@ class Steps:
         return step
 
     def accept(self, guesses: Mapping[Card, str]) -> Step:
-        """Files each card under its guess, and marks it as guessed. A person's label is never replaced."""
+        """Moves each card to its guessed class, and marks it as guessed. A person's label is never replaced."""
         folders = {text: self._classes.folder_for(text) for text in set(guesses.values())}
         with self._step() as step:
             self._move(step, [(card, folders[text], True) for card, text in guesses.items() if not card.is_answered])
@@ -55,7 +57,7 @@ class Steps:
         return step
 
     def rename_class(self, old: str, text: str) -> Step:
-        """Merges it, if the new name is a class's already. Renaming it to the unsorted tracks removes it."""
+        """Renames a class, or merges it into an existing class of that name. Renaming it to "unsorted" removes it."""
         self._folder.scan()
         new = self._classes.folder_for(text)
         if old not in self._classes.listed():
@@ -71,7 +73,10 @@ class Steps:
         return step
 
     def undo(self, identity: str) -> tuple[list[Card], int]:
-        """Returns the cards that are back, and how many were left alone because they have changed again since."""
+        """Undoes a step.
+
+        Returns the restored cards, and the number that were skipped because they have changed since.
+        """
         if not (step := self._steps.pop(identity, None)):
             raise UserError("That step cannot be undone, since `edgecaps review` has been started again.")
         with self._step():
@@ -88,7 +93,7 @@ class Steps:
     def _step(self) -> Iterator[Step]:
         try:
             yield (step := Step())
-        except OSError:  # The step may have got half way, so the folder is read again.
+        except OSError:  # The step may be half done, so the folder is read again.
             self._folder.scan()
             raise
         if step.has_effect:

@@ -1,4 +1,4 @@
-"""The guesses for a folder's tracks, kept up to date with its answers."""
+"""The guessed classes of a folder's tracks, which are updated as the user answers."""
 
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,8 @@ from edgecaps.review.learner import Learner
 from edgecaps.review.views import Guess, Views
 from edgecaps_runtime.types import Array
 
-ENOUGH_EMBEDDED = 300  # From this many tracks on, the embeddings are used while the rest are still being made.
+# Once this many tracks are embedded, the embeddings are used without waiting for the rest.
+MIN_EMBEDDED = 300
 RECENT_ANSWERS, MIN_CLASS_ANSWERS = 10, 3
 
 
@@ -21,16 +22,19 @@ class Suggestions:
     def __init__(self, folder: ReviewFolder, views: Views, embeddings: Embeddings | None, seed: int | None) -> None:
         self._folder, self._views, self._embeddings = folder, views, embeddings
         self._rng = np.random.default_rng(seed)
-        self._rows: dict[int, int] = {}  # It gives each card's row in the arrays, by serial number.
+        self._rows: dict[int, int] = {}  # This maps a card's serial number to its row in the arrays.
         self._features = np.zeros((0, 1), np.float32)
         self._is_embedded, self._answers_by_class = False, Counter[str]()
         self._learnt_from: object = None
-        self._verdicts: dict[int, bool] = {}  # For each card that was answered, whether its guess had been right.
+        self._verdicts: dict[int, bool] = {}  # This records, for each answered card, whether its guess was right.
         self._changed_shares = deque[float](maxlen=RECENT_ANSWERS)
         self._labels, self._answers = np.zeros(0, object), 0
 
     def guess(self, card: Card) -> Guess | None:
-        """A card that has an answer is given only the guess of --model, since the learner has been told the answer."""
+        """Returns the guessed class of a card, if there is one.
+
+        An answered card only gets the guess of --model, since the learner already knows the answer.
+        """
         self._learn()
         if (
             card.is_answered
@@ -43,7 +47,7 @@ class Suggestions:
         return Guess(self._labels[row], float(min(max(self._learner.scores[row].max(), 0), 1)))
 
     def question(self, cards: Sequence[Card]) -> Card | None:
-        """The one of these cards whose answer would teach the most."""
+        """Returns the card whose answer would teach the learner the most."""
         self._learn()
         cards = list(filter(self._is_of_an_unlearnt_class, cards)) or cards
         if not (by_row := {self._rows[card.serial]: card for card in cards if card.serial in self._rows}):
@@ -51,7 +55,7 @@ class Suggestions:
         return by_row[self._learner.question(np.array(list(by_row)), self._rng)]
 
     def note_answers(self, guesses: Iterable[tuple[Card, Guess | None]]) -> None:
-        """Takes cards that have just been answered, each with the guess that it had before."""
+        """Records whether the guesses were right. Takes newly answered cards, each with its guess before the answer."""
         self._verdicts |= {card.serial: guess.label == card.label for card, guess in guesses if guess}
 
     def progress(self) -> dict[str, Any]:
@@ -71,7 +75,10 @@ class Suggestions:
         }
 
     def _is_of_an_unlearnt_class(self, card: Card) -> bool:
-        """The learner would move all of a teacher's guesses out of a class about which it has been told too little."""
+        """Returns whether the card is a guess in a class that has too few answers.
+
+        The learner would otherwise move all of a teacher's guesses out of such a class.
+        """
         return card.is_guess and self._answers_by_class[card.label] < MIN_CLASS_ANSWERS
 
     def _learn(self) -> None:
@@ -97,12 +104,12 @@ class Suggestions:
         self._answers = len(answers)
 
     def _gather_features(self) -> bool:
-        """Returns whether they have changed."""
+        """Rebuilds the feature matrix if the cards or the kind of features have changed, and returns whether it did."""
         serials, embeddings = [card.serial for card in self._folder.cards.values()], self._embeddings
         embedded = (
             [one for one in serials if one in embeddings.vectors] if embeddings and not embeddings.problem else []
         )
-        is_embedded = bool(embedded) and len(embedded) >= min(0.9 * len(serials), ENOUGH_EMBEDDED)
+        is_embedded = bool(embedded) and len(embedded) >= min(0.9 * len(serials), MIN_EMBEDDED)
         vectors = embeddings.vectors if embeddings and is_embedded else self._views.features
         serials = embedded if is_embedded else serials
         if is_embedded == self._is_embedded and self._rows.keys() == set(serials):

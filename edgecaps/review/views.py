@@ -1,4 +1,4 @@
-"""What is read from each track's crops at the start: simple features of its pixels, and a model's guess."""
+"""The data that is computed from each track's crops at the start: simple pixel features, and a model's guess."""
 
 import logging
 from collections.abc import Sequence
@@ -25,7 +25,10 @@ class Guess(NamedTuple):
 
 
 class Views:
-    """Both dictionaries go by a card's serial number."""
+    """The pixel features and the model's guess of each card.
+
+    Both dictionaries are keyed by the card's serial number.
+    """
 
     def __init__(self, folder: ReviewFolder, recognizer: Recognizer | None) -> None:
         self.features: dict[int, Array] = {}
@@ -49,7 +52,7 @@ class Views:
 
 
 def sharpest_view(folder: ReviewFolder, card: Card) -> Array:
-    """The crop whose file is largest has the most detail. A track that cannot be read is taken for black."""
+    """Returns the crop with the largest file, which has the most detail. An unreadable track gives a black image."""
     try:
         return read_image(max((folder.file(card, crop) for crop in card.crops), key=lambda file: file.stat().st_size))
     except (DamagedImage, OSError) as error:
@@ -58,7 +61,7 @@ def sharpest_view(folder: ReviewFolder, card: Card) -> Array:
 
 
 def _features(image: Array) -> Array:
-    """Its shape, whatever the light; its colour; and its size."""
+    """Returns a vector of the crop's shape (normalized for brightness and contrast), its colour and its size."""
     small = shrink(image, THUMBNAIL).astype(np.float32) / 255
     grey = small.mean(axis=2)
     shape = (grey - grey.mean()) / (grey.std() + 0.03) / 10
