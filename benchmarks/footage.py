@@ -19,13 +19,12 @@ SKY = "sky/test"  # The true boxes of this scene are drawn loosely.
 
 def library_figures(footage: Path, loose: bool) -> dict[str, Any]:
     totals, has_ids = Counter[str](), True
-    with open_footage(footage) as clips:
-        for clip in clips:
-            truth = clip.truth()
-            scorer, has_ids = ClipScorer(loose, truth.has_ids), has_ids and truth.has_ids
-            for index, objects in enumerate(library_loop(clip.frames)):
-                scorer.add(truth.frames.get(index, []), objects)
-            totals += scorer.totals()
+    for clip in open_footage(footage):
+        truth = clip.truth()
+        scorer, has_ids = ClipScorer(loose, truth.has_ids), has_ids and truth.has_ids
+        for index, objects in enumerate(library_loop(clip.frames)):
+            scorer.add(truth.frames.get(index, []), objects)
+        totals += scorer.totals()
     return figures_of(totals, has_ids)
 
 

@@ -31,6 +31,13 @@ def pytest_configure(config):
     numba.config.reload_config()
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.path.parent.name in ("system", "releases") or "real_data" in item.fixturenames:
+            item.add_marker("full")
+
+
 def pytest_runtest_setup(item):
     """A kernel that is called before it is loaded would be compiled for the test's own types, and not be cached."""
     if item.get_closest_marker("kernel"):
@@ -146,11 +153,12 @@ class Film:
 
 
 @pytest.fixture(scope="session")
-def film(tmp_path_factory):
+def film(made_once):
     setting = composites.Scene(Size(480, 270), frames=130, objects=8, sides=(12, 16))
-    made = Film(tmp_path_factory.mktemp("film") / "scene.mp4", composites.cast(digits("test"), setting))
-    composites.film(made.path, made.actors, setting)
-    return made
+    actors = composites.cast(digits("test"), setting)
+    return Film(
+        made_once("film", lambda folder: composites.film(folder / "scene.mp4", actors, setting)) / "scene.mp4", actors
+    )
 
 
 @pytest.fixture(scope="session")

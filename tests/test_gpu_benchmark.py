@@ -1,14 +1,13 @@
-"""The benchmark runs to its end on the stand-ins. The figures that it prints there mean nothing."""
+"""The parts of the GPU benchmark that can be right or wrong without a GPU."""
 
 import os
 import sys
 from pathlib import Path
 
 import pytest
-import typer
 
+import edgecaps
 from benchmarks import gpu
-from tests.helpers import save_digits
 
 TRTEXEC = """#!/bin/sh
 for word; do
@@ -18,19 +17,20 @@ echo "$@" >> trtexec.log
 """
 
 
-def test_it_prints_every_table(fake_gpu, trained, film, capfd, monkeypatch, tmp_path):
+def test_trtexec_is_given_the_same_batch_and_its_median_is_taken(fake_gpu, monkeypatch, tmp_path):
     Path("trtexec").write_text(TRTEXEC)
     Path("trtexec").chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
-    with pytest.raises(typer.Exit) as stop:
-        gpu.main(trained, str(save_digits("d.npz", step=50)), film.path, seconds=0, tests=False)
-    lines = capfd.readouterr().out.splitlines()
-    assert stop.value.exit_code == 0
-    assert sum("| 8000.000 |" in line for line in lines) == 9
-    assert all(any(line.startswith(start) for line in lines) for start in ("| int8 engine |", "| cpu |"))
-    assert any("trtexec's latency: met" in line for line in lines)
+    assert gpu.trtexec(tmp_path / "m.engine", (32, 1, 8, 8), 0) == 8000
     assert "--shapes=crops:32x1x8x8" in Path("trtexec.log").read_text()
-    assert not list(trained.glob("*.engine"))
+
+
+def test_a_graph_that_could_not_be_captured_gives_no_figure(fake_gpu, run):
+    made = edgecaps.export(run / "model.onnx", trt=True)
+    fake_gpu.failing.add("capture")
+    row = next(gpu.latencies("fp32", made, 0))
+    assert (row["latency, graph"], row["call, graph"]) == (None, None)
+    assert row["latency, plain"] > 0
 
 
 def test_without_a_gpu_it_measures_nothing(fake_gpu, monkeypatch):

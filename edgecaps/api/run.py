@@ -37,12 +37,10 @@ def run_live(options: RunOptions) -> dict[str, Any]:
     """
     if options.append and options.overwrite:
         raise UserError("--append keeps old outputs and --overwrite drops them. Give only one.")
+    files = [file for kind in OUTPUTS for file in kind.files(options, len(options.each_camera()))]
+    if (printers := options.as_json + files.count(STANDARD_OUTPUT)) > 1:
+        raise UserError("Only one of --json, --events - and --tracks - can have standard output. Give the rest files.")
     with Models.for_cameras(options) as models:
-        files = [file for kind in OUTPUTS for file in kind.files(options, len(options.each_camera()))]
-        if (printers := options.as_json + files.count(STANDARD_OUTPUT)) > 1:
-            raise UserError(
-                "Only one of --json, --events - and --tracks - can have standard output. Give the rest files."
-            )
         runner, totals = build_runner(options, models), Totals()
         check_outputs(files := [file for file in files if not is_stream(file)], inputs_of(options, models.path))
         for file in files:

@@ -13,7 +13,7 @@ from edgecaps_export.portability import check_portable
 from edgecaps_runtime.detectors.learned.model import MAX_INPUT, MIN_INPUT, DetectorInfo
 from edgecaps_runtime.inference import Tensors
 
-USUAL_INPUT = 1080, 1920
+USUAL_INPUT = 720, 1280
 
 
 def frame_ranges(model: onnx.ModelProto, name: object) -> Ranges:

@@ -1,7 +1,10 @@
 import shutil
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.full
 def test_the_demo_counts_real_vehicles_by_class(cli):
     figures = cli.json("demo", "--epochs", 1, "--steps", 250)
     assert figures["recall"] > 0.5

@@ -7,7 +7,6 @@ import shlex
 import shutil
 import sqlite3
 import subprocess
-import time
 from collections import Counter
 from contextlib import closing
 from datetime import datetime
@@ -19,8 +18,8 @@ import openpyxl
 import pytest
 
 import edgecaps
+from edgecaps.history import recording
 from edgecaps.review.crossings import CrossingsSite
-from edgecaps_runtime.history import camera_rows
 from tests.api.test_train_detector import film_walkers
 from tests.helpers import EDGECAPS, ROOT, free_port, program, read_events, running, wait_for
 
@@ -140,6 +139,7 @@ def test_movements_go_from_a_tracks_first_line_to_its_last(count):
     assert min((+moved).values()) >= 4
 
 
+@pytest.mark.full
 def test_without_start_it_says_which_time_it_took(cli, count):
     stamp = "-metadata", "creation_time=2026-06-01T10:00:00Z"
     subprocess.run(
@@ -212,11 +212,12 @@ def test_mistakes_are_named_and_spoil_nothing(cli, count):
 
 
 def test_a_full_disk_stops_the_history_alone(cli, count, monkeypatch):
-    def add_within_a_limit(rows, result, add=camera_rows.CameraRows.add):
-        rows._database.execute("PRAGMA max_page_count = 1")  # SQLite then reports a full disk when the file must grow.
-        add(rows, result)
+    def open_within_a_limit(path, open_database=recording.open_for_writing):
+        database = open_database(path)
+        database.execute("PRAGMA max_page_count = 1")  # SQLite then reports a full disk when the file must grow.
+        return database
 
-    monkeypatch.setattr(camera_rows.CameraRows, "add", add_within_a_limit)
+    monkeypatch.setattr(recording, "open_for_writing", open_within_a_limit)
     assert "disk is full" in count("--events", "events.jsonl", call=cli.error)
     assert len(read_events("events.jsonl")) == 240
     assert 0 < reported().total() == query("SELECT count(*) FROM crossings")[0][0]
@@ -229,8 +230,9 @@ def test_it_is_read_while_it_is_written_and_a_kill_loses_no_crossing_older_than_
     ):  # The page slows it to true speed.
         wait_for(lambda: Path("events.jsonl").exists() and Path("events.jsonl").read_text().count("\n") > 45)
         assert reported()
-        crossed = sum(line.count('"line"') for line in Path("events.jsonl").read_text().splitlines())
-        time.sleep(1)
+        text = Path("events.jsonl").read_text()
+        crossed = text.count('"line"')
+        wait_for(lambda: Path("events.jsonl").read_text().count("\n") > text.count("\n") + 15)  # That is one second.
     assert query("SELECT count(*) FROM crossings WHERE direction != 'entries'")[0][0] >= crossed > 0
     assert sum(totals_of(count()).values()) == reported().total()
 

@@ -17,7 +17,8 @@ def test_profile_in_full(cli, run, film):
     assert figures["fastest"][0]["model"] == min(rows[::2], key=lambda row: row["latency_ms"]["median"])["model"]
     assert list(figures["loops"][0]["stages_ms"]) == ["decode", "detect", "crop", "classify", "track", "output"]
     assert Path("report.html").read_text().count("data:image/svg+xml") == 4
-    assert all(text in cli(*command).out for text in ("p99", "Fastest at batch 4", "age at result"))
+    printed = cli("profile", run, "--batch", 4, "--seconds", 0, "--source", film.path, "--max-frames", 5).out
+    assert all(text in printed for text in ("p99", "Fastest at batch 4", "age at result"))
 
 
 def test_over_budget_exits_non_zero_and_still_prints(cli, trained):

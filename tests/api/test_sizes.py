@@ -16,10 +16,13 @@ from tests.runtime.scenes import filmed, picture
 
 
 @pytest.fixture(scope="module")
-def ranged(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("ranged")
-    data = save_digits(folder / "data.npz", step=3, keep="01234567")
-    return edgecaps.train(data, out=folder / "run", vlr="5-16", preset="nano", head="arcface", epochs=4, device="cpu")
+def ranged(made_once):
+    options = {"vlr": "5-16", "preset": "nano", "head": "arcface", "epochs": 4, "device": "cpu"}
+
+    def train(folder):
+        edgecaps.train(save_digits(folder / "data.npz", step=3, keep="01234567"), out=folder / "run", **options)
+
+    return edgecaps.train(out=made_once("ranged", train) / "run", resume=True)  # This only opens the finished run.
 
 
 def detail(crops):

@@ -45,6 +45,7 @@ def teacher(monkeypatch):
     return made
 
 
+@pytest.mark.full
 def test_it_resumes_without_asking_again_and_tracks_carry_names_to_where_the_teacher_is_unsure(
     cli, teacher, monkeypatch
 ):

@@ -7,8 +7,13 @@ import pytest
 import torch
 
 import edgecaps
+from edgecaps.data.decode import crop_set
 from edgecaps.data.formats.named import NAMED, digits
+from edgecaps.data.load import load_data
 from edgecaps.run_folder import claimed, new_run
+from edgecaps_export.builder import BuildOptions, build_engine
+from edgecaps_export.convert import Recipe, convert
+from edgecaps_export.graphs import load_graph, on_cpu, shape_of
 from tests.helpers import digit_images, save_digits, save_image
 
 
@@ -86,13 +91,20 @@ def test_images_of_mixed_sizes_and_awkward_names_are_all_used(cli):
         "--preset capsnet --inputs hr",
     ],
 )
-def test_every_head_and_preset_goes_through_export_quantization_tensorrt_and_run(cli, film, flags):
+@pytest.mark.full
+def test_every_head_and_preset_keeps_its_scores_in_each_precision_and_builds(cli, film, flags):
+    """One epoch leaves classes nearly tied, so the scores themselves are compared and not the best class."""
     pytest.importorskip("tensorrt_rtx")
     cli("train", save_digits("data.npz", step=100), "--epochs", 1, "--out", "run", *flags.split())
-    for precision in "fp16", "int8":
-        model = cli.json("export", "run", "--precision", precision, "--max-drop", 100, "--trt")["model"]
-        assert Path(model).with_suffix(".engine").stat().st_size > 10_000
-    assert cli.json("run", model, "--source", film.path, "--max-frames", 40)["tracks"] > 0
+    original = load_graph(Path("run/model.onnx"))
+    crops = crop_set(load_data("run/calibration.npz", "train"), shape_of(original), 16)
+    expected = on_cpu(original).scores(crops.crops)
+    for precision, share in ("fp16", 0.02), ("int8", 0.25):
+        model = convert(original, Recipe(precision, crops, "minmax"))
+        assert np.abs(on_cpu(model).scores(crops.crops) - expected).mean() < share * expected.std()
+        Path("m.onnx").write_bytes(model.SerializeToString())
+        assert build_engine(Path("m.onnx"), Path("m.engine"), BuildOptions()).builder == "TensorRT-RTX"
+    assert cli.json("run", "m.onnx", "--source", film.path, "--max-frames", 20)["tracks"] > 0
 
 
 @pytest.mark.parametrize(

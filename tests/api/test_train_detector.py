@@ -12,6 +12,7 @@ from edgecaps.data.scenes.load import load_scenes
 from edgecaps.data.scenes.scene import SceneSampler
 from edgecaps.training.detector import trainer
 from edgecaps_runtime.imaging.boxes import centres, ious
+from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession
 from tests.helpers import SKY, read_events, save_digits, save_image
 from tests.runtime.scenes import filmed
 
@@ -52,11 +53,13 @@ def test_it_teaches_itself_and_a_folder_with_only_a_detector_runs(cli, learnt):
     assert "is a detector" in cli.error("predict", folder / "detector.onnx", save_image(Path("a.png")))
 
 
-def test_on_a_cpu_a_large_frame_is_seen_in_windows_and_gives_the_same_objects(learnt):
+def test_on_a_cpu_a_large_frame_is_seen_in_windows_and_gives_the_same_objects(learnt, monkeypatch):
     ground = np.tile(np.vstack([GROUND, GROUND[::-1]]), (3, 8, 1))
+    sizes, run = [], OnnxRuntimeSession.run
+    monkeypatch.setattr(
+        OnnxRuntimeSession, "run", lambda own, feeds: sizes.append(feeds["frame"].size) or run(own, feeds)
+    )
     with edgecaps.Pipeline(learnt[0]) as pipeline:
-        (session,), sizes = pipeline._models._sessions.values(), []
-        session.run = lambda feeds, run=session.run: sizes.append(feeds["frame"].size) or run(feeds)
         for index in range(5, 45):
             image = ground.copy()
             image[480:600, 640:800] = scene_at(index)
@@ -75,6 +78,7 @@ def test_objects_far_larger_than_any_example_are_found_whole(learnt):
     assert ious(6 * np.array([box for box, _ in walkers(44)]), found).max(axis=1).min() > 0.5
 
 
+@pytest.mark.full
 def test_a_run_folder_uses_its_detector_unless_told_otherwise_and_exports_both(cli, learnt, run):
     pytest.importorskip("tensorrt_rtx")
     shutil.copytree(learnt[0], run, dirs_exist_ok=True)
@@ -91,7 +95,7 @@ def test_a_run_folder_uses_its_detector_unless_told_otherwise_and_exports_both(c
     assert "trained with a learnt detector" in cli("run", alone, *watch).err
     assert "learnt detector" not in cli("run", alone, *watch, "--detector", "motion").err
     (timed,) = cli.json("profile", run, "--batch", 1, "--seconds", 0, "--report", "report.html")["detectors"]
-    assert (timed["size"], timed["latency_ms"]["min"] > 0) == ("1920x1080", True)
+    assert (timed["size"], timed["latency_ms"]["min"] > 0) == ("1280x720", True)
 
 
 def test_a_users_own_file_called_detector_is_not_taken_for_one(cli, run):

@@ -14,6 +14,7 @@ def findings(cli, *flags):
     return {check["name"]: check for check in report["checks"]}
 
 
+@pytest.mark.full
 def test_it_tries_all_three_precisions_and_graphs(any_gpu, cli):
     checks = findings(cli)
     names = "Engine, fp32", "Engine, fp16", "Engine, int8", "Engine, detector", "CUDA graphs"

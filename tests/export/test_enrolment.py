@@ -12,7 +12,7 @@ def test_newcomers_are_recognized_and_the_others_scores_stay(cli, arcface, preci
     classes = cli.json("enroll", model, save_digits("new.npz", step=40, keep="89"), "--out", "more.onnx")["classes"]
     assert classes == list("0123456789")
     before, after = edgecaps.Recognizer(model, "onnxruntime"), edgecaps.Recognizer("more.onnx", "onnxruntime")
-    crops = np.array([shrink(image, before.shape) for image in digit_images(step=10)[0]])
+    crops = np.array([shrink(image, before.crop_shape) for image in digit_images(step=10)[0]])
     np.testing.assert_allclose(after.scores(crops)[:, :8], before.scores(crops), atol=1e-6)
     assert cli.json("eval", "more.onnx", save_digits("test.npz", "test", 1, "89"))["top1"] > 0.6
 

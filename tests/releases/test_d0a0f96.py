@@ -80,7 +80,7 @@ def test_a_config_gives_the_events_that_it_gave(cli, encoding):
 
 def test_a_training_config(cli):
     with edgecaps.Recognizer(json.loads(cli("train", "--config", "train.toml").out)["model"]) as recognizer:
-        assert (recognizer.info.head, recognizer.shape.size) == ("linear", (10, 10))
+        assert (recognizer.info.head, recognizer.shape[1:]) == ("linear", (10, 10))
 
 
 def test_collected_crops_are_added_to_and_trained_on(cli):

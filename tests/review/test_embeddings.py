@@ -3,6 +3,7 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import pytest
 
 from edgecaps.api.review import embedder_loader
 from edgecaps.review.folder import ReviewFolder
@@ -54,6 +55,7 @@ def test_a_network_that_does_not_load_is_reported_and_the_pixels_guess():
     assert [card["guess"]["label"] for card in state["cards"]] == [card["id"][-1] for card in state["cards"]]
 
 
+@pytest.mark.full
 def test_the_real_dinov2_spreads_a_few_answers():
     from_setup("EDGECAPS_TEST_DOWNLOADS")
     unsorted_digits(6, keep="018")

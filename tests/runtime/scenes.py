@@ -1,8 +1,8 @@
 """Made-up cameras and pictures."""
 
-import subprocess
 import time
 
+import av
 import cv2
 import numpy as np
 
@@ -15,7 +15,6 @@ from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sources import Decoded
 from edgecaps_runtime.tracking.labels import LabelPolicy
 from edgecaps_runtime.types import Frame
-from tests.helpers import program
 
 GROUND = cv2.resize(np.random.default_rng(0).integers(60, 110, (6, 8, 3), np.uint8), (320, 240))
 
@@ -41,7 +40,8 @@ class Script:
             raise self._steps.pop(0)
 
     def read(self):
-        time.sleep(self._pause)
+        if self._pause:
+            time.sleep(self._pause)
         if isinstance(step := self._steps.pop(0) if self._steps else None, Exception):
             raise step
         return step if step is None or isinstance(step, Decoded) else Decoded(step)
@@ -80,9 +80,13 @@ def tracks_of(results):
 def filmed(frames, flags, fps=30):
     """The frames after H.264."""
     height, width = frames[0].shape[:2]
-    raw = f"-v error -y -f rawvideo -pix_fmt bgr24 -s {width}x{height} -r {fps} -i - -threads 1 -preset veryfast"
-    command = [program("ffmpeg"), *raw.split(), *flags.split(), "-pix_fmt", "yuv420p", "filmed.mp4"]
-    subprocess.run(command, input=b"".join(frame.tobytes() for frame in frames), check=True)
+    words = ["-preset", "veryfast", "-threads", "1", *flags.split()]
+    options = {name[1:].removesuffix(":v"): value for name, value in zip(words[::2], words[1::2], strict=True)}
+    with av.open("filmed.mp4", "w") as file:
+        stream = file.add_stream("libx264", fps, options, width=width, height=height, pix_fmt="yuv420p")
+        for frame in frames:
+            file.mux(stream.encode(av.VideoFrame.from_ndarray(frame, "bgr24")))
+        file.mux(stream.encode())
     video = cv2.VideoCapture("filmed.mp4")
     return [video.read()[1] for _ in frames]
 

@@ -11,7 +11,7 @@ from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.sinks.recording import Recording
 from edgecaps_runtime.sinks.rotation import OutputFiles
 from edgecaps_runtime.sources import feeds
-from tests.helpers import read_events, save_image
+from tests.helpers import read_events, save_image, wait_for
 from tests.runtime.scenes import Kept, Script, picture, runner_of
 
 ONE_BOX = partial(FixedDetector, [(10, 10, 30, 30)])
@@ -19,12 +19,11 @@ ONE_BOX = partial(FixedDetector, [(10, 10, 30, 30)])
 
 @pytest.mark.parametrize("live", [True, False])
 def test_a_slow_loop_gets_a_cameras_newest_frame_and_every_frame_of_a_file(live):
-    source = Script([picture()] * 12, live=live, pause=0.002)
+    source = Script([picture()] * 12, live=live)
     runner = runner_of([source], ONE_BOX)
 
     def fall_behind(result):
-        while live and not runner.stats.feeds[0].problem:  # until the camera has given all twelve
-            time.sleep(0.01)
+        wait_for(lambda: not live or runner.stats.feeds[0].problem)  # By then the camera has given all twelve.
         if result.frame.index == 11:
             runner.stop.set()
 
@@ -36,6 +35,7 @@ def test_a_slow_loop_gets_a_cameras_newest_frame_and_every_frame_of_a_file(live)
     assert summary["dropped"] == 12 - len(indices)
 
 
+@pytest.mark.full
 def test_after_a_reconnect_at_another_size_all_carries_on():
     def passing(scale):
         frames = [picture()] * 8 + [picture((20 + 2 * n, 50, 30 + 2 * n, 60)) for n in range(15)]
@@ -65,6 +65,7 @@ def test_a_file_that_fails_on_the_way_holds_up_no_other_but_fails_the_run():
     assert len(kept) == 43
 
 
+@pytest.mark.full
 def test_rounds_are_not_reported_while_a_source_is_stuck(monkeypatch):
     monkeypatch.setattr(feeds, "STUCK_SECONDS", 0.3)
     runner, rounds = runner_of([Script([picture()], pause=1.0), Script([picture()] * 8, pause=0.1)], ONE_BOX), []

@@ -134,6 +134,7 @@ def public_names(module, owner=None, prefix=""):
                 yield from public_names(module, member, f"{prefix}{name}.")
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("version", ["10.3", "11.4"])
 def test_every_name_of_tensorrt_is_in_the_real_bindings(version):
     """The product runs wholly on the stand-in in these tests, so it uses no name that the stand-in lacks."""

@@ -18,6 +18,7 @@ def opened(name):
         return open_teacher(name, context)
 
 
+@pytest.mark.full
 def test_the_real_detr_finds_the_near_vehicles_that_people_marked():
     from_setup("EDGECAPS_TEST_DOWNLOADS")
     teacher = opened(DEFAULT_TEACHER)

@@ -3,6 +3,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import edgecaps
 from tests.helpers import save_digits
 
@@ -30,6 +32,7 @@ def torchrun(*command):
     return done
 
 
+@pytest.mark.full
 def test_two_processes_train_one_model():
     data = save_digits("data.npz", step=5)
     done = torchrun("-m", "edgecaps", "train", data, "--epochs", "4", "--device", "cpu", "--json")
@@ -38,6 +41,7 @@ def test_two_processes_train_one_model():
     assert len(list(Path("runs").iterdir())) == 1
 
 
+@pytest.mark.full
 def test_the_process_group_is_freed_so_that_its_threads_cannot_abort_the_exit():
     save_digits("data.npz")
     Path("script.py").write_text(TRAIN_AND_WATCH_THE_GROUP)

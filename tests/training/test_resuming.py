@@ -1,5 +1,6 @@
-import subprocess
 from pathlib import Path
+
+import pytest
 
 import edgecaps
 from edgecaps.run_folder import RunFolder
@@ -18,14 +19,15 @@ def test_a_seed_repeats_a_run():
     assert weights("a") == weights("b") != weights("c")
 
 
-def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one():
-    command = [*EDGECAPS, "train", save_digits("data.npz", step=8), "--epochs", "8", "--device", "cpu", "--out"]
-    subprocess.run([*command, "whole"], check=True)
+@pytest.mark.full
+def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(cli):
+    command = ["train", save_digits("data.npz", step=8), "--epochs", "8", "--device", "cpu", "--out"]
+    cli(*command, "whole")
     broken = RunFolder(Path("broken"))
-    with running(*command, "broken"):
+    with running(*EDGECAPS, *command, "broken"):
         wait_for(broken.checkpoint.exists, 90)
     assert 0 < len(load_tensors(broken.checkpoint)[1]["history"]) < 8
-    subprocess.run([*EDGECAPS, "train", "--resume", "--device", "cpu", "--out", "broken"], check=True)
+    cli("train", "--resume", "--device", "cpu", "--out", "broken")
     assert weights("broken") == weights("whole")
     assert not broken.checkpoint.exists()
 

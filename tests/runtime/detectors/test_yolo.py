@@ -114,7 +114,7 @@ def test_rows_of_corners_are_not_taken_for_yolox(tail):
 def test_wrong_flags_name_their_fix(cli, trained):
     run = "run", trained, "--source", SKY / "ir_drone_040.mp4"
     assert "--detector-model FILE.onnx" in cli.error(*run, "--detector", "yolo")
-    assert "are for --detector yolo" in cli.error(*run, "--detector-class", "person")
+    assert "is for --detector yolo" in cli.error(*run, "--detector-class", "person")
     assert "train-detector" in cli.error(*run, "--detector", "learned")
     assert "not one float image" in cli.error(*run, "--detector", "yolo", "--detector-model", trained / "model.onnx")
 

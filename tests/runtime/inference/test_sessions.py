@@ -17,6 +17,7 @@ from edgecaps.doctor.smoke_model import smoke_test_model
 from edgecaps_export.builder import BuildOptions, build_engine
 from edgecaps_runtime.inference.batches import padded_batches, run_in_batches
 from edgecaps_runtime.inference.tensorrt import launcher
+from edgecaps_runtime.inference.tensorrt.cuda_graph import CudaGraph
 from edgecaps_runtime.inference.tensorrt.session import TensorRTSession
 
 CROPS = np.random.default_rng(0).integers(0, 256, (150, 8, 8, 3), np.uint8)
@@ -66,6 +67,8 @@ def test_several_inputs_and_outputs_of_several_types(any_gpu, backend):
 
 def test_each_size_of_picture_gets_a_graph_until_there_are_too_many(any_gpu, monkeypatch):
     monkeypatch.setattr(launcher, "MAX_GRAPHS", 3)
+    captured = []
+    monkeypatch.setattr(launcher, "CudaGraph", lambda *given: captured.append(1) or CudaGraph(*given))
     model = saved(PIXELS.format("batch, height, width"))
     with pytest.raises(UserError, match="needs a size for pixels"):
         open_session(model, "tensorrt")
@@ -74,7 +77,7 @@ def test_each_size_of_picture_gets_a_graph_until_there_are_too_many(any_gpu, mon
             check_pixels(session, 1 + side % 2, side, 30)
         with pytest.raises(UserError, match=r"could not set the shape \(1, 31, 30\)"):
             check_pixels(session, 1, 31, 30)
-        assert (session.graph_failure, len(session._launcher._replays)) == (None, 3)
+        assert (session.graph_failure, len(captured)) == (None, 3)
 
 
 def test_a_plan_that_another_tool_built_runs(any_gpu):

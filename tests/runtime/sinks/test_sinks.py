@@ -77,6 +77,7 @@ def test_a_signal_leaves_a_recording_that_plays_and_whole_lines(trained, stop):
     assert 10 < len(read_events("e")) == playable_frames("r.mp4") < 5000
 
 
+@pytest.mark.full
 @settings(max_examples=5, suppress_health_check=[HealthCheck.function_scoped_fixture], phases=[Phase.generate])
 @given(st.integers(5000, 40_000), st.floats(0, 0.05), st.sampled_from([".mp4", ".mkv"]))
 def test_after_a_kill_at_any_moment_the_recording_plays_and_the_lines_are_whole(trained, written, pause, ending):
@@ -191,6 +192,7 @@ def test_events_that_must_be_dropped_are_counted_and_fail_the_run(results, monke
         sink.close()
 
 
+@pytest.mark.full
 def test_a_run_stops_though_nobody_reads_its_pipe(trained):
     boxes = [word for left in range(0, 300, 10) for word in ("--box", f"{left},0,{left + 9},9")]
     command = *EDGECAPS, "run", trained, "--source", many_frames(), "--detector", "fixed", *boxes, "--events", "-"

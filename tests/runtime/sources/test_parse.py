@@ -1,8 +1,10 @@
 from pathlib import Path
+from unittest import mock
 
 import cv2
 import pytest
 
+from edgecaps import UserError
 from edgecaps_runtime.sources import parse
 
 
@@ -28,5 +30,9 @@ def test_a_jetson_decodes_in_hardware_first(monkeypatch):
 
 
 @pytest.mark.parametrize("source", ["0", "/dev/video2?size=640x480"])
-def test_a_usb_camera_goes_through_v4l2(source):
-    assert [route._api for route in parse.parse_source(source).routes] == [cv2.CAP_V4L2]
+def test_a_usb_camera_goes_through_v4l2(source, monkeypatch):
+    capture = mock.Mock(**{"open.return_value": False})
+    monkeypatch.setattr(cv2, "VideoCapture", lambda: capture)
+    with pytest.raises(UserError, match="did not open"):
+        parse.parse_source(source).open()
+    assert [call.args[1] for call in capture.open.call_args_list] == [cv2.CAP_V4L2]

@@ -79,18 +79,21 @@ def serving(handler):
         ("fragments.mp4", f"{H264} -movflags frag_keyframe+empty_moov"),
     ],
 )
+@pytest.mark.full
 def test_a_whole_file_gives_every_frame_on_time_and_no_warning(name, flags, caplog):
     results = results_of(encode(name, flags))
     assert [result.frame.time for result in results] == pytest.approx(np.arange(COUNT) / 30, abs=0.002)
     assert not caplog.text
 
 
+@pytest.mark.full
 def test_a_file_that_was_trimmed_without_encoding_is_whole(caplog):
     subprocess.run([program("ffmpeg"), "-v", "error", "-ss", "0.8", "-i", encode("a.mp4"), "-c", "copy", "b.mp4"])
     assert len(results_of("b.mp4")) == 66
     assert not caplog.text
 
 
+@pytest.mark.full
 def test_frames_after_a_damaged_packet_arrive_under_their_own_numbers(cli, trained):
     content = bytearray(encode("a.mp4").read_bytes())
     for start, size in packets_of("a.mp4")[31:34]:
@@ -105,6 +108,7 @@ def test_frames_after_a_damaged_packet_arrive_under_their_own_numbers(cli, train
     assert json.loads(outcome.out)["frames"] == len(read_events("e")) == len(packets_of("r.mp4")) == COUNT - 3
 
 
+@pytest.mark.full
 def test_a_transport_stream_that_lost_packets_is_damaged():
     content, packets = encode("a.ts").read_bytes(), packets_of("a.ts")
     Path("a.ts").write_bytes(content[: packets[40][0]] + content[packets[45][0] :])
@@ -112,6 +116,7 @@ def test_a_transport_stream_that_lost_packets_is_damaged():
 
 
 @pytest.mark.parametrize("offset", [0, 5000])
+@pytest.mark.full
 def test_joined_transport_streams_play_one_after_the_other(offset, caplog):
     parts = encode("a.ts"), encode("b.ts", f"{H264} -output_ts_offset {offset}")
     Path("c.ts").write_bytes(b"".join(part.read_bytes() for part in parts))
@@ -119,12 +124,14 @@ def test_joined_transport_streams_play_one_after_the_other(offset, caplog):
     assert not caplog.text
 
 
+@pytest.mark.full
 def test_an_avi_that_was_copied_from_another_container_is_whole():
     subprocess.run([program("ffmpeg"), "-v", "error", "-i", encode("a.mp4", f"{H264} -bf 2"), "-c", "copy", "b.avi"])
     assert [result.frame.time for result in results_of("b.avi")] == pytest.approx(np.arange(COUNT) / 30, abs=0.002)
 
 
 @pytest.mark.parametrize(("name", "flags"), [("a.mp4", "-movflags faststart"), ("a.mkv", ""), ("a.avi", "")])
+@pytest.mark.full
 def test_a_file_that_is_cut_short_gives_both_counts(name, flags):
     path = encode(name, f"{H264} {flags}")
     path.write_bytes(path.read_bytes()[: packets_of(name)[45][0]])
@@ -132,6 +139,7 @@ def test_a_file_that_is_cut_short_gives_both_counts(name, flags):
 
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.mkv"])
+@pytest.mark.full
 def test_a_variable_frame_rate_keeps_its_times(name, caplog):
     encode(name, f"{H264} -vf setpts=if(lt(N\\,45)\\,N\\,45+(N-45)*5)/30/TB -fps_mode passthrough")
     times = [result.frame.time for result in results_of(name)]
@@ -140,6 +148,7 @@ def test_a_variable_frame_rate_keeps_its_times(name, caplog):
 
 
 @pytest.mark.parametrize("form", ["video", "folder", "pages"])
+@pytest.mark.full
 def test_thermal_pictures_in_a_narrow_range_are_stretched(form):
     frames = [7600 + 3 * frame[..., 1].astype(np.uint16) for frame in FRAMES]
     if form == "video":
@@ -157,6 +166,7 @@ def test_thermal_pictures_in_a_narrow_range_are_stretched(form):
     assert 200 < results[-1].frame.image.max() < 255  # though the first frames held nothing so warm
 
 
+@pytest.mark.full
 def test_interlaced_video_has_each_object_in_one_place():
     fast = [picture()] * 20 + [picture((4 * n, 100, 12 + 4 * n, 112)) for n in range(70)]
     results = results_of(encode("a.mp4", f"{H264} -vf tinterlace=interleave_top -flags +ildct+ilme", fast, rate=60))
@@ -165,6 +175,7 @@ def test_interlaced_video_has_each_object_in_one_place():
     assert len(columns) == pytest.approx(12, abs=1)
 
 
+@pytest.mark.full
 def test_non_square_pixels_give_the_crops_of_the_square_twin(cli):
     frames = [picture()] * 10 + [picture((20 + 4 * n, 100, 44 + 4 * n, 124)) for n in range(40)]
     crops = []
@@ -175,6 +186,7 @@ def test_non_square_pixels_give_the_crops_of_the_square_twin(cli):
     assert (crops[1] > 170).mean() == pytest.approx((crops[0] > 170).mean(), abs=0.06)
 
 
+@pytest.mark.full
 def test_a_cameras_stream_is_deinterlaced():
     fast = [picture((4 * n, 100, 12 + 4 * n, 112)) for n in range(70)]
     content = encode("a.ts", f"{H264} -vf tinterlace=interleave_top -flags +ildct+ilme", fast, rate=60).read_bytes()
@@ -200,6 +212,7 @@ def test_an_animation_is_a_video(name):
     assert [result.frame.time for result in results_of(name)] == pytest.approx(0.05 * np.arange(31))
 
 
+@pytest.mark.full
 def test_a_file_on_a_web_server_is_a_file(cli, trained):
     encode("a.mp4", f"{H264} -movflags faststart")
     encode("index_last.mp4", f"{H264} -vf noise=alls=9:allf=t -crf 12")
@@ -211,6 +224,7 @@ def test_a_file_on_a_web_server_is_a_file(cli, trained):
 
 
 @pytest.mark.parametrize(("path", "says_length"), [("/capture", True), ("/now.jpg", True), ("/capture", False)])
+@pytest.mark.full
 def test_a_camera_that_gives_a_picture_a_request_is_polled_quietly(path, says_length, caplog):
     class Snapshots(BaseHTTPRequestHandler):
         def do_GET(self):

@@ -18,18 +18,17 @@ class ArgusLog:
     """A reader of the child's output. It keeps only the known reasons, since other lines may hold a password."""
 
     def __init__(self, output: IO[bytes]) -> None:
-        self._reason = ""
+        self.reason = ""
         self._thread = threading.Thread(target=self._read, args=[output], name="argus", daemon=True)
         self._thread.start()
 
-    def reason(self) -> str:
-        """Returns the reason that the child printed, or an empty string. Call this once the child has ended."""
+    def close(self) -> None:
+        """Waits for the rest of what the child has printed. Call this once the child has ended."""
         self._thread.join(1)
-        return self._reason
 
     def _read(self, output: IO[bytes]) -> None:
         with output:
             while line := output.readline(4096):
                 for text, fix in REASONS.items():
-                    if text.encode() in line and not self._reason:
-                        self._reason = f'Argus says "{text}". {fix}'
+                    if text.encode() in line and not self.reason:
+                        self.reason = f'Argus says "{text}". {fix}'

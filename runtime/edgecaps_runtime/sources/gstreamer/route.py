@@ -62,7 +62,7 @@ class GStreamerRoute:
             failure = f"its process {describe_exit(self._child.returncode)}"
         if worker.ARGUS in self.pipeline:
             self.close()
-            failure = self._log.reason() or failure
+            failure = self._log.reason or failure
         if failure:
             raise UserError(failure)
         return None
@@ -101,6 +101,7 @@ class GStreamerRoute:
         except subprocess.TimeoutExpired:
             self._child.kill()
             self._child.wait()
+        self._log.close()
 
 
 def _environment() -> dict[str, str]:
