@@ -1,4 +1,4 @@
-"""The stages of the pipeline for one camera. Each takes the value that the stage before it returned."""
+"""The stages of the pipeline for one camera. Each stage takes the value that the previous stage returned."""
 
 import logging
 import math
@@ -27,7 +27,8 @@ from edgecaps_runtime.types import Array, BoxTraits, Detections, Earlier, Frame,
 
 log = logging.getLogger(__name__)
 
-# After a longer gap between frames, the view may hold other objects, so the tracks and the background model are reset.
+# After a gap between frames of more than this, and of more than three frame intervals, the picture may show other
+# objects. The tracks and the background model are then reset.
 MAX_GAP_SECONDS = 3.0
 # Frame times are rounded to multiples of this many seconds. Sums of such multiples are exact in floating point, so
 # rounding noise in a caller's times does not change the results.
@@ -41,7 +42,7 @@ class CameraSetup:
     detector: Detector
     labels: LabelPolicy = field(default_factory=LabelPolicy)
     regions: Regions = field(default_factory=Regions)
-    # These limits apply to a box's longer side, in pixels of the first frame.
+    # These are the lower and upper limits of a box's longer side, in pixels of the camera's first frame.
     size_range: tuple[float, float] = (0, math.inf)
     name: str | None = None  # This is the name that the user gave the camera.
 
@@ -50,7 +51,9 @@ class Detected(NamedTuple):
     frame: Frame
     detections: Detections
     traits: BoxTraits
-    scene: Scene | None  # The scene model has observed this frame, but has not yet learnt from it.
+    # The scene model has compared this frame with its background, but has not yet updated the background from the
+    # frame.
+    scene: Scene | None
 
 
 class Camera:
@@ -61,7 +64,8 @@ class Camera:
         self._first_size: Size | None = None
         self._scene: Scene | None = None
         self._frame: Frame | None = None
-        # `_time` is the camera's own clock. It never runs backwards, even if the frames' times do.
+        # `_time` is the camera's own clock: the sum of the intervals between its frames, in seconds. It never runs
+        # backwards, even if the frames' times do.
         self._time, self._interval = 0.0, math.inf
 
     def go_on_from(self, earlier: Earlier) -> None:

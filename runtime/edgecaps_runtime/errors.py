@@ -8,7 +8,7 @@ class UserError(Exception):
 
 
 class PartialResult(UserError):
-    """An error that means that part of the input was lost, and the rest was processed.
+    """An error that is raised when part of the input was lost, and the rest of the input was processed.
 
     `result` holds the outcome of processing the rest, if there is an outcome.
     """

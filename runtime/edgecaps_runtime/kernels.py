@@ -1,7 +1,8 @@
 """Numba compilation of the per-pixel and per-track loops, with a cache that keeps the machine code between runs.
 
 A kernel's annotations are its signature, so each kernel is compiled once, before the first frame. Numba notices that
-cached code is stale only when the kernel's own file changes, so a kernel uses no function or constant of another file.
+cached code is stale only when the kernel's own file changes, so a kernel must use no function or constant of another
+file.
 """
 
 import logging
@@ -39,7 +40,7 @@ _lock = threading.Lock()
 
 
 def kernel(function: Function) -> Function:
-    """Marks a compiled function that Python calls. It releases the GIL while it runs."""
+    """Marks a compiled function that Python calls. The compiled function releases the GIL while it runs."""
     dispatcher = numba.njit(function, nogil=True, error_model="numpy")
     _pending.append(dispatcher)
     return cast(Function, dispatcher)
@@ -79,7 +80,8 @@ def _enable_cache(dispatcher: Any) -> None:
 def _numba_type(hint: Any) -> Any:
     """Returns the Numba type for a parameter's annotation.
 
-    An array's annotation carries its type. A number or a NamedTuple gets the type of its default value.
+    An array's annotation includes its Numba type. For a number or a NamedTuple, the annotated class is called with no
+    arguments, and the type of the resulting value is used.
     """
     return get_args(hint)[1] if get_args(hint) else numba.typeof(hint())
 

@@ -18,7 +18,8 @@ from edgecaps_runtime.types import Detections, Earlier, Frame
 class Pipeline:
     """Detection, tracking and classification for one or more cameras.
 
-    Without a recognizer, a track's label is a vote over the classes that the detector gives, if it gives any.
+    Without a recognizer, a track's label comes from the detector's class scores, averaged over time. If the detector
+    gives no class scores either, tracks have no label.
     """
 
     def __init__(self, setups: Sequence[CameraSetup], recognizer: Recognizer | None = None) -> None:
@@ -28,7 +29,10 @@ class Pipeline:
         self._cameras = [Camera(setup, ids, recognizer.crop_shape.frames if recognizer else 1) for setup in setups]
 
     def go_on_from(self, source: int, earlier: Earlier) -> None:
-        """Restores the totals and readings that a camera had before a restart. Call this before its first frame."""
+        """Restores the totals and readings that a camera had before a restart.
+
+        Call this before the camera's first frame.
+        """
         self._cameras[source].go_on_from(earlier)
 
     def redraw(self, source: int, regions: Regions, renamed: Mapping[str, str]) -> None:
@@ -61,7 +65,10 @@ class Pipeline:
         return [result for camera in self._cameras if (result := camera.finish())]
 
     def _classify(self, tracked: Sequence[Tracked], on_stage: Callable[[str], None]) -> Sequence[Classified | None]:
-        """Classifies the tracks that are due. The crops of all cameras go through the recognizer in one batch."""
+        """Classifies the tracks that `Reporter.plan` chose.
+
+        The crops of all cameras go through the recognizer in one batch.
+        """
         if not self.recognizer:
             return [
                 None if own.class_scores is None else Classified(own.class_scores, [None] * len(own.due))

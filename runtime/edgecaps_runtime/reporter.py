@@ -20,12 +20,12 @@ from edgecaps_runtime.types import Array, Box, BoxTraits, Detections, Earlier, F
 
 class Tracked(NamedTuple):
     frame: Frame
-    time: float  # This time is on the camera's own clock.
+    time: float  # This is the time in seconds on the clock that `Camera` keeps, which never runs backwards.
     tracks: list[Confirmed]
     rim: float
-    due: list[int]  # These are the ids of the tracks to classify in this frame.
+    due: list[int]  # These are the ids of the "due" tracks, which are the tracks to classify in this frame.
     boxes: Array  # [len(due), 4]: the box to crop for each due track
-    images: list[Array]  # The model takes a crop of each of these frames, the newest first.
+    images: list[Array]  # The recognizer takes a crop of each of these frames, the newest first.
     trouble: Trouble | None
     class_scores: Array | None  # [len(due), classes]: the detector's class scores for each due track
 

@@ -14,11 +14,12 @@ class Result:
     objects: list[TrackedObject]
     changes: list[Change]
     readings: dict[str, str | None]
-    # A closing result stands for no new frame. It only ends the tracks that were left when the run stopped.
+    # A closing result repeats the camera's latest frame. It only ends the tracks that remained when the run stopped.
     closing: bool = False
     values: dict[str, float | None] = field(default_factory=dict)
     counts: Counts = field(default_factory=dict)
-    # This is the part of `counts` whose labels are final, so none of its numbers ever decreases.
+    # A new count may still move from one label to another for a while. This is the part of `counts` that can no longer
+    # move, so none of its numbers ever decreases.
     final_counts: Counts = field(default_factory=dict)
     crossings: list[Crossing] = field(default_factory=list)
     finished: list[TrackSummary] = field(default_factory=list)
@@ -29,13 +30,13 @@ class Result:
     # This maps each track whose counts became final in this frame to the label that they were counted under.
     settled: dict[int, str] = field(default_factory=dict)
     renamed: list[tuple[str, str]] = field(default_factory=list)  # Each pair is a line's or a zone's old and new name.
-    # The history output adds JPEGs here, keyed by track id or by zone name.
+    # The sink that writes the history database adds JPEG thumbnails here, keyed by track id or by zone name.
     pictures: dict[int | str, bytes] = field(default_factory=dict)
 
     def closed_by(self, closing: "Result") -> "Result":
         """Merges this frame's result with the closing result that ends its tracks.
 
-        Zone occupancy is taken from this frame, in which the objects are still present.
+        The number of objects in each zone is taken from this frame's result, because the closing result has no objects.
         """
         counts = {
             name: kinds | {kind: now for kind, now in self.counts[name].items() if kind == "occupancy"}

@@ -1,4 +1,7 @@
-"""The loop that drives a pipeline on live video, with the sources' threads, the clock, signals and sinks."""
+"""The main loop, which passes frames from the sources to a pipeline, and its results to the sinks.
+
+The loop also handles the sources' threads, timing and signals.
+"""
 
 import itertools
 import threading
@@ -36,9 +39,12 @@ class Runner:
     def results(
         self, max_frames: int | None = None, on_round: Callable[[], None] = lambda: None
     ) -> Generator[Result, None, None]:
-        """Yields one result for each frame, until the sources end, `stop` is set, or `max_frames` in total are done.
+        """Yields one result for each frame, until the sources end, `stop` is set, or `max_frames` is reached.
 
-        `on_round` is called on every iteration of the loop in which no source is stuck, even while no frames arrive.
+        `max_frames` counts the frames of all sources together.
+
+        `on_round` is called on every iteration of the loop, even while no frames arrive. It is not called while a
+        source's thread is blocked in a call that has outlasted all its timeouts.
         """
         troubles = TroubleLog()
         with self._feeds:
@@ -64,7 +70,7 @@ class Runner:
             self._feeds.check_complete()
 
     def run(self, sinks: Sequence[Sink], max_frames: int | None = None) -> Stats:
-        """Writes every result to `sinks`, and finally the results that end the remaining tracks.
+        """Writes every result to `sinks`, and finally the closing results, which end the remaining tracks.
 
         SIGINT, SIGTERM or SIGHUP stops the run.
         """

@@ -49,7 +49,7 @@ class Shape(NamedTuple):
     """The shape of one object's crop. The crops of several frames are stacked vertically, with the newest on top."""
 
     channels: int
-    height: int  # This is the height of all frames together.
+    height: int  # This is the total height of the stacked crops.
     width: int
     frames: int = 1
 
@@ -76,16 +76,17 @@ class Frame:
     index: int = 0  # The index counts dropped and damaged frames too.
     source: int = 0  # This is the position of the frame's source on the command line.
     source_name: str = ""
-    # The next six fields are for sinks and statistics. The pipeline reads none of them.
+    # The fields from `fps` to `wait_seconds` are for sinks and statistics. The pipeline reads none of them.
     fps: float = DEFAULT_FPS
-    captured: float = 0.0  # This is a reading of time.monotonic().
+    captured: float = 0.0  # This is the value of time.monotonic() when the frame arrived.
     clock: float = 0.0  # This is the Unix time at which the frame was filmed.
     decode_seconds: float = 0.0
     live: bool = False
     wait_seconds: float = 0.0
-    # This is a pixel's width / height. Boxes stay in stored pixels, and only crops are resampled to square pixels.
+    # This is a pixel's width / height. Boxes are measured in the pixels of `image`, and only crops are resampled to
+    # square pixels.
     pixel_aspect: float = 1.0
-    is_last: bool = False  # No frame follows the last frame, so its result also ends the tracks.
+    is_last: bool = False  # This marks a source's last frame, whose result also ends the source's tracks.
 
 
 class Trouble(str, Enum):
@@ -130,7 +131,10 @@ class Detections:
 
 @dataclass(frozen=True)
 class BoxTraits:
-    """The properties of a detector's boxes that tracking and cropping depend on. The defaults suit exact boxes."""
+    """The properties of a detector's boxes that tracking and cropping depend on.
+
+    The defaults suit boxes that have no measurement error.
+    """
 
     evidence: float = 0.0  # A track is confirmed once the scores of its detections add up to this value.
     jitters: bool = False  # The boxes jitter, so the Kalman filter's box is reported instead of the detector's.
@@ -146,12 +150,15 @@ class TrackedObject(NamedTuple):
     box: Box  # in whole pixels
     label: str | None
     score: float
-    predicted: bool  # The object is hidden or merged with another object, so the box is only a prediction.
+    # The object was not detected in this frame, or shares a blob with another object, so the box is only a prediction.
+    predicted: bool
     began: float  # This is the time of the frame in which the track was first reported.
-    inner_box: Box  # Crops are cut from this box, which has sub-pixel precision and excludes the rim.
-    crop: Array | None  # This is the last crop of the object that the model classified.
+    # Crops are cut from this box, which has sub-pixel precision and excludes the `BoxTraits.rim` pixels at its edge.
+    inner_box: Box
+    crop: Array | None  # This is the last crop of the object that the recognizer classified.
     zones: tuple[str, ...] = ()  # These are the names of the zones that contain the box's centre.
-    # Only a track's first report has an origin: the box in which the track was first seen, and how many seconds ago.
+    # Only a track's first report has an origin: the box in which the object was first detected, and the seconds that
+    # have passed since then.
     origin: tuple[Box, float] | None = None
 
     def to_json(self) -> dict[str, Any]:
@@ -190,8 +197,8 @@ class Visit(NamedTuple):
 
 class PastReading(NamedTuple):
     text: str
-    # The text was on display from `first` until `last`. Both are in seconds from the camera's start, so they are
-    # negative.
+    # The text was on display from `first` until `last`. Both are in seconds relative to the start of the current run.
+    # They are negative, because the text was shown before that start.
     first: float
     last: float
 

@@ -11,7 +11,8 @@ from edgecaps_runtime.types import UNKNOWN, Counts, Crossing, Direction, Entry, 
 # The hysteresis margin is this share of a box's longer side. A centre that jitters by less than the margin around a
 # line or a zone's border is counted only once.
 HYSTERESIS = 0.25
-# For this long after a track is counted, the count still moves to whichever label is the track's best.
+# For this long after a track is counted, the count is pending. If the track's best label changes in that time, the
+# count moves to the new label.
 LABEL_SECONDS = 10.0
 
 Key = tuple[str, str]  # A key is the name of a line or zone, and the kind of count.
@@ -32,7 +33,7 @@ class _History:
 
     def __init__(self, found: TrackedObject, regions: Regions, time: float) -> None:
         # A track is reported some frames after it was first seen. At a low frame rate it has moved far by then, so
-        # counting starts from its origin.
+        # counting starts from its `origin`, which is the box in which it was first seen.
         box, age = found.origin or (found.box, 0.0)
         self.found, self.point, self.last_time = found, centre(box), time - age
         self.sides = [LineSide(line, self.point, HYSTERESIS * longer_side(box)) for line in regions.lines]
@@ -40,7 +41,7 @@ class _History:
         self.inside: dict[str, float] = {}
         self.zone_seconds: dict[str, float] = {}
         self.crossings: dict[tuple[str, Direction], int] = Counter()
-        # These amounts are counted, but their label may still change.
+        # These amounts are already in the counts, but they may still move to another label.
         self.pending: dict[Key, float] = defaultdict(int)
         self.pending_since = time
         self._scores: dict[str | None, float] = defaultdict(float)
@@ -65,7 +66,7 @@ class _History:
     def place(self, lines: Sequence[Line]) -> None:
         """Sets the lines that the track is tested against.
 
-        A new or moved line starts from the track's current position, so drawing a line counts no crossing.
+        A new or moved line is tested from the track's current position onwards, so drawing a line counts no crossing.
         """
         before: dict[object, LineSide | None] = {(side.line.start, side.line.end): side for side in self.sides}
         margin = HYSTERESIS * longer_side(self.found.box)
@@ -93,8 +94,8 @@ class _History:
 class Counting:
     def __init__(self, regions: Regions) -> None:
         self._histories: dict[int, _History] = {}
-        # The totals of a deleted line stay here, as they do in the history database. They continue if a new line takes
-        # the same name.
+        # The totals of a deleted line stay here, as they do in the SQLite file that stores past counts. The totals
+        # continue if a new line takes the same name.
         self._final: dict[tuple[str, str, str], float] = defaultdict(int)
         self.place(regions)
 
@@ -104,7 +105,7 @@ class Counting:
         self._zones = [zone for zone in regions.zones if zone.counts]
 
     def redraw(self, regions: Regions) -> None:
-        """Sets lines and zones that a user has edited while objects are in view, and updates the live tracks."""
+        """Sets lines and zones that a user has edited while objects are in view, and updates the current tracks."""
         moved = [zone for zone in regions.zones if zone.counts and zone.name in self._kinds]
         self.place(regions)
         for history in self._histories.values():
@@ -157,7 +158,9 @@ class Counting:
             if zone.name in history.inside and zone.name not in found.zones and zone.distance(point) > 2 * margin:
                 tally.visits.append(history.leave(zone.name))
         history.point = point
-        if not found.predicted:  # A predicted box may drift across a line at which the real object stopped.
+        # A box that the tracker predicted, and that was not detected, may drift across a line at which the real object
+        # stopped.
+        if not found.predicted:
             tally.crossings.extend(self._crossed(history, [side.move(point, margin) for side in history.sides]))
         if history.pending and history.last_time - history.pending_since > LABEL_SECONDS and history.label is not None:
             self._finalize(history, tally)

@@ -10,7 +10,10 @@ Point = tuple[float, float]
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """A counting line. Looking from `start` to `end`, "in" is towards the left."""
+    """A counting line.
+
+    For someone who faces from `start` to `end` in the picture, "in" is a crossing from right to left.
+    """
 
     name: str
     start: Point
@@ -65,7 +68,7 @@ class LineSide:
     def end(self) -> Direction | None:
         """Returns the crossing, if any, of a track that has ended.
 
-        A track counts as having crossed if it came from outside the margin, passed the line, and was lost within the
+        A track counts as having crossed if it came from outside the margin, passed the line, and then ended within the
         margin. That happens in a doorway, for example.
         """
         return ("out" if self._is_inside else "in") if self._was_clear and self._went_through else None

@@ -12,21 +12,24 @@ from edgecaps_runtime.types import Array, Box
 # A piece is a connected component of ink: its centre's x and y, width and height.
 Piece = tuple[float, float, int, int]
 
-# These ink thresholds are shares of the digits' contrast. The higher threshold separates a bold point from the digits,
-# and the lower threshold reveals a faint point.
+# These ink thresholds are shares of the digits' contrast. The higher threshold separates a bold decimal point from the
+# digits, and the lower threshold reveals a faint point.
 INK_LEVELS = 0.45, 0.3
-# This threshold separates a point that is blurred into a digit. It is only for printed digits, because it breaks
-# handwriting into pieces.
+# This threshold separates a point that is blurred into a digit. The threshold is only for printed digits, because it
+# breaks handwriting into pieces.
 PRINTED_LEVEL = 0.7
-# A digit position is blank if its contrast is below two limits. The first is a standard deviation in grey levels. The
-# second is a share of the contrast of the faintest position that is not blank.
+# A digit position is blank if its contrast is below two limits. BLANK_CONTRAST is a standard deviation in grey levels.
+# BLANK_SHARE is a share of the contrast of the faintest position that is not blank.
 BLANK_CONTRAST, BLANK_SHARE = 10.0, 0.25
 FLAT_CONTRAST = 3.0
 MAX_MINUS_HEIGHT = 0.35  # This is a share of the digits' height.
 
 
 def contrast(image: Array, box: Box) -> float:
-    """Returns the contrast in the middle of a digit's box. The edge is left out, since it may show the bezel."""
+    """Returns the contrast in the middle of a digit's box.
+
+    The edge is left out, since it may show the display's bezel.
+    """
     across, down = 0.15 * (box[2] - box[0]), 0.1 * (box[3] - box[1])
     middle = image[int(box[1] + down) : int(box[3] - down) + 1, int(box[0] + across) : int(box[2] - across) + 1]
     return float(cv2.resize(middle, (6, 9), interpolation=cv2.INTER_AREA).std(axis=(0, 1)).max())
@@ -35,7 +38,8 @@ def contrast(image: Array, box: Box) -> float:
 def blank_places(contrasts: Sequence[float]) -> list[bool]:
     """Returns whether each digit position is blank.
 
-    Segments that are off still show a little, so a position is blank when it is much fainter than the others.
+    The unlit segments of a seven-segment display are still faintly visible, so a position is blank when it is much
+    fainter than the others.
     """
     ordered, limit = sorted(contrasts), FLAT_CONTRAST
     for faint, next_faintest in itertools.pairwise(ordered):
@@ -45,9 +49,9 @@ def blank_places(contrasts: Sequence[float]) -> list[bool]:
 
 
 def punctuation(image: Array, digits: Sequence[Box], left: float) -> list[tuple[float, str]]:
-    """Finds minus signs, points, commas and colons in a row of digits, from x = `left` on.
+    """Finds minus signs, points, commas and colons in a row of digits, to the right of x = `left`.
 
-    Each is returned as its x and its character.
+    Each mark is returned as its x coordinate and its character.
     """
     top, bottom = np.median(np.array(digits)[:, [1, 3]], axis=0)
     size = bottom - top

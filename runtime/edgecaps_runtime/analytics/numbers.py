@@ -15,8 +15,8 @@ class ImplausibleError(Exception):
 
 class Number(NamedTuple):
     value: float
-    step: float  # This is the value of one unit in the last digit.
-    span: float  # A meter with this many digits rolls over at this value.
+    step: float  # This is the value of one unit in the last digit, such as 0.01 with two decimals.
+    span: float  # A meter with the same number of digits as `value` rolls over to 0 when it reaches `span`.
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,8 @@ class ReadingRules:
     only_rises: bool = False
     max_rate: float = math.inf  # units per second
     settle: float = SETTLE_SECONDS
-    punctuation: bool = False  # If this is true, signs and points are searched for between the digits' boxes.
+    # If this is true, minus signs and decimal points are searched for between the digits' boxes.
+    punctuation: bool = False
 
     def number(self, text: str) -> Number | None:
         """Parses `text`, or returns None if it is not a number. Raises ImplausibleError if it breaks a rule."""

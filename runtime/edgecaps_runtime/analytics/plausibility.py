@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 from edgecaps_runtime.analytics.numbers import ImplausibleError, Number, ReadingRules
 
-# A value that contradicts earlier values is accepted after it has persisted for a time between these limits.
+# A value that contradicts earlier values is accepted once it has been on display for longer than they were. That
+# waiting time is kept between these limits.
 MIN_SECONDS, MAX_SECONDS = 2.0, 600.0
-# A decrease is a rollover if it amounts to a small step past the meter's highest value. The step may be this share of
-# the meter's span, or `MAX_ROLLOVER_STEPS` units of the last digit, whichever is more.
+# A decrease is a rollover if it amounts to a small step past the meter's highest value. The step may be up to this
+# share of `Number.span`, or `MAX_ROLLOVER_STEPS` units of the last digit, whichever is more.
 MAX_ROLLOVER_SHARE = 0.02
 MAX_ROLLOVER_STEPS = 3
 
@@ -28,11 +29,11 @@ class MeterHistory:
 
     def __init__(self, rules: ReadingRules) -> None:
         self._rules, self._shown = rules, deque[_Shown](maxlen=2400)
-        # The rival is the latest of a run of rejected values that are consistent with one another.
+        # The rival is the latest of a sequence of rejected values that are consistent with one another.
         self._rival: _Shown | None = None
 
     def recall(self, number: Number, first: float, last: float) -> None:
-        """Adds a value that was accepted before a restart, and drops the earlier values that it overruled then."""
+        """Adds a value that was accepted before a restart, and drops the earlier values that this value contradicts."""
         while self._shown and self._conflict(self._shown[-1], number, first):
             self._shown.pop()
         self._shown.append(_Shown(number, first, last))

@@ -1,7 +1,7 @@
 """Reading of a display, such as a meter, from the tracks of its digits.
 
-After the display changes, the tracks' smoothed labels catch up one at a time. The whole display is therefore read from
-each frame's own classifications.
+After the display changes, the tracks' labels, which are averaged over time, change to the new digits at different
+moments. The whole display is therefore read from each frame's own classifications.
 """
 
 import logging
@@ -24,9 +24,10 @@ from edgecaps_runtime.types import Array, Box, PastReading
 
 log = logging.getLogger(__name__)
 
-HOLD_SECONDS = 2.0  # The last reading is kept for this long while no new reading settles.
-MISSING_SECONDS = 1.0  # A digit that has been lost for less time than this may only be occluded.
-# When frames are at least this far apart, no two of them may ever agree, so a single frame can settle a reading.
+HOLD_SECONDS = 2.0  # The previous reading is kept for this long while no new reading settles.
+MISSING_SECONDS = 1.0  # A digit that has been undetected for less time than this may only be occluded.
+# When frames are at least this far apart, the display may change between any two frames, so a single frame can settle a
+# reading.
 TIME_LAPSE_SECONDS = 0.9
 WARNING_SECONDS = 600.0
 
@@ -51,7 +52,7 @@ class Reader:
         # The test for blanks is only for digits. An indicator lamp has no contrast either, but it is not blank.
         self._has_digits = any(map(str.isdecimal, labels.classes))
         self.settled = Reading()
-        # This is the text that the source has shown ever since its start, for as long as that text has not settled.
+        # This is set while every frame since the first has shown the same text, and that text has not yet settled.
         self._only_text: str | None = None
         self._text: str | None = None  # This is the text that the latest consecutive frames agree on.
         # Each digit's score is summed over the frames that agree on `_text`.
@@ -86,7 +87,7 @@ class Reader:
             self.settled = Reading()
 
     def finish(self, time: float) -> None:
-        """Accepts a text that the source showed throughout, but too briefly to settle, as a single photo does."""
+        """Accepts a text that every frame showed, if the input was too short for the text to settle, as a photo is."""
         if self._only_text:
             self._settle(self._only_text, time)
         self._only_text = None
@@ -104,7 +105,7 @@ class Reader:
         """Returns the text in this frame, or None if it is unreadable, and the score of each digit."""
         places = self._places(image, tracks, time)
         blanks = blank_places([contrast(image, box) for box, _ in places])
-        # A threshold of 0 asks for a guess at anything, even when every position looks blank.
+        # A score threshold of 0 means that the user wants a reading in any case, even when every position looks blank.
         if not self._has_digits or (all(blanks) and not self._labels.threshold):
             blanks = [False] * len(places)
         marks: list[tuple[float, str]] = []
@@ -131,7 +132,8 @@ class Reader:
     def _hides_a_mark(self, image: Array, digits: Sequence[Box], found: set[str], time: float) -> bool:
         """Returns whether a minus or a point seems to touch a digit, and warns if so.
 
-        A mark is not searched for if the marks already `found` or the zone's rules exclude it.
+        A minus or a point is not searched for if it is already among the marks `found`, or if the zone's rules exclude
+        it or already give its place.
         """
         rules, has_point = self._rules, bool(found - {"-"})
         may_be_negative = "-" not in found and rules.range[0] < 0 and not rules.only_rises
@@ -149,8 +151,11 @@ class Reader:
             self._warned_at = time
 
     def _places(self, image: Array, tracks: Sequence[Digit], time: float) -> list[tuple[Box, Digit]]:
-        """Returns the digits and their boxes from left to right, or an empty list if a digit has just gone missing."""
-        if self._rules.punctuation:  # A large point is detected as a glyph, but it is not a digit.
+        """Returns the digits and their boxes from left to right.
+
+        The list is empty if a digit has recently stopped being detected, and no other digit has taken its place.
+        """
+        if self._rules.punctuation:  # A large decimal point gets a track of its own, but it is not a digit.
             tallest = max((track.box[3] - track.box[1] for track in tracks), default=0)
             tracks = [track for track in tracks if track.box[3] - track.box[1] > 1.5 * MAX_MINUS_HEIGHT * tallest]
         seen = [(box, track) for track in tracks if track.is_seen and (box := clip(track.box, image))]

@@ -1,4 +1,4 @@
-"""Detection of a minus or a point that touches a digit, and so was taken for a part of that digit."""
+"""Detection of a minus sign or a decimal point that touches a digit, and so was taken for a part of that digit."""
 
 from collections.abc import Sequence
 
@@ -7,15 +7,15 @@ import numpy as np
 
 from edgecaps_runtime.types import Array, Box
 
-# Each digit is resized to this height. All lengths here are shares of this height, and a "depth" is measured down from
-# the digit's top.
+# Each digit is resized to this height in pixels. All lengths in this module are shares of this height, and a "depth" is
+# measured down from the digit's top.
 ROWS = 40
 INK = 0.5  # A pixel is ink if its contrast is at least this share of the digit's highest contrast.
 LOW, BASE_DEPTH = 0.68, 0.92  # A point lies below the depth `LOW`, and reaches down to `BASE_DEPTH`.
 MAX_STROKE_WIDTH = 0.3  # Neither a stroke nor a point is wider than this.
-MIN_MINUS_LENGTH, THIN = 0.25, 0.22  # A minus has at least this length, and at most the thickness `THIN`.
-MIN_HANDWRITTEN_MINUS_LENGTH = 0.36  # In handwriting, a shorter stroke may be the crossbar of a 7.
-# A point sticks out of its digit by at least this overhang, and has at least this height.
+MIN_MINUS_LENGTH, THIN = 0.25, 0.22  # A minus is at least `MIN_MINUS_LENGTH` long, and at most `THIN` thick.
+MIN_HANDWRITTEN_MINUS_LENGTH = 0.36  # In handwriting, a stroke shorter than this may be the crossbar of a 7.
+# A point sticks out of its digit by at least `MIN_POINT_OVERHANG`, and is at least `MIN_POINT_HEIGHT` high.
 MIN_POINT_OVERHANG, MIN_POINT_HEIGHT = 0.075, 0.12
 MAX_WIDTH = 1.2  # A digit that is wider than this is really two digits, which a point has joined.
 SLANTS = np.arange(-1, 7) * 0.05
@@ -45,7 +45,8 @@ def _upright_inks(image: Array, digits: Sequence[Box]) -> list[Array]:
 def are_in_line(digits: Sequence[Box]) -> bool:
     """Returns whether the digits look printed: their heights are equal, and their tops lie on a straight line.
 
-    The line may slope. One digit may be taller than the others, because a point can add to its box.
+    The line may slope. One digit may be taller than the others, because a point that touches the digit can enlarge its
+    box.
     """
     boxes = np.array(digits)
     heights, steps = np.sort(boxes[:, 3] - boxes[:, 1]), np.diff(boxes[:, 1])
@@ -71,15 +72,16 @@ def _has_point_at_left(ink: Array) -> bool:
     drift = 1.5 * (lower - upper).mean()
     left, right = lower[0] + drift - base[0], base[1] - lower[1] - drift
     if max(_width(ink, 0.58), _width(ink, 0.72), abs(left - right), 2 * abs(drift)) < MAX_STROKE_WIDTH:
-        # The digit stands on one stroke, as a 1 or a 7 does. The serif at the foot of a 1 is symmetric, so a foot that
-        # is longer on the left is a point.
+        # The lower part of the digit is a single stroke, as in a 1 or a 7. The serif at the foot of a 1 is symmetric,
+        # so a foot that is longer on the left is a point.
         return bool(left - right >= 1.6 * MIN_POINT_OVERHANG)
     tops, bottoms = _columns(ink)
     out = slice(round(ROWS * _leading(tops >= LOW)))
     overhang = np.sum((bottoms[out] >= BASE_DEPTH) & (bottoms[out] - tops[out] >= MIN_POINT_HEIGHT)) / ROWS
     if overhang >= MIN_POINT_OVERHANG and out.stop <= MAX_STROKE_WIDTH * ROWS:
         return True
-    # A point that is tucked under a round digit makes that one corner square.
+    # A point that is tucked under a round digit makes the digit's bottom left corner square, while its top left corner
+    # stays round.
     edge = ink[: round(0.75 * ROWS)].any(axis=0).argmax() / ROWS
     top, side, bottom = (_ends(ink, depth)[0] - edge for depth in (0.03, 0.7, 0.96))
     return bool(side <= 0.06 and bottom <= 0.01 and top >= 0.08)

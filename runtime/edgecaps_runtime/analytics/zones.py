@@ -1,4 +1,8 @@
-"""Zones: polygons in the picture that are counted in, read as displays, ignored, or watched exclusively."""
+"""Zones, which are polygons in the picture.
+
+A zone counts the objects in it, reads a display, or hides the objects in it. A zone may also limit reporting to the
+zones and lines.
+"""
 
 import itertools
 from collections.abc import Sequence
@@ -12,8 +16,8 @@ from edgecaps_runtime.analytics.lines import Line, Point
 from edgecaps_runtime.analytics.numbers import ReadingRules
 from edgecaps_runtime.types import Array, Box, Size
 
-# When only some zones are watched, an object is still tracked within this many box lengths of a line or a counting
-# zone.
+# When a zone has `only` set, an object outside the zones is still tracked if it is near a line or a counting zone. Near
+# means within this many times the longer side of the object's box.
 APPROACH_DISTANCE = 4.0
 
 

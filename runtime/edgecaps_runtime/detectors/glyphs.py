@@ -1,4 +1,4 @@
-"""A detector of still marks on a plain background, such as a meter's digits or writing on a sheet that is held up.
+"""A detector of still marks on a plain background, such as a meter's digits or writing on paper.
 
 The marks may be dark on light, or light on dark.
 """
@@ -37,7 +37,7 @@ class GlyphDetector:
 def _ground(grey: Array) -> Array:
     """Returns an estimate of the picture without its marks.
 
-    A median filter is used because it follows uneven lighting and does not move the edges of a sheet.
+    A median filter is used because it follows uneven lighting and does not move the edges of a sheet of paper.
     """
     height, width = grey.shape
     small = cv2.resize(grey, (max(width // 3, 1), max(height // 3, 1)), interpolation=cv2.INTER_NEAREST)

@@ -13,8 +13,8 @@ MAX_GAP = 40
 def joined(pieces: Iterable[Rectangle]) -> list[Rectangle]:
     """Joins pieces that lie closely one above another.
 
-    The pieces of one glyph overlap horizontally, which neighbouring glyphs in a row do not. Rows of glyphs lie further
-    apart than the pieces of one glyph do.
+    The pieces of one glyph overlap horizontally, whereas neighbouring glyphs in a row do not. Rows of glyphs lie
+    further apart than the pieces of one glyph do.
     """
     finished: list[Rectangle] = []
     growing: list[Rectangle] = []

@@ -12,7 +12,7 @@ from edgecaps_runtime.types import Array, Detections, Size
 
 SAME_IOU = 0.5
 CUT_WITHIN = 2  # A box within this many pixels of a tile's inner edge counts as cut by the tile.
-MIN_PART_OVERLAP = 0.5  # A cut box is dropped if an uncut, strong box covers more than this share of it.
+MIN_PART_OVERLAP = 0.5  # A cut box is dropped if an uncut, strong box covers more than this share of its area.
 
 
 def tiles_of(frame: Size, tile: Size, overlap: int) -> list[tuple[int, int, int, int]]:
@@ -23,7 +23,10 @@ def tiles_of(frame: Size, tile: Size, overlap: int) -> list[tuple[int, int, int,
 
 
 def smallest_tiles(frame: Size, limit: Size, overlap: int) -> list[tuple[int, int, int, int]]:
-    """Returns as many tiles as the size `limit` would need, but shrunk to the smallest size that covers the frame."""
+    """Returns the fewest tiles, no larger than `limit`, that cover the frame.
+
+    The tiles are made as small as they can be without raising their number.
+    """
     counts = (len(_starts(length, min(most, length), overlap)) for length, most in zip(frame, limit, strict=True))
     sides = (math.ceil((length - overlap) / count) + overlap for length, count in zip(frame, counts, strict=True))
     return tiles_of(frame, Size(*sides), overlap)

@@ -33,7 +33,10 @@ class Watched:
 
 
 def directions_of(regions: Regions) -> dict[str, list[str]]:
-    """Returns the directions that a history counts at each line and zone. A zone that reads a display has none."""
+    """Returns the directions that a history counts at each line and zone.
+
+    A zone that reads a display has no directions.
+    """
     zones = {zone.name: ["entries"] * zone.counts for zone in regions.zones if not zone.ignore}
     return {line.name: ["in", "out"] for line in regions.lines} | zones
 
@@ -41,8 +44,9 @@ def directions_of(regions: Regions) -> dict[str, list[str]]:
 class CameraRows:
     """A writer of one camera's rows for one run.
 
-    A video that is run again replaces its own earlier rows as it goes. Rows for times that another source has already
-    covered are left out, so that source's rows are kept.
+    When a video is processed again, the new rows replace the rows of its earlier run, frame by frame. If another source
+    of the same camera has already covered a time, the new rows for that time are left out, and the other source's rows
+    are kept.
     """
 
     def __init__(self, database: sqlite3.Connection, watched: Watched) -> None:
@@ -55,7 +59,7 @@ class CameraRows:
         self._latest = self._covered_to = 0.0
         # This maps each track to the ids of its rows whose label may still change.
         self._unsettled: dict[int, list[int | None]] = {}
-        # This maps a track and a zone that it is in to the id of the entry's row.
+        # A key is a track and a zone that the track is in. Its value is the id of the row for the entry into that zone.
         self._visits: dict[tuple[int, str], int | None] = {}
         self._readings: dict[str, str | None] = {}
 
@@ -104,8 +108,9 @@ class CameraRows:
     def _stops_short(self, result: Result) -> bool:
         """Returns whether this run ends at a point that an earlier run of the same video went past.
 
-        When a run ends, it counts the objects that are still on a line. The earlier run counted the same objects a
-        moment later. To avoid counting them twice, the last frame keeps the earlier run's rows.
+        When a run ends, it counts the objects that are partway across a line. The earlier run counted the same objects
+        a moment later. To avoid counting them twice, this run stores no rows for its last frame, and the earlier run's
+        rows for that frame are kept.
         """
         frame = result.frame
         is_end = frame.is_last or result.closing

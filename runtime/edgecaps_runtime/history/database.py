@@ -31,9 +31,9 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
 
 
 def close_writer(database: sqlite3.Connection) -> None:
-    """Closes the connection and leaves WAL mode, unless another connection has the history open.
+    """Closes the connection, and turns WAL mode off unless another connection has the history open.
 
-    The history is then a single file, which a reader can open even in a read-only folder.
+    Without WAL mode, the history is a single file, which a reader can open even in a read-only folder.
     """
     with closing(database), suppress(sqlite3.Error):
         database.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")

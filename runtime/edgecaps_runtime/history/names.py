@@ -8,8 +8,9 @@ from collections.abc import Collection
 def name_of(database: sqlite3.Connection, path: str, video: str, typed: str, taken: Collection[str]) -> str:
     """Returns the camera name to store a video under.
 
-    A known video keeps its camera, even if its file has moved or grown. A new video gets the name `typed`, or its
-    `path` if another camera already has that name.
+    A video that is already in the history keeps its camera name, even if its file has moved or grown. A new video gets
+    the name `typed`, which is the source as the user wrote it. If another camera already has that name, the video's
+    `path` is the name instead.
     """
     known = database.execute("SELECT camera FROM runs WHERE video = ? OR path = ? ORDER BY id DESC", (video, path))
     if names := [str(name) for (name,) in known if name not in taken]:
@@ -18,7 +19,7 @@ def name_of(database: sqlite3.Connection, path: str, video: str, typed: str, tak
 
 
 def adopt(database: sqlite3.Connection, video: str, name: str) -> None:
-    """Assigns the camera `name` to the rows that a video added while its camera had no name."""
+    """Assigns the camera `name` to the rows that a video added before the user gave its camera a name."""
     unnamed, values = "SELECT id FROM runs WHERE video = :video AND NOT is_named", {"video": video, "name": name}
     if database.execute(unnamed, values).fetchone():
         with database:

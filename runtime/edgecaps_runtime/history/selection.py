@@ -1,4 +1,4 @@
-"""A filter on the loop's thread that passes on the few results that a history needs, and crops their pictures."""
+"""A filter on the loop's thread that passes on the few results that a history needs, and adds their pictures."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,7 +12,7 @@ from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks import Sink
 from edgecaps_runtime.types import Array, Box
 
-# While nothing happens, a result is still passed on at this interval, to record that the camera works.
+# While nothing happens, a result is still passed on at this interval, to record the camera's coverage.
 COVERAGE_SECONDS = 0.5
 FRAMING, MAX_SIDE, QUALITY = Framing(aspect=1.0, margin=1.5), 96, 80
 

@@ -1,4 +1,4 @@
-"""The sink that writes results to a history. It runs on its output's own thread."""
+"""The sink that writes results to a history. It runs on a thread of its own, and not on the loop's thread."""
 
 import logging
 import sqlite3
@@ -17,7 +17,10 @@ PICTURE_OVERHEAD = 1.25  # A picture takes about this many times its own size in
 
 
 class HistoryWriter:
-    """A sink that writes each result in one transaction, so a kill leaves the counts and the coverage consistent."""
+    """A sink that writes each result in one transaction, so that the history stays consistent.
+
+    The counts and the coverage then agree even if the process is killed.
+    """
 
     def __init__(
         self, database: sqlite3.Connection, path: Path, watched: Sequence[Watched], picture_bytes: float | None
@@ -26,7 +29,8 @@ class HistoryWriter:
         with database:
             self._cameras = [CameraRows(database, one) for one in watched]
         self._stored = self._picture_bytes()
-        # A run with no budget of its own does not delete pictures that a run with a larger budget has stored.
+        # If no disk budget for pictures is given, the budget is at least what is already stored. The pictures that an
+        # earlier run stored under a larger budget then still fit.
         usual = max(DEFAULT_PICTURE_BYTES / PICTURE_OVERHEAD, self._stored)
         self._budget = usual if picture_bytes is None else picture_bytes / PICTURE_OVERHEAD
 
@@ -57,7 +61,7 @@ class HistoryWriter:
         return int(self._database.execute("SELECT total(length(jpeg)) FROM pictures").fetchone()[0])
 
     def _make_room(self) -> None:
-        """Deletes the oldest pictures until 95% of the budget is used, so that deletion is seldom needed."""
+        """Deletes the oldest pictures until the rest fit in 95% of the budget, so that deletion is seldom needed."""
         sums = "SELECT id, sum(length(jpeg)) OVER (ORDER BY id DESC) AS newer FROM pictures"
         newest_unwanted = f"SELECT max(id) FROM ({sums}) WHERE newer > ?"
         self._database.execute(f"DELETE FROM pictures WHERE id <= ({newest_unwanted})", (0.95 * self._budget,))

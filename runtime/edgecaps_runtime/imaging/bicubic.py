@@ -1,4 +1,7 @@
-"""A reimplementation of Pillow's antialiased bicubic filter, which training uses, for resizing regions of a frame."""
+"""Resizing of regions of a frame, with a reimplementation of Pillow's antialiased bicubic filter.
+
+Training uses Pillow's own filter.
+"""
 
 import math
 from typing import Annotated
@@ -33,8 +36,8 @@ def resize_regions(
         left, top, right, bottom = math.floor(x1), math.floor(y1), math.ceil(x2), math.ceil(y2)
         pixels = np.empty((bottom - top, (right - left) * channels), np.uint8)
         _cut(frame, left, top, windows[n], grounds[n], 255 * is_inverted[n], channels, pixels)
-        # The order of the two passes affects the result, because the first pass is clipped to 8 bits. The rule that
-        # chooses the order is that of Pillow 13.
+        # The order of the horizontal and the vertical pass affects the result, because the first pass is clipped to 8
+        # bits. The rule that chooses the order is that of Pillow 13.
         surplus_rows, surplus_columns = bottom - top - height, right - left - width
         is_vertical = surplus_rows > 0 and surplus_rows > 2 * surplus_columns
         # A horizontal pass is done as a vertical pass on the transpose, so that it runs along whole rows.
@@ -51,7 +54,7 @@ def resize_regions(
 
 @helper
 def _cut(frame: Array, left: int, top: int, window: Array, ground: Array, mask: int, channels: int, out: Array) -> None:
-    """Fills `out`, [height, width * channels], with the pixels from (left, top) on, each XOR `mask`."""
+    """Fills `out`, [height, width * channels], with the pixels from (left, top) on, each XORed with `mask`."""
     height, width = len(out), out.shape[1] // channels
     x1, y1 = max(int(window[0]) - left, 0), max(int(window[1]) - top, 0)
     x2, y2 = min(int(window[2]) - left, width), min(int(window[3]) - top, height)

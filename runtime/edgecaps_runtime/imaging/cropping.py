@@ -59,8 +59,8 @@ def _cutouts(frame: Array, boxes: list[Box], framing: Framing) -> _Cutouts:
     if not framing.background:
         regions = [clip(reframe(box, framing), frame) or box for box in boxes]
         return _Cutouts(_array(regions), _array([_window(box, 0, frame) for box in regions]), grounds, is_light)
-    # The crop shows the mark without its neighbours. The crop is inverted if its background is light where that of the
-    # training images is dark, or the reverse.
+    # The crop shows the mark without the neighbouring marks. The crop is inverted if its background is light where that
+    # of the training images is dark, or the reverse.
     windows, marks = _array([_window(box, 1, frame) for box in boxes]), _array(boxes)
     find_ink(_rows(frame), windows, INK_LEVEL, marks, grounds, is_light)
     is_inverted = ~is_light if framing.background == "dark" else is_light
@@ -90,6 +90,6 @@ def _array(boxes: list[Box]) -> Array:
 def _rows(frame: Array) -> Array:
     """Returns the frame as [height, width * 3].
 
-    A kernel can use vector instructions on this shape, because it knows that pixels are 3 bytes apart.
+    A kernel can use vector instructions on this shape, because the compiler then knows that pixels are 3 bytes apart.
     """
     return np.ascontiguousarray(frame).reshape(len(frame), 3 * frame.shape[1])

@@ -1,4 +1,7 @@
-"""The framing: how much of a box's surroundings a crop shows. Training measures it, and cropping applies it."""
+"""The framing: how much of a box's surroundings a crop shows.
+
+Training measures the framing of its images, and cropping applies the same framing to a video's frames.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -12,8 +15,9 @@ INK_LEVEL = 0.3  # A pixel belongs to a mark if its contrast is above this share
 class Framing:
     """The settings that turn a detector's box into a crop that looks like the training images."""
 
-    aspect: float | None = None  # The box grows to this ratio of width to height. With None, it keeps its own shape.
-    margin: float = 1.0  # The box then grows by this factor.
+    # The box grows to this ratio of width to height. With None, the box keeps its own ratio.
+    aspect: float | None = None
+    margin: float = 1.0  # After `aspect` is applied, the box's width and height are multiplied by this.
     # This is set when the training images show marks on a plain background.
     background: Literal["dark", "light"] | None = None
 

@@ -1,4 +1,4 @@
-"""The latest frames of a camera, for a model that takes several at once."""
+"""The latest frames of a camera, for a model that takes crops of several frames at once."""
 
 from collections import deque
 
@@ -24,6 +24,9 @@ class FrameHistory:
             kept.popleft()
 
     def latest(self) -> list[Array]:
-        """Returns frames that are INTERVAL apart, newest first. For each time, the nearest stored frame is used."""
+        """Returns frames that are INTERVAL apart, newest first.
+
+        Where no stored frame has exactly the wanted time, the frame nearest in time is used.
+        """
         times = [self._kept[-1][0] - back * INTERVAL for back in range(self._frames)]
         return [min(reversed(self._kept), key=lambda kept: abs(kept[0] - time))[1] for time in times]

@@ -17,7 +17,7 @@ from edgecaps_runtime.types import Array, Shape, Size
 MAX_PIXELS = 150_000_000
 _HEIC = {".heic", ".heif"}
 _JPEG = {".jpg", ".jpeg", ".jfif"}
-# These formats can hold several frames. JPEG is left out, because its second picture is a preview.
+# These formats can hold several frames. JPEG is left out, because a second picture in a JPEG file is only a preview.
 _SEQUENCES = {"GIF", "PNG", "WEBP", "TIFF", "AVIF"}
 IMAGE_SUFFIXES = {".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".pgm", ".ppm", ".pbm", *_JPEG, *_HEIC}
 
@@ -58,7 +58,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
     too_large = f"{path} is past the limit of {MAX_PIXELS:,} pixels. Crop or shrink it."
     try:
         with warnings.catch_warnings():
-            # This silences Pillow's own warning about large images, and its warnings about camera tags.
+            # This silences Pillow's own warning about large images, and its warnings about EXIF tags.
             warnings.simplefilter("ignore")
             image = Image.open(path)
             if image.width * image.height > MAX_PIXELS:
@@ -89,7 +89,10 @@ def shrink(pixels: Array, shape: Shape) -> Array:
 
 
 def at_most(pixels: Array, side: int) -> Array:
-    """Shrinks an image until its longer side is at most `side`, as if seen from further off. It keeps its shape."""
+    """Shrinks an image until its longer side is at most `side`, as if seen from further off.
+
+    The image keeps its aspect ratio.
+    """
     image = Image.fromarray(without_grey_axis(pixels))
     scale = min(side / max(image.size), 1)
     width, height = (max(round(length * scale), 1) for length in image.size)

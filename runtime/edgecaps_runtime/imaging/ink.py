@@ -19,7 +19,7 @@ FlagsOut = Annotated[Array, array_type(np.bool_, 1, writable=True)]
 def find_ink(
     frame: Plane, windows: Matrix, ink_level: float, boxes: MatrixOut, grounds: PlaneOut, is_light: FlagsOut
 ) -> None:
-    """Tightens each loose box to the ink inside its window.
+    """Moves the sides of each box to the edges of the ink inside the box's window.
 
     frame: [height, width * 3], BGR.
     windows: [N, 4], whole pixels inside the frame.

@@ -1,4 +1,4 @@
-"""A test of whether a region still shows the same mark, which tolerates lighting changes, noise and slight shake."""
+"""A test of whether a box still shows the same mark. The test tolerates lighting changes, noise and slight shake."""
 
 import cv2
 import numpy as np
@@ -6,11 +6,11 @@ import numpy as np
 from edgecaps_runtime.types import Array, Box
 
 WIDTH, HEIGHT = 12, 18
-# A region is normalised by a standard deviation of at least this many grey levels, so that a blank region is not
-# amplified.
+# A box's pixels are divided by their standard deviation, or by this many grey levels if that is more. The noise in a
+# blank box is then not amplified.
 MIN_DEVIATION = 10.0
-# Two appearances differ if their mean difference over some 3x3 patch exceeds this many standard deviations. That is
-# about half the difference that one bar of a seven-segment digit makes.
+# Two results of `appearance` differ if their mean difference over some 3x3 patch exceeds this many standard deviations.
+# That is about half the difference that one bar of a seven-segment digit makes.
 MIN_DIFFERENCE = 0.9
 
 

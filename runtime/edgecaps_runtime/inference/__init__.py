@@ -1,4 +1,16 @@
-"""Model inference: a session for any ONNX file or TensorRT engine, and the recognizer on top of a session."""
+"""Model inference: a session for any ONNX file or TensorRT engine, and the recognizer on top of a session.
+
+The modules of this folder use these terms:
+
+- A backend is a library that runs models: onnxruntime or TensorRT. A session is one model loaded in a backend.
+- Feeds are the input arrays of one run of a model, by name.
+- A crop is the part of a frame around one object, resized to a model's input.
+- The recognizer is the neural network that gives a crop a score for each class.
+- A learnt detector is the neural network that the command `train-detector` makes, which finds objects in a frame.
+- A framing is the set of settings that decide how a crop is cut around a box, such as its margin and aspect ratio.
+- A run folder is the folder in which a training run saves its models.
+- Collected crops are crops that edgecaps saved from video, so that they can be labelled and trained on.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -56,7 +68,7 @@ class Session(Protocol):
         """Runs the model, and returns every output by name. Each input needs an array of the right type and shape."""
 
     def hold(self, array: Array) -> Held:
-        """Keeps a copy of an array that fits the first input.
+        """Keeps a copy of an array that has a valid type and shape for the model's first input.
 
         The returned handle can be fed in place of the array until the handle is released.
         """
@@ -64,7 +76,10 @@ class Session(Protocol):
     def release(self, held: Held) -> None: ...
 
     def time_phases(self, feeds: Tensors) -> dict[str, float]:
-        """Runs the model, and returns the milliseconds of each phase. The key `latency` holds the total."""
+        """Runs the model, and returns the milliseconds of each phase, such as the upload and the computation.
+
+        The key `latency` holds the total.
+        """
 
     def time_layers(self, feeds: Tensors, repeats: int) -> dict[str, float]:
         """Returns the mean milliseconds of each layer, from the backend's own profiler."""
@@ -84,5 +99,8 @@ def check_feeds(feeds: Feeds, inputs: Mapping[str, TensorSpec], model: object) -
 
 
 def noise(shape: tuple[int, ...], dtype: np.dtype[Any], rng: np.random.Generator) -> Array:
-    """Returns random pixels for uint8 and float types. Other integers may be indices, so they are all 0."""
+    """Returns random pixels for uint8 and float types.
+
+    An input of another integer type may hold indices, so it is filled with 0.
+    """
     return np.asarray(rng.random(shape, np.float32) * (255 if dtype == np.uint8 else 1), dtype)

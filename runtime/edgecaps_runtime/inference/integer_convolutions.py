@@ -1,8 +1,8 @@
 """Conversion of an INT8 model from TensorRT's Q/DQ form to onnxruntime's integer convolutions for a CPU.
 
-TensorRT wants signed activations, float weights and biases, and a ReLU between each convolution and its QuantizeLinear.
-onnxruntime fuses none of that, so it would quantize and dequantize around float convolutions, and take twice the time
-of FP32.
+TensorRT requires signed activations, float weights and biases, and a ReLU between each convolution and its
+QuantizeLinear. onnxruntime cannot fuse that form into integer convolutions, so it would quantize and dequantize around
+float convolutions, and take twice the time of FP32.
 """
 
 from collections import defaultdict
@@ -13,9 +13,9 @@ from onnx import helper, numpy_helper
 
 from edgecaps_runtime.types import Array
 
-# A ReLU's output is quantized to uint8 here, and clipped at 127, the highest level of int8. The results then match the
-# results of TensorRT's form. Also, the sum of two products cannot overflow the 16-bit accumulator of a CPU without
-# VNNI.
+# In the converted model, a ReLU's output is quantized to uint8, and clipped at 127, the highest value of int8. The
+# results then match the results of TensorRT's form. Also, the sum of two products cannot overflow the 16-bit
+# accumulator of a CPU without VNNI.
 ZERO, MAX_LEVEL = "edgecaps.zero", "edgecaps.highest"
 
 

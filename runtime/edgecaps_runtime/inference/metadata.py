@@ -1,4 +1,4 @@
-"""The description that travels with every model, under the ONNX metadata key `edgecaps`."""
+"""The description that is stored in every recognizer's file, under the ONNX metadata key `edgecaps`."""
 
 import json
 from collections.abc import Mapping
@@ -17,8 +17,10 @@ METADATA_KEY, DETECTOR_KEY = "edgecaps", "edgecaps.detector"
 INPUT, SCORES, EMBEDDING = "crops", "scores", "embedding"
 FRAMING_FILE, FRAMING_FORMAT = "framing.json", 1
 UNSORTED = "_unsorted"  # This folder holds the collected crops that have no class yet.
-REJECTED = "_rejected"  # This class holds crops of no interest. The model learns it, but it is never reported.
-OVERVIEW = "_frame.jpg"  # This whole frame is the only picture in a folder of collected crops that is not a crop.
+# This class holds crops of no interest. The model learns the class, but objects of this class are never reported.
+REJECTED = "_rejected"
+# This file shows a whole frame. It is the only picture in a folder of collected crops that is not a crop.
+OVERVIEW = "_frame.jpg"
 
 
 def read_framing(folder: Path) -> Framing | None:
@@ -40,7 +42,7 @@ def precision_of(metadata: Mapping[str, str]) -> str | None:
 def object_sizes(smallest_side: int | None, largest: Size, aspect: float | None) -> list[Size]:
     """Returns the object sizes that a model with an input of `largest` is trained for.
 
-    The sizes are one pixel apart, and have the objects' own aspect ratio.
+    The longer sides of successive sizes are one pixel apart. The sizes have the objects' own aspect ratio.
     """
     if smallest_side is None:
         return [largest]
@@ -68,13 +70,14 @@ class ModelInfo:
         return object_sizes(self.smallest_side, shape.one_frame.size, self.framing.aspect)
 
     def shape(self, channels: int, height: int, width: int) -> Shape:
-        """Returns the crop shape for the dimensions of the graph's input."""
+        """Returns the crop shape for the dimensions of the ONNX model's input."""
         return Shape(channels, height, width, self.frames)
 
     def to_json(self) -> str:
         """Serializes the description.
 
-        A false `has_detector` is left out, so that exporting an older run again gives identical bytes.
+        A false `has_detector` is left out, so that a model from before this field existed has identical bytes when it
+        is exported again.
         """
         fields = {name: value for name, value in asdict(self).items() if value or name != "has_detector"}
         return json.dumps({"format": FORMAT, **fields}, ensure_ascii=False)

@@ -9,7 +9,7 @@ _PICKLE_STARTS = (b"PK\x03\x04", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x
 
 
 class BadModel(UserError):
-    """An error in the model file itself, so trying another backend would not help."""
+    """An error in the model file itself, which trying another backend would not fix."""
 
 
 def read_model(path: Path) -> bytes:

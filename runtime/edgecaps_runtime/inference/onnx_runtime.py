@@ -1,4 +1,4 @@
-"""The onnxruntime backend, which runs on CUDA if it is built for CUDA, and on the CPU otherwise.
+"""The onnxruntime backend, which can run on CUDA if the library is built for CUDA, and else runs on the CPU.
 
 The onnxruntime library is imported only when it is needed.
 """
@@ -28,7 +28,7 @@ from edgecaps_runtime.types import Array
 log = logging.getLogger(__name__)
 
 CPU, CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
-MAX_THREADS = 4  # On a network this small, more threads only wait for each other.
+MAX_THREADS = 4  # This project's networks are so small that more threads than this only wait for each other.
 
 
 class NoOnnxRuntime(UserError):
@@ -36,7 +36,10 @@ class NoOnnxRuntime(UserError):
 
 
 def load_onnxruntime() -> Any:
-    """Imports and returns onnxruntime. The import can abort a process, so a child process tries it first."""
+    """Imports and returns onnxruntime.
+
+    The import can abort a process, so the import is first tried in a child process.
+    """
     if "onnxruntime" not in sys.modules and (crash := _crash_on_import()):
         raise NoOnnxRuntime(
             f"onnxruntime cannot be used: importing it {crash}. Its releases for Python 3.10 abort when some CPU cores "
@@ -54,13 +57,14 @@ def _crash_on_import() -> str | None:
     try:
         call_in_child(_import)
     except Crashed as crash:
-        # Only death by a signal counts. A program that embeds Python may have no interpreter to start a child with.
+        # Only a child that was killed by a signal counts as a crash. The child may also fail because a program that
+        # embeds Python has no interpreter to start a child with.
         return str(crash) if crash.by_signal else None
     return None
 
 
 def _import() -> None:
-    with suppress(UserError):  # The parent discovers a missing module by itself.
+    with suppress(UserError):  # If the module is missing, the parent's own import reports that.
         require("onnxruntime")
 
 
@@ -70,7 +74,9 @@ def session_options(threads: int, *, may_overflow: bool = True) -> Any:
     options.intra_op_num_threads = threads
     # Idle threads that spin would starve video decoding.
     options.add_session_config_entry("session.force_spinning_stop", "1")
-    if may_overflow:  # Without VNNI, the fast INT8 sums saturate, unless the activations have only seven bits.
+    # On a CPU without VNNI instructions, the sums in onnxruntime's fast INT8 code saturate, unless the activations have
+    # only seven bits.
+    if may_overflow:
         options.add_session_config_entry("session.x64quantprecision", "1")
     return options
 

@@ -1,7 +1,7 @@
 """Comparison of outputs whose rows are ranked, such as the outputs of TopK and NMS.
 
-Any change in arithmetic orders near ties differently, so two correct outputs can differ in most of their rows. Their
-sorted scores still agree.
+Any change in rounding can reorder rows whose scores are nearly equal, so two correct outputs can differ in most of
+their rows. Their sorted scores still agree.
 """
 
 from typing import Any
@@ -14,7 +14,8 @@ from edgecaps_runtime.types import Array
 def ranked_part(expected: Array) -> tuple[Any, ...] | None:
     """Returns an index that selects the scores of a ranked output, or None if nothing is sorted.
 
-    The index selects all of a vector that is in descending order, or else the columns that are in descending order.
+    If the output is a vector in descending order, the index selects the whole vector. If the output is a table, the
+    index selects the columns that are in descending order.
     """
     if expected.size > 1 and np.prod(expected.shape[:-1]) == 1:
         return (...,) if (np.diff(expected) <= 0).all() else None

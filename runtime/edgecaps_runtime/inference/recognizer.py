@@ -13,7 +13,8 @@ from edgecaps_runtime.inference.batches import run_in_batches
 from edgecaps_runtime.inference.metadata import DETECTOR_KEY, INPUT, METADATA_KEY, SCORES, ModelInfo
 from edgecaps_runtime.types import Array
 
-# The batch is limited by its number of scores too, because capsule routing takes some kilobytes for each score.
+# A batch has at most BATCH crops, and at most MAX_SCORES scores, which is crops times classes. The second limit exists
+# because the routing in a capsule network takes some kilobytes of memory for each score.
 BATCH, MAX_SCORES = 256, 2**17
 _ONE_IMAGE = {(), (1,), (3,), (4,)}  # A single image's shape ends in one of these, after its height and width.
 
@@ -32,7 +33,7 @@ def to_input(crops: Array) -> Array:
 
 class Recognizer:
     def __init__(self, backend: Session, name: object) -> None:
-        """Takes ownership of the session, and closes it at once if its model is not a recognizer."""
+        """Takes ownership of the session, and closes the session at once if its model is not a recognizer."""
         self.backend = backend
         try:
             if DETECTOR_KEY in backend.metadata:

@@ -18,7 +18,10 @@ WARM_UP_SECONDS, MIN_QUERIES, LAYER_REPEATS = 0.2, 10, 50
 
 
 def summarize(milliseconds: Iterable[float]) -> dict[str, float]:
-    """Returns summary statistics. Percentiles are samples, never interpolated, so they compare with trtexec's."""
+    """Returns summary statistics.
+
+    Each percentile is one of the measured values, and is never interpolated, so it is comparable with trtexec's.
+    """
     ordered = sorted(milliseconds)
     count = len(ordered)
     percentiles = {f"p{p}": ordered[max(count - 1 - math.floor((100 - p) * count / 100), 0)] for p in (90, 95, 99)}
@@ -48,7 +51,8 @@ def measure(
     _repeat(query, WARM_UP_SECONDS)
     queries, _ = _repeat(partial(summed, session.time_phases), seconds / 2)
     phases = {phase: summarize(times[phase] for times in queries) for phase in queries[0]}
-    # Throughput is measured separately from the phases, because timing the phases runs an engine twice.
+    # Throughput is measured separately from the phases, because timing the phases runs a TensorRT engine twice, with
+    # and without its CUDA graph.
     calls, elapsed = _repeat(query, seconds / 2)
     return {
         "batch": batch,

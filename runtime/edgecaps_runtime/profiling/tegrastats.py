@@ -1,4 +1,4 @@
-"""A Jetson's power draw and temperature, as tegrastats reports them while something runs."""
+"""A Jetson's power draw and temperature, as tegrastats reports them while a block of code runs."""
 
 import re
 import shutil
@@ -10,9 +10,11 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-_RAIL = re.compile(r"\b((?:VDD|VIN|POM)\w*) (\d+)(?:mW)?/")  # A rail's first value is its present power.
+# The first number after the name of a power rail is the rail's present power, in milliwatts.
+_RAIL = re.compile(r"\b((?:VDD|VIN|POM)\w*) (\d+)(?:mW)?/")
 _SENSOR = re.compile(r"\b\w+@(-?\d+(?:\.\d+)?)C")
-_TOTAL_RAILS = ("VDD_IN", "VIN", "POM_5V_IN")  # An AGX Orin prints none of these rails.
+# These rails give the total power. tegrastats on an AGX Orin prints none of them.
+_TOTAL_RAILS = ("VDD_IN", "VIN", "POM_5V_IN")
 _NO_READING = -256
 
 
@@ -33,7 +35,10 @@ def summarize_lines(lines: Iterable[str]) -> dict[str, Any]:
 
 @contextmanager
 def recording() -> Iterator[dict[str, Any]]:
-    """Yields a dict that holds the summary once the block ends. It stays empty where there is no tegrastats."""
+    """Yields a dict that holds the summary once the block ends.
+
+    The dict stays empty on a machine that has no tegrastats.
+    """
     summary: dict[str, Any] = {}
     if not shutil.which("tegrastats"):
         yield summary

@@ -1,4 +1,4 @@
-"""The background model: what each pixel shows when nothing is there, and how much it varies."""
+"""The background model: what each pixel shows when nothing is there, and how much the pixel varies."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -18,32 +18,36 @@ class BackgroundRules:
     interval: float = 0.19
     # The running median moves by `speed` grey levels a second, which is slow enough not to absorb slow, faint objects.
     # Outside the tracks' boxes it moves by `fast` levels a second, at pixels whose difference from the background is
-    # steady and more than `faint` times the threshold.
+    # more than `faint` times the threshold, and that have hardly changed since the earlier frame.
     speed: float = 6.5
     fast: float = 22.0
     faint: float = 1.6
     # A new background must quickly lose the objects that were in its first frame. So the median at first moves by an
-    # extra `first_speed` levels a second. Where its error is steady, it also moves by `error_gain` times that error a
-    # second. Both extras fade within a few seconds.
+    # extra `first_speed` levels a second. At the pixels where the speed `fast` applies, the median also moves by
+    # `error_gain` times the pixel's change a second. Both extra speeds fade within a few seconds.
     first_speed: float = 20.0
     error_gain: float = 1.8
-    memory: float = 4.0  # The variance is a mean over so many seconds.
+    memory: float = 4.0  # A pixel's variance is a moving average over this many seconds.
     # The variance is at first a mean over only this many seconds, so that motion caused by wind is learnt at once.
     first_memory: float = 0.3
-    max_rate: float = 0.5  # One sample has at most this weight in the variance.
-    cap: float = 2.0  # A sample of the variance is capped at this many times the pixel's threshold.
-    motion_cap: float = 2.5  # A sample is also capped at so many times the pixel's recent change.
-    min_threshold: float = 13.0  # levels
-    over_noise: float = 4.5  # The lowest threshold is so many times the sensor's noise.
-    noise_memory: float = 2.0  # The usual noise is a mean over so many seconds.
+    max_rate: float = 0.5  # One frame has at most this weight in the variance.
+    cap: float = 2.0  # The change that enters the variance is capped at this many times the pixel's own threshold.
+    # The change that enters the variance is also capped at this many times the pixel's difference from the earlier
+    # frame.
+    motion_cap: float = 2.5
+    min_threshold: float = 13.0  # grey levels
+    over_noise: float = 4.5  # The threshold is at least this many times the sensor's noise.
+    noise_memory: float = 2.0  # The "usual noise" is a moving average of the frames' noise over this many seconds.
     surge: float = 2.5  # The noise estimate of a single frame is capped at this many times the usual noise.
-    margin: int = 2  # An object's blur reaches so many pixels past its box.
+    margin: int = 2  # An object's blur reaches this many pixels past its box.
     relight: float = 1.2  # A shift in brightness of this many grey levels counts as a lighting change.
-    # After this many seconds without a lighting change, the tone curve is applied to the median for good.
+    # After this many seconds without a lighting change, the tone curve is applied permanently to the stored median.
     steady_light: float = 3.0
     close: float = 1.8  # A tone curve fits closely if its residual is under this many times the usual noise.
-    chance: float = 0.15  # Noise alone can shift the samples' brightness by up to this share of the noise level.
-    # An object is slow if its change since the earlier frame is less than this share of its contrast with the
+    # Noise alone can shift the brightness of the pixels that `exposure.sample` takes by up to this share of the noise
+    # level.
+    chance: float = 0.15
+    # An object is slow if its difference from the earlier frame is less than this share of its difference from the
     # background.
     calm: float = 0.65
 
@@ -87,9 +91,9 @@ class Background:
             unlit = exposure.sample(self._median, objects)
             curve = exposure.tone_curve(unlit, now)
             relit = exposure.relit(unlit, curve)
-            # Large objects that have no track yet also shift the samples, but no tone curve explains that shift.
-            # A steep curve can map any picture roughly onto any other, so a steep curve is only accepted if it fits
-            # closely.
+            # Large objects that have no track yet also shift the brightness of the samples, but no tone curve explains
+            # that shift. A steep curve can map any picture roughly onto any other, so a steep curve is only accepted if
+            # it fits closely.
             rest = exposure.shift_and_noise(now, relit)[1]
             is_credible = _is_mild(curve) or rest < RULES.close * self._usual_noise
             if is_credible and exposure.misfit(now, relit) < exposure.misfit(now, expected):

@@ -17,7 +17,9 @@ class FlowRules:
     spacing: float = 0.05
     min_corners: int = 8
     quality: float = 0.003  # A corner needs at least this share of the strongest corner's response.
-    changed: int = 10  # A corner has changed if a pixel at it differs by more than so many levels.
+    # A corner has changed if a pixel at or beside it differs from the reference picture by more than this many grey
+    # levels.
+    changed: int = 10
     min_inliers: float = 0.5  # At least this share of the corners must be RANSAC inliers.
     still: float = 0.3  # A median flow of less than this many pixels, in the shrunk picture, is noise.
 
@@ -28,7 +30,8 @@ RULES = FlowRules()
 class CameraMotion:
     """An estimator of camera motion relative to one reference picture.
 
-    `objects` are boxes in the reference picture. No corners are taken from them, so that their motion is ignored.
+    `objects` are boxes in the reference picture. No corners are taken from these boxes, so that the objects' motion is
+    ignored.
     """
 
     def __init__(self, reference: Array, objects: Array) -> None:

@@ -8,8 +8,8 @@ from edgecaps_runtime.types import Array
 GRID = 24  # The grid has this many samples along each side of the picture.
 # The samples are sorted from dark to light into this many equal groups. Each group gives one knot of a tone curve.
 GROUPS = 6
-MIN_CLIPPED_LEVEL = 250  # levels
-MAX_RESIDUAL = 6  # levels
+MIN_CLIPPED_LEVEL = 250  # grey levels
+MAX_RESIDUAL = 6  # grey levels
 _LEVELS = np.arange(256, dtype=np.float32)
 
 
@@ -38,8 +38,9 @@ def sample(image: Image, objects: Matrix) -> Array:
 def shift_and_noise(now: Array, expected: Array) -> tuple[float, float]:
     """Returns the brightness shift and the noise between two sets of samples [3, N], in grey levels.
 
-    The shift is the interquartile mean of the differences, in the channel where it is largest. The noise is half their
-    interquartile range. Both statistics are robust, so samples that fall on objects are ignored as outliers.
+    The shift is the interquartile mean of the differences, in the colour channel where that mean is largest. The noise
+    is half the interquartile range of the differences, averaged over the channels. Both statistics are robust, so
+    samples that fall on objects are ignored as outliers.
     """
     change = np.sort(now - expected, axis=1, kind="stable")
     quarter = change.shape[1] // 4

@@ -1,4 +1,4 @@
-"""The scene, which keeps a camera's background model valid through lighting changes, shake, pans and cuts."""
+"""The scene, which keeps a camera's background model valid through lighting changes, shake, pans and scene cuts."""
 
 import math
 from collections import deque
@@ -16,43 +16,46 @@ from edgecaps_runtime.types import Array
 
 @dataclass(frozen=True)
 class SceneRules:
-    # The "earlier frame", which shows what is moving, is at least this many seconds older than the current frame.
-    # Learnt detectors were trained with this value.
+    # The "earlier frame", which shows what is moving, is at least this many seconds older than the current frame. The
+    # neural networks that `train-detector` makes were trained with this value.
     moment: float = 0.09
     outage: float = 3.0  # The background is reset after a gap of this many seconds between frames.
     corners_for: float = 5.0  # The background's corner features are detected again after this many seconds.
-    # Optical flow is only computed when a share of `min_changed` of the corners has changed. Traffic and noise also
-    # change corners. So a camera that has been still for `still_after` seconds is only checked every `recheck` seconds,
-    # or when the share of changed corners jumps by `min_jump`.
+    # Optical flow is only computed when the share of corners that have changed is at least `min_changed`. Traffic and
+    # noise also change corners. So a camera that has been still for `still_after` seconds is only checked every
+    # `recheck` seconds, or when the share of changed corners jumps by `min_jump`.
     min_changed: float = 0.4
     still_after: float = 1.0
     recheck: float = 0.5
     min_jump: float = 0.15
     # A shift of up to this many pixels is ignored, because the foreground thresholds tolerate it.
     min_shift: float = 0.75
-    better_fit: float = 0.9  # A shift is applied only if it cuts the changed pixels to under this share.
-    # A camera that is offset from its resting position by more than this share of the frame's longer side is turning,
-    # and not merely shaking.
+    # A shift is applied only if it reduces the number of changed pixels to under this share of their number without the
+    # shift.
+    better_fit: float = 0.9
+    # A camera that is offset from its position at the last reset of the background by more than this share of the
+    # frame's longer side is turning, and not merely shaking.
     shake: float = 0.02
     min_shake: float = 8.0  # pixels
-    settling: float = 0.3  # A camera has come to rest after so many seconds without a shift.
-    # Scene cut: a share of at least `cut` of the frame differs from the background, but the area that differs from the
-    # earlier frame is less than `cut_moving` times as large.
+    settling: float = 0.3  # A camera has come to rest after this many seconds without a shift.
+    # A scene cut is recognized by two conditions. The share of the frame that differs from the background is at least
+    # `cut`. And the share that differs from the earlier frame is less than `cut_moving` times the first share.
     cut: float = 0.12
     cut_moving: float = 0.2
     # The scene is "lost", and motion detection is impossible, if more than this share of the frame differs from the
     # background.
     lost: float = 0.6
     lost_for: float = 0.15  # The background is reset after the scene has been lost for this many seconds.
-    # These rules apply when the noise is at least `noisy` grey levels. The background no longer fits if a share of
-    # `misfit` of the blurred frame differs from it by more than `misfit_levels`. The background is reset when it has
-    # not fitted for `misfit_for` seconds.
+    # When the noise is at least `noisy` grey levels, the frame and the background are both blurred and then compared.
+    # The background no longer "fits" if the share of pixels that differ by more than `misfit_levels` is over `misfit`.
+    # The background is reset when it has not fitted for `misfit_for` seconds.
     noisy: float = 4.0
     misfit: float = 0.3
     misfit_for: float = 0.6
     misfit_levels: int = 12
-    # A camera is unreadable if its background did not fit for a share of `blind` of the last `blind_for` seconds. It is
-    # also unreadable if noise has raised the foreground threshold above `max_threshold` grey levels.
+    # A camera is "unreadable", meaning that objects are missed, if the share of the last `blind_for` seconds in which
+    # its background did not fit is over `blind`. The camera is also unreadable if noise has raised the foreground
+    # threshold above `max_threshold` grey levels.
     blind: float = 0.3
     blind_for: float = 2.0
     max_threshold: float = 70.0
@@ -106,7 +109,7 @@ class Scene:
 
     @property
     def recent_images(self) -> list[Array]:
-        """Returns the earlier frame, and the newer frames that may later take its place."""
+        """Returns the earlier frame, and the newer frames that may later become the earlier frame."""
         return [past.image for past in self._past]
 
     @property
@@ -201,8 +204,8 @@ class Scene:
     def _misfits(self) -> bool:
         """Tells whether what was measured as noise is really a background that no longer fits.
 
-        A travelling camera raises the noise estimate just as sensor noise does. Blurring removes sensor noise, but
-        leaves the difference that the camera's motion causes.
+        A moving camera raises the noise estimate just as sensor noise does. Blurring removes sensor noise, but leaves
+        the difference that the camera's motion causes.
         """
         if self.background.noise < RULES.noisy:
             return False

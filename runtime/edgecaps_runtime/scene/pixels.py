@@ -9,14 +9,19 @@ from edgecaps_runtime.kernels import Image, ImageOut, Matrix, Plane, PlaneOut, a
 from edgecaps_runtime.types import Array
 
 FloatPlaneOut = Annotated[Array, array_type(np.float32, 2, writable=True)]
-Level = Any  # A level is a uint8. Numba widens arithmetic on it where numpy would not.
-# These are the values of `pace`. A pixel learns nothing, only its median, or both its median and its variance.
+# A level is a uint8. Numba does arithmetic on a uint8 in a wider integer type, whereas numpy would keep uint8.
+Level = Any
+# These are the values of `pace`, the mask that says what is updated at each pixel: nothing, only the median, or both
+# the median and the variance.
 NOTHING, MEDIAN, ALL = range(3)
-GRID = 12  # An object is sampled at no more than this many places along each side.
+GRID = 12  # An object's box is sampled at no more than this many points along each side.
 
 
 def difference(image: Array, background: Array) -> Array:
-    """Returns the same difference image as `subtract`. It is for parts of pictures, and where speed does not matter."""
+    """Returns the same difference image as `subtract`.
+
+    Use this function for parts of pictures, and where speed does not matter.
+    """
     return cv2.cvtColor(cv2.absdiff(image, background), cv2.COLOR_BGR2GRAY)
 
 
@@ -53,7 +58,7 @@ def cover(
     """Fills the update mask `pace` with NOTHING, MEDIAN or ALL, given the `objects` [N, 4]. All planes are [H, W].
 
     Nothing is learnt under an object that has changed since the `earlier` frame by less than `calm` times its contrast.
-    Under a faster object the median is still learnt, because the ground in dense traffic is seldom uncovered.
+    Under a faster object the median is still learnt, because dense traffic seldom leaves the road visible.
     """
     (height, width), pace[:] = pace.shape, ALL
     for box in objects:
@@ -79,7 +84,7 @@ def find_steps(
     """Returns the number of grey levels by which each pixel's median may move. All planes are [H, W].
 
     The step is normally `slow`, and is 0 where `pace` is NOTHING. The step is `fast` plus `error_gain` times the change
-    where `pace` is ALL, the change is over `faint`, and the pixel has been steady since the `earlier` frame.
+    where `pace` is ALL, the change is over `faint`, and the pixel has hardly changed since the `earlier` frame.
     """
     changes, now, then, paces = change.reshape(-1), grey.reshape(-1), earlier.reshape(-1), pace.reshape(-1)
     steps, gain = np.empty(len(paces), np.uint8), np.uint16(min(256 * error_gain, 127))

@@ -30,14 +30,18 @@ log = logging.getLogger(__name__)
 
 PLACE_KEY = "edgecaps.place"  # This PNG text chunk holds the box, and the frame's width and height.
 BLOCK_BYTES = 4096  # Even a tiny file takes up this much disk space.
-SAVE_SECONDS = 1.0  # The crops of live tracks are saved at this interval, so that a kill loses few of them.
-# If a label changes after lasting this many frames, the object itself has changed. The old label was not an early
-# mistake.
+# The crops of tracks that have not ended are saved at this interval, so that a kill loses few of them.
+SAVE_SECONDS = 1.0
+# If a label changes after lasting this many frames, the object itself is taken to have changed. A label that changes
+# sooner is taken to have been a mistake.
 SETTLED_FRAMES = 30
 
 
 class CropFolder:
-    """A folder of crops that share one framing. It stops growing at a size limit, and deletes no older crops."""
+    """A folder of crops that are all cut with the same `Framing` settings, such as margin and aspect ratio.
+
+    The folder stops growing at a size limit. Older crops are not deleted to make room.
+    """
 
     def __init__(self, folder: Path, framing: Framing, max_megabytes: float) -> None:
         files.check_writable(folder / FRAMING_FILE)
@@ -70,12 +74,15 @@ class CropFolder:
         return path
 
     def mark_guess(self, label: str, track: str) -> None:
-        """Records that a model, and not a person, is about to file a track under the class `label`."""
+        """Records that a model, and not a person, chose the class `label` for a track that is about to be saved."""
         if label != UNSORTED and not self.is_full:
             mark_guesses(self.path, {f"{files.safe_name(label)}/{files.safe_name(track)}": True})
 
     def withdraw(self, crop: Path) -> None:
-        """Deletes a crop that `save` wrote, and any folders that become empty. A crop that was moved is left alone."""
+        """Deletes a crop that `save` wrote, and any folders that become empty.
+
+        A crop that someone has moved elsewhere since then is not deleted.
+        """
         with suppress(OSError):
             size = crop.stat().st_size
             crop.unlink()
@@ -90,7 +97,10 @@ def _on_disk(size: int) -> int:
 
 @dataclass
 class _Sample:
-    """Crops spread evenly over a track of unknown length. When there are too many, every second crop is dropped."""
+    """Crops spread evenly over a track of unknown length.
+
+    When there are too many crops, every second crop is dropped.
+    """
 
     name: str
     label: str | None
@@ -98,8 +108,8 @@ class _Sample:
     frames: int = 0
     interval: int = 2
     label_frames: int = 0
-    # This is how the box looked when the sample began. It is set only for boxes that stay in place while their content
-    # changes.
+    # This is a thumbnail of the box's content when the sample began. It is set only for boxes that stay in place while
+    # their content changes, as the digits of a display do.
     appearance: Array | None = None
     saved: dict[tuple[str, int], Path] = field(default_factory=dict)  # A key is a class and a frame index.
 
@@ -111,7 +121,7 @@ class TrackCrops:
         """Takes an optional `label`, under which all tracks are then saved."""
         self.folder, self._setups, self._per_track, self._label = folder, setups, per_track, label
         self._samples: dict[int, _Sample] = {}
-        self._parts = Counter[int]()  # This counts the samples that each track has started.
+        self._parts = Counter[int]()  # This counts the `_Sample` objects that each track has had.
         self._saved_at = -math.inf
         # This prefix keeps folder names unique, because track ids start again in each run.
         self._run = f"{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
@@ -119,7 +129,8 @@ class TrackCrops:
     def write(self, result: Result) -> None:
         frame = result.frame
         for found in result.objects:
-            if found.predicted:  # A predicted box may show only background.
+            # A box that the tracker predicted, and that was not detected, may show only background.
+            if found.predicted:
                 continue
             sample = self._sample_of(found, result)
             sample.label_frames = sample.label_frames + 1 if found.label == sample.label else 1
@@ -161,7 +172,10 @@ class TrackCrops:
             self._save(sample)
 
     def _save(self, sample: _Sample) -> None:
-        """Updates the folder to match the sample's current crops. Nothing is deleted from a full folder."""
+        """Updates the folder to match the sample's current crops.
+
+        Nothing is deleted from a folder that has reached its size limit.
+        """
         label = self._label or sample.label or UNSORTED
         wanted = {(label, index): image for index, image in sample.crops}
         if not self._label and all(saved != label for saved, _ in sample.saved):

@@ -56,7 +56,7 @@ def draw_boxes(picture: Array, result: Result, scale: float = 1, *, numbers: boo
 
 
 def _draw_line(picture: Array, line: Line, totals: str, scale: float) -> None:
-    """Draws a counting line with its totals, and an arrow that points in the "in" direction."""
+    """Draws a counting line with its counts, and an arrow that points in the "in" direction."""
     start, end = scale * np.array([line.start, line.end])
     middle = (start + end) / 2
     tip = middle + ARROW * np.array(line.inwards)
@@ -77,12 +77,15 @@ def _totals(result: Result, name: str) -> str:
 
 
 def _tag(name: str, text: str, colour: tuple[int, int, int]) -> Array:
-    """Renders a name and a text side by side. They are rendered separately, so a long name cannot cut off the text."""
+    """Renders a name and a text side by side.
+
+    `lettering` truncates long strings, so the two are rendered separately. A long name then cannot cut off the text.
+    """
     return np.hstack([lettering(part, 14, colour) for part in ([f"{name}:", text] if text else [name])])
 
 
 def with_coordinates(result: Result) -> Array:
-    """Returns the frame under a labelled grid, from which a user can read the coordinates of zones and boxes."""
+    """Returns the frame with a labelled grid drawn on it, so that a user can read off pixel coordinates."""
     picture = result.frame.image.copy()
     height, width = picture.shape[:2]
     step = 50 if width <= 1280 else 100 * (width // 2500 + 1)

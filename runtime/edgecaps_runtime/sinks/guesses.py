@@ -1,7 +1,7 @@
-"""A record of which tracks in a folder of crops were filed under their class by a model, and not by a person.
+"""A record of which tracks in a folder of crops got their class from a model, and not from a person.
 
-The file is only appended to, so `collect` and `review` can write it at the same time, and a kill damages at most one
-line.
+Such a track is a "guess". The record's file is only appended to, so the commands `collect` and `review` can write it at
+the same time, and a kill damages at most one line.
 """
 
 import json
@@ -16,10 +16,11 @@ GUESSES_FILE, FORMAT = "guesses.jsonl", 1
 
 
 def read_guesses(folder: Path) -> set[str]:
-    """Returns the tracks that a model filed, as CLASS/TRACK.
+    """Returns the tracks whose class a model chose, as CLASS/TRACK.
 
     The class is part of the key, so a track that someone has moved to another class by hand is no longer a guess. If a
-    class's whole folder is missing, it may have been renamed by hand, so its marks apply in every other class.
+    class's whole folder is missing, the folder may have been renamed by hand. The guesses of that class then count as
+    guesses in whichever class's folder now holds them.
     """
     marks, path = {}, folder / GUESSES_FILE
     for line in path.read_bytes().splitlines() if path.is_file() else ():

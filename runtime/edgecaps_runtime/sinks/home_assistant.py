@@ -22,7 +22,8 @@ from edgecaps_runtime.system.files import sha256
 log = logging.getLogger(__name__)
 
 DISCOVERY = "homeassistant"
-MAX_LABELS = 12  # With more labels than this, a sensor for each label would bury the totals.
+# With more labels than this, a sensor for each label would make the sensors for the totals hard to find.
+MAX_LABELS = 12
 MAX_STATE_LENGTH = 255
 # With "total_increasing", Home Assistant allows for a counter that starts again after a restart.
 _RISING, _NOW = {"state_class": "total_increasing"}, {"state_class": "measurement"}
@@ -47,7 +48,7 @@ class _Topics(NamedTuple):
 
 
 class HomeAssistant:
-    """A sink that makes each camera a device, whose sensors are available while the camera gives frames."""
+    """A sink that makes each camera a Home Assistant device, whose sensors are available while frames arrive."""
 
     def __init__(self, broker: Broker, feeds: Sequence[Feed], setups: Sequence[CameraSetup]) -> None:
         self._broker, self._feeds, self._closing = broker, feeds, threading.Event()
@@ -77,7 +78,8 @@ class HomeAssistant:
     def _announce_all(self, camera: int) -> None:
         """Publishes the discovery config of each of a camera's sensors.
 
-        The sensors of a line or zone that was deleted on the live page are removed with empty retained messages.
+        A user may delete a line or zone in the browser during the run. The sensors of that line or zone are then
+        removed with empty retained messages.
         """
         sensors = _sensors(self._regions[camera], self._classes[camera])
         before, self._sensors[camera] = self._sensors[camera], {self._announce(camera, one): one for one in sensors}
@@ -162,6 +164,6 @@ def _text(zone: str, result: Result) -> str | None:
 def _identifier(*names: str) -> str:
     """Returns an id made only of the characters that MQTT discovery allows.
 
-    A digest keeps names distinct that differ only in other characters.
+    A hash of the names is appended, so that names that differ only in disallowed characters get different ids.
     """
     return re.sub(r"[^a-z0-9]+", "_", "_".join(names).lower())[:60] + "_" + sha256(json.dumps(names).encode())[:8]

@@ -1,4 +1,4 @@
-"""Text rendering in any script for which the machine has a font. OpenCV 4 can draw only ASCII."""
+"""Text rendering in any writing system for which the machine has a font. OpenCV 4 can draw only ASCII."""
 
 import subprocess
 from contextlib import suppress
@@ -16,7 +16,8 @@ MAX_LETTERS = 40
 def lettering(text: str, size: int, ground: tuple[int, int, int]) -> Array:
     """Renders dark text on a coloured tag.
 
-    If no font has a character, its escape code is shown, so that different names stay distinct.
+    If no installed font covers the text, its non-ASCII characters are shown as escape codes, so that different names
+    stay distinct.
     """
     text = " ".join(text[:MAX_LETTERS].split())
     font = _font(frozenset(letter for letter in text if not letter.isascii()), size)

@@ -14,9 +14,9 @@ MAX_LINE_BYTES = 2**20
 
 class LineFile:
     def __init__(self, files: OutputFiles, is_cut: Callable[[bytes], bool], header: bytes = b"") -> None:
-        """Takes `is_cut`, which says whether an unterminated last line is a truncated line of this output."""
+        """Takes `is_cut`, which says whether an unterminated last line is a line of this format that was cut short."""
         self._files, self._is_cut, self._header = files, is_cut, header
-        # The file is opened at the first frame, so that a run that fails to start replaces nothing.
+        # The file is opened at the first frame, so that a run that fails to start replaces no existing file.
         self._file: io.FileIO | None = None
 
     def write(self, frame: Frame, lines: bytes) -> None:
@@ -40,7 +40,7 @@ class LineFile:
         return io.FileIO(path, "a" if appends or is_stream(path) else "w")
 
     def _mend_last_line(self, path: Path) -> None:
-        """Removes the partial line or the zeros that a power cut may have left, which would corrupt the next line.
+        """Removes the partial line or the zero bytes that a power cut may have left, which would corrupt the next line.
 
         Any other unterminated last line gets a line break.
         """
@@ -57,7 +57,7 @@ class LineFile:
 def standard_output() -> io.FileIO:
     """Returns standard output without a buffer.
 
-    A thread that is blocked on a full pipe would hold a buffer's lock, which makes Python abort.
+    A thread that is blocked on a full pipe would hold a buffer's lock, which makes Python abort when it exits.
     """
     return io.FileIO(sys.stdout.fileno(), "w", closefd=False)
 

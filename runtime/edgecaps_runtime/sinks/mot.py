@@ -24,7 +24,7 @@ def mot_files(path: Path) -> list[Path]:
 
 
 class MotWriter:
-    """A sink that writes rows as they come, so that a kill loses none.
+    """A sink that writes each frame's rows immediately, so that a kill loses no rows.
 
     At the end, all rows of a track get that track's last label. A zip cannot be read until it is closed, so its rows
     are kept in NAME.partial.txt until then.
@@ -37,7 +37,7 @@ class MotWriter:
         self._names = list(dict.fromkeys([*classes, UNKNOWN]))
         self._numbers = {name: number for number, name in enumerate(self._names, 1)}
         self._track_classes: dict[int, int] = {}
-        # The file is opened at the first frame, so that a run that fails to start renames nothing.
+        # The file is opened at the first frame, so that a run that fails to start renames no existing file.
         self._rows: io.FileIO | None = None
 
     def write(self, result: Result) -> None:

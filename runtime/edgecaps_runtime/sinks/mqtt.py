@@ -25,7 +25,8 @@ class Mqtt:
         for crossing in result.crossings:
             self._publish("crossings", result.header() | crossing._asdict())
         for name, counts in result.counts.items():
-            # The seconds are left out of the comparison, because they change with every frame.
+            # The seconds that objects have spent in a zone are left out of the comparison, because they change with
+            # every frame.
             if self._is_new(result, name, counts | {"seconds": None}):
                 self._publish("counts", result.header() | {"name": name} | counts)
         for zone, reading in result.readings.items():
@@ -34,7 +35,7 @@ class Mqtt:
                 self._publish("readings", result.header() | message)
 
     def close(self) -> None:
-        """Does nothing, because the broker is closed by the code that opened it."""
+        """Does nothing, because the connection to the broker is closed by the code that opened that connection."""
 
     def _is_new(self, result: Result, name: str, state: object) -> bool:
         before, self._last[result.frame.source, name] = self._last.get((result.frame.source, name)), state

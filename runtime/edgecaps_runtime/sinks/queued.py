@@ -16,8 +16,8 @@ from edgecaps_runtime.types import Change
 log = logging.getLogger(__name__)
 
 PICTURES_WAITING, RESULTS_WAITING, LIVE_RESULTS_WAITING = 8, 2000, 30_000
-# The thread sleeps this long to let results accumulate. Waking it for each of hundreds of results a second would cost
-# the loop more than writing them.
+# The thread sleeps this long to let results accumulate. There may be hundreds of results a second. Waking the thread
+# for each result would cost the loop more time than it would spend on writing the result.
 GATHER_SECONDS = 0.02
 PATIENCE = 3.0  # A run that was told to stop gives up on a sink after this many seconds without progress.
 _NO_PICTURE = np.zeros((0, 0, 3), np.uint8)
@@ -26,8 +26,9 @@ _NO_PICTURE = np.zeros((0, 0, 3), np.uint8)
 class Queued:
     """A wrapper that runs a sink on its own thread.
 
-    When the sink falls behind, backpressure slows a file down, whereas a live camera's frames are skipped. A sink that
-    needs no pictures has a much longer queue. If even that queue drops results, the run fails at its end.
+    When the sink falls behind, the loop waits for it if all sources are recorded input, such as videos. If any source
+    is a live camera, the sink skips frames instead. A sink that does not need the frames' pixels has a much longer
+    queue. If such a sink still skips frames, `close` raises a UserError.
     """
 
     def __init__(
@@ -35,14 +36,15 @@ class Queued:
     ) -> None:
         """Starts the sink's thread.
 
-        If the sink fails, a run on files ends at once, unless `fails_alone` is set. A failing sink never ends a run
-        that has a live camera.
+        If the sink fails, a run whose sources are all recorded input, such as videos, ends at once, unless
+        `fails_alone` is set. A failing sink never ends a run that has a live camera.
         """
         self._fails_alone = fails_alone
         self.skipped = 0
         self._sink, self._name, self._stop, self._needs_picture = sink, name, stop, needs_picture
-        self._waiting: deque[Result] = deque()  # The first result stays in the queue while it is being written.
-        # The track changes of skipped frames are kept here, and are delivered with the next result.
+        self._waiting: deque[Result] = deque()  # The oldest result stays in the queue while it is being written.
+        # The track events of skipped frames, such as "began" and "ended", are kept here, and are delivered with the
+        # next result.
         self._pending_changes: deque[Change] = deque(maxlen=LIVE_RESULTS_WAITING)
         self._changed, self._progress_at = threading.Condition(), time.monotonic()
         self._failure: Exception | None = None

@@ -12,7 +12,7 @@ from edgecaps_runtime.sinks.drawing import annotate
 from edgecaps_runtime.sinks.rotation import OutputFiles
 from edgecaps_runtime.sinks.video_writer import VideoWriter
 
-MIN_FREE_BYTES = 64 * 2**20  # Recording leaves this much disk space free for the event log and the system.
+MIN_FREE_BYTES = 64 * 2**20  # Recording leaves this much disk space free for the JSON event log and the system.
 
 
 class Recording:

@@ -1,4 +1,4 @@
-"""The choice of file that an output writes to: a fixed name, or timed files that rotate within a disk budget."""
+"""The choice of file that an output writes to: a fixed name, or timestamped files that rotate within a disk budget."""
 
 import os
 import threading
@@ -15,7 +15,9 @@ from edgecaps_runtime.types import Frame
 OldFile = Literal["rename", "append", "overwrite"]
 
 STANDARD_OUTPUT = Path("-")
-MAX_SHARE = 0.2  # All open files together may take this share of the budget, because only a closed file can be deleted.
+# The output files that are open may together take only this share of the disk budget, because a file must be closed
+# before it can be deleted to make room.
+MAX_SHARE = 0.2
 SYNC_SECONDS = 3.0  # A power cut loses at most this many seconds of output.
 
 
@@ -32,7 +34,7 @@ def is_stream(path: Path) -> bool:
 class Rotation:
     """The rotation period and the disk budget that a run's outputs share.
 
-    A hidden list beside each output names the files that the output wrote, in this run or in earlier runs.
+    A hidden file in each output's folder lists the files that the output wrote, in this run or in earlier runs.
     """
 
     def __init__(self, seconds: float, max_bytes: float | None) -> None:
@@ -52,14 +54,14 @@ class Rotation:
     def begin(self, path: Path, moment: float) -> Path:
         """Creates and returns an output's next file.
 
-        The output's previous file must be closed. The oldest files are deleted until every open file has room to reach
-        its full size.
+        The output's previous file must be closed. The oldest closed files of all outputs are deleted until every open
+        file has room to grow to its share of the disk budget.
         """
         with self._lock:
             own = self._written[path]
             own.append(new_timed_file(path, moment))
             if self._max_bytes is not None:
-                # The factor 1.25 allows for files that end a little past their share.
+                # The factor 1.25 allows for files that grow a little larger than their share before they are closed.
                 self._make_room((1 - 1.25 * MAX_SHARE) * self._max_bytes)
             write_bytes(_list_of(path), b"\0".join(os.fsencode(file.name) for file in own))
             return own[-1]
@@ -75,7 +77,7 @@ class Rotation:
 
 
 class OutputFiles:
-    """The files of one output. Call `is_due` before each frame, and call `begin` if it returns true."""
+    """The files of one output. Call `is_due` before each frame, and call `begin` if `is_due` returns true."""
 
     def __init__(self, path: Path, old: OldFile = "rename", rotation: Rotation | None = None) -> None:
         self.path, self.old, self._rotation = path, old, rotation
@@ -87,8 +89,8 @@ class OutputFiles:
     def is_due(self, frame: Frame) -> bool:
         if not (rotation := self._rotation):
             return self._file is None
-        # A file source is processed faster than it was filmed, so its own time is used. Several files do not keep in
-        # step, so the time is kept from going backwards.
+        # An input video is processed faster than it was filmed, so the frame's time within the video is used instead of
+        # the wall clock. Several input videos advance at different rates, so `max` keeps the time from going backwards.
         self._moment = frame.clock if frame.live else max(self._began + frame.time, self._moment)
         return self._file is None or self._moment // rotation.seconds != self._period or rotation.is_full(self._file)
 
@@ -105,7 +107,7 @@ class OutputFiles:
         return self._file
 
     def sync(self) -> None:
-        """Flushes the file to disk, at most once every `SYNC_SECONDS`."""
+        """Flushes the current output file to disk, at most once every `SYNC_SECONDS`."""
         if time.monotonic() - self._synced > SYNC_SECONDS and self._file and self._file.is_file():
             with self._file.open("rb") as file:
                 os.fsync(file.fileno())

@@ -13,10 +13,11 @@ log = logging.getLogger(__name__)
 
 EVERY = 5  # One frame in this many is sampled.
 ENOUGH, MIN_TRACKS = 300, 20  # The check needs `ENOUGH` boxes during a run, and `MIN_TRACKS` boxes when the run ends.
-# These are multiples of the largest and the smallest size that the model was trained for. Little accuracy is lost
-# between them.
+# The objects' median size may be up to MAX_SIZE_RATIO times the largest size that the model was trained for, and down
+# to MIN_SIZE_RATIO times the smallest. Little accuracy is lost within that range.
 MAX_SIZE_RATIO, MIN_SIZE_RATIO = 1.25, 0.8
-# Training chooses no larger input than this many pixels, and an input of this size suits any larger object.
+# Training never chooses a model input whose side is longer than this many pixels. An input of this size also suits any
+# larger object.
 MAX_INPUT_SIDE = 32
 
 

@@ -11,7 +11,9 @@ class Totals:
         self._sources: dict[int, dict[str, Any]] = {}
 
     def write(self, result: Result) -> None:
-        # Totals come from a last frame or from a closing result. A closing result after a last frame adds nothing.
+        # A source's totals come from the result of the frame that is marked `is_last`. If the run stopped before such a
+        # frame, they come from the closing result, which is the extra result that ends the remaining tracks. A closing
+        # result that repeats an `is_last` frame adds nothing, and is ignored.
         if result.closing != result.frame.is_last:
             own = {"counts": result.counts, "readings": result.readings, "values": result.values}
             self._sources[result.frame.source] = {"source": result.frame.source_name} | own

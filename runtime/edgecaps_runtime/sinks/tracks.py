@@ -43,7 +43,8 @@ class TrackTable:
 def as_text(text: str) -> str:
     """Escapes text so that a spreadsheet does not take it for a formula.
 
-    A formula starts with =, +, - or @. It can also start after a semicolon, in locales where that is the separator.
+    A formula starts with =, +, - or @. It can also start after a semicolon, in locales where the semicolon separates
+    columns.
     """
     parts = " ".join(text.replace("\t", " ").splitlines()).split(";")
     return ";".join("'" * part.lstrip(' "').startswith(tuple("=+-@")) + part for part in parts)

@@ -1,4 +1,7 @@
-"""A writer of video files that play at true speed, even while they are written and after any kind of stop."""
+"""A writer of video files that play at the speed of filming.
+
+A file can be played while it is still being written, and however the process ends.
+"""
 
 from fractions import Fraction
 from pathlib import Path
@@ -17,7 +20,7 @@ BT601 = 6
 # An MP4 is written in fragments of half a second, and becomes a plain MP4 when it is closed.
 _FRAGMENTS = {"movflags": "hybrid_fragmented+frag_keyframe+default_base_moof", "frag_duration": "500000"}
 _CONTAINERS = {".mp4": _FRAGMENTS, ".mov": _FRAGMENTS, ".mkv": {"cluster_time_limit": "500"}, ".avi": {}}
-# With "zerolatency", the encoder holds no frame back.
+# With "zerolatency", the encoder outputs each frame at once, and buffers no frames.
 _H264 = {"preset": "superfast", "tune": "zerolatency", "crf": "21"}
 
 

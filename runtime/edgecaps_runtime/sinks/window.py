@@ -40,7 +40,10 @@ class Window:
 
 
 def _can_open_windows() -> bool:
-    """Returns whether OpenCV can open a window. A child process tries, because a failure aborts the process."""
+    """Returns whether OpenCV can open a window.
+
+    The test runs in a child process, because OpenCV aborts the process in which opening a window fails.
+    """
     probe = "import cv2; cv2.namedWindow('edgecaps'); cv2.destroyAllWindows()"
     try:
         return subprocess.run([sys.executable, "-c", probe], capture_output=True, timeout=20).returncode == 0

@@ -32,7 +32,8 @@ class Capture:
 
     def open(self) -> None:
         failures = self._open_one_of(self.routes)
-        # The camera may have come online only after the preferred route was tried, so all routes are tried again.
+        # The camera may have come online only after the first route had failed. The first route is the preferred route,
+        # so all routes are tried again.
         if failures and self.live:
             self.route.close()
             failures = self._open_one_of(self.routes)
@@ -55,7 +56,10 @@ class Capture:
         self.route.close()
 
     def resume_on_cpu(self) -> Decoded | None:
-        """Reopens a file with its last route, and returns the first frame that has not been returned yet."""
+        """Reopens a file with its last route, which decodes on the CPU.
+
+        Returns the first frame that has not been returned yet.
+        """
         self.route.close()
         self._open_one_of(self.routes[-1:])
         first, last = self._timestamps or (None, None)

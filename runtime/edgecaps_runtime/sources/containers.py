@@ -7,14 +7,14 @@ from av.format import Flags
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.sources import STALL_SECONDS
 
-# In a transport stream, a forward jump of more seconds than these limits means that a new clock has begun. `MAX_GAP`
-# applies at a discontinuity in the packets, as between joined files. `MAX_PAUSE` applies elsewhere, as when a recorder
-# pauses.
+# In a transport stream, a forward jump in the timestamps of more seconds than these limits means that the timestamps
+# have restarted from a new origin. `MAX_GAP` applies at a discontinuity in the packets, as between concatenated files.
+# `MAX_PAUSE` applies elsewhere, as when a recorder pauses.
 MAX_GAP, MAX_PAUSE = 10.0, 3600.0
 BREAK_PACKETS = 20  # A discontinuity in the packets shows in the frames' timestamps within this many packets.
 _WITHOUT_PTS = {"avi", "asf"}  # These containers store only the decoding order, and no presentation timestamps.
-# TCP is preferred because a lost UDP packet smears the picture. Probing is kept short because a camera's codec is clear
-# from its first frames.
+# TCP is preferred because a lost UDP packet smears the picture. Probing is kept short because a camera's first frames
+# are enough to identify its codec.
 _LIVE = {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000", "fpsprobesize": "0"}
 
 
@@ -49,7 +49,10 @@ def is_bare(container: InputContainer) -> bool:
 
 
 def may_be_joined(container: InputContainer) -> bool:
-    """Returns whether the video may be several files concatenated, as MPEG streams can be. These state no length."""
+    """Returns whether the video may be several files concatenated, as MPEG streams can be.
+
+    Such streams do not state their duration.
+    """
     return Flags.ts_discont in Flags(container.format.flags)
 
 
@@ -64,7 +67,10 @@ def frame_rate(container: InputContainer) -> float:
 
 
 class Timing:
-    """A corrector of one video's frame timestamps. Pass every packet to `note`, and then its frames to `stamp`."""
+    """A corrector of one video's frame timestamps.
+
+    Pass every packet to `note`, and then pass the packet's decoded frames to `stamp`.
+    """
 
     def __init__(self, container: InputContainer) -> None:
         self.has_hole = False  # This is true once a discontinuity in the packets shows that frames are missing.

@@ -10,7 +10,7 @@ import av
 def deinterlaced(frames: Iterator[av.VideoFrame]) -> Generator[av.VideoFrame, None, None]:
     """Yields frames untouched until an interlaced frame arrives, and deinterlaces from there on.
 
-    A filter graph takes one frame size, so each new size gets its own graph.
+    An FFmpeg filter graph takes only one frame size, so each new size gets its own graph.
     """
     for _, alike in itertools.groupby(frames, lambda frame: (frame.width, frame.height, frame.format.name)):
         for frame in alike:

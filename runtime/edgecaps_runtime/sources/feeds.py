@@ -16,10 +16,13 @@ from edgecaps_runtime.types import Frame
 
 log = logging.getLogger(__name__)
 
-FILE_READ_AHEAD = 6  # This many frames cover the delay of a key frame, which takes ten times as long to decode.
+# A file is decoded this many frames ahead of the loop. That hides the delay of a key frame, which takes ten times as
+# long to decode as other frames do.
+FILE_READ_AHEAD = 6
 FIRST_RETRY_SECONDS, MAX_RETRY_SECONDS = 0.25, 4.0
 STALE_SECONDS, STUCK_SECONDS = 5.0, 180
-# A stalled read and the shutdown of a CSI camera both end within this time. Exiting during either can crash.
+# A stalled read and the shutdown of a CSI camera both end within this time. Exiting during either of them can crash the
+# process.
 CLOSING_SECONDS = 11
 MAX_FRAME_PIXELS = 8192 * 8192
 
@@ -31,11 +34,12 @@ class Feed:
         self.source = source
         self.ready: deque[Frame] = deque()
         self.count = self.lost = self.dropped = self.reconnects = 0
-        # These are the number of frames that the loop has taken, and the index after the last frame that it took.
+        # `taken` counts the frames that the loop has taken. `next_index` is one more than the index of the last of
+        # those frames.
         self.taken = self.next_index = 0
         self.ended = False
         self.is_paced = False  # A paced file delivers its frames at the speed at which they were filmed.
-        self.start: Start | None = None  # A live camera has no start time.
+        self.start: Start | None = None  # This is when a file's filming began. It is None for a live camera.
         self.problem: Exception | None = None
         self.last_frame_at: float | None = None
         self.thread = threading.Thread(target=self._work, name=f"source-{number}", daemon=True)
@@ -54,7 +58,7 @@ class Feed:
     def is_stuck(self) -> bool:
         """Returns whether the thread is blocked in a call that has outlasted all its timeouts.
 
-        Only a restart of the process brings such a source back.
+        Only a restart of the process makes such a source work again.
         """
         return not self.ended and time.monotonic() - self._busy_since > STUCK_SECONDS
 
@@ -78,7 +82,7 @@ class Feed:
         return frame if frame.live else replace(frame, captured=time.monotonic())
 
     def _read_until_it_ends(self) -> None:
-        # A file's frame is held back until the next read, which shows whether it is the last frame.
+        # A file's frame is held back until the next read, which shows whether the held frame is the last frame.
         held: Frame | None = None
         try:
             self._busy_since = time.monotonic()
@@ -129,7 +133,7 @@ class Feed:
     def _offer(self, frame: Frame) -> None:
         if self.is_paced and not frame.live:
             now = time.monotonic()
-            # A file that has fallen behind does not speed up to catch up.
+            # A file that has fallen behind does not then play faster to make up the lost time.
             self._began = max(self._began, now - frame.time)
             self._stop.wait(self._began + frame.time - now)
         self.last_frame_at = time.monotonic()
@@ -183,7 +187,7 @@ class Feeds:
     def check_complete(self) -> None:
         """Raises PartialResult if a file was damaged or failed. Such a file does not stop the other sources."""
         for feed in (feed for feed in self.feeds if not feed.source.live):
-            # A failure beyond the frames that the loop took does not matter.
+            # A failure does not matter if the loop stopped before it reached that point in the file.
             if feed.problem and feed.taken == feed.count:
                 raise PartialResult(str(feed.problem))
             if lost := feed.next_index - feed.taken:
@@ -198,8 +202,8 @@ class Feeds:
     def _check_problems(self) -> None:
         """Raises the sources' fatal errors.
 
-        A camera that is down is waited for, unless every source has failed without ever giving a frame. That points to
-        a mistake in the setup.
+        A camera that is down is waited for, unless every source has failed without ever giving a frame. When all
+        sources fail in that way, the user's setup is probably wrong.
         """
         for feed in self.feeds:
             if (problem := feed.problem) is None:

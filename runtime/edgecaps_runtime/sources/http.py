@@ -31,8 +31,8 @@ class SnapshotRoute:
     def read(self) -> Decoded:
         """Fetches the next snapshot.
 
-        A small camera may fail a request now and then. Once the camera has answered, failed requests are therefore
-        retried for up to `STALL_SECONDS`.
+        A low-powered camera may fail a request now and then. Once the camera has answered, failed requests are
+        therefore retried for up to `STALL_SECONDS`.
         """
         deadline = time.monotonic() + self._timeout
         while True:
@@ -53,7 +53,7 @@ class SnapshotRoute:
 
 
 class HttpSource:
-    """A source that learns from the address's first answer whether it is a stream, a file or a snapshot camera."""
+    """A source that tells from the first response whether its address is a stream, a file or a snapshot camera."""
 
     def __init__(self, name: str, address: str, advice: str) -> None:
         self.name, self.live, self.fps = name, True, DEFAULT_FPS
@@ -77,8 +77,8 @@ class HttpSource:
             with open_video(self._address) as container:
                 is_picture = container.streams.video[0].codec_context.name in _PICTURES
                 is_snapshot = is_picture and not _has_a_second_frame(container)
-                # Neither a size nor a duration alone proves a file. A live playlist has a size but no duration, and a
-                # live MP4 has the duration of its first fragment.
+                # Neither a size nor a duration alone proves that the address is a file. A live playlist has a size in
+                # bytes but no duration, and a live MP4 has the duration of its first fragment.
                 is_file = container.duration and ((container.size or 0) > 0 or container.streams.video[0].frames)
         except UserError as reason:
             raise UserError(f"Cannot open {self.name} ({reason}). {self._advice}") from None

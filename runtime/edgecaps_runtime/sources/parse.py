@@ -77,7 +77,7 @@ def _pipeline(text: str) -> Capture:
 
 
 def _stream(address: str) -> Source:
-    # PyAV is imported only when it is needed, which saves memory with a local camera.
+    # PyAV is imported only when it is needed, which saves memory when the source is a USB or CSI camera.
     from edgecaps_runtime.sources.http import HttpSource
     from edgecaps_runtime.sources.pyav import FFmpegRoute
 

@@ -23,7 +23,7 @@ from edgecaps_runtime.system.machine import usable_cores
 from edgecaps_runtime.types import Array
 
 MAX_BAD_READS = 1000  # After this many failed reads in a row, the video is taken to have ended.
-MAX_PIXEL_ASPECT = 8  # A header that states a more extreme ratio is taken to be wrong.
+MAX_PIXEL_ASPECT = 8  # A header that states a pixel aspect ratio over this, or under its inverse, is taken to be wrong.
 _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 
 
@@ -97,7 +97,8 @@ class FFmpegRoute:
             except av.InvalidDataError:
                 bad_reads, self.is_damaged = bad_reads + 1, True
             except av.FFmpegError:
-                # A camera's decoder is not flushed, because the frames in it are seconds old by then.
+                # A camera's decoder is not flushed, because the frames in the decoder are seconds old by the time that
+                # a read fails.
                 if not self.live:
                     yield None
                 raise

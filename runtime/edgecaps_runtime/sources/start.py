@@ -10,7 +10,7 @@ from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.images import is_image
 from edgecaps_runtime.sources import Source
 
-EARLIEST_YEAR = 1990  # A camera whose clock was never set writes 1904 or 1970.
+EARLIEST_YEAR = 1990  # A camera whose clock was never set writes the year 1904 or 1970 as a video's creation time.
 
 
 class Start(NamedTuple):
@@ -20,7 +20,7 @@ class Start(NamedTuple):
 
 def start_of(source: Source, file: Path | None, given: datetime | None) -> Start | None:
     """Returns when a source's filming began, or None for a live camera."""
-    # An HTTP address may turn out to be a file, which shows only once it is opened.
+    # An HTTP address may turn out to be a file, which is only known once the address is opened.
     if source.live and not (given and source.name.startswith("http")):
         if given:
             raise UserError(f"--start says when a file began, and {source.name} is a camera. Leave it out.")
@@ -44,7 +44,7 @@ def start_of(source: Source, file: Path | None, given: datetime | None) -> Start
 
 def _stated(video: Path) -> tuple[datetime | None, float]:
     """Returns the creation time and the length in seconds that a video's header states."""
-    import av  # PyAV is imported only when it is needed, which saves memory with a local camera.
+    import av  # PyAV is imported only when it is needed, which saves memory when the source is a USB or CSI camera.
     from dateutil.parser import isoparse
 
     from edgecaps_runtime.sources.containers import open_video

@@ -10,12 +10,13 @@ import numpy as np
 
 from edgecaps_runtime.types import Array
 
-SAMPLES = 24  # This many frames are sampled from throughout a recording, because a warm object may appear late.
+# This many frames are sampled from throughout a recording, because a warm object may appear only late in the recording.
+SAMPLES = 24
 HEADROOM = 0.05
 
 
 class Stretch:
-    """One fixed mapping for a whole recording.
+    """A mapping from 16-bit to 8-bit grey levels, which stays fixed for a whole recording.
 
     A mapping that adapted to each frame would make the background flicker.
     """

@@ -2,11 +2,11 @@
 
 from edgecaps_runtime.sources import STALL_SECONDS
 
-# A larger jump in the timestamps is a discontinuity. For a file only a backward jump counts. For a camera the limit
-# applies to a forward jump.
+# A jump in the timestamps of more than this is a discontinuity. For a file, this limit applies to backward jumps, and
+# forward jumps are accepted. For a camera, this limit applies to forward jumps, and no backward jump is accepted.
 MAX_JUMP_SECONDS = 1.0
-# A camera's timestamps may drift this many seconds from the clock. The limit is generous because frames that were
-# buffered during a stall arrive all at once.
+# A camera's timestamps may drift this many seconds from this machine's clock. The limit is generous because frames that
+# were buffered during a stall arrive all at once.
 MAX_DRIFT = 2 * STALL_SECONDS
 
 
@@ -21,7 +21,7 @@ class FileTimeline:
         if timestamp is None:
             self._time = expected
             return expected
-        # Timestamps jump back where files were joined, for example.
+        # Timestamps jump back where files were concatenated, for example.
         if self._offset is None or timestamp + self._offset < expected - interval - MAX_JUMP_SECONDS:
             self._offset = expected - timestamp
         self._time = max(timestamp + self._offset, self._time or 0.0)
@@ -31,8 +31,8 @@ class FileTimeline:
 class LiveTimeline:
     """The frame times of a live source.
 
-    Frames arrive in bursts, so their timestamps are preferred. The arrival time is used only where timestamps are
-    missing, jump or drift too far.
+    Frames arrive in bursts, so their timestamps are preferred to their arrival times. The arrival time is used only
+    where timestamps are missing, jump or drift too far.
     """
 
     def __init__(self) -> None:

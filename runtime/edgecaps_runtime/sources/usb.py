@@ -13,7 +13,7 @@ log = logging.getLogger(__name__)
 
 
 class UsbRoute:
-    # By default, JetPack's OpenCV would use GStreamer, through which it cannot ask for MJPEG.
+    # By default, JetPack's OpenCV would use GStreamer, through which OpenCV cannot ask the camera for MJPEG.
     name, _api = ("V4L2", cv2.CAP_V4L2) if sys.platform == "linux" else ("OpenCV", cv2.CAP_ANY)
     live = True
 

@@ -28,7 +28,8 @@ class Header:
     seconds: float | None
     has_rate: bool
     is_counted: bool  # If this is false, `frames` is estimated from the frame rate, which may vary.
-    # Only the FFmpeg route stretches 16-bit grey, deinterlaces well, and times the frames of an elementary stream.
+    # Only the FFmpeg route stretches 16-bit grey, deinterlaces well, and gives correct times to the frames of an
+    # elementary stream.
     needs_cpu: bool
 
     @classmethod
@@ -38,7 +39,7 @@ class Header:
             seconds = _seconds(stream) or (len(container.streams) == 1 and _whole_seconds(container)) or None
             seconds = None if may_be_joined(container) or is_bare(container) else seconds
             by_rate = round(seconds * rate) if seconds and rate else None
-            # The lower count is used, because an edit list hides some of the stored frames.
+            # The lower count is used, because a container's edit list may hide some of the stored frames.
             frames = min(filter(None, [stream.frames, by_rate]), default=None)
             needs_cpu = is_deep_grey(stream.format) or is_bare(container) or _is_interlaced(container)
             return cls(frames, seconds, bool(rate) or not is_bare(container), frames == stream.frames, needs_cpu)
@@ -52,7 +53,8 @@ def _is_interlaced(container: av.container.InputContainer) -> bool:
 
 def _seconds(stream: av.VideoStream) -> float | None:
     if stream.container.format.name == "avi" and stream.frames and stream.time_base:
-        # The frame count is used because FFmpeg scales an AVI's duration to the actual size of the file.
+        # The frame count is used because FFmpeg scales an AVI's duration to the actual size of the file, which would
+        # hide that the file is truncated.
         return float(stream.frames * stream.time_base)
     if stream.duration and stream.time_base:
         # Only ASF includes the start time and the decoding delay in its duration.
@@ -119,7 +121,8 @@ class VideoFile(Capture):
     def _is_short(self) -> bool:
         """Returns whether the video ended before the duration in its header.
 
-        A last frame may be shown for a long time, so the number of frames must be too low as well.
+        A last frame may be shown for a long time, so the video only counts as short if it also gave fewer frames than
+        its header states.
         """
         header = self._header
         if not header or not header.seconds or (header.frames and self._count >= header.frames):

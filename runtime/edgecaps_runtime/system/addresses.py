@@ -65,8 +65,12 @@ def with_escaped_login(address: str) -> str:
 
 
 def is_address(text: str) -> bool:
-    """Returns whether `text` is an address, with or without a scheme. The name of an existing file never is."""
-    if re.fullmatch(r"(csi://)?\d{1,3}([?&](size|fps)=[\dx]+)*", text):  # This is a camera's number and mode.
+    """Returns whether `text` is an address, with or without a scheme.
+
+    The name of an existing file is never an address.
+    """
+    # This is a local camera's number, with an optional frame size and frame rate.
+    if re.fullmatch(r"(csi://)?\d{1,3}([?&](size|fps)=[\dx]+)*", text):
         return False
     has_secret = re.match(r"(//)?[^/\s=]*:[^\\].*@|[\w.:\[\]-]+(/\S*)?[?;&][\w.-]+=|[\d.]{7,}/\S*=|[\w.-]+:\d+/", text)
     return bool(_SCHEME.match(text) or has_secret) and not os.path.exists(text)
@@ -81,8 +85,8 @@ def is_loopback(host: str) -> bool:
 def redact(text: str) -> str:
     """Reduces an address to the parts that are safe to show: its scheme and host.
 
-    Addresses inside a pipeline or a message are redacted too. The path is left out, because many cameras take a token
-    there.
+    Addresses inside a GStreamer pipeline or a message are redacted too. The path is left out, because many cameras take
+    an access token in the path.
     """
     if not is_address(text):
         return _PROPERTY.sub(_redacted_property, text) if " " in text and not os.path.exists(text) else text
@@ -115,12 +119,13 @@ def source_key(source: str) -> str:
 def shown_name(source: str, position: int) -> str:
     """Returns a source's name for display.
 
-    A redacted name gets the source's position, because cameras on one host, such as a recorder's channels, would
-    otherwise have the same name.
+    The source's `position` in the list of sources is appended to a redacted name. Cameras on one host, such as the
+    channels of a video recorder, would otherwise have the same name.
     """
     filled = source
     if " ! " not in source:
-        # The variables may be unset, because a caller that reads the frames itself does not need them.
+        # The environment variables in the address may be unset. A caller that reads the frames itself never opens the
+        # source, and so does not need them.
         with suppress(UserError):
             filled = with_variables(source)
     if is_address(filled):

@@ -27,8 +27,9 @@ class Broker:
     """A client of one MQTT broker.
 
     paho reconnects by itself, and then resends every message that was not acknowledged. A retained topic therefore has
-    only one message in flight at a time, and its next message is the newest state. With several in flight, a subscriber
-    could get an older state after a newer state, which Home Assistant takes for a counter's reset.
+    only one message in flight at a time. The topic's next message carries its newest payload, which is called its
+    state. With several messages in flight, a subscriber could get an older state after a newer state, which Home
+    Assistant takes for a counter's reset.
     """
 
     def __init__(self, url: str) -> None:
@@ -43,7 +44,8 @@ class Broker:
             form = "mqtt://[USER:${VARIABLE}@]HOST[:PORT][/PREFIX], with no + or # in the prefix"
             raise UserError(f"--mqtt is not a broker's address. Write {form}.") from None
         self.availability = f"{self.prefix}/availability"
-        self.has_camera = False  # With a live camera, `publish` must not wait for the broker.
+        # With a live camera, `publish` must not wait for the broker, and drops the message if the queue is full.
+        self.has_camera = False
         # This lock is never held while calling paho, which calls back under locks of its own.
         self._changed = threading.Condition()
         self._states = {self.availability: "online"}
@@ -73,7 +75,7 @@ class Broker:
     def retain(self, topic: str, payload: str) -> None:
         """Publishes a state as a retained message, if the state has changed.
 
-        The state is published again after a reconnection, because a broker that restarted may have lost it.
+        The state is published again after a reconnection, because a broker that restarted may have lost the state.
         """
         with self._changed:
             if self._states.get(topic) != payload:
@@ -105,8 +107,8 @@ class Broker:
                 is_answering = self._wait_for(lambda: not self._undelivered())
             self._is_closed = True
             self._changed.notify_all()
-        # paho's thread would wait for ever on a broker that hangs, so no disconnection is tried then. That broker has
-        # this client's last will, which says "offline".
+        # paho's thread would wait for ever on a broker that hangs, so this client does not try to disconnect from such
+        # a broker. The broker already has this client's MQTT last will, which says "offline".
         if is_answering or not self._is_connected:
             self._client.disconnect()
         if is_answering:
@@ -120,7 +122,7 @@ class Broker:
         return len(self._waiting) + len(self._unsent) + len(self._in_flight) + self._is_sending
 
     def _wait_for(self, is_done: Callable[[], bool]) -> bool:
-        """Waits for `is_done` for as long as the broker keeps answering, and returns whether it became true."""
+        """Waits for `is_done` for as long as the broker keeps answering, and returns whether `is_done` became true."""
         while not is_done() and time.monotonic() - self._answered_at < PATIENCE:
             self._changed.wait(0.02)
         return is_done()

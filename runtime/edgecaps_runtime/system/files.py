@@ -32,7 +32,7 @@ def replacing(path: Path) -> Iterator[Path]:
             os.fsync(written.fileno())
         os.replace(temporary, path)
     except OSError as error:
-        # The error must name the real file. An error from a full disk names no file at all.
+        # The error must name `path`, and not the temporary file. An error from a full disk names no file at all.
         if error.errno and error.filename in (None, str(temporary)):
             error.filename = str(path)
         raise
@@ -56,7 +56,10 @@ def new_timed_file(path: Path, moment: float) -> Path:
 
 
 def set_aside(path: Path) -> Path | None:
-    """Adds the modification time to the name of a file, unless the file is missing or empty. Returns the new path."""
+    """Renames a file by adding its modification time to its name, and returns the new path.
+
+    A file that is missing or empty is left alone, and None is returned.
+    """
     if not path.is_file() or not path.stat().st_size:
         return None
     file = path.resolve() if path.is_symlink() else path
@@ -109,7 +112,7 @@ def content_key(path: Path) -> str:
 def safe_name(text: str) -> str:
     """Turns a user's text into one file name that is not hidden.
 
-    Letters of any script are kept, and separators are percent-escaped.
+    Letters of any writing system are kept, and path separators are percent-escaped.
     """
     name = re.sub(r'^[. ]|[. ]$|[\x00-\x1f/\\:*?"<>|]', lambda found: f"%{ord(found[0]):02X}", text) or "%"
     if len(name.encode()) <= MAX_NAME_BYTES:

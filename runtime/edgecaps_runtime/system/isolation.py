@@ -16,7 +16,11 @@ _CHILD = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as child; c
 
 
 class Crashed(UserError):
-    """The failure of a child process. The message, such as "exited with 3", needs a subject in front of it."""
+    """The failure of a child process.
+
+    The message, such as "exited with 3", is not a whole sentence, so the caller must put the name of what failed in
+    front of it.
+    """
 
     def __init__(self, message: str, *, by_signal: bool = False) -> None:
         super().__init__(message)
@@ -26,7 +30,7 @@ class Crashed(UserError):
 def call_in_child(function: Callable[[], Value], seconds: float | None = None) -> Value:
     """Calls `function` in a child process, and returns its result.
 
-    The function and its result are pickled through pipes. A UserError in the child is raised again here.
+    The function and its result are pickled through pipes. A UserError in the child is raised again in the parent.
     """
     command = [sys.executable, "-c", _CHILD, *sys.path]
     try:

@@ -50,13 +50,13 @@ def require(module: str) -> ModuleType:
 
 
 def cache_folder() -> Path:
-    """Returns the folder for downloads, built engines and timing caches."""
+    """Returns the folder for downloads, built TensorRT engines and TensorRT's timing caches."""
     default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "edgecaps"
     return Path(os.environ.get("EDGECAPS_CACHE") or default)
 
 
 def is_leader() -> bool:
-    """Returns whether this process has rank 0. Under torchrun, only that process writes files and reports."""
+    """Returns whether this process has rank 0. Under torchrun, only that process writes files and reports progress."""
     return os.environ.get("RANK", "0") == "0"
 
 

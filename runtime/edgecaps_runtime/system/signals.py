@@ -8,9 +8,9 @@ from contextlib import contextmanager
 
 @contextmanager
 def setting_on_signals(stop: threading.Event, *numbers: int) -> Iterator[None]:
-    """Makes the given signals only set `stop` within the block.
+    """Within the block, makes the given signals set `stop` instead of ending the process.
 
-    A repeated signal ends the process, unless it is SIGHUP.
+    A repeated signal ends the process, unless the signal is SIGHUP.
     """
 
     def on_signal(number: int, _: object) -> None:
@@ -31,6 +31,6 @@ def setting_on_signals(stop: threading.Event, *numbers: int) -> Iterator[None]:
 def stopping_signals() -> list[int]:
     """Returns the signals that stop a run.
 
-    They include SIGHUP, which a dropped SSH session sends, unless nohup has set it to be ignored.
+    They include SIGHUP, which a dropped SSH session sends, unless nohup has set SIGHUP to be ignored.
     """
     return [signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)]

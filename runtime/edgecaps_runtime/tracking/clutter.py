@@ -1,4 +1,8 @@
-"""A clutter map, as in radar. It records where blobs keep appearing without travelling, as tape and leaves do."""
+"""A clutter map, as in radar.
+
+The map records where blobs keep appearing without travelling. Leaves and plastic barrier tape that move in the wind
+cause such blobs.
+"""
 
 import math
 from typing import Any, NamedTuple
@@ -15,20 +19,23 @@ NO_FAILURES = np.zeros((0, 5))
 class Clutter(NamedTuple):
     """The rules of the clutter map. A "failure" is a track that ended without having travelled."""
 
-    reach: float = 3.0  # A failure counts against the tracks within this many times the failure's longer side.
-    # A failure does not count against a track whose shorter side is over this many times the failure's shorter side.
+    # A failure counts towards the clutter of each track whose centre is within this many times the failure's longer
+    # side.
+    reach: float = 3.0
+    # A failure does not count for a track whose shorter side is over this many times the failure's shorter side.
     wider: float = 1.7
     # A wide blob that vanishes at once is a fast object that the tracker failed to follow. So a failure whose shorter
     # side is over `thin` pixels only counts if it was detected in at least `hits` frames.
     thin: float = 8.0
     hits: int = 4
-    memory: float = 20.0  # A failure fades with this time constant, in seconds.
+    memory: float = 20.0  # A failure's weight starts at 1, and decays with this time constant, in seconds.
     limit: float = 2.5  # A track is in clutter if the faded weights of the failures near it add up to more than this.
-    # Blobs hop along a fluttering tape, which looks like travel. So a track has only left the clutter when it has
-    # travelled `escape` times its own length in the direction of travel, and at least `least` sizes.
+    # When barrier tape flutters in the wind, blobs appear at one place after another along the tape, which looks like
+    # travel. So a track only escapes the clutter when it is further from its start than both `least` sizes and `escape`
+    # times its own length. That length is measured along the direction of travel.
     escape: float = 3.0
     least: float = 1.5
-    kept: int = 500  # Only the latest failures are kept.
+    kept: int = 500  # Only this many of the latest failures are kept.
 
 
 @helper
@@ -50,7 +57,8 @@ def _has_escaped(track: Any, rules: Clutter) -> bool:
 def note_clutter(tracks: Tracks, failures: Matrix, time: float, rules: Clutter) -> None:
     """Sets `is_in_clutter` of the tracks [T].
 
-    Each row of `failures` [F, 5] holds x, y, the longer side, the shorter side and the time.
+    Each row of `failures` [F, 5] describes a failure's first box by its centre's x and y, its longer side and its
+    shorter side. The last column is the time at which the failure ended.
     """
     for track in tracks:
         (x, y, _, shorter), total = _outline(track.box), 0.0

@@ -12,15 +12,16 @@ class Movement(NamedTuple):
     """The thresholds for a track's movement. Distances are in multiples of the object's size."""
 
     travel: float = 0.75  # A track counts as having travelled once it has been this far from its start.
-    step: float = 0.3  # A shorter move is jitter.
+    step: float = 0.3  # A move that is shorter than this is jitter, and does not count as movement.
     # A change of area by this factor also counts as movement. A lorry that is partly outside the picture only grows or
     # shrinks as it moves.
     growth: float = 1.3
-    # If a track's first step is longer than this, its second detection adds no evidence. Any two raindrops could make
-    # such a step, so a third detection must continue the motion.
+    # If a track's second detection is further than this from its first, the second detection adds no evidence. Two
+    # unrelated raindrops could look like one object that moves so far, so a third detection must continue the motion.
     jump: float = 0.7
-    hidden: float = 0.3  # A track that was undetected for this many seconds may have switched to another object.
-    confidence_time: float = 0.5  # The confidence is a mean over so many seconds.
+    # A track that was undetected for more than this many seconds may have switched to another object.
+    hidden: float = 0.3
+    confidence_time: float = 0.5  # A track's confidence is a moving average over this many seconds.
 
 
 @helper
@@ -65,7 +66,10 @@ def note_sightings(
 
 @kernel
 def note_movement(tracks: Tracks, time: float, rules: Movement) -> None:
-    """Updates the travel of the tracks [T] that were seen in this frame, once their filters have been corrected."""
+    """Updates how far each of the tracks [T] that were detected in this frame has moved.
+
+    Call this after the Kalman update step.
+    """
     for track in tracks:
         if track.misses:
             continue

@@ -16,9 +16,10 @@ class Noise(NamedTuple):
     first_velocity: float = 25.0  # This is the standard deviation of a new track's velocity, in sizes a second.
     hidden_velocity: float = 3.0  # This is the standard deviation of the change in velocity while an object was hidden.
     acceleration: float = 1.0  # This is the process noise: the standard deviation of the velocity's drift in a second.
-    turning: float = 0.3  # The velocity also drifts by this share of itself.
+    turning: float = 0.3  # More process noise is added, whose standard deviation is this share of the track's speed.
     size_gain: float = 0.42  # Width and height are not in the Kalman state. They are smoothed with this fixed gain.
-    min_size: float = 5.0  # The size is at least this many pixels, because errors stop shrinking with the object.
+    # A track's size is at least this many pixels, because a smaller object is not measured any more precisely.
+    min_size: float = 5.0
 
 
 @helper

@@ -8,32 +8,36 @@ import numpy as np
 
 from edgecaps_runtime.types import Array
 
-# Scores are averaged over this many seconds. A single crop of a compressed object is noisy, and the crops from
-# neighbouring frames share its errors.
+# Scores are averaged over this many seconds. Video compression makes a single crop noisy, and the crops from
+# neighbouring frames have the same compression artefacts.
 WINDOW = 2.0
-TRAVELLING_WINDOW = 10.0  # This replaces WINDOW for a travelling object, whose class cannot change.
+TRAVELLING_WINDOW = 10.0  # This replaces WINDOW for an object that has travelled, whose class cannot change.
 REAPPEARED_WINDOW = 0.3
-# A classification counts towards settling the label if it agrees with the label and scores at least this.
+# A label is "settled" after SETTLED_AFTER consecutive classifications that agree with it and score at least this. Until
+# then the label is "unsure", and the track is classified more often, for up to ENOUGH classifications.
 MIN_SETTLING_SCORE = 0.8
 SETTLED_AFTER = 2
 ENOUGH = 6  # After this many classifications, further classifications seldom change an unsure label.
 SETTLED_INTERVAL, UNSURE_INTERVAL = 0.25, 0.125  # seconds between classifications
-TRAVELLING_INTERVAL = 0.5  # This replaces SETTLED_INTERVAL for a travelling object, whose class cannot change.
+TRAVELLING_INTERVAL = 0.5  # This replaces SETTLED_INTERVAL for an object that has travelled, whose class cannot change.
 MIN_WEIGHT = 1 / 30
 CONTRADICTION_RATIO = 0.75
 CHANGE_AFTER = 5  # Older scores are dropped after this many consecutive classifications contradict the label.
 
 
 class ScoreSmoother:
-    """A moving average of a track's class scores. Each classification is weighted by the time that it covers."""
+    """A moving average of a track's class scores.
+
+    Each classification is weighted by the time since the previous classification.
+    """
 
     def __init__(self) -> None:
         self.best: int | None = None
         self.score = 0.0
         self.latest: tuple[int, float] | None = None  # This is the class and the score of the latest classification.
         self.crop: Array | None = None  # This is the latest crop that the model classified.
-        # The class of a still object, such as a meter's digit, may change. A travelling object keeps its class, and
-        # only its crops vary.
+        # The class of a still object, such as a meter's digit, may change. An object that has travelled keeps its
+        # class, although its crops vary.
         self.may_change = True
         # Each entry holds a classification's scores multiplied by its weight in seconds, and that weight.
         self._history: deque[tuple[Array, float]] = deque()
@@ -47,7 +51,7 @@ class ScoreSmoother:
             return True
         settled = SETTLED_INTERVAL if self.may_change else TRAVELLING_INTERVAL
         interval = settled if self._agreeing >= SETTLED_AFTER or len(self._history) >= ENOUGH else UNSURE_INTERVAL
-        # All tracks fall due on the same ticks of the clock, so that their crops share a batch.
+        # Classifications are due at whole multiples of the interval, so that the crops of many tracks share a batch.
         return time // interval > self._last_time // interval
 
     def add(self, scores: Array, time: float) -> None:
@@ -67,18 +71,24 @@ class ScoreSmoother:
             self._contradicting = 0
 
     def forget_most(self) -> None:
-        """Keeps only the latest scores, because a track that reappears after an occlusion may be on another object."""
+        """Keeps only the latest scores, because a track that reappears after an occlusion may follow another object."""
         self._forget(REAPPEARED_WINDOW)
         self._agreeing = 0
 
     def _is_contradicted_by(self, scores: Array) -> bool:
-        """Tells whether another class scores about as high as the label has, and the label's class far lower."""
+        """Tells whether the new `scores` contradict the label.
+
+        They do if two conditions hold. The highest new score is over CONTRADICTION_RATIO times `self.score`, which is
+        the label's smoothed score. And the new score of the label's class is under CONTRADICTION_RATIO times the lower
+        of those two scores.
+        """
         highest = float(scores.max())
         is_strong = self.best is not None and highest > CONTRADICTION_RATIO * self.score
         return is_strong and bool(scores[self.best] < CONTRADICTION_RATIO * min(highest, self.score))
 
     def _remember(self, scores: Array, seconds: float) -> Array:
-        # The scores are widened to float64, because a float32 running sum would drift over a month.
+        # The scores are widened to float64, because a float32 running sum would accumulate rounding errors in a track
+        # that lasts a month.
         weighted = scores.astype(float) * seconds
         self._history.append((weighted, seconds))
         self._total, self._seconds = weighted + self._total, self._seconds + seconds

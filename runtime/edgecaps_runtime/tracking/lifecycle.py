@@ -7,7 +7,7 @@ from edgecaps_runtime.types import Change, TrackedObject
 
 class Lifecycle:
     def __init__(self) -> None:
-        # This holds the latest report of each live track that has been reported.
+        # This holds the latest `TrackedObject` of each track that has been reported and has not ended.
         self.latest: dict[int, TrackedObject] = {}
         self._labels: dict[int, str | None] = {}  # This holds the latest label of each track that has been named.
 

@@ -10,16 +10,17 @@ from edgecaps_runtime.types import Array
 
 
 class Lifetime(NamedTuple):
-    # A hidden track is kept for `min_memory` seconds plus twice the time for which it was tracked, but for at most
-    # `memory` seconds.
+    # A confirmed track that is no longer detected is kept for `min_memory` seconds plus twice the time for which it was
+    # tracked, but for at most `memory` seconds.
     memory: float = 2.0
     min_memory: float = 0.2
     faded: float = 0.3  # A track ends when its confidence falls below this.
     # A blob whose size is at most `speck` pixels counts as noise until it has moved by `speck_travel` sizes.
     speck: float = 7.0
     speck_travel: float = 0.6
-    # A track that is still in clutter ends after `tentative` seconds, or after `doubted` seconds if it is confirmed.
-    # The track is kept if it is moving away from its start by at least `progress` sizes a second.
+    # A track that has `is_in_clutter` set ends once it is more than `tentative` seconds old, or more than `doubted`
+    # seconds old if it is confirmed. The track is kept if it has moved away from its start at an average of at least
+    # `progress` sizes a second.
     progress: float = 0.4
     tentative: float = 2.0
     doubted: float = 1.0

@@ -1,6 +1,6 @@
 """Association of detections with tracks.
 
-The cost is based on distance, because a tiny box seldom overlaps its position in the previous frame.
+The cost is based on distance, because a tiny object's box seldom overlaps its box from the previous frame.
 """
 
 import math
@@ -18,15 +18,15 @@ class Costs(NamedTuple):
     # A match is rejected if its squared Mahalanobis distance, over position and size, is above this.
     gate: float = 14.0
     size_deviation: float = 0.35  # This is the standard deviation of the logarithm of a box's width or height.
-    # However uncertain a track is, its detection must lie within `max_step` sizes of the prediction. Large objects move
-    # fewer sizes a frame than tiny objects do. So the detection must also lie within `max_pixels` plus one size, or
-    # plus two sizes for a new track.
+    # However large a track's variance is, its detection must lie within `max_step` sizes of its predicted position.
+    # Large objects move fewer sizes a frame than tiny objects do. So the detection must also lie within `max_pixels`
+    # plus one size, or within `max_pixels` plus two sizes if the track has had only one hit.
     max_step: float = 3.0
     max_pixels: float = 32.0
     # The cost falls by this times the IoU. The IoU bonus prevents a chain of ID swaps along a row of people.
     overlap_reward: float = 100.0
     weak: float = 3.0  # This is added to the cost of a weak detection.
-    tentative: float = 15.0  # This is added to the costs of a tentative track, so that confirmed tracks choose first.
+    tentative: float = 15.0  # This is added to the costs of a tentative track, so that confirmed tracks take priority.
     unmatched: float = 45.0
 
 
@@ -70,7 +70,7 @@ def cost_matrix(
             cost = deviation + track_penalty + is_weak * costs.weak
             if deviation > costs.gate or cost >= costs.unmatched:
                 continue
-            # A track's velocity is unknown until its second hit, so the IoU with its prediction is not used before
+            # A track's velocity is unknown until its second hit, so the IoU with its predicted box is not used before
             # then.
             if trusts_overlap and track.id and track.hits > 1:
                 common = max(min(x2, right) - max(x1, left), 0) * max(min(y2, bottom) - max(y1, top), 0)

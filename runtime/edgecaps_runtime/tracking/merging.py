@@ -18,21 +18,23 @@ FlagsOut = Annotated[Array, array_type(np.bool_, 1, writable=True)]
 class Merging(NamedTuple):
     inside: float = 0.4  # An unmatched track shares a blob that covers more than this share of the track's box.
     piece: float = 0.6  # An unmatched blob is a piece of a track whose box covers more than this share of the blob.
-    # Vehicles that arrived as one blob may separate later. So a blob with more than `crumb` of the area of the track's
-    # own blob is only a piece if the two blobs fill a share of `compact` of the box that encloses them.
+    # Vehicles that arrived as one blob may separate later. So a blob whose area is over `crumb` times that of the
+    # track's own blob must pass a test to be a piece. The areas of the two blobs' boxes must add up to at least
+    # `compact` times the area of the smallest box around both.
     crumb: float = 0.15
     compact: float = 0.8
-    # The `compact` test is skipped below this speed, in sizes a second, because a slow track may be a person who stands
-    # behind a sign.
+    # The `compact` test is skipped for a track that is slower than this many sizes a second. A slow track may be a
+    # person who stands behind a sign, which splits the person's blob.
     slow: float = 0.5
-    # The `compact` test is also skipped up to this size in pixels, because a pattern can break a tiny object into
-    # pieces.
+    # The `compact` test is also skipped for a track whose size is at most this many pixels. Markings on a tiny object's
+    # surface can split the object into several blobs.
     tiny: float = 17.0
     # A track may only share a blob after it has had its own blob for this many seconds. A younger track may be just a
-    # piece of the other object.
+    # piece of the other object in the shared blob.
     alone_for: float = 0.5
     max_merged: float = 3.0  # seconds
-    max_unseen: float = 0.5  # After so many seconds, a lost track is no longer looked for in the blobs of others.
+    # A track that has been undetected for this many seconds is no longer looked for in other tracks' blobs.
+    max_unseen: float = 0.5
 
 
 @helper
@@ -58,8 +60,8 @@ def share_blobs(
 ) -> None:
     """Marks the tracks [T] that share one of the `blobs` [D, 4] as merged, and sets their `measured` boxes [T, 4].
 
-    Each measured box is the track's predicted box, moved into the blob. Each side of the blob is assigned to the box
-    that reaches furthest towards that side.
+    Each measured box is the track's predicted box, moved into the blob. The box that lies furthest left is aligned with
+    the blob's left side, and likewise for the other three sides.
     """
     homes, members = np.full(len(tracks), -1), np.zeros(len(blobs), np.int64)
     for row in range(len(tracks)):
@@ -107,7 +109,7 @@ def share_blobs(
 def join_pieces(
     tracks: Tracks, blobs: Matrix, matches: Indices, measured: MatrixOut, is_free: FlagsOut, rules: Merging
 ) -> None:
-    """Marks as used the unmatched `blobs` [D, 4] that are pieces of one of the confirmed tracks [T].
+    """Clears `is_free` for the unmatched `blobs` [D, 4] that are pieces of one of the confirmed tracks [T].
 
     A piece is added to the track's `measured` box [T, 4] if that raises the box's IoU with the predicted box.
     """

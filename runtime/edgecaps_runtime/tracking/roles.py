@@ -10,15 +10,18 @@ from edgecaps_runtime.types import Array, Box, Size
 
 
 class RoleRules(NamedTuple):
-    # Only confident tracks are masked out of the background update. Otherwise a false track would never be absorbed.
+    # Only tracks whose confidence is above this are masked out of the background update. Otherwise a false track would
+    # never be absorbed.
     confidence: float = 0.55
     max_misses: int = 3
     # A track that has never travelled is absorbed into the background after this many seconds at rest.
     absorb_after: float = 3.0
-    returned: float = 0.5  # A track that rests within so many sizes of its start is absorbed too, as a likely ghost.
+    # A track that has travelled is absorbed too if it comes to rest within this many sizes of its start. Such a track
+    # is probably a ghost: a false blob at a place where the background still shows an object that has left.
+    returned: float = 0.5
     coast: float = 0.26  # An undetected object is reported at its predicted position for this many seconds.
     still_coast: float = 0.07  # This replaces `coast` for an object that has never travelled.
-    coast_age: float = 0.5  # An undetected object is only reported if it was tracked for this many seconds.
+    coast_age: float = 0.5  # An undetected object is only reported if it was tracked for at least this many seconds.
     edge: float = 2.0  # An undetected object within this many pixels of the frame's edge has probably left.
 
 
@@ -69,7 +72,10 @@ def stale_boxes(tracks: Array, time: float) -> Array:
 
 @kernel
 def _boxes(tracks: Tracks, time: float, wants_stale: bool, rules: RoleRules) -> Array:
-    """Returns the boxes [N, 4] of the stale `tracks` [T] if `wants_stale` is set, and else of the foreground tracks."""
+    """Returns boxes [N, 4] of the `tracks` [T].
+
+    They are the boxes that `stale_boxes` returns if `wants_stale` is set, and else those of `foreground_boxes`.
+    """
     boxes, count = np.empty((len(tracks), 4)), 0
     for track in tracks:
         is_stale = (

@@ -1,4 +1,7 @@
-"""A map of the usual size of objects in each part of the picture. It is used to reject fragments and debris."""
+"""A map of the usual size of objects in each part of the picture.
+
+It is used to reject blobs that are too small for their place, such as fragments of objects and debris.
+"""
 
 from typing import NamedTuple
 
@@ -17,13 +20,14 @@ class Scale(NamedTuple):
     A size sample records the position and size of a track that has travelled, at a moment when it was moving.
     """
 
-    reach: float = 3.0  # A sample applies to the tracks within this many times the sample's size.
+    # A sample is near a track if their centres are less than this many times the sample's size apart.
+    reach: float = 3.0
     # A track is small compared with a sample if it has less than this share of the sample's size.
     smaller: float = 0.48
     share: float = 0.8  # A track is undersized if it is small compared with over this share of the nearby samples.
     # A track stops being undersized when it has travelled this many times the mean size of the nearby samples.
     escape: float = 1.4
-    kept: int = 500  # Only the latest samples are kept.
+    kept: int = 500  # Only this many of the latest samples are kept.
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""All of a camera's tracks, as one structured array with a row for each."""
+"""All of a camera's tracks, as one structured array with a row for each track."""
 
 from typing import Annotated
 
@@ -11,8 +11,8 @@ TRACK = np.dtype(
     [
         ("id", np.int64),  # The id is 0 until the track is confirmed.
         ("box", np.float64, 4),  # This is the Kalman filter's box, as x1, y1, x2, y2.
-        # The size is the square root of the box's area. The tracker measures noise and distances in multiples of it,
-        # which its comments call "sizes".
+        # The size is the square root of the box's area. The tracker measures noise and distances in multiples of this
+        # size, which the comments call "sizes".
         ("size", np.float64),
         ("velocity", np.float64, 2),  # This is the velocity of the box's centre, in pixels a second.
         # Both axes have the same noise, so they share one 2x2 covariance.
@@ -29,13 +29,15 @@ TRACK = np.dtype(
         ("detection", np.int64),  # This is the row of the frame's detections that matched the track, or -1.
         ("began", np.float64),
         ("last_seen", np.float64),
-        ("last_alone", np.float64),  # This is when the track last had a detection that it did not share.
+        # This is when the track last had a detection that it did not share with another track.
+        ("last_alone", np.float64),
         ("last_moved", np.float64),
         ("has_travelled", np.bool_),  # The track has moved too far to be a swaying leaf or a flicker.
         ("is_in_clutter", np.bool_),  # Several nearby tracks have recently ended without travelling.
-        ("is_undersized", np.bool_),  # The track is far smaller than the objects that have passed there.
+        # The track is far smaller than the objects that have passed through the same place.
+        ("is_undersized", np.bool_),
         ("is_merged", np.bool_),  # The track shares a blob with another track.
-        # The track has just been detected again, after being hidden for so long that it may be on another object.
+        # The track has just been detected again, after being hidden for so long that it may now follow another object.
         ("has_reappeared", np.bool_),
     ],
     align=True,

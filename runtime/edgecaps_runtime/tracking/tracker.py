@@ -21,9 +21,10 @@ from edgecaps_runtime.types import Array, BoxTraits, Detections, Size
 
 @dataclass(frozen=True)
 class TrackRules:
-    """The rules that raise the evidence needed to confirm a track when many tentative tracks fail.
+    """The rules that raise the evidence needed to confirm a track when many tracks fail.
 
-    In rain and noise, blobs line up by chance and would otherwise be confirmed as tracks.
+    A track fails if it ends without being confirmed. In rain and noise, unrelated blobs in successive frames can look
+    like one moving object by chance, and would otherwise be confirmed as tracks.
     """
 
     # The evidence that is needed is multiplied by 1 + failure_weight * log(1 + failed tracks per frame).
@@ -98,7 +99,7 @@ class Tracker:
         self.tracks, self._failures, self._size_samples = np.zeros(0, TRACK), NO_FAILURES, NO_SIZE_SAMPLES
 
     def _associate(self, detections: Detections, traits: BoxTraits) -> tuple[Array, Array, Array]:
-        """Matches the detections with the tracks, and appends a new track for each strong detection that is left.
+        """Matches the detections with the tracks, and appends a new track for each unmatched strong detection.
 
         Returns the tracks, each track's row of `detections` (or -1), and each track's measured box.
         """

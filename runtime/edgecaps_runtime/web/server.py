@@ -30,7 +30,10 @@ _HEADERS = {
 
 
 def new_app(package: str) -> Flask:
-    """Returns a Flask app whose templates are in `package`. They may include this package's shared templates."""
+    """Returns a Flask app whose templates are in `package`.
+
+    Those templates may include this package's shared templates.
+    """
     app = Flask(package, static_folder=None)
     app.jinja_loader = jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (package, __package__)])
     app.json.sort_keys = False  # type: ignore[attr-defined]
@@ -49,7 +52,7 @@ def plain(text: str, status: HTTPStatus = HTTPStatus.OK) -> Response:
 
 
 def unframed(page: str) -> Response:
-    """Returns a page that cannot be shown in a frame, which prevents clickjacking by another site."""
+    """Returns a page that cannot be shown in an iframe, which prevents clickjacking by another site."""
     return Response(page, headers={"X-Frame-Options": "DENY"})
 
 
@@ -87,7 +90,8 @@ class WebServer:
 
     def close(self) -> None:
         if self._server:
-            self._server.task_dispatcher.shutdown()  # This lets a request that is moving files finish first.
+            # This waits for running requests, so that a request that is moving files can finish.
+            self._server.task_dispatcher.shutdown()
             self._server.trigger.pull_trigger(partial(wasyncore.close_all, self._channels))
             self._thread.join(5)
         self._socket.close()
@@ -98,14 +102,14 @@ def _refusal(token: str | None) -> Response | None:
         return plain("Only this server's own page may change anything.", HTTPStatus.FORBIDDEN)
     if token:
         given = request.args.get("token") or request.headers.get("Authorization", "").removeprefix("Bearer ")
-        # A + that is pasted into an address arrives as a space.
+        # A + that is pasted into a URL arrives as a space.
         if hmac.compare_digest(*(text.replace(" ", "+").encode() for text in (given, token))):
             return None
         if request.path == "/":
             return Response(render_template("token.html", was_wrong=bool(given)), HTTPStatus.UNAUTHORIZED)
         return plain("Add ?token=... or an Authorization: Bearer header.", HTTPStatus.UNAUTHORIZED)
-    # The Host check prevents DNS rebinding: a web site could point its own name at this machine, and then watch through
-    # its visitor's browser.
+    # The Host check prevents DNS rebinding: a web site could point its own domain name at this machine, and then watch
+    # the cameras through the browser of a user who visits that site.
     host = request.headers.get("Host", "localhost")
     name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
     return None if is_loopback(name) else plain("Use localhost, or set a token.", HTTPStatus.FORBIDDEN)

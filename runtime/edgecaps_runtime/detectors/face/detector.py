@@ -44,19 +44,21 @@ class FaceDetector:
         expected, blobs = view.predicted.tolist(), self._motion(view)
         moving = [_head_of(box) for box in blobs[~blobs.is_weak].boxes.tolist()]
         moving = [head for head in moving if not any(_same_head(head, box) for box in expected)]
-        if len(moving) > MAX_MOTION_WINDOWS:  # When there are too many windows, they take turns from frame to frame.
+        # When there are too many windows, each frame processes a different subset of them.
+        if len(moving) > MAX_MOTION_WINDOWS:
             moving = (2 * moving)[self._frames * MAX_MOTION_WINDOWS % len(moving) :][:MAX_MOTION_WINDOWS]
         close = self._network.look(image, [_around(box) for box in [*expected, *moving]], CELL)
         swept = self._network.look(image, [next(self._sweep)], TILE)
         followed = [f for f in close if f.window < len(expected) and _same_head(f.box, expected[f.window])]
-        # The bonus makes a tracked face's close-up box win the NMS, which keeps the face's framing steady.
+        # The bonus makes a tracked face's close-up box win the non-maximum suppression. The face's box then comes from
+        # the same kind of window in every frame, which keeps the box steady.
         followed = [face._replace(score=face.score + 1) for face in followed]
         new = [face for face in close + swept if face.score >= NEW_FACE_SCORE]
         return Detections.of(_without_repeats(followed + new))
 
 
 def faces_in_photo(network: YuNet, image: Array) -> list[Box]:
-    """Returns the faces in a still picture, framed as they would be if they were tracked in a video."""
+    """Returns the faces in a still picture, with the boxes that they would get if they were tracked in a video."""
     size = size_of(image)
     seen: list[Face] = []
     for zoom in (0, *SWEEP_ZOOMS):
@@ -97,13 +99,13 @@ def _whole(size: Size) -> Window:
 
 
 def _tiles(size: Size, side: float) -> list[Window]:
-    step = 0.8 * side  # Tiles overlap, so that a face that one tile cuts is whole in the next tile.
+    step = 0.8 * side  # Tiles overlap, so that a face that lies across one tile's edge is whole in the next tile.
     columns, rows = (max(math.ceil((length - side) / step), 0) + 1 for length in size)
     return [Window(column * step, row * step, side) for row in range(rows) for column in range(columns)]
 
 
 def _sweep(size: Size) -> Iterator[Window]:
-    """Yields the sweep's windows: the whole frame at intervals, and in between a tile of each zoom in turn."""
+    """Yields the sweep's windows: tiles of each zoom in turn, and periodically the whole frame."""
     zooms = itertools.cycle([itertools.cycle(_tiles(size, TILE / zoom)) for zoom in SWEEP_ZOOMS])
     for number in itertools.count():
         yield next(next(zooms)) if number % WHOLE_FRAME_EVERY else _whole(size)

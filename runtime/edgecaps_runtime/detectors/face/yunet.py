@@ -20,8 +20,8 @@ URL = "https://huggingface.co/opencv/face_detection_yunet/resolve/main/face_dete
 CHECKSUM = "sha256:8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
 MIN_SCORE = 0.35
 MOSAIC_COLUMNS = 4
-# Face data sets show a square crop that includes some of the head around the face. These ratios give such a square, and
-# are fitted to Labeled Faces in the Wild.
+# Face data sets show a square crop that includes some of the head around the face. These ratios turn YuNet's box and
+# landmarks into such a square. They are fitted to the data set Labeled Faces in the Wild.
 HEAD_OVER_BOX, HEAD_OVER_EYES_TO_MOUTH, CENTRE_ABOVE_FEATURES = 1.12, 2.66, 0.093
 
 

@@ -10,8 +10,8 @@ from edgecaps_runtime.types import Array
 def cues_of(scene: Scene) -> tuple[Array, Array, Array]:
     """Returns the frame, the background and the earlier frame.
 
-    The background array is not a copy, so it changes at the next `Scene.learn`. If the background no longer fits, all
-    three pictures are the frame, which tells the network nothing about motion.
+    The background array is not a copy, so the next `Scene.learn` modifies it. If the background no longer matches the
+    camera's view, all three pictures are the frame, which tells the network nothing about motion.
     """
     image = scene.image
     return (image, scene.background.image, scene.earlier) if scene.fits else (image, image, image)
@@ -20,7 +20,8 @@ def cues_of(scene: Scene) -> tuple[Array, Array, Array]:
 class TrainingCues:
     """A callable that returns the cues of each frame of a training video.
 
-    No object is masked out of this background, so the network also sees objects that have partly faded into it.
+    No object is masked out when this background is updated. The network therefore also trains on objects that have
+    partly become part of the background.
     """
 
     def __init__(self) -> None:

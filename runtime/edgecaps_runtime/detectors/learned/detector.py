@@ -22,25 +22,31 @@ from edgecaps_runtime.scene.background import Background
 from edgecaps_runtime.types import WEAK_SCORE, Array, BoxTraits, Detections
 
 WEAK_SHARE = 0.6
-# Each doubling of a strong box's area adds this to its rank in NMS, so that a truck wins over its cab.
+# Each doubling of a strong box's area adds this to its rank in NMS, so that the box of a whole truck suppresses the box
+# of its cab.
 WHOLE_BONUS = 0.1
-# A detection that does not move needs this score to start a track, because in a new scene it is often a lamp.
+# A detection that does not move needs this score to start a track, because in a place that the network was not trained
+# on, such a detection is often a lamp.
 STILL_SCORE = 0.7
-# A box that scores under STILL_SCORE where nothing has changed is capped at this score. A track that has jumped to a
-# post then soon ends.
+# If a box scores under STILL_SCORE and none of its pixels has changed, its score is capped at this. A track that has
+# switched from its object to a fixed thing, such as a post, then soon ends.
 FADING_SCORE = 0.2
 # A frame of up to SMALL_FRAME pixels, or a pyramid level of up to SMALL_LEVEL pixels, is processed whole even on a CPU.
 SMALL_FRAME, SMALL_LEVEL = 120_000, 20_000
-# A level is processed whole if its windows cover this share of it, because they would save no time.
+# A level is processed whole if its windows cover this share of it, because processing only the windows would then save
+# no time.
 MAX_WINDOW_SHARE = 0.7
-SAME_IOU = 0.4  # An expected object needs no window if its IoU with an object that is already found is above this.
-# A changed region that is wider than this is left to the coarser levels, which point to any small objects in it.
+# An object is "expected" where a track's prediction or a coarser level has a box. An expected object needs no window if
+# its IoU with an object that is already found is above this.
+SAME_IOU = 0.4
+# A changed region that is longer than this many pixels gets no window, and is left to the coarser levels. Their
+# detections then give windows to any small objects in the region.
 MAX_CHANGE = 1.5 * MAX_LEVEL_SIDE
 # These are the gaps in pixels between the parts of a mosaic. Whole levels need a wider gap than windows do, because
 # objects reach to a level's edges.
 LEVEL_GAP, WINDOW_GAP = 12, 4
-# The finest level sweeps one tile in this many frames. Each coarser level has a quarter as many tiles, and so waits
-# four times as long.
+# The sweep of the finest level processes one tile in this many frames. Each coarser level has a quarter as many tiles,
+# so its sweep waits four times as long between tiles.
 SWEEP_EVERY = 4
 
 
@@ -77,7 +83,8 @@ class LearnedDetector:
         limit = SMALL_FRAME if change is None else SMALL_LEVEL
         large = sum(math.prod(size_of(level[0])) > limit for level in levels)
         changes = [] if change is None else pyramid_of(change)
-        # Boxes that are too small for the level that saw them only point to where a finer level should look.
+        # A box that is too small for the level that detected it is not reported. It only gets a window in a finer
+        # level.
         seen, found = self._in_levels(levels, large) if large < len(levels) else (Detections.of([]), Detections.of([]))
         for level in reversed(range(large)):
             scale, frame = 2**level, size_of(levels[level][0])
@@ -92,10 +99,10 @@ class LearnedDetector:
         return _ranked(found)
 
     def _in_levels(self, levels: Sequence[Cues], first: int) -> tuple[Detections, Detections]:
-        """Runs the network on the whole levels from `first` on.
+        """Runs the network on the whole of level `first`, and of every coarser level.
 
-        Returns all the detections, and then only the detections whose size belongs to their level. Both are in the
-        frame's pixels.
+        Returns two sets of detections. The first holds all of them, and the second only those that belong to the level
+        that detected them. Both sets are in the frame's pixels.
         """
         seen, parts = self._network.in_parts(levels[first:], LEVEL_GAP)
         is_own = np.where(first + parts > 0, belong(seen.boxes, 1, OVERLAP), self._belong(seen.boxes, 0))

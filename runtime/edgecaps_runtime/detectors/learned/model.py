@@ -12,13 +12,14 @@ from edgecaps_runtime.types import Array, Size
 FORMAT = 2
 # A detector that was trained on still pictures takes only the frame.
 INPUTS, MAPS = ("frame", "background", "earlier"), "maps"
-MAX_INPUT = Size(1920, 1088)  # An engine's memory is allocated for this size, so larger frames are split into tiles.
-# The graph that a GPU runs contains GPU_LEVELS levels of the pyramid. It outputs MAX_PEAKS peaks, under the name PEAKS,
-# in place of the maps.
+# A TensorRT engine's GPU memory is allocated for this size, so larger frames are split into tiles.
+MAX_INPUT = Size(1920, 1088)
+# The ONNX graph that a GPU runs processes GPU_LEVELS levels of the pyramid. The graph outputs MAX_PEAKS peaks, under
+# the name PEAKS, in place of the maps.
 GPU_LEVELS, MAX_PEAKS, PEAKS = 6, 2000, "peaks"
 MIN_INPUT = 2 ** (GPU_LEVELS - 1)  # This is the shortest side that the GPU's graph can halve down to its last level.
 NEUTRAL = 128  # The network treats this grey level as empty, so it is used for padding.
-CHANGED = 12  # A pixel that differs from the background by more levels has changed.
+CHANGED = 12  # A pixel that differs from the background by more than this many grey levels has changed.
 CELL = 2  # A cell of the output maps has a side of this many pixels.
 # Each cell has five channels: the logit of an object's centre, that centre's offset from the cell's centre in x and y,
 # and the logarithms of the width and the height.
@@ -30,7 +31,9 @@ OFFSET_UNIT, SIZE_UNIT = 4.0, 12.0  # pixels
 class DetectorInfo:
     threshold: float
     precision: str = "fp32"
-    pyramid: bool = True  # A detector of format 1 learnt all sizes at the frame's own resolution, and has no pyramid.
+    # A detector whose file has format 1 was trained on objects of all sizes at the frame's own resolution, and has no
+    # pyramid.
+    pyramid: bool = True
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)})

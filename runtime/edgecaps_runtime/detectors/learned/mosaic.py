@@ -8,14 +8,16 @@ import numpy as np
 from edgecaps_runtime.imaging.boxes import contain
 from edgecaps_runtime.types import Array, Size
 
-# These widths are tried for a mosaic. They are multiples of the side of a square with the total area of the parts.
+# These widths are tried for a mosaic. Each is a multiple of the square root of the parts' total area.
 WIDTHS = 0.8, 1.2, 1.7
-STEP = 16  # The sides are multiples of this, because onnxruntime keeps a plan for each shape that it has seen.
+# A mosaic's sides are multiples of this, which limits the number of different shapes. onnxruntime keeps a memory plan
+# for each input shape that it has seen.
+STEP = 16
 
 
 class Mosaic:
     def __init__(self, sizes: Sequence[Size], gap: int) -> None:
-        """Lays out the parts `gap` pixels apart. It tries a few widths, and keeps the layout with the least area."""
+        """Lays out the parts `gap` pixels apart. A few widths are tried, and the layout with the least area is kept."""
         widest, side = max(size.width for size in sizes), math.sqrt(sum(map(math.prod, sizes)))
         widths = {_rounded(max(widest, share * side)) for share in WIDTHS} | {_rounded(widest + side / 3)}
         self.places = min(

@@ -1,4 +1,7 @@
-"""CPU inference for a learnt detector. Parts of pictures are run in as few calls as their size allows."""
+"""CPU inference for a learnt detector.
+
+Windows and levels are packed into as few runs of the network as their size allows.
+"""
 
 from collections.abc import Sequence
 
@@ -14,7 +17,8 @@ from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.inference import Session
 from edgecaps_runtime.types import Array, Detections, Size
 
-# One call takes at most this many pixels, because onnxruntime never frees the memory that its largest input needed.
+# One run of the network takes at most this many pixels, because onnxruntime never frees the memory that its largest
+# input needed.
 MAX_CPU_PIXELS = 250_000
 MAX_CPU_WIDTH, TILE_OVERLAP = 704, 96
 

@@ -10,7 +10,8 @@ from edgecaps_runtime.imaging.boxes import areas, intersections
 from edgecaps_runtime.types import Array, Detections, Size
 
 MIN_PART_OVERLAP = 0.6  # Two boxes are one object if their intersection is more than this share of the smaller box.
-# A box with this many times less area than another box is not a part of it, but a separate object in front of it.
+# If one box has at least this many times the area of another, the small box is not a part of the large object. The
+# small box is a separate object in front of the large object.
 MAX_AREA_RATIO = 12
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -29,10 +30,10 @@ def decode(maps: Array, lowest: float) -> Detections:
 
 
 def decode_peaks(peaks: Array, size: Size, levels: int, lowest: float) -> list[Detections]:
-    """Returns the detections over the confidence `lowest`, for each of the first `levels` of a picture's pyramid.
+    """Returns the detections whose confidence is over `lowest`, for each of a picture's first `levels` levels.
 
-    The `peaks` are sorted by confidence. Each row holds a cell's CHANNELS, followed by the cell's index among the cells
-    of all levels.
+    The `peaks` are sorted by confidence. Each row holds a cell's CHANNELS values, followed by the cell's index among
+    the cells of all levels.
     """
     peaks, found, first = peaks[peaks[:, 0] > np.log(lowest / (1 - lowest))].astype(float), [], 0
     for level in range(levels):

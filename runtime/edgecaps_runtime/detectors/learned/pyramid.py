@@ -8,12 +8,14 @@ from edgecaps_runtime.imaging.boxes import longer_sides
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Size
 
-# An object belongs to the first level at which its longer side has at most so many pixels. Level 0 is the frame.
+# An object belongs to the finest level at which its longer side has at most this many pixels. Level 0 is the frame.
 MAX_LEVEL_SIDE = 28.0
 # A level also reports objects up to this factor outside its range of sizes, so that no object is missed between two
 # levels.
 OVERLAP = 1.25
-MIN_PICTURE = 24  # A level with a shorter side than this would itself look like an object.
+# No level is made with a side of under this many pixels. So small a picture would itself look like an object to the
+# network.
+MIN_PICTURE = 24
 
 
 def pyramid_of(picture: Array) -> list[Array]:

@@ -1,4 +1,4 @@
-"""GPU inference for a learnt detector. Each frame is uploaded once, and only its peaks are downloaded."""
+"""GPU inference for a learnt detector. Each frame is copied to the GPU once, and only its peaks are copied back."""
 
 import math
 from collections.abc import Sequence
@@ -19,15 +19,16 @@ from edgecaps_runtime.scene.model import Scene
 from edgecaps_runtime.types import Array, Detections, Size
 
 TILE_OVERLAP = 96
-# The background changes slowly, so it is not uploaded with every frame. It is uploaded again after BACKGROUND_SHARE of
-# its age or after BACKGROUND_SECONDS, whichever is sooner.
+# The background changes slowly, so it is not uploaded with every frame. The interval between its uploads is
+# BACKGROUND_SHARE times the time since the background was last reset, or BACKGROUND_SECONDS if that is shorter.
 BACKGROUND_SHARE, BACKGROUND_SECONDS = 0.1, 1.0
 
 
 class _Uploaded(NamedTuple):
     """A picture on the GPU.
 
-    A picture that is too large for the network is held as tiles. `half` is then its copy at half the size.
+    A picture that is too large for the network is held as tiles. `half` is then a copy of the picture at half the width
+    and height.
     """
 
     picture: Array

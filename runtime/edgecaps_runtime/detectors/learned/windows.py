@@ -14,16 +14,18 @@ from edgecaps_runtime.imaging.boxes import areas, intersections
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Size
 
-GRID = 8  # Windows are made of cells of so many pixels, with one more cell on every side for context.
+# Windows are aligned to a grid of square cells whose side is this many pixels. A window has a margin of one cell on
+# every side, which gives the network context.
+GRID = 8
 CONTEXT = 4  # A detection is dropped if its centre is within this many pixels of a window's inner edge.
-PATCH = Size(3, 3)  # The change is averaged over so many pixels, so that one noisy pixel opens no window.
+PATCH = Size(3, 3)  # The change is averaged over a patch of this size, so that one noisy pixel does not get a window.
 MAX_WINDOWS = 400  # With more windows than this, processing the whole level is quicker.
 SWEEP, SWEEP_OVERLAP = Size(128, 128), 24
 
 
 class Windows:
     def __init__(self, sweep_every: int) -> None:
-        """Adds one tile of a sweep over the whole level every `sweep_every` frames, to find still objects."""
+        """Takes `sweep_every`, the number of frames between two tiles of the sweep, which finds motionless objects."""
         self._sweep_every, self._turns = sweep_every, itertools.count()
 
     def __call__(self, change: Array, expected: Array, known: Array, widest: float) -> Array:
@@ -51,13 +53,16 @@ class Windows:
 
 
 def have_context(centres: Array, windows: Array, frame: Size) -> Array:
-    """Tells whether each of the `centres` [N, 2] is clear of the inner edges of its window in `windows` [N, 4]."""
+    """Tells whether each of the `centres` [N, 2] is at least CONTEXT pixels from its window's inner edges.
+
+    `windows` [N, 4] holds the window of each centre.
+    """
     inner = np.where(windows == (0, 0, *frame), windows, windows + np.multiply((1, 1, -1, -1), CONTEXT))
     return np.asarray(((inner[:, :2] <= centres) & (centres <= inner[:, 2:])).all(axis=1))
 
 
 def _fill(cells: Array, boxes: Array, value: int) -> None:
-    """Sets every cell that a box touches."""
+    """Sets every cell that one of the `boxes` touches to `value`."""
     for x1, y1, x2, y2 in np.maximum(np.add(boxes, (0, 0, GRID - 1, GRID - 1)) // GRID, 0).astype(int).tolist():
         cells[y1:y2, x1:x2] = value
 

@@ -1,4 +1,4 @@
-"""Scoring of foreground blobs by how far they stand out, and recognition of the blobs that are ghosts."""
+"""Scoring of foreground blobs by how strongly they differ from the background, and recognition of ghosts."""
 
 from typing import Annotated, NamedTuple
 
@@ -12,7 +12,7 @@ BLOB = np.dtype(
     [
         ("box", np.float64, 4),
         ("score", np.float64),
-        # A ghost is the ground that an object has uncovered, while the background model still holds that object.
+        # A ghost is a place that an object has left, while the background still shows the object there.
         ("is_ghost", np.bool_),
         ("is_thin", np.bool_),  # Nearly all of the blob's pixels are on its outline.
         ("is_solid", np.bool_),  # Few of the blob's pixels are on its outline.
@@ -22,7 +22,8 @@ BLOB = np.dtype(
     align=True,
 )
 Blobs = Annotated[Array, array_type(BLOB, 1)]
-GRID = 20  # A box is sampled at no more than this many places along each side, which bounds its cost.
+# A box is sampled at no more than this many points along each side, which bounds the time that one box takes.
+GRID = 20
 
 
 class Scoring(NamedTuple):
@@ -31,24 +32,28 @@ class Scoring(NamedTuple):
     most: float = 2.0
     half: float = 4.5
     half_a_pixel: float = 0.25
-    lowest: float = 0.1  # Blobs that score less are dropped.
+    lowest: float = 0.1  # Blobs that score less than this are dropped.
     thin: float = 0.9  # At least this share of a thin blob's pixels is on its outline.
     solid: float = 0.3  # Less than this share of a solid blob's pixels is on its outline.
-    # A blob is shade if a share of `shade` of its pixels has between `darkest` and 1 times the background's brightness.
+    # A pixel is shaded if its brightness is between `darkest` and 1 times the background's. A blob is shade if the
+    # share of its pixels that are shaded is at least `shade`.
     darkest: float = DARKEST_SHADOW
     shade: float = 0.9
-    still: float = 0.3  # Since the earlier frame, a still blob has changed by less than this share of its contrast.
-    # An edge is new if its gradient exceeds the background's gradient by this many times the lowest threshold.
+    # A blob is "still" if its mean difference from the earlier frame is less than this share of its contrast.
+    still: float = 0.3
+    # An edge is new if its gradient exceeds the background's gradient by this many times `floor`, which is the lowest
+    # threshold that any pixel has.
     edge: float = 1.5
     # A still blob is a ghost if less than this share of its outline has new edges, and the background has steeper
     # gradients along the outline than the frame has.
     ghost: float = 0.25
-    # A still blob that is not solid is probably a branch or a clock's digit in two cases. The first is that it touches
-    # the frame's border. The second is that it lies on background edges whose gradient is over `old_edges` times the
-    # blob's contrast. Such a blob's score is capped at `doubtful`, which is too low to start a track.
+    # A still blob that is not solid is probably a branch or a digit of an on-screen clock in two cases. The first is
+    # that the blob touches the frame's border. The second is that the blob lies on background edges whose gradient is
+    # over `old_edges` times the blob's contrast. Such a blob's score is capped at `doubtful`, which is too low to start
+    # a track.
     old_edges: float = 0.3
-    # A blob on background edges is only capped if it has also changed by less than this share of its contrast since the
-    # earlier frame.
+    # The score of a blob on background edges is only capped if the blob's mean difference from the earlier frame is
+    # also less than this share of its contrast.
     frozen: float = 0.1
     doubtful: float = 0.475
 
@@ -67,7 +72,7 @@ def score_blobs(
     gain: float,
     rules: Scoring,
 ) -> Array:
-    """Returns a BLOB row for each of the `boxes` [N, 4] that scores enough. All planes are [H, W].
+    """Returns a BLOB row for each of the `boxes` [N, 4] that scores at least `rules.lowest`. All planes are [H, W].
 
     A pixel's threshold is `gain` times its `spread`, and at least `floor`.
     """

@@ -6,8 +6,8 @@ from edgecaps_runtime.kernels import PlaneOut, helper, kernel
 from edgecaps_runtime.types import Array
 
 ROW, FIRST, END, PARENT = range(4)  # These are the columns of the table of runs.
-# The table has room for about one run in this many pixels. A mask with more runs is noise, and its remaining rows are
-# skipped.
+# The table has room for about one run in this many pixels. A mask with more runs is noise. Once the table is full, the
+# mask's remaining rows are skipped.
 MIN_PIXELS_PER_RUN = 8
 
 
@@ -16,8 +16,8 @@ def label_components(mask: PlaneOut, gap: int, min_area: int) -> Array:
     """Labels the connected components of a mask [H, W], whose outermost pixels must be 0.
 
     Returns int [N, 5], with x1, y1, x2, y2 and the label of each component. Pixels are connected to their eight
-    neighbours, and across `gap` empty rows. Each component's pixels in `mask` are set to its label. Labels run from 2
-    to 255 and then repeat, which is enough to tell a component from the components around it.
+    neighbours, and vertically across up to `gap` empty rows. Each component's pixels in `mask` are set to its label.
+    Labels run from 2 to 255 and then repeat, which is enough to tell a component from the components around it.
     """
     runs, starts = _runs(mask)
     for y in range(len(mask)):
@@ -53,7 +53,7 @@ def _runs(mask: Array) -> tuple[Array, Array]:
     for y in range(height):
         at, end = y * width, (y + 1) * width * (count + width <= len(runs))
         while at < end:
-            if not at & 7:  # Nearly all of a mask is empty, so it is skipped eight pixels at a time.
+            if not at & 7:  # Nearly all of a mask is empty, so empty pixels are skipped eight at a time.
                 while at + 8 < end and not words[at >> 3]:
                     at += 8
             if pixels[at]:

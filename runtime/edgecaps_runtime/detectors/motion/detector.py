@@ -21,14 +21,19 @@ from edgecaps_runtime.types import Array, BoxTraits, Detections, Trouble
 @dataclass(frozen=True)
 class MotionRules:
     # A pixel is foreground if its change is over this share of its spread (three standard deviations). The pixel only
-    # adds to a blob's score when it exceeds the whole spread.
+    # adds to a blob's score when its excess is over the whole spread.
     mask: float = 0.75
     blur: float = 0.35  # An object's outline is where its change falls to this share of the strongest change nearby.
-    slack: int = 2  # Texture of up to this many grey levels in the background does not count as an edge.
-    gap: int = 2  # Components are joined across this many empty rows, because a belt or a rail may split an object.
+    # A difference of up to this many grey levels between neighbouring background pixels is texture. It does not count
+    # as an edge, so it does not reduce the excess.
+    slack: int = 2
+    # Components are joined across up to this many empty rows, because a person's belt or a rail in front of an object
+    # may split the object's foreground pixels.
+    gap: int = 2
     min_area: int = 3  # pixels
-    max_components: int = 1000  # Only this many of the largest components are kept, which bounds the cost of noise.
-    turning: float = 0.4  # While the camera turns, scores are capped at this value, which is too low to start a track.
+    # Only this many of the largest components are kept, which bounds the time that a noisy frame takes.
+    max_components: int = 1000
+    turning: float = 0.4  # While the camera pans, scores are capped at this value, which is too low to start a track.
 
 
 RULES, OUTLINING, SCORING, SHADOWS, STROKES = MotionRules(), Outlining(), Scoring(), Shadows(), Strokes()

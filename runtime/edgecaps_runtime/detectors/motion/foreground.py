@@ -38,7 +38,8 @@ def find_excess(change: Plane, grey: Plane, background: Plane, excess: PlaneOut,
     the 3x3 pixels around it. Camera shake, leaves and compression only move or blur what was already there, so they
     leave no excess.
 
-    A row is not written unless it or a neighbouring row has a change over `floor`. All planes are [H, W].
+    All planes are [H, W]. A row of `excess` is not written unless that row or a neighbouring row has a change over
+    `floor`.
     """
     grain = np.uint8(slack)
     is_changed = [_peak(change[y]) > round(floor) for y in range(len(change))]

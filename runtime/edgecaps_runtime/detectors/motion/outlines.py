@@ -8,9 +8,11 @@ from edgecaps_runtime.kernels import Matrix, Plane, array_type, helper, kernel
 from edgecaps_runtime.types import Array
 
 Components = Annotated[Array, array_type(np.int64, 2)]
-GRID = 40  # A component is sampled at no more than this many places along each side, which bounds its cost.
+# A component is sampled at no more than this many points along each side, which bounds the time that one component
+# takes.
+GRID = 40
 SOLID, SHADOW = 1, 2
-DARKEST_SHADOW = 0.7  # A shadow leaves at least this share of the background's light.
+DARKEST_SHADOW = 0.7  # A pixel in shadow has at least this share of the background's brightness.
 
 
 class Outlining(NamedTuple):
@@ -18,9 +20,10 @@ class Outlining(NamedTuple):
     # Shadow pixels are only removed if more than this share of the component is solid, meaning not shadow. Otherwise
     # nothing casts the shadow, and the component is a faint object.
     caster: float = 0.08
-    # A column is cut out if it holds less than `neck` times the pixels of the fullest column. A top or bottom row is
-    # cut off if it holds less than `end` times the pixels of the fullest row. `stroke` pixels are first subtracted from
-    # the fullest count, so that tiny digits and drones keep their thin parts.
+    # The fullest column or row of a component is the one with the most foreground pixels. A component is split at a
+    # column that holds less than `neck` times the pixels of the fullest column. A top or bottom row is cut off if it
+    # holds less than `end` times the pixels of the fullest row. `stroke` pixels are first subtracted from the fullest
+    # count, so that tiny digits and drones keep their thin parts.
     neck: float = 0.15
     end: float = 0.2
     stroke: float = 12.0
@@ -28,8 +31,9 @@ class Outlining(NamedTuple):
     # on each side of it. `rim` pixels are first subtracted from those two fullest counts.
     valley: float = 0.5
     rim: float = 6.0
-    # A tiny object with a pattern also has such valleys. So a component whose longer side is at most this many pixels
-    # is only split at a valley if it contains at least two tracks.
+    # Markings on a tiny object's surface also cause such "valleys" in the columns' counts. So a component whose longer
+    # side is at most this many pixels is only split at a valley if its box contains the centres of at least two tracks'
+    # predicted boxes.
     tiny: int = 20
 
 

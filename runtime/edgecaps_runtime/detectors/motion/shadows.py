@@ -10,8 +10,9 @@ from edgecaps_runtime.types import Array
 
 
 class Shadows(NamedTuple):
-    # A blob of shade is a shadow if it lies near a blob that could cast it, which is any blob that is neither shade nor
-    # a ghost. Near means within `reach` times the casting blob's height, or within `min_reach` pixels.
+    # A blob that has `is_shade` set is a shadow if it lies near a blob that could cast the shadow. Any blob that is
+    # neither shade nor a ghost could cast a shadow. Near means within `reach` times the casting blob's height, or
+    # within `min_reach` pixels.
     reach: float = 0.35
     min_reach: float = 3.0
 

@@ -8,9 +8,9 @@ from edgecaps_runtime.types import Array
 
 
 class Strokes(NamedTuple):
-    # Thin strokes that lie side by side are one object if they are at most `gap` pixels apart, and together at most
-    # `glyph` pixels long. A stroke also joins a blob that is not thin if either of the two scores at least `strong`.
-    # Leaves seldom score that high.
+    # Thin strokes that lie side by side are one object if they are at most `gap` pixels apart, and the box around them
+    # is at most `glyph` pixels long. A stroke also joins a blob that is not thin if either of the two scores at least
+    # `strong`. Leaves seldom score that high.
     gap: float = 3.0
     glyph: float = 20.0
     strong: float = 0.7

@@ -11,19 +11,22 @@ from edgecaps_runtime.types import Array, Size
 
 @dataclass(frozen=True)
 class WeatherRules:
-    flake: float = 12.0  # A flake is at most so many pixels long. A streak of rain is thin, and of any length.
-    # Flakes that touch make a solid blob. Its length is at most this many times that of a long flake (about the 90th
-    # percentile).
+    # A "flake" is a light blob that may be snow or rain. A snowflake is at most this many pixels long. A streak of rain
+    # is thin, and of any length.
+    flake: float = 12.0
+    # Flakes that touch make a solid blob. That blob is at most this many times as long as a "long flake", whose length
+    # is about the 90th percentile of the snowflakes' lengths.
     touching: float = 2.5
-    chain: float = 5.0  # A chain of flakes is not solid, and is at most this many times as long as a long flake.
-    drop: float = 7.0  # In rain, crossing streaks make blobs of up to so many pixels.
+    # Flakes that touch in a row make a blob that is not solid, and is at most this many times as long as a long flake.
+    chain: float = 5.0
+    drop: float = 7.0  # In rain, streaks that cross each other make blobs of up to this many pixels.
     min_flakes: int = 40
-    min_score: float = 0.3  # Fainter blobs are noise, and do not count towards `min_flakes`.
-    # The picture is divided into `grid` by `grid` cells. Flakes must appear in a share of `min_cover` of the cells,
-    # which a flock of birds or the traffic on a road does not.
+    min_score: float = 0.3  # Blobs that score less than this are noise, and do not count towards `min_flakes`.
+    # The picture is divided into `grid` by `grid` cells. The share of cells that hold a flake must be at least
+    # `min_cover`. A flock of birds or the traffic on a road covers fewer cells.
     grid: int = 8
     min_cover: float = 0.4
-    lasts: float = 2.0  # The weather is taken to last for so many seconds after it was last seen.
+    lasts: float = 2.0  # Rain or snow is taken to go on for this many seconds after it was last detected.
     # For this many seconds after the background is reset, dark blobs may also be flakes. The background still holds the
     # flakes of its first frame, and each of them shows as a dark blob.
     settling: float = 1.0
@@ -35,7 +38,8 @@ RULES = WeatherRules()
 class Weather:
     def __init__(self) -> None:
         self._seen_at = -math.inf
-        # These are the longest sides that a solid blob and any other blob may have to count as weather.
+        # A blob counts as weather up to these lengths. The first is for a solid blob, and the second for any other
+        # blob.
         self._longest = 0.0, 0.0
 
     def flakes(self, blobs: Array, frame: Size, time: float, age: float) -> Array | None:

@@ -15,7 +15,7 @@ from edgecaps_runtime.inference.model_file import BadModel
 from edgecaps_runtime.types import Array, Size
 
 USUAL_SIDE, COCO_CLASSES = 640, 80
-MAX_FINAL_ROWS = 300  # Exports that need no NMS give so many boxes.
+MAX_FINAL_ROWS = 300  # A model that was exported to need no NMS outputs at most this many boxes.
 _PYRAMIDS = (8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32)
 _KNOWN = (
     "--detector yolo reads the detection exports of Ultralytics (v5, v8 to 11, and those without NMS) with their "
@@ -100,7 +100,10 @@ def _has_centres_and_scores(rows: Array, classes: int | None, first_class: int) 
 
 
 def literal(metadata: Mapping[str, str], key: str) -> Any:
-    """Returns a metadata value parsed as a Python literal, or None. Ultralytics stores lists and dicts that way."""
+    """Returns a metadata value parsed as a Python literal, or None.
+
+    Ultralytics stores lists and dicts as such literals.
+    """
     with suppress(ValueError, SyntaxError, TypeError, RecursionError):
         return ast.literal_eval(metadata.get(key, ""))
     return None

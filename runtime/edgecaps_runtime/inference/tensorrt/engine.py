@@ -20,13 +20,14 @@ class Engine:
     """A TensorRT engine whose execution contexts are referred to by number.
 
     No local variable in this class holds an execution context, a buffer or the stream. A traceback would keep such an
-    object alive past close(), which must destroy them in order.
+    object alive past close(), which must destroy these objects in a fixed order.
     """
 
     def __init__(self, path: Path, library: TensorRT, cuda: Any, *, holds_inputs: bool) -> None:
         """Creates an empty engine, which `load` fills.
 
-        With `holds_inputs`, an input may already be on the GPU, so `write` uploads the inputs instead of `enqueue`.
+        With `holds_inputs`, an input may already be on the GPU, so the inputs are uploaded by `write`, and not by
+        `enqueue`.
         """
         self.inputs: dict[str, TensorSpec] = {}
         self.outputs: dict[str, TensorSpec] = {}
@@ -40,7 +41,7 @@ class Engine:
         self._runtime: Any = None
         self._runtime_config: Any = None
         self._runtime_cache: Any = None
-        self._scratch: Any = None  # All execution contexts share this memory, since only one runs at a time.
+        self._scratch: Any = None  # All execution contexts share this memory, since only one context runs at a time.
         self._held: list[Any] = []
         self._unused: list[int] = []  # These indices into `_held` were released, and can be reused.
         self._engine: Any = None
@@ -158,7 +159,8 @@ class Engine:
     def _configure_rtx(self) -> None:
         """Makes TensorRT-RTX compile its specialized kernels before the first run.
 
-        Otherwise it would run slow kernels while it compiles better ones, and a CUDA graph would keep the slow kernels.
+        Otherwise it would run slow kernels while it compiles faster kernels, and a CUDA graph would keep the slow
+        kernels.
         """
         self._runtime_config = self._engine.create_runtime_config()
         self._runtime_cache = self._runtime_config.create_runtime_cache()

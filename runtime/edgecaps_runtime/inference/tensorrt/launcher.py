@@ -16,7 +16,9 @@ from edgecaps_runtime.types import Array
 
 log = logging.getLogger(__name__)
 
-PLAIN = 0  # This execution context takes any shapes. Each CUDA graph needs its own context, whose shapes never change.
+# This is the number of the execution context for plain enqueues, which takes any input shapes. Each CUDA graph needs
+# its own context, whose shapes never change.
+PLAIN = 0
 MAX_GRAPHS = 24
 TOLERANCE = 1e-3
 
@@ -35,9 +37,9 @@ class Launcher:
         self._rng = np.random.default_rng(0)
 
     def capture(self, every_shapes: Iterable[Shapes]) -> None:
-        """Captures a graph for each set of shapes that has none.
+        """Captures a graph for each set of input shapes that has no graph yet.
 
-        If any graph fails to capture or fails its check, all graphs are disabled.
+        If any graph fails to capture or fails `_check_replay`, all graphs are disabled.
         """
         new = [shapes for shapes in every_shapes if frozenset(shapes.items()) not in self._replays]
         if not self.uses_graphs or not (new := new[: MAX_GRAPHS - len(self._replays)]):

@@ -84,9 +84,10 @@ class Gpu:
 
 @cache
 def the_gpu() -> Gpu:
-    """Returns the one `Gpu` that every session and build shares.
+    """Returns the one `Gpu` that every session and every build of an engine shares.
 
-    Its CUDA context is held until the process ends, because releasing the context would destroy their memory.
+    Its CUDA context is held until the process ends, because releasing the context would destroy the GPU memory of those
+    sessions and builds.
     """
     return Gpu()
 

@@ -69,7 +69,7 @@ class TensorRTSession:
             self._engine.release(held)
 
     def time_phases(self, feeds: Tensors) -> dict[str, float]:
-        """Returns the milliseconds of each phase.
+        """Returns the milliseconds of each phase of a run, such as the upload, the computation and the download.
 
         A CUDA graph has no separate phases, so the phases are always timed on a plain enqueue.
         """

@@ -1,6 +1,6 @@
 """Diagnosis of a failed CSI camera on a Jetson.
 
-nvarguscamerasrc only prints its reason, and posts no GStreamer error that names the reason.
+nvarguscamerasrc only prints the reason for its failure, and posts no GStreamer error that names the reason.
 """
 
 import threading
@@ -15,7 +15,10 @@ REASONS = {
 
 
 class ArgusLog:
-    """A reader of the child's output. It keeps only the known reasons, since other lines may hold a password."""
+    """A reader of the child's output.
+
+    It keeps only the messages in `REASONS`, since other lines may hold a password.
+    """
 
     def __init__(self, output: IO[bytes]) -> None:
         self.reason = ""

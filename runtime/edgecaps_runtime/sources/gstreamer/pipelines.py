@@ -45,7 +45,7 @@ def test_pattern(*, nvidia: bool) -> str:
 
 
 def with_values(pipeline: str) -> str:
-    """Returns a user's pipeline with its variables filled in and quoted."""
+    """Returns a user's pipeline with each ${NAME} filled in from the environment and quoted."""
     return _VALUE_WITH_VARIABLE.sub(lambda value: quoted(with_variables(value[0].strip('"'))), pipeline)
 
 
@@ -57,5 +57,5 @@ def completed(pipeline: str, *, live: bool) -> str:
 
 def _sink(*, live: bool) -> str:
     # A camera's frames come in bursts, so the sink buffers several. Frames that the loop has no time for are dropped
-    # later, in `Feed`, which counts them.
+    # later, by the source's reader thread in `sources.feeds`, which counts the dropped frames.
     return "appsink sync=false" + " drop=true max-buffers=8" * live

@@ -1,4 +1,4 @@
-"""The GStreamer route, which starts the child process, reads its frames, and ends it."""
+"""The GStreamer route, which starts the child process, reads the child's frames, and ends the child."""
 
 import json
 import os
@@ -86,7 +86,7 @@ class GStreamerRoute:
         height, width = about["height"], about["width"]
         row = -(-width * channels // 4) * 4  # GStreamer pads rows to a multiple of 4 bytes.
         image = pixels[: height * row].reshape(height, row)[:, : width * channels].reshape(height, width, channels)
-        # A moving object is at different places in the two fields, so only one field is kept.
+        # A moving object is at different places in the two fields of an interlaced frame, so only one field is kept.
         if about["is_interlaced"]:
             image = cv2.resize(image[::2], (width, height))
         return np.ascontiguousarray(image) if conversion is None else cv2.cvtColor(image, conversion)
@@ -107,7 +107,8 @@ class GStreamerRoute:
 def _environment() -> dict[str, str]:
     """Returns the child's environment, without DISPLAY unless the display is local.
 
-    NVIDIA's elements cannot get an EGL display from a display that `ssh -X` forwards, but they work with no display.
+    NVIDIA's elements cannot get an EGL display from a display that `ssh -X` forwards, but they work when DISPLAY is not
+    set.
     """
     is_local = os.environ.get("DISPLAY", "").startswith((":", "unix:"))
     return {name: value for name, value in os.environ.items() if is_local or name != "DISPLAY"}

@@ -1,8 +1,8 @@
 """The child process, which plays one pipeline and sends its frames through the socket whose descriptor it is given.
 
-The pipeline comes through the socket too, since it may hold a password and a command line is public. Each message to
-the parent is a line of JSON. A frame's message describes the frame, and is followed by the pixels. The last message is
-`{"error": text or null}`.
+The pipeline comes through the socket too, since the pipeline may hold a password, and other users can read a command
+line. Each message to the parent is a line of JSON. A frame's message describes the frame, and is followed by the
+pixels. The last message is `{"error": text or null}`.
 
 This file is run as a script and needs only the standard library. It calls GStreamer through ctypes, because PyGObject
 has no wheels, and the system's PyGObject works only with the system's Python.
@@ -103,7 +103,7 @@ class Player:
         )
         sink: c_void_p = call("g_value_get_object", value)
         call("gst_app_sink_set_caps", sink, call("gst_caps_from_string", CAPS))
-        # Without a limit on the sink's buffers, a file would fill memory.
+        # Without a limit on the sink's buffers, the decoded frames of a video file would fill memory.
         if not call("gst_app_sink_get_max_buffers", sink, returns=c_int):
             call("gst_app_sink_set_max_buffers", sink, 2)
         call("gst_element_set_state", self._pipeline, STATE_PLAYING)
@@ -164,7 +164,8 @@ def _send_frames(player: Player, parent: socket.socket) -> None:
 def stop_seconds(pipeline: str) -> int:
     """Returns how long a pipeline may take to stop.
 
-    Stopping Argus can take 3 seconds and then 5 more. Killing its client during that time can hang the Argus daemon.
+    Stopping an Argus camera can involve a wait of 3 seconds, followed by a wait of 5 seconds. Killing this process
+    during that time can hang the Argus daemon.
     """
     return 10 if ARGUS in pipeline else 2
 
@@ -181,7 +182,8 @@ def main() -> None:
     with suppress(OSError):
         incoming.read()  # This blocks until the parent closes the socket or dies.
     signal.alarm(stop_seconds(pipeline))  # The alarm ends this process if stopping hangs.
-    # A clean stop matters, because the camera's daemon and RTSP servers are slow to forget a client that vanishes.
+    # A clean stop matters, because the camera's daemon and RTSP servers are slow to release the session of a client
+    # that disconnects without notice.
     player.stop()
     os._exit(0)
 
