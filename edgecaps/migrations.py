@@ -1,6 +1,7 @@
 """Migrations that bring an older run.json up to the current format.
 
-Each migration spells out the values that its format implied. It does not use the current defaults, which may differ.
+Each migration spells out the values that the older format implied. A migration does not use the current defaults, which
+may differ from those values.
 """
 
 from collections.abc import Callable
@@ -37,8 +38,8 @@ def _add_architecture(record: Record) -> Record:
 def _state_what_was_implied(record: Record) -> Record:
     """Migrates format 2 to 3.
 
-    Up to format 2, a missing key implied the value that is filled in here. Those formats also kept heldout.npz after a
-    refit had trained on its crops, which `learnt_held_out` records.
+    Up to format 2, a missing key implied the value that is filled in here. Those formats also kept heldout.npz, the
+    validation crops, after a refit had trained on them. `learnt_held_out` is true for such a run.
     """
     implied = {"aspect": None, "smallest_share": 0.6, "frames": 1, "keep_contrast": False, "refit": False}
     settings = implied | record.get("settings", {})

@@ -52,7 +52,7 @@ class RunFolder:
 
     @property
     def model(self) -> Path:
-        """Returns the path of the FP32 recognizer. Training writes it last, so a run that has it is complete."""
+        """Returns the path of the FP32 recognizer. Training writes this file last, so it marks a complete run."""
         return self.path / "model.onnx"
 
     @property
@@ -104,12 +104,12 @@ class RunFolder:
 
     @property
     def teaching(self) -> Path:
-        """Returns the path of the file that says what `teach` learnt from, and how its models match the teacher."""
+        """Returns the path of the file that holds the inputs of `teach`, and the models' agreement with the teacher."""
         return self.path / "teaching.json"
 
     @property
     def crops(self) -> Path:
-        """Returns the folder of the tracks that `teach` labelled."""
+        """Returns the folder of the crops that `teach` cut from video and labelled."""
         return self.path / "crops"
 
     @property
@@ -118,7 +118,7 @@ class RunFolder:
 
     @property
     def replacement(self) -> "RunFolder":
-        """Returns the subfolder in which a run that will replace this one is trained until it is complete."""
+        """Returns the subfolder in which a new run is trained, so that this run stays until the new run is complete."""
         return RunFolder(self.path / "replacement")
 
     @property
@@ -186,7 +186,7 @@ class RunFolder:
             self.replacement.path.rmdir()
 
     def clear_detector_exports(self) -> None:
-        """Deletes the detector's converted models and engines, which would be mistaken for those of a new detector."""
+        """Deletes the detector's converted models and engines, so that they are not mistaken for a new detector's."""
         for file in self._exports_of(self.detector):
             file.unlink(missing_ok=True)
 

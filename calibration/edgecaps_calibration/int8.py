@@ -26,7 +26,7 @@ from edgecaps_runtime.types import Array
 
 # The values are onnxruntime's names for the calibration methods.
 METHODS = {"percentile": "Percentile", "minmax": "MinMax", "entropy": "Entropy"}
-# A dead channel gets a scale of 0, which TensorRT refuses.
+# A channel whose values are all zero gets a scale of 0, which TensorRT refuses.
 MIN_SCALE = 1e-8
 _BATCH = 64
 _OPTIONS = {
@@ -88,7 +88,8 @@ def _entropy_ranges(model: Path, calibration: Sequence[Tensors]) -> dict[str, li
     )
     calibrator.collect_data(_Reader(calibration))
     for counts, *_ in calibrator.collector.histogram_dict.values():
-        # The spike of zeros from ReLU would dominate the search. It can be flattened, since zero is exact at any range.
+        # The spike of zeros from ReLU would dominate the search. The spike can be flattened, since zero is exact at any
+        # range.
         middle = len(counts) // 2
         counts[middle] = counts[middle + 1]
     ranges = {name: found.range_value for name, found in calibrator.compute_data().items()}
@@ -98,7 +99,7 @@ def _entropy_ranges(model: Path, calibration: Sequence[Tensors]) -> dict[str, li
 def batches_of(calibration: CropSet) -> list[Tensors]:
     """Returns batches of equal size, which the histogram methods need.
 
-    The last batch is padded with crops from the first.
+    The last batch is padded with crops from the first batch.
     """
     size = min(_BATCH, len(calibration))
     indices = np.arange(-(-len(calibration) // size) * size).reshape(-1, size) % len(calibration)

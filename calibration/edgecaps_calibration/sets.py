@@ -14,7 +14,7 @@ from edgecaps_runtime.types import Array, Shape, Size
 
 FORMAT = 1
 DEFAULT_COUNT, ENOUGH = 512, 100
-# A crop is blank if its darkest and lightest pixels differ by fewer levels than this in every channel.
+# A crop is blank if its darkest and lightest pixels differ by less than this, on a scale of 0 to 255, in every channel.
 BLANK_RANGE = 8
 
 
@@ -48,7 +48,7 @@ class CropSet:
         return CropSet(np.array(crops, np.uint8).reshape(self.crops.shape), self.labels)
 
     def save(self, path: Path) -> None:
-        """Saves the set as an .npz file, which every command also accepts as data."""
+        """Saves the set as an .npz file, which the edgecaps commands also accept as a data set."""
         arrays = {"format": np.array(FORMAT), "images": self.crops}
         if self.labels is not None:
             arrays["classes"], arrays["labels"] = np.unique(self.labels, return_inverse=True)

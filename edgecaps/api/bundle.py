@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 DEPLOY = Path(edgecaps_runtime.__file__).with_name("deploy")
 CONFIG, SCRIPT, UNIT, VARIABLES = "edgecaps.toml", "install.sh", "edgecaps.service", "variables.txt"
-# Each requirements file lists the dependencies with one extra.
+# This maps each requirements file to the pip extra whose dependencies it adds to the basic ones.
 REQUIREMENTS = {"requirements.txt": "", "requirements-gpu.txt": "tensorrt"}
 
 

@@ -35,7 +35,7 @@ def _setup(options: CameraTable, models: Models, classes: Sequence[str]) -> Came
 
 
 def _label_policy(options: CameraTable, recognizer: Recognizer | None, detected: Sequence[str]) -> LabelPolicy:
-    """Returns the rules for labelling tracks. The classes are the recognizer's, or the detector's if there is none."""
+    """Returns the rules for labelling tracks. Without a recognizer, the classes are the detector's."""
     classes, usual = (recognizer.classes, recognizer.info.threshold) if recognizer else (tuple(detected), 0.0)
     if classes and (foreign := [label for label in options.ignore_label if label not in classes]):
         raise UserError(f"The model has no class {some(foreign)} to ignore. It has: {some(list(classes), 20)}.")

@@ -91,7 +91,8 @@ def _collect(options: CollectOptions, framing: Framing, models: Models) -> dict[
             _from_class_folders(camera, options, models, folder, observer)
     else:
         runner = build_runner(options, models)
-        # Without a recognizer, crops are left unsorted, so that a YOLO's guesses are not mistaken for checked labels.
+        # Without a recognizer, crops are left unsorted, so that the classes that a YOLO detector predicts are not
+        # mistaken for a person's labels.
         label = None if models.recognizer else UNSORTED
         _from_video(runner, TrackCrops(folder, runner.pipeline.setups, options.per_track, label), options, observer)
         if busiest := observer.busiest:
@@ -143,7 +144,8 @@ def _photo_detector(options: CameraTable, models: Models) -> Callable[[Array], l
         raise UserError("Nothing moves in a folder of photos. Choose --detector yolo, face, glyphs or fixed.")
     if options.detector == "face":
         return partial(faces_in_photo, YuNet(options.detector_model))
-    # Each photo gets a new detector, so that the boxes are not scaled by the size of the first photo.
+    # Each photo gets a new detector, because a fixed detector scales its boxes by each picture's size relative to the
+    # first picture that it saw.
     if options.detector == "fixed":
         return lambda image: build_detector(options, models)(View(image)).boxes.tolist()
     detector = build_detector(options, models)

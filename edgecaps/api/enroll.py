@@ -17,7 +17,7 @@ from edgecaps_runtime.system.files import check_writable, set_aside, write_bytes
 
 
 def enroll(model: str | Path, data: str | Path | None = None, **options: Any) -> tuple[str, ...]:
-    """Writes a copy of an arcface model to `out`, with the classes of `data` added, and returns its classes.
+    """Writes a copy of an arcface model to `out`, with the classes of `data` added, and returns the copy's classes.
 
     With `name`, all of `data` is added as one class of that name.
     """

@@ -102,7 +102,8 @@ def _score(
 def _naming_interval(scorers: list[ClipScorer]) -> dict[str, Any]:
     """Returns the confidence interval of the label accuracy.
 
-    Boxes are grouped by true object, or by clip if the ground truth has no ids.
+    The boxes of one ground-truth object are not independent, so they count as one group. If the ground truth has no
+    ids, all boxes of a video count as one group.
     """
     groups = [(scorer.by_object, key) for scorer in scorers for key in {key for key, _ in scorer.by_object}]
     right, wrong = (np.array([boxes[key, is_right] for boxes, key in groups]) for is_right in (True, False))

@@ -46,7 +46,8 @@ class Exported:
     # The gate used this many crops that training never saw. With 0, accuracy was not checked.
     held_out: int
     detector: "ExportedDetector | None" = None
-    # If there were no unseen crops, the gate measured agreement on this many crops that training did see.
+    # If there were no unseen crops, the gate measured agreement with the FP32 model on this many crops that training
+    # did see.
     trained_on: int = 0
     bundle: Path | None = None
 

@@ -74,7 +74,7 @@ def _convert_within_gate(
 ) -> tuple[onnx.ModelProto, list[DetectorRow]]:
     """Returns the first conversion that loses at most `max_drop` points of F1 on the run's held-out scenes.
 
-    The rows of the accuracy gate's table are returned with it.
+    The second value has a row of results for each model that was tried, starting with the FP32 model.
     """
     scenes, precision = read_scenes(run.detector_scenes), str(options.precision)
     # Calibration needs all pictures to have the same size.
@@ -100,8 +100,8 @@ def _padded(picture: Array, height: int, width: int) -> Array:
 def _recipes(precision: str, layers: list[str]) -> Iterator[tuple[str, str, list[str]]]:
     """Yields the conversions to try, each as a name, a calibration method and the layers to keep in FP32.
 
-    The first layer always stays in FP32, because a faint object differs by only a few grey levels, which INT8 would
-    lose. Min-max is tried first, because objects are rare and percentile ranges may clip them.
+    The first layer always stays in FP32, because a faint object differs from its background by only a few grey levels,
+    which INT8 would lose. Min-max is tried first, because objects are rare and percentile ranges may clip them.
     """
     if precision == "fp16":
         yield precision, "", []

@@ -1,4 +1,4 @@
-"""The networks of one run: the recognizer, the learnt detector, and the inference sessions that cameras share."""
+"""The networks that a pipeline's cameras share: the recognizer, the learnt detector and their inference sessions."""
 
 import logging
 from collections.abc import Callable

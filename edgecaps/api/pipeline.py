@@ -28,7 +28,7 @@ class Pipeline:
 
     `options` are the flags of `run` other than its outputs, such as `detector="face"` or `config="yard.toml"`.
 
-    `classes` names the numbers in the class column of a caller's own boxes. No model is needed in that case.
+    `classes` names the numbers in the class column of a caller's own boxes. With `classes`, no model is needed.
     """
 
     def __init__(self, model: str | Path | None = None, *, classes: Sequence[str] = (), **options: Any) -> None:
@@ -53,7 +53,7 @@ class Pipeline:
     def process(self, frame: Array, time: float, boxes: Rows | None = None, *, camera: int = 0) -> Result:
         """Processes one frame. `frame` is BGR, as OpenCV gives it, and `time` is in seconds.
 
-        `boxes` replace the detector for this frame. Each is x1, y1, x2, y2, and optionally a score and a class.
+        `boxes` replace the detector for this frame. Each box is x1, y1, x2, y2, and optionally a score and a class.
 
         `camera` is an index into the sources or the config's [[cameras]].
         """

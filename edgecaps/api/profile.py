@@ -68,8 +68,8 @@ def profile_models(options: ProfileOptions) -> dict[str, Any]:
 def over_budget(figures: dict[str, Any], budget_ms: float) -> list[str]:
     """Describes each measurement whose p99 is over the budget.
 
-    With a source, the budget applies to a frame's age when its result is ready. Without one, it applies to the latency
-    of each model and batch size.
+    With a source, the budget applies to the time from a frame's capture until its result is ready. Without a source,
+    the budget applies to the latency of each model and batch size.
     """
     p99s = {f"the loop with {loop['model']}": loop["age_ms"]["p99"] for loop in figures["loops"]} or {
         f"{row['model']} at batch {row['batch']}": row["latency_ms"]["p99"]
@@ -99,7 +99,7 @@ def _profile_model(model: Path, options: ProfileOptions) -> list[dict[str, Any]]
 def _profile_detector(path: Path, options: ProfileOptions) -> dict[str, Any]:
     """Times a learnt detector on a whole frame and its image pyramid, which is the work that a GPU does.
 
-    A CPU processes much less of each frame, and only the loop's timing shows that cost.
+    On a CPU, the detector processes only parts of each frame. Only `_profile_loop` measures the time for those parts.
     """
     with (
         closing(
@@ -116,8 +116,9 @@ def _profile_detector(path: Path, options: ProfileOptions) -> dict[str, Any]:
 def _profile_loop(model: Path, options: ProfileOptions) -> dict[str, Any]:
     """Times the whole pipeline.
 
-    A CPU runs a learnt detector on parts of each frame only. In that case a second, shorter loop runs the GPU's graph,
-    to measure the host's time and the transfers that a GPU would need.
+    A CPU runs a learnt detector on parts of each frame only. In that case a second, shorter loop runs the ONNX graph
+    that is meant for GPUs. That loop measures the time spent outside the networks, and the bytes that would be copied
+    to and from a GPU.
     """
     figures, is_as_on_gpu = _timed_loop(model, options, options.max_frames, as_on_gpu=False)
     if not is_as_on_gpu:

@@ -42,7 +42,10 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 
 
 def check_model_output(target: Path, source: Path) -> None:
-    """Refuses to overwrite a trained model or a third-party model. A converted model can be made again."""
+    """Refuses to overwrite a trained model or a third-party model.
+
+    A converted model may be overwritten, since it can be made again.
+    """
     if not target.is_file() or target.samefile(source):
         return
     run = RunFolder(target.parent)
@@ -62,8 +65,8 @@ def check_report(path: Path | None) -> None:
 def _truth_spoilt_by(path: Path) -> Path | None:
     """Returns the ground-truth file that writing to `path` would invalidate, if there is one.
 
-    An output can replace the ground truth, hide it behind a file that is read first, or change its class names or its
-    video.
+    An output can overwrite the ground-truth file, or take a name that is read in preference to that file. It can also
+    overwrite the class names or the video that the ground truth refers to.
     """
     if path.name in _SEQUENCE_FILES and path.is_file():
         return path

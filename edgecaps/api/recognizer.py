@@ -22,7 +22,7 @@ class Recognizer(recognizer.Recognizer):
     """A loaded model that classifies crops.
 
     `model` is a run folder, an .onnx file or an .engine file. The default is the newest run under runs/. With
-    `backend="auto"`, an .onnx file runs on TensorRT if there is a GPU for it, and otherwise on onnxruntime.
+    `backend="auto"`, an .onnx file runs on TensorRT if TensorRT and a GPU are available, and otherwise on onnxruntime.
     """
 
     def __init__(

@@ -17,8 +17,8 @@ def regions_of(camera: CameraTable) -> Regions:
 def _zone(zone: ZoneOptions, camera: CameraTable) -> Zone:
     """Builds a zone.
 
-    If a camera only reads meters and counts nothing, its reading zones default to `only`, because nothing outside them
-    is needed.
+    If a camera only reads meters and counts nothing, the zones around its meters default to `only = true`. That setting
+    drops the objects outside the zones, which such a camera does not need.
     """
     rules = ReadingRules(**zone.reading_rules, punctuation=camera.detector == "glyphs") if zone.reading else None
     only_reads = not camera.lines and all(other.reading or other.ignore for other in camera.zones)

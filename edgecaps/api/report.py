@@ -105,7 +105,8 @@ def _rows(
     for camera, name, other, _ in series:
         own = shares.get((camera, name), unwatched)
         own = own.clip(max=shares.get((camera, other), unwatched)) if movements else own
-        # Coverage is rounded down, so that a short outage does not show as full coverage.
+        # Coverage is the share of an interval during which edgecaps was counting. It is rounded down, so that a short
+        # outage does not show as full coverage.
         coverage[camera, name, other] = (np.floor(1000 * own + 1e-3) / 1000).tolist()
     keys = ("camera", "from", "to", "label") if movements else ("camera", "name", "direction", "label")
     return [
@@ -122,7 +123,10 @@ def _rows(
 
 
 def _series(counted: Counted, watched: Sequence[Place]) -> list[tuple[str, str, str, str]]:
-    """Returns every combination of a place and a label that the place's camera has counted."""
+    """Returns every combination of a place and a label that the place's camera has counted.
+
+    A place is a camera, the name of a line or a zone, and a direction. With --movements, it is a camera and two lines.
+    """
     labels, places = defaultdict(set), set(watched)
     for _, camera, name, direction, label in counted:
         labels[camera].add(label)

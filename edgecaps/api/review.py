@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 
 
 def serve_review(options: ReviewOptions) -> None:
-    """Serves the page until the process receives a signal to stop."""
+    """Serves the review page until the process receives a signal to stop."""
     is_history = options.crops.is_file() or (options.crops.suffix == ".db" and not options.crops.is_dir())
     with ExitStack() as stack:
         server = stack.enter_context(closing(WebServer(options.serve, options.token)))
@@ -53,7 +53,8 @@ def _for_crops(options: ReviewOptions, stack: ExitStack) -> Flask:
 def embedder_loader(name: str | None) -> Callable[[], Embedder] | None:
     """Returns a function that loads the embedding network, or None to use pixel features.
 
-    The page calls the function in the background, since importing torch and downloading the network are slow.
+    The review page's server calls the function in the background, since importing torch and downloading the network are
+    slow.
     """
     if name == PIXELS:
         return None

@@ -39,10 +39,10 @@ def open_session(
 ) -> Session:
     """Opens a model on the chosen backend, and builds its TensorRT engine if that is needed.
 
-    `before_build` returns the shape ranges of the model's dynamic inputs. It can also reject a model before the build
-    takes minutes.
+    `before_build` returns the shape ranges of the model's dynamic inputs. `before_build` can also reject a model, which
+    saves the minutes that a build takes.
 
-    With `as_on_gpu`, a learnt detector uses the graph for GPUs even on a CPU.
+    With `as_on_gpu`, a learnt detector uses the ONNX graph that is meant for GPUs, even on a CPU.
     """
     if choice not in get_args(BackendChoice):
         raise UserError(f"There is no backend {choice!r}. Choose from: {', '.join(get_args(BackendChoice))}.")

@@ -96,10 +96,10 @@ def _plan(options: TeachOptions, videos: Sequence[Video] | None) -> dict[str, An
 
 
 def _is_finished(work: Workspace, plan: dict[str, Any], options: TeachOptions) -> bool:
-    """Returns whether --resume found this teaching already finished.
+    """Returns whether --resume found that `teach` has already finished with the same `plan`.
 
-    An existing run is only replaced if --overwrite is given, or was given when this same teaching began. Otherwise this
-    raises a UserError.
+    An existing run is only replaced if --overwrite is given, or was given to an interrupted `teach` with the same
+    `plan`. Otherwise this raises a UserError.
     """
     run = work.run
     if options.resume and options.overwrite:
@@ -123,7 +123,8 @@ def _ask(
 ) -> tuple[list[str], list[Survey], VideoLabels]:
     """Runs the teacher on the chosen frames.
 
-    Returns the classes as the teacher spells them, a survey of each video, and the teacher's labels.
+    Returns the classes as the teacher spells them, a survey of each video (its chosen frames, and where objects move in
+    it), and the teacher's labels.
     """
     teacher = open_teacher(options.teacher, context)
     columns = columns_of(options.classes, teacher)

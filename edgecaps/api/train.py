@@ -33,10 +33,10 @@ class Trained:
 
 @dataclass(frozen=True)
 class _Start:
-    """The state that the leader process found on disk. Processes on other machines may not see that disk."""
+    """The state that the leader (the process of rank 0) found on disk. Other machines may not see that disk."""
 
     run: RunFolder
-    record: dict[str, Any] | None = None  # This is the record of the run that is being resumed.
+    record: dict[str, Any] | None = None  # This is the content of run.json of the run that is being resumed.
     has_checkpoint: bool = False
     is_finished: bool = False
     replaces: bool = False  # If this is true, the existing run stays until the new one is complete.
@@ -65,7 +65,7 @@ def train_model(options: TrainOptions, *, says_how_to_resume: bool = True) -> Tr
             "background": options.background or stored.get("background"),
             "last": options.last or stored.get("last"),
         }
-        # A resumed run keeps the split that it began with.
+        # A resumed run keeps the rules by which it first split its data into training and validation images.
         split = {rule: stored.get(rule, True) for rule in ("splits_by_npz_groups", "links_boxes")}
         frames = settings.frames if settings else given.get("frames")
         dataset, validation = _load(**sources, frames=frames, links=split["links_boxes"])
@@ -124,7 +124,8 @@ def _find_start(options: TrainOptions) -> _Start:
     if resume and overwrite:
         raise UserError("--resume keeps a run and --overwrite replaces it. Give only one.")
     run = RunFolder(out) if out else newest_run(finished=False) if resume else new_run(options.data or "digits")
-    # A new run's folder is not created until training starts, so a placeholder beside it is checked.
+    # A new run's folder is not created until training starts, so write access is checked on another name in the same
+    # parent folder.
     check_writable(run.record if out or resume else run.path.with_name("new"))
     for work in (run.replacement, run) if resume else ():
         if work.record.exists():

@@ -47,7 +47,7 @@ def train_detector_model(options: TrainDetectorOptions) -> dict[str, Any]:
             "steps": options.steps or stored.get("steps") or _steps(scenes),
             "scenes": _fingerprint(scenes, options),
         }
-        # A camera gives different scenes each time, so its scenes are not compared.
+        # A camera gives different scenes each time, so its scenes are not compared with the checkpoint's fingerprint.
         same = notes if os.path.exists(options.data) else ["steps"]
         if any(stored[name] != notes[name] for name in same if name in stored):
             raise UserError(f"{run.path} began with other data or flags. Give the same, or --overwrite to start again.")
@@ -64,8 +64,8 @@ def train_detector_model(options: TrainDetectorOptions) -> dict[str, Any]:
 
 
 def fit_detector(trainer: DetectorTrainer, scenes: Scenes, run: RunFolder, notes: dict[str, Any]) -> dict[str, Any]:
-    """Trains the remaining rounds, stores `notes` in each checkpoint, and writes the detector's files."""
-    # An existing detector keeps its sheet of examples until the new detector is complete.
+    """Runs the remaining training steps, stores `notes` in each checkpoint, and writes the detector's files."""
+    # An existing detector keeps its contact sheet of training examples until the new detector is complete.
     if not run.detector.exists():
         write_bytes(run.detector_examples, sheet_of(scenes.training))
     boxes = sum(len(scene.own_boxes) for scene in scenes.training)

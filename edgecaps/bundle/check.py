@@ -29,8 +29,8 @@ FRAMES = 3
 def check_machine() -> None:
     """Runs the checks of `doctor`, and fails on any problem that matters on this device.
 
-    A broken onnxruntime is tolerated if an engine works, because onnxruntime fails to import in some power modes and
-    engines do not need it. A missing GPU is only an error on a Jetson.
+    A broken onnxruntime is tolerated if an engine works, because onnxruntime fails to import in some of a Jetson's
+    power modes and engines do not need it. A missing GPU is only an error on a Jetson.
     """
     statuses = {}
     for finding in examine():
@@ -43,7 +43,7 @@ def check_machine() -> None:
 
 
 def check_models(config: Path) -> None:
-    """Checks the config and runs its pipeline on blank frames, which also compiles kernels and builds engines."""
+    """Checks the config and runs its pipeline on blank frames, which also compiles Numba kernels and builds engines."""
     options = RunOptions.parse(config=config)
     cameras, mqtt = options.each_camera(), MqttOptions.model_validate(options.given())
     for camera in cameras:

@@ -69,8 +69,8 @@ class DeviceConfig:
     def _on_device(self, camera: CameraTable, number: int) -> str:
         """Returns a camera's source as the device's config should have it.
 
-        Any part of an address may be a secret. So the whole address is replaced by a variable, unless it already keeps
-        its secrets in variables.
+        Any part of an address may be a secret. So the whole address is replaced by a variable, unless the address
+        already keeps its secrets in variables.
         """
         source = camera.source
         if os.path.exists(source):

@@ -55,7 +55,7 @@ def _parameter(name: str, field: FieldInfo, flag: Flag, takes_config: bool) -> i
         typed = typer.Argument(metavar=flag.metavar, help=flag.help)
     else:
         spelling = "--" + name.replace("_", "-")
-        # The --no- form lets the user turn off an option that a config or the default turns on.
+        # The --no- form lets the user turn off an option that is on by default or in a config.
         if kind is bool and (takes_config or field.default is True):
             spelling += f"/--no-{spelling[2:]}"
         shown = kind is not bool

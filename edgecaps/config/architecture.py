@@ -7,7 +7,8 @@ from pydantic import BaseModel, ConfigDict
 from edgecaps.config.sizes import TypedSize
 from edgecaps_runtime.types import Shape
 
-# Raise this version when a stored architecture would build a different network, and add a step to migrations.py.
+# Raise this version when a stored architecture would build a different network, and add a migration to
+# edgecaps/migrations.py.
 VERSION = 1
 
 Head = Literal["routing", "arcface", "linear"]
@@ -26,7 +27,9 @@ class Architecture(BaseModel):
     averages_mirror: bool
     routing_iterations: int
     embedding_dim: int
-    smallest_side: int | None = None  # This is only set for a model that is trained on a range of sizes.
+    # This is the longer side of the smallest object size. It is only set for a model that is trained on a range of
+    # sizes.
+    smallest_side: int | None = None
     frames: int = 1
     keeps_contrast: bool = False
 

@@ -24,7 +24,8 @@ _HEADER = re.compile(r"""\s*\[\[([A-Za-z"'. \t]+)\]\]\s*(#.*)?""")
 
 @dataclass(eq=False)
 class _Section:
-    title: str  # The table's name as it was typed, such as `cameras.lines`. The top of the file has none.
+    # The table's name as it was typed, such as `cameras.lines`. It is empty for the keys above the first table.
+    title: str
     head: str  # The table's header, with the comments and the blank lines above it.
     keys: tomlkit.TOMLDocument
 
@@ -79,7 +80,10 @@ class ConfigDocument:
         self._sections.insert(self._sections.index((siblings or block)[-1]) + 1, section)
 
     def delete(self, kind: Kind, camera: int | None, index: int) -> None:
-        """Deletes a line or a zone. Its full-line comments are kept, since they may also describe other tables."""
+        """Deletes a line or a zone.
+
+        The full-line comments in and above its table are kept, since they may also describe other tables.
+        """
         if (inline := value_of(self._owner(camera), kind)) is not None:
             del inline[index]
             return
@@ -112,7 +116,10 @@ def value_of(table: Table, key: str) -> Any:
 
 
 def put(table: Table, key: str, value: object) -> None:
-    """Sets a key, keeping the spelling that the table already uses. A value of None removes the key."""
+    """Sets a key, keeping the key's spelling (case and dashes) that the table already uses.
+
+    A value of None removes the key.
+    """
     if value is None:
         table.pop(_as_typed(table, key), None)
     else:

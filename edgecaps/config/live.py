@@ -40,7 +40,8 @@ _SOURCE = (
 
 MaxFrames = Annotated[int | None, Field(ge=1), Flag("Stop after this many frames, counted over all sources.")]
 
-# The type checker only sees the shared options, so other code cannot depend on a particular detector or output.
+# The type checker only sees the options that all detectors or all file outputs share, so other code cannot depend on a
+# particular detector or output.
 if TYPE_CHECKING:
     DetectorName = str
     EveryDetectorsOptions = DetectorOptions
@@ -150,13 +151,13 @@ class CamerasOptions(CameraOptions, CommandOptions):
         if _identities(later.cameras) != _identities(self.cameras) or not (is_overruled or later.source == self.source):
             raise UserError(f"The cameras in {self.config_file} have changed since the start. Start edgecaps again.")
         for position, table in enumerate(later.cameras, len(later.source)):
-            later._completed(table, position)  # The cameras that are not in this run must still be valid too.
+            later._completed(table, position)  # The cameras that --source leaves out must be valid too.
         options = self.model_copy(update={"lines": later.lines, "zones": later.zones, "cameras": later.cameras})
         options._stored_sources = later.source
         return options
 
     def camera_tables(self, default_source: str = "0") -> list[CameraTable]:
-        """Returns a table for each source that will run. A source without a [[cameras]] table gets a default one."""
+        """Returns a table for each source that will run. A source without a [[cameras]] table gets a default table."""
         tables = [CameraTable(source=source) for source in self.source]
         if "source" in self._flags:
             tables = [
@@ -207,7 +208,7 @@ def _identities(cameras: list[CameraTable]) -> list[tuple[str, str | None]]:
 def _with_models_used(cameras: list[CameraTable]) -> list[CameraTable]:
     """Removes an inherited `detector_model` from the cameras whose detector takes no model.
 
-    The model is only removed if another camera uses it.
+    The model is only removed if another camera, whose detector does take a model, has the same `detector_model`.
     """
     used = {camera.detector_model for camera in cameras if camera.takes_model}
     return [

@@ -52,7 +52,7 @@ def _text(value: Any) -> str:
 
 
 def _no_address(value: Any) -> str:
-    """Rejects an address where a file is expected.
+    """Rejects a network address where a file is expected.
 
     Messages about files print the name in full, which could reveal a password.
     """

@@ -13,13 +13,13 @@ PAPER_MIN_SIDE = 17  # Two 9x9 convolutions need an input of at least this side.
 @dataclass(frozen=True)
 class Preset:
     trunk: str
-    # If this is false, the convolutions run at twice the smallest VLR size, or at the largest VLR size if that is
-    # larger.
+    # If this is true, the convolutions run at the HR size. Otherwise they run at twice the smallest VLR size, or at the
+    # largest VLR size if that is larger.
     works_at_hr: bool
     embedding_dim: int  # Only the arcface head uses this.
     decoder_widths: tuple[int, int]
     averages_mirror: bool  # With --flip, the scores of a crop and of its mirror image are averaged.
-    # If this is false, training only augments with crops, brightness and --flip, as the papers do.
+    # If this is false, training only augments with random cropping, brightness changes and --flip, as the papers do.
     full_augmentation: bool
     optimizer: Literal["muon", "adam"]
     # The first batch size is for images up to PAPER_LARGE_SIDE, and the second for larger ones. With None, the batch
@@ -29,7 +29,8 @@ class Preset:
 
 
 _PAPER = {"direction": "paper", "learning_rate": 1e-3, "arcface_scale": 5.0, "arcface_margin": 0.1}
-# Sabour's reconstruction weight is 0.0005. It is doubled here, because this project's loss has a factor of 1/2.
+# Sabour's reconstruction weight is 0.0005. It is doubled here, because the reconstruction loss of edgecaps has a factor
+# of 1/2.
 _SABOUR = _PAPER | {"inputs": "vlr", "reconstruction_weight": 1e-3}
 
 PRESETS = {

@@ -76,7 +76,7 @@ READING_KEYS = "digits", "decimals", "unit", "device_class", "range", "only_rise
 
 class RegionOptions(Table):
     name: Text | None = None
-    # If this is set, the region only applies to the source at this position.
+    # If this is set, the region only applies to the source with this index, counted from 0.
     source: Annotated[int | None, Field(ge=0)] = None
     # If this is set, the region only applies to the camera with this name or source.
     camera: Text | None = None

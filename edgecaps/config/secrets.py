@@ -3,7 +3,7 @@
 import re
 
 # Any part of an address may be a secret, since many cameras take a token in the path. A comment that mentions a
-# password or a token may hold one too.
+# password or a token may hold a secret too.
 _SECRET = re.compile(
     r"(?i)(?<!csi):/|@|[\w\]]:\d+/|[?&;]\w+=(?![\dx]+\b)|(pass\w*|pw\w*|token|key|secret)[\"']?\s*([=:]|is\b|was\b)"
 )

@@ -1,4 +1,4 @@
-"""The size, or the range of sizes, that a model is trained for."""
+"""The object size in pixels, or the range of sizes, that a model is trained for."""
 
 import re
 from typing import Annotated, NamedTuple

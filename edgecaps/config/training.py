@@ -58,7 +58,7 @@ class Settings(Options):
     channels: Literal[1, 3] = FROM_DATA
     # This is the objects' width divided by their height. Every size in a range keeps this shape.
     aspect: Annotated[float | None, Field(gt=0)] = FROM_DATA
-    # With a range of sizes, this share of each batch has the smallest size.
+    # With a range of sizes, this share of each batch is shrunk to the smallest size.
     smallest_share: Annotated[float, Field(gt=0, lt=1)] = FROM_DATA
     frames: Annotated[
         int,
@@ -220,7 +220,7 @@ class Settings(Options):
         return Shape(self.channels, self.hr.height, self.hr.width).stacked(self.frames)
 
     def architecture(self) -> Architecture:
-        # The convolutions do better on an enlarged crop than on one of a few pixels.
+        # The convolutions do better on an enlarged crop than on a crop of a few pixels.
         enlarged = Size(*(min(hr, max(2 * low, high)) for hr, low, high in zip(self.hr, *self.vlr, strict=True)))
         return Architecture(
             trunk=self.recipe.trunk,

@@ -21,13 +21,13 @@ def unpacked(path: Path) -> Path:
     """
     top = Path(_unpack(path.absolute(), path.stat().st_mtime_ns, cache_folder()).name)
     inside = [entry for entry in top.iterdir() if not is_junk(entry.name)]
-    # If a folder was zipped and not just its contents, that folder is the result.
+    # If the zip file holds nothing but one folder, that folder is returned.
     return inside[0] if len(inside) == 1 and inside[0].is_dir() else top
 
 
 @cache
 def _unpack(path: Path, modified: int, parent: Path) -> tempfile.TemporaryDirectory[str]:
-    # The cache folder is used because /tmp is often held in memory.
+    # The user's cache folder is used because /tmp is often held in memory.
     parent.mkdir(parents=True, exist_ok=True)
     folder = tempfile.TemporaryDirectory(prefix=f"{path.stem[:50]}-", dir=parent)
     try:

@@ -70,7 +70,7 @@ def group_numbers(samples: Sequence[Sample]) -> Array:
 def choose_split(names: Collection[str], purpose: Purpose, data: object) -> str | None:
     """Returns the name of the split that serves `purpose`.
 
-    Only the validation split may be absent, which gives None.
+    If no split serves `purpose`, "val" gives None, and the other purposes raise an error.
     """
     for wanted in _PREFERENCE[purpose]:
         for name in names:

@@ -111,7 +111,7 @@ def _opened(path: Path) -> Path:
 
 
 def _part(path: Path, purpose: Purpose) -> Path | None:
-    """Returns the path of the split for `purpose`. Data without splits has no validation part, which gives None."""
+    """Returns the path of the split for `purpose`. If the data has no validation split, "val" gives None."""
     if path.is_dir() and (splits := split_folders(path)):
         split = choose_split(splits, purpose, path)
         return path / split if split else None

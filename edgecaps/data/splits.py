@@ -18,7 +18,7 @@ def validation_mask(samples: Sequence[Sample]) -> Array:
     """Returns a mask of the samples to hold out for validation.
 
     If some labels are pseudo-labels and a person has checked enough of the others, only checked samples are held out.
-    At most half of the checked samples are taken.
+    At most half of the checked samples are held out.
     """
     is_checked = np.array([not sample.is_guess for sample in samples])
     checked = [sample for sample in samples if not sample.is_guess]

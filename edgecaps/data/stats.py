@@ -23,9 +23,10 @@ class DatasetStats:
     framing: Framing
     # This is true if the same class appears both light on dark and dark on light, as house numbers do.
     either_polarity: bool
-    # For crops from video, the longer side of most crops lies between these two values.
+    # For crops from video, these are the 5th and the 90th percentile of the crops' longer side.
     box_sides: tuple[float, float] | None = None
-    # With large groups, validation takes whole clips, days or devices away from training.
+    # This is true for footage and for an .npz file with groups. There a group may be a whole video, day or device, all
+    # of which training loses if the group is held out.
     has_large_groups: bool = False
     is_taught: bool = False
 
@@ -66,8 +67,8 @@ def _framing(grey: Array, sizes: Array) -> Framing:
     is_plain = (np.percentile(np.abs(border - ground[:, None]), 90, axis=1) < 0.06 * peak) & (peak > 40)
     if is_plain.mean() < 0.9:
         return Framing(aspect)
-    # The images show marks on a plain background.
-    # A detector's box covers only the ink, so the framing records how much background to add around it.
+    # The images show marks, such as digits, on a plain background. A detector's box covers only the mark, so the
+    # framing records how much background to add around it.
     ink = contrast[is_plain] > INK_LEVEL * peak[is_plain, None, None]
     spans = [grey.shape[1] - used.argmax(axis=1) - used[:, ::-1].argmax(axis=1) for used in (ink.any(1), ink.any(2))]
     margin = round(min(grey.shape[1] / float(np.median(np.maximum(*spans))), 10), 3)

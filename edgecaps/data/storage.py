@@ -22,7 +22,7 @@ def allocate(shape: tuple[int, ...]) -> Array:
     size = math.prod(shape)
     if size <= IN_MEMORY_BYTES:
         return np.empty(shape, np.uint8)
-    # The cache folder is used because /tmp is often held in memory.
+    # The user's cache folder is used because /tmp is often held in memory.
     folder = cache_folder()
     folder.mkdir(parents=True, exist_ok=True)
     if size > shutil.disk_usage(folder).free:

@@ -1,4 +1,4 @@
-"""--detector face finds faces with YuNet."""
+"""--detector face finds faces with the pretrained network YuNet."""
 
 from typing import TYPE_CHECKING
 

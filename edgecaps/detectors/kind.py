@@ -37,7 +37,8 @@ class DetectorOptions(Options):
             "but gives more false detections."
         ),
     ] = 0.5
-    # Boxes, zones and lines were placed on a picture of this size. The default is the size of the first frame.
+    # The user placed the fixed detector's boxes, the zones and the lines on a picture of this size. The default is the
+    # size of the first frame.
     frame: FrameSize | None = None
 
 

@@ -1,4 +1,4 @@
-"""--detector learned runs a detector that `teach` or `train-detector` has made."""
+"""--detector learned runs a network that `edgecaps teach` or `edgecaps train-detector` has trained."""
 
 from typing import TYPE_CHECKING, Any
 

@@ -1,6 +1,7 @@
-"""The individual checks. Each returns a description of what it found, or raises a UserError that gives the fix.
+"""The individual checks. Each check returns a description of what it found, or raises a UserError that gives the fix.
 
-Each check imports the library that it tests, so that the parent process never loads that library.
+Each check runs in a child process, and only there imports the library that it tests. So the parent process never loads
+that library.
 """
 
 import site

@@ -27,7 +27,8 @@ class CrossingScorer:
         self._last_frames = {true.id: index for index in sorted(truth.frames) for true in truth.frames[index]}
         self._regions: Regions | None = None
         self._in_view: set[int] = set()
-        self._unsettled: dict[int, list[Crossing]] = {}  # The label of these tracks' crossings may yet change.
+        # These crossings, keyed by track id, wait here until their track's label is final.
+        self._unsettled: dict[int, list[Crossing]] = {}
 
     def add(self, result: Result) -> None:
         """Adds a frame's result. Every result must be added, including those before the first frame that is scored."""

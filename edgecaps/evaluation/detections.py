@@ -64,7 +64,8 @@ def figures_at(judged: Iterable[Judged], thresholds: Array) -> dict[str, Array]:
 def best_threshold(judged: Iterable[Judged]) -> dict[str, float]:
     """Returns the highest threshold whose F1 is nearly the best, with its recall, precision and F1.
 
-    A high threshold is preferred because a detection has to reach it only to start a track.
+    A high threshold is preferred because a detection has to reach the threshold only to start a track, and not to
+    continue one.
     """
     figures = figures_at(judged, THRESHOLDS)
     chosen = np.flatnonzero(figures["f1"] >= figures["f1"].max() - F1_TOLERANCE)[-1] if figures["f1"].any() else 0

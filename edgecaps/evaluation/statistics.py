@@ -29,8 +29,8 @@ def interval(right: Array, counts: Array) -> tuple[float, float]:
 def _effective_count(right: Array, counts: Array, z: float) -> float:
     """Returns the effective sample size of grouped images.
 
-    It is about the number of groups if a group's images are all right or all wrong together.
-    It rises to the number of images if errors are independent.
+    It is about the number of groups if a group's images are all right or all wrong together. The size rises to the
+    number of images if errors are independent.
     """
     total, groups, share = counts.sum(), len(counts), right.sum() / counts.sum()
     # This is the mean size of the group that an image belongs to.
@@ -38,8 +38,8 @@ def _effective_count(right: Array, counts: Array, z: float) -> float:
     if groups == 1:
         return 1.0
     spread = ((right - share * counts) ** 2).sum() * groups / (groups - 1)
-    # A few errors say little about how errors cluster.
-    # So one imaginary error is added, and it is assumed to affect its whole group.
+    # A few errors say little about how errors cluster. So one imaginary error is added, which is assumed to affect
+    # every image of its group.
     design_effect = (spread + typical) / (total * share * (1 - share) + 1)
     return float(np.clip(total / design_effect * (z / stats.t.ppf(0.975, groups - 1)) ** 2, total / typical, total))
 
@@ -79,7 +79,10 @@ def mcnemar(first_right: Array, second_right: Array, groups: Array) -> dict[str,
 
 
 def _sign_flip_test(leads: Array) -> float:
-    """Returns the two-sided p-value of the sum of `leads`, if each lead is equally likely to have either sign."""
+    """Returns the two-sided p-value of the sum of `leads`, if each lead is equally likely to have either sign.
+
+    A group's lead is how many more of its images the first model gets right than the second model.
+    """
     # Element n is the probability that the positive leads add up to n.
     chances = np.ones(1)
     for size, count in zip(*np.unique(np.abs(leads), return_counts=True), strict=True):

@@ -12,9 +12,10 @@ from edgecaps.data.formats.mot import TrueBox
 from edgecaps_runtime.imaging.boxes import areas, centres, ious
 from edgecaps_runtime.types import Array, TrackedObject
 
-# This is below the usual 0.5, since one pixel is a sixth of a distant pedestrian's width.
+# This IoU is below the usual 0.5, since one pixel is a sixth of a distant pedestrian's width.
 MATCH_IOU = 0.3
-# In loose matching, a box with over this many times the true box's area never matches, wherever its centre is.
+# In loose matching, a box matches if its centre is inside the true box. But a box with over this many times the true
+# box's area never matches.
 LOOSE_AREA = 9
 # A box with at least this share of its area in ignored regions is not scored, as in VisDrone.
 IGNORED_SHARE = 0.5

@@ -24,7 +24,7 @@ FROM checks CROSS JOIN crossings ON crossing = id WHERE time >= ? AND time < ?
 class Checked(NamedTuple):
     right: int
     misnamed: int
-    false: int  # These crossings showed no object that should be counted.
+    false: int  # This many crossings showed no object that should be counted.
     unclear: int
     # `first` and `last` are the times of the earliest and the latest crossing that was checked.
     first: float

@@ -9,7 +9,7 @@ HOUR, WEEK = 3600, 7 * DAY
 
 
 def edges_around(first: float, last: float, seconds: int, zone: tzinfo | None) -> list[int]:
-    """Returns interval boundaries, from the start of the interval that holds `first` to one at or after `last`."""
+    """Returns the boundaries of the consecutive intervals that cover the times from `first` to `last`."""
     edges: list[int] = []
     for edge in _edges_from(datetime.fromtimestamp(first, zone).date(), seconds, zone):
         if edge <= first:
@@ -24,8 +24,9 @@ def edges_around(first: float, last: float, seconds: int, zone: tzinfo | None) -
 def _edges_from(day: date, seconds: int, zone: tzinfo | None) -> Iterator[int]:
     """Yields the start of each interval from `day` on. Intervals restart at midnight, and weeks begin on Monday.
 
-    When the clocks change, intervals of up to an hour keep their length, so that day has more or fewer of them. Longer
-    intervals keep their times on the clock, so one of them is longer or shorter than usual.
+    When the clocks change, intervals of up to an hour keep their length, so the day of the change has more or fewer
+    intervals. Longer intervals keep their times on the clock, so one interval of that day is longer or shorter than
+    usual.
     """
     day -= timedelta(day.weekday() if seconds % WEEK == 0 else 0)
     while True:

@@ -24,15 +24,17 @@ from edgecaps_runtime.system.files import check_writable
 
 log = logging.getLogger(__name__)
 
-# A live camera resumes from everything that it counted before this timestamp. The timestamp is far in the future, so no
-# counts are missed if the machine's clock was set back.
+# A live camera's totals start from everything that the history holds for it before this timestamp. The timestamp is far
+# in the future, so no counts are missed if the machine's clock was set back.
 FAR_FUTURE = 2.0**50
 
 
 def history_sink(
     path: Path, megabytes: float | None, cameras: Sequence[CameraTable], runner: Runner
 ) -> tuple[Sink, list[str]]:
-    """Returns the sink, and each camera's name in the history. The cameras resume from what the history holds.
+    """Returns the sink, and each camera's name in the history.
+
+    Each camera's totals and meter readings continue from those that the history holds.
 
     `megabytes` limits the space for pictures.
     """

@@ -15,7 +15,8 @@ from edgecaps_runtime.sources.feeds import STALE_SECONDS
 from edgecaps_runtime.types import TrackedObject
 
 MAX_TRACKS_SHOWN = 100
-LATE_SECONDS, LATE_FRAMES = 1.0, 3  # A camera is late once its latest result is older than both of these.
+# A camera is late once its latest result is older than both LATE_SECONDS seconds and LATE_FRAMES frame intervals.
+LATE_SECONDS, LATE_FRAMES = 1.0, 3
 MIN_WIDTH, MAX_SIDE = 160, 2000  # A picture is resized within these limits.
 
 
@@ -87,7 +88,7 @@ class Cameras:
 def jpeg_of(result: Result, wanted_width: int, *, with_regions: bool) -> bytes:
     """Returns the annotated frame as a JPEG.
 
-    The frame is resized before the labels are drawn, so that they are readable at the page's width.
+    The frame is resized before the labels are drawn, so that the labels are readable at the page's width.
     """
     width, height = size_of(result.frame.image)
     scale = min(max(wanted_width, MIN_WIDTH) / width, MAX_SIDE / max(width, height)) if wanted_width else 1

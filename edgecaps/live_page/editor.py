@@ -39,7 +39,11 @@ class Editor:
         *,
         has_home_assistant: bool = False,
     ) -> None:
-        """Creates the editor. New lines and zones avoid the `past_names`, since they would inherit old counts."""
+        """Creates the editor.
+
+        New lines and zones are not given any of the `past_names`, since they would inherit the counts that the history
+        holds under those names.
+        """
         self.options = options
         self.store, self._has_home_assistant = ConfigStore(options.config_file), has_home_assistant
         self._runner, self._lock = runner, threading.Lock()
@@ -76,8 +80,8 @@ class Editor:
             sharing = [n for n in range(len(self._regions)) if _find(options, document, n, asked.name) == address]
             for key, value in asked.keys(kind).items():
                 put(document.tables(kind, camera)[number], key, value)
-            # Counts only follow a rename if the new name is unused. A used name resumes from its own counts, since
-            # merging the two could count the same hour twice.
+            # A renamed line or zone only keeps its counts if the new name was never used. Otherwise it continues from
+            # the new name's old counts, since merging the counts of both names could count the same hour twice.
             renamed = {asked.name: new} if (new := asked.new_name) and new not in self._used_names else {}
             self._apply(document.text(), dict.fromkeys(sharing, renamed))
             self._used_names -= renamed.keys()
@@ -100,8 +104,8 @@ class Editor:
     def _open(self, source: int) -> tuple[CamerasOptions, ConfigDocument]:
         """Returns the current options and the config to edit.
 
-        Unnamed lines and zones are given their default names first, because those names depend on positions that an
-        edit may change.
+        Unnamed lines and zones are given their default names first, because those names depend on the order of the
+        tables, which an edit may change.
         """
         if source not in self._sizes:
             raise UserError("That camera has given no picture yet. Wait for one.")
@@ -136,7 +140,8 @@ class Editor:
 def _has_several_cameras(options: CamerasOptions) -> bool:
     """Returns whether a new line or zone must name its camera.
 
-    With a single camera it names none, so that a line drawn on a recording also counts on the live camera.
+    With a single camera, the new table has no `camera` key, so that a line drawn on a recording also counts on the live
+    camera.
     """
     is_tied = any(region.camera for region in [*options.lines, *options.zones])
     return is_tied or bool(options.cameras) or max(len(options.source), len(options.stored_sources)) > 1

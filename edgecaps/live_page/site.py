@@ -83,7 +83,8 @@ class LivePage:
         return by_text.get(request.args.get("source", "0")) or abort(HTTPStatus.NOT_FOUND)
 
     def _picture(self) -> Response:
-        with_regions = request.args.get("regions") != "0"  # The page turns the regions off when it draws them itself.
+        # The browser asks for a picture without regions when it draws the regions itself.
+        with_regions = request.args.get("regions") != "0"
         jpeg = jpeg_of(self._shown(), request.args.get("width", 0, int), with_regions=with_regions)
         return Response(jpeg, mimetype="image/jpeg")
 

@@ -1,4 +1,4 @@
-"""The storage of the edited config, which is its file if that is writable, and otherwise memory."""
+"""The storage of the edited config, in the config file if that file is writable, and otherwise in memory."""
 
 import os
 import stat
@@ -37,7 +37,7 @@ class ConfigStore:
     def _save(self, text: str) -> None:
         """Replaces the file, keeping its line endings.
 
-        It also keeps its owner and permissions, since a config may hold passwords.
+        The file also keeps its owner and permissions, since a config may hold passwords.
         """
         if not self.path:
             raise UserError("This run has no --config.")

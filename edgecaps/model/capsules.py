@@ -5,9 +5,10 @@ from torch import Tensor
 
 
 def squash(vectors: Tensor, dim: int = -1) -> Tensor:
-    """Applies the squashing function of Equation 3, with the length cancelled so that nothing is divided by zero."""
+    """Applies the squashing function of Equation 3, in a simplified form that does not divide by the length."""
     length: Tensor = torch.linalg.vector_norm(vectors, dim=dim, keepdim=True)
-    # This form saves one operation. A zero vector gives 0 / inf, which is the right value but has no gradient.
+    # The form for inference saves one operation. A zero vector gives 0 / inf, which is the right value but has no
+    # gradient.
     if not torch.is_grad_enabled():
         return vectors / (length + length.reciprocal())
     return vectors * (length / (1 + length * length))
@@ -26,9 +27,12 @@ def route(primary: Tensor, weights: Tensor, iterations: int) -> Tensor:
     `primary` is [batch, in_dim, inputs], and `weights` is [classes, in_dim, inputs, out_dim].
     The result is [batch, classes, out_dim].
 
-    The votes W u are never formed, which spares backpropagation the largest tensor. Instead, an input's agreement with
-    a class is computed as u . (W^T v), and a class's next input as W (c u). The routing logits are the agreement with
-    the sum of all the outputs so far. The first coupling coefficients are all equal.
+    Below, u is an input capsule, W its weights, v a class's output capsule and c the coupling coefficient.
+
+    The votes W u are never formed, so backpropagation does not have to store them. They would be its largest tensor.
+    Instead, an input's agreement with a class is computed as u . (W^T v), and a class's next input as W (c u). The
+    routing logits are the agreement with the sum of all the outputs so far. In the first iteration, the coupling
+    coefficients are all equal.
     """
     classes, in_dim, inputs, out_dim = weights.shape
     matrices = weights.view(classes, in_dim * inputs, out_dim)
@@ -43,7 +47,7 @@ def route(primary: Tensor, weights: Tensor, iterations: int) -> Tensor:
 def route_by_votes(primary: Tensor, weights: Tensor, iterations: int) -> Tensor:
     """Computes the same result as `route`, for inference.
 
-    Forming the votes reads the weights once instead of five times.
+    Forming the votes reads the weights once, whereas `route` reads them five times in three iterations.
     """
     classes, in_dim, inputs, out_dim = (int(side) for side in weights.shape)
     matrices = weights.permute(2, 1, 0, 3).reshape(inputs, in_dim, classes * out_dim)

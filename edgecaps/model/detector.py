@@ -11,7 +11,8 @@ from edgecaps_runtime.detectors.learned.model import CELL, CHANNELS, NEUTRAL, OF
 LAYERS = (16, 2, 1), (16, 1, 1), (32, 2, 1), (32, 1, 1), (32, 1, 2), (32, 1, 4), (32, 1, 1)
 # The centre logits start low, because nearly every cell is empty.
 INITIAL_LOGIT = -4.0
-# The sigma of an object's Gaussian is the object's side divided by SIDES_PER_SIGMA, and at least MIN_SIGMA pixels.
+# The target for the centre logits has a Gaussian around each object's centre. Its sigma is the object's side divided by
+# SIDES_PER_SIGMA, and at least MIN_SIGMA pixels.
 SIDES_PER_SIGMA, MIN_SIGMA = 6.0, 1.0
 # A cell learns to regress an object's box only where the object's Gaussian is higher than this.
 MIN_BOX_HEAT = 0.3
@@ -51,7 +52,8 @@ def detection_loss(maps: Tensor, boxes: Tensor, ignored: Tensor) -> Tensor:
     """Returns a focal loss on the object centres, plus an L1 loss on the boxes of the cells around them.
 
     `boxes` is [batch, max boxes, 4], padded with boxes far outside the picture. `ignored` is [batch, rows, columns] of
-    cells. It is true where a cell that belongs to no box is not known to be empty.
+    cells. `ignored` is true for the cells that may hold an unlabelled object. Those cells are not trained as
+    background, unless they are near a box's centre.
     """
     cells = functional.pixel_shuffle(maps.float(), 2)  # [batch, CHANNELS, rows, columns]
     rows, columns = (torch.arange(side, device=maps.device) for side in cells.shape[2:])

@@ -43,15 +43,15 @@ class RoutingHead(nn.Module):
         routing = route if self.training else route_by_votes
         sums = routing(primary_capsules(features), self.gain * self.weights, self.iterations)
         capsules = squash(sums)
-        # The two ways to compute the length round differently.
-        # Training uses the norm, because a stored checkpoint must resume exactly.
+        # `vector_norm` and `squashed_length` give the same length, but round differently. Training uses `vector_norm`,
+        # because a stored checkpoint must resume exactly.
         return HeadOutput(
             torch.linalg.vector_norm(capsules, dim=-1) if self.training else squashed_length(sums), capsules
         )
 
 
 class ArcFaceHead(nn.Module):
-    """Ohta et al.'s single super-capsule.
+    """Ohta et al.'s super-capsule: a single output capsule that all classes share, and that serves as an embedding.
 
     With one output capsule every coupling coefficient is 1, so routing is one matrix product.
     """
@@ -67,7 +67,7 @@ class ArcFaceHead(nn.Module):
         return self.compare(self.weights(primary_capsules(features).flatten(1)))
 
     def compare(self, capsule: Tensor) -> HeadOutput:
-        # This normalization is Equation 6, and it undoes the squash.
+        # This normalization is Ohta et al.'s Equation 6. It discards the capsule's length, so no squash is needed.
         embedding = _unit(capsule, dim=1)
         cosines = embedding @ _unit(self.class_vectors, dim=0)
         return HeadOutput(((1 + cosines) * 0.5).clamp(0, 1), embedding)

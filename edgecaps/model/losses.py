@@ -1,4 +1,4 @@
-"""The papers' losses, each a mean over the batch.
+"""The losses of DirectCapsNet and of Ohta et al., each a mean over the batch.
 
 Equation numbers are DirectCapsNet's unless said otherwise. HR means high resolution, and VLR means very low resolution.
 """

@@ -1,4 +1,4 @@
-"""The part of a model that is deployed."""
+"""The part of the recognizer that is deployed, without the parts that only training needs."""
 
 from typing import NamedTuple
 
@@ -66,7 +66,10 @@ class Network(nn.Module):
         return self.extract(self.standardize(self.enlarge(crops))).head
 
     def forward(self, crops: Tensor) -> tuple[Tensor, ...]:
-        """Returns the outputs of the ONNX graph. With `mirrors`, each is averaged over a crop and its mirror image."""
+        """Returns the outputs of the ONNX graph.
+
+        With `mirrors`, each output is averaged over a crop and its mirror image.
+        """
         output = self.classify(torch.cat([crops, crops @ self.mirror]) if self.mirrors else crops)
         if isinstance(self.head, ArcFaceHead):
             return tuple(self.head.compare(_mean_of_halves(output.capsules)) if self.mirrors else output)

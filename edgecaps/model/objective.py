@@ -34,9 +34,10 @@ class Decoder(nn.Module):
 class Objective(nn.Module):
     """The total training loss of DirectCapsNet's Equation 6.
 
-    In the paper's form, the direction losses (anchor and reconstruction) are sums over raw features and pixels. Their
-    strength therefore grows with the network, and shrinking every feature satisfies the anchor loss. The scaled form
-    measures the anchor distance between unit vectors, and the reconstruction distance per standardized pixel.
+    The direction losses (anchor and reconstruction) are the losses by which HR images guide training. In the paper's
+    form, they are sums over raw features and pixels. Their strength therefore grows with the network, and shrinking
+    every feature satisfies the anchor loss. The scaled form (--direction scaled) measures the anchor distance between
+    unit vectors, and the reconstruction distance per standardized pixel.
     """
 
     def __init__(self, architecture: Architecture, settings: Settings, classes: int) -> None:

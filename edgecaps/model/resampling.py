@@ -1,6 +1,6 @@
 """Pillow's antialiased bicubic resize, as two matrix products.
 
-In this form it runs in batches on any device, and is exact in any runtime.
+In this form it runs in batches on any device, and is exact in any inference runtime.
 """
 
 import numpy as np
@@ -20,8 +20,8 @@ def _matrix(source: int, target: int) -> Tensor:
 class Resize(nn.Module):
     """A bicubic resize layer.
 
-    With `eight_bit`, values are clipped to the range 0 to 1 and rounded to 8 bits after each pass, as Pillow does for a
-    picture.
+    With `eight_bit`, values are clipped to the range 0 to 1 and rounded to 8 bits after the horizontal pass and after
+    the vertical pass, as Pillow does for a picture.
     """
 
     across: Tensor
@@ -31,7 +31,7 @@ class Resize(nn.Module):
         super().__init__()
         self.is_needed, self.eight_bit = source != target, eight_bit
         self.register_buffer("across", _matrix(source.width, target.width).T.contiguous(), persistent=False)
-        # The frames of an input are stacked vertically, so each gets its own block.
+        # The frames of an input are stacked vertically, so each frame gets its own block of the matrix.
         down = torch.block_diag(*[_matrix(source.height, target.height)] * frames)
         self.register_buffer("down", down, persistent=False)
 

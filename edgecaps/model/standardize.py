@@ -11,8 +11,9 @@ FAINT_CONTRAST, FAINT_COLOUR = 0.01, 0.15
 class Standardize(nn.Module):
     """A layer that gives each image zero mean and unit variance.
 
-    With `tames_colour`, only brightness is amplified in full. In video, the little colour that a dark object has comes
-    mostly from its surroundings. Amplified in full, that colour would drown the object's shape.
+    With `tames_colour`, only brightness is amplified in full, and colour has a limited gain. In video, the little
+    colour that a dark object has comes mostly from its surroundings. Amplified in full, that colour would drown the
+    object's shape.
 
     With `keeps_contrast`, brightness has the same limited gain as colour, so a faint object stays faint.
     """

@@ -47,5 +47,5 @@ class OutputKind(Generic[Own]):
     # This function takes the options and the number of sources, and returns the files that the output will write. It
     # may also reject the options with a UserError.
     files: Callable[[Own, int], Sequence[Path]] = lambda options, sources: ()
-    # If this function returns a true value, `run` does not print a line for each track.
+    # If this function returns a true value, `run` does not print its usual line of text for each track.
     replaces_console: Callable[[Own], object] = lambda options: False

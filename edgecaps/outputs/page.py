@@ -23,8 +23,8 @@ Token = Annotated[
 class PageOptions(HistoryOptions, MqttOptions):
     """The options of the live page.
 
-    They include the history's options, because the page shows the history. They include the MQTT options, because the
-    page refuses an edit that Home Assistant would reject.
+    These options include the history's, because the page shows the history. They also include the MQTT options, because
+    the page refuses an edit that Home Assistant would reject.
     """
 
     serve: Annotated[

@@ -22,12 +22,13 @@ _NO_ROWS = ["start", "end", "camera", "from", "to", "label", "count", "coverage"
 
 class Report(NamedTuple):
     rows: list[dict[str, Any]]
-    # These sentences give the results of the checks in `review`. There are none if nothing was checked.
+    # These sentences give the accuracy that a person found by checking a sample of the counts in `edgecaps review`.
+    # There are none if nothing was checked.
     evidence: list[str]
 
 
 def by_label(rows: Rows) -> tuple[list[str], list[list[Any]]]:
-    """Returns the headings and the lines of a readable table, with one column for each label."""
+    """Returns the headings and the rows of a readable table, with one column for each label."""
     labels, keys = sorted({row["label"] for row in rows}), _columns(rows)[2:5]
     lines = []
     for (start, *place), own in itertools.groupby(rows, lambda row: [row[key] for key in ("start", *keys)]):
@@ -100,7 +101,7 @@ def _write_page(path: Path, report: Report) -> None:
 
 
 def _draw(plots: dict[str, str], title: str, rows: Rows) -> None:
-    """Plots counts over time, stacked by label. Each interval is shaded by the share of it that was not covered."""
+    """Plots counts over time, stacked by label. Grey shading shows the share of each interval without coverage."""
     import numpy as np
     from matplotlib.ticker import MaxNLocator
 

@@ -96,7 +96,7 @@ def _learning(plots: dict[str, str], epochs: list[dict[str, Any]]) -> None:
                 axes.plot(numbers, [100 * epoch[key] for epoch in epochs], label=name)
     with plot(plots, "Learning curves: losses", "epoch", "weighted loss") as axes:
         axes.set_yscale("log")
-        # The default labels of a log axis are formulas, and formula parsing is turned off.
+        # The default tick labels of a log axis are mathtext formulas, and page.py turns off the parsing of formulas.
         axes.yaxis.set_major_formatter("{x:g}")
         axes.yaxis.set_minor_formatter("")
         for name in epochs[0]["losses"]:

@@ -34,8 +34,8 @@ def _described(moment: Moment, kind: str) -> dict[str, Any]:
         "False": [(found.box, found.label or "") for found in errors.false],
         "Track changed": [(found.box, f"now track {found.track}") for found in errors.switched],
     }
-    # Misnamed boxes are drawn as right ones here. Otherwise, with a model of different classes, they would hide all
-    # other errors.
+    # In the pictures of other kinds of error, misnamed boxes are drawn as correct. Otherwise, if the model's classes
+    # differ from the ground truth's, the misnamed boxes would hide all other errors.
     if kind != "Misnamed":
         boxes["Right"] += [(box, "") for box, _ in boxes.pop("Misnamed")]
     left, top, right, bottom = _view([box for box, _ in boxes[kind]], moment)

@@ -1,4 +1,4 @@
-"""The reader that lists a folder of crops as cards. Symbolic links are skipped, since they may leave the folder."""
+"""The reader that lists a folder of crops as cards. Symbolic links are skipped, since they may point outside it."""
 
 import os
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ class Card:
     # These are the paths of the images within the track's folder, in order of time. A single image has the one path "".
     crops: tuple[str, ...]
     is_guess: bool
-    serial: int  # This number stays with the card when it moves, and changes when its crops do.
+    serial: int  # This number stays the same when the card moves, and changes when the card's crops change.
 
     @property
     def id(self) -> str:

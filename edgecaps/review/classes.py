@@ -15,18 +15,22 @@ from edgecaps_runtime.inference.metadata import OVERVIEW, REJECTED, UNSORTED
 from edgecaps_runtime.system.files import MAX_NAME_BYTES, safe_name, unescaped_name, write_bytes
 
 KEYS_FILE, RESERVED_KEYS = ".keys", "xz"
-# The page shows these two folders under the names in the keys.
+# This maps the name that the page shows to the name of the folder.
 SHOWN_NAMES = {"unsorted": UNSORTED, "rejected": REJECTED}
-MAX_OFFERED = 100  # A model with more classes gets no button for those that have no folder yet.
+# If the model has more classes than this, the page only offers the classes that already have a folder.
+MAX_OFFERED = 100
 
 
 class Classes:
-    """The classes of a folder. Each is identified by its folder's name, in which characters such as / are escaped."""
+    """The classes of a folder.
+
+    Each class is identified by its folder's name, in which characters such as / are escaped.
+    """
 
     def __init__(self, path: Path, of_model: Sequence[str] = ()) -> None:
         self._path, self._of_model = path, [safe_name(name) for name in of_model]
         self._keys: dict[str, str] = {}
-        # If the file is missing or damaged, the keys are chosen again.
+        # If the file is missing or damaged, the keyboard shortcuts are chosen again.
         with suppress(OSError, ValueError, AttributeError):
             self._keys = {label: str(key) for label, key in json.loads((path / KEYS_FILE).read_bytes()).items()}
 
@@ -66,20 +70,20 @@ class Classes:
     def add(self, label: str) -> bool:
         """Creates the class's folder, and returns whether the class is new."""
         if is_new := not (self._path / label).is_dir():
-            self.listed()  # The existing classes get their keys before the new class does.
+            self.listed()  # The existing classes get their shortcuts before the new class does.
             (self._path / label).mkdir()
             self._save_keys()
         return is_new
 
     def remove(self, label: str) -> str:
-        """Removes a class, and returns the key that it had. A class whose folder still holds a file is kept."""
+        """Removes a class, and returns its keyboard shortcut. A class whose folder still holds a file is kept."""
         key = self.listed().get(label, "")
         remove_empty_folders(self._path / label)
         self._save_keys()
         return key
 
     def hand_over(self, key: str, label: str) -> None:
-        """Gives a class the key of a class that has been removed."""
+        """Gives a class the keyboard shortcut of a class that has been removed."""
         if key and key not in self.listed().values():
             self._keys[label] = key
             self._save_keys()

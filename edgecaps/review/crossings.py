@@ -33,7 +33,7 @@ class _Check(_Crossing):
 
 
 class CrossingsSite:
-    """The page's routes. The sample's order is drawn once, so that reloading cannot skip a difficult crossing."""
+    """The page's URL routes. The sample's order is drawn once, so that reloading cannot skip a difficult crossing."""
 
     def __init__(self, history: Path) -> None:
         self._history = history

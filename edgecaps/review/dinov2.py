@@ -1,4 +1,4 @@
-"""An embedder that uses DINOv2 (Oquab et al., 2023). It needs the [teach] extra."""
+"""An embedder that uses DINOv2 (Oquab et al., 2023). It needs the pip extra edgecaps[teach]."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +14,8 @@ from edgecaps_runtime.system.files import content_key
 from edgecaps_runtime.types import Array, Shape
 
 REVISIONS = {DEFAULT_EMBEDDER: "ed25f3a31f01632728cabb09d1542f84ab7b0056"}
-# This is half of DINOv2's usual side, which takes a quarter of the time. Few crops are larger than this.
+# This is half the side of DINOv2's usual input, so embedding takes a quarter of the time. Few crops are larger than
+# this.
 SHAPE = Shape(3, 112, 112)
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 

@@ -49,7 +49,7 @@ class Embeddings:
                 cache.execute("CREATE TABLE IF NOT EXISTS vectors (key TEXT PRIMARY KEY, vector BLOB)")
                 self._embed_new_cards(embed, cache)
         except Exception as error:
-            # Errors from the network, transformers and the cache have no narrower base class in common.
+            # Errors from the download, transformers and the cache have no narrower base class in common.
             reason = str(error).strip().partition("\n")[0][:200]
             self.problem = f"The pretrained network failed ({type(error).__name__}: {reason})."
             log.warning("%s Guesses come from the pixels. Check the network, or give --embedder FOLDER.", self.problem)

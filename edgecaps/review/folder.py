@@ -35,8 +35,8 @@ class ReviewFolder:
         self.cards: dict[str, Card] = {}
         self.version = 0  # The version increases with every change.
         self._serials = itertools.count()
-        # This maps each card id to the serial number of its card. An id is never reused, so a browser tab with an old
-        # list cannot label a track that it has not shown.
+        # This maps each card id to the serial number of its card. An id is never given to a different card, so a
+        # browser tab with an outdated list cannot label a track that the tab has not shown.
         self._serial_by_id: dict[str, int] = {}
         self.scan()
 
@@ -63,7 +63,10 @@ class ReviewFolder:
         return self.path / card.label / card.name / crop
 
     def move(self, moves: Sequence[tuple[Card, str, bool]]) -> Iterator[Changed]:
-        """Moves each card to a label, and marks whether that label is a guess. Yields each change once it is made."""
+        """Moves each card to a class folder, and marks whether the class is a guess.
+
+        Yields each change once it is made.
+        """
         planned = []
         for card, label, is_guess in moves:
             name = card.name if label == card.label else self._unused(label, card.name, card.serial)
@@ -82,7 +85,8 @@ class ReviewFolder:
         at, serial = card.crops.index(crop), next(self._serials)
         first = replace(card, crops=card.crops[:at], serial=next(self._serials))
         second = replace(card, name=self._unused(card.label, card.name, serial), crops=card.crops[at:], serial=serial)
-        # The new track's label is only a guess, since the user has just said that it shows a different object.
+        # The new track's label is only a guess, since the user has just said that the new track shows a different
+        # object.
         second = replace(second, is_guess=card.label != UNSORTED)
         self._mark([second])
         for name in second.crops:
@@ -90,7 +94,10 @@ class ReviewFolder:
         return self._note(Changed(card, (first, second)))
 
     def revert(self, change: Changed) -> Card | None:
-        """Returns the card as it was before. Returns None, and moves nothing, if the card has changed again since."""
+        """Undoes a change, and returns the restored card.
+
+        Returns None, and moves nothing, if the card has changed again since.
+        """
         before, after = change
         if any(self.cards.get(card.id) is not card or not (self.path / card.id).exists() for card in after):
             return None
@@ -113,7 +120,7 @@ class ReviewFolder:
         self._guesses ^= marks.keys()
 
     def _unmark_empty_places(self) -> None:
-        """Removes the guess marks of paths that no longer hold a card.
+        """Removes the paths that no longer hold a card from the folder's stored list of guesses.
 
         Otherwise a track that a user later moves to such a path by hand would be treated as a guess.
         """

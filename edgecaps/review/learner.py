@@ -8,11 +8,11 @@ import numpy as np
 from edgecaps_runtime.types import Array
 
 RIDGE, INTERCEPT = 0.2, 10.0  # INTERCEPT is the prior variance of each class's intercept.
-MAX_ANSWERS, MAX_COMPARED = 600, 1000  # These limits keep a question's cost low in a large folder.
+MAX_ANSWERS, MAX_COMPARED = 600, 1000  # These limits keep the choice of a question fast in a large folder.
 CANDIDATES, UNCERTAINTY_SCALE = 30, 0.3
 # One question in this many is about an unusual track, which may belong to a class that has no answer yet.
 EXPLORE_EVERY = 10
-# One question in this many is about the likeliest track of a class that has few answers.
+# One question in this many is about the track that most likely belongs to a class with few answers.
 RARE_EVERY = 5
 
 
@@ -36,7 +36,7 @@ class Learner:
         """Returns the row among `open_rows` to ask about next.
 
         Among the least certain tracks, this picks the one that is most similar to other uncertain tracks, because its
-        answer resolves the most. The single least certain track is often one that nobody can identify.
+        answer removes the most uncertainty. The single least certain track is often a track that nobody can identify.
         """
         features, compared, turn = self._features, rng.permutation(open_rows)[:MAX_COMPARED], self._turn
         if not turn and not self.can_guess:

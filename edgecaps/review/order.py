@@ -39,7 +39,7 @@ class Order:
     def _rank(self, card: Card) -> float:
         if card.serial in self._ranks or not (guess := self._views.model_guesses.get(card.serial)):
             return self._ranks.get(card.serial, 0)
-        # A card whose label disagrees with the model comes first.
+        # A card whose label disagrees with the model's guess comes first.
         return guess.score if card.label in (UNSORTED, guess.label) else -guess.score
 
 

@@ -32,7 +32,8 @@ from edgecaps_runtime.web.server import new_app, plain, unframed
 
 THIN = 20  # The page marks a class with fewer tracks than this as needing more.
 MAX_PLACES_SHOWN = 6
-# This view shows the accepted guesses of all classes. The slash keeps its name distinct from any folder's.
+# A view is the set of cards that the page lists, usually those of one class folder. The view with this name shows the
+# accepted guesses of all classes. The slash keeps the name distinct from any folder's.
 GUESSED = "/guessed"
 
 
@@ -113,8 +114,8 @@ class ReviewSite:
     def _cards(self) -> dict[str, Any]:
         """Returns the page's state and the cards in view.
 
-        The unsorted and guessed views begin with the card to ask about. The page can pass `question` to keep the same
-        card in that place.
+        The unsorted and guessed views begin with the card to ask about. The page can pass a card's id as `question`, to
+        keep that card first.
         """
         with self._lock:
             cards, question = self._in_view(), None
@@ -210,7 +211,10 @@ def _file_error(error: OSError) -> Response:
 
 @lru_cache(maxsize=2**16)
 def _place(folder: Path, card: str, crop: str) -> Any:
-    """Returns a crop's box and its frame's size. Returns None for crops from older versions or other programs."""
+    """Returns the box that a crop was cut from, and the size of that video frame.
+
+    Returns None for crops from older versions of edgecaps or from other programs.
+    """
     with suppress(OSError, KeyError, ValueError), Image.open(folder / card / crop) as image:
         return json.loads(image.info[PLACE_KEY])
     return None

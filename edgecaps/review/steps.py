@@ -57,7 +57,10 @@ class Steps:
         return step
 
     def rename_class(self, old: str, text: str) -> Step:
-        """Renames a class, or merges it into an existing class of that name. Renaming it to "unsorted" removes it."""
+        """Renames a class, or merges it into an existing class that has the new name.
+
+        Renaming a class to "unsorted" removes the class, and leaves its cards unsorted.
+        """
         self._folder.scan()
         new = self._classes.folder_for(text)
         if old not in self._classes.listed():
@@ -75,7 +78,7 @@ class Steps:
     def undo(self, identity: str) -> tuple[list[Card], int]:
         """Undoes a step.
 
-        Returns the restored cards, and the number that were skipped because they have changed since.
+        Returns the restored cards, and the number of cards that were skipped because they have changed since.
         """
         if not (step := self._steps.pop(identity, None)):
             raise UserError("That step cannot be undone, since `edgecaps review` has been started again.")

@@ -77,7 +77,8 @@ class Suggestions:
     def _is_of_an_unlearnt_class(self, card: Card) -> bool:
         """Returns whether the card is a guess in a class that has too few answers.
 
-        The learner would otherwise move all of a teacher's guesses out of such a class.
+        The learner makes no guess for such a card. Otherwise it would assign all the cards that a teacher put in that
+        class to other classes.
         """
         return card.is_guess and self._answers_by_class[card.label] < MIN_CLASS_ANSWERS
 

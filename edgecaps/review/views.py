@@ -61,7 +61,7 @@ def sharpest_view(folder: ReviewFolder, card: Card) -> Array:
 
 
 def _features(image: Array) -> Array:
-    """Returns a vector of the crop's shape (normalized for brightness and contrast), its colour and its size."""
+    """Returns a vector of the crop's grey thumbnail (normalized for brightness and contrast), colour and size."""
     small = shrink(image, THUMBNAIL).astype(np.float32) / 255
     grey = small.mean(axis=2)
     shape = (grey - grey.mean()) / (grey.std() + 0.03) / 10

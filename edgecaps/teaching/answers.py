@@ -23,7 +23,7 @@ MIN_SCORE = 0.05  # A box whose scores are all under this is not kept.
 class Answers:
     """A cache with one file for each frame.
 
-    A file holds the scores of all the teacher's classes, so it serves any --classes.
+    A file holds the scores of all the teacher's classes, so the file stays valid if --classes changes.
     """
 
     def __init__(self, folder: Path, teacher_identity: str) -> None:

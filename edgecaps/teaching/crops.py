@@ -1,4 +1,4 @@
-"""The tracks that the teacher has labelled, as a folder of crops that `review` can correct and `train` can read."""
+"""The tracks that the teacher has labelled, as a folder of crops for `edgecaps review` and `edgecaps train`."""
 
 import math
 from collections import Counter
@@ -20,12 +20,13 @@ from edgecaps_runtime.inference.metadata import REJECTED, UNSORTED
 from edgecaps_runtime.sinks.crops import CropFolder
 from edgecaps_runtime.types import Frame
 
-# The margin keeps an object's surroundings in the crop, because they show how large the object is.
+# The margin keeps an object's surroundings in the crop, because the surroundings show how large the object is.
 FRAMING = Framing(aspect=1.0, margin=2.0)
 # At most about this many crops are saved, however long the videos are. Each class gets an equal share.
 CROPS = 15_000
 MAX_MEGABYTES = 2000
-CLEAR_SHARE = 0.6  # A class needs this share of a track's votes. Without it, the track is left unsorted.
+# A class needs this share of a track's votes. If no class has that share, the track is left unsorted.
+CLEAR_SHARE = 0.6
 UNSORTED_CROPS = 4
 
 
@@ -47,7 +48,7 @@ class TaughtCrops:
                     advance(frame.index in labels)
 
     def cut_background(self, videos: Sequence[Video]) -> None:
-        """Saves crops of empty places and of other objects as a negative class.
+        """Saves crops of empty places, and of objects whose class is not wanted, as a negative class.
 
         This gives a recognizer its second class when only one class is wanted.
         """
@@ -63,7 +64,7 @@ class TaughtCrops:
         is_clear = track.votes[best] >= CLEAR_SHARE * track.votes.sum()
         label = self._classes[best] if is_clear else UNSORTED
         count = math.ceil(track.answers * self._crops_an_answer[best]) if is_clear else UNSORTED_CROPS
-        # Sorting by size makes sure that the largest and sharpest view is always saved.
+        # Sorting by size makes sure that the largest and sharpest crop is always saved.
         by_size = sorted(track.crops, key=lambda crop: -crop[1].width)
         self._folder.mark_guess(label, name)
         for at in np.unique(np.linspace(0, len(by_size) - 1, min(count, len(by_size))).round().astype(int)).tolist():

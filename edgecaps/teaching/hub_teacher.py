@@ -1,4 +1,4 @@
-"""A transformers detector as the teacher, from Hugging Face or from a folder."""
+"""A teacher that runs a detector of the `transformers` library, from Hugging Face or from a folder."""
 
 import logging
 from collections.abc import Iterator
@@ -72,7 +72,11 @@ class HubTeacher:
 
 @contextmanager
 def _only_errors() -> Iterator[None]:
-    """Limits the logging of transformers to errors. Loading DETR would otherwise print a table of unused counters."""
+    """Limits the logging of transformers to errors.
+
+    DETR's weights file holds `num_batches_tracked` tensors of batch norm layers, which the model does not use. Loading
+    the file would otherwise print a table that lists them.
+    """
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
     try:
@@ -86,7 +90,7 @@ def _downloaded(name: str) -> Path:
     try:
         return Path(snapshot_download(name, revision=REVISIONS.get(name), allow_patterns=["*.json", "*.safetensors"]))
     except Exception as error:
-        # Errors from the network, the cache and a bad name share no narrower base class.
+        # Errors from the download, the cache and a bad name share no narrower base class.
         raise UserError(
             f"The teacher {name} is no folder, and cannot be downloaded from Hugging Face ({type(error).__name__}). "
             "Check its name and the network, or download it on another machine and give that folder as --teacher."

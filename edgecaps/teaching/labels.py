@@ -21,7 +21,7 @@ NMS_IOU = 0.45
 class Labels(NamedTuple):
     # These [N, 4] boxes are confident detections of the wanted classes.
     boxes: Array
-    # These [N, wanted classes] scores are the best that any box of each object got.
+    # These scores are [N, wanted classes]. Each is the class's highest score among the teacher's boxes of that object.
     scores: Array
     doubtful: Array  # [M, 4]
     # These [K, 4] boxes are confident detections of classes that are not wanted.

@@ -19,7 +19,8 @@ from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Size
 
 BUDGET = 1.2 * 2**30  # bytes of pixels
-SMALL_QUANTILE = 0.1  # The teacher may miss objects smaller than this quantile of its sure boxes' sizes.
+# The teacher may miss objects smaller than this quantile of the longer sides of its confident boxes.
+SMALL_QUANTILE = 0.1
 
 
 def scenes_of(surveys: Sequence[Survey], labels: Sequence[Mapping[int, Labels]], seed: int) -> Scenes:
@@ -50,9 +51,11 @@ def scenes_of(surveys: Sequence[Survey], labels: Sequence[Mapping[int, Labels]],
 
 
 def _label(scene: Scene, labels: Labels) -> None:
-    """Labels a scene, and ignores each doubtful box only where the detector could report it.
+    """Gives a scene its boxes, and marks the pixels around the centre of each doubtful box as ignored.
 
-    That is near the box's centre, and at the pyramid levels where the box is small enough.
+    Only those pixels are marked, because the detector reports an object at its centre. A doubtful box is skipped if its
+    longer side is at least 2 * MAX_LEVEL_SIDE of the scene's pixels, because the detector is trained to find such a
+    large object only at a coarser pyramid level.
     """
     doubtful: Array = labels.doubtful[longer_sides(labels.doubtful) < 2 * MAX_LEVEL_SIDE * scene.scale]
     reach = sizes(doubtful) / 4 + 2 * scene.scale

@@ -54,7 +54,7 @@ def _watch(video: Video, last: int | None) -> tuple[Array, Array]:
     with spinner(f"Finding what moves in {video.path.name}") as show:
         for frame in filter(is_at_training_rate, video.frames(last)):
             (result,) = pipeline.process([frame])
-            # The square root stops busy periods from using up the frames that quiet ones need.
+            # The square root limits the weight of busy periods, so that frames are chosen from quiet periods too.
             rows.extend((frame.index, frame.time, EMPTY_WEIGHT + len(result.objects) ** 0.5))
             paths.add(result)
             show(f"{frame.time:.0f} seconds")
@@ -69,7 +69,8 @@ class _Paths:
     def add(self, result: Result) -> None:
         """Marks the cells that the tracks cover.
 
-        A track marks cells only once it has moved TRAVEL times its size, since until then it may be a leaf.
+        A track marks cells only once it has moved TRAVEL times its size, since until then it may be a leaf that sways
+        in the wind.
         """
         boxes = np.array([found.box for found in result.objects], float).reshape(-1, 4)
         cells = (GRID * boxes / (size_of(result.frame.image) * 2)).astype(int).tolist()

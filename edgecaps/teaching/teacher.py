@@ -9,7 +9,7 @@ from edgecaps.training.distributed import DistributedContext
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.types import Array
 
-# This is the name of a class number that COCO has dropped.
+# A teacher gives this name to a class number that stands for no class, as some of COCO's numbers do.
 UNUSED = "N/A"
 
 

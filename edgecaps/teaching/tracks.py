@@ -1,6 +1,7 @@
 """Label propagation along the tracks of the newly trained detector.
 
-A label that the teacher gives to a nearby object then also covers the frames in which that object is tiny.
+A label that the teacher gives to an object while it is near the camera then also covers the frames in which that object
+is far away and tiny.
 """
 
 import bisect
@@ -26,7 +27,7 @@ from edgecaps_runtime.types import Array, Box, Frame
 FOLLOW_SECONDS = 15.0
 MATCH_IOU = 0.5
 MAX_CROPS = 32  # per track
-# A crop is saved with at most this many pixels on a side, because training uses no more.
+# A crop is saved with at most this many pixels on a side, because training needs no larger crops.
 MAX_SIDE = 128
 
 

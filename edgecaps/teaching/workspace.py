@@ -1,6 +1,7 @@
 """The staging area of `teach` within a run folder.
 
-Staging means that an interruption loses little work, and that older models stay in place until the end.
+Staging means that an interruption loses little work, and that the run folder's older models stay in place until the new
+models are complete.
 """
 
 import logging
@@ -25,7 +26,7 @@ class Workspace:
         self.state: dict[str, Any] = self.staged.read(self._state_file) if self._state_file.exists() else {}
 
     def begin(self, plan: dict[str, Any]) -> None:
-        """Resumes unfinished work that had the same plan, or else discards it.
+        """Resumes unfinished work if it had the same `plan` (source, classes and flags), and otherwise discards it.
 
         A recording of the same camera is kept in either case.
         """
@@ -52,7 +53,7 @@ class Workspace:
                 log.info("%s existed, and is kept as %s.", self.run.crops, kept)
             self.staged.crops.rename(self.run.crops)
         self.staged.write_record(self.staged.read_record() | {"data": str(self.run.crops.absolute())})
-        # The model is written last, because a run that has its model counts as complete.
+        # The model is written last, because a run folder that has its model counts as complete.
         for file in sorted(self.run.files, key=self.run.model.__eq__):
             if (new := self.staged.path / file.name).exists():
                 write_bytes(file, new.read_bytes())

@@ -113,7 +113,8 @@ def _reconstructions(objective: Objective, hr: Array, vlr: Array) -> bytes:
 def _principal_components(objective: Objective, crops: CropSet, data: TrainingData) -> dict[str, Any]:
     """Projects each image's capsule onto the first two principal components (Ohta et al., section III).
 
-    The capsule is the super-capsule of an arcface head, or the true class's capsule of a routing head.
+    The capsule is the embedding (Ohta et al.'s super-capsule) of an arcface head, or the true class's capsule of a
+    routing head.
     """
     crops = crops[np.random.default_rng(0).permutation(len(crops))[:MAX_PLOTTED]]
     targets = data.targets(crops)

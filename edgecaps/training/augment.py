@@ -6,7 +6,8 @@ from torch.nn import functional
 
 from edgecaps.config.training import Settings
 
-# TURN is in radians. The other limits are fractions of half the image.
+# These are the limits of the jitter. TURN is in radians, and SHEAR is a shear factor. ZOOM and STRETCH are logarithms
+# of factors. SHIFT is a fraction of half the image's side.
 TURN, SHEAR, ZOOM, STRETCH, SHIFT = 0.17, 0.12, 0.12, 0.06, 0.12
 BRIGHTNESS, TINT = 0.3, 0.08
 # This share of the multi-frame inputs repeats a single frame, as a photo or a slow camera does.

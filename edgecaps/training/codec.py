@@ -1,8 +1,8 @@
 """Augmentation that imitates what a camera and its codec do to an object of a few pixels.
 
-Video stores colour at half the resolution and spends few bits on it.
-A tiny object's colours are therefore smeared, faded and tinged by its surroundings.
-A network that has seen only clean crops relies on those colours, and fails at the camera.
+Video stores colour at half the resolution and spends few bits on colour. A tiny object's colours are therefore smeared,
+faded and tinged by its surroundings. A network that has seen only clean crops relies on those colours, and fails on
+real camera video.
 """
 
 import torch

@@ -33,7 +33,8 @@ class TrainingData:
     # This holds the group number of each image.
     groups: Array
     validation_groups: Array
-    # This counts the labels that a person checked and the pseudo-labels, for training and for validation.
+    # This holds four counts: the labels that a person checked and the labels that a model guessed, each for training
+    # and for validation.
     labels: dict[str, int]
 
     def targets(self, crops: CropSet) -> Array:

@@ -18,8 +18,8 @@ def choose_settings(given: dict[str, Any], stats: DatasetStats, images: int) -> 
     given = _footage_defaults(stats) | given if stats.box_sides else given
     asked = Settings(**given)
     preset, (vlr, hr) = asked.recipe, _sizes(asked, stats)
-    # Well-aligned images get less jitter.
-    # Faces, for which --flip is used, are well aligned, and so are crops cut from boxes.
+    # Well-aligned images get less jitter. --flip is taken as a sign that the images are faces, which are well aligned.
+    # Crops that were cut from boxes in video are well aligned too.
     is_aligned = asked.flip or stats.box_sides
     chosen: dict[str, Any] = {
         "vlr": vlr,
@@ -47,14 +47,14 @@ def choose_settings(given: dict[str, Any], stats: DatasetStats, images: int) -> 
 def _footage_defaults(stats: DatasetStats) -> dict[str, Any]:
     """Returns the default settings for crops from video.
 
-    Such crops already come in all of their natural sizes.
-    Their contrast is kept, because at a single camera an object's contrast helps to identify it.
+    Such crops already cover all the sizes at which the camera sees the objects. Their contrast is kept, because at a
+    single camera an object's contrast helps to identify it.
     """
     assert stats.box_sides
     low, high = stats.box_sides
     largest = min(max(4 * math.ceil(high / 4), 8), MAX_DEFAULT)
     smallest = min(max(int(low), 4), largest)
-    # A teacher labels only nearby objects, so distant objects are simulated by shrinking the nearby ones.
+    # A teacher labels only objects near the camera, so distant objects are simulated by shrinking the near objects.
     if stats.is_taught:
         vlr = f"{min(smallest, TAUGHT_MIN_SIDE)}-{largest}"
         return {
@@ -69,7 +69,7 @@ def _footage_defaults(stats: DatasetStats) -> dict[str, Any]:
 
 
 def without_idle_losses(settings: Settings) -> Settings:
-    # If the smallest VLR size is the HR size, a pair would be the same image twice.
+    # If the smallest VLR size is the HR size, an image's VLR copy would be the same as its HR copy.
     inputs = "hr" if settings.vlr.smallest == settings.hr else settings.inputs
     idle = []
     if inputs == "hr":
@@ -78,7 +78,7 @@ def without_idle_losses(settings: Settings) -> Settings:
         # Anchors are learnt from HR images alone.
         idle += ["anchor_weight", "pair_weight"]
     if settings.head == "linear":
-        # Both of these losses act on capsules, which the linear head lacks.
+        # The reconstruction loss and the pair loss act on capsules, which the linear head lacks.
         idle += ["reconstruction_weight", "pair_weight"]
     return settings.model_copy(update={"inputs": inputs, **dict.fromkeys(idle, 0.0)})
 

@@ -52,8 +52,9 @@ def distributed_context(device_name: str | None) -> Iterator[DistributedContext]
             restore.callback(setattr, torch.backends.cudnn, "deterministic", torch.backends.cudnn.deterministic)
             torch.backends.cudnn.deterministic = True
         if size > 1:
-            # torch.distributed.nn keeps the current process group in its default arguments, so it is imported before a
-            # group exists. Otherwise the group is never freed, and its threads can abort the process as Python exits.
+            # torch.distributed.nn keeps the current process group in its default arguments, so that module is imported
+            # before a group exists. Otherwise the group is never freed, and its threads can abort the process as Python
+            # exits.
             import_module("torch.distributed.nn")
             distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
             restore.callback(distributed.destroy_process_group)

@@ -20,8 +20,8 @@ class Muon(torch.optim.Optimizer):
     torch's own Muon takes only matrices. It also always computes in bfloat16, which most CPUs can only emulate.
     """
 
-    # With this flag, GradScaler sets the two tensors below, as it does for a fused optimizer.
-    # It then need not wait for the device in order to read them.
+    # With this flag, GradScaler sets the two tensors below, as it does for a fused optimizer. GradScaler then need not
+    # wait for the device in order to read their values.
     _step_supports_amp_scaling = True
     grad_scale: Tensor
     found_inf: Tensor
@@ -64,7 +64,8 @@ def _orthogonalized(matrix: Tensor, precision: torch.dtype) -> Tensor:
 def _decay_factor(settings: Settings, epoch_steps: int) -> float:
     if settings.recipe.optimizer != "muon":
         return 0.0
-    # Weight decay is kept low, because it erases features that only classes enrolled later would need.
+    # Weight decay is kept low, because decay erases the features that the training classes do not need, but that
+    # classes enrolled later may need.
     if settings.head == "arcface":
         return 0.25
     # This keeps the total weight decay of an epoch about the same, whatever the size of the data set.
@@ -72,7 +73,7 @@ def _decay_factor(settings: Settings, epoch_steps: int) -> float:
 
 
 class Optimizers:
-    """Muon for the `inner` convolutions, if there are any, and AdamW for the rest."""
+    """Muon for the convolution weights in `inner`, if there are any, and AdamW for all other weights."""
 
     def __init__(
         self, model: nn.Module, inner: Sequence[Tensor], rate: float, decay: float, precision: torch.dtype | None

@@ -23,7 +23,7 @@ def drawn(objective: Objective, data: TrainingData) -> Array:
 
 
 def judged(objective: Objective, data: TrainingData) -> CropSet:
-    """Returns the validation crops at all of the model's sizes, or augmented training crops if there are none."""
+    """Returns the validation crops at all of the model's sizes, or else augmented training crops."""
     if not data.validation:
         return jittered(objective, data)
     return data.validation.at_sizes(objective.settings.sizes, objective.settings.vlr_shape)

@@ -12,8 +12,8 @@ from edgecaps.training.codec import codec_augment
 class Shrinker(nn.Module):
     """A module that shrinks HR images, and enlarges them again to the model's input size.
 
-    With a range of sizes, each batch uses the smallest size and one other.
-    The smallest size is favoured because it is the hardest, and because the HR images already teach the largest.
+    With a range of sizes, each batch uses the smallest size and one other size, chosen at random. The smallest size is
+    favoured because it is the hardest, and because the HR images already train the network on the largest size.
     """
 
     def __init__(self, settings: Settings) -> None:

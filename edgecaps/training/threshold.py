@@ -16,7 +16,8 @@ def threshold_of(scores: Array, targets: Array, *, is_guess: bool) -> float:
     is_right = scores.argmax(axis=1) == targets
     best = scores.max(axis=1)
     threshold = float(np.quantile(best[is_right] if is_right.any() else best, 1 - KNOWN_ACCEPTED, method="lower"))
-    # These scores are from training images, which score higher than new images will, so the threshold is lowered.
+    # With `is_guess`, the scores are from training images. Those score higher than new images will, so the threshold is
+    # lowered.
     if is_guess:
         threshold = (threshold + float(np.median(scores.mean(axis=1)))) / 2
     return round(threshold, 4)
@@ -25,8 +26,8 @@ def threshold_of(scores: Array, targets: Array, *, is_guess: bool) -> float:
 def moved_threshold(threshold: float, before: Objective, after: Objective, data: TrainingData) -> float:
     """Returns the threshold for refitted weights, for which no unseen image is left.
 
-    Both networks score the same augmented training images.
-    The threshold is scaled by the ratio of their scores at the threshold's quantile.
+    The networks from `before` and `after` the refit score the same augmented training images. The old threshold lies at
+    some quantile of the old scores. It is multiplied by the ratio of the new scores to the old scores at that quantile.
     """
     crops = jittered(before, data).crops
     old, new = (scores_of(on_cpu(objective).network, crops).max(axis=1) for objective in (before, after))

@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 
 # Refitting uses these fractions of the epochs and of the learning rate.
 REFIT_SHARE, REFIT_RATE = 0.25, 0.5
-# Checkpoints are at least this far apart, because an epoch of a few images takes less time than saving one.
+# Checkpoints are at least this far apart, because an epoch of a few images takes less time than saving a checkpoint.
 CHECKPOINT_SECONDS = 3.0
 
 
@@ -96,7 +96,7 @@ class Trainer:
     def refitted(self) -> Objective | None:
         """Returns a copy that is fine-tuned on all images, including the held-out ones, or None if no refit is due.
 
-        Refitting saves no checkpoint, so a resumed run repeats it.
+        Refitting saves no checkpoint, so a resumed run repeats the whole refit.
         """
         data, settings = self._data, self._settings
         if not settings.refit or len(data.training) == len(data.hr):
@@ -117,7 +117,7 @@ class Trainer:
         generator = torch.Generator(context.device).manual_seed(int(rng.integers(2**62)) + context.rank)
         sums: Tensor | int = 0
         model.train()
-        # Each batch is sorted into file order, for the sake of data that streams from disk.
+        # Each batch is sorted into file order, which makes reading faster if the images are mapped from a file on disk.
         own = self._batches.load([np.sort(batch[context.rank :: context.size]) for batch in batches])
         for step, (images, targets) in enumerate(own):
             images = augment(images, settings, generator)
@@ -142,7 +142,7 @@ class Trainer:
         return float(np.mean(guesses == self._data.targets(validation)))
 
     def _keep_if_best(self) -> None:
-        """Keeps the latest epoch's weights, unless its validation accuracy trails the best by more than chance.
+        """Keeps the latest epoch's weights, unless its validation accuracy trails the best by more than sampling error.
 
         A later epoch is preferred because its learning rate has annealed further.
         """

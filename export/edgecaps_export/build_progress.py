@@ -31,7 +31,7 @@ def progress_monitor(trt: Any, on_phase: Callable[[str], None]) -> Iterator[Any]
         def phase_finish(self, phase: str) -> None:
             return None
 
-    # This variable keeps the monitor alive, because TensorRT holds no reference to it.
+    # This variable keeps the monitor alive, because TensorRT holds no reference to the monitor.
     monitor = Monitor()
     # SIGINT may be ignored, as it is in a shell's background job.
     is_ignored = signal.getsignal(signal.SIGINT) == signal.SIG_IGN

@@ -1,6 +1,7 @@
 """The TensorRT engine builder.
 
-Networks are strongly typed, so the graph sets the precision. One code path then serves TensorRT 10, 11 and RTX.
+Networks are strongly typed, so the graph sets the precision. One code path then serves TensorRT 10, TensorRT 11 and
+TensorRT-RTX.
 """
 
 import logging

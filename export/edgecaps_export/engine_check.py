@@ -55,7 +55,7 @@ def check_engine(path: Path, model: onnx.ModelProto, feeds: Tensors, *, is_batch
 def _compared(name: str, actual: Sequence[Tensors], expected: Sequence[Tensors], *, is_ranked: bool) -> list[Array]:
     """Returns the actual and the expected values of one output, over all batches.
 
-    In a graph that ranks its results, only the sorted scores can be compared.
+    In a graph that ranks its results, as TopK and NonMaxSuppression do, only the sorted scores can be compared.
     """
     parts = [(ranked_part(batch[name]) if is_ranked else (...,)) for batch in expected]
     sides = (
@@ -68,7 +68,8 @@ def _compared(name: str, actual: Sequence[Tensors], expected: Sequence[Tensors],
 def _peaks_error(actual: Array, expected: Array) -> float:
     """Returns the error between a detector's actual and expected peaks, which are matched by their cells.
 
-    Rounding differences move some peaks to other cells, but never most of them.
+    Rounding differences move some peaks to other cells, but never most of the peaks. So the error is infinite if too
+    few peaks match.
     """
     actual, expected = (peaks[peaks[:, 0] > NO_PEAK] for peaks in (actual, expected))
     _, ours, theirs = np.intersect1d(actual[:, -1], expected[:, -1], return_indices=True)

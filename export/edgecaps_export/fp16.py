@@ -1,6 +1,6 @@
 """Conversion of the convolutions to FP16.
 
-Squash, norms and softmax overflow or underflow in FP16, so they stay in FP32.
+The capsules' squash function, norms and softmax overflow or underflow in FP16, so they stay in FP32.
 """
 
 from collections.abc import Collection

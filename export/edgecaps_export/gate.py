@@ -1,4 +1,4 @@
-"""The accuracy gate: how a converted model compares with its FP32 original on crops that neither has seen."""
+"""The accuracy gate: how a converted model compares with its FP32 original on the same crops, held out if possible."""
 
 from dataclasses import dataclass
 
@@ -19,8 +19,8 @@ class Row:
     size: int  # bytes
     top1: float | None
     agreement: float | None
-    # This is the loss of top-1 accuracy in percentage points.
-    # Without labels, it is the percentage of crops on which the FP32 model is confident and the two models disagree.
+    # This is the loss of top-1 accuracy in percentage points. Without labels, it is the percentage of crops on which
+    # the FP32 model's best score reaches its threshold and the two models disagree.
     drop: float | None
     # This is the mean absolute difference from the FP32 model's scores.
     error: float

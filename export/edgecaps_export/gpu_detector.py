@@ -1,8 +1,8 @@
-"""Conversion of a stored detector, of any format version, to the graph that a GPU runs.
+"""Conversion of a learnt detector's ONNX file, of any format version, to the graph that a GPU runs.
 
-The stored graph outputs maps for one picture, which suits a CPU that looks at a few windows.
-On a GPU, those maps would be 10 MB to copy to the host and search for each 1080p frame.
-So the GPU's graph includes the image pyramid and the search for peaks.
+The stored graph outputs maps for one picture, which suits a CPU, where the detector runs on only a few small parts of
+each frame. On a GPU, those maps would be 10 MB to copy to the host and search for each 1080p frame. So the GPU's graph
+includes the image pyramid and the search for peaks.
 """
 
 import numpy as np
@@ -18,7 +18,10 @@ NO_PEAK = -1e4
 
 
 def for_gpu(stored: onnx.ModelProto, name: object) -> onnx.ModelProto:
-    """Returns the GPU's graph, which has the same inputs. Its one output is `peaks`, which `decode_peaks` reads."""
+    """Returns the GPU's graph, which has the same inputs.
+
+    Its one output is `peaks`, which `decode_peaks` in edgecaps_runtime turns into boxes.
+    """
     levels = GPU_LEVELS if DetectorInfo.of(metadata_of(stored), name).pyramid else 1
     graph, cells = _Graph(), []
     planes = {one: graph.add("Transpose", graph.as_float(one), perm=[0, 3, 1, 2]) for one in inputs_of(stored)}
@@ -75,7 +78,10 @@ class _Graph:
         return name
 
     def add_network(self, network: onnx.GraphProto, planes: dict[str, str], prefix: str) -> str:
-        """Adds a copy of the network, whose inputs are these planes. Returns the name of its maps."""
+        """Adds a copy of the network, and returns the name of the copy's maps.
+
+        `planes` maps each input of the network to the name of the channels-first tensor that feeds it.
+        """
         copy = onnx.compose.add_prefix_graph(network, prefix)
         for name, plane in planes.items():
             self.nodes.append(helper.make_node("Transpose", [plane], [prefix + name], perm=[0, 2, 3, 1]))

@@ -84,7 +84,10 @@ def on_cpu(model: onnx.ModelProto) -> Recognizer:
 
 
 def probe_crops(shape: Shape, count: int = 32) -> Array:
-    """Returns synthetic crops: random noise, and flat black, white and grey crops on which a division can fail."""
+    """Returns synthetic crops of random noise, and flat black, white and grey crops.
+
+    The flat crops can reveal a division by zero in a graph.
+    """
     crops = np.random.default_rng(0).integers(0, 256, (count, shape.height, shape.width, shape.channels), np.uint8)
     crops[0], crops[1], crops[2] = 0, 255, 77
     return crops

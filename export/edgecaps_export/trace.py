@@ -46,7 +46,7 @@ def trace(network: torch.nn.Module, shape: Shape, info: ModelInfo, crops: Array 
 
 
 def trace_detector(network: torch.nn.Module, info: DetectorInfo, pictures: Sequence[Array]) -> onnx.ModelProto:
-    """Traces a detector to ONNX. The graph is checked against the network on `pictures`, which are from one scene."""
+    """Traces a detector to ONNX. The graph is checked against the network on `pictures`, its inputs for one frame."""
     feeds = feeds_of(pictures)
     tensors = {name: torch.from_numpy(feed) for name, feed in feeds.items()}
     axes = {name: {1: "height", 2: "width"} for name in feeds} | {MAPS: {2: "rows", 3: "columns"}}
@@ -109,7 +109,7 @@ def _multiply_whole_kernels(model: onnx.ModelProto) -> None:
     flat, *weights = f"{convolution.name}/flat", *convolution.input[1:]
     flatten = onnx.helper.make_node("Flatten", convolution.input[:1], [flat], flat)
     convolution.CopyFrom(onnx.helper.make_node("Gemm", [flat, *weights], convolution.output, "primary", transB=1))
-    # The Flatten node is removed, because the matrix product's output is already flat.
+    # A Flatten node after the convolution is removed, because the matrix product's output is already flat.
     if (after := graph.node[position + 1]).op_type == "Flatten":
         convolution.output[0] = after.output[0]
         graph.node.remove(after)

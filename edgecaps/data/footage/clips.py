@@ -58,7 +58,7 @@ def is_footage(path: Path) -> bool:
 def has_truth(footage: Path) -> bool:
     """Returns whether a path that passed `is_footage` has ground truth.
 
-    A lone video is footage without ground truth.
+    `is_footage` accepts any video file, even if it has no ground truth.
     """
     return not is_video(footage) or footage.is_dir() or bool(truth_beside(footage)) or (footage.parent / _GT).is_file()
 

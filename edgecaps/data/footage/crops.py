@@ -21,13 +21,14 @@ from edgecaps_runtime.imaging.history import FrameHistory
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Box
 
-# The limit that allows more crops applies. Crops are limited because neighbouring frames are nearly identical.
+# Each class gets at most an equal share of MAX_CROPS, or MAX_CROPS_A_CLASS if that is more. Crops are limited because
+# neighbouring frames are nearly identical.
 MAX_CROPS, MAX_CROPS_A_CLASS = 10_000, 500
 MAX_SIDE = 256
 # Whole clips are held out for validation only if every class appears in at least this many clips.
 MIN_CLIPS = 3
-# This replaces MIN_CLIPS for ground truth without ids.
-# With fewer clips, one clip holds far more than a tenth of the objects.
+# This replaces MIN_CLIPS for ground truth without ids. With fewer clips, one clip holds far more than the tenth of the
+# objects that validation needs.
 MIN_CLIPS_WITHOUT_IDS = 10
 MIN_TRACKS = 5
 STRETCHES = 10
@@ -87,7 +88,7 @@ def cut_footage(
 def _with_tracks(truths: list[Truth], last: int | None) -> list[Truth]:
     """Links the boxes of any ground truth without ids into tracks.
 
-    The ground truth is returned unchanged if most classes have too few objects to spare one for validation.
+    The ground truth is returned unchanged if most classes have too few objects to hold out an object for validation.
     """
     tracked = [truth if truth.has_ids else linked(truth) for truth in truths]
     objects = {

@@ -1,4 +1,4 @@
-"""Track ids for ground truth that has none, found by running the camera's tracker over its boxes."""
+"""Track ids for ground truth that has none, found by running the camera loop's tracker over the labelled boxes."""
 
 import numpy as np
 
@@ -7,7 +7,8 @@ from edgecaps_runtime.kernels import compile_kernels
 from edgecaps_runtime.tracking.tracker import Tracker
 from edgecaps_runtime.types import BoxTraits, Detections, Size
 
-# Ground truth has no timestamps, so this frame rate is assumed. It lets a track survive up to 20 unlabelled frames.
+# Ground truth has no timestamps, so this frame rate is assumed. At this rate, a track survives up to 20 unlabelled
+# frames.
 NOMINAL_FPS = 10.0
 ANY_VIEW = Size(10**6, 10**6)
 

@@ -156,7 +156,7 @@ def _beginning(file: Path) -> str:
 def _has_class_folders(folder: Path, files: list[Path]) -> bool:
     """Returns whether the images are sorted into class folders, so that the label `files` can be ignored.
 
-    The folder names give the classes, so a list of the images beside them is needed only if it has boxes.
+    The folder names give the classes, so a label file beside the class folders is needed only if that file has boxes.
     """
     names = {part.name.lower() for part in subfolders(folder) if not _is_labels(part)} - _FOLDERS_OF_IMAGES
     splits = split_folders(folder)

@@ -26,8 +26,8 @@ class Picture(NamedTuple):
 def cut_boxes(pictures: Sequence[Picture], background: str | None) -> list[Sample]:
     """Returns a sample for each labelled box.
 
-    With `background`, each picture also gives one crop of that class.
-    The crop has the size of a real box, and is cut where there is no box.
+    With `background`, each picture also gives one crop whose class is named `background`. That crop has the size of a
+    labelled box, and is cut where there is no box.
     """
     # A small cache is enough, because a picture's boxes are read consecutively.
     read = lru_cache(maxsize=8)(read_image)

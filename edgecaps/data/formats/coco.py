@@ -62,7 +62,7 @@ def _box(note: Any, place: str) -> Box:
 
 
 def _finder(path: Path) -> ImageFinder:
-    # The file's name gives the image folder: instances_val2017.json describes val2017/.
+    # The COCO file's name gives the image folder: instances_val2017.json describes val2017/.
     split, here = path.stem.rpartition("_")[2], path.absolute().parent
     folders = [base / part for base in (here, here.parent) for part in (split, f"images/{split}", "images", ".")]
     top = here.parent if here.name.lower() == "annotations" else here

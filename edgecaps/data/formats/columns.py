@@ -57,7 +57,8 @@ def find_columns(above: list[list[str]], rows: list[list[str]], path_column: int
         }
         roles = {role: columns[0] for role, columns in found.items() if columns}
         rest = [at for at, heading in enumerate(headings) if heading and at not in roles.values()]
-        # Only the split keeps its role in a one-hot table, because a class may be called "person" or "group".
+        # In a one-hot table, every heading except the split's is taken as a class, because a class may be called
+        # "person" or "group".
         own = {role: at for role, at in roles.items() if role == "split"}
         classes = [at for at, cell in enumerate(cells) if cell and at not in (path_column, *own.values())]
         if not _SURE_LABELS & set(headings) and _is_one_hot(classes, rows):
@@ -85,7 +86,7 @@ def find_columns(above: list[list[str]], rows: list[list[str]], path_column: int
 def _is_one_hot(columns: list[int], rows: list[list[str]]) -> bool:
     """Returns whether the columns are one-hot classes, as Roboflow exports them.
 
-    A few rows may have no class or several classes. Those rows are reported later, with their line numbers.
+    A few rows may have no class or several classes. Those rows are reported as errors later, with their line numbers.
     """
     cells = [[row[at] if at < len(row) else "" for at in columns] for row in rows]
     is_binary = len(columns) > 1 and all(re.fullmatch(r"[01]([.,]0+)?", cell) for own in cells for cell in own)
@@ -93,7 +94,8 @@ def _is_one_hot(columns: list[int], rows: list[list[str]]) -> bool:
 
 
 def _box_columns(headings: list[str], path: Path) -> tuple[str, tuple[int, ...]]:
-    # Prefixed headings such as bbox_width are tried first, because a plain width may be the image's.
+    # Prefixed headings such as bbox_width are tried first, because a column headed just "width" may hold the image's
+    # width.
     for prefix in _BOX_PREFIX, "":
         for form, names in _BOXES.items():
             found = [

@@ -18,19 +18,23 @@ class ImageFinder:
     def __init__(self, labels: Path, *folders: Path) -> None:
         """Sets the `folders` that an image's path may be relative to.
 
-        If the image is in none of them, the first folder is searched for the last parts of the path.
+        If the image is in none of them, the first folder and its subfolders are searched for a file whose path ends in
+        the same way.
         """
         self._labels, self._folders = labels, folders or (labels.parent,)
 
     def __call__(self, written: str) -> Path:
-        """Returns the image's path. A missing image keeps its written path, and is reported when it is read."""
+        """Returns the image's path.
+
+        A missing image keeps the path in the label file, and is reported when it is read.
+        """
         spelt = written.strip().replace("\\", "/")
         spellings = dict.fromkeys([spelt, *(unicodedata.normalize(form, spelt) for form in ("NFC", "NFD"))])
         places = [folder / spelling for folder in self._folders for spelling in spellings]
         return next(filter(Path.is_file, places), None) or self._search(spelt) or places[0]
 
     def _search(self, spelt: str) -> Path | None:
-        # This strips the start of /data/local-files/?d=PATH, or the query of a signed URL.
+        # This keeps only PATH from Label Studio's /data/local-files/?d=PATH, and strips the query from a signed URL.
         parts = _parts(re.sub(r"^[^?]*\?d=|\?.*", "", spelt))
         names = parts[-1:] + [unquote(name) for name in parts[-1:]] + [_UPLOAD_PREFIX.sub("", n) for n in parts[-1:]]
         if not (found := next((self._by_name[name] for name in names if name in self._by_name), None)):
@@ -43,8 +47,8 @@ class ImageFinder:
         best, *others = sorted(found, key=shared_folders, reverse=True)
         folder = parts[-2] if len(parts) > 1 else _name(self._folders[0])
         if folder != _name(best.parent) and folder in self._folders_with_images and Path(spelt).suffix:
-            # The image is missing from the folder that its path names.
-            # For example, dogs/1.png must not replace cats/1.png.
+            # The image is missing from the folder that its path names. For example, dogs/1.png must not be used in
+            # place of a missing cats/1.png.
             return None
         if others and shared_folders(others[0]) == shared_folders(best):
             raise UserError(

@@ -1,7 +1,7 @@
 """MOTChallenge's gt.txt format.
 
-The columns are frame, id, left, top, width and height.
-A flag for whether the box counts, the class and the visibility may follow.
+The columns are frame, id, left, top, width and height. Three more columns may follow: a flag that is 0 for a box to
+ignore, the class, and the visibility.
 """
 
 import logging
@@ -92,8 +92,8 @@ def _rows(path: Path) -> dict[int, list[float]]:
 def _check_decimal_marks(content: str, path: Path) -> None:
     """Refuses a file in which a number such as 1.012 or 1,012 could be a fraction or over a thousand.
 
-    Only files delimited by semicolons or tabs are checked.
-    The mark is accepted as a decimal separator if another number clearly uses it as one.
+    Only files delimited by semicolons or tabs are checked. The dot or comma is accepted as a decimal separator if
+    another number in the file clearly uses it that way.
     """
     for mark in (r"\.", ",") if re.search(r"\d\"?[;\t]", content) else ():
         thousands = re.search(rf"(?<![\d.,])[1-9]{mark}\d{{3}}(?!\d)", content)

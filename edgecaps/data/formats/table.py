@@ -173,7 +173,7 @@ def _rows(text: str, path: Path) -> list[Row]:
         rows = split(text, delimiter := max(_DELIMITERS, key=fit))
     except csv.Error as error:
         raise UserError(f"{path} is not a CSV file ({error}). Check its quotes, or save it again as CSV.") from error
-    # An unclosed quote swallows the rows after it, which shows as image paths inside a cell.
+    # An unclosed quote swallows the rows after it, so a cell then holds the image paths of later rows.
     for line, cells in rows:
         for cell in cells:
             if any(_is_path(part.strip(' "')) for later in cell.split("\n")[1:] for part in later.split(delimiter)):

@@ -18,7 +18,10 @@ _WHOLE_IMAGE = (0.0, 0.0, 1.0, 1.0)
 
 
 def read_tasks(path: Path, tasks: list[Any]) -> list[Picture]:
-    """Returns a picture for each labelled task. If several people annotated an image, the last annotation is used."""
+    """Returns a picture for each labelled task, which is Label Studio's word for one image's entry in the list.
+
+    If several people annotated an image, the last annotation is used.
+    """
     find, pictures = ImageFinder(path), {}
     for number, task in enumerate(tasks, 1):
         try:
@@ -57,7 +60,10 @@ def _boxes(task: dict[str, Any], image: Path) -> list[tuple[Box, str | None]] | 
 
 
 def _flat_values(task: dict[str, Any]) -> Iterator[dict[str, Any]]:
-    """Yields the values of a task in Label Studio's JSON-MIN format, which stores them under each control's name."""
+    """Yields the shapes and class choices of a task in Label Studio's JSON-MIN format.
+
+    That format stores each under the name of the labelling form's control that produced it.
+    """
     for name, value in task.items():
         if isinstance(value, list) and all(isinstance(item, dict) for item in value):
             yield from value

@@ -38,8 +38,8 @@ def read_voc(files: Sequence[Path], top: Path) -> list[Picture]:
 def _image_of(file: Path, root: Element, find: ImageFinder) -> Path:
     """Returns the image that a VOC file describes.
 
-    The XML file's own name is tried first, because users rename an image and its XML file together.
-    That leaves the `filename` element out of date.
+    The XML file's own name is tried first, because users rename an image and its XML file together. Such renaming
+    leaves the `filename` element out of date.
     """
     written = (root.findtext("filename") or "").strip().replace("\\", "/")
     for ending in Path(written).suffix, ".jpg", ".png":

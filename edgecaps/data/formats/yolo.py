@@ -35,7 +35,7 @@ def find_description(folder: Path) -> Path | None:
 
 
 def is_undescribed(folder: Path) -> bool:
-    """Returns whether the folder is a YOLO data set without a description file.
+    """Returns whether the folder is a YOLO data set without a description file, such as data.yaml.
 
     Such a folder has images/ and labels/, or text files among the images as Darknet and LabelImg write them.
     """
@@ -110,7 +110,8 @@ def _exists(entry: Any, description: Path, root: str) -> bool:
 def _locate(entry: str, description: Path, root: str) -> Path:
     """Resolves a path that a description file names.
 
-    The path often comes from another machine, so its leading parts are dropped until the rest exists beside the file.
+    The path often comes from another machine, so its leading parts are dropped until the rest exists in the description
+    file's folder.
     """
     folder, parts = description.parent, entry.replace("\\", "/").rstrip("/").split("/")
     tails = [
@@ -143,7 +144,8 @@ def _warn_of_strays(used: set[Path]) -> None:
 def _has_image(file: Path) -> bool:
     """Returns whether an unused label file has an image, or is a README.
 
-    When list files divide one folder into splits, the other splits' label files are unused but do have images.
+    When lists of images, such as train.txt, divide one folder into splits, the other splits' label files are unused but
+    do have images.
     """
     before, found, after = file.as_posix().rpartition("/labels/")
     image = Path(before, "images", after) if found else file
@@ -168,7 +170,7 @@ def _boxes(file: Path, names: dict[int, str], has_keypoints: bool) -> Iterator[t
 
 
 def _box(values: list[float], has_keypoints: bool) -> Box:
-    """Returns the box in a row's values, which are a box or a polygon. A confidence and a track id may follow."""
+    """Returns the box in a row's values, which describe a box or a polygon. A confidence and a track id may follow."""
     ends_in_id = bool(values) and values[-1] >= 1 and not values[-1] % 1
     shows_visibility = len(values) % 3 == 1 and 2 in values[6:-1] + values[6:7] and set(values[6::3]) <= {0, 1, 2}
     if has_keypoints or shows_visibility or len(values) < 6 or (len(values) == 6 and ends_in_id):

@@ -17,8 +17,8 @@ from edgecaps_runtime.imaging.images import DamagedImage, read_image, size_of
 
 log = logging.getLogger(__name__)
 
-# A clip is sparsely labelled if a smaller share of its labelled frames than this is followed by a labelled frame.
-# The other frames of such a clip were skipped in labelling, so they are not known to be empty.
+# A clip is sparsely labelled if fewer than this share of its labelled frames are directly followed by another labelled
+# frame. The other frames of such a clip were skipped in labelling, so they are not known to be empty.
 MIN_CONSECUTIVE_SHARE = 0.2
 
 
@@ -66,7 +66,7 @@ def from_pictures(pictures: Sequence[Picture], sampler: SceneSampler) -> list[Sc
                 damaged.append(str(path))
                 continue
             boxes = np.array([box for box, _ in marked]).reshape(-1, 4) * (size_of(image) * 2)
-            # A box without a class marks a crowd.
+            # A box without a class marks a crowd, as COCO's `iscrowd` does.
             has_class = np.array([label is not None for _, label in marked], bool)
             labels[number] = boxes[has_class], boxes[~has_class]
             sampler.offer([image], boxes, (number, 0))

@@ -1,6 +1,7 @@
 """Pseudo-labels for video without ground truth.
 
-The motion detector's cleanest tracks become the training examples. Doubtful boxes are left out of the loss.
+The training examples are the motion detector's boxes that have a steady, usual size and belong to a track that travels.
+The other boxes of those tracks are left out of the loss.
 """
 
 from collections import Counter, defaultdict
@@ -21,8 +22,8 @@ from edgecaps_runtime.types import Array, Size
 TRAVEL, MIN_FRAMES = 1.0, 5
 # A box is steady if its sides are within a factor of MAX_SIZE_RATIO of their median over MEDIAN_FRAMES frames.
 MAX_SIZE_RATIO, MEDIAN_FRAMES = 1.35, 9
-# A box is an outlier if its log size is at least MAX_DEVIATIONS standard deviations from the usual size at its height
-# in the picture. The standard deviation is taken to be at least MIN_LOG_SPREAD.
+# A box is an outlier if its log size is at least MAX_DEVIATIONS standard deviations from the usual size at its vertical
+# position in the picture. The standard deviation is taken to be at least MIN_LOG_SPREAD.
 MAX_DEVIATIONS, MIN_LOG_SPREAD = 2.5, 0.12
 _DILATION_KERNEL = np.ones((5, 5), np.uint8)
 
@@ -78,8 +79,9 @@ class PseudoLabels:
     def label(self, scene: Scene) -> None:
         """Gives a scene its boxes and its ignored pixels.
 
-        Unexplained motion on the paths that objects use is ignored, since it may be a missed object.
-        Motion elsewhere, such as leaves or water, is labelled background.
+        The paths are the parts of the picture through which objects have travelled. Motion on the paths that no box
+        explains is ignored, since it may be a missed object. Motion elsewhere, such as leaves or water, is labelled
+        background.
         """
         here = self._frames == scene.origin[1]
         scene.label(self._boxes[here & self._is_example], self._boxes[here & ~self._is_example & self._has_travelled])
@@ -87,7 +89,7 @@ class PseudoLabels:
 
 
 def ignore_unexplained(scene: Scene, paths: Array, known: Array) -> None:
-    """Marks changed pixels as ignored if they lie on the `paths` and outside the `known` boxes.
+    """Marks pixels that differ from the background as ignored, if they are on `paths` and outside the `known` boxes.
 
     `paths` is a mask of shape [H, W]. Both `paths` and `known` are in the frame's pixels.
     """
@@ -103,10 +105,10 @@ def _log_sides(boxes: Array) -> Array:
 
 
 def _is_usual(boxes: Array, is_clean: Array, frame: Size) -> Array:
-    """Returns which boxes have a usual size for their height in the picture, according to a robust linear fit.
+    """Returns which boxes have a usual size for their vertical position, according to a robust linear fit.
 
-    This rejects two people who enter side by side, and so form one clean but wide blob.
-    A box at the frame's edge may be cut off, so it is allowed to be smaller than usual.
+    This rejects two people who enter side by side, and so form one steady but wide box. A box at the frame's edge may
+    be cut off, so it is allowed to be smaller than usual.
     """
     is_cut = ((boxes[:, :2] <= 1) | (boxes[:, 2:] >= np.subtract(frame, 2))).any(axis=1)
     fitted = known = is_clean & ~is_cut

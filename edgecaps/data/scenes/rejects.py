@@ -1,4 +1,4 @@
-"""Recognition of objects like those that the user rejected in a folder of collected crops."""
+"""Recognition of objects like those that the user marked as unwanted in a folder of crops from `edgecaps collect`."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -13,8 +13,8 @@ from edgecaps_runtime.imaging.images import shrink
 from edgecaps_runtime.types import Array, Box, Frame, Shape
 
 THUMBNAIL = Shape(3, 6, 6)
-# With this weight, a crop twice as large is as distant as a crop whose pixels are all brighter by an eighth of the
-# range.
+# With this weight, doubling a crop's size moves its features as far as brightening all its pixels by an eighth of the
+# range from black to white.
 SIZE_WEIGHT = 2.0
 MAX_CROPS = 5000
 
@@ -29,7 +29,7 @@ class Rejects:
         crops = load_data(folder, "train", labelled=False)
         rejected = [sample for sample in crops.samples if sample.label in names]
         others = [sample for sample in crops.samples if sample.label not in names]
-        # Unsorted crops count as wanted only if no wanted crop has a label.
+        # Crops without a label count as wanted only if all the labelled crops are rejected.
         kept = [sample for sample in others if sample.label] or others
         if not rejected or not kept:
             raise UserError(

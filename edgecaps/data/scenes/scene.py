@@ -36,7 +36,7 @@ class Scene:
     origin: Any
     # This is the pyramid level, or None for a detector without a pyramid.
     level: int | None
-    # This sampling weight is the number of offered scenes that the scene represents.
+    # This sampling weight is the number of scenes offered to the sampler that this scene represents.
     weight: float = 1.0
     boxes: Array = field(default_factory=lambda: np.zeros((0, 4)))
     # This mask marks the pixels that may hold an unlabelled object.
@@ -78,7 +78,7 @@ def paint(mask: Array, boxes: Array, value: bool) -> None:
 class SceneSampler:
     """A seeded reservoir sampler of tiles, which stays within a memory budget however many tiles are offered.
 
-    It keeps one uniform sample of the tiles with objects, and another of the tiles without.
+    It keeps one uniform sample of the tiles with objects, and another of the tiles without objects.
     """
 
     def __init__(self, budget: float, rng: np.random.Generator) -> None:

@@ -29,8 +29,8 @@ def split(scenes: list[Scene], given: list[Scene] | None = None) -> tuple[list[S
 def _held_out(scenes: Sequence[Scene]) -> tuple[list[Scene], list[Scene]]:
     """Splits the scenes into a training part and a held-out part.
 
-    Runs of whole clips or pictures are held out if there are enough of them, and otherwise runs of frames are.
-    Each scene's origin must be (clip, frame index).
+    If there are enough clips or still pictures, stretches of consecutive clips or pictures are held out. Otherwise
+    stretches of consecutive frames are held out. Each scene's origin must be (clip, frame index).
     """
     clips, frames = np.array([scene.origin for scene in scenes]).reshape(-1, 2).T
     if len(np.unique(clips)) >= MIN_CLIPS:

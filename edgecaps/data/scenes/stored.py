@@ -11,7 +11,7 @@ from edgecaps.data.scenes.scene import Scene, Scenes
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.files import check_format, write_bytes
 
-# The scenes of format 1 have no pyramid levels.
+# The scenes in files of format version 1 have no pyramid levels.
 FORMAT = 2
 PIXELS = {"training": 10**6, "validation": 8 * 10**6}
 

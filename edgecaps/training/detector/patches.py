@@ -15,22 +15,24 @@ from edgecaps_runtime.types import Array
 
 BATCH, SIDE = 16, 64
 BATCH_PIXELS = BATCH * SIDE**2
-# These shares of a batch are cut around objects and around hard examples. The other patches are cut at random places.
+# These shares of a batch are cut around objects and around the detector's mistakes (hard examples). The other patches
+# are cut at random places.
 ON_OBJECTS, ON_MISTAKES = 0.5, 0.3
-# SHRUNK_SHARE of the objects are taken from a coarser pyramid level than their own, where they simulate distant
-# objects. Such an object must have at least MIN_SHRUNK pixels at that level.
+# SHRUNK_SHARE of the objects are taken from a coarser pyramid level than the level that they belong to. There they are
+# smaller, and simulate distant objects. Such an object must have at least MIN_SHRUNK pixels at that level.
 SHRUNK_SHARE, MIN_SHRUNK = 0.5, 5
 # These are the minimum, mode and maximum of the logarithm of the zoom.
 ZOOM = -0.4, 0.0, 0.6
-# An object of more than LEARNT pixels belongs to a coarser pyramid level, and is ignored in the loss.
-# From MIN_BACKGROUND_SIDE pixels on, the object and its parts are labelled background instead.
+# An object whose longer side has more than LEARNT pixels belongs to a coarser pyramid level, and is ignored in the
+# loss. If the object has MIN_BACKGROUND_SIDE pixels or more, the object and its parts are labelled background instead.
 LEARNT, MIN_BACKGROUND_SIDE = 1.15 * OVERLAP * MAX_LEVEL_SIDE, 2 * MAX_LEVEL_SIDE
 # STRETCH, GAIN and TINT are logarithms of factors. BIAS is in grey levels.
 STRETCH, GAIN, TINT, BIAS = 0.08, 0.3, 0.08, 20
 # This share of the patches has its motion cues removed, so that the network also learns from appearance alone.
 WITHOUT_MOTION = 0.15
 # These control copy-paste augmentation. PASTE_PROBABILITY is the chance of trying to paste one more object. A pasted
-# object may hide at most MAX_HIDDEN of another box. At least SOLID of its own box must be foreground.
+# object may hide at most MAX_HIDDEN of another box. At least SOLID of the pasted object's own box must differ from the
+# camera's view without objects. MAX_HIDDEN and SOLID are shares of a box's area.
 PASTE_PROBABILITY, MAX_HIDDEN, SOLID = 0.5, 0.6, 0.3
 PADDING_BOX = (-1e4, -1e4, 1 - 1e4, 1 - 1e4)
 
@@ -62,7 +64,7 @@ class Patches:
         self._shares = np.cumsum([scene.ignored.size**0.5 for scene in self._scenes])
 
     def batch(self, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        """Returns pictures [kinds, batch, side, side, 3], and the boxes and ignored cells for `detection_loss`."""
+        """Returns images [pictures, batch, side, side, 3], and the boxes and ignored cells for `detection_loss`."""
         patches = [_without_large(self._changed(self._crowded(self._place(rng), rng), rng)) for _ in range(BATCH)]
         boxes = np.tile(
             np.array(PADDING_BOX, np.float32), (len(patches), max(len(patch.boxes) for patch in patches) + 1, 1)
@@ -84,7 +86,7 @@ class Patches:
     def _crowded(self, place: Place, rng: np.random.Generator) -> Patch:
         """Cuts a patch at `place`.
 
-        If the labels come from motion, objects from other frames are pasted in.
+        If the labels come from the motion detector and not from ground truth, objects from other frames are pasted in.
         The network can then learn about crowds from video of lone pedestrians.
         """
         zoom = np.exp(rng.triangular(*ZOOM) + STRETCH * rng.uniform(-1, 1, 2))
@@ -93,7 +95,7 @@ class Patches:
         while self._pastes and len(patch.boxes) and rng.random() < PASTE_PROBABILITY:
             donor = self._objects[rng.integers(len(self._objects))]
             is_same_level = self._scenes[donor.scene].level == self._scenes[place.scene].level
-            # An object from about the same height in the picture has the right size for its distance.
+            # An object from about the same vertical position in the picture has the right size for its distance.
             if is_same_level and abs(donor.y - place.y) < SIDE / 2:
                 beside = patch.boxes[rng.integers(len(patch.boxes)), None]
                 middle = centres(beside)[0] + sizes(beside)[0] * rng.uniform(-1, 1, 2) * (1.3, 0.6)
@@ -128,7 +130,8 @@ def _without_large(patch: Patch) -> Patch:
 def _pasted(patch: Patch, donor: Patch, middle: Array) -> Patch:
     """Returns the patch with the donor's object at `middle` pasted in front.
 
-    The patch is unchanged if that object overlaps another in the donor, or would hide too much of a box in the patch.
+    The patch is unchanged if that object overlaps another object in the donor patch, or would hide too much of a box in
+    the patch.
     """
     if not len(donor.boxes):
         return patch
