@@ -24,6 +24,7 @@ from edgecaps.training.defaults import choose_settings
 from edgecaps_export.graphs import probe_crops
 from edgecaps_export.trace import trace
 from edgecaps_runtime.imaging.framing import Framing
+from edgecaps_runtime.inference.integer_convolutions import with_integer_convolutions
 from edgecaps_runtime.inference.onnx_runtime import session_options
 from edgecaps_runtime.inference.recognizer import to_input
 from edgecaps_runtime.system.machine import usable_cores
@@ -41,8 +42,9 @@ class RoutingLayer(torch.nn.Module):
         return self.routing(primary, self.weights, 3)
 
 
-def runner(model: bytes, crops: np.ndarray) -> Callable[[], np.ndarray]:
-    session = onnxruntime.InferenceSession(model, session_options(usable_cores()), providers=["CPUExecutionProvider"])
+def runner(model: bytes, crops: np.ndarray, *, may_overflow: bool = True) -> Callable[[], np.ndarray]:
+    options = session_options(usable_cores(), may_overflow=may_overflow)
+    session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
     session.run(None, {"crops": crops})
     return lambda: session.run(None, {"crops": crops})[0]
 
@@ -96,6 +98,8 @@ def models(run: Path) -> Iterator[Ratio]:
     ours = {precision: runner(file.read_bytes(), crops) for precision, file in files.items()}
     with mock.patch.object(heads, "route_by_votes", textbook_routing):
         papers = untrained(preset="directcapsnet")
+    # edgecaps rewrites an INT8 graph as it opens it, and bare onnxruntime would run that graph more slowly.
+    ours["int8"] = runner(with_integer_convolutions(files["int8"].read_bytes()), crops, may_overflow=False)
     times = dict(zip(ours, side_by_side(*ours.values(), rounds=15, repeats=20), strict=True))
     fastest = min(times, key=times.__getitem__)
     yield Ratio(f"The default model in INT8, batch {BATCH}", "in FP32", times["fp32"], times["int8"])
