@@ -7,6 +7,8 @@ Terms:
 - The *recognizer* is the network that classifies crops. A *crop* is a small image of one object.
 - The *head* is the recognizer's last part, which gives the class scores. A *routing* head is a capsule network, an
   *arcface* head compares an embedding with one vector for each class, and a *linear* head is a plain classifier.
+- A *capsule* is a vector of features that a head computes. A routing head outputs one capsule for each class, and that
+  capsule's length is the class's score. An arcface head's embedding is its only capsule.
 - To *enrol* a class is to add it to an arcface model without training.
 - *VLR* (very low resolution) is the size of an object on camera. *HR* (high resolution) is the size of the larger copy
   of each image that guides training.

@@ -47,8 +47,9 @@ def choose_settings(given: dict[str, Any], stats: DatasetStats, images: int) -> 
 def _footage_defaults(stats: DatasetStats) -> dict[str, Any]:
     """Returns the default settings for crops from video.
 
-    Such crops already cover all the sizes at which the camera sees the objects. Their contrast is kept, because at a
-    single camera an object's contrast helps to identify it.
+    Such crops already cover all the sizes at which the camera sees the objects. `keep_contrast` is turned on, which
+    limits how much the network's normalization amplifies a faint crop. A faint object then stays faint. That is useful
+    because at a single camera an object's contrast helps to identify it.
     """
     assert stats.box_sides
     low, high = stats.box_sides
@@ -78,7 +79,8 @@ def without_idle_losses(settings: Settings) -> Settings:
         # Anchors are learnt from HR images alone.
         idle += ["anchor_weight", "pair_weight"]
     if settings.head == "linear":
-        # The reconstruction loss and the pair loss act on capsules, which the linear head lacks.
+        # The reconstruction loss decodes the HR image from capsules. The pair loss pulls the capsules of an image's VLR
+        # copy towards those of its HR copy. The linear head has no capsules, so neither loss applies.
         idle += ["reconstruction_weight", "pair_weight"]
     return settings.model_copy(update={"inputs": inputs, **dict.fromkeys(idle, 0.0)})
 

@@ -13,7 +13,8 @@ class Shrinker(nn.Module):
     """A module that shrinks HR images, and enlarges them again to the model's input size.
 
     With a range of sizes, each batch uses the smallest size and one other size, chosen at random. The smallest size is
-    favoured because it is the hardest, and because the HR images already train the network on the largest size.
+    favoured because it is the hardest. The largest size needs no such favour when `settings.inputs` is "both". The
+    network is then also trained on the HR images themselves, which have at least as much detail as the largest size.
     """
 
     def __init__(self, settings: Settings) -> None:

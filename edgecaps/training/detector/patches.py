@@ -24,7 +24,8 @@ SHRUNK_SHARE, MIN_SHRUNK = 0.5, 5
 # These are the minimum, mode and maximum of the logarithm of the zoom.
 ZOOM = -0.4, 0.0, 0.6
 # An object whose longer side has more than LEARNT pixels belongs to a coarser pyramid level, and is ignored in the
-# loss. If the object has MIN_BACKGROUND_SIDE pixels or more, the object and its parts are labelled background instead.
+# loss. If that side has MIN_BACKGROUND_SIDE pixels or more, the area of the object's box is labelled background
+# instead. The network then learns not to report a piece of a large object, such as a car's wheel, as a small object.
 LEARNT, MIN_BACKGROUND_SIDE = 1.15 * OVERLAP * MAX_LEVEL_SIDE, 2 * MAX_LEVEL_SIDE
 # STRETCH, GAIN and TINT are logarithms of factors. BIAS is in grey levels.
 STRETCH, GAIN, TINT, BIAS = 0.08, 0.3, 0.08, 20

@@ -49,7 +49,9 @@ class Digit(NamedTuple):
 class Reader:
     def __init__(self, zone: Zone, rules: ReadingRules, labels: LabelPolicy) -> None:
         self.zone, self._rules, self._labels = zone, rules, labels
-        # The test for blanks is only for digits. An indicator lamp has no contrast either, but it is not blank.
+        # A position with little contrast is taken to be blank, but only if some of the model's classes are digits.
+        # Another model may read something of one flat colour, such as an indicator lamp, which would be mistaken for a
+        # blank.
         self._has_digits = any(map(str.isdecimal, labels.classes))
         self.settled = Reading()
         # This is set while every frame since the first has shown the same text, and that text has not yet settled.

@@ -1,7 +1,7 @@
 """Zones, which are polygons in the picture.
 
-A zone counts the objects in it, reads a display, or hides the objects in it. A zone may also limit reporting to the
-zones and lines.
+A zone counts the objects in it, reads a display, or hides the objects in it. If any of a camera's zones has `only` set,
+an object appears in the outputs only while it is inside one of the camera's zones or near one of its lines.
 """
 
 import itertools

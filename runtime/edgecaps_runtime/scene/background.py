@@ -92,8 +92,8 @@ class Background:
             curve = exposure.tone_curve(unlit, now)
             relit = exposure.relit(unlit, curve)
             # Large objects that have no track yet also shift the brightness of the samples, but no tone curve explains
-            # that shift. A steep curve can map any picture roughly onto any other, so a steep curve is only accepted if
-            # it fits closely.
+            # that shift. A curve that is far from the identity can map any picture roughly onto any other, so such a
+            # curve is only accepted if it fits closely. `_is_mild` says whether a curve is near the identity.
             rest = exposure.shift_and_noise(now, relit)[1]
             is_credible = _is_mild(curve) or rest < RULES.close * self._usual_noise
             if is_credible and exposure.misfit(now, relit) < exposure.misfit(now, expected):
