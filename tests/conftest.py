@@ -134,13 +134,13 @@ def arcface(made_once):
 @pytest.fixture(scope="session")
 def learnt(made_once):
     """A folder with a self-taught detector and nothing else, and the video beside it."""
-    from tests.api.test_train_detector import QUICK, film_walkers
+    from tests.api.test_train_detector import film_walkers
 
     def train(folder):
         with pytest.MonkeyPatch.context() as patch:
             patch.chdir(folder)
             video = film_walkers(folder / "walkers.mp4")
-            edgecaps.train_detector(shutil.copy(video, "bare.mp4"), out="run", last=180, **QUICK)
+            edgecaps.train_detector(shutil.copy(video, "bare.mp4"), out="run", last=180, steps=600, device="cpu")
 
     folder = made_once("learnt", train)
     return folder / "run", folder / "walkers.mp4"

@@ -35,7 +35,8 @@ def scene_at(index, ground=GROUND):
 
 
 def film_walkers(path):
-    filmed([scene_at(index) for index in range(240)], "-crf 18", fps=15)
+    # With its macroblock tree on, x264 encodes the same frames differently from run to run.
+    filmed([scene_at(index) for index in range(240)], "-crf 18 -mbtree 0", fps=15)
     rows = (f"{n + 1},-1,{x},{y},6,12,1,1,1\n" for n in range(240) for (x, y, _, _), _ in walkers(n))
     path.with_suffix(".gt.txt").write_text("".join(rows))
     path.with_name("labels.txt").write_text("walker")
