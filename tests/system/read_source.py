@@ -3,6 +3,7 @@
 import itertools
 import json
 import sys
+import time
 from contextlib import closing, suppress
 
 import cv2
@@ -38,6 +39,10 @@ def frames(text, most):
 def retries(text, count):
     source, process, states = parse_source(text), psutil.Process(), []
     for _ in range(int(count) + 1):
+        # The kernel still counts a thread for a moment after it has ended. A leaked thread outlasts this wait.
+        deadline = time.monotonic() + 1
+        while states and process.num_threads() > states[0][1] and time.monotonic() < deadline:
+            time.sleep(0.001)
         states.append([process.num_fds(), process.num_threads(), len(process.children(recursive=True))])
         with suppress(UserError), closing(source):
             source.open()
