@@ -19,6 +19,7 @@ log = logging.getLogger(__name__)
 
 DEPLOY = Path(edgecaps_runtime.__file__).with_name("deploy")
 CONFIG, SCRIPT, UNIT, VARIABLES = "edgecaps.toml", "install.sh", "edgecaps.service", "variables.txt"
+CONSTRAINTS = "constraints.txt"
 # This maps each requirements file to the pip extra whose dependencies it adds to the basic ones.
 REQUIREMENTS = {"requirements.txt": "", "requirements-gpu.txt": "tensorrt"}
 
@@ -31,7 +32,7 @@ class Bundle:
 
     def __init__(self, folder: Path, options: ExportOptions) -> None:
         self._folder, path = folder.resolve(), options.config
-        own = {CONFIG, SCRIPT, UNIT, VARIABLES, MODELS, *REQUIREMENTS}
+        own = {CONFIG, SCRIPT, UNIT, VARIABLES, MODELS, CONSTRAINTS, *REQUIREMENTS}
         names = {entry.name for entry in folder.iterdir() if entry.suffix != ".whl"} if folder.is_dir() else set()
         if folder.is_file() or names - own or (names and not {SCRIPT, VARIABLES} <= names):
             raise UserError(f"{folder} holds files that are no bundle's, and they would be lost. Choose a new folder.")
@@ -55,7 +56,7 @@ class Bundle:
             for name, source in models.items():
                 if source:
                     shutil.copyfile(source, made / MODELS / name)
-            for name in SCRIPT, UNIT:
+            for name in SCRIPT, UNIT, CONSTRAINTS:
                 shutil.copyfile(DEPLOY / name, made / name)
             (made / SCRIPT).chmod(0o755)
             texts = {name: device_requirements(extra) for name, extra in REQUIREMENTS.items()}

@@ -13,13 +13,17 @@ from contextlib import closing, contextmanager
 from importlib.metadata import distributions
 from pathlib import Path
 
+import numpy as np
+
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.inference.onnx_runtime import load_onnxruntime
 from edgecaps_runtime.inference.tensorrt import nvidia
 from edgecaps_runtime.inference.tensorrt.session import TensorRTSession
 from edgecaps_runtime.system.machine import require
+from edgecaps_runtime.types import Size
 
 SAMPLE_FRAMES, SAMPLE_SECONDS = 60, 3
+CLIP_FRAMES = 10
 
 
 def packages() -> str:
@@ -40,6 +44,27 @@ def onnxruntime() -> str:
     library = load_onnxruntime()
     has_cuda = "CUDAExecutionProvider" in library.get_available_providers()
     return f"{library.__version__}, {'CUDA and CPU' if has_cuda else 'CPU'}"
+
+
+def pyav() -> str:
+    """Records a clip and decodes it, since a release of PyAV may import and yet open no video."""
+    release = version("av")
+    require("cv2")
+    from edgecaps_runtime.sinks.video_writer import VideoWriter
+    from edgecaps_runtime.sources.video_file import VideoFile
+
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "clip.mp4")
+        try:
+            with closing(VideoWriter(path, CLIP_FRAMES, Size(64, 64))) as writer:
+                for index in range(CLIP_FRAMES):
+                    writer.write(np.zeros((64, 64, 3), np.uint8), index / CLIP_FRAMES)
+            with closing(VideoFile(path.name, str(path), advice="")) as clip:
+                clip.open()
+                frames = sum(1 for _ in iter(clip.read, None))
+        except Exception as error:  # A changed library may raise anything.
+            raise UserError(f"PyAV {release} failed on a test clip ({error}). Run: pip install av==17.1.0") from error
+    return f"{release}, recorded and decoded {frames} frames"
 
 
 def gstreamer(jetson: bool) -> str:

@@ -35,7 +35,7 @@ def examine(sources: Sequence[str] = ()) -> Iterator[Finding]:
         yield _try("Packages", checks.packages, needed=False)
     yield (onnxruntime := _try("onnxruntime", checks.onnxruntime, needed=True))
     yield _try("OpenCV", partial(checks.version, "cv2"), needed=True)
-    yield _try("PyAV", partial(checks.version, "av"), needed=True)
+    yield _try("PyAV", checks.pyav, needed=True)
     yield _try("GStreamer", partial(checks.gstreamer, jetson), needed=jetson)
     yield _try("torch", partial(checks.version, "torch"), needed=False)
     yield from _gpu(jetson, has_onnxruntime=onnxruntime.status == "ok")

@@ -48,6 +48,7 @@ def test_it_holds_no_secret_and_its_config_fits_the_device(cli, trained):
     assert ("b" / options.cameras[0].detector_model).read_bytes() == b"weights"
     assert "# Home Assistant's broker." in Path("b/edgecaps.toml").read_text()
     requirements = Path("b/requirements.txt").read_text()
+    assert "\nav==" in Path("b/constraints.txt").read_text()
     assert "numpy<2" in requirements
     assert not any(name in requirements for name in ("torch", "opencv", "pycuda"))
 

@@ -42,6 +42,16 @@ def test_it_outlives_what_crashes_and_prints(cli, monkeypatch):
     assert "exited with 3" in checks["torch"]["fix"]
 
 
+def test_a_pyav_that_imports_and_opens_no_video_is_named(monkeypatch):
+    from edgecaps import UserError
+    from edgecaps.doctor import checks
+
+    assert "decoded 10 frames" in checks.pyav()
+    monkeypatch.setattr("edgecaps_runtime.sources.containers._ANY_TAGS", {"removed_option": 1})
+    with pytest.raises(UserError, match=r"PyAV .* failed on a test clip .*removed_option"):
+        checks.pyav()
+
+
 def test_it_names_packages_in_the_home_folder(monkeypatch, tmp_path):
     from edgecaps import UserError
     from edgecaps.doctor import checks

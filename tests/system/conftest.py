@@ -1,4 +1,5 @@
 import signal
+import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -20,6 +21,14 @@ authInternalUsers:
 paths:
   all_others:
 """
+TLS = "rtspEncryption: optional\nrtspsAddress: 127.0.0.1:{port}\nrtspServerKey: key.pem\nrtspServerCert: camera.pem\n"
+
+
+def self_signed():
+    """Writes camera.pem and key.pem, for 127.0.0.1."""
+    request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out camera.pem -days 2"
+    names = "-subj /CN=127.0.0.1 -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([program("openssl"), *request.split(), *names.split()], check=True, capture_output=True)
 
 
 class Camera:
@@ -29,6 +38,14 @@ class Camera:
         self.port, self._film, self._processes = free_port(), film, ExitStack()
         self.address = f"rtsp://viewer:{PASSWORD}@127.0.0.1:{self.port}/yard"
         Path("mediamtx.yml").write_text(MEDIAMTX.format(port=self.port, password=PASSWORD))
+
+    def add_tls(self):
+        """Returns the address at which it will also be served over TLS, with a self-signed certificate."""
+        self_signed()
+        port = free_port()
+        with Path("mediamtx.yml").open("a") as config:
+            config.write(TLS.format(port=port))
+        return self.address.replace("rtsp:", "rtsps:").replace(f":{self.port}/", f":{port}/")
 
     def start(self, size="480x270", encoding="-s {size} -c:v libx264 -preset ultrafast -tune zerolatency -g 10"):
         with Path("mediamtx.log").open("w") as log:

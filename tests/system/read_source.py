@@ -10,6 +10,7 @@ import cv2
 import psutil
 
 from edgecaps_runtime.errors import PartialResult, UserError
+from edgecaps_runtime.sources.capture import Capture
 from edgecaps_runtime.sources.parse import parse_source
 
 BITS = 8
@@ -33,7 +34,8 @@ def frames(text, most):
         source.open()
         images, times, *_ = zip(*itertools.islice(until_its_end(source), int(most)), strict=True)
     numbers = [number_in(image) for image in images]
-    return {"route": source.route.name, "shape": images[0].shape, "fps": source.fps, "numbers": numbers, "times": times}
+    route = source.route.name if isinstance(source, Capture) else None
+    return {"route": route, "shape": images[0].shape, "fps": source.fps, "numbers": numbers, "times": times}
 
 
 def retries(text, count):

@@ -130,6 +130,17 @@ def test_doctor_says_what_each_route_gave(python, camera):
     assert PASSWORD.encode() not in report
 
 
+def test_both_routes_refuse_a_self_signed_camera_until_it_is_trusted(python):
+    with Camera(numbered("camera.mp4", H264)) as camera:
+        address = camera.add_tls()
+        camera.start(encoding="-c copy")
+        command = [python, ROOT / "tests/system/read_source.py", "frames", address, "1"]
+        refused = subprocess.run(command, capture_output=True, text=True).stderr
+        assert "GStreamer: " in refused
+        assert "FFmpeg: its certificate is not trusted" in refused
+        assert read_source(python, "frames", address + "#trusted", 1)["route"] == "GStreamer"
+
+
 def test_100_retries_of_a_dead_camera_leak_nothing(python):
     states = read_source(python, "retries", f"rtsp://127.0.0.1:{free_port()}/yard", 100)
     assert states == [states[0]] * 101

@@ -9,6 +9,8 @@ import zipfile
 from pathlib import Path
 from subprocess import DEVNULL
 
+from packaging.utils import canonicalize_name
+
 from tests.api.test_history import CONFIG, START
 from tests.helpers import ROOT, from_setup, save_digits
 
@@ -35,6 +37,9 @@ def test_a_jetsons_install_quantizes_runs_and_profiles(trained, film):
     }
     assert output(python, "--version").startswith("Python 3.10")
     assert installed["numpy"].startswith("1.26")
+    pinned = (ROOT / "runtime/edgecaps_runtime/deploy/constraints.txt").read_text().splitlines()
+    versions = {f"{canonicalize_name(name)}=={version}" for name, version in installed.items()}
+    assert {line.split("==")[0] for line in versions - set(pinned)} <= {"edgecaps", "pip", "setuptools", "wheel"}
     assert not installed.keys() & {"torch", "opencv-python"}
 
     def edgecaps(*words):

@@ -101,9 +101,10 @@ make_venv() {
     "$python" -m venv --system-site-packages "$venv" # JetPack's tensorrt and cv2 are the system's.
     local pip=("$venv/bin/python" -m pip install --quiet --no-warn-conflicts --cache-dir "$prefix/venvs/.pip")
     "${pip[@]}" --upgrade pip # JetPack 6's own lets the system's old `packaging` into builds, which then fail.
+    pip+=(--constraint "$bundle/constraints.txt")
     "${pip[@]}" --requirement "$bundle/requirements.txt"
     if ! $is_jetson && ! "$venv/bin/python" -c 'import cv2' 2> /dev/null; then
-        "${pip[@]}" 'opencv-python-headless>=4.8' 'numpy<2'
+        "${pip[@]}" opencv-python-headless
     fi
     if [[ -n $has_tensorrt ]]; then
         PATH=/usr/local/cuda/bin:$PATH "${pip[@]}" --requirement "$bundle/requirements-gpu.txt"

@@ -37,11 +37,12 @@ class VideoWriter:
         codec, options = ("mjpeg", {"qmin": "3", "qmax": "3"}) if kind == ".avi" else ("libx264", _H264)
         self._stream = cast(av.VideoStream, self._file.add_stream(codec, rate, options))
         self._tick = 1 / rate if kind == ".avi" else Fraction(1, TICKS_PER_SECOND)
-        self._stream.width, self._stream.height = self._size
-        self._stream.pix_fmt = "yuvj420p" if kind == ".avi" else "yuv420p"
-        self._stream.time_base = self._stream.codec_context.time_base = self._tick
+        encoder = self._stream.codec_context
+        encoder.width, encoder.height = self._size
+        encoder.pix_fmt = "yuvj420p" if kind == ".avi" else "yuv420p"
+        self._stream.time_base = encoder.time_base = self._tick
         # Without this tag, a browser guesses the colour space from the frame size.
-        self._stream.codec_context.colorspace = BT601
+        encoder.colorspace = BT601
         self._duration = round(1 / rate / self._tick)
         self._began: float | None = None
         self._pts, self._key_frame_at = -1, 0.0

@@ -1,11 +1,14 @@
 """Opening of videos with FFmpeg, and the rules for which timing data each kind of container can be trusted with."""
 
+from typing import Any
+
 import av
 from av.container import InputContainer
 from av.format import Flags
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.sources import STALL_SECONDS
+from edgecaps_runtime.sources import STALL_SECONDS, certificates
+from edgecaps_runtime.system.addresses import TRUSTED
 
 # In a transport stream, a forward jump in the timestamps of more seconds than these limits means that the timestamps
 # have restarted from a new origin. `MAX_GAP` applies at a discontinuity in the packets, as between concatenated files.
@@ -16,6 +19,8 @@ _WITHOUT_PTS = {"avi", "asf"}  # These containers store only the decoding order,
 # TCP is preferred because a lost UDP packet smears the picture. Probing is kept short because a camera's first frames
 # are enough to identify its codec.
 _LIVE = {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000", "fpsprobesize": "0"}
+# Before release 19, PyAV refuses a video whose tags are not UTF-8 unless it is given this. Release 19 refuses this.
+_ANY_TAGS: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def open_video(target: str, *, live: bool = False) -> InputContainer:
@@ -23,11 +28,13 @@ def open_video(target: str, *, live: bool = False) -> InputContainer:
 
     FFmpeg's own errors and logs are discarded, because they contain the address with its password.
     """
+    options = certificates.ffmpeg_options(target) | (_LIVE if live else {})
+    place = target.removesuffix(TRUSTED) if "://" in target else target
     try:
         with av.logging.Capture():
-            container = av.open(target, options=_LIVE if live else {}, timeout=STALL_SECONDS, metadata_errors="replace")
+            container: InputContainer = av.open(place, "r", options=options, timeout=STALL_SECONDS, **_ANY_TAGS)
     except av.FFmpegError as error:
-        raise UserError(reason_of(error)) from None
+        raise UserError(certificates.refusal(target) or reason_of(error)) from None
     if not container.streams.video or container.streams.video[0].codec_context is None:
         container.close()
         raise UserError("it holds no video that can be decoded")

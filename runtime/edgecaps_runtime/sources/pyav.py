@@ -42,7 +42,8 @@ class FFmpegRoute:
         self._stream = container.streams.video[0]
         self.fps, self.is_damaged, self._lost = frame_rate(container), False, 0
         # Threads are limited, because the loop needs one core and each decoding thread delays the output by a frame.
-        self._stream.thread_type, self._stream.thread_count = "AUTO", min(max(usable_cores() - 1, 1), 3)
+        self._stream.codec_context.thread_count = min(max(usable_cores() - 1, 1), 3)
+        self._stream.codec_context.thread_type = "AUTO"
         self._frames = deinterlaced(self._decoded(container))
         self._opened.callback(self._frames.close)
         self._converter, self._timeout = av.video.reformatter.VideoReformatter(), FIRST_FRAME_SECONDS

@@ -41,7 +41,7 @@ class Header:
             by_rate = round(seconds * rate) if seconds and rate else None
             # The lower count is used, because a container's edit list may hide some of the stored frames.
             frames = min(filter(None, [stream.frames, by_rate]), default=None)
-            needs_cpu = is_deep_grey(stream.format) or is_bare(container) or _is_interlaced(container)
+            needs_cpu = is_deep_grey(stream.codec_context.format) or is_bare(container) or _is_interlaced(container)
             return cls(frames, seconds, bool(rate) or not is_bare(container), frames == stream.frames, needs_cpu)
 
 

@@ -12,8 +12,11 @@ from edgecaps_runtime.system.files import sha256
 # A single slash is accepted too, because pathlib collapses "//" to "/".
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+]+://|(?i:rtsps?|https?|mqtts?):/")
 _NUMBERED_HOST = r"\d{1,3}(?:\.\d{1,3}){3}|\[[0-9a-fA-F:.%\w]+\]|localhost"
-_HOST = re.compile(rf"(?:(?P<numbered>{_NUMBERED_HOST})|(?=[\w.-]*[^\W\d])[\w.-]+)(?P<port>:\d{{1,5}})?(?=[/?;]|$)")
+_HOST = re.compile(
+    rf"(?:(?P<numbered>{_NUMBERED_HOST})|(?=[\w.-]*[^\W\d])[\w.-]+)(?P<port>:\d{{1,5}})?(?=[/?;]|#trusted$|$)"
+)
 _FIELD = re.compile(r"[/?;&][\w.-]+=")
+TRUSTED = "#trusted"  # An address that ends with this accepts any TLS certificate.
 VARIABLE = re.compile(r"\$\{([A-Za-z_]\w*)\}")
 _PROPERTY = re.compile(r"""(?P<name>[\w-]+\s*=\s*)?(?P<value>"(?:\\.|[^"\\])*"|'[^']*'|\w+://[^!]*@\S*|\S+)""")
 _SECRET_NAME = re.compile(r"(?i)pass|pw|token|key|secret|auth|cookie|header")
@@ -107,6 +110,7 @@ def _redacted_property(found: re.Match[str]) -> str:
 
 def source_key(source: str) -> str:
     """Returns a key that identifies a source but shows no secrets. A digest stands in for what `redact` removes."""
+    source = source.removesuffix(TRUSTED)
     shown = redact(source)
     is_a_key = re.fullmatch(r"\w+://[\w.:\[\]-]+ [0-9a-f]{6}", source)
     return (

@@ -3,7 +3,7 @@
 import re
 
 from edgecaps_runtime.sources import STALL_SECONDS
-from edgecaps_runtime.system.addresses import split_login, with_variables
+from edgecaps_runtime.system.addresses import TRUSTED, split_login, with_variables
 from edgecaps_runtime.types import Size
 
 _FROM_NVMM = "nvvidconv ! video/x-raw,format=BGRx"
@@ -27,9 +27,11 @@ def rtsp(address: str) -> str:
 
     It uses TCP, as the FFmpeg route does, because a lost UDP packet smears the picture.
     """
-    bare, user, password = split_login(address)
+    bare, user, password = split_login(address.removesuffix(TRUSTED))
     login = f" user-id={quoted(user)} user-pw={quoted(password or '')}" if user is not None else ""
     source = f"rtspsrc location={quoted(bare)}{login} protocols=tcp latency=200 tcp-timeout={STALL_SECONDS * 10**6}"
+    if address.endswith(TRUSTED):
+        source += " tls-validation-flags=0"
     return f"{source} ! application/x-rtp,media=video ! {_DECODE} ! {_sink(live=True)}"
 
 
