@@ -1,5 +1,7 @@
 """A reader for text files, in the encodings and line endings that editors and spreadsheets use."""
 
+import csv
+import io
 import json
 import logging
 from pathlib import Path
@@ -27,3 +29,16 @@ def read_text(path: Path, max_megabytes: int) -> str:
     if not (encoding := decoded.original_encoding or "utf-8").startswith("utf"):
         log.warning("%s is not UTF-8 and was read as %s. If names look wrong, save it as UTF-8.", path, encoding)
     return (decoded.unicode_markup or "").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
+
+
+def split_rows(text: str, delimiter: str, path: Path) -> list[tuple[int, list[str]]]:
+    """Returns the line number and the cells of each row of a CSV that is not empty, without its empty last cells."""
+    reader = csv.reader(io.StringIO(text.rstrip("\n")), delimiter=delimiter, skipinitialspace=True)
+    try:
+        rows = [(reader.line_num, [cell.strip(" \t\xa0\u200b\ufeff") for cell in cells]) for cells in reader]
+    except csv.Error as error:
+        raise UserError(f"{path} is not a CSV file ({error}). Check its quotes, or save it again as CSV.") from error
+    for _, cells in rows:
+        while cells and not cells[-1]:
+            cells.pop()
+    return [row for row in rows if row[1]]

@@ -31,7 +31,7 @@ def run_demo(options: DemoOptions) -> dict[str, Any]:
     train_detector(TRAINING, out=run.path, overwrite=True, steps=options.steps)
 
     log.info("3/3 Counting them in another 30 seconds")
-    watching: dict[str, Any] = {"model": run.path, "threshold": 0, "backend": "onnxruntime"}
+    watching: dict[str, Any] = {"model": run.path, "backend": "onnxruntime"}
     outputs = {"events": options.out / "events.jsonl", "record": annotated, "overwrite": True}
     summary = run_live(RunOptions.parse(source=[str(COUNTING)], config=LINES, **watching, **outputs))
     figures = evaluate(data=COUNTING, **watching)

@@ -9,16 +9,19 @@ from typing import Any
 import numpy as np
 
 from edgecaps.api.cameras import build_pipeline
+from edgecaps.api.evaluate_tally import count_figures, evaluate_tally, open_tally
 from edgecaps.api.models import Models
 from edgecaps.config.live import CameraTable
 from edgecaps.config.models import EvalOptions
 from edgecaps.data.dataset import classes_of
-from edgecaps.data.footage.clips import Clip, open_footage
+from edgecaps.data.footage.clips import Clip, has_truth, is_video, open_footage
 from edgecaps.data.footage.frames import source_of
 from edgecaps.data.formats.mot import Truth
-from edgecaps.evaluation.crossings import CrossingScorer, line_figures
+from edgecaps.data.formats.tally import tally_of
+from edgecaps.evaluation.crossings import Crossed, CrossingScorer, line_figures
 from edgecaps.evaluation.moments import MOMENTS, WorstMoments
 from edgecaps.evaluation.statistics import interval
+from edgecaps.evaluation.tally import TallyScorer
 from edgecaps.evaluation.tracks import ClipScorer, figures_of
 from edgecaps.progress import progress_bar
 from edgecaps_runtime.errors import UserError, some
@@ -33,26 +36,44 @@ def evaluate_footage(path: Path, options: EvalOptions) -> dict[str, Any]:
         raise UserError(f"There is no --camera {options.camera}: the config has {len(cameras)}, counted from 0.")
     if options.last is not None and options.first >= options.last:
         raise UserError(f"--first {options.first} is not before --last {options.last}, so no frame would be scored.")
-    clips = open_footage(path)
+    camera = cameras[options.camera]
+    has_tally = is_video(path) and tally_of(path).is_file()
+    worst = None
+    if has_tally and not has_truth(path):
+        figures = evaluate_tally(path, camera, options)
+    else:
+        clips = open_footage(path)
+        worst = WorstMoments(one_a_clip=len(clips) >= MOMENTS) if options.report else None
+        tally = open_tally(path, camera, options) if has_tally and camera.lines else None
+        figures = _evaluate_boxes(clips, camera, options, worst, tally)
+        figures |= count_figures(tally, path, camera, options) if tally else {}
+    if options.report:
+        from edgecaps.reports.footage import write_footage_report
+
+        write_footage_report(options.report, figures, worst)
+    return figures
+
+
+def _evaluate_boxes(
+    clips: list[Clip], camera: CameraTable, options: EvalOptions, worst: WorstMoments | None, tally: TallyScorer | None
+) -> dict[str, Any]:
     with Models.of(options.model, options.backend) as models:
         # All ground truth is read first, so that a malformed row is reported before an hour of video is processed.
         truths = [clip.truth() for clip in clips]
-        worst = WorstMoments(one_a_clip=len(clips) >= MOMENTS) if options.report else None
-        scorers, camera = [], cameras[options.camera]
         has_ids = any(truth.frames for truth in truths) and all(truth.has_ids or not truth.frames for truth in truths)
-        if camera.lines and not has_ids:
+        if camera.lines and not (has_ids or tally):
             log.warning("The truth has no ids, so the lines' counts cannot be held to true ones.")
-        crossings = [
-            CrossingScorer(truth, options.first, camera.ignore_label) if has_ids and camera.lines else None
-            for truth in truths
-        ]
+        scorers, crossings = [], list[CrossingScorer]()
         with progress_bar("Scoring", len(clips)) as advance:
-            for clip, truth, own in zip(clips, truths, crossings, strict=True):
-                scorers.append(_score(clip, truth, camera, models, options, worst, own))
+            for clip, truth in zip(clips, truths, strict=True):
+                if has_ids and camera.lines and not tally:
+                    crossings.append(CrossingScorer(truth, options.first, camera.ignore_label))
+                counter = crossings[-1] if crossings else tally
+                scorers.append(_score(clip, truth, camera, models, options, worst, counter))
                 advance(1)
     totals = [scorer.totals() for scorer in scorers]
     if not any(total["frames"] for total in totals):
-        raise UserError(f"{path} ends before --first {options.first}. Give a lower one.")
+        raise UserError(f"{options.data} ends before --first {options.first}. Give a lower one.")
     figures = {
         "model": str(models.path),
         "data": options.data,
@@ -64,15 +85,12 @@ def evaluate_footage(path: Path, options: EvalOptions) -> dict[str, Any]:
             for clip, truth, total in zip(clips, truths, totals, strict=True)
         ],
     }
-    if any(crossings):
-        figures["lines"] = line_figures([str(line.name) for line in camera.lines], list(filter(None, crossings)))
+    if crossings:
+        counted = sum((one.log.totals() for one in crossings), Crossed())
+        figures["lines"] = line_figures(camera.line_names, counted, sum((one.true for one in crossings), Crossed()))
     labels, recognizer = [row["label"] for row in figures["classes"]], models.recognizer
     if recognizer and (foreign := [label for label in labels if label not in recognizer.classes]):
         log.warning("The model has no class %s: these count as found or missed, but never as named.", some(foreign))
-    if options.report and worst:
-        from edgecaps.reports.footage import write_footage_report
-
-        write_footage_report(options.report, figures, worst)
     return figures
 
 
@@ -83,7 +101,7 @@ def _score(
     models: Models,
     options: EvalOptions,
     worst: WorstMoments | None,
-    crossings: CrossingScorer | None,
+    crossings: CrossingScorer | TallyScorer | None,
 ) -> ClipScorer:
     scorer = ClipScorer(options.loose, truth.has_ids)
     runner = Runner([source_of(clip)], build_pipeline([camera.model_copy(update={"source": clip.name})], models))

@@ -15,7 +15,7 @@ Rows = Sequence[Sequence[float]] | Array
 def given_detections(boxes: Rows, sensitivity: float, classes: int) -> Detections:
     """Converts rows of x1, y1, x2, y2, an optional score and an optional class into Detections.
 
-    `classes` is the number of classes. If it is 0, the class column is ignored.
+    `classes` is the number of classes. If it is 0, the class column names nothing.
     """
     try:
         rows = np.array(boxes, float)
@@ -37,5 +37,6 @@ def given_detections(boxes: Rows, sensitivity: float, classes: int) -> Detection
             raise UserError(f"The sixth column of boxes is a class, from 0 to {classes - 1}. Name more with classes=.")
         class_scores = confidences[:, None] * (rows[:, 5:] == np.arange(classes))
     threshold = Threshold(CONFIDENCE, WEAK_SHARE, sensitivity)
-    found = Detections(rows[:, :4], threshold.scores(confidences), class_scores=class_scores)
+    kinds = rows[:, 5].astype(np.int64) if rows.shape[1] == 6 else None
+    found = Detections(rows[:, :4], threshold.scores(confidences), class_scores=class_scores, kinds=kinds)
     return found[confidences > threshold.weak]

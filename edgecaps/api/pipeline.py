@@ -16,6 +16,7 @@ from edgecaps.api.models import Models
 from edgecaps.api.run import build_runner
 from edgecaps.config.live import PipelineOptions
 from edgecaps.run_folder import finished_runs
+from edgecaps_runtime.detectors.riders import Riders
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.types import Array, Frame
@@ -48,6 +49,7 @@ class Pipeline:
             )
             on_failure.pop_all()
         self._names, self._counts = [camera.shown_name for camera in self._cameras], [0] * len(self._cameras)
+        self._riders = [Riders(setup.labels.classes) for setup in self._pipeline.setups]
         self._is_closed = False
 
     def process(self, frame: Array, time: float, boxes: Rows | None = None, *, camera: int = 0) -> Result:
@@ -63,7 +65,9 @@ class Pipeline:
             raise UserError(f"There is no camera {camera}: there are {len(self._names)}, counted from 0.")
         image, seconds = _bgr_copy(frame), _seconds(time)
         classes = 0 if self.recognizer else len(self._pipeline.setups[camera].labels.classes)
-        given = None if boxes is None else given_detections(boxes, self._cameras[camera].sensitivity, classes)
+        given = None
+        if boxes is not None:
+            given = self._riders[camera](given_detections(boxes, self._cameras[camera].sensitivity, classes))
         numbered = Frame(image, seconds, self._counts[camera], camera, self._names[camera], clock=clock.time())
         self._counts[camera] += 1
         return self._pipeline.process([numbered], [given])[0]

@@ -145,7 +145,7 @@ def _ask(
             f"{sum(map(len, labels))} frames, which is too few to learn from. {MORE_FOOTAGE}, or let a detector teach "
             "itself from what moves: edgecaps train-detector"
         )
-    return [teacher.classes[column] for column in columns], surveys, labels
+    return list(columns), surveys, labels
 
 
 def _train_detector(

@@ -6,12 +6,15 @@ from edgecaps.cli.output import percent, print_json, print_table
 from edgecaps.cli.process import prepare_opencv
 from edgecaps.config.models import EvalOptions
 
+MAX_ERRORS_SHOWN = 10
+
 
 def evaluate(options: EvalOptions) -> None:
     """Measure accuracy on labelled images or video.
 
     Given images, this measures the model alone. Given a video with ground truth, it measures the whole pipeline:
-    detection, tracking and classification.
+    detection, tracking and classification. Given a video with a tally in VIDEO.counts.csv, it checks the counts of the
+    lines in --config.
     """
     from edgecaps.api.evaluate import evaluate_model
 
@@ -20,7 +23,9 @@ def evaluate(options: EvalOptions) -> None:
     if options.as_json:
         print_json(figures)
         return
-    (_print_footage if "clips" in figures else _print_images)(figures)
+    for key, print_part in ("top1", _print_images), ("clips", _print_footage), ("lines", _print_counts):
+        if key in figures:
+            print_part(figures)
     if options.report:
         print(f"Wrote {options.report}")
 
@@ -44,9 +49,23 @@ def _print_footage(figures: dict[str, Any]) -> None:
                 **figures
             )
         )
-    if "lines" in figures:
+
+
+def _print_counts(figures: dict[str, Any]) -> None:
+    if "clips" in figures:
         print()
-        print_table(["line", "direction", "class", "counted", "true"], _line_rows(figures["lines"]), text_columns=3)
+    print_table(["line", "direction", "class", "counted", "true"], _line_rows(figures["lines"]), text_columns=3)
+    crossings = figures.get("crossings")
+    if not crossings:
+        return
+    print(
+        "\nOf {true} true crossings, {missed} were missed, and {extra} more were counted: F1 {f1:.3f}\n"
+        "With the label right too, F1 {named_f1:.3f}".format(**crossings)
+    )
+    for error in crossings["errors"][:MAX_ERRORS_SHOWN]:
+        print("  {kind} at {seconds:.1f} s: {line} {direction}".format(**error))
+    if len(crossings["errors"]) > MAX_ERRORS_SHOWN:
+        print("  --report and --json list them all.")
 
 
 def _line_rows(lines: list[dict[str, Any]]) -> Iterator[list[object]]:

@@ -104,6 +104,10 @@ class CameraTable(CameraOptions, Table):
         return self.name or shown_name(self.source, self._position)
 
     @property
+    def line_names(self) -> list[str]:
+        return [str(line.name) for line in self.lines]
+
+    @property
     def takes_model(self) -> bool:
         return self.detector in DETECTORS and DETECTORS[self.detector].takes_model
 

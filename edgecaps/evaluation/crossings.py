@@ -5,30 +5,48 @@ from collections.abc import Sequence
 from typing import Any
 
 from edgecaps.data.formats.mot import Truth
+from edgecaps.data.formats.tally import Tallied
 from edgecaps_runtime.analytics.counting import Counting
 from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.result import Result
-from edgecaps_runtime.types import UNKNOWN, Crossing, TrackedObject
+from edgecaps_runtime.types import UNKNOWN, TrackedObject
 
 # The keys are (line, direction, label).
 Crossed = Counter[tuple[str, str, str]]
 
 
+class CrossingLog:
+    """The crossings that a pipeline counts, each under its final label."""
+
+    def __init__(self, first_frame: int = 0) -> None:
+        self.crossings: list[Tallied] = []
+        self._first_frame = first_frame
+        self._unsettled: dict[int, list[Tallied]] = {}
+
+    def add(self, result: Result) -> None:
+        if result.frame.index >= self._first_frame:
+            for line, direction, track, _ in result.crossings:
+                self._unsettled.setdefault(track, []).append(Tallied(line, direction, result.frame.time, None))
+        for track, label in result.settled.items():
+            self.crossings += [one._replace(label=label) for one in self._unsettled.pop(track, [])]
+
+    def totals(self) -> Crossed:
+        return Counter((one.line, one.direction, str(one.label)) for one in self.crossings)
+
+
 class CrossingScorer:
-    """A tally of counted and true line crossings.
+    """The counted line crossings, and those of the true tracks.
 
     The true tracks are counted by the same rule as the pipeline's tracks, so every difference is the pipeline's error.
     """
 
     def __init__(self, truth: Truth, first_frame: int, ignored_labels: Sequence[str]) -> None:
         self._ignored = ignored_labels
-        self.counted, self.true = Crossed(), Crossed()
+        self.log, self.true = CrossingLog(first_frame), Crossed()
         self._truth, self._first_frame, self._counting = truth, first_frame, Counting(Regions())
         self._last_frames = {true.id: index for index in sorted(truth.frames) for true in truth.frames[index]}
         self._regions: Regions | None = None
         self._in_view: set[int] = set()
-        # These crossings, keyed by track id, wait here until their track's label is final.
-        self._unsettled: dict[int, list[Crossing]] = {}
 
     def add(self, result: Result) -> None:
         """Adds a frame's result. Every result must be added, including those before the first frame that is scored."""
@@ -46,15 +64,10 @@ class CrossingScorer:
         crossings += self._counting.update([], ended, frame.time).crossings
         if frame.index >= self._first_frame:
             self.true.update((line, direction, label or UNKNOWN) for line, direction, _, label in crossings)
-            for crossing in result.crossings:
-                self._unsettled.setdefault(crossing.track, []).append(crossing)
-        for track, label in result.settled.items():
-            self.counted.update((line, direction, label) for line, direction, *_ in self._unsettled.pop(track, []))
+        self.log.add(result)
 
 
-def line_figures(names: Sequence[str], scorers: Sequence[CrossingScorer]) -> list[dict[str, Any]]:
-    counted, true = (sum((getattr(scorer, side) for scorer in scorers), Crossed()) for side in ("counted", "true"))
-
+def line_figures(names: Sequence[str], counted: Crossed, true: Crossed) -> list[dict[str, Any]]:
     def figures(name: str, direction: str) -> dict[str, Any]:
         keys = sorted(key for key in counted.keys() | true.keys() if key[:2] == (name, direction))
         classes = [{"label": key[2], "counted": counted[key], "true": true[key]} for key in keys]

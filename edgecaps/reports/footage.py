@@ -17,9 +17,10 @@ MAX_CLIPS_SHOWN = 30
 MAX_LABELS = 3  # More labels than this in one picture would cover each other.
 
 
-def write_footage_report(path: Path, figures: dict[str, Any], worst: WorstMoments) -> None:
-    moments = {kind: [_described(moment, kind) for moment in kept] for kind, kept in worst.by_kind.items() if kept}
-    clips = sorted(figures["clips"], key=lambda row: -row["missed"] - row["false"])[:MAX_CLIPS_SHOWN]
+def write_footage_report(path: Path, figures: dict[str, Any], worst: WorstMoments | None) -> None:
+    by_kind = worst.by_kind if worst else {}
+    moments = {kind: [_described(moment, kind) for moment in kept] for kind, kept in by_kind.items() if kept}
+    clips = sorted(figures.get("clips", []), key=lambda row: -row["missed"] - row["false"])[:MAX_CLIPS_SHOWN]
     write_page(path, "footage.html", figures=figures, moments=moments, clips=clips, plots={})
 
 

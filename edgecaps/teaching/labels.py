@@ -1,11 +1,12 @@
 """Pseudo-labels from one of the teacher's answers. Only confident boxes become examples."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from edgecaps.teaching.teacher import Answer
+from edgecaps_runtime.detectors.riders import Riders
 from edgecaps_runtime.detectors.tiles import suppressed
 from edgecaps_runtime.imaging.boxes import ious
 from edgecaps_runtime.types import Array, Detections
@@ -28,19 +29,21 @@ class Labels(NamedTuple):
     others: Array
 
 
-def labels_of(answer: Answer, columns: Sequence[int], sure: float) -> Labels:
+def labels_of(answer: Answer, columns: Mapping[str, int], sure: float) -> Labels:
     """Sorts the teacher's boxes into confident examples, doubtful boxes and objects of other classes.
 
-    The scores of the wanted classes are summed.
-    A vehicle that scores half as a car and half as a truck is still certainly an object.
+    The scores of the wanted classes are summed, since a vehicle that scores half as a car and half as a truck is
+    certainly an object.
     """
-    wanted, rest = answer.scores[:, columns], np.delete(answer.scores, columns, axis=1).max(axis=1, initial=0)
-    objectness = wanted.sum(axis=1)
-    boxes = suppressed(Detections(answer.boxes, objectness)[objectness >= sure], NMS_IOU).boxes
-    is_same = ious(boxes, answer.boxes) >= SAME_IOU
-    scores = (is_same[..., None] * wanted).max(axis=1, initial=0)
-    is_free = ~is_same.any(axis=0)
-    doubtful, others = (
-        answer.boxes[is_free & kind] for kind in (objectness >= MIN_DOUBTFUL_SHARE * sure, rest >= sure)
-    )
-    return Labels(boxes, scores, doubtful, others[~(ious(others, doubtful) >= SAME_IOU).any(axis=1)])
+    wanted = answer.scores[:, list(columns.values())]
+    found = Detections(answer.boxes, wanted.sum(axis=1), class_scores=wanted)
+    found = Riders(list(columns))(found[found.scores >= MIN_DOUBTFUL_SHARE * sure])
+    assert found.class_scores is not None
+    boxes = suppressed(found[found.scores >= sure], NMS_IOU).boxes
+    is_same = ious(boxes, found.boxes) >= SAME_IOU
+    scores = (is_same[..., None] * found.class_scores).max(axis=1, initial=0)
+    doubtful = found.boxes[~is_same.any(axis=0)]
+    unwanted = np.delete(answer.scores, list(columns.values()), axis=1)
+    others = answer.boxes[unwanted.max(axis=1, initial=0) >= sure]
+    is_taken = (ious(others, np.vstack([boxes, doubtful])) >= SAME_IOU).any(axis=1)
+    return Labels(boxes, scores, doubtful, others[~is_taken])

@@ -44,8 +44,8 @@ def open_teacher(name: str, context: DistributedContext) -> Teacher:
     return HubTeacher(name, context.device)
 
 
-def columns_of(wanted: Sequence[str], teacher: Teacher) -> list[int]:
-    """Returns the column of the teacher's scores for each of the `wanted` classes."""
+def columns_of(wanted: Sequence[str], teacher: Teacher) -> dict[str, int]:
+    """Returns the column of the teacher's scores for each of the `wanted` classes, as the teacher spells it."""
     columns = {name.casefold(): column for column, name in enumerate(teacher.classes) if name != UNUSED}
     for name in wanted:
         if name.casefold() not in columns:
@@ -55,4 +55,4 @@ def columns_of(wanted: Sequence[str], teacher: Teacher) -> list[int]:
                 f"{some(sorted(columns), 100)}. For a class of your own, cut crops with `edgecaps collect`, and label "
                 "them with `edgecaps review`."
             )
-    return [columns[name.casefold()] for name in wanted]
+    return {teacher.classes[column]: column for column in (columns[name.casefold()] for name in wanted)}

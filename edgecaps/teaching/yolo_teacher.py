@@ -22,7 +22,8 @@ class YoloTeacher:
         if not path.is_file():
             raise UserError(f"The teacher {path} does not exist. Give a YOLO's .onnx, or leave --teacher out.")
         session = OnnxRuntimeSession(read_model(path), path, cuda=cuda)
-        self._detector = YoloDetector(session, path, classes=(), sensitivity=1.0, tile=TILE)
+        # Riders are joined later, and only if both of their classes are wanted.
+        self._detector = YoloDetector(session, path, classes=(), sensitivity=1.0, tile=TILE, joins_riders=False)
         self.identity, self.classes = content_key(path), self._detector.classes
 
     def __call__(self, image: Array) -> Answer:

@@ -11,17 +11,17 @@ import numpy as np
 from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.detectors import Detector, View
 from edgecaps_runtime.errors import UserError, some
-from edgecaps_runtime.imaging.boxes import NO_BOXES, clipped
+from edgecaps_runtime.imaging.boxes import clipped
 from edgecaps_runtime.imaging.cropping import MIN_SIDE
 from edgecaps_runtime.imaging.history import FrameHistory
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.reporter import Classified, Reporter, Tracked
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.scene.camera_motion import CameraMotion
+from edgecaps_runtime.scene.first_objects import FirstObjects
 from edgecaps_runtime.scene.model import Scene
+from edgecaps_runtime.tracking import roles
 from edgecaps_runtime.tracking.labels import LabelPolicy
-from edgecaps_runtime.tracking.roles import foreground_boxes, stale_boxes
-from edgecaps_runtime.tracking.table import boxes_of
 from edgecaps_runtime.tracking.tracker import Tracker
 from edgecaps_runtime.types import Array, BoxTraits, Detections, Earlier, Frame, Size, Trouble
 
@@ -63,6 +63,7 @@ class Camera:
         self._regions, self._size_range = setup.regions, setup.size_range
         self._first_size: Size | None = None
         self._scene: Scene | None = None
+        self._first_objects = FirstObjects(0.0)
         self._frame: Frame | None = None
         # `_time` is the camera's own clock: the sum of the intervals between its frames, in seconds. It never runs
         # backwards, even if the frames' times do.
@@ -80,28 +81,34 @@ class Camera:
     def detect(self, frame: Frame, given: Detections | None = None) -> Detected:
         detector, image = self._setup.detector, np.ascontiguousarray(frame.image)
         traits = detector.traits if given is None else GIVEN_BOXES
-        last_image, last_boxes = self._frame.image if self._frame else image, boxes_of(self._tracker.tracks)
+        last_image, last_boxes = self._frame.image if self._frame else image, self._tracker.tracks["box"].copy()
         self._advance(frame)
         self._history.add(image, self._time)
         tracks, scene, motion = self._tracker.predict(self._time), None, None
         if given is None and detector.needs_scene:
             if self._scene:
-                motion = self._scene.observe(image, self._time, foreground_boxes(tracks, self._time))
-            scene = self._scene = self._scene or Scene(image, self._time)
+                objects, _ = roles.background_boxes(tracks, self._time, roles.RULES)
+                motion = self._scene.observe(image, self._time, objects)
+            else:
+                self._scene, self._first_objects = Scene(image, self._time), FirstObjects(self._time)
+            scene = self._scene
         elif traits.moving_camera and len(tracks):
             motion = CameraMotion(last_image, last_boxes).to(image)
         if motion is not None:
-            tracks = self._tracker.follow_camera(motion)
-        found = detector(View(image, boxes_of(tracks), scene)) if given is None else given
+            self._tracker.follow_camera(motion)
+        if not traits.in_place:
+            self._tracker.follow(image)
+        found = detector(View(image, tracks["box"].copy(), scene)) if given is None else given
         return Detected(frame, self._wanted(found, image), traits, scene)
 
     def track(self, detected: Detected) -> Tracked:
         frame, detections, traits, scene = detected
         tracks = self._tracker.update(detections, traits, size_of(frame.image))
         if scene:
-            scene.absorb(NO_BOXES if detections.ghosts is None else detections.ghosts)
-            scene.absorb(stale_boxes(tracks, self._time))
-            scene.learn(foreground_boxes(tracks, self._time))
+            scene.absorb(self._first_objects.vacated(tracks) if detections.ghosts is None else detections.ghosts)
+            objects, stale = roles.background_boxes(tracks, self._time, roles.RULES)
+            scene.absorb(stale)
+            scene.learn(objects)
         return self._reporter.plan(frame, self._time, tracks, traits, self._history.latest(), detections)
 
     def report(self, tracked: Tracked, classified: Classified | None) -> Result:
@@ -148,5 +155,4 @@ class Camera:
         rows, scores, trouble = is_wanted.nonzero()[0], np.asarray(found.scores, float), found.trouble
         if len(rows) > MAX_BOXES:
             rows, trouble = rows[np.argsort(-scores[rows], kind="stable")[:MAX_BOXES]], trouble or Trouble.CROWDED
-        class_scores = None if found.class_scores is None else found.class_scores[rows]
-        return Detections(boxes.take(rows, axis=0), scores[rows], found.ghosts, trouble, class_scores)
+        return replace(found, boxes=boxes, scores=scores, trouble=trouble)[rows]

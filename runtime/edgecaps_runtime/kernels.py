@@ -33,7 +33,10 @@ ImageOut = Annotated[Array, array_type(np.uint8, 3, writable=True)]
 Plane = Annotated[Array, array_type(np.uint8, 2)]
 PlaneOut = Annotated[Array, array_type(np.uint8, 2, writable=True)]
 Matrix = Annotated[Array, array_type(np.float64, 2)]
+MatrixOut = Annotated[Array, array_type(np.float64, 2, writable=True)]
 Vector = Annotated[Array, array_type(np.float64, 1)]
+Indices = Annotated[Array, array_type(np.int64, 1, writable=True)]
+Flags = Annotated[Array, array_type(np.bool_, 1, writable=True)]
 
 _pending: list[Any] = []
 _lock = threading.Lock()

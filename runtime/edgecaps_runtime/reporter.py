@@ -12,9 +12,9 @@ from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.imaging.cropping import clip, trim
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.result import Result
-from edgecaps_runtime.tracking.labels import LabelPolicy, ScoreSmoother
+from edgecaps_runtime.tracking.labels import LabelPolicy, Votes
 from edgecaps_runtime.tracking.lifecycle import Lifecycle
-from edgecaps_runtime.tracking.roles import Confirmed, confirmed, is_shown
+from edgecaps_runtime.tracking.roles import Confirmed, confirmed, is_counted, is_shown
 from edgecaps_runtime.types import Array, Box, BoxTraits, Detections, Earlier, Frame, TrackedObject, Trouble
 
 
@@ -22,7 +22,7 @@ class Tracked(NamedTuple):
     frame: Frame
     time: float  # This is the time in seconds on the clock that `Camera` keeps, which never runs backwards.
     tracks: list[Confirmed]
-    rim: float
+    traits: BoxTraits
     due: list[int]  # These are the ids of the "due" tracks, which are the tracks to classify in this frame.
     boxes: Array  # [len(due), 4]: the box to crop for each due track
     images: list[Array]  # The recognizer takes a crop of each of these frames, the newest first.
@@ -41,7 +41,7 @@ class Reporter:
     def __init__(self, regions: Regions, labels: LabelPolicy) -> None:
         self._labels, self._lifecycle, self._counting = labels, Lifecycle(), Counting(regions)
         self._readers: list[Reader] = []
-        self._votes: dict[int, ScoreSmoother] = {}  # The keys are the ids of the live tracks.
+        self._votes: dict[int, Votes] = {}  # The keys are the ids of the live tracks.
         self._renamed: list[tuple[str, str]] = []  # The next result reports these pairs of an old and a new name.
         self.place(regions)
 
@@ -78,10 +78,8 @@ class Reporter:
         """Chooses the tracks of the tracker's `table` that are due to be classified."""
         tracks, due, boxes, rows = confirmed(table), [], [], []
         for track in tracks:
-            votes = self._votes.get(track.id) or self._votes.setdefault(track.id, ScoreSmoother())
-            votes.may_change = not track.has_travelled
-            if track.has_reappeared:
-                votes.forget_most()
+            votes = self._votes.get(track.id) or self._votes.setdefault(track.id, Votes())
+            votes.has_travelled = track.has_travelled
             if track.misses or track.is_merged:
                 continue
             is_due = votes.is_due(time) or any(reader.zone.holds(track.box) for reader in self._readers)
@@ -91,7 +89,7 @@ class Reporter:
                 rows.append(track.detection)
         crop_boxes = np.array(boxes, float).reshape(-1, 4)
         class_scores = None if found.class_scores is None else found.class_scores[rows]
-        return Tracked(frame, time, tracks, traits.rim, due, crop_boxes, images, found.trouble, class_scores)
+        return Tracked(frame, time, tracks, traits, due, crop_boxes, images, found.trouble, class_scores)
 
     def report(self, tracked: Tracked, classified: Classified | None) -> Result:
         frame, time, tracks, view = tracked.frame, tracked.time, tracked.tracks, size_of(tracked.frame.image)
@@ -101,7 +99,7 @@ class Reporter:
         objects = [
             self._described(track, box, tracked)
             for track in tracks
-            if is_shown(track, time, view) and not self._labels.ignores(self._votes[track.id])
+            if is_shown(track, time, view, tracked.traits.blobs) and not self._labels.ignores(self._votes[track.id])
             if (box := clip(track.box, frame.image))
         ]
         for reader in self._readers:
@@ -128,6 +126,8 @@ class Reporter:
             del self._votes[track_id]
         shown = [found for found in objects if self._regions.shows(found.box)]
         tally = self._counting.update(objects, ended, frame.time)
+        for track_id in tally.settled.keys() & live:
+            self._votes[track_id].is_final = True
         finished = [track for track in tally.finished if track.track in self._lifecycle.latest or track.zones]
         renamed, self._renamed = self._renamed, []
         return Result(
@@ -158,8 +158,10 @@ class Reporter:
             votes.score,
             predicted=bool(track.misses) or track.is_merged,
             began=before.began if before else tracked.frame.time,
-            inner_box=trim(box, tracked.rim),
+            inner_box=trim(box, tracked.traits.rim),
             crop=votes.crop,
             zones=tuple(zone.name for zone in self._regions.zones if zone.holds(box)),
             origin=None if before else (track.start, tracked.time - track.began),
+            followed=bool(track.misses) and track.is_followed,
+            counted=is_counted(track, tracked.time, tracked.traits.blobs),
         )

@@ -106,6 +106,7 @@ class Detections:
     ghosts: Array | None = None
     trouble: Trouble | None = None
     class_scores: Array | None = None  # [N, classes], from a detector that tells classes apart
+    kinds: Array | None = None  # int64 [N]. Boxes of different kinds, such as a person and a bag, are never one object.
 
     @classmethod
     def of(cls, boxes: Sequence[Box]) -> "Detections":
@@ -114,11 +115,14 @@ class Detections:
 
     @classmethod
     def joined(cls, parts: Sequence["Detections"]) -> "Detections":
-        return cls(np.vstack([part.boxes for part in parts]), np.concatenate([part.scores for part in parts]))
+        boxes = np.vstack([part.boxes for part in parts])
+        scores = np.concatenate([part.scores for part in parts])
+        class_scores = _joined([part.class_scores for part in parts])
+        return cls(boxes, scores, class_scores=class_scores, kinds=_joined([part.kinds for part in parts]))
 
     @property
     def is_weak(self) -> Array:
-        """Returns a mask of the low-score detections, which may continue a track but never start one."""
+        """Returns a mask of the low-score detections, which are only reported if they continue a track or travel."""
         return self.scores < WEAK_SCORE
 
     def __len__(self) -> int:
@@ -126,7 +130,13 @@ class Detections:
 
     def __getitem__(self, chosen: Array) -> "Detections":
         class_scores = None if self.class_scores is None else self.class_scores[chosen]
-        return Detections(self.boxes[chosen], self.scores[chosen], self.ghosts, self.trouble, class_scores)
+        kinds = None if self.kinds is None else self.kinds[chosen]
+        return Detections(self.boxes[chosen], self.scores[chosen], self.ghosts, self.trouble, class_scores, kinds)
+
+
+def _joined(parts: Sequence[Array | None]) -> Array | None:
+    given = [part for part in parts if part is not None]
+    return np.concatenate(given) if given else None
 
 
 @dataclass(frozen=True)
@@ -160,6 +170,8 @@ class TrackedObject(NamedTuple):
     # Only a track's first report has an origin: the box in which the object was first detected, and the seconds that
     # have passed since then.
     origin: tuple[Box, float] | None = None
+    followed: bool = False  # The box is `predicted`, but optical flow found the object there.
+    counted: bool = True  # False for a part of another object, and for what may be dust.
 
     def to_json(self) -> dict[str, Any]:
         score = round(self.score, 3)
@@ -175,7 +187,7 @@ class Crossing(NamedTuple):
     line: str
     direction: Direction
     track: int
-    label: str | None  # This is the track's best label so far.
+    label: str | None
 
 
 class Entry(NamedTuple):
@@ -212,7 +224,7 @@ class Earlier(NamedTuple):
 
 class TrackSummary(NamedTuple):
     track: int
-    label: str | None  # This is the track's best label over its whole life.
+    label: str | None
     score: float
     began: float
     ended: float

@@ -20,11 +20,19 @@ def test_only_what_the_teacher_is_sure_of_is_an_example_and_each_object_once():
         (200, [0.1, 0, 0]),
     ]
     answer = Answer(np.array([box_at(left) for left, _ in rows], float), np.array([scores for _, scores in rows]))
-    labels = labels_of(answer, [CAR, TRUCK], 0.7)
+    labels = labels_of(answer, {"car": CAR, "truck": TRUCK}, 0.7)
     assert labels.boxes.tolist() == [box_at(0), box_at(50)]
     assert labels.scores.tolist() == [[0.9, 0.8], [0.4, 0.4]]
     assert (labels.doubtful.tolist(), labels.others.tolist()) == ([box_at(100)], [box_at(150)])
 
 
 def test_an_empty_answer_gives_no_labels():
-    assert not any(map(len, labels_of(Answer(np.zeros((0, 4)), np.zeros((0, 1))), [0], 0.7)))
+    assert not any(map(len, labels_of(Answer(np.zeros((0, 4)), np.zeros((0, 1))), {"person": 0}, 0.7)))
+
+
+def test_a_cyclist_is_one_example_of_a_bicycle_unless_only_people_are_wanted():
+    answer = Answer(np.array([[13.0, 10, 27, 44], [6, 32, 34, 54]]), np.array([[0.9, 0], [0, 0.6]]))
+    labels = labels_of(answer, {"person": 0, "bicycle": 1}, 0.7)
+    assert (labels.boxes.tolist(), labels.scores.tolist()) == ([[6, 10, 34, 54]], [[0, 0.9]])
+    assert not len(labels.doubtful)
+    assert labels_of(answer, {"person": 0}, 0.7).boxes.tolist() == [[13, 10, 27, 44]]

@@ -102,7 +102,8 @@ def _from_file(path: Path) -> Clip:
     if truth is None:
         raise UserError(
             f"{path} has no truth beside it. Put MOTChallenge boxes in {path.stem}.gt.txt, or CVAT's MOT export in "
-            f"{path.stem}.zip. To start from what edgecaps finds: edgecaps run --source {path} --mot tracks.zip"
+            f"{path.stem}.zip. To start from what edgecaps finds: edgecaps run --source {path} --mot tracks.zip. "
+            f"To check only counts with eval, list the crossings in {path.stem}.counts.csv."
         )
     if truth.suffix == ".zip":
         return _sequence(str(video or truth), _unpack(truth), video)

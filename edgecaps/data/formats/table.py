@@ -1,7 +1,5 @@
 """A CSV of paths and labels, with or without boxes, as a person, a spreadsheet or a labelling tool saves it."""
 
-import csv
-import io
 import json
 import logging
 import re
@@ -13,7 +11,7 @@ from edgecaps.data.formats.boxes import Picture, around, in_fractions
 from edgecaps.data.formats.columns import BOX_ADVICE, Columns, find_columns
 from edgecaps.data.formats.finder import ImageFinder
 from edgecaps.data.formats.tasks import read_tasks
-from edgecaps.text import read_text
+from edgecaps.text import read_text, split_rows
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.imaging.images import IMAGE_SUFFIXES, DamagedImage, read_image
 from edgecaps_runtime.types import Box
@@ -153,26 +151,16 @@ def _is_data(cells: list[str]) -> bool:
 def _rows(text: str, path: Path) -> list[Row]:
     """Returns the rows that are not empty, split at the delimiter that separates the most image paths."""
 
-    def split(text: str, delimiter: str) -> list[Row]:
-        reader = csv.reader(io.StringIO(text.rstrip("\n")), delimiter=delimiter, skipinitialspace=True)
-        rows = [(reader.line_num, [cell.strip(" \t\xa0\u200b\ufeff") for cell in cells]) for cells in reader]
-        for _, cells in rows:
-            while cells and not cells[-1]:
-                cells.pop()
-        return [row for row in rows if row[1]]
-
     def fit(delimiter: str) -> int:
         """Scores a delimiter by the number of rows in which it separates an image path.
 
         A row scores less if its path contains another delimiter, since that suggests a wrong split.
         """
-        rows = [cells for _, cells in split(text[:50_000], delimiter) if _is_data(cells)]
+        rows = [cells for _, cells in split_rows(text[:50_000], delimiter, path) if _is_data(cells)]
         return sum(2 - any(other in cell for other in ",;\t|" for cell in cells if _is_path(cell)) for cells in rows)
 
-    try:
-        rows = split(text, delimiter := max(_DELIMITERS, key=fit))
-    except csv.Error as error:
-        raise UserError(f"{path} is not a CSV file ({error}). Check its quotes, or save it again as CSV.") from error
+    delimiter = max(_DELIMITERS, key=fit)
+    rows = split_rows(text, delimiter, path)
     # An unclosed quote swallows the rows after it, so a cell then holds the image paths of later rows.
     for line, cells in rows:
         for cell in cells:

@@ -4,14 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from edgecaps_runtime.analytics.lines import Line, LineSide
-from edgecaps_runtime.analytics.zones import Regions, centre, longer_side
+from edgecaps_runtime.analytics.lines import Line, LineSide, margin_of
+from edgecaps_runtime.analytics.zones import Regions, centre
 from edgecaps_runtime.types import UNKNOWN, Counts, Crossing, Direction, Entry, TrackedObject, TrackSummary, Visit
 
-# The hysteresis margin is this share of a box's longer side. A centre that jitters by less than the margin around a
-# line or a zone's border is counted only once.
-HYSTERESIS = 0.25
-# For this long after a track is counted, the count is pending. If the track's best label changes in that time, the
+# For this long after a track is counted, the count is pending. If the track's label changes in that time, the
 # count moves to the new label.
 LABEL_SECONDS = 10.0
 
@@ -35,8 +32,9 @@ class _History:
         # A track is reported some frames after it was first seen. At a low frame rate it has moved far by then, so
         # counting starts from its `origin`, which is the box in which it was first seen.
         box, age = found.origin or (found.box, 0.0)
-        self.found, self.point, self.last_time = found, centre(box), time - age
-        self.sides = [LineSide(line, self.point, HYSTERESIS * longer_side(box)) for line in regions.lines]
+        self.found, self.last_time = found, time
+        self.point, self.point_time = centre(box), time - age  # where and when it was last counted
+        self.sides = [LineSide(line, box) for line in regions.lines]
         # This maps each zone that the track is in to the seconds that the track spent there before the current visit.
         self.inside: dict[str, float] = {}
         self.zone_seconds: dict[str, float] = {}
@@ -44,13 +42,6 @@ class _History:
         # These amounts are already in the counts, but they may still move to another label.
         self.pending: dict[Key, float] = defaultdict(int)
         self.pending_since = time
-        self._scores: dict[str | None, float] = defaultdict(float)
-        self._frames: dict[str | None, int] = defaultdict(int)
-
-    def see(self, found: TrackedObject, time: float) -> None:
-        self.found, self.last_time = found, time
-        self._scores[found.label] += found.score
-        self._frames[found.label] += 1
 
     def count(self, key: Key, amount: float = 1) -> None:
         self.pending_since = self.pending_since if self.pending else self.last_time
@@ -69,8 +60,7 @@ class _History:
         A new or moved line is tested from the track's current position onwards, so drawing a line counts no crossing.
         """
         before: dict[object, LineSide | None] = {(side.line.start, side.line.end): side for side in self.sides}
-        margin = HYSTERESIS * longer_side(self.found.box)
-        self.sides = [before.pop((one.start, one.end), None) or LineSide(one, self.point, margin) for one in lines]
+        self.sides = [before.pop((one.start, one.end), None) or LineSide(one, self.found.box) for one in lines]
         for side, line in zip(self.sides, lines, strict=True):
             side.line = line
 
@@ -79,16 +69,13 @@ class _History:
 
     @property
     def label(self) -> str | None:
-        """Returns the label with the highest sum of scores over the track's life.
-
-        The latest label would be a poor choice, because it often comes from an object that is half out of view.
-        """
-        return max(self._scores, key=lambda label: (label is not None, self._scores[label]))
+        return self.found.label
 
     def summary(self) -> TrackSummary:
-        label, found = self.label, self.found
-        score = self._scores[label] / self._frames[label]
-        return TrackSummary(found.track, label, score, found.began, self.last_time, self.zone_seconds, self.crossings)
+        found = self.found
+        return TrackSummary(
+            found.track, found.label, found.score, found.began, self.last_time, self.zone_seconds, self.crossings
+        )
 
 
 class Counting:
@@ -133,19 +120,18 @@ class Counting:
         for found in objects:
             if not (history := self._histories.get(found.track)):
                 history = self._histories[found.track] = _History(found, self._regions, time)
-            seconds = max(time - history.last_time, 0)
-            history.see(found, time)
-            if self._kinds:
-                self._follow(history, seconds, tally)
-            else:
-                history.point = centre(found.box)
+            history.found, history.last_time = found, time
+            if found.counted:
+                if self._kinds:
+                    self._follow(history, max(time - history.point_time, 0), tally)
+                history.point, history.point_time = centre(found.box), time
         if not self._kinds:
             return tally
         return tally._replace(counts=self._nested(self._with_pending(objects)), final_counts=self._nested(self._final))
 
     def _follow(self, history: _History, seconds: float, tally: Tally) -> None:
         found = history.found
-        point, margin = centre(found.box), HYSTERESIS * longer_side(found.box)
+        point, margin = centre(found.box), margin_of(found.box)
         for zone in self._zones:
             if (share := zone.share_of(history.point, point)) or zone.name in found.zones:
                 before = history.zone_seconds.get(zone.name, 0)
@@ -157,11 +143,9 @@ class Counting:
                 history.zone_seconds[zone.name] = before + share * seconds
             if zone.name in history.inside and zone.name not in found.zones and zone.distance(point) > 2 * margin:
                 tally.visits.append(history.leave(zone.name))
-        history.point = point
-        # A box that the tracker predicted, and that was not detected, may drift across a line at which the real object
-        # stopped.
-        if not found.predicted:
-            tally.crossings.extend(self._crossed(history, [side.move(point, margin) for side in history.sides]))
+        # A box that is only predicted may drift across a line at which the real object stopped.
+        if found.followed or not found.predicted:
+            tally.crossings.extend(self._crossed(history, [side.move(found.box) for side in history.sides]))
         if history.pending and history.last_time - history.pending_since > LABEL_SECONDS and history.label is not None:
             self._finalize(history, tally)
 
@@ -171,7 +155,7 @@ class Counting:
             (side.line, direction) for side, direction in zip(history.sides, directions, strict=True) if direction
         ]
         # If two lines are crossed in one frame, the line that is further behind the object was crossed first.
-        for line, direction in sorted(crossed, key=lambda one: -one[0].distance(history.point)):
+        for line, direction in sorted(crossed, key=lambda one: -one[0].distance(centre(history.found.box))):
             history.count((line.name, direction))
             history.crossings[line.name, direction] += 1
             crossings.append(Crossing(line.name, direction, history.found.track, history.label))
@@ -191,7 +175,7 @@ class Counting:
                 amounts[(*key, history.label or UNKNOWN)] += amount
         for found in objects:
             for zone in self._zones:
-                if zone.name in found.zones:
+                if zone.name in found.zones and found.counted:
                     amounts[zone.name, "occupancy", self._histories[found.track].label or UNKNOWN] += 1
         return amounts
 

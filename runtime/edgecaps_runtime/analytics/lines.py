@@ -3,9 +3,14 @@
 import math
 from dataclasses import dataclass
 
-from edgecaps_runtime.types import Direction, Size
+from edgecaps_runtime.types import Box, Direction, Size
 
 Point = tuple[float, float]
+
+# A centre that jitters by less than this share of a box's longer side, around a line or a zone's border, counts once.
+HYSTERESIS = 0.25
+# An object stands at this share of its box's height. The very bottom is its nearest corner or its shadow.
+FOOT = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,28 +52,47 @@ class LineSide:
     The side changes only once the track is further from the line than a margin.
     """
 
-    def __init__(self, line: Line, point: Point, margin: float) -> None:
-        self.line, self._last = line, line.coordinates(point)
-        self._is_inside, self._was_clear = self._last[1] > 0, abs(self._last[1]) > margin
-        # This is true if the track has passed through the line, and not around an end, since it was last outside the
-        # margin.
+    def __init__(self, line: Line, box: Box) -> None:
+        self.line = line
+        self._along, self._away = self._place(box)
+        self._is_inside = self._away > 0
+        self._was_clear = abs(self._away) > margin_of(box)
+        # It has passed through the line, and not around an end, since it was last outside the margin.
         self._went_through = False
 
-    def move(self, point: Point, margin: float) -> Direction | None:
-        (was_along, was_away), (along, away) = self._last, self.line.coordinates(point)
-        self._last = along, away
+    def move(self, box: Box) -> Direction | None:
+        was_along, was_away = self._along, self._away
+        self._along, self._away = along, away = self._place(box)
         if (was_away > 0) != (away > 0):
             self._went_through = 0 <= was_along + (along - was_along) * was_away / (was_away - away) <= self.line.length
-        if abs(away) <= margin:
+        if abs(away) <= margin_of(box):
             return None
-        has_crossed = self._went_through and self._is_inside != (away > 0)
+        crossing = self._crossing()
         self._is_inside, self._was_clear, self._went_through = away > 0, True, False
-        return ("in" if away > 0 else "out") if has_crossed else None
+        return crossing
 
     def end(self) -> Direction | None:
-        """Returns the crossing, if any, of a track that has ended.
+        """Returns the crossing of a track that came from outside the margin, and ends just past the line.
 
-        A track counts as having crossed if it came from outside the margin, passed the line, and then ended within the
-        margin. That happens in a doorway, for example.
+        That happens in a doorway, for example.
         """
-        return ("out" if self._is_inside else "in") if self._was_clear and self._went_through else None
+        return self._crossing() if self._was_clear else None
+
+    def _crossing(self) -> Direction | None:
+        if not self._went_through or self._is_inside == (self._away > 0):
+            return None
+        return "in" if self._away > 0 else "out"
+
+    def _place(self, box: Box) -> Point:
+        """Returns how far along the line the object stands, and how far from the line its centre is.
+
+        A tall truck's centre passes over the next lane, so the centre only tells when the truck crosses, and not where.
+        """
+        x, height = (box[0] + box[2]) / 2, box[3] - box[1]
+        along, _ = self.line.coordinates((x, box[1] + FOOT * height))
+        _, away = self.line.coordinates((x, box[1] + height / 2))
+        return along, away
+
+
+def margin_of(box: Box) -> float:
+    return HYSTERESIS * max(box[2] - box[0], box[3] - box[1])

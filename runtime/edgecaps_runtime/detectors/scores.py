@@ -7,7 +7,7 @@ from edgecaps_runtime.types import WEAK_SCORE, Array
 
 class Threshold:
     def __init__(self, usual: float, weak_share: float, sensitivity: float) -> None:
-        """Sets the `strong` confidence that may start a track, and the `weak` confidence that may continue a track.
+        """Sets the `strong` confidence that confirms a track, and the `weak` confidence that may continue one.
 
         The weak threshold is `weak_share` times the strong threshold. A `sensitivity` of 1 divides the odds of the
         `usual` threshold by four, and a `sensitivity` of 0 multiplies them by four.

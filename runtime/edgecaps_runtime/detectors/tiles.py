@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -44,9 +45,8 @@ def detect_in_tiles(
         boxes.append(part.boxes + np.tile(edges[:2], 2))
         is_inner = edges != (0, 0, *size_of(image))
         is_cut.append((((boxes[-1] - edges) * (1, 1, -1, -1) < CUT_WITHIN) & is_inner).any(axis=1))
-    scores, cut = np.concatenate([part.scores for part in parts]), np.concatenate(is_cut)
-    classes = [part.class_scores for part in parts if part.class_scores is not None]
-    found = Detections(np.concatenate(boxes), scores, class_scores=np.concatenate(classes) if classes else None)
+    found = replace(Detections.joined(parts), boxes=np.concatenate(boxes))
+    cut = np.concatenate(is_cut)
     is_whole = ~cut & ~found.is_weak
     is_part = (intersections(found.boxes, found.boxes[is_whole]) > MIN_PART_OVERLAP * areas(found.boxes)[:, None]).any(
         axis=1

@@ -1,23 +1,18 @@
 """Measurement of a mark on a plain background, such as a printed digit: the background colour and the ink's extent."""
 
-from typing import Annotated
-
 import numpy as np
 
-from edgecaps_runtime.kernels import Matrix, Plane, PlaneOut, array_type, helper, kernel
+from edgecaps_runtime.kernels import Flags, Matrix, MatrixOut, Plane, PlaneOut, helper, kernel
 from edgecaps_runtime.types import Array
 
 FAINTEST_INK = 20  # A box with less contrast than this many grey levels is left as it is.
 # A box's side is not moved if it is within this many pixels of the ink, so that it keeps its sub-pixel position.
 SLACK = 1.5
 
-MatrixOut = Annotated[Array, array_type(np.float64, 2, writable=True)]
-FlagsOut = Annotated[Array, array_type(np.bool_, 1, writable=True)]
-
 
 @kernel
 def find_ink(
-    frame: Plane, windows: Matrix, ink_level: float, boxes: MatrixOut, grounds: PlaneOut, is_light: FlagsOut
+    frame: Plane, windows: Matrix, ink_level: float, boxes: MatrixOut, grounds: PlaneOut, is_light: Flags
 ) -> None:
     """Moves the sides of each box to the edges of the ink inside the box's window.
 

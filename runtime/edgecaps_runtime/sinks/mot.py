@@ -46,8 +46,7 @@ class MotWriter:
         self._rows, lines = self._rows or self._open(), []
         for found in result.objects:
             x1, y1, x2, y2 = found.box
-            if found.label or found.track not in self._track_classes:
-                self._track_classes[found.track] = self._numbers[found.label or UNKNOWN]
+            self._track_classes[found.track] = self._numbers[found.label or UNKNOWN]
             place = f"{result.frame.index + 1},{found.track},{x1},{y1},{x2 - x1},{y2 - y1}"
             lines.append(f"{place},1,{self._track_classes[found.track]},1\n")
         write_whole(self._rows, "".join(lines).encode())

@@ -1,6 +1,5 @@
-"""Smoothing of a track's many classifications into one steady label."""
+"""A track's one label: the class with the highest mean score over its classifications."""
 
-from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,112 +7,71 @@ import numpy as np
 
 from edgecaps_runtime.types import Array
 
-# Scores are averaged over this many seconds. Video compression makes a single crop noisy, and the crops from
-# neighbouring frames have the same compression artefacts.
+# An object that has travelled keeps its class, so all its scores count. A still one, such as a meter's digit, may
+# change. Only its last WINDOW seconds count, or only the last CHANGE_AFTER classifications if they all contradict it.
 WINDOW = 2.0
-TRAVELLING_WINDOW = 10.0  # This replaces WINDOW for an object that has travelled, whose class cannot change.
-REAPPEARED_WINDOW = 0.3
-# A label is "settled" after SETTLED_AFTER consecutive classifications that agree with it and score at least this. Until
-# then the label is "unsure", and the track is classified more often, for up to ENOUGH classifications.
-MIN_SETTLING_SCORE = 0.8
-SETTLED_AFTER = 2
-ENOUGH = 6  # After this many classifications, further classifications seldom change an unsure label.
-SETTLED_INTERVAL, UNSURE_INTERVAL = 0.25, 0.125  # seconds between classifications
-TRAVELLING_INTERVAL = 0.5  # This replaces SETTLED_INTERVAL for an object that has travelled, whose class cannot change.
-MIN_WEIGHT = 1 / 30
+CHANGE_AFTER = 5
 CONTRADICTION_RATIO = 0.75
-CHANGE_AFTER = 5  # Older scores are dropped after this many consecutive classifications contradict the label.
+# Seconds between classifications. Neighbouring frames have the same compression artefacts, and so add little.
+UNSURE_INTERVAL, STILL_INTERVAL, TRAVELLING_INTERVAL = 0.125, 0.25, 0.5
+SURE_SCORE, ENOUGH = 0.8, 6  # A label is unsure until two classifications have this mean score, or there are ENOUGH.
+MIN_WEIGHT = 1 / 30
 
 
-class ScoreSmoother:
-    """A moving average of a track's class scores.
-
-    Each classification is weighted by the time since the previous classification.
-    """
-
+class Votes:
     def __init__(self) -> None:
         self.best: int | None = None
-        self.score = 0.0
-        self.latest: tuple[int, float] | None = None  # This is the class and the score of the latest classification.
-        self.crop: Array | None = None  # This is the latest crop that the model classified.
-        # The class of a still object, such as a meter's digit, may change. An object that has travelled keeps its
-        # class, although its crops vary.
-        self.may_change = True
-        # Each entry holds a classification's scores multiplied by its weight in seconds, and that weight.
-        self._history: deque[tuple[Array, float]] = deque()
-        self._total: Array | float = 0.0
-        self._seconds = self._last_time = 0.0
-        self._agreeing = self._contradicting = 0
-        self._rival = -1
+        self.score = self._last_time = 0.0
+        self.latest: tuple[int, float] | None = None  # the class and the score of the latest classification
+        self.crop: Array | None = None
+        self.has_travelled = False
+        self.is_final = False  # Its counts can no longer move to another label.
+        self._votes = np.zeros(0)  # [N, classes + 1], newest first: scores times seconds, and then those seconds
+        self._count = self._contradictions = 0
 
     def is_due(self, time: float) -> bool:
-        if self.best is None or self._contradicting:
-            return True
-        settled = SETTLED_INTERVAL if self.may_change else TRAVELLING_INTERVAL
-        interval = settled if self._agreeing >= SETTLED_AFTER or len(self._history) >= ENOUGH else UNSURE_INTERVAL
+        interval = TRAVELLING_INTERVAL if self.has_travelled else STILL_INTERVAL
+        if self._count < (2 if self.score >= SURE_SCORE else ENOUGH):
+            interval = UNSURE_INTERVAL
         # Classifications are due at whole multiples of the interval, so that the crops of many tracks share a batch.
-        return time // interval > self._last_time // interval
+        return not self._count or self._contradictions > 0 or time // interval > self._last_time // interval
 
     def add(self, scores: Array, time: float) -> None:
-        likeliest = int(scores.argmax())
-        self.latest = likeliest, float(scores[likeliest])
-        if not (self.may_change and self._is_contradicted_by(scores)):
-            self._contradicting = 0
+        likeliest, waited = int(scores.argmax()), time - self._last_time if self._count else 0.0
+        run = self._contradictions if self.latest and self.latest[0] == likeliest else 0
+        self._contradictions = run + 1 if self._is_contradicted_by(scores) else 0
+        self.latest, self._last_time = (likeliest, float(scores[likeliest])), time
+        if self.is_final and self.has_travelled:
+            return
+        vote = np.append(scores, 1.0) * min(max(waited, MIN_WEIGHT), TRAVELLING_INTERVAL)
+        votes = np.append(vote, self._votes).reshape(-1, len(vote))
+        if self.has_travelled:
+            self._votes = votes.sum(axis=0, keepdims=True)
+        elif self._contradictions >= CHANGE_AFTER:
+            self._votes = votes[:CHANGE_AFTER]
         else:
-            self._contradicting = self._contradicting + 1 if likeliest == self._rival else 1
-        self._rival = likeliest
-        waited = 0.0 if self.best is None else time - self._last_time
-        total = self._remember(scores, min(max(waited, MIN_WEIGHT), TRAVELLING_INTERVAL))
-        self.best, self._last_time = int(total.argmax()), time
-        self.score = float(total[self.best]) / self._seconds
-        self._agreeing = self._agreeing + 1 if likeliest == self.best and scores[likeliest] >= MIN_SETTLING_SCORE else 0
-        if likeliest == self.best:
-            self._contradicting = 0
-
-    def forget_most(self) -> None:
-        """Keeps only the latest scores, because a track that reappears after an occlusion may follow another object."""
-        self._forget(REAPPEARED_WINDOW)
-        self._agreeing = 0
+            self._votes = votes[votes[:, -1].cumsum() <= WINDOW]
+        total = self._votes.sum(axis=0)
+        self.best = int(total[:-1].argmax())
+        self.score = float(total[self.best] / total[-1])
+        self._count += 1
+        self._contradictions *= likeliest != self.best
 
     def _is_contradicted_by(self, scores: Array) -> bool:
-        """Tells whether the new `scores` contradict the label.
-
-        They do if two conditions hold. The highest new score is over CONTRADICTION_RATIO times `self.score`, which is
-        the label's smoothed score. And the new score of the label's class is under CONTRADICTION_RATIO times the lower
-        of those two scores.
-        """
+        """Scores contradict the label if they are nearly as sure of another class, and clearly lower for its own."""
         highest = float(scores.max())
-        is_strong = self.best is not None and highest > CONTRADICTION_RATIO * self.score
-        return is_strong and bool(scores[self.best] < CONTRADICTION_RATIO * min(highest, self.score))
-
-    def _remember(self, scores: Array, seconds: float) -> Array:
-        # The scores are widened to float64, because a float32 running sum would accumulate rounding errors in a track
-        # that lasts a month.
-        weighted = scores.astype(float) * seconds
-        self._history.append((weighted, seconds))
-        self._total, self._seconds = weighted + self._total, self._seconds + seconds
-        # Once the class has changed, the scores from before the change no longer apply.
-        has_changed = self._contradicting >= CHANGE_AFTER
-        window = WINDOW if self.may_change else TRAVELLING_WINDOW
-        self._forget(0 if has_changed else window, keep=CHANGE_AFTER if has_changed else 1)
-        return np.asarray(self._total)
-
-    def _forget(self, window: float, keep: int = 1) -> None:
-        while self._seconds > window and len(self._history) > keep:
-            weighted, seconds = self._history.popleft()
-            self._total, self._seconds = self._total - weighted, self._seconds - seconds
+        is_sure = self.best is not None and not self.has_travelled and highest > CONTRADICTION_RATIO * self.score
+        return is_sure and bool(scores[self.best] < CONTRADICTION_RATIO * min(highest, self.score))
 
 
 @dataclass(frozen=True)
 class LabelPolicy:
-    """The rules that turn smoothed scores into a label."""
-
     classes: Sequence[str] = ()
     threshold: float = 0.0
     ignored: frozenset[str] = frozenset()
 
-    def label(self, smoother: ScoreSmoother) -> str | None:
-        return self.classes[smoother.best] if smoother.best is not None and smoother.score >= self.threshold else None
+    def label(self, votes: Votes) -> str | None:
+        return self.classes[votes.best] if votes.best is not None and votes.score >= self.threshold else None
 
-    def ignores(self, smoother: ScoreSmoother) -> bool:
-        return smoother.best is not None and self.classes[smoother.best] in self.ignored
+    def ignores(self, votes: Votes) -> bool:
+        return votes.best is not None and self.classes[votes.best] in self.ignored

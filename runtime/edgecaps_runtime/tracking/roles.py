@@ -1,4 +1,4 @@
-"""The rules for which tracks are reported, masked out of the background update, or absorbed into the background."""
+"""The rules for which tracks are reported, counted, kept out of the background, or absorbed into it."""
 
 from typing import NamedTuple
 
@@ -9,23 +9,20 @@ from edgecaps_runtime.tracking.table import Tracks
 from edgecaps_runtime.types import Array, Box, Size
 
 
-class RoleRules(NamedTuple):
-    # Only tracks whose confidence is above this are masked out of the background update. Otherwise a false track would
-    # never be absorbed.
-    confidence: float = 0.55
-    max_misses: int = 3
-    # A track that has never travelled is absorbed into the background after this many seconds at rest.
-    absorb_after: float = 3.0
-    # A track that has travelled is absorbed too if it comes to rest within this many sizes of its start. Such a track
-    # is probably a ghost: a false blob at a place where the background still shows an object that has left.
-    returned: float = 0.5
-    coast: float = 0.26  # An undetected object is reported at its predicted position for this many seconds.
-    still_coast: float = 0.07  # This replaces `coast` for an object that has never travelled.
-    coast_age: float = 0.5  # An undetected object is only reported if it was tracked for at least this many seconds.
-    edge: float = 2.0  # An undetected object within this many pixels of the frame's edge has probably left.
+class Roles(NamedTuple):
+    # A track that has travelled is reported for this many seconds after its last detection, and longer if it is
+    # followed. A blob is not, since a blob only vanishes when its object is hidden.
+    coast: float = 0.26
+    bridge: float = 1.0
+    # Dust and insects near the lens are gone within this many seconds, and move by more sizes a second than a vehicle.
+    dust_life: float = 0.75
+    dust_speed: float = 12.0
+    confidence: float = 0.55  # A less confident track is not kept out of the background, or a false one would last.
+    absorb_after: float = 3.0  # seconds at rest, for a track that has not travelled
+    returned: float = 0.5  # A track that rests this near its start is probably the ghost of an object that has left.
 
 
-RULES = RoleRules()
+RULES = Roles()
 
 
 class Confirmed(NamedTuple):
@@ -38,9 +35,12 @@ class Confirmed(NamedTuple):
     detection: int
     began: float
     last_seen: float
+    travel: float
     has_travelled: bool
+    is_followed: bool
     is_merged: bool
-    has_reappeared: bool
+    is_part: bool
+    is_duplicate: bool
 
 
 def confirmed(tracks: Array) -> list[Confirmed]:
@@ -48,42 +48,37 @@ def confirmed(tracks: Array) -> list[Confirmed]:
     return [Confirmed(tuple(box), start, *rest) for box, start, *rest in rows if rest[0]]
 
 
-def is_shown(track: Confirmed, time: float, view: Size) -> bool:
+def is_shown(track: Confirmed, time: float, view: Size, is_blob: bool) -> bool:
     if not track.misses:
         return True
     x1, y1, x2, y2 = track.box
-    if min(x1, y1, view.width - x2, view.height - y2) < RULES.edge or track.last_seen - track.began < RULES.coast_age:
+    if track.is_part or not track.has_travelled:
         return False
-    return time - track.last_seen <= (RULES.coast if track.has_travelled else RULES.still_coast)
+    if track.is_followed:
+        return time - track.last_seen <= (RULES.coast if is_blob else RULES.bridge)
+    has_left = min(x1, y1, view.width - x2, view.height - y2) < 2
+    return time - track.last_seen <= RULES.coast and not has_left
 
 
-def foreground_boxes(tracks: Array, time: float) -> Array:
-    """Returns the boxes [N, 4] of the objects that are masked out of the background update."""
-    return _boxes(tracks, time, False, RULES)
-
-
-def stale_boxes(tracks: Array, time: float) -> Array:
-    """Returns the boxes [N, 4] of the tracks that should be absorbed into the background.
-
-    An object that travelled to its place and then stopped is never absorbed, however long it waits.
-    """
-    return _boxes(tracks, time, True, RULES)
+def is_counted(track: Confirmed, time: float, is_blob: bool) -> bool:
+    """A track that is counted later is counted from its start, so waiting loses no crossing."""
+    age = track.last_seen - track.began
+    may_be_dust = is_blob and age < RULES.dust_life and track.travel > RULES.dust_speed * age
+    return not (may_be_dust or track.is_duplicate)
 
 
 @kernel
-def _boxes(tracks: Tracks, time: float, wants_stale: bool, rules: RoleRules) -> Array:
-    """Returns boxes [N, 4] of the `tracks` [T].
+def background_boxes(tracks: Tracks, time: float, rules: Roles) -> tuple[Array, Array]:
+    """Returns the boxes [N, 4] to keep out of the background, and those [M, 4] to absorb into it.
 
-    They are the boxes that `stale_boxes` returns if `wants_stale` is set, and else those of `foreground_boxes`.
+    An object that travelled to its place and then stopped is never absorbed, however long it waits.
     """
-    boxes, count = np.empty((len(tracks), 4)), 0
+    objects, stale = np.empty((len(tracks), 4)), np.empty((len(tracks), 4))
+    object_count = stale_count = 0
     for track in tracks:
-        is_stale = (
-            not track.has_travelled or track.travel < rules.returned
-        ) and track.last_moved < time - rules.absorb_after
-        is_trusted = track.id > 0 and track.misses <= rules.max_misses and track.confidence > rules.confidence
-        is_foreground = is_trusted and (track.has_travelled or not track.is_in_clutter)
         for side in range(4):
-            boxes[count, side] = track.box[side]
-        count += is_stale if wants_stale else is_foreground
-    return boxes[:count]
+            objects[object_count, side] = stale[stale_count, side] = track.box[side]
+        object_count += track.id > 0 and track.confidence > rules.confidence
+        is_at_start = not track.has_travelled or track.travel < rules.returned
+        stale_count += is_at_start and track.last_moved < time - rules.absorb_after
+    return objects[:object_count], stale[:stale_count]

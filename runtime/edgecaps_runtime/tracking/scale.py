@@ -1,7 +1,4 @@
-"""A map of the usual size of objects in each part of the picture.
-
-It is used to reject blobs that are too small for their place, such as fragments of objects and debris.
-"""
+"""The usual size of objects in each part of the picture. A blob far below it is debris, until it gets away."""
 
 from typing import NamedTuple
 
@@ -11,50 +8,39 @@ from edgecaps_runtime.kernels import Matrix, kernel
 from edgecaps_runtime.tracking.table import Tracks
 from edgecaps_runtime.types import Array
 
-NO_SIZE_SAMPLES = np.zeros((0, 3))
-
 
 class Scale(NamedTuple):
-    """The rules of the size map.
+    """A sample is the x, y and size of a moving track. A track is near it within `reach` times its size."""
 
-    A size sample records the position and size of a track that has travelled, at a moment when it was moving.
-    """
-
-    # A sample is near a track if their centres are less than this many times the sample's size apart.
     reach: float = 3.0
-    # A track is small compared with a sample if it has less than this share of the sample's size.
-    smaller: float = 0.48
-    share: float = 0.8  # A track is undersized if it is small compared with over this share of the nearby samples.
-    # A track stops being undersized when it has travelled this many times the mean size of the nearby samples.
-    escape: float = 1.4
-    kept: int = 500  # Only this many of the latest samples are kept.
+    smaller: float = 0.48  # A track is undersized below this share of the size of `share` of the samples near it,
+    share: float = 0.8
+    escape: float = 1.4  # until it has travelled this many times their mean size.
+    kept: int = 500
+    speck: float = 7.0  # pixels. Anywhere, a track of up to this size is noise until it has travelled,
+    proof: float = 6.0  # or until its travel times its evidence is this much, as with a drone that hovers.
 
 
 @kernel
-def note_scale(tracks: Tracks, samples: Matrix, rules: Scale) -> None:
-    """Sets `is_undersized` of the tentative tracks [T]. The `samples` [P, 3] are x, y and size."""
-    for track in tracks:
-        x, y, near, larger, total = (track.box[0] + track.box[2]) / 2, (track.box[1] + track.box[3]) / 2, 0, 0, 0.0
-        for row in range(0 if track.id else len(samples)):
-            size = samples[row, 2]
-            is_near = (x - samples[row, 0]) ** 2 + (y - samples[row, 1]) ** 2 < (rules.reach * size) ** 2
-            near, larger, total = (
-                near + is_near,
-                larger + (is_near & (track.size < rules.smaller * size)),
-                total + is_near * size,
-            )
-        track.is_undersized = larger > rules.share * near and track.travel * track.size * near < rules.escape * total
-
-
-@kernel
-def with_size_samples(samples: Matrix, tracks: Tracks, time: float, rules: Scale) -> Array:
-    """Returns the `samples` [P, 3], with the new samples from the tracks [T] added in front."""
+def note_scale(tracks: Tracks, samples: Matrix, time: float, rules: Scale) -> Array:
+    """Sets `is_undersized` of the tentative tracks [T]. Returns the `samples` [P, 3], with new ones in front."""
     more, count = np.empty((len(tracks) + len(samples), 3)), 0
     for track in tracks:
-        more[count, 0], more[count, 1] = (track.box[0] + track.box[2]) / 2, (track.box[1] + track.box[3]) / 2
-        more[count, 2] = track.size
-        count += track.id > 0 and track.has_travelled and track.last_moved == time and not track.is_merged
-    for row in range(len(samples)):
-        for column in range(3):
-            more[count + row, column] = samples[row, column]
+        x, y = (track.box[0] + track.box[2]) / 2, (track.box[1] + track.box[3]) / 2
+        if track.id:
+            more[count, 0], more[count, 1], more[count, 2] = x, y, track.size
+            count += track.has_travelled and track.last_moved == time and not track.is_merged
+            continue
+        near, larger, total = 0, 0, 0.0
+        for row in range(len(samples)):
+            size = samples[row, 2]
+            is_near = (x - samples[row, 0]) ** 2 + (y - samples[row, 1]) ** 2 < (rules.reach * size) ** 2
+            near += is_near
+            larger += is_near & (track.size < rules.smaller * size)
+            total += is_near * size
+        is_debris = larger > rules.share * near and track.travel * track.size * near < rules.escape * total
+        is_noise = track.size <= rules.speck and not track.has_travelled and track.travel * track.evidence < rules.proof
+        track.is_undersized = is_debris or is_noise
+    for row, column in np.ndindex(samples.shape):
+        more[count + row, column] = samples[row, column]
     return more[: min(count + len(samples), rules.kept)]

@@ -7,44 +7,51 @@ import numpy as np
 from edgecaps_runtime.kernels import array_type
 from edgecaps_runtime.types import Array
 
+# A patch has this many cells along each side. Kernels may use this constant, because it is part of their signature.
+CELLS = 10
+
 TRACK = np.dtype(
     [
-        ("id", np.int64),  # The id is 0 until the track is confirmed.
-        ("box", np.float64, 4),  # This is the Kalman filter's box, as x1, y1, x2, y2.
-        # The size is the square root of the box's area. The tracker measures noise and distances in multiples of this
-        # size, which the comments call "sizes".
+        ("id", np.int64),  # 0 until the track is confirmed
+        ("kind", np.int64),  # of its latest detection
+        ("box", np.float64, 4),
         ("size", np.float64),
-        ("velocity", np.float64, 2),  # This is the velocity of the box's centre, in pixels a second.
+        ("velocity", np.float64, 2),  # pixels a second
         # Both axes have the same noise, so they share one 2x2 covariance.
         ("position_variance", np.float64),
         ("covariance", np.float64),
         ("velocity_variance", np.float64),
-        ("start", np.float64, 4),  # This is the track's first box.
-        ("rest", np.float64, 4),  # This is the track's box at the time when it last moved.
-        ("travel", np.float64),  # This is the distance from the first box, in sizes.
-        ("evidence", np.float64),  # This is the sum of the scores of the track's detections.
-        ("confidence", np.float64),  # This is a moving average of the scores of the track's detections.
-        ("hits", np.int64),  # This counts the frames in which the track was detected.
-        ("misses", np.int64),  # This counts the frames since the track was last detected.
-        ("detection", np.int64),  # This is the row of the frame's detections that matched the track, or -1.
+        ("patch", np.float32, (CELLS, 3 * CELLS)),  # BGR
+        ("patch_box", np.float64, 4),  # where the patch was cut
+        ("start", np.float64, 4),  # the first box
+        ("rest", np.float64, 4),  # the box at `last_moved`
+        ("travel", np.float64),  # sizes from the start
+        ("evidence", np.float64),  # the sum of its detections' scores
+        ("best_score", np.float64),
+        ("confidence", np.float64),  # a moving average of its detections' scores
+        ("support", np.float64),  # the same, with a score of 0 for each miss
+        ("hits", np.int64),
+        ("misses", np.int64),  # frames since the latest hit
+        ("detection", np.int64),  # the row of this frame's detections, or -1
         ("began", np.float64),
         ("last_seen", np.float64),
-        # This is when the track last had a detection that it did not share with another track.
-        ("last_alone", np.float64),
+        ("last_alone", np.float64),  # the latest hit that no other track shared
         ("last_moved", np.float64),
-        ("has_travelled", np.bool_),  # The track has moved too far to be a swaying leaf or a flicker.
-        ("is_in_clutter", np.bool_),  # Several nearby tracks have recently ended without travelling.
-        # The track is far smaller than the objects that have passed through the same place.
+        ("last_hidden", np.float64),
+        ("unlocated", np.float64),  # seconds since it was detected or followed
+        ("part_seconds", np.float64),
+        ("cover", np.float64),  # the largest share of its box that another detected track covers
+        ("has_travelled", np.bool_),  # too far for a swaying leaf or a flicker
+        ("is_followed", np.bool_),
+        ("is_merged", np.bool_),  # shares a blob with another track
+        ("is_part", np.bool_),  # lies on a better track, and moves with it
+        ("is_duplicate", np.bool_),  # has been a part for much of its life
         ("is_undersized", np.bool_),
-        ("is_merged", np.bool_),  # The track shares a blob with another track.
-        # The track has just been detected again, after being hidden for so long that it may now follow another object.
-        ("has_reappeared", np.bool_),
     ],
     align=True,
 )
 
 Tracks = Annotated[Array, array_type(TRACK, 1, writable=True)]
-Indices = Annotated[Array, array_type(np.int64, 1, writable=True)]
 # Rows are copied as raw bytes, because numpy does that many times faster than it copies field by field.
 _BYTES = np.dtype((np.void, TRACK.itemsize))
 
@@ -58,8 +65,3 @@ def extended(tracks: Array, more: int) -> Array:
 
 def chosen(tracks: Array, is_chosen: Array) -> Array:
     return tracks.view(_BYTES)[is_chosen].view(TRACK)
-
-
-def boxes_of(tracks: Array) -> Array:
-    """Returns the tracks' boxes [N, 4] as a contiguous copy, which is what kernels need."""
-    return np.array(tracks["box"], order="C")

@@ -37,7 +37,8 @@ def follow(path, labels="a", line=GATE, fps=10):
         ([120, 80], ["out"]),
         ([80, 120, 80, 120], ["in", "out", "in"]),
         ([80, *[98, 102] * 20, 120], ["in"]),
-        ([80, *[102, 98] * 20], ["in"]),  # lost on the line
+        ([80, *[98, 102] * 20], ["in"]),  # lost just past the line
+        ([70, 90, 99, 101, 99, 97], []),  # lost after it turned back
         ([80, 102, 98, 102, 80], []),
         ([98, 102] * 20, []),
         ([(80, 130), (120, 130)], []),  # past its end
@@ -60,8 +61,15 @@ def test_in_less_out_is_where_it_ended_whatever_the_path(path, end, is_reversed)
     assert counts["in"].get("a", 0) - counts["out"].get("a", 0) == (end > 100) * (-1 if is_reversed else 1)
 
 
-def test_a_crossing_takes_the_tracks_best_label_and_final_counts_never_fall():
-    tallies = follow(range(80, 180, 5), [None] * 6 + ["cat"] * 2 + ["dog"] * 9 + ["cat", None])
+@pytest.mark.parametrize(("line", "directions"), [((20, 54), []), ((54, 70), ["in"])], ids=["far lane", "near lane"])
+def test_a_tall_truck_counts_where_it_stands(line, directions):
+    counting = Counting(Regions([], [Line("lane", (100, line[0]), (100, line[1]))]))
+    trucks = [TrackedObject(1, box, "a", 1, False, 0, box, None) for box in [(x, 30, x + 40, 66) for x in (40, 120)]]
+    assert [one.direction for truck in trucks for one in counting.update([truck], [], 0).crossings] == directions
+
+
+def test_a_crossing_takes_the_tracks_label_and_final_counts_never_fall():
+    tallies = follow(range(80, 180, 5), [None] * 6 + ["cat"] * 2 + ["dog"])
     assert [tallies[index].counts["gate"]["in"] for index in (5, 7, -1)] == [{"unknown": 1}, {"cat": 1}, {"dog": 1}]
     assert [tally.final_counts["gate"]["in"] for tally in tallies] == [{}] * 20 + [{"dog": 1}]
     assert tallies[-1].finished[0].label == "dog"

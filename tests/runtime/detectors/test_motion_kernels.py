@@ -76,7 +76,7 @@ def test_a_wire_between_two_large_objects_is_cut():
 @given(planes(6, smallest=5))
 def test_a_blob_scores_by_the_evidence_of_its_pixels(pictures):
     change, excess, spread, grey, ground, _ = (np.ascontiguousarray(plane[:, :20]) for plane in pictures)
-    mask, rules = np.pad(np.ones_like(change)[INNER], 1), Scoring(lowest=0.0, still=0.0)
+    mask, rules = np.pad(np.ones_like(change)[INNER], 1), Scoring(lowest=0.0, still=0.0, fresh=0.0)
     box = np.array([[1.0, 1, mask.shape[1] - 1, len(mask) - 1]])
     (blob,) = score_blobs(box, mask, change, excess, spread, grey, ground, grey, 13.0, 0.5, rules)
     evidence = (excess / np.maximum(0.5 * spread, 13) - 1).clip(0, rules.most)[INNER]

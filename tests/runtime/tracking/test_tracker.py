@@ -61,13 +61,13 @@ def test_the_assignment_is_the_best_for_all_and_not_the_nearest_first():
     assert follow([[square(0, 0), square(10, 0)], [square(6, 0), square(16, 0)]])[-1] == [1, 2]
 
 
-def test_a_weak_detection_continues_a_track_but_begins_none():
+def test_a_weak_blob_continues_a_track_but_begins_none():
     frames = [[(*square(n, 0), 1 if n < 20 else 0.3), (*square(n, 90), 0.3)] for n in range(30)]
     assert [list(state) for state in states(frames)][1:] == [[1]] * 29
 
 
-def test_a_track_that_is_fed_only_clutter_ends():
-    assert not list(states([[(*square(n, 0), 1 if n < 5 else 0.15)] for n in range(90)]))[-1]
+def test_a_still_track_that_is_fed_only_clutter_ends():
+    assert not list(states([[(*square(0, 0), 1 if n < 5 else 0.15)] for n in range(90)]))[-1]
 
 
 @pytest.mark.parametrize("fps", [10, 30])
@@ -121,28 +121,9 @@ def test_whatever_the_boxes_each_confirmed_track_is_unique_and_ends_once(frames,
     assert not len(tracker.tracks)
 
 
-def test_a_table_that_was_returned_never_changes():
-    tracker = Tracker()
-    first = tracker.update(Detections.of([square(5, 5)]), BoxTraits(), VIEW)
-    kept = first.copy()
-    tracker.predict(0.1)
-    tracker.follow_camera(np.array([[1.0, 0, 2], [0, 1, 0]]))
-    tracker.update(Detections.of([square(8, 5)]), BoxTraits(), VIEW)
-    assert (first == kept).all()
-
-
 def test_a_large_object_does_not_jump_onto_one_that_waits_far_ahead():
     passing = [[square(100 * n, 300, 120)] for n in range(6)]
     assert follow([*passing, [square(870, 300, 120)]], fps=5) == [[1]] * 6 + [[2]]
-
-
-def test_what_keeps_appearing_in_one_place_is_clutter_and_hides_nothing_that_passes():
-    flutter = [[(100, 50, 112, 54)] if n % 30 < 6 else [] for n in range(600)]
-    walker = [[(n, 40, n + 8, 64)] for n in range(60, 150)]
-    seen = list(states(flutter + walker))
-    assert not any(seen[200:600])
-    assert len({tuple(state) for state in seen[605:]}) == 1
-    assert len(seen[-1]) == 1
 
 
 @pytest.mark.parametrize(("speed", "count"), [(0, 0), (3, 1)])

@@ -47,6 +47,7 @@ class Scoring(NamedTuple):
     # A still blob is a ghost if less than this share of its outline has new edges, and the background has steeper
     # gradients along the outline than the frame has.
     ghost: float = 0.25
+    fresh: float = 0.55  # The same share for a blob that is not still. Such a blob is weak, and is not absorbed.
     # A still blob that is not solid is probably a branch or a digit of an on-screen clock in two cases. The first is
     # that the blob touches the frame's border. The second is that the blob lies on background edges whose gradient is
     # over `old_edges` times the blob's contrast. Such a blob's score is capped at `doubtful`, which is too low to start
@@ -100,13 +101,17 @@ def score_blobs(
         blob.box[0], blob.box[1], blob.box[2], blob.box[3] = x1, y1, max(x2, x1 + 2), max(y2, y1 + 2)
         blob.score, blob.is_thin, blob.is_light = score, outline >= rules.thin * area, 2 * lighter > area
         blob.is_solid, blob.is_shade = outline < rules.solid * area, shaded >= rules.shade * area
-        if recent < rules.still * contrast:
-            new, old, now = _edges(x1, y1, x2, y2, mask, change, grey, background, rules.edge * floor)
-            blob.is_ghost = new < rules.ghost and old > now
-            is_at_border = min(x1, y1, mask.shape[1] - x2, len(mask) - y2) <= 1
-            is_on_old_edges = old > rules.old_edges * contrast / area and recent < rules.frozen * contrast
-            if not blob.is_solid and (is_at_border or is_on_old_edges):
-                blob.score = min(score, rules.doubtful)
+        is_still = recent < rules.still * contrast
+        if not is_still and score <= rules.doubtful:
+            continue
+        new, old, now = _edges(x1, y1, x2, y2, mask, change, grey, background, rules.edge * floor)
+        # Ground that an object has only just uncovered is not still yet, and may share an edge with that object.
+        is_bare = new < (rules.ghost if is_still else rules.fresh) and old > now
+        blob.is_ghost = is_still and is_bare
+        is_at_border = min(x1, y1, mask.shape[1] - x2, len(mask) - y2) <= 1
+        is_on_old_edges = old > rules.old_edges * contrast / area and recent < rules.frozen * contrast
+        if (is_bare and not is_still) or (is_still and not blob.is_solid and (is_at_border or is_on_old_edges)):
+            blob.score = min(score, rules.doubtful)
     return blobs[:count]
 
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from edgecaps_runtime.detectors import View
+from edgecaps_runtime.detectors.riders import Riders
 from edgecaps_runtime.detectors.scores import Threshold
 from edgecaps_runtime.detectors.tiles import detect_in_tiles, suppressed, tiles_of
 from edgecaps_runtime.detectors.yolo.classes import class_names, class_numbers
@@ -16,7 +17,7 @@ from edgecaps_runtime.inference import Session
 from edgecaps_runtime.inference.batches import run_in_batches
 from edgecaps_runtime.types import Array, BoxTraits, Detections, Size
 
-CONFIDENCE, WEAK_SHARE = 0.4, 0.4
+CONFIDENCE, WEAK_SHARE = 0.4, 0.2
 PADDING = 114  # All the YOLO families are trained with letterbox padding of this grey level.
 TILE_OVERLAP, MAX_TILES = 0.2, 400
 MAX_CANDIDATES = 3000  # At most this many boxes from one picture go into NMS.
@@ -27,7 +28,14 @@ class YoloDetector:
     needs_scene = False
 
     def __init__(
-        self, session: Session, model: object, classes: Sequence[str], sensitivity: float, tile: int | None
+        self,
+        session: Session,
+        model: object,
+        classes: Sequence[str],
+        sensitivity: float,
+        tile: int | None,
+        *,
+        joins_riders: bool = True,
     ) -> None:
         self._session, self._tile, self._threshold = session, tile, Threshold(CONFIDENCE, WEAK_SHARE, sensitivity)
         self._size = input_size(session.inputs, session.metadata, model)
@@ -37,6 +45,7 @@ class YoloDetector:
         self._wanted = class_numbers(classes, names, model)
         # These names are in the order of the columns of the detections' `class_scores`.
         self.classes = [names[number] for number in self._wanted]
+        self._riders = Riders(self.classes) if joins_riders else None
 
     def __call__(self, view: View) -> Detections:
         image = view.image
@@ -56,7 +65,9 @@ class YoloDetector:
         scale = min(size.width / width, size.height / height)
         fitted = Size(max(round(width * scale), 1), max(round(height * scale), 1))
         picture = np.full((size.height, size.width, 3), PADDING, np.uint8)
-        picture[: fitted.height, : fitted.width] = cv2.resize(image, fitted)
+        # Bilinear shrinking skips pixels, and a tiny object has none to spare.
+        interpolation = cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR
+        picture[: fitted.height, : fitted.width] = cv2.resize(image, fitted, interpolation=interpolation)
         output, *_ = self._run(picture, is_raw=self._layout.takes_raw_bgr).values()
         boxes, scores = self._layout.decode(output[0].astype(np.float32))
         scores = scores[:, self._wanted]
@@ -64,7 +75,8 @@ class YoloDetector:
         kept = np.flatnonzero((best > self._threshold.weak) & np.isfinite(boxes).all(axis=1))
         kept = kept[np.argsort(-best[kept])[:MAX_CANDIDATES]]
         corners = boxes[kept].astype(float) / scale
-        return suppressed(Detections(corners, self._threshold.scores(best[kept]), class_scores=scores[kept]))
+        found = Detections(corners, self._threshold.scores(best[kept]), class_scores=scores[kept])
+        return suppressed(self._riders(found) if self._riders else found)
 
     def _run(self, picture: Array, *, is_raw: bool) -> dict[str, Array]:
         ((name, spec),) = self._session.inputs.items()

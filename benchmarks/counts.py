@@ -1,0 +1,133 @@
+"""The table of docs/accuracy.md on counts: every camera, with each detector, beside the YOLO loop.
+
+The first run teaches a model for each camera, which takes hours. Later runs reuse the models and the networks' boxes.
+"""
+
+import pickle
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean
+from typing import Annotated, Any
+
+import typer
+
+import edgecaps
+from benchmarks.replay import replayed
+from benchmarks.tables import print_table
+from edgecaps.api.cameras import build_pipeline
+from edgecaps.api.models import Models
+from edgecaps.api.regions import regions_of
+from edgecaps.cli.process import keep_freed_memory, prepare_opencv
+from edgecaps.config.live import CameraTable, PipelineOptions
+from edgecaps.data.formats.tally import Tallied, read_tally, tally_of
+from edgecaps.evaluation.crossings import CrossingLog
+from edgecaps.evaluation.tally import tally_figures
+from edgecaps_runtime.pipeline import Pipeline
+from edgecaps_runtime.runner import Runner
+from edgecaps_runtime.sources.parse import video_file
+from edgecaps_runtime.system.files import content_key, write_bytes
+
+WAYS = TAUGHT, MOTION, YOLO, YOLO_LOOP = "taught", "motion", "YOLOX-Nano", "the YOLO loop"
+WORK = Path("benchmarks/work")
+
+Figures = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Camera:
+    """NAME.mp4, with its tally and NAME.toml, whose first line is a comment such as `# classes: car,truck`."""
+
+    video: Path
+    work: Path
+
+    @property
+    def name(self) -> str:
+        return self.video.stem
+
+    @property
+    def classes(self) -> list[str]:
+        return self.video.with_suffix(".toml").read_text().split()[2].split(",")
+
+    @property
+    def true(self) -> list[Tallied]:
+        return read_tally(tally_of(self.video), self._table().line_names)
+
+    def figures(self, way: str, *, afresh: bool = False) -> Figures:
+        counted = self._by_yolo_loop(afresh) if way == YOLO_LOOP else self._by_edgecaps(way, afresh)
+        return tally_figures(self.true, counted)
+
+    @property
+    def _yolo(self) -> Path:
+        return self.video.parents[1] / "yolox_nano.onnx"
+
+    def _table(self, **options: Any) -> CameraTable:
+        config = self.video.with_suffix(".toml")
+        return PipelineOptions.parse(source=str(self.video), config=config, **options).each_camera()[0]
+
+    def _taught(self) -> Path:
+        model = self.work / "cameras" / self.name
+        if not (model / "model.onnx").exists():
+            edgecaps.teach(self.video, classes=self.classes, out=model)
+        return model
+
+    def _by_edgecaps(self, way: str, afresh: bool) -> list[Tallied]:
+        yolo = {"detector": "yolo", "detector_model": self._yolo, "detector_class": self.classes}
+        table, log = self._table(**yolo if way == YOLO else {}), CrossingLog()
+        with Models.of(self._taught(), "onnxruntime") if way == TAUGHT else Models("onnxruntime") as models:
+            (setup,) = build_pipeline([table], models).setups
+            boxes = self.work / "boxes" / f"{self.name}-{content_key(models.detector_file or self._yolo)[:12]}"
+            kept = nullcontext(setup.detector) if way == MOTION else replayed(setup.detector, boxes, afresh=afresh)
+            with kept as detector:
+                pipeline = Pipeline([replace(setup, detector=detector)], models.recognizer)
+                for result in Runner([video_file(str(self.video))], pipeline).results():
+                    log.add(result)
+        return log.crossings
+
+    def _by_yolo_loop(self, afresh: bool) -> list[Tallied]:
+        file = self.work / "boxes" / f"{self.name}-loop"
+        if afresh or not file.exists():
+            from benchmarks.yolo_loop import yolo_loop
+
+            lines = regions_of(self._table()).lines
+            write_bytes(file, pickle.dumps(yolo_loop(self._yolo, self.video, self.classes, lines)))
+        return pickle.loads(file.read_bytes())
+
+
+def cameras_in(data: Path, work: Path) -> list[Camera]:
+    (work / "boxes").mkdir(parents=True, exist_ok=True)
+    return [Camera(video, work) for video in sorted(data.glob("cameras/*.mp4"))]
+
+
+def _cell(figures: Figures) -> str:
+    return "{f1:.2f} ({missed}, {extra})".format(**figures)
+
+
+def main(
+    data: Annotated[Path, typer.Argument(help="A folder with cameras/ and yolox_nano.onnx.")],
+    work: Path = WORK,
+    afresh: Annotated[bool, typer.Option(help="Run the networks again, as after a change to a detector.")] = False,
+) -> None:
+    keep_freed_memory()
+    prepare_opencv()
+    rows, busy = [], []
+    for camera in cameras_in(data, work):
+        # Nothing can be taught on a camera where nothing passes.
+        own = {way: camera.figures(way, afresh=afresh) for way in WAYS if camera.true or way != TAUGHT}
+        if camera.true:
+            busy.append(own)
+        cells = [_cell(own[way]) if camera.true else own[way]["extra"] if way in own else "" for way in WAYS]
+        rows.append([camera.name, own[MOTION]["true"], *cells])
+    means = [
+        {"f1": fmean(own[way]["f1"] for own in busy)}
+        | {error: sum(own[way][error] for own in busy) for error in ("missed", "extra")}
+        for way in WAYS
+    ]
+    rows.append(["mean", sum(own[MOTION]["true"] for own in busy), *map(_cell, means)])
+    named = ["" if way == MOTION else f"{fmean(own[way]['named_f1'] for own in busy):.2f}" for way in WAYS]
+    rows.append(["mean named F1", "", *named])
+    print_table("F1 of crossings (missed, extra)", ["camera", "crossings", *WAYS], rows)
+
+
+if __name__ == "__main__":
+    typer.run(main)
