@@ -45,6 +45,7 @@ FOR_ALL: dict[str, Switch] = {
     "an undetected part ends": (tracker, "LIFETIME", {"part_memory": inf}),
     "a duplicate is not counted": (tracker, "PARTS", {"duplicate": inf}),
     "an undetected track is reported": (roles, "RULES", {"coast": 0.0, "bridge": 0.0}),
+    "a second box that jumped proves nothing": (tracker, "SIGHTINGS", {"jump": inf}),
     "growth counts as movement": (tracker, "SIGHTINGS", {"growth": inf}),
     "a line's hysteresis": (lines, "HYSTERESIS", 0.0),
 }

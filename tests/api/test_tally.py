@@ -28,6 +28,7 @@ def read(text, encoding="utf-8"):
         "Monday\r\n\r\nSeconds;Line;Direction;Sure;Label;Note\r\n"
         "1,5;gate É;IN;TRUE;car;red\r\n;;;\r\n83;Gate é;Out;FALSE",
         "line\tseconds\tdirection\tlabel\tsure\n Gate é \t0:01.5\tin\tcar\nGate é\t00:01:23\tout\t\t0.0\n",
+        "line|seconds|direction|label|sure\nGate é|1.50E+00|in|car|yes\nGate é|8.3E+01|out||no",
     ],
 )
 def test_a_tally_is_read_as_people_save_it(text, encoding):

@@ -78,6 +78,6 @@ def _crossing(row: dict[str, str], names: dict[str, str]) -> Tallied:
 
 
 def _seconds(text: str) -> float:
-    if not re.fullmatch(r"(\d{1,3}:){0,2}(\d{1,9}([.,]\d*)?|[.,]\d+)", text):
+    if not re.fullmatch(r"(\d{1,3}:){0,2}(\d{1,9}([.,]\d*)?|[.,]\d+)([eE][+-]?0?\d)?", text):
         raise ValueError(f"the time {text!r}. Write the seconds from the video's start, as in 83.5 or 1:23.5")
     return sum(float(part.replace(",", ".")) * 60.0**place for place, part in enumerate(reversed(text.split(":"))))

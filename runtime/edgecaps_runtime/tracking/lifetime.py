@@ -59,6 +59,6 @@ def find_proven(tracks: Tracks, evidence: float, weak: float, waits_for_parts: b
     for row in range(len(tracks)):
         track = tracks[row]
         is_object = track.best_score >= weak or track.travel > rules.weak_travel
-        is_doubted = track.is_undersized or (waits_for_parts and track.is_duplicate)
+        is_doubted = track.is_undersized or (waits_for_parts and (track.is_part or track.is_duplicate))
         is_proven[row] = not track.id and track.evidence >= evidence and is_object and not is_doubted
     return is_proven

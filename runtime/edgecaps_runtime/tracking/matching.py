@@ -16,7 +16,7 @@ from edgecaps_runtime.types import WEAK_SCORE, Array
 
 class Costs(NamedTuple):
     gate: float = 14.0  # the largest squared Mahalanobis distance, over position and size
-    size_deviation: float = 0.35  # of the logarithm of a box's width or height
+    size_deviation: float = 0.25  # of the logarithm of a box's width or height. A blob's has twice the variance.
     max_step: float = 3.0  # sizes, however uncertain the track is
     # Large objects move fewer sizes a frame than tiny ones do, so a step is also at most this many pixels and one size,
     # or two sizes while the velocity is unknown.
@@ -60,7 +60,7 @@ def cost_matrix(
             common = max(min(x2, right) - max(x1, left), 0) * max(min(y2, bottom) - max(y1, top), 0)
             iou = common / (width * height + (x2 - x1) * (y2 - y1) - common)
             resizing = math.log((x2 - x1 + 2) / (width + 2)) ** 2 + math.log((y2 - y1 + 2) / (height + 2)) ** 2
-            deviation = (across**2 + down**2) / variance + resizing / costs.size_deviation**2
+            deviation = (across**2 + down**2) / variance + resizing / ((1 + are_blobs) * costs.size_deviation**2)
             may_be_weak = iou >= costs.min_weak_iou and (track.id or track.has_travelled or not are_blobs)
             if deviation > costs.gate or (scores[column] < weak and not may_be_weak):
                 continue

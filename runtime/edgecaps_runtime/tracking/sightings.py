@@ -12,6 +12,7 @@ class Sightings(NamedTuple):
     travel: float = 0.75  # A track has travelled once it has been this far from its start.
     step: float = 0.3  # A shorter move is jitter.
     growth: float = 1.3  # A lorry that is partly outside the picture only changes its area as it moves.
+    jump: float = 0.7  # A second detection this far from its prediction may be unrelated, so it adds no evidence.
     memory: float = 0.5  # seconds, of the moving averages
 
 
@@ -40,7 +41,8 @@ def note_hits(
             for side in range(4):
                 track.start[side] = track.rest[side] = boxes[row, side]
         if not track.is_merged:
-            track.evidence += score
+            if track.hits != 1 or _distance(track.box, boxes[row]) < rules.jump * track.size:
+                track.evidence += score
             track.confidence += (score - track.confidence) * min((time - track.last_seen) / rules.memory, 0.5)
             track.best_score = max(track.best_score, score)
             track.kind = kinds[track.detection]
