@@ -36,7 +36,7 @@ FOR_ALL: dict[str, Switch] = {
     "flow discounts the background": (tracker, "FLOW", {"background": 255.0}),
     "flow is doubted as it fits worse": (tracker, "FLOW", {"doubt": 0.0}),
     "a fast object turns faster": (tracker, "NOISE", {"turning": 0.0}),
-    "a weak box must overlap its track": (tracker, "COSTS", {"min_weak_iou": 0.0}),
+    "a doubtful match must overlap": (tracker, "COSTS", {"min_iou": 0.0}),
     "a confirmed track has the first choice": (tracker, "COSTS", {"tentative": 0.0}),
     "overlap lowers a match's cost": (tracker, "COSTS", {"overlap_reward": 0.0}),
     "a weak track that travels is confirmed": (tracker, "LIFETIME", {"weak_travel": inf}),
@@ -72,6 +72,8 @@ FOR_MOTION: dict[str, Switch] = {
     "still ground is learnt faster": (background, "RULES", {"fast": background.RULES.speed}),
     "the background follows the light": (background, "RULES", {"relight": inf}),
 }
+# The camera where nothing passes is the longest, so only these rules are run on it.
+AGAINST_NOISE = "none", "dust is not counted", "a speck must travel", "noise raises the evidence that a track needs"
 SCENES = [*(f"footage/{name}.mp4" for name in ("pets", "highway", "shaking", "tree", "crowd")), "videos/vtest.avi"]
 YOLO_SCENES = "footage/pets.mp4", "footage/street.mp4"
 SKY, SKY_STEP = "sky/train", 7
@@ -110,9 +112,11 @@ def row(rule: str, data: Path, work: Path) -> list[str]:
         if way != MOTION and rule in FOR_MOTION:
             cells.append("")
             continue
-        scored = [camera.figures(way) for camera in cameras if camera.true or way == MOTION]
+        scored = [camera.figures(way) for camera in cameras if camera.true]
         errors = sum(figures["missed"] + figures["extra"] for figures in scored)
-        cells.append(f"{fmean(figures['f1'] for figures in scored if figures['true']):.2f} ({errors})")
+        cells.append(f"{fmean(figures['f1'] for figures in scored):.2f} ({errors})")
+    empty = [camera for camera in cameras if not camera.true and rule in AGAINST_NOISE]
+    cells.append(", ".join(str(camera.figures(MOTION)["extra"]) for camera in empty))
     scenes = [scene_figures(data, scene, work) for scene in [*SCENES, SKY]]
     scenes += [scene_figures(data, scene, work, with_yolo=True) for scene in YOLO_SCENES]
     return cells + [f"{fmean(one[name] for one in scenes if name in one):.3f}" for name in ("f1", "idf1")]
@@ -129,7 +133,7 @@ def main(
         if not (words and switch) or any(word in rule for word in words):
             with turned_off(*switch) if switch else nullcontext():
                 rows.append(row(rule, data, work))
-    print_table("Ablation", ["rule turned off", TAUGHT, YOLO, MOTION, "scenes' F1", "IDF1"], rows)
+    print_table("Ablation", ["rule turned off", TAUGHT, YOLO, MOTION, "night_yard", "scenes' F1", "IDF1"], rows)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,4 @@
-"""Association of detections with tracks.
-
-The cost is based on distance, because a tiny object's box seldom overlaps its prediction until its velocity is known.
-"""
+"""Association of detections with tracks. The cost is a distance, since a tiny box seldom overlaps its prediction."""
 
 import math
 from typing import NamedTuple
@@ -22,7 +19,8 @@ class Costs(NamedTuple):
     # or two sizes while the velocity is unknown.
     max_pixels: float = 32.0
     overlap_reward: float = 100.0  # The IoU bonus prevents a chain of ID swaps along a row of people.
-    min_weak_iou: float = 0.4  # Without this, a lost track wanders from one weak box to the next.
+    # A weak box needs this IoU, as does any box of a followed, tentative track. Else tracks hop from object to object.
+    min_iou: float = 0.4
     tentative: float = 15.0  # Without this cost, a glimpse beside an object takes its box, and the object a new ID.
     unmatched: float = 45.0
 
@@ -50,6 +48,7 @@ def cost_matrix(
         variance = track.position_variance + measured
         reach = min(costs.max_step * track.size, (1 if track.hits > 1 else 2) * track.size + costs.max_pixels)
         track_penalty = 2 * math.log(variance / measured) + costs.tentative * (track.id == 0)
+        is_placed = track.is_followed and not (track.id or are_blobs)
         for column in range(len(boxes)):
             x1, y1, x2, y2 = boxes[column, 0], boxes[column, 1], boxes[column, 2], boxes[column, 3]
             # A box that grows or shrinks on one side moves its centre, though the object has not moved.
@@ -61,8 +60,8 @@ def cost_matrix(
             iou = common / (width * height + (x2 - x1) * (y2 - y1) - common)
             resizing = math.log((x2 - x1 + 2) / (width + 2)) ** 2 + math.log((y2 - y1 + 2) / (height + 2)) ** 2
             deviation = (across**2 + down**2) / variance + resizing / ((1 + are_blobs) * costs.size_deviation**2)
-            may_be_weak = iou >= costs.min_weak_iou and (track.id or track.has_travelled or not are_blobs)
-            if deviation > costs.gate or (scores[column] < weak and not may_be_weak):
+            is_close = iou >= costs.min_iou and (track.id or track.has_travelled or not are_blobs)
+            if deviation > costs.gate or ((scores[column] < weak or is_placed) and not is_close):
                 continue
             reward = costs.overlap_reward * iou if track.id and track.hits > 1 and not are_blobs else 0.0
             if deviation + track_penalty < costs.unmatched:
