@@ -112,8 +112,8 @@ def main(
     prepare_opencv()
     rows, busy = [], []
     for camera in cameras_in(data, work):
-        # Nothing can be taught on a camera where nothing passes.
-        own = {way: camera.figures(way, afresh=afresh) for way in WAYS if camera.true or way != TAUGHT}
+        # Where nothing passes, nothing can be taught, and only the motion detector finds things to count.
+        own = {way: camera.figures(way, afresh=afresh) for way in WAYS if camera.true or way == MOTION}
         if camera.true:
             busy.append(own)
         cells = [_cell(own[way]) if camera.true else own[way]["extra"] if way in own else "" for way in WAYS]

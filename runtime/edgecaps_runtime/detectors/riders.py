@@ -45,7 +45,7 @@ class Riders:
         is_kept = np.ones(len(found), bool)
         is_kept[people] = ~_are_inside(boxes[people], boxes[vehicles]).any(axis=1)
         for person, rides in zip(people, _ride(boxes[people], boxes[machines]), strict=True):
-            if not rides.any():
+            if not (is_kept[person] and rides.any()):
                 continue
             machine = machines[rides][found.scores[machines[rides]].argmax()]
             boxes[person, :2] = np.minimum(boxes[person, :2], boxes[machine, :2])

@@ -23,6 +23,13 @@ def test_a_rider_and_the_machine_are_one_box(machine):
     assert road_users(("person", RIDER), (machine, MACHINE)) == [(machine, (6, 10, 34, 54))]
 
 
+def test_a_cyclist_in_front_of_a_bus_still_counts():
+    assert sorted(name for name, _ in road_users(("person", RIDER), ("bicycle", MACHINE), ("bus", BUS))) == [
+        "bicycle",
+        "bus",
+    ]
+
+
 @pytest.mark.parametrize("person", [(20, 10, 40, 35), (170, 15, 182, 45)], ids=["passenger", "driver"])
 def test_someone_in_a_bus_is_the_bus(person):
     assert road_users(("person", person), ("bus", BUS)) == [("bus", BUS)]

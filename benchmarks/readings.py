@@ -1,4 +1,4 @@
-"""The tables of docs/accuracy.md on counts and readings."""
+"""The table of docs/accuracy.md on meter readings."""
 
 import itertools
 from collections import defaultdict
@@ -12,24 +12,11 @@ import typer
 
 import edgecaps
 from benchmarks.accuracy import RANGE, Bench
-from benchmarks.detectors import trained
 from benchmarks.tables import print_table
 from edgecaps_runtime.sinks.video_writer import VideoWriter
 from edgecaps_runtime.types import Size
 
-LINES = [{"name": f"x = {x}", "from": (x, 0), "to": (x, 116)} for x in (50, 70, 90, 110)]
 FIRST_VALUE, CHANGES, PLACES, FRAMES_PER_VALUE, FILMS = 12_300, 200, 5, 30, 5
-
-
-def counts(bench: Bench) -> Iterator[list[object]]:
-    video = bench.data / "footage/pets.mp4"
-    run = trained(bench.work, video, last=400, self_teach=True)
-    for name, detector in ("self-taught", "learned"), ("`motion`", "motion"):
-        rows = edgecaps.evaluate(run, video, detector=detector, lines=LINES)["lines"]
-        found, truth = (np.reshape([row[side] for row in rows], (-1, 2)).sum(axis=1) for side in ("counted", "true"))
-        if detector == "learned":
-            yield ["the truth", *truth, ""]
-        yield [name, *found, abs(found - truth).sum()]
 
 
 def film_counter(digits: Path, video: Path, size: Size, seed: int) -> list[list[int]]:
@@ -83,11 +70,10 @@ def readings(bench: Bench) -> Iterator[list[object]]:
 
 
 def main(
-    data: Annotated[Path, typer.Argument(help="A folder with footage/pets.mp4, meter_train.npz and meter_test.npz.")],
+    data: Annotated[Path, typer.Argument(help="A folder with meter_train.npz and meter_test.npz.")],
     work: Path = Path("benchmarks/work"),
 ) -> None:
     work.mkdir(parents=True, exist_ok=True)
-    print_table("Counts", ["detector", *(line["name"] for line in LINES), "error in all"], counts(Bench(data, work)))
     print_table(
         "Readings",
         ["digits", "trained on", "rules", "false values", "values published"],
