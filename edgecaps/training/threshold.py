@@ -9,6 +9,7 @@ from edgecaps.training.trainer import scores_of
 from edgecaps_runtime.types import Array
 
 KNOWN_ACCEPTED = 0.95
+MIN_IMAGES = 20
 
 
 def threshold_of(scores: Array, targets: Array, *, is_guess: bool) -> float:
@@ -16,9 +17,9 @@ def threshold_of(scores: Array, targets: Array, *, is_guess: bool) -> float:
     is_right = scores.argmax(axis=1) == targets
     best = scores.max(axis=1)
     threshold = float(np.quantile(best[is_right] if is_right.any() else best, 1 - KNOWN_ACCEPTED, method="lower"))
-    # With `is_guess`, the scores are from training images. Those score higher than new images will, so the threshold is
-    # lowered.
-    if is_guess:
+    # With `is_guess`, the scores are from training images, which score higher than new images will. And the lowest of
+    # a handful of scores says little about the lowest 5%. In both cases the threshold is lowered.
+    if is_guess or len(scores) < MIN_IMAGES:
         threshold = (threshold + float(np.median(scores.mean(axis=1)))) / 2
     return round(threshold, 4)
 

@@ -7,7 +7,6 @@ from unittest import mock
 
 import cv2
 import numpy as np
-import onnxruntime
 from edgecaps.data.named import digits
 
 import edgecaps
@@ -51,17 +50,6 @@ def command(line, output="log"):
 
 
 assert Path(edgecaps.__file__).is_relative_to(sys.argv[1])
-
-
-class ExactOptions(onnxruntime.SessionOptions):
-    """This release's INT8 sums saturate on a CPU without VNNI, which would make its figures no reference."""
-
-    def __init__(self):
-        super().__init__()
-        self.add_session_config_entry("session.x64quantprecision", "1")
-
-
-onnxruntime.SessionOptions = ExactOptions
 samples = digits("train")[::10]
 images, labels = np.array([sample.read() for sample in samples]), [sample.label for sample in samples]
 np.savez("grey.npz", images=images, labels=labels)

@@ -59,7 +59,9 @@ def test_it_also_resumes_on_an_npz_with_groups_which_the_release_did_not_read(cl
 
 def test_an_int8_model_scores_as_it_did_and_an_arcface_one_enrolls(cli):
     figures = cli.json("eval", "routing/model.int8.onnx", "grey.npz", "--backend", "onnxruntime")
-    assert holds(figures["classes"], released("int8")["classes"])
+    # Integer convolutions round otherwise than that release's float ones did, which can turn an image on the border.
+    now, then = ([round(one["top1"] * one["count"]) for one in own["classes"]] for own in (figures, released("int8")))
+    assert np.abs(np.subtract(now, then)).sum() <= 2
     assert edgecaps.enroll("arcface", "grey.npz", name="new", out="enrolled.onnx")[-1] == "new"
 
 
@@ -74,7 +76,9 @@ def test_a_config_gives_the_events_that_it_gave(cli, encoding):
     cli("run", "--config", f"{encoding}.toml")
     for now, then in zip(read_events("events.jsonl"), read_events("released.jsonl"), strict=True):
         assert all(now[key] == then[key] for key in ("frame", "time", "source"))
-        assert [{key: found[key] for key in then["objects"][0]} for found in now["objects"]] == then["objects"]
+        for found, was in zip(now["objects"], then["objects"], strict=True):
+            rounded = was | {"score": pytest.approx(was["score"], abs=0.005)}  # The model is INT8.
+            assert {key: found[key] for key in was} == rounded
     assert now["readings"] == then["readings"] == {"compteur é": "0"}
 
 

@@ -7,7 +7,7 @@ from edgecaps_runtime.types import Array
 
 # A learnt detector may only notice an object once it has moved for this many seconds.
 NOTICED_WITHIN = 0.25
-MARGIN = 0.5  # of a first box's sides, since that box may miss the object's edges
+MARGIN = 1.0  # of a first box's sides. A new background also learns the object's first steps.
 
 
 class FirstObjects:

@@ -16,6 +16,6 @@ def travelling(*rows):
 def test_a_first_objects_place_is_given_once_and_only_when_it_is_clear():
     first = FirstObjects(5.0)
     assert not len(first.vacated(travelling((5.0, 50, 62))))
-    assert not len(first.vacated(travelling((5.0, 50, 70), (6.0, 0, 45))))
-    assert first.vacated(travelling((5.0, 50, 90), (6.0, 0, 70))).tolist() == [[45, 15, 65, 35]]
+    assert not len(first.vacated(travelling((5.0, 50, 75), (6.0, 0, 45))))
+    assert first.vacated(travelling((5.0, 50, 90), (6.0, 0, 70))).tolist() == [[40, 10, 70, 40]]
     assert not len(first.vacated(travelling((5.0, 50, 99), (6.0, 0, 80))))
