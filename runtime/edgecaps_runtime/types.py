@@ -106,7 +106,7 @@ class Detections:
     ghosts: Array | None = None
     trouble: Trouble | None = None
     class_scores: Array | None = None  # [N, classes], from a detector that tells classes apart
-    kinds: Array | None = None  # int64 [N]. Boxes of different kinds, such as a person and a bag, are never one object.
+    kinds: Array | None = None  # int64 [N]. A box is never a part of one of another kind, as a bag is not of a person.
 
     @classmethod
     def of(cls, boxes: Sequence[Box]) -> "Detections":

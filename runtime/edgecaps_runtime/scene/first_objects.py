@@ -7,7 +7,8 @@ from edgecaps_runtime.types import Array
 
 # A learnt detector may only notice an object once it has moved for this many seconds.
 NOTICED_WITHIN = 0.25
-MARGIN = 1.0  # of a first box's sides. A new background also learns the object's first steps.
+# A place is the first box and this many times its sides around it, since a new background learns the first steps too.
+MARGIN = 1.0
 
 
 class FirstObjects:

@@ -21,7 +21,7 @@ class Flow(NamedTuple):
     # A cell that has not changed at its old place may be background, such as a post in front of the object. It adds an
     # error of at most this many grey levels wherever the patch is tried, so that it does not hold the track back.
     background: float = 15.0
-    max_capped: float = 0.7  # A place where a larger share of the cells is at that limit fits by the limit alone.
+    max_capped: float = 0.7  # A place is no match if more than this share of the cells reach that limit.
     max_mismatch: float = 0.5  # the squared error, as a share of the patch's own variance
     doubt: float = 0.3  # the standard deviation of the flow at a mismatch of 1, in sizes
 

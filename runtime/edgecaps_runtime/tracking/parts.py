@@ -14,7 +14,7 @@ class Parts(NamedTuple):
     overlap: float = 0.5  # of the smaller box. Any overlap will do for a box with under `crumb` of the other's area.
     # The blobs of one object do not overlap: a lamp, a shadow or a roof is a smaller blob within this many sizes.
     gap: float = 0.25
-    ratio: float = 0.7
+    ratio: float = 0.7  # A blob is smaller if it has under this share of the other's area.
     pace: float = 0.5  # Velocities are alike within this share of the speed, plus this many sizes a second.
     drift: float = 0.2
     duplicate: float = 0.5  # share of a track's life. Two objects that only meet for a while stay two.

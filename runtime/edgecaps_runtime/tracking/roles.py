@@ -10,8 +10,8 @@ from edgecaps_runtime.types import Array, Box, Size
 
 
 class Roles(NamedTuple):
-    # A track that has travelled is reported for this many seconds after its last detection, and longer if it is
-    # followed. A blob is not, since a blob only vanishes when its object is hidden.
+    # A track that has travelled is reported for `coast` seconds after its last detection, or for `bridge` seconds if it
+    # is followed. A blob's track never gets `bridge`, since a blob only vanishes when its object is hidden.
     coast: float = 0.26
     bridge: float = 1.0
     # Dust and insects near the lens are gone within this many seconds, and move by more sizes a second than a vehicle.
