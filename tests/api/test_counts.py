@@ -111,3 +111,13 @@ def test_real_cameras_are_counted_with_the_motion_detector(trained, real_data):
     videos = [real_data / f"cameras/{name}.mp4" for name in ("freeway", "night_road", "corner", "promenade")]
     figures = [edgecaps.evaluate(trained, video, config=video.with_suffix(".toml"))["crossings"] for video in videos]
     assert np.mean([one["f1"] for one in figures]) >= 0.9
+
+
+def test_a_parked_car_is_not_dragged_along_by_the_blobs_of_vans_that_hide_it(trained):
+    frames = []
+    for n in range(480):
+        x = round(np.interp(n, [10, 40], [-8, 100]))
+        van = round(np.interp((n - 60) % 140, [0, 30, 80, 110], [-25, 100, 100, 350])) if n >= 60 else -25
+        frames.append(cv2.rectangle(picture((max(x - 8, 0), 45, x + 8, 55)), (van - 20, 43), (van + 19, 80), 200, -1))
+    _, counts = by_motion(trained, frames, zones=[{"name": "bay", "box": [80, 35, 120, 58]}])
+    assert counts["bay"]["entries"] == {"unknown": 1}

@@ -33,7 +33,7 @@ def find_ended(tracks: Tracks, time: float, width: int, height: int, are_blobs: 
     is_ended = np.empty(len(tracks), np.bool_)
     for row in range(len(tracks)):
         track = tracks[row]
-        is_at_rest = track.last_seen - track.last_moved > rules.rest
+        is_at_rest = track.last_alone - track.last_moved > rules.rest
         if not track.misses:
             is_ended[row] = is_at_rest and track.confidence < rules.faded
             continue

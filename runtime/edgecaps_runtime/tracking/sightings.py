@@ -60,6 +60,8 @@ def note_movement(tracks: Tracks, time: float, rules: Sightings) -> None:
             continue
         track.travel = _distance(track.start, track.box) / track.size
         track.has_travelled |= track.travel > rules.travel
+        if track.is_merged:  # Its box is only a guess, which the other object drags along.
+            continue
         growth = track.size**2 / max((track.rest[2] - track.rest[0]) * (track.rest[3] - track.rest[1]), 25)
         if _distance(track.rest, track.box) > rules.step * track.size or not 1 / rules.growth < growth < rules.growth:
             track.last_moved = time
