@@ -1,6 +1,6 @@
 """The table of docs/accuracy.md on counts: every camera, with each detector, beside the YOLO loop.
 
-The first run teaches a model for each camera, which takes hours. Later runs reuse the models and the networks' boxes.
+The first run teaches a model for each camera, in half an hour. Later runs reuse them and the networks' boxes.
 """
 
 import pickle

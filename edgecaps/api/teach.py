@@ -2,46 +2,43 @@
 
 import gc
 import logging
-import shutil
-from collections.abc import Mapping, Sequence
-from contextlib import closing
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from edgecaps.api.recognizer import LOOP_THREADS
-from edgecaps.api.session import open_session
+import numpy as np
+
 from edgecaps.api.train import train_model
 from edgecaps.api.train_detector import fit_detector
 from edgecaps.config.teaching import TeachOptions
 from edgecaps.config.training import TrainOptions
-from edgecaps.data.load import TAUGHT_FILE
+from edgecaps.data.scenes.scene import Scene
 from edgecaps.run_folder import RunFolder
+from edgecaps.teaching import checks
 from edgecaps.teaching.answers import Answers
-from edgecaps.teaching.crops import TaughtCrops
 from edgecaps.teaching.labels import Labels, labels_of
-from edgecaps.teaching.scenes import scenes_of
-from edgecaps.teaching.sheet import sheet_of
+from edgecaps.teaching.lesson import Lesson
+from edgecaps.teaching.picture import Picture
+from edgecaps.teaching.scenes import read_scenes
+from edgecaps.teaching.student import Student
 from edgecaps.teaching.survey import Survey, survey
-from edgecaps.teaching.teacher import columns_of, open_teacher
+from edgecaps.teaching.teacher import Teacher, columns_of, open_teacher
+from edgecaps.teaching.trial import choose_picture
 from edgecaps.teaching.videos import Video, find_videos, record
 from edgecaps.teaching.workspace import Workspace
-from edgecaps.training.checkpoint import load_tensors
-from edgecaps.training.detector.trainer import DetectorTrainer
 from edgecaps.training.distributed import DistributedContext, distributed_context
-from edgecaps_runtime.detectors.learned.detector import LearnedDetector
-from edgecaps_runtime.errors import UserError, some
-from edgecaps_runtime.inference.metadata import UNSORTED
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.inference.metadata import REJECTED, UNSORTED
 from edgecaps_runtime.sources.parse import parse_source
 from edgecaps_runtime.system.addresses import split_login, with_variables
-from edgecaps_runtime.system.files import check_writable, sha256, write_bytes
+from edgecaps_runtime.system.files import check_writable, sha256
+from edgecaps_runtime.types import Frame
 
 log = logging.getLogger(__name__)
 
-MIN_BOXES, FEW_TRACKS = 10, 10
-MIN_STEPS, MAX_STEPS = 4000, 7000  # Between these limits, the detector gets one training step for each box.
-MORE_FOOTAGE = "Give footage in which more of them come near"
-
-VideoLabels = Sequence[Mapping[int, Labels]]  # This holds the teacher's labels for each video, by frame number.
+# The recognizer gets an epoch for every CROPS_AN_EPOCH crops, within limits on the crops of all epochs together.
+CROPS_AN_EPOCH, MIN_CROPS_SEEN, MAX_CROPS_SEEN = 600, 6000, 90_000
+MIN_HELD_OUT_TRACKS = 20  # Agreement on fewer says too little to be given.
 
 
 def teach(data: str | Path, **options: Any) -> dict[str, Any]:
@@ -62,27 +59,26 @@ def teach_models(options: TeachOptions) -> dict[str, Any]:
         if context.size > 1:
             raise UserError("Teaching takes one process. Start it without torchrun.")
         try:
-            classes, surveys, labels = _ask(work, plan, videos, options, context)
-            gc.collect()  # This frees the teacher's gigabyte of memory for the training scenes.
-            if "detector" not in work.state:
-                work.note(detector=_train_detector(work.staged, surveys, labels, options, context))
-            if "tracks" not in work.state:
-                work.note(tracks=_cut_crops(work.staged, [one.video for one in surveys], labels, classes, options))
+            _train_detector(work, plan, videos, options, context)
+            gc.collect()  # This frees the scenes' gigabyte of memory.
             if "recognizer" not in work.state:
                 work.note(recognizer=_train_recognizer(work.staged, options))
         except KeyboardInterrupt:
             log.warning("Stopped. The same command goes on from here.")
             raise
-    tracks, detector = work.state["tracks"], work.state["detector"]
+    state = work.state
     figures = {
         "teacher": options.teacher,
-        "frames": sum(map(len, labels)),
-        "tracks": {name: tracks.get(name, 0) for name in classes},
-        "unsorted": tracks.get(UNSORTED, 0),
-        "agreement": {"f1": detector["f1"] if detector["held_out"] else None, "top1": work.state["recognizer"]},
+        "frames": state["frames"],
+        "tracks": _wanted_tracks(work),
+        "others": state["tracks"].get(REJECTED, 0),
+        "unsorted": state["tracks"].get(UNSORTED, 0),
+        "travelling": state["travelling"],
+        "agreement": {"f1": state["detector"]["f1"] if state["detector"]["held_out"] else None} | state["recognizer"],
     }
     work.staged.write(work.staged.teaching, {"plan": plan, "figures": figures})
     work.finish()
+    checks.warn_of_gaps(figures["tracks"], figures["travelling"], run.examples)
     return _summary(run)
 
 
@@ -114,84 +110,74 @@ def _is_finished(work: Workspace, plan: dict[str, Any], options: TeachOptions) -
     return False
 
 
-def _ask(
+def _train_detector(
     work: Workspace,
     plan: dict[str, Any],
     videos: Sequence[Video] | None,
     options: TeachOptions,
     context: DistributedContext,
-) -> tuple[list[str], list[Survey], VideoLabels]:
-    """Runs the teacher on the chosen frames.
-
-    Returns the classes as the teacher spells them, a survey of each video (its chosen frames, and where objects move in
-    it), and the teacher's labels.
-    """
+) -> None:
+    """Asks the teacher, trains the detector and cuts the crops, or does what is left of that."""
     teacher = open_teacher(options.teacher, context)
     columns = columns_of(options.classes, teacher)
     work.begin(plan)
     if options.overwrite:
         work.note(may_replace=True)
-    if not videos:
-        if not (work.path / work.state.get("recording", "")).is_file():
-            work.note(recording=record(parse_source(options.data), work.path, options.last).name)
-        videos = [Video.at(work.path / work.state["recording"])]
-    surveys, answers = survey(videos, options.last, options.ask), Answers(work.path / "answers", teacher.identity)
-    answers.ask(teacher, surveys)
-    labels = [{n: labels_of(answers.of(one.video, n), columns, teacher.sure) for n in one.chosen} for one in surveys]
-    if (count := sum(len(one.boxes) for own in labels for one in own.values())) < MIN_BOXES:
-        work.note(recording="")  # The next attempt will record the camera again.
-        raise UserError(
-            f"The teacher was sure of {count} objects of the classes {some(options.classes)} in "
-            f"{sum(map(len, labels))} frames, which is too few to learn from. {MORE_FOOTAGE}, or let a detector teach "
-            "itself from what moves: edgecaps train-detector"
-        )
-    return list(columns), surveys, labels
+    if "detector" in work.state:
+        return
+    lessons, scenes = _ask(work, videos or [_recording(work, options)], teacher, columns, options)
+    del teacher
+    work.note(classes=list(columns), frames=sum(len(lesson.labels) for lesson in lessons))
+    try:
+        checks.check_boxes(sum(lesson.sure_boxes for lesson in lessons), work.state["frames"], options.classes)
+        student = Student(work, lessons, scenes, options, context)
+        if "travelling" not in work.state:
+            work.note(**student.sort_tracks(list(columns)))
+        checks.check_tracks(_wanted_tracks(work), work.state["travelling"], work.staged.examples)
+        figures = fit_detector(*student.second_trainer(), work.staged, {})
+        checks.check_detector(figures["f1"], work.staged.detector_examples)
+    except checks.OfNoUse:
+        work.give_up()
+        raise
+    work.note(detector=figures)
 
 
-def _train_detector(
-    run: RunFolder, surveys: Sequence[Survey], labels: VideoLabels, options: TeachOptions, context: DistributedContext
-) -> dict[str, Any]:
-    boxes = sum(len(one.boxes) for own in labels for one in own.values())
-    steps = options.steps or min(max(boxes, MIN_STEPS), MAX_STEPS)
-    scenes = scenes_of(surveys, labels, options.seed)
-    trainer = DetectorTrainer(scenes, steps, options.seed, context)
-    if run.detector_checkpoint.exists():
-        trainer.resume(*load_tensors(run.detector_checkpoint))
-    return fit_detector(trainer, scenes, run, {})
+def _recording(work: Workspace, options: TeachOptions) -> Video:
+    if not (work.path / work.state.get("recording", "")).is_file():
+        work.note(recording=record(parse_source(options.data), work.path, options.last).name)
+    return Video.at(work.path / work.state["recording"])
 
 
-def _cut_crops(
-    run: RunFolder, videos: Sequence[Video], labels: VideoLabels, classes: Sequence[str], options: TeachOptions
-) -> dict[str, int]:
-    """Returns the number of tracks of each class."""
-    shutil.rmtree(run.crops, ignore_errors=True)
-    crops = TaughtCrops(run.crops, classes, labels)
-    log.info("Following the objects, and naming each track by the teacher's votes")
-    with closing(open_session(run.detector, "onnxruntime", LOOP_THREADS)) as session:
-        crops.cut_tracks(videos, options.last, LearnedDetector(session, run.detector))
-    if not (named := [name for name in classes if crops.tracks[name]]):
-        raise UserError(
-            f"No track could be named {' or '.join(classes)}. {MORE_FOOTAGE}, as video and not as snapshots."
-        )
-    if len(named) == 1:
-        crops.cut_background(videos)
-    if few := [f"{name} ({crops.tracks[name]})" for name in classes if crops.tracks[name] < FEW_TRACKS]:
-        log.warning(
-            "The teacher named too few tracks of these classes: %s. The model will seldom or never give those names. "
-            "%s, or correct the labels with `edgecaps review`.",
-            *(some(few), MORE_FOOTAGE),
-        )
-    run.write(run.crops / TAUGHT_FILE, {"labels": "model-labelled", "teacher": options.teacher})
-    write_bytes(run.examples, sheet_of(run.crops))
-    return dict(crops.tracks)
+def _ask(
+    work: Workspace, videos: Sequence[Video], teacher: Teacher, columns: dict[str, int], options: TeachOptions
+) -> tuple[list[Lesson], list[Scene]]:
+    answers = Answers(work.path / "answers", teacher)
+
+    def ask(one: Survey, frame: Frame, picture: Picture) -> Labels:
+        return labels_of(answers.to(one.video, frame, picture), columns, teacher.sure)
+
+    surveys, trials = survey(videos, options.last)
+    pictures = {
+        size: choose_picture(size, surveys, own, ask) if teacher.takes_any_size else Picture.whole(size)
+        for size, own in trials.items()
+    }
+    return read_scenes(surveys, pictures, options.ask, ask, options.seed)
 
 
-def _train_recognizer(run: RunFolder, options: TeachOptions) -> float | None:
-    """Trains the recognizer, and returns its top-1 accuracy on the held-out tracks."""
-    given = options.model_dump(include={"epochs", "flip", "seed", "device"}, exclude_none=True)
-    training = TrainOptions.parse(data=run.crops, out=run.path, resume=run.record.exists(), **given)
-    top1: float | None = train_model(training, says_how_to_resume=False).outcome["val_top1"]
-    return top1
+def _wanted_tracks(work: Workspace) -> dict[str, int]:
+    return {name: work.state["tracks"].get(name, 0) for name in work.state["classes"]}
+
+
+def _train_recognizer(run: RunFolder, options: TeachOptions) -> dict[str, float | None]:
+    crops = sum(file.parts[-3] != UNSORTED for file in run.crops.glob("*/*/*.png"))
+    epochs = options.epochs or round(np.clip(crops / CROPS_AN_EPOCH, MIN_CROPS_SEEN / crops, MAX_CROPS_SEEN / crops))
+    given = options.model_dump(include={"flip", "seed", "device"}, exclude_none=True)
+    training = TrainOptions.parse(data=run.crops, out=run.path, resume=run.record.exists(), epochs=epochs, **given)
+    outcome = train_model(training, stops_early=not options.epochs, says_how_to_resume=False).outcome
+    named = [row for row in outcome.get("val_classes", []) if row["label"] != REJECTED]
+    if len(named) < 2 or sum(row["groups"] for row in named) < MIN_HELD_OUT_TRACKS:
+        return {"top1": None}
+    return {"top1": float(np.average([row["top1"] for row in named], weights=[row["count"] for row in named]))}
 
 
 def _summary(run: RunFolder) -> dict[str, Any]:

@@ -47,7 +47,7 @@ def train(data: str | Path | None = None, **options: Any) -> Trained:
     return train_model(TrainOptions.parse(data=data, **options))
 
 
-def train_model(options: TrainOptions, *, says_how_to_resume: bool = True) -> Trained:
+def train_model(options: TrainOptions, *, stops_early: bool = False, says_how_to_resume: bool = True) -> Trained:
     given = options.given_settings()
     with distributed_context(options.device) as context:
         start = context.from_leader(_find_start(options) if context.rank == 0 else None)
@@ -101,7 +101,7 @@ def train_model(options: TrainOptions, *, says_how_to_resume: bool = True) -> Tr
             work.clear()
             work.write_record(record)
         try:
-            trainer.fit(work)
+            trainer.fit(work, stops_early=stops_early)
             outcome = context.from_leader(validate(trainer, data) if context.rank == 0 else {})
             refitted = trainer.refitted()
         except KeyboardInterrupt:

@@ -152,6 +152,6 @@ def _labelled(dataset: Dataset) -> Dataset:
         plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
         if len(plain) > 1 and (other := spellings.setdefault(plain, name)) != name:
             log.warning("%s has the classes %s and %s. If they are one, spell them alike.", dataset.name, other, name)
-    if left_out := len(dataset.samples) - len(samples):
+    if (left_out := len(dataset.samples) - len(samples)) and not dataset.is_taught:  # `teach` has said so.
         log.warning("%d images of %s are in no class folder and were left out.", left_out, dataset.name)
     return replace(dataset, samples=samples)

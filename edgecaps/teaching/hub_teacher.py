@@ -11,6 +11,7 @@ import torch
 import transformers
 from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
+from torch.nn.utils.fusion import fuse_conv_bn_weights
 
 from edgecaps.config.teaching import DEFAULT_TEACHER
 from edgecaps.teaching.teacher import UNUSED, Answer
@@ -23,6 +24,7 @@ log = logging.getLogger(__name__)
 REVISIONS = {DEFAULT_TEACHER: "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"}
 # These are the confidence thresholds. A softmax model gives higher scores than a model with a sigmoid for each class.
 SOFTMAX_THRESHOLD, SIGMOID_THRESHOLD = 0.7, 0.4
+NORM_EPSILON = 1e-5  # A frozen batch norm does not state its own.
 # DETR's backbone weights are stored under timm's names.
 # Mapping them to the same ResNet in transformers avoids a dependency on timm and torchvision.
 _RESNET_NAMES = {
@@ -48,7 +50,7 @@ class HubTeacher:
         self._device = device
         try:
             with _only_errors():
-                self._model = _loaded(folder).eval().to(self._device, memory_format=torch.channels_last)
+                self._model = _folded(_loaded(folder).eval()).to(self._device, memory_format=torch.channels_last)
                 self._processor = transformers.AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
         except (OSError, ValueError, KeyError, ImportError, SafetensorError) as error:
             reason = str(error).strip().partition("\n")[0]
@@ -58,11 +60,13 @@ class HubTeacher:
         self.classes = [str(labels.get(number, UNUSED)) for number in range(max(labels) + 1)]
         self.identity = "".join(map(content_key, sorted([*folder.glob("*.safetensors"), *folder.glob("*.json")])))
         is_softmax = self._model.config.model_type in {"detr", "yolos", "table-transformer"}
+        self.takes_any_size = self._processor.size.get("shortest_edge") is not None
         self.sure = SOFTMAX_THRESHOLD if is_softmax else SIGMOID_THRESHOLD
 
     @torch.inference_mode()
     def __call__(self, image: Array) -> Answer:
-        inputs = self._processor(images=np.ascontiguousarray(image[..., ::-1]), return_tensors="pt").to(self._device)
+        rgb = np.ascontiguousarray(image[..., ::-1])
+        inputs = self._processor(images=rgb, do_resize=not self.takes_any_size, return_tensors="pt").to(self._device)
         outputs = self._model(**inputs)
         logits, (centres, sides) = outputs.logits[0], outputs.pred_boxes[0].chunk(2, dim=1)
         scores = logits.softmax(dim=1)[:, :-1] if logits.shape[1] > len(self.classes) else logits.sigmoid()
@@ -95,6 +99,18 @@ def _downloaded(name: str) -> Path:
             f"The teacher {name} is no folder, and cannot be downloaded from Hugging Face ({type(error).__name__}). "
             "Check its name and the network, or download it on another machine and give that folder as --teacher."
         ) from error
+
+
+def _folded(model: Any) -> Any:
+    """Folds each batch norm of a ResNet into its convolution, which saves two passes over the layer's output."""
+    for layer in list(model.modules()):
+        if type(layer).__name__ in {"ResNetConvLayer", "ResNetShortCut"}:
+            convolution, norm = layer.convolution, layer.normalization
+            convolution.weight, convolution.bias = fuse_conv_bn_weights(
+                convolution.weight, None, norm.running_mean, norm.running_var, NORM_EPSILON, norm.weight, norm.bias
+            )
+            layer.normalization = torch.nn.Identity()
+    return model
 
 
 def _loaded(folder: Path) -> Any:

@@ -1,6 +1,7 @@
-"""Pseudo-labels from one of the teacher's answers. Only confident boxes become examples."""
+"""One of the teacher's answers, sorted into sure boxes, weak boxes and objects of other classes."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,42 +9,52 @@ import numpy as np
 from edgecaps.teaching.teacher import Answer
 from edgecaps_runtime.detectors.riders import Riders
 from edgecaps_runtime.detectors.tiles import suppressed
-from edgecaps_runtime.imaging.boxes import ious
+from edgecaps_runtime.imaging.boxes import areas, intersections, ious
 from edgecaps_runtime.types import Array, Detections
 
-# A box that reaches this share of the confidence threshold may be an object, so it is not labelled background.
-MIN_DOUBTFUL_SHARE = 0.35
-# Boxes with at least this IoU are predictions of the same object, often with different classes.
-SAME_IOU = 0.6
-# Of two boxes that overlap by this IoU, only the more confident box becomes an example.
+WEAK_SHARE = 0.35  # of the sure score. Lower boxes are dropped.
+SAME_IOU = 0.6  # Such boxes are of one object, often with different classes.
 NMS_IOU = 0.45
+# A box that lies this far inside a sure box of a long vehicle, and fills this much of it, is probably its cab.
+LONG_VEHICLES = {"truck", "lorry", "bus", "tram", "train"}
+CAB_INSIDE, MIN_CAB = 0.85, 1 / 12
 
 
 class Labels(NamedTuple):
-    # These [N, 4] boxes are confident detections of the wanted classes.
-    boxes: Array
-    # These scores are [N, wanted classes]. Each is the class's highest score among the teacher's boxes of that object.
-    scores: Array
-    doubtful: Array  # [M, 4]
-    # These [K, 4] boxes are confident detections of classes that are not wanted.
-    others: Array
+    # The scores of these two are shares of the sure score, and their class scores are those of the wanted classes.
+    sure: Detections
+    weak: Detections
+    others: Detections  # sure boxes of classes that are not wanted, with each class's number as its kind
+
+    @property
+    def wanted(self) -> Detections:
+        return Detections.joined([self.sure, self.weak])
 
 
 def labels_of(answer: Answer, columns: Mapping[str, int], sure: float) -> Labels:
-    """Sorts the teacher's boxes into confident examples, doubtful boxes and objects of other classes.
-
-    The scores of the wanted classes are summed, since a vehicle that scores half as a car and half as a truck is
-    certainly an object.
-    """
+    """The wanted classes' scores are summed, since what is half a car and half a truck is certainly an object."""
     wanted = answer.scores[:, list(columns.values())]
     found = Detections(answer.boxes, wanted.sum(axis=1), class_scores=wanted)
-    found = Riders(list(columns))(found[found.scores >= MIN_DOUBTFUL_SHARE * sure])
+    found = Riders(list(columns))(found[found.scores >= WEAK_SHARE * sure])
+    found = replace(found, scores=found.scores / sure)
     assert found.class_scores is not None
-    boxes = suppressed(found[found.scores >= sure], NMS_IOU).boxes
-    is_same = ious(boxes, found.boxes) >= SAME_IOU
-    scores = (is_same[..., None] * found.class_scores).max(axis=1, initial=0)
-    doubtful = found.boxes[~is_same.any(axis=0)]
-    unwanted = np.delete(answer.scores, list(columns.values()), axis=1)
-    others = answer.boxes[unwanted.max(axis=1, initial=0) >= sure]
-    is_taken = (ious(others, np.vstack([boxes, doubtful])) >= SAME_IOU).any(axis=1)
-    return Labels(boxes, scores, doubtful, others[~is_taken])
+    best = suppressed(found[found.scores >= 1], NMS_IOU)
+    is_same = ious(best.boxes, found.boxes) >= SAME_IOU
+    pooled = (is_same[..., None] * found.class_scores).max(axis=1, initial=0)
+    is_long = np.array([name.casefold() in LONG_VEHICLES for name in columns])[pooled.argmax(axis=1)]
+    is_whole = ~_are_cabs(best.boxes, best.boxes[is_long])
+    is_weak = np.asarray(~is_same[is_whole].any(axis=0))
+    return Labels(replace(best, class_scores=pooled)[is_whole], found[is_weak], _others(answer, columns, sure))
+
+
+def _are_cabs(boxes: Array, vehicles: Array) -> Array:
+    shares = areas(boxes)[:, None] / areas(vehicles)
+    is_inside = intersections(boxes, vehicles) > CAB_INSIDE * areas(boxes)[:, None]
+    return np.asarray((is_inside & (shares > MIN_CAB) & (shares < 1)).any(axis=1))
+
+
+def _others(answer: Answer, columns: Mapping[str, int], sure: float) -> Detections:
+    scores = answer.scores.copy()
+    scores[:, list(columns.values())] = 0
+    found = Detections(answer.boxes, scores.max(axis=1) / sure, kinds=scores.argmax(axis=1))
+    return found[found.scores >= 1]

@@ -1,62 +1,89 @@
-"""The detector's training scenes, which are the frames that the teacher was shown, with the teacher's boxes."""
+"""The detector's training scenes, which are cut from the frames that the teacher is shown."""
 
+import logging
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 
-import cv2
 import numpy as np
 
 from edgecaps.data.footage.frames import is_at_training_rate
 from edgecaps.data.scenes.pseudo_labels import ignore_unexplained
-from edgecaps.data.scenes.scene import Scene, Scenes, SceneSampler
+from edgecaps.data.scenes.scene import Scene, Scenes, SceneSampler, paint
 from edgecaps.data.scenes.split import split
 from edgecaps.progress import progress_bar
-from edgecaps.teaching.labels import Labels
-from edgecaps.teaching.survey import Survey
+from edgecaps.teaching.examples import Examples, Sightings, examples_in
+from edgecaps.teaching.lesson import Lesson
+from edgecaps.teaching.picture import Picture
+from edgecaps.teaching.survey import Survey, spread
+from edgecaps.teaching.trial import Ask
 from edgecaps_runtime.detectors.learned.cues import TrainingCues
 from edgecaps_runtime.detectors.learned.pyramid import MAX_LEVEL_SIDE
 from edgecaps_runtime.imaging.boxes import centres, longer_sides, sizes
-from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Size
 
+log = logging.getLogger(__name__)
+
 BUDGET = 1.2 * 2**30  # bytes of pixels
-# The teacher may miss objects smaller than this quantile of the longer sides of its confident boxes.
-SMALL_QUANTILE = 0.1
+SMALL_QUANTILE = 0.1  # The teacher may miss objects that are smaller than this quantile of its sure boxes.
 
 
-def scenes_of(surveys: Sequence[Survey], labels: Sequence[Mapping[int, Labels]], seed: int) -> Scenes:
-    """Builds the training and validation scenes.
-
-    `labels` has an entry for each video, which maps frame indices to labels.
-    """
-    sampler, frame_sizes = SceneSampler(BUDGET, np.random.default_rng(seed)), dict[tuple[int, int], Size]()
-    with progress_bar("Reading", sum(map(len, labels))) as advance:
-        for number, (survey, own) in enumerate(zip(surveys, labels, strict=True)):
-            cues = TrainingCues()
-            for frame in filter(is_at_training_rate, survey.video.frames(max(own) + 1) if own else ()):
-                pictures = cues(frame.image, frame.time)
-                if frame.index in own:
-                    sampler.offer(pictures, own[frame.index].boxes, (number, frame.index))
-                    frame_sizes[number, frame.index] = size_of(frame.image)
+def read_scenes(
+    surveys: Sequence[Survey], pictures: Mapping[Size, Picture], most: int, ask: Ask, seed: int
+) -> tuple[list[Lesson], list[Scene]]:
+    """Asks the teacher about at most `most` frames, and keeps a sample of their scenes, unlabelled."""
+    chosen = spread(surveys, most, [pictures[survey.size].gap for survey in surveys])
+    log.info("Asking the teacher about %d frames", sum(map(len, chosen)))
+    sampler, lessons = SceneSampler(BUDGET, np.random.default_rng(seed)), []
+    with progress_bar("Asking the teacher", sum(map(len, chosen))) as advance:
+        for number, (survey, wanted) in enumerate(zip(surveys, map(set, chosen), strict=True)):
+            cues, picture, labels = TrainingCues(), pictures[survey.size], {}
+            for frame in filter(is_at_training_rate, survey.video.frames(max(wanted) + 1) if wanted else ()):
+                own_cues = cues(frame.image, frame.time)
+                if frame.index in wanted:
+                    labels[frame.index] = ask(survey, frame, picture)
+                    objects = np.vstack([labels[frame.index].sure.boxes, survey.movers_in(frame.index)["box"]])
+                    sampler.offer(own_cues, objects, (number, frame.index))
                     advance(1)
-    sides = longer_sides(np.vstack([one.boxes for own in labels for one in own.values()]))
-    smallest = np.quantile(sides, SMALL_QUANTILE)
-    for scene in (scenes := sampler.scenes()):
-        number, index = scene.origin
-        _label(scene, known := labels[number][index])
-        if not scene.level or scene.scale * MAX_LEVEL_SIDE / 2 < smallest:
-            grid = (surveys[number].paths <= scene.scale * MAX_LEVEL_SIDE).view(np.uint8)
-            paths = cv2.resize(grid, frame_sizes[scene.origin], interpolation=cv2.INTER_NEAREST).view(bool)
-            ignore_unexplained(scene, paths, np.vstack([known.boxes, known.others]))
+            lessons.append(Lesson(survey, labels, picture.zoom))
+    return lessons, sampler.scenes()
+
+
+def labelled(
+    scenes: list[Scene], lessons: Sequence[Lesson], sightings: Sequence[Mapping[int, Sightings]] = ()
+) -> Scenes:
+    """Gives the scenes their boxes and ignored pixels. `sightings` are those of each video, by frame index."""
+    examples = {
+        (number, index): examples_in(lesson, index, sightings[number][index] if sightings else None)
+        for number, lesson in enumerate(lessons)
+        for index in lesson.labels
+    }
+    sure = np.vstack([labels.sure.boxes for lesson in lessons for labels in lesson.labels.values()])
+    smallest = max(np.quantile(longer_sides(sure), SMALL_QUANTILE), *(lesson.smallest for lesson in lessons))
+    paths = lru_cache(8)(_paths)  # The scenes come video by video, so each level's mask is painted once.
+    for scene in sorted(scenes, key=lambda scene: scene.origin[0]):
+        own, longest = examples[scene.origin], scene.scale * MAX_LEVEL_SIDE
+        _label(scene, own)
+        if not scene.level or longest / 2 < smallest:
+            ignore_unexplained(
+                scene, paths(lessons[scene.origin[0]].survey, longest), np.vstack([own.boxes, own.others])
+            )
     return Scenes(*split(scenes))
 
 
-def _label(scene: Scene, labels: Labels) -> None:
-    """Gives a scene its boxes, and marks the pixels around the centre of each doubtful box as ignored.
+def _paths(survey: Survey, longest: float) -> Array:
+    """Returns a mask of the frame's pixels through which objects of up to `longest` pixels travelled."""
+    mask, boxes = np.zeros(survey.size[::-1], bool), survey.movers["box"]
+    paint(mask, boxes[longer_sides(boxes) <= longest], True)
+    return mask
 
-    Only those pixels are marked, because the detector reports an object at its centre. A doubtful box is skipped if its
-    longer side is at least 2 * MAX_LEVEL_SIDE of the scene's pixels, because the detector is trained to find such a
-    large object only at a coarser pyramid level.
-    """
-    doubtful: Array = labels.doubtful[longer_sides(labels.doubtful) < 2 * MAX_LEVEL_SIDE * scene.scale]
+
+def _label(scene: Scene, examples: Examples) -> None:
+    def fitting(boxes: Array) -> Array:
+        """A larger object is found at a coarser level, and is background at this one."""
+        return np.asarray(boxes[longer_sides(boxes) < 2 * MAX_LEVEL_SIDE * scene.scale])
+
+    # The detector reports an object at its centre, so only the middle of a doubtful box is ignored.
+    doubtful = fitting(examples.doubtful)
     reach = sizes(doubtful) / 4 + 2 * scene.scale
-    scene.label(labels.boxes, np.hstack([centres(doubtful) - reach, centres(doubtful) + reach]))
+    middles = np.hstack([centres(doubtful) - reach, centres(doubtful) + reach])
+    scene.label(examples.boxes, np.vstack([middles, fitting(examples.unlabelled)]))

@@ -1,36 +1,54 @@
-"""A contact sheet of the recognizer's training crops."""
+"""A contact sheet of what the recognizer learns from, and of what got no label."""
 
 import io
+import json
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
 
 from edgecaps.data.formats.folders import images_under, subfolders
-from edgecaps_runtime.inference.metadata import UNSORTED
-from edgecaps_runtime.system.files import unescaped_name
+from edgecaps_runtime.inference.metadata import REJECTED, UNSORTED
+from edgecaps_runtime.sinks.crops import PLACE_KEY
+from edgecaps_runtime.system.files import safe_name
 
 COLUMNS, SIDE, GAP, TITLE = 12, 96, 4, 24
+EDGE = 0.4  # A box within this share of its longer side from the frame's edge may hold only a part of its object.
+TITLES = {REJECTED: "something else, which is not counted", UNSORTED: "no label, or no clear one"}
 
 
-def sheet_of(crops: Path) -> bytes:
-    """Returns a PNG with two rows for each class.
-
-    The upper row shows the largest crop of some of the class's tracks.
-    The lower row shows the smallest crop of the same tracks.
-    """
-    classes, height = [folder for folder in subfolders(crops) if folder.name != UNSORTED], TITLE + 2 * (SIDE + GAP)
-    sheet, file = Image.new("RGB", (COLUMNS * (SIDE + GAP), len(classes) * height), "white"), io.BytesIO()
-    for row, folder in enumerate(classes):
-        tracks = subfolders(folder)
-        title = f"{unescaped_name(folder.name)}: {len(tracks)} tracks, model-labelled"
-        ImageDraw.Draw(sheet).text((GAP, row * height + GAP), title, "black", font_size=16)
+def sheet_of(crops: Path, classes: Sequence[str]) -> bytes:
+    """Returns a PNG with two rows for each class: some of its tracks at their nearest, and at their farthest."""
+    groups = {name: _tracks_in(crops / safe_name(name)) for name in [*classes, *TITLES]}
+    heights = [TITLE + 2 * (SIDE + GAP) * bool(tracks) for tracks in groups.values()]
+    sheet, file = Image.new("RGB", (COLUMNS * (SIDE + GAP), sum(heights)), "white"), io.BytesIO()
+    for (name, tracks), top in zip(groups.items(), np.cumsum([0, *heights]).tolist(), strict=False):
+        is_missing = name in classes and not tracks
+        title = f"{TITLES.get(name, name)}: {len(tracks)} tracks, {'NOT LEARNT' if is_missing else 'model-labelled'}"
+        ImageDraw.Draw(sheet).text((GAP, top + GAP), title, "red" if is_missing else "black", font_size=16)
         for column, at in enumerate(np.linspace(0, len(tracks) - 1, min(len(tracks), COLUMNS)).astype(int).tolist()):
-            views = sorted(
-                (Image.open(path).convert("RGB") for path in images_under(tracks[at])), key=lambda v: v.width
-            )
-            for below, view in enumerate((views[-1], views[0])):
-                place = column * (SIDE + GAP), row * height + TITLE + below * (SIDE + GAP)
+            for row, view in enumerate(_nearest_and_farthest(tracks[at])):
+                place = column * (SIDE + GAP), top + TITLE + row * (SIDE + GAP)
                 sheet.paste(view.resize((SIDE, SIDE), Image.Resampling.NEAREST), place)
     sheet.save(file, "PNG")
     return file.getvalue()
+
+
+def _tracks_in(folder: Path) -> list[Path]:
+    """Leaves out the empty places, which are filed by stretch of the video."""
+    tracks = subfolders(folder) if folder.is_dir() else []
+    return [track for track in tracks if track.name.rsplit("-", 2)[-2] != "stretch"]
+
+
+def _nearest_and_farthest(track: Path) -> tuple[Image.Image, Image.Image]:
+    every, whole = [], []
+    for path in images_under(track):
+        view = Image.open(path).convert("RGB")
+        x1, y1, x2, y2, width, height = json.loads(view.info[PLACE_KEY])
+        side = max(x2 - x1, y2 - y1)
+        every.append((side, view))
+        if min(x1, y1, width - x2, height - y2) > EDGE * side:
+            whole.append(every[-1])
+    by_size = sorted(whole or every, key=lambda pair: pair[0])
+    return by_size[-1][1], by_size[0][1]

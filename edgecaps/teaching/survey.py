@@ -1,14 +1,14 @@
-"""A first pass over the videos with the motion detector, which chooses the frames that the teacher is shown."""
+"""A first pass over a video with the motion detector, which finds what travels, and when."""
 
-import math
 from array import array
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from edgecaps.data.footage.frames import is_at_training_rate
-from edgecaps.data.scenes.pseudo_labels import TRAVEL
+from edgecaps.data.scenes.pseudo_labels import MIN_FRAMES, TRAVEL
 from edgecaps.progress import spinner
 from edgecaps.teaching.videos import Video
 from edgecaps_runtime.camera import CameraSetup
@@ -16,78 +16,85 @@ from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.imaging.boxes import centres, longer_sides
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.pipeline import Pipeline
-from edgecaps_runtime.result import Result
-from edgecaps_runtime.types import Array
+from edgecaps_runtime.types import Array, Frame, Size
 
-# The map of paths has this many rows and columns, whatever the frame's size.
-GRID = 128
-# This is the sampling weight of an empty frame. A frame with one moving object weighs about 1.
-EMPTY_WEIGHT = 0.05
-# Chosen frames are at least this many seconds apart, since closer frames would get nearly the same answer.
-MIN_GAP_SECONDS = 0.3
+MOVER = np.dtype([("frame", np.int64), ("track", np.int64), ("box", np.float32, 4)])
+EMPTY_WEIGHT = 0.05  # of a frame in which nothing moves. One object adds 1.
+TRIAL_FRAMES, TRIAL_GAP = 4, 1.0  # The gap is in seconds.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Survey:
     video: Video
-    # These are the indices of the frames that the teacher is shown.
-    chosen: list[int]
-    # Each cell of this [GRID, GRID] map holds the longer side of the smallest object that travelled through it.
-    paths: Array
+    size: Size
+    frames: Array  # [N, 3]: index, time and weight
+    movers: Array  # of MOVER, in the order of their frames
+
+    def movers_in(self, index: int) -> Array:
+        return self.movers[slice(*self.movers["frame"].searchsorted([index, index + 1]))]
 
 
-def survey(videos: Sequence[Video], last: int | None, count: int) -> list[Survey]:
-    """Spreads `count` frames over all videos, more densely where more objects move."""
-    watched = [_watch(video, last) for video in videos]
-    weights = np.concatenate([rows[:, 2] for rows, _ in watched])
+Trial = tuple[Survey, Frame]
+
+
+def survey(videos: Sequence[Video], last: int | None) -> tuple[list[Survey], dict[Size, list[Trial]]]:
+    """Returns a survey of each video, and a few busy frames of each frame size to try the teacher on."""
+    surveys, trials, rng = [], defaultdict[Size, list[tuple[float, Trial]]](list), np.random.default_rng(0)
+    for video in videos:
+        one, ranked = _watch(video, last, rng)
+        surveys.append(one)
+        offered = trials[one.size] + [(rank, (one, frame)) for rank, frame in ranked]
+        trials[one.size] = sorted(offered, key=lambda pair: pair[0])[:TRIAL_FRAMES]
+    return surveys, {size: [trial for _, trial in ranked] for size, ranked in trials.items()}
+
+
+def spread(surveys: Sequence[Survey], count: int, gaps: Sequence[float]) -> list[list[int]]:
+    """Chooses up to `count` frames, more where more objects move, and in each video its gap in seconds apart."""
+    weights = np.concatenate([one.frames[:, 2] for one in surveys])
     is_due = np.diff((count * weights.cumsum() / weights.sum() + 0.5).astype(int), prepend=0) > 0
-    of_each = np.split(is_due, np.cumsum([len(rows) for rows, _ in watched])[:-1])
-    return [
-        Survey(video, _apart(rows[due]), paths)
-        for video, (rows, paths), due in zip(videos, watched, of_each, strict=True)
-    ]
+    of_each = np.split(is_due, np.cumsum([len(one.frames) for one in surveys])[:-1])
+    return [_apart(one.frames[due], gap) for one, due, gap in zip(surveys, of_each, gaps, strict=True)]
 
 
-def _watch(video: Video, last: int | None) -> tuple[Array, Array]:
-    """Returns each frame's index, time and sampling weight as an [N, 3] array, and the map of paths."""
-    pipeline, rows, paths = Pipeline([CameraSetup(MotionDetector())]), array("d"), _Paths()
+def has_travelled(boxes: Array) -> bool:
+    """Returns whether a track's boxes go further than a leaf sways."""
+    return bool(np.hypot(*np.ptp(centres(boxes), axis=0)) >= TRAVEL * np.median(longer_sides(boxes)))
+
+
+def _watch(video: Video, last: int | None, rng: np.random.Generator) -> tuple[Survey, list[tuple[float, Frame]]]:
+    pipeline, size = Pipeline([CameraSetup(MotionDetector())]), Size(1, 1)
+    frames, tracks, movers = array("d"), defaultdict[int, list[tuple[object, ...]]](list), [np.zeros(0, MOVER)]
+    trials, next_trial = list[tuple[float, Frame]](), 0.0
     with spinner(f"Finding what moves in {video.path.name}") as show:
         for frame in filter(is_at_training_rate, video.frames(last)):
             (result,) = pipeline.process([frame])
-            # The square root limits the weight of busy periods, so that frames are chosen from quiet periods too.
-            rows.extend((frame.index, frame.time, EMPTY_WEIGHT + len(result.objects) ** 0.5))
-            paths.add(result)
+            # With the square root, quiet periods get some frames too.
+            weight, size = EMPTY_WEIGHT + len(result.objects) ** 0.5, size_of(frame.image)
+            frames.extend((frame.index, frame.time, weight))
+            for found in result.objects:
+                if found.counted and not found.predicted:
+                    tracks[found.track].append((frame.index, found.track, found.inner_box))
+            movers += [_travelling(tracks.pop(one.track, [])) for kind, one in result.changes if kind == "ended"]
+            if frame.time >= next_trial:
+                # The lowest of such ranks are a sample that favours busy frames.
+                trials.append((rng.exponential() / weight**4, frame))
+                trials = sorted(trials, key=lambda pair: pair[0])[:TRIAL_FRAMES]
+                next_trial = frame.time + TRIAL_GAP
             show(f"{frame.time:.0f} seconds")
-    return np.array(rows).reshape(-1, 3), paths.sides
+    rows = np.concatenate([*movers, *map(_travelling, tracks.values())])
+    rows = rows[rows["frame"].argsort(kind="stable")]
+    return Survey(video, size, np.array(frames).reshape(-1, 3), rows), trials
 
 
-class _Paths:
-    def __init__(self) -> None:
-        self.sides = np.full((GRID, GRID), np.inf, np.float32)
-        self._starts: dict[int, Array] = {}
-
-    def add(self, result: Result) -> None:
-        """Marks the cells that the tracks cover.
-
-        A track marks cells only once it has moved TRAVEL times its size, since until then it may be a leaf that sways
-        in the wind.
-        """
-        boxes = np.array([found.box for found in result.objects], float).reshape(-1, 4)
-        cells = (GRID * boxes / (size_of(result.frame.image) * 2)).astype(int).tolist()
-        for found, middle, side, cell in zip(result.objects, centres(boxes), longer_sides(boxes), cells, strict=True):
-            if math.dist(middle, self._starts.setdefault(found.track, middle)) >= TRAVEL * side:
-                covered = self.sides[cell[1] : cell[3] + 1, cell[0] : cell[2] + 1]
-                np.minimum(covered, side, out=covered)
-        for kind, found in result.changes:
-            if kind == "ended":
-                self._starts.pop(found.track, None)
+def _travelling(track: list[tuple[object, ...]]) -> Array:
+    rows = np.array(track, MOVER)
+    return rows if len(rows) >= MIN_FRAMES and has_travelled(rows["box"]) else rows[:0]
 
 
-def _apart(rows: Array) -> list[int]:
-    """Returns the indices of the frames, without any that follow the last kept frame too closely."""
+def _apart(frames: Array, gap: float) -> list[int]:
     chosen, previous = [], -np.inf
-    for index, time, _ in rows.tolist():
-        if time - previous >= MIN_GAP_SECONDS - 1e-3:
+    for index, time, _ in frames.tolist():
+        if time - previous >= gap - 1e-3:
             chosen.append(int(index))
             previous = time
     return chosen

@@ -24,6 +24,7 @@ class Teacher(Protocol):
     identity: str  # A hash of the teacher's weights, which keeps its cached answers apart from other teachers'.
     classes: list[str]
     sure: float  # A box with at least this score is seldom a false positive.
+    takes_any_size: bool  # Otherwise it resizes a picture itself, and is shown the frames as they are.
 
     def __call__(self, image: Array) -> Answer:
         """Returns the detections in a BGR image."""

@@ -1,8 +1,4 @@
-"""Label propagation along the tracks of the newly trained detector.
-
-A label that the teacher gives to an object while it is near the camera then also covers the frames in which that object
-is far away and tiny.
-"""
+"""The student's tracks, which carry the teacher's labels to where it sees nothing: far away, dark or half hidden."""
 
 import bisect
 import math
@@ -14,42 +10,45 @@ from PIL import Image
 
 from edgecaps.data.footage.frames import is_at_training_rate
 from edgecaps.teaching.labels import Labels
-from edgecaps.teaching.videos import Video
+from edgecaps.teaching.lesson import Lesson
+from edgecaps.teaching.survey import has_travelled
+from edgecaps.teaching.votes import Votes
 from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.detectors import Detector
-from edgecaps_runtime.imaging.boxes import ious, longer_sides
 from edgecaps_runtime.pipeline import Pipeline
-from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks.crops import CropFolder
-from edgecaps_runtime.types import Array, Box, Frame
+from edgecaps_runtime.types import Array, Box, Frame, TrackedObject
 
-# Objects are tracked for this many seconds before and after each frame that the teacher was shown.
-FOLLOW_SECONDS = 15.0
-MATCH_IOU = 0.5
-MAX_CROPS = 32  # per track
-# A crop is saved with at most this many pixels on a side, because training needs no larger crops.
-MAX_SIDE = 128
+FOLLOW_SECONDS = 5.0  # before and after each frame that the teacher was shown
+MAX_CROPS = 32  # of a track
+MAX_SIDE = 128  # of a saved crop, in pixels. Training needs no more.
 
 
 @dataclass
 class Track:
-    id: int
-    # This counts the frames in which a confident box of the teacher matched the track.
-    answers: int = 0
-    # This is the sum of the teacher's scores for each wanted class, weighted by the size of the teacher's box.
-    votes: Array = field(default_factory=lambda: np.zeros(1))
-    # Each crop is paired with the index of its frame.
-    crops: list[tuple[int, Image.Image]] = field(default_factory=list)
+    name: str
+    votes: Votes = field(default_factory=Votes)
+    boxes: dict[int, Array] = field(default_factory=dict)  # in the frames that the teacher was shown, by index
+    unproven: dict[int, Array] = field(default_factory=dict)  # The same, since its latest detection.
+    crops: list[tuple[int, Image.Image]] = field(default_factory=list)  # each with its frame's index
+    has_travelled: bool = False
+    _first_box: Box | None = None
     _seen: int = 0
     _interval: int = 1
 
-    def see(self, frame: Frame, box: Array, folder: CropFolder) -> None:
-        """Keeps crops evenly spread over a track of unknown length.
+    def prove(self, labels: Mapping[int, Labels]) -> None:
+        """Flow can drift off an object, so the boxes that it bridged count only once the object is detected again."""
+        for index, box in self.unproven.items():
+            self.votes.add(box, labels[index])
+        self.boxes |= self.unproven
+        self.unproven.clear()
 
-        When there are too many crops, every second crop is dropped and the sampling interval doubles.
-        """
+    def see(self, frame: Frame, box: Box, folder: CropFolder) -> None:
+        """Keeps crops evenly spread over a track of unknown length, by dropping every second one when it is full."""
+        self._first_box = self._first_box or box
+        self.has_travelled = self.has_travelled or has_travelled(np.array([self._first_box, box]))
         if self._seen % self._interval == 0:
-            self.crops.append((frame.index, small_crop(folder, frame, tuple(box))))
+            self.crops.append((frame.index, small_crop(folder, frame, box)))
             if len(self.crops) > MAX_CROPS:
                 self.crops, self._interval = self.crops[::2], 2 * self._interval
         self._seen += 1
@@ -61,35 +60,35 @@ def small_crop(folder: CropFolder, frame: Frame, box: Box) -> Image.Image:
     return crop
 
 
-def follow(
-    video: Video, last: int | None, labels: Mapping[int, Labels], detector: Detector, folder: CropFolder
-) -> Iterator[tuple[Frame, list[Track]]]:
-    """Yields each processed frame, with the tracks that ended in that frame and that the teacher has labelled."""
-    pipeline, tracks, asked = Pipeline([CameraSetup(detector)]), dict[int, Track](), sorted(labels)
-    frame = None
-    for frame in filter(is_at_training_rate, video.frames(last)):
-        if _frames_from_nearest(asked, frame.index) <= FOLLOW_SECONDS * frame.fps:
-            (result,) = pipeline.process([frame])
-            _note(result, tracks, labels.get(frame.index), folder)
-            ended = [tracks.pop(found.track, None) for kind, found in result.changes if kind == "ended"]
-            yield frame, [track for track in ended if track and track.answers]
-    if frame:
-        yield frame, [track for track in tracks.values() if track.answers]
+def follow(lesson: Lesson, detector: Detector, folder: CropFolder) -> Iterator[tuple[Frame | None, list[Track]]]:
+    """Yields each frame with the tracks that ended in it, and then None with the tracks that are left."""
+    pipeline, tracks, asked = Pipeline([CameraSetup(detector)]), dict[int, Track](), sorted(lesson.labels)
+    length = int(lesson.survey.frames[-1, 0]) + 1
+    for frame in filter(is_at_training_rate, lesson.survey.video.frames(length)):
+        if _frames_from_nearest(asked, frame.index) > FOLLOW_SECONDS * frame.fps:
+            continue
+        (result,) = pipeline.process([frame])
+        for found in result.objects:
+            track = tracks.get(found.track) or tracks.setdefault(found.track, Track(f"track-{found.track}"))
+            track.unproven.update(_boxes_when_asked(found, frame, asked))
+            if found.counted and not found.predicted:
+                track.see(frame, found.inner_box, folder)
+                track.prove(lesson.labels)
+        yield frame, [tracks.pop(found.track) for kind, found in result.changes if kind == "ended"]
+    yield None, list(tracks.values())
+
+
+def _boxes_when_asked(found: TrackedObject, frame: Frame, asked: list[int]) -> Iterator[tuple[int, Array]]:
+    """Yields the track's box in this frame if it was `asked`. A new track also reaches back to its first glimpse."""
+    if not found.counted or (found.predicted and not found.followed):
+        return
+    start, seconds = found.origin or (found.inner_box, 0.0)
+    frames = round(seconds * frame.fps)
+    for index in asked[bisect.bisect_left(asked, frame.index - frames) : bisect.bisect(asked, frame.index)]:
+        back = (frame.index - index) / max(frames, 1)
+        yield index, back * np.array(start) + (1 - back) * np.array(found.inner_box)
 
 
 def _frames_from_nearest(asked: list[int], index: int) -> float:
     after = bisect.bisect(asked, index)
     return min((abs(near - index) for near in asked[max(after - 1, 0) : after + 1]), default=math.inf)
-
-
-def _note(result: Result, tracks: dict[int, Track], labels: Labels | None, folder: CropFolder) -> None:
-    seen = [found for found in result.objects if not found.predicted]
-    boxes = np.array([found.inner_box for found in seen]).reshape(-1, 4)
-    for found, box in zip(seen, boxes, strict=True):
-        tracks.setdefault(found.track, Track(found.track)).see(result.frame, box, folder)
-    if labels and len(labels.boxes):
-        votes = labels.scores * longer_sides(labels.boxes)[:, None]
-        for found, overlaps in zip(seen, ious(boxes, labels.boxes), strict=True):
-            if overlaps.max() >= MATCH_IOU:
-                track = tracks[found.track]
-                track.answers, track.votes = track.answers + 1, track.votes + votes[overlaps.argmax()]

@@ -15,6 +15,8 @@ from edgecaps_runtime.system.files import write_bytes
 
 log = logging.getLogger(__name__)
 
+METHOD = 2  # Unfinished work of another method cannot be continued, and is done again.
+
 
 class Workspace:
     def __init__(self, run: RunFolder) -> None:
@@ -30,18 +32,22 @@ class Workspace:
 
         A recording of the same camera is kept in either case.
         """
-        if self.state.get("plan") == plan:
+        if self.state.get("plan") == plan and self.state.get("method") == METHOD:
             log.info("Going on where it stopped.")
             return
         kept = {"recording": self.state["recording"]} if "recording" in self.state else {}
         is_same_source = self.state.get("plan", {}).get("source") == plan["source"]
         shutil.rmtree(self.staged.path, ignore_errors=True)
         self.state = kept if is_same_source else {}
-        self.note(plan=plan)
+        self.note(plan=plan, method=METHOD)
 
     def note(self, **done: Any) -> None:
         self.state |= done
         self.staged.write(self._state_file, self.state)
+
+    def give_up(self) -> None:
+        """The next attempt starts anew, and records a camera again. Until then the sheets stay, to be looked at."""
+        self._state_file.unlink()
 
     def finish(self) -> None:
         """Moves the staged files into the run folder. If the process is killed partway, this can safely run again."""

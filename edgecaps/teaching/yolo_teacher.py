@@ -16,7 +16,7 @@ TILE = 640
 
 
 class YoloTeacher:
-    sure = 0.4
+    sure, takes_any_size = 0.4, False
 
     def __init__(self, path: Path, *, cuda: bool) -> None:
         if not path.is_file():

@@ -24,6 +24,7 @@ from edgecaps.training.checkpoint import Tensors, load_tensors, save_tensors
 from edgecaps.training.data import TrainingData
 from edgecaps.training.distributed import DistributedContext
 from edgecaps.training.optimizers import Optimizers
+from edgecaps.training.plateau import periods_to_skip
 from edgecaps.training.shrinking import Shrinker
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.types import Array
@@ -76,17 +77,23 @@ class Trainer:
         self._best, self.history, self.best_epoch = groups["best"], notes["history"], notes["best_epoch"]
         log.info("Resuming after epoch %d.", len(self.history))
 
-    def fit(self, run: RunFolder | None) -> None:
+    def fit(self, run: RunFolder | None, *, stops_early: bool = False) -> None:
         """Trains the remaining epochs, and then loads the weights of the best epoch."""
         epochs, saved_at = self._settings.epochs, 0.0
+        done = self.history[-1]["epoch"] if self.history else 0
         model = DistributedDataParallel(self.objective) if self._context.size > 1 else self.objective
-        with progress_bar("Training", epochs * self._steps, len(self.history) * self._steps) as advance:
-            for epoch in range(len(self.history), epochs):
+        with progress_bar("Training", epochs * self._steps, done * self._steps) as advance:
+            while done < epochs:
+                if stops_early and self._data.validation:
+                    skipped = periods_to_skip([record["val_error"] for record in self.history], done, epochs)
+                    advance(skipped * self._steps)
+                    done += skipped
                 start = time.monotonic()
-                record = {"epoch": epoch + 1, **self._train_epoch(model, epoch, advance), "val_top1": self._validate()}
+                record = {"epoch": done + 1, **self._train_epoch(model, done, advance), **self._validate()}
                 self.history.append(record | {"seconds": round(time.monotonic() - start, 2)})
                 self._keep_if_best()
-                if (epoch + 1) % math.ceil(epochs / 25) == 0 or epoch + 1 == epochs:
+                done += 1
+                if done % math.ceil(epochs / 25) == 0 or done == epochs:
                     _report(record, epochs)
                 if run and self._context.rank == 0 and time.monotonic() - saved_at > CHECKPOINT_SECONDS:
                     self._save(run)
@@ -135,11 +142,14 @@ class Trainer:
             raise UserError(f"Training diverged in epoch {epoch + 1}. Lower --learning-rate, or the losses' weights.")
         return {"losses": dict(zip(losses, means, strict=True)), "train_top1": top1}
 
-    def _validate(self) -> float | None:
+    def _validate(self) -> dict[str, float | None]:
         if not (validation := self._data.validation):
-            return None
-        guesses = scores_of(self.objective.network, validation.crops).argmax(axis=1)
-        return float(np.mean(guesses == self._data.targets(validation)))
+            return {"val_top1": None}
+        scores, targets = scores_of(self.objective.network, validation.crops), self._data.targets(validation)
+        is_true = targets[:, None] == np.arange(scores.shape[1])
+        # The Brier score moves less by chance than top-1 does, so it shows a plateau sooner.
+        brier = float(np.mean(((scores - is_true) ** 2).sum(axis=1)))
+        return {"val_top1": float(np.mean(scores.argmax(axis=1) == targets)), "val_error": brier}
 
     def _keep_if_best(self) -> None:
         """Keeps the latest epoch's weights, unless its validation accuracy trails the best by more than sampling error.
@@ -152,7 +162,7 @@ class Trainer:
             count = len(np.unique(self._data.validation_groups))
             if top1 < highest - max(math.sqrt(highest * (1 - highest) / count), 1.5 / count):
                 return
-        self.best_epoch = len(self.history)
+        self.best_epoch = self.history[-1]["epoch"]
         self._best = {name: tensor.detach().clone() for name, tensor in self.objective.state_dict().items()}
 
     def _save(self, run: RunFolder) -> None:

@@ -116,7 +116,7 @@ def test_real_cameras_are_counted_with_the_motion_detector(trained, real_data):
 def test_a_parked_car_is_not_dragged_along_by_the_blobs_of_vans_that_hide_it(trained):
     frames = []
     for n in range(480):
-        x = round(np.interp(n, [10, 40], [-8, 100]))
+        x = round(np.interp(n, [10, 35, 45], [-8, 85, 100]))
         van = round(np.interp((n - 60) % 140, [0, 30, 80, 110], [-25, 100, 100, 350])) if n >= 60 else -25
         frames.append(cv2.rectangle(picture((max(x - 8, 0), 45, x + 8, 55)), (van - 20, 43), (van + 19, 80), 200, -1))
     _, counts = by_motion(trained, frames, zones=[{"name": "bay", "box": [80, 35, 120, 58]}])

@@ -26,7 +26,7 @@ QUICK = "--steps", 160, "--epochs", 12, "--device", "cpu"
 class ColourTeacher:
     """It calls the red walkers of `film_walkers` cars and the others people, and only sees the picture's left half."""
 
-    identity, classes, sure = "colours", ("person", "car", "bus"), 0.7
+    identity, classes, sure, takes_any_size = "colours", ("person", "car", "bus"), 0.7, False
 
     def __init__(self):
         self.frames = 0
@@ -64,12 +64,14 @@ def test_it_resumes_without_asking_again_and_tracks_carry_names_to_where_the_tea
         patch.setattr(trainer, "save_tensors", save_and_stop)
         assert "same command" in cli.error(*command, "--overwrite")
     asked, resumed = teacher.frames, cli(*command, "--overwrite", "--json")
-    assert teacher.frames == asked < 60
+    assert teacher.frames == asked < 250
     assert "Resuming after round 1" in resumed.err
     assert "too few tracks of these classes: person" in resumed.err
-    assert "bus (0)" in resumed.err
+    assert "not learnt, since the teacher named no track so: bus" in resumed.err
     figures = json.loads(resumed.out)
     assert figures["tracks"]["person"] > figures["tracks"]["car"] > figures["tracks"]["bus"] == 0
+    assert figures["agreement"]["top1"] is None  # A handful of tracks prove nothing.
+    assert figures["travelling"]["wanted"] > 0.9
     assert cli.json(*command, "--resume") == figures
     assert "--overwrite" in cli.error(*command, "--resume", "--seed", 1)
     assert "--overwrite" in cli.error(*command)
@@ -82,6 +84,27 @@ def test_it_resumes_without_asking_again_and_tracks_carry_names_to_where_the_tea
     assert len(right) > 150
     assert np.mean(right) > 0.9
     assert cli.json("train", figures["crops"], "--out", "again", "--epochs", 1, "--device", "cpu")["model"]
+
+
+@pytest.mark.full
+def test_what_was_not_asked_for_is_not_reported_and_a_bad_model_replaces_nothing(cli, teacher, monkeypatch):
+    film_walkers(Path("yard.mp4"))
+    command = "teach", "yard.mp4", "--classes", "person", "--out", "run", "--overwrite", "--ask", 60
+    figures = cli.json(*command, *QUICK)
+    assert figures["others"] > 0
+    assert 0.2 < figures["travelling"]["others"] < 0.45
+    tops = np.array([found.box[1] for result in edgecaps.stream("run", source="yard.mp4") for found in result.objects])
+    assert np.sum(tops < 70) > 400
+    assert np.sum(tops > 70) < 10
+
+    # This teacher takes one patch of the ground for a person, and sees nothing that moves.
+    working, lamp = Path("run/model.onnx").read_bytes(), Answer(np.array([[70.0, 102, 82, 118]]), np.eye(3)[:1])
+    monkeypatch.setattr(ColourTeacher, "__call__", lambda *_: lamp)
+    teacher.identity = "blind"
+    error = cli.error(*command, *QUICK)
+    assert re.search("got no label|No track could be named", error)
+    assert cv2.imread(re.search(r"See (\S+png)", error)[1]).shape[1] > 1000
+    assert Path("run/model.onnx").read_bytes() == working
 
 
 def test_a_real_yolo_teaches_one_class(real_data):

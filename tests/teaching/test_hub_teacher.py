@@ -7,9 +7,11 @@ from edgecaps.api.demo import COUNTING
 from edgecaps.config.teaching import DEFAULT_TEACHER
 from edgecaps.data.footage.clips import open_footage
 from edgecaps.teaching.labels import labels_of
+from edgecaps.teaching.picture import Picture
 from edgecaps.teaching.teacher import columns_of, open_teacher
 from edgecaps.training.distributed import distributed_context
 from edgecaps_runtime.imaging.boxes import ious, longer_sides
+from edgecaps_runtime.types import Size
 from tests.helpers import from_setup
 
 
@@ -22,10 +24,10 @@ def opened(name):
 def test_the_real_detr_finds_the_near_vehicles_that_people_marked():
     from_setup("EDGECAPS_TEST_DOWNLOADS")
     teacher = opened(DEFAULT_TEACHER)
-    answer = teacher(cv2.VideoCapture(str(COUNTING)).read()[1])
+    answer = Picture.whole(Size(640, 480), 724).shown_to(teacher, cv2.VideoCapture(str(COUNTING)).read()[1])
     labels = labels_of(answer, columns_of(["Car", "truck", "bus"], teacher), teacher.sure)
     true = np.array([one.box for one in open_footage(COUNTING)[0].truth().frames[0]])
-    assert np.mean(ious(true[longer_sides(true) > 32], labels.boxes).max(axis=1) > 0.5) >= 0.6
+    assert np.mean(ious(true[longer_sides(true) > 32], labels.sure.boxes).max(axis=1) > 0.5) >= 0.6
     with pytest.raises(UserError, match=r"nearest names are motorcycle.*edgecaps review"):
         columns_of(["motorbike"], teacher)
 

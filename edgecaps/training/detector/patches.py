@@ -1,6 +1,7 @@
 """Batches of small, randomly augmented patches of the scenes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import cv2
@@ -38,6 +39,9 @@ PASTE_PROBABILITY, MAX_HIDDEN, SOLID = 0.5, 0.6, 0.3
 PADDING_BOX = (-1e4, -1e4, 1 - 1e4, 1 - 1e4)
 
 
+Batch = tuple[Array, Array, Array]  # images [pictures, batch, side, side, 3], boxes and ignored cells
+
+
 class Place(NamedTuple):
     scene: int
     x: float
@@ -60,12 +64,25 @@ class Patches:
             shrunk = scene.boxes[(sides >= MIN_SHRUNK) & (sides <= MAX_LEVEL_SIDE / 2) & bool(scene.level)]
             self._objects += [Place(number, x, y) for x, y in centres(scene.own_boxes).tolist()]
             self._shrunk += [Place(number, x, y) for x, y in centres(shrunk).tolist()]
+        # Near objects are few, and a lorry that is seldom seen whole is boxed by its cab. So each level is drawn by the
+        # square root of its number of objects.
+        levels = np.array([self._scenes[place.scene].level or 0 for place in self._objects])
+        self._object_shares = np.cumsum(np.bincount(levels)[levels] ** -0.5)
         # Scenes are weighted by the square root of their area.
         # By area alone, the coarse levels would hardly ever be drawn.
         self._shares = np.cumsum([scene.ignored.size**0.5 for scene in self._scenes])
 
-    def batch(self, rng: np.random.Generator) -> tuple[Array, Array, Array]:
-        """Returns images [pictures, batch, side, side, 3], and the boxes and ignored cells for `detection_loss`."""
+    def batches(self, count: int, rng: np.random.Generator) -> Iterator[Batch]:
+        """Cuts each batch on another thread while the one before it is trained on, so that a GPU need not wait."""
+        with ThreadPoolExecutor(1) as thread:
+            coming = thread.submit(self.batch, rng)
+            for left in reversed(range(count)):
+                batch = coming.result()
+                if left:
+                    coming = thread.submit(self.batch, rng)
+                yield batch
+
+    def batch(self, rng: np.random.Generator) -> Batch:
         patches = [_without_large(self._changed(self._crowded(self._place(rng), rng), rng)) for _ in range(BATCH)]
         boxes = np.tile(
             np.array(PADDING_BOX, np.float32), (len(patches), max(len(patch.boxes) for patch in patches) + 1, 1)
@@ -77,11 +94,12 @@ class Patches:
 
     def _place(self, rng: np.random.Generator) -> Place:
         if (draw := rng.random()) < ON_OBJECTS:
-            objects = self._shrunk if self._shrunk and rng.random() < SHRUNK_SHARE else self._objects
-            return objects[rng.integers(len(objects))]
+            if self._shrunk and rng.random() < SHRUNK_SHARE:
+                return self._shrunk[rng.integers(len(self._shrunk))]
+            return self._objects[_drawn(self._object_shares, rng)]
         if draw < ON_OBJECTS + ON_MISTAKES and self.mistakes:
             return self.mistakes[int(rng.integers(len(self.mistakes)))]
-        scene = int(self._shares.searchsorted(rng.random() * self._shares[-1]))
+        scene = _drawn(self._shares, rng)
         return Place(scene, *rng.random(2) * self._scenes[scene].ignored.shape[::-1])
 
     def _crowded(self, place: Place, rng: np.random.Generator) -> Patch:
@@ -120,6 +138,10 @@ class Patches:
         order = rng.permutation(3) if rng.random() < 0.5 else np.arange(3)
         colours = np.column_stack([np.diag(gains)[order], np.full(3, BIAS * rng.uniform(-1, 1))])
         return patch._replace(pictures=[cv2.transform(picture, colours) for picture in pictures])
+
+
+def _drawn(cumulative_shares: Array, rng: np.random.Generator) -> int:
+    return int(cumulative_shares.searchsorted(rng.random() * cumulative_shares[-1]))
 
 
 def _without_large(patch: Patch) -> Patch:

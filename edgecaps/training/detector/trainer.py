@@ -4,8 +4,10 @@ Between rounds, it saves a checkpoint and mines hard examples from the detector'
 """
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -16,10 +18,11 @@ from edgecaps.data.scenes.scene import Scene, Scenes
 from edgecaps.evaluation.detections import Judged, best_threshold, judge
 from edgecaps.model.detector import DetectorNetwork, detection_loss
 from edgecaps.progress import progress_bar
-from edgecaps.training.checkpoint import save_tensors
-from edgecaps.training.detector.patches import BATCH_PIXELS, Patches, Place
+from edgecaps.training.checkpoint import load_tensors, save_tensors
+from edgecaps.training.detector.patches import BATCH_PIXELS, Batch, Patches, Place
 from edgecaps.training.distributed import DistributedContext
 from edgecaps.training.optimizers import Optimizers
+from edgecaps.training.plateau import periods_to_skip
 from edgecaps_runtime.detectors.learned.peaks import decode
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.boxes import centres
@@ -27,7 +30,9 @@ from edgecaps_runtime.types import Array
 
 log = logging.getLogger(__name__)
 
+STARTING_WEIGHTS = Path(__file__).with_name("start.safetensors")  # made by benchmarks/starting_weights.py
 ROUNDS, LEARNING_RATE, DECAY = 8, 2e-3, 0.25
+VALIDATION_BATCHES = 12
 # Hard example mining searches this many pixels of whole scenes for each pixel that the next round trains on.
 MINING_RATIO = 1.0
 # Detections scoring under MIN_SCORE are dropped.
@@ -39,10 +44,13 @@ MIN_SCORE, MIN_HARD_NEGATIVE_SCORE, MAX_HARD_POSITIVE_SCORE = 0.1, 0.2, 0.3
 class DetectorTrainer:
     """The detector's trainer. Each round seeds its RNG from (seed, round), so resuming is exact."""
 
-    def __init__(self, scenes: Scenes, steps: int, seed: int, context: DistributedContext) -> None:
+    def __init__(
+        self, scenes: Scenes, steps: int, seed: int, context: DistributedContext, *, stops_early: bool = False
+    ) -> None:
         self.steps, self.device, self.rounds_done = steps, context.device, 0
         self._scenes, self._seed, self._patches = scenes, seed, Patches(scenes)
         self._rounds = np.array_split(np.arange(steps), min(ROUNDS, steps))
+        self._stops_early, self._validation_losses = stops_early, list[float]()
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             self.network = DetectorNetwork(motion=scenes.has_motion)
@@ -52,44 +60,65 @@ class DetectorTrainer:
         inner = [layer.weight for layer in self.network.modules() if isinstance(layer, torch.nn.Conv2d)][1:-1]
         self._optimizers = Optimizers(self.network, inner, LEARNING_RATE, DECAY, self._precision)
 
+    def start_from(self, checkpoint: Path) -> None:
+        self.network.load_state_dict(load_tensors(checkpoint)[0]["weights"])
+
     def resume(self, groups: dict[str, dict[str, Tensor]], notes: dict[str, Any]) -> None:
         self.network.load_state_dict(groups["weights"])
         self._optimizers.restore(groups["optimizers"])
-        self.rounds_done = notes["rounds"]
+        self.rounds_done, self._validation_losses = notes["rounds"], notes.get("losses", [])
         log.info("Resuming after round %d.", self.rounds_done)
 
     def fit(self, checkpoint: Path, notes: dict[str, Any]) -> None:
         with progress_bar(
             "Training the detector", self.steps, sum(map(len, self._rounds[: self.rounds_done]))
         ) as advance:
-            for own in self._rounds[self.rounds_done :]:
-                rng, total = np.random.default_rng([self._seed, self.rounds_done]), torch.zeros((), device=self.device)
-                if self.rounds_done:
-                    self._patches.mistakes = self._mistakes(len(own), rng)
-                self.network.train()
-                for step in own.tolist():
-                    self._optimizers.schedule(step, self.steps)
-                    total += self._step(rng)
-                    advance(1)
-                if not np.isfinite(loss := float(total) / len(own)):
-                    raise UserError("Training diverged. Check the boxes, or try another --seed.")
+            while self.rounds_done < len(self._rounds):
+                loss = self._train_round(advance)
                 self.rounds_done += 1
                 log.info("Round %d/%d: loss %.3f", self.rounds_done, len(self._rounds), loss)
+                if self._stops_early:
+                    self._validation_losses.append(self._validation_loss())
+                    skipped = periods_to_skip(self._validation_losses, self.rounds_done, len(self._rounds))
+                    advance(sum(map(len, self._rounds[self.rounds_done :][:skipped])))
+                    self.rounds_done += skipped
                 groups = {"weights": self.network.state_dict(), "optimizers": self._optimizers.tensors()}
-                save_tensors(checkpoint, groups, notes | {"rounds": self.rounds_done})
+                progress = {"rounds": self.rounds_done, "losses": self._validation_losses}
+                save_tensors(checkpoint, groups, notes | progress)
 
     def validate(self) -> dict[str, float]:
         return best_threshold(map(self._judged, self._scenes.validation))
 
-    def _step(self, rng: np.random.Generator) -> Tensor:
-        pictures, boxes, ignored = map(self._sent, self._patches.batch(rng))
+    def _train_round(self, advance: Callable[[int], None]) -> float:
+        steps, total = self._rounds[self.rounds_done].tolist(), torch.zeros((), device=self.device)
+        rng = np.random.default_rng([self._seed, self.rounds_done])
+        if self.rounds_done:
+            self._patches.mistakes = self._mistakes(len(steps), rng)
+        self.network.train()
+        for step, batch in zip(steps, self._patches.batches(len(steps), rng), strict=True):
+            self._optimizers.schedule(step, self.steps)
+            (loss := self._loss(batch)).backward()
+            for optimizer in self._optimizers.all:
+                optimizer.step()
+                optimizer.zero_grad()
+            total += loss.detach()
+            advance(1)
+        if not total.isfinite():
+            raise UserError("Training diverged. Check the boxes, or try another --seed.")
+        return float(total) / len(steps)
+
+    @torch.no_grad()
+    def _validation_loss(self) -> float:
+        """The patches are the same in each round."""
+        self.network.eval()
+        patches = Patches(replace(self._scenes, training=self._scenes.validation))
+        return fmean(map(float, map(self._loss, patches.batches(VALIDATION_BATCHES, np.random.default_rng(0)))))
+
+    def _loss(self, batch: Batch) -> Tensor:
+        pictures, boxes, ignored = map(self._sent, batch)
         with torch.autocast(pictures.device.type, self._precision, enabled=self._precision is not None):
             maps = self.network(*pictures)
-        (loss := detection_loss(maps, boxes, ignored)).backward()
-        for optimizer in self._optimizers.all:
-            optimizer.step()
-            optimizer.zero_grad()
-        return loss.detach()
+        return detection_loss(maps, boxes, ignored)
 
     def _sent(self, array: Array) -> Tensor:
         tensor, device = torch.from_numpy(array), self.device
