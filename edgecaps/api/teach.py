@@ -137,7 +137,7 @@ def _train_detector(
         figures = fit_detector(*student.second_trainer(), work.staged, {})
         checks.check_detector(figures["f1"], work.staged.detector_examples)
     except checks.OfNoUse:
-        work.give_up()
+        work.end()
         raise
     work.note(detector=figures)
 

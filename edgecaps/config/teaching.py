@@ -49,7 +49,7 @@ class TeachOptions(CommandOptions):
     )
     steps: Annotated[
         Count | None,
-        Flag("How many steps to train the detector for. Default: up to 1,100 to 3,600, by the number of boxes."),
+        Flag("How many steps to train the detector for. Default: up to 1,100 to 5,000, by the number of boxes."),
     ] = None
     epochs: Annotated[
         Count | None, Flag("How many epochs to train the recognizer for. Default: chosen from the number of crops.")

@@ -24,8 +24,8 @@ class OfNoUse(UserError):
 def check_boxes(count: int, frames: int, classes: Sequence[str]) -> None:
     if count < MIN_BOXES:
         raise OfNoUse(
-            f"The teacher was sure of {count} objects of the classes {some(classes)} in {frames} frames, which is too "
-            f"few to learn from. {MORE_FOOTAGE}, or {FROM_MOTION}"
+            f"The teacher was sure of {count} objects of the classes {some(list(classes))} in {frames} frames, which "
+            f"is too few to learn from. {MORE_FOOTAGE}, or {FROM_MOTION}"
         )
 
 

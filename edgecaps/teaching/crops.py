@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from edgecaps.data.footage.crops import STRETCHES, empty_box
+from edgecaps.teaching.labels import LONG_VEHICLES
 from edgecaps.teaching.lesson import Lesson
 from edgecaps.teaching.tracks import Track, small_crop
 from edgecaps.teaching.votes import overlap
@@ -24,8 +25,8 @@ CROPS = 15_000  # About this many are saved at most, however long the videos are
 MAX_MEGABYTES = 2000
 CLEAR_LEAD = 1.5  # A class needs this many times the votes of the next. Otherwise the track is left unsorted.
 # The teacher gives a bus as high a score for truck as for bus, but seldom gives a truck a score for bus. So the scores
-# for a class with under RARE_SHARE of all scores count RARE_WEIGHT times.
-RARE_SHARE, RARE_WEIGHT = 0.05, 2.5
+# for a long vehicle with under RARE_SHARE of all scores count RARE_WEIGHT times.
+RARE_SHARE, RARE_WEIGHT = 0.05, 2.0
 UNSORTED_CROPS, MAX_UNSORTED = 4, 300  # crops of a track, and tracks
 EMPTY_PLACES = 2  # in each frame that the teacher was shown
 
@@ -36,7 +37,8 @@ class TaughtCrops:
         self.tracks = Counter[str]()  # that were saved, by folder
         sure = Detections.joined([labels.sure for lesson in lessons for labels in lesson.labels.values()])
         assert sure.class_scores is not None
-        self._weights = np.where(sure.class_scores.sum(axis=0) < RARE_SHARE * sure.class_scores.sum(), RARE_WEIGHT, 1)
+        is_rare = sure.class_scores.sum(axis=0) < RARE_SHARE * sure.class_scores.sum()
+        self._weights = np.where(is_rare & [name.casefold() in LONG_VEHICLES for name in classes], RARE_WEIGHT, 1)
         self._boxes = np.bincount((self._weights * sure.class_scores).argmax(axis=1), minlength=len(classes))
 
     def save(self, track: Track, kind: str, video: str) -> None:

@@ -33,7 +33,7 @@ from edgecaps_runtime.system.files import write_bytes
 log = logging.getLogger(__name__)
 
 # Between these limits, both rounds together get a training step for every BOXES_A_STEP sure boxes.
-MIN_STEPS, MAX_STEPS, BOXES_A_STEP = 1100, 3600, 2.5
+MIN_STEPS, MAX_STEPS, BOXES_A_STEP = 1100, 5000, 1.6
 FIRST_SHARE = 0.36
 
 

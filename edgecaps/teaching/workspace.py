@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from edgecaps.run_folder import RunFolder
+from edgecaps.run_folder import RunFolder, note_trained
 from edgecaps_runtime.system.files import write_bytes
 
 log = logging.getLogger(__name__)
@@ -20,7 +20,7 @@ METHOD = 2  # Unfinished work of another method cannot be continued, and is done
 
 class Workspace:
     def __init__(self, run: RunFolder) -> None:
-        # The folder `teaching` keeps the teacher's answers and a camera's recordings permanently.
+        # The folder `teaching` keeps the teacher's answers for good, and a camera's recording until `teach` ends.
         self.run, self.path = run, run.path / "teaching"
         self.staged = RunFolder(self.path / "unfinished")
         self._state_file = self.staged.path / "state.json"
@@ -45,9 +45,11 @@ class Workspace:
         self.state |= done
         self.staged.write(self._state_file, self.state)
 
-    def give_up(self) -> None:
-        """The next attempt starts anew, and records a camera again. Until then the sheets stay, to be looked at."""
+    def end(self) -> None:
+        """Lets the next `teach` start anew, and deletes a camera's recording, which may show people."""
         self._state_file.unlink()
+        if recording := self.state.get("recording"):
+            (self.path / recording).unlink(missing_ok=True)
 
     def finish(self) -> None:
         """Moves the staged files into the run folder. If the process is killed partway, this can safely run again."""
@@ -65,7 +67,8 @@ class Workspace:
                 write_bytes(file, new.read_bytes())
             else:
                 file.unlink(missing_ok=True)
-        self._state_file.unlink()
+        note_trained(self.run)
+        self.end()
         shutil.rmtree(self.staged.path)
 
 

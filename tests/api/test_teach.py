@@ -120,8 +120,9 @@ def test_a_camera_is_recorded_anew_after_a_failure_but_not_after_a_stop(cli, tea
         with monkeypatch.context() as patch:
             patch.setattr(teach, "survey", mock.Mock(side_effect=KeyboardInterrupt))
             assert "Recording" in cli.error(*command, "car")
+    assert [len(list(Video.at(file).frames(None))) for file in Path("run/teaching").glob("camera-*")] == [12]
     assert "too few to learn from" in cli.error(*command, "person")
-    assert [len(list(Video.at(file).frames(None))) for file in Path("run/teaching").glob("camera-*")] == [12, 12]
+    assert not list(Path("run/teaching").glob("camera-*"))
 
 
 def test_mistakes_are_named_before_any_work(cli, teacher):
