@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -17,7 +18,8 @@ from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference.metadata import DETECTOR_KEY
 from edgecaps_runtime.inference.tensorrt.engine_file import record_path
 from edgecaps_runtime.system.addresses import is_address, redact
-from edgecaps_runtime.system.files import check_format, read_json, safe_name, write_bytes, write_json
+from edgecaps_runtime.system.files import check_format, read_json, safe_name, sha256, write_bytes, write_json
+from edgecaps_runtime.system.machine import cache_folder
 
 log = logging.getLogger(__name__)
 
@@ -210,7 +212,20 @@ def claimed(run: RunFolder) -> RunFolder:
 
 
 def finished_runs() -> list[RunFolder]:
-    return [run for run in _runs() if run.model.exists()]
+    """Returns those under runs/, those in this folder, and the one that was last trained from this folder."""
+    others = [record.parent for record in Path().glob("*/run.json")]
+    with suppress(OSError):
+        others.append(Path(os.fsdecode(_last_trained().read_bytes())))
+    return [run for run in [*_runs(), *map(RunFolder, others)] if run.model.exists() and run.record.exists()]
+
+
+def note_trained(run: RunFolder) -> None:
+    with suppress(OSError, UserError):  # A cache that cannot be written must not fail a training.
+        write_bytes(_last_trained(), os.fsencode(run.path))
+
+
+def _last_trained() -> Path:
+    return cache_folder() / "last_trained" / sha256(os.fsencode(Path.cwd()))[:16]
 
 
 def _runs() -> list[RunFolder]:
@@ -222,7 +237,9 @@ def newest_run(*, finished: bool = True) -> RunFolder:
     runs = finished_runs() if finished else list(unfinished)
     if not runs:
         kind = "finished" if finished else "unfinished"
-        raise UserError(f"There is no {kind} run under {RUNS}/. Name one, or make one with: edgecaps train DATA")
+        raise UserError(
+            f"There is no {kind} run here or under {RUNS}/. Name one, or make one with: edgecaps train DATA"
+        )
     newest = max(runs, key=lambda run: run.record.stat().st_mtime_ns)
     log.info("Using the newest run, %s", newest.path)
     return newest

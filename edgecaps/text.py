@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import logging
+import unicodedata
 from pathlib import Path
 
 from bs4.dammit import UnicodeDammit
@@ -42,3 +43,8 @@ def split_rows(text: str, delimiter: str, path: Path) -> list[tuple[int, list[st
         while cells and not cells[-1]:
             cells.pop()
     return [row for row in rows if row[1]]
+
+
+def plain_name(name: str) -> str:
+    """Returns what is the same in all the ways that people type one name."""
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

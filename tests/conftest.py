@@ -20,6 +20,7 @@ from edgecaps_runtime.types import Size
 from tests.helpers import save_digits, standin_environment
 from tests.standins import install
 
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Some tests import onnxruntime themselves.
 hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 prepare_opencv()  # The commands do this, and they share this process with the tests that come after them.

@@ -1,6 +1,9 @@
 import json
+import shutil
 
 import pytest
+
+from tests.helpers import save_digits
 
 
 def edit_record(run, change):
@@ -27,3 +30,9 @@ def test_a_run_opens_with_a_setting_that_is_past_its_limit_and_exports_without_i
 def test_a_record_that_is_newer_or_wrong_is_named(cli, run, change, cause):
     edit_record(run, change)
     assert cause in cli.error("export", run)
+
+
+def test_without_a_model_the_one_that_was_trained_last_is_used(cli, trained):
+    shutil.copytree(trained, "runs/older")
+    cli("train", save_digits("d.npz", step=40), "--out", "models/yard", "--epochs", 1, "--vlr", 8)
+    assert cli.json("export")["model"] == "models/yard/model.onnx"

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -31,3 +32,10 @@ def test_the_library_changes_nothing_global():
         [sys.executable, "-c", SCRIPT, save_digits("d.npz"), SKY / "ir_drone_040.mp4"], capture_output=True, text=True
     )
     assert done.stdout == "[]\n", done.stderr
+
+
+def test_onnxruntime_keeps_no_device_id(trained, tmp_path):
+    environment = {name: value for name, value in os.environ.items() if not name.startswith(("ORT_", "XDG_", "CI"))}
+    script = f"import edgecaps; edgecaps.Recognizer({str(trained)!r}, 'onnxruntime')"
+    subprocess.run([sys.executable, "-c", script], env=environment | {"HOME": str(tmp_path)}, check=True)
+    assert not list(tmp_path.iterdir())

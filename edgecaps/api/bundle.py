@@ -12,7 +12,9 @@ from edgecaps.bundle.wheel import device_requirements, wheel
 from edgecaps.config.file import config_text
 from edgecaps.config.live import RunOptions
 from edgecaps.config.models import ExportOptions
+from edgecaps_export.graphs import metadata_of, read_graph
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.inference.metadata import precision_of
 from edgecaps_runtime.system.files import check_writable
 
 log = logging.getLogger(__name__)
@@ -40,7 +42,9 @@ class Bundle:
         if any(one and one.resolve().is_relative_to(self._folder) for one in inputs):
             raise UserError(f"{folder} would be replaced, but this command works in it. Choose a new folder.")
         check_writable(self._folder.with_name(f".{self._folder.name}"))
-        self._config = DeviceConfig(config_text(path) if path else "", path, (DEPLOY / CONFIG).read_text("utf-8"))
+        self._config = DeviceConfig(
+            config_text(path) if path else "", path, (DEPLOY / CONFIG).read_text("utf-8"), options.source
+        )
 
     def write(self, recognizer: Path | None, detector: Path | None) -> None:
         """Writes the bundle's folder.
@@ -48,7 +52,12 @@ class Bundle:
         The models get the same file names in every precision, so a config that was edited on the device still works.
         """
         models = {"model.onnx": recognizer, "detector.onnx": detector} | self._config.files
-        config = self._config.text()
+        networks = {"recognizer": recognizer, "detector": detector}
+        precisions = [
+            f"the {name} in {precision_of(metadata_of(read_graph(file)))}" for name, file in networks.items() if file
+        ]
+        log.info("The bundle has %s.", " and ".join(precisions))
+        config = f"# This bundle has {' and '.join(precisions)}.\n" + self._config.text()
         if not recognizer:
             config = config.replace(f"{MODELS}/model.onnx", f"{MODELS}/detector.onnx", 1)
         with tempfile.TemporaryDirectory(dir=self._folder.parent, prefix=".partial-") as work:

@@ -35,7 +35,6 @@ from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sinks import Sink
 from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
 from edgecaps_runtime.sinks.drawing import with_coordinates
-from edgecaps_runtime.sinks.queued import Queued
 from edgecaps_runtime.sources.parse import video_file
 from edgecaps_runtime.system.files import write_bytes
 from edgecaps_runtime.types import Array, Box
@@ -105,7 +104,7 @@ def _collect(options: CollectOptions, framing: Framing, models: Models) -> dict[
 
 
 def _from_video(runner: Runner, crops: TrackCrops, options: CollectOptions, observer: _Observer) -> None:
-    sinks: list[Sink] = [Queued(crops, str(options.out), runner.stop, needs_picture=True), observer]
+    sinks: list[Sink] = [runner.queued(crops, options.out, needs_picture=True), observer]
     try:
         watch(runner, RunOptions.parse(show=options.show), sinks, options.max_frames)
     except PartialResult as damage:

@@ -1,11 +1,12 @@
 """The implementation of `export`: it chooses crops, converts the model, checks its accuracy and builds the engine."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 import onnx
@@ -35,7 +36,12 @@ from edgecaps_runtime.system.files import check_writable, write_bytes
 if TYPE_CHECKING:
     from edgecaps.api.export_detector import ExportedDetector
 
+log = logging.getLogger(__name__)
+
 MAX_CALIBRATION, MAX_HELD_OUT = 2048, 10_000
+SLOWER: dict[str | None, str] = {"int8": "fp16", "fp16": "fp32"}
+
+Made = TypeVar("Made")
 
 
 @dataclass(frozen=True)
@@ -63,8 +69,8 @@ def export_model(options: ExportOptions, on_written: Callable[[Exported], None] 
     of_config = RunOptions.parse(config=options.config).model if options.config else None
     model = options.model or of_config or newest_run().path
     if not options.bundle:
-        if options.config:
-            raise UserError("--config goes into a bundle. Add --bundle FOLDER, or leave it out.")
+        if options.config or options.source:
+            raise UserError("--config and --source go into a bundle. Add --bundle FOLDER, or leave them out.")
         return _export(model, options, on_written)
     from edgecaps.api.bundle import Bundle
 
@@ -77,7 +83,7 @@ def export_model(options: ExportOptions, on_written: Callable[[Exported], None] 
 def _export(model: Path, options: ExportOptions, on_written: Callable[[Exported], None] | None) -> Exported:
     """Exports a run folder's recognizer and detector, or the single file that `model` names."""
     recognizer, detector = model_files(model)
-    exported = _export_recognizer(model, options, on_written) if recognizer else None
+    exported = _fastest(partial(_export_recognizer, model, on_written=on_written), options) if recognizer else None
     if exported and not (detector and model.is_dir()):
         return exported
     from edgecaps.api.export_detector import export_detector  # This module is imported late because it needs OpenCV.
@@ -85,8 +91,20 @@ def _export(model: Path, options: ExportOptions, on_written: Callable[[Exported]
     assert detector
     if not exported and (options.calibration or options.val or options.keep_float):
         raise UserError("--calibration, --val and --keep-float are for a recognizer. A detector brings its own scenes.")
-    made = export_detector(detector, None if exported else options.out, options)
+    made = _fastest(partial(export_detector, detector, None if exported else options.out), options)
     return replace(exported or Exported(made.model, made.engine, [], 0), detector=made)
+
+
+def _fastest(export_as: Callable[[ExportOptions], Made], options: ExportOptions) -> Made:
+    """In a bundle, a model that fails its accuracy gate gets the next precision that passes."""
+    try:
+        return export_as(options)
+    except GateFailed:
+        if not (options.bundle and (slower := SLOWER.get(options.precision))):
+            raise
+    log.warning("A model loses too much accuracy in %s, so %s is tried for it.", options.precision, slower)
+    plain: dict[str, object] = {"precision": slower, "calibration": None, "keep_float": [], "out": None}
+    return _fastest(export_as, options.model_copy(update=plain))
 
 
 def _export_recognizer(model: Path, options: ExportOptions, on_written: Callable[[Exported], None] | None) -> Exported:
@@ -103,6 +121,8 @@ def _export_recognizer(model: Path, options: ExportOptions, on_written: Callable
     if target.suffix != ".onnx" or (converts and target.resolve() == source.resolve()):
         raise UserError(f"Cannot write the model to {target}. Give --out a name of its own that ends in .onnx.")
     check_model_output(target, source)
+    if options.out and target.is_file():
+        _check_nobody_is_lost(target, original)
     if trt or target != source:
         check_writable(target)
 
@@ -131,6 +151,12 @@ def _export_recognizer(model: Path, options: ExportOptions, on_written: Callable
     with spinner("Building the engine") as on_phase:
         build_engine(target, engine, BuildOptions(options.max_batch, options.workspace_mb, on_phase), samples)
     return replace(exported, engine=engine)
+
+
+def _check_nobody_is_lost(target: Path, replacement: onnx.ModelProto) -> None:
+    old = info_of(load_graph(target))
+    if old.head == "arcface" and (lost := sorted(set(old.classes) - set(info_of(replacement).classes))):
+        raise UserError(f"{target} has enrolled classes that would be lost: {some(lost)}. Give --out another name.")
 
 
 def _original(model: Path, precision: str | None) -> tuple[Path, onnx.ModelProto]:

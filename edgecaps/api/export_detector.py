@@ -16,6 +16,7 @@ from edgecaps.evaluation.detections import figures_at, judge
 from edgecaps.progress import spinner
 from edgecaps.run_folder import RunFolder
 from edgecaps_export.builder import BuildOptions, build_engine
+from edgecaps_export.convert import GateFailed
 from edgecaps_export.detector import convert_detector, frame_ranges
 from edgecaps_export.graphs import convolutions, metadata_of, read_graph
 from edgecaps_runtime.detectors.learned.model import MAPS, DetectorInfo, feeds_of
@@ -87,9 +88,10 @@ def _convert_within_gate(
         rows.append(DetectorRow(name, model.ByteSize(), f1, 100 * (rows[0].f1 - f1) <= options.max_drop))
         if rows[-1].passed:
             return model, rows
-    raise UserError(
+    raise GateFailed(
         f"In {precision} the detector's F1 falls from {rows[0].f1:.3f} to {max(row.f1 for row in rows[1:]):.3f}, so "
-        "it was not written, and the FP32 detector stays in use. Try another --precision, or a larger --max-drop."
+        "it was not written, and the FP32 detector stays in use. Try another --precision, or a larger --max-drop.",
+        [],
     )
 
 

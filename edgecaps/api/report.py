@@ -1,5 +1,6 @@
 """The implementation of `report`."""
 
+import logging
 import math
 import sqlite3
 from collections import defaultdict
@@ -20,9 +21,12 @@ from edgecaps.history.coverage import Place, Span, shares_covered, spans_of
 from edgecaps.history.intervals import edges_around
 from edgecaps.reports.counts import WRITERS, Report
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.history.clock import EARLIEST
 from edgecaps_runtime.history.database import transaction
 from edgecaps_runtime.system.files import check_writable, set_aside
 from edgecaps_runtime.types import UNKNOWN
+
+log = logging.getLogger(__name__)
 
 MAX_ROWS, MAX_SHEET_ROWS = 5_000_000, 2**20 - 1
 
@@ -43,9 +47,9 @@ def make_report(options: ReportOptions) -> Report:
     with transaction(options.history) as database:
         if not (spans := spans_of(database)):
             raise UserError(f"{options.history} holds no counts. Give `run` a --config with a line or a zone.")
-        edges = _edges(spans, seconds, zone, options)
-        rows = _rows(database, spans, edges, zone, movements=options.movements)
-        checked = checked_between(database, edges[0], edges[-1])
+        periods = _periods(spans, seconds, zone, options)
+        rows = [row for edges in periods for row in _rows(database, spans, edges, zone, movements=options.movements)]
+        checked = checked_between(database, periods[0][0], periods[-1][-1])
     made = Report(rows, statement(checked, zone) if checked else [])
     if out:
         if out.suffix.lower() == ".xlsx" and len(rows) > MAX_SHEET_ROWS:
@@ -61,6 +65,21 @@ def _zone(name: str | None) -> tzinfo | None:
         return ZoneInfo(name) if name else None
     except (KeyError, ValueError, OSError):
         raise UserError(f"There is no time zone {name!r}. Give one such as Europe/Berlin or UTC.") from None
+
+
+def _periods(
+    spans: Mapping[Place, list[Span]], seconds: int, zone: tzinfo | None, options: ReportOptions
+) -> list[list[int]]:
+    """Counts from a clock that was never set get intervals of their own, without the empty decades after them."""
+    unset = {place: early for place, own in spans.items() if (early := [one for one in own if one[0] < EARLIEST])}
+    dated = {place: late for place, own in spans.items() if (late := [one for one in own if one[0] >= EARLIEST])}
+    if not (unset and dated) or options.began:
+        return [_edges(spans, seconds, zone, options)]
+    log.warning("Some counts are from before the clock was set. To remove those: edgecaps forget %s", options.history)
+    return [
+        _edges(unset, seconds, zone, options.model_copy(update={"ended": None})),
+        _edges(dated, seconds, zone, options),
+    ]
 
 
 def _edges(spans: Mapping[Place, list[Span]], seconds: int, zone: tzinfo | None, options: ReportOptions) -> list[int]:

@@ -18,7 +18,6 @@ from edgecaps_runtime.profiling.stats import Stats
 from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sinks import Sink
 from edgecaps_runtime.sinks.console import Console
-from edgecaps_runtime.sinks.queued import Queued
 from edgecaps_runtime.sinks.rotation import STANDARD_OUTPUT, is_stream
 from edgecaps_runtime.sinks.size_check import SizeCheck
 from edgecaps_runtime.sinks.totals import Totals
@@ -45,12 +44,12 @@ def run_live(options: RunOptions) -> dict[str, Any]:
         check_outputs(files := [file for file in files if not is_stream(file)], inputs_of(options, models.path))
         for file in files:
             check_writable(file)
-        _say_what_is_assumed(options, runner)
+        _warn_of_idle_regions(options)
         sinks: list[Sink] = [totals]
         if models.recognizer:
             sinks.append(SizeCheck(models.recognizer.sizes, models.recognizer.info.framing))
         if not printers and not any(kind.replaces_console(options) for kind in OUTPUTS):
-            sinks.append(Queued(Console(), "Standard output", runner.stop, needs_picture=False))
+            sinks.append(runner.queued(Console(), "Standard output"))
 
         def summary() -> dict[str, Any]:
             return runner.stats.summary() | {"backend": models.backend_name} | totals.to_json()
@@ -62,10 +61,7 @@ def run_live(options: RunOptions) -> dict[str, Any]:
         return summary()
 
 
-def _say_what_is_assumed(options: RunOptions, runner: Runner) -> None:
-    for feed in runner.stats.feeds:
-        if start := feed.start:
-            log.info("%s is taken to begin at %s, by %s.", feed.source.name, local_text(start.clock), start.by)
+def _warn_of_idle_regions(options: RunOptions) -> None:
     cameras = list(enumerate(options.camera_tables()))
     regions = [*options.lines, *options.zones]
     if idle := [str(one.camera) for one in regions if not any(camera.has(one, at) for at, camera in cameras)]:
@@ -90,6 +86,10 @@ def watch(runner: Runner, options: RunOptions, sinks: Sequence[Sink] = (), max_f
         run = Run(runner, options, after_sinks)
         every = itertools.chain(sinks, (sink for kind in OUTPUTS for sink in kind.open(options, run)))
         opened = [stack.enter_context(closing(sink)) for sink in every]
+        # Only now is this known, since a history may hold a video's start.
+        for feed in runner.stats.feeds:
+            if start := feed.start:
+                log.info("%s is taken to begin at %s, by %s.", feed.source.name, local_text(start.clock), start.by)
         if options.rotates and not run.rotation:
             log.warning("There is nothing to rotate. Add --events FILE or --record FILE.")
         return runner.run(opened, max_frames)

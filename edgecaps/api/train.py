@@ -10,7 +10,7 @@ from edgecaps.config.training import Settings, TrainOptions
 from edgecaps.data.dataset import Dataset, classes_of
 from edgecaps.data.load import FOOTAGE_FRAMING, find_footage, is_named, load_data
 from edgecaps.data.stats import dataset_stats
-from edgecaps.run_folder import RunFolder, claimed, new_run, newest_run
+from edgecaps.run_folder import RunFolder, claimed, new_run, newest_run, note_trained
 from edgecaps.training.artifacts import finish_run, validate
 from edgecaps.training.data import TrainingData, check_classes, check_head, prepare
 from edgecaps.training.defaults import FOOTAGE_FRAMES, choose_settings, without_idle_losses
@@ -114,6 +114,7 @@ def train_model(options: TrainOptions, *, stops_early: bool = False, says_how_to
             finish_run(work, refitted or trainer.objective, data, trainer.history, outcome, is_refitted=bool(refitted))
             if start.replaces:
                 run.take_replacement()
+            note_trained(run)
         # This also makes every process wait until the leader has written the run.
         outcome = context.from_leader(outcome)
     return Trained(run.path, run.model, outcome)

@@ -26,25 +26,32 @@ from edgecaps_runtime.types import Frame
 FRAMES = 3
 
 
-def check_machine() -> None:
+def check_machine() -> bool:
     """Runs the checks of `doctor`, and fails on any problem that matters on this device.
 
     A broken onnxruntime is tolerated if an engine works, because onnxruntime fails to import in some of a Jetson's
-    power modes and engines do not need it. A missing GPU is only an error on a Jetson.
+    power modes and engines do not need it. A missing GPU is only an error on a Jetson. A failed FP16 or INT8 test is
+    tolerated too, since the bundle's own engines are built next.
+
+    Returns whether engines work.
     """
     statuses = {}
     for finding in examine():
         print_finding(finding)
         statuses[finding.name] = finding.status
-    tolerated = {"onnxruntime"} if statuses.get("Engine, fp32") == "ok" else set()
+    has_engines = statuses.get("Engine, fp32") == "ok"
+    tolerated = {"onnxruntime", "Engine, fp16", "Engine, int8"} if has_engines else set()
     tolerated |= set() if is_jetson() else {"CUDA", "pycuda", "TensorRT"}
     if problems := [name for name, status in statuses.items() if status == "problem" and name not in tolerated]:
         raise UserError(f"This machine has a problem with {some(problems)}. The fix is above.")
+    return has_engines
 
 
-def check_models(config: Path) -> None:
+def check_models(config: Path, *, has_engines: bool) -> None:
     """Checks the config and runs its pipeline on blank frames, which also compiles Numba kernels and builds engines."""
     options = RunOptions.parse(config=config)
+    if has_engines and options.backend == "auto":  # A failed build would leave the service on the CPU, in silence.
+        options = options.model_copy(update={"backend": "tensorrt"})
     cameras, mqtt = options.each_camera(), MqttOptions.model_validate(options.given())
     for camera in cameras:
         parse_source(camera.source)
@@ -66,5 +73,4 @@ def check_models(config: Path) -> None:
 
 if __name__ == "__main__":
     with reporting_errors():
-        check_machine()
-        check_models(Path(sys.argv[1]))
+        check_models(Path(sys.argv[1]), has_engines=check_machine())

@@ -1,7 +1,10 @@
 """The config that goes into a bundle. It is the user's config, with paths for the device and without secrets."""
 
+import logging
 import os
 import re
+from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -9,25 +12,41 @@ import tomli
 
 from edgecaps.config.document import KINDS, ConfigDocument, Table, put, value_of
 from edgecaps.config.live import CameraTable, RunOptions
-from edgecaps.config.secrets import without_secret_comments
+from edgecaps.config.secrets import without_comments
 from edgecaps.run_folder import RunFolder
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.imaging.images import size_of
+from edgecaps_runtime.sources.capture import first_frame
+from edgecaps_runtime.sources.parse import parse_source
 from edgecaps_runtime.system.addresses import VARIABLE, is_loopback, redact, source_key, split_login
 
+log = logging.getLogger(__name__)
+
+# Any field of a query may be a password, but for a small number or a size.
+_QUERY_TEXT = re.compile(r"://\S*[?&;](?:[\w-]+=)?(?!\d{0,3}(?:&|#|$)|\d+x\d+\b|[\w-]+=)")
 MODELS, TOKEN = "models", "EDGECAPS_TOKEN"
+BUDGETED = "events", "rotate_minutes", "max_disk_mb"
 
 
 class DeviceConfig:
-    def __init__(self, text: str, path: Path | None, defaults: str) -> None:
+    def __init__(self, text: str, path: Path | None, defaults: str, sources: Sequence[str] = ()) -> None:
         """Builds the device's config from the user's `text`. Missing keys are taken from the service's `defaults`."""
         # This maps a file name in the bundle to the detector model that must be copied there.
         self.files: dict[str, Path] = {}
         # This maps each environment variable that the device needs to a description of it.
         self.secrets: dict[str, str] = {}
-        options = RunOptions.from_text(text, path, {})
-        options.each_camera()
-        self._document = ConfigDocument(without_secret_comments(text))
+        self._document = ConfigDocument(without_comments(text))
         top, *cameras = self._document.owners()
+        self._note_frames(RunOptions.from_text(text, path, {}))
+        if sources:
+            put(top, "source", list(sources))
+        options = RunOptions.from_text(self.text(), path, {})
+        if not (options.source or options.cameras):
+            raise UserError(
+                "A bundle must know the device's camera. Add --source CAMERA, such as csi://0 or rtsp://HOST/PATH, or "
+                "give the --config a `source`."
+            )
+        options.each_camera()
         self._take_defaults(top, tomli.loads(defaults), options)
         self._replace_sources(top, cameras, options)
         for table in top, *cameras:
@@ -46,10 +65,26 @@ class DeviceConfig:
     def text(self) -> str:
         return self._document.text()
 
+    def _note_frames(self, options: RunOptions) -> None:
+        """A line that states no picture size was drawn on the config's video, whatever size the camera will give."""
+        videos = [camera.source for camera in options.camera_tables()] if options.source or options.cameras else []
+        bare = [table for kind in KINDS for table in self._document.tables(kind, None) if not value_of(table, "frame")]
+        if bare and len(videos) == 1 and os.path.isfile(videos[0]):
+            with closing(parse_source(videos[0])) as video:
+                size = list(size_of(first_frame(video).image))
+            for table in bare:
+                put(table, "frame", size)
+        elif bare and not videos:
+            log.warning(
+                "Some lines or zones state no `frame = [WIDTH, HEIGHT]`, and are taken to be of the camera's size."
+            )
+
     def _take_defaults(self, top: Table, defaults: dict[str, Any], options: RunOptions) -> None:
+        # A budget deletes the oldest files of every output, so it comes only with the defaults' own file of events.
+        has_own_files = not options.model_fields_set.isdisjoint({"events", "tracks", "record"})
+        left_out = {*KINDS, "source", *(BUDGETED if has_own_files else ())}
         for key, value in defaults.items():
-            is_given = key in options.model_fields_set or (key == "source" and options.cameras)
-            if key not in KINDS and (key == "model" or not is_given):
+            if key == "model" or not (key in left_out or key in options.model_fields_set):
                 put(top, key, value)
 
     def _replace_sources(self, top: Table, tables: list[Table], options: RunOptions) -> None:
@@ -75,14 +110,17 @@ class DeviceConfig:
         source = camera.source
         if os.path.exists(source):
             return os.path.abspath(source) if not source.isdecimal() else source
-        if redact(source) == source.rstrip("/") or _keeps_its_secrets_in_variables(source):
+        if redact(source) == source.rstrip("/"):
             return source
+        if VARIABLE.search(source):
+            if _has_plain_secret(source):
+                raise UserError(f"{redact(source)} has a variable, but also a secret. Make that a variable too.")
+            if not _QUERY_TEXT.search(VARIABLE.sub("", source)):
+                return source
         # The variable's name includes a digest of the address, so an upgrade never reuses the value that was stored for
         # another camera.
         name = f"CAMERA_{number}_{source_key(source)[-4:].upper()}"
         self.secrets[name] = f"the whole source of {camera.name or redact(source)}"
-        if VARIABLE.search(source):
-            raise UserError(f"{redact(source)} has a variable, but also a secret. Make that a variable too.")
         return f"${{{name}}}"
 
     def _without_password(self, address: str) -> str:
@@ -103,9 +141,8 @@ class DeviceConfig:
         return f"{MODELS}/{name}"
 
 
-def _keeps_its_secrets_in_variables(source: str) -> bool:
-    """Returns whether the source uses a variable and has no password or token in plain text."""
+def _has_plain_secret(source: str) -> bool:
     plain = VARIABLE.sub("", source)
     has_login = re.search(r"://(?:[^/\s:]*:[^@\s]+|[^/\s:]+)@", plain)
     has_field = re.search(r"(?i)(pass|pw|token|key|secret|auth|sig)[\w-]*(=[\"']?[^\s\"'&;]|\s+=\s*[\"']?\w)", plain)
-    return plain != source and not has_login and not has_field
+    return bool(has_login or has_field)

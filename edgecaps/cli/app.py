@@ -2,6 +2,7 @@
 
 import io
 import logging
+import os
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from edgecaps.cli import (
     enroll,
     evaluate,
     export,
+    forget,
     predict,
     profile,
     report,
@@ -49,6 +51,7 @@ COMMANDS: dict[str, Callable[[Any], None]] = {
     "export": export.export,
     "run": run.run,
     "report": report.report,
+    "forget": forget.forget,
     "eval": evaluate.evaluate,
     "predict": predict.predict,
     "profile": profile.profile,
@@ -91,6 +94,7 @@ def _show_logs() -> None:
 
 def main(arguments: list[str] | None = None) -> None:
     collect_garbage_less()
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     with reporting_errors():
         app(arguments, prog_name="edgecaps")
 

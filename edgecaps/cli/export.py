@@ -22,7 +22,7 @@ def export(options: ExportOptions) -> None:
     try:
         exported = export_model(options, None if options.as_json else _print_written)
     except GateFailed as failure:
-        if not options.as_json:
+        if failure.rows and not options.as_json:
             _print_rows(failure.rows)
         raise
     detector = exported.detector

@@ -59,6 +59,9 @@ class ExportOptions(CommandOptions):
     config: Annotated[
         File | None, Flag("With --bundle: the config file of `edgecaps run` to put in the bundle.", "FILE.toml")
     ] = None
+    source: Annotated[
+        Several[Text], Flag("With --bundle: the device's camera, in place of the config's `source`.", "CAMERA")
+    ] = []
     method: Annotated[
         Literal["percentile", "minmax", "entropy"],
         Flag("The INT8 calibration method to try first. The others are tried if it loses too much accuracy."),
@@ -79,7 +82,7 @@ class ExportOptions(CommandOptions):
     ] = 64
     workspace_mb: Annotated[
         int, Field(ge=1, le=2**20), Flag("The scratch memory that TensorRT may use, in megabytes.")
-    ] = 256
+    ] = 1024
 
 
 class CalibrateOptions(CommandOptions):

@@ -1,10 +1,10 @@
-"""The options of `report`."""
+"""The options of `report` and `forget`."""
 
 from typing import Annotated
 
 from pydantic import Field
 
-from edgecaps.config.options import CommandOptions, File, Flag, Text
+from edgecaps.config.options import CommandOptions, File, Flag, Several, Text
 from edgecaps.config.times import WrittenMoment
 
 
@@ -40,3 +40,11 @@ class ReportOptions(CommandOptions):
     overwrite: Annotated[
         bool, Flag("Replace the --out file if it exists. Otherwise the old file is kept, with a timestamp in its name.")
     ] = False
+
+
+class ForgetOptions(CommandOptions):
+    history: Annotated[File, Flag("The history file that `edgecaps run --history` wrote.", "FILE.db", argument=True)]
+    run: Annotated[
+        Several[int],
+        Flag("Remove this run, with all runs of the same video. Without it, the runs are listed.", "NUMBER"),
+    ] = []

@@ -40,6 +40,16 @@ def version(module: str) -> str:
     return str(require(module).__version__)
 
 
+def numba() -> str:
+    try:
+        require("edgecaps_runtime.kernels")
+        library = require("numba")
+        library.njit(lambda number: number + 1)(1)
+    except Exception as error:  # A package that does not fit its numpy or LLVM may raise anything.
+        raise UserError(f"Numba cannot compile ({error}). Run: pip install --force-reinstall numba") from error
+    return f"{library.__version__}, compiled a kernel"
+
+
 def onnxruntime() -> str:
     library = load_onnxruntime()
     has_cuda = "CUDAExecutionProvider" in library.get_available_providers()

@@ -35,6 +35,7 @@ def examine(sources: Sequence[str] = ()) -> Iterator[Finding]:
         yield _try("Packages", checks.packages, needed=False)
     yield (onnxruntime := _try("onnxruntime", checks.onnxruntime, needed=True))
     yield _try("OpenCV", partial(checks.version, "cv2"), needed=True)
+    yield _try("Numba", checks.numba, needed=True)
     yield _try("PyAV", checks.pyav, needed=True)
     yield _try("GStreamer", partial(checks.gstreamer, jetson), needed=jetson)
     yield _try("torch", partial(checks.version, "torch"), needed=False)

@@ -19,6 +19,7 @@ SELECT total(checks.label = crossings.label), total(checks.label != crossings.la
     total(verdict = 'unclear'), min(time), max(time)
 FROM checks CROSS JOIN crossings ON crossing = id WHERE time >= ? AND time < ?
 """
+_COUNTED = "SELECT count(*) FROM crossings WHERE time >= ? AND time < ?"
 
 
 class Checked(NamedTuple):
@@ -29,6 +30,7 @@ class Checked(NamedTuple):
     # `first` and `last` are the times of the earliest and the latest crossing that was checked.
     first: float
     last: float
+    counted: int  # all crossings of the period, checked or not
 
     @property
     def judged(self) -> int:
@@ -47,7 +49,10 @@ def picture_of(database: sqlite3.Connection, crossing: int) -> bytes | None:
 
 def checked_between(database: sqlite3.Connection, began: float = -MAX_ID, ended: float = MAX_ID) -> Checked | None:
     right, misnamed, false, unclear, first, last = database.execute(_TALLY, (began, ended)).fetchone()
-    return None if first is None else Checked(int(right), int(misnamed), int(false), int(unclear), first, last)
+    if first is None:
+        return None
+    (counted,) = database.execute(_COUNTED, (began, ended)).fetchone()
+    return Checked(int(right), int(misnamed), int(false), int(unclear), first, last, counted)
 
 
 def statement(checked: Checked, zone: tzinfo | None = None) -> list[str]:
@@ -64,6 +69,14 @@ def statement(checked: Checked, zone: tzinfo | None = None) -> list[str]:
         sentences.append(
             f"{checked.right} of {checked.judged} were right: {checked.right / checked.judged:.0%}, with a 95% "
             f"interval of {low:.0%} to {high:.0%}. {checked.misnamed} had the wrong class and {checked.false} showed "
-            "nothing that should count; those are corrected in the counts."
+            "nothing that should count."
+        )
+        real = binomtest(checked.judged - checked.false, checked.judged)
+        estimate, least, most = (
+            checked.counted * share for share in (real.statistic, *real.proportion_ci(0.95, "wilson"))
+        )
+        sentences.append(
+            f"The counts are as the camera made them. By this sample, about {estimate:.0f} of those {checked.counted} "
+            f"crossings are real ({least:.0f} to {most:.0f})."
         )
     return [*sentences, "A sample cannot show objects that were missed, or that were counted twice."]

@@ -21,18 +21,13 @@ SELECT CAST(time AS INTEGER) / :step * :step AS since, camera, name, direction, 
 WHERE time >= :began AND time < :ended GROUP BY since, camera, name, direction, label HAVING {amount}
 """
 _OF_LINES = """
-SELECT run, track, time, camera, name, crossings.label, checks.label
-FROM crossings LEFT JOIN checks ON crossing = id
-WHERE time >= ? AND time < ? AND direction != 'entries' AND verdict IS NOT 'nothing' ORDER BY run, track, id
-"""
-_CORRECTED = """
-SELECT time, camera, name, direction, crossings.label, checks.label FROM checks CROSS JOIN crossings ON crossing = id
-WHERE time >= :began AND time < :ended AND verdict != 'unclear' AND checks.label IS NOT crossings.label
+SELECT run, track, time, camera, name, label FROM crossings
+WHERE time >= ? AND time < ? AND direction != 'entries' ORDER BY run, track, id
 """
 
 
 def counts_between(database: sqlite3.Connection, edges: Sequence[int]) -> Counted:
-    """Returns the counts in each interval between the `edges`, with the corrections from `review` applied."""
+    """Returns the counts in each interval between the `edges`."""
     step, counted = math.gcd(*edges), Counted()
     table, amount = ("crossings", "count(*)") if step % QUARTER_HOUR else ("quarter_hours", "sum(count)")
     limits = {"step": step, "began": edges[0], "ended": edges[-1]}
@@ -40,11 +35,6 @@ def counts_between(database: sqlite3.Connection, edges: Sequence[int]) -> Counte
         _SUMS.format(table=table, amount=amount), limits
     ):
         counted[bisect.bisect(edges, since) - 1, camera, name, direction, label] += count
-    for time, camera, name, direction, label, corrected in database.execute(_CORRECTED, limits):
-        place = bisect.bisect(edges, time) - 1, camera, name, direction
-        counted[(*place, label)] -= 1
-        if corrected is not None:
-            counted[(*place, corrected)] += 1
     return +counted
 
 
@@ -58,9 +48,8 @@ def movements_between(database: sqlite3.Connection, edges: Sequence[int]) -> Cou
         Counted(),
     )
     for _, of_track in itertools.groupby(rows, itemgetter(0, 1)):
-        (_, _, time, camera, origin, *_), *later = crossings = list(of_track)
+        (_, _, time, camera, origin, *_), *later = of_track
         if later and edges[0] <= time < edges[-1]:
-            *_, destination, label, _ = later[-1]
-            label = next((checked for *_, checked in crossings if checked is not None), label)
+            *_, destination, label = later[-1]
             counted[bisect.bisect(edges, time) - 1, camera, origin, destination, label] += 1
     return counted

@@ -2,17 +2,19 @@
 
 import base64
 import time
+from collections import defaultdict
+from collections.abc import Mapping
 from typing import Any
 
 import cv2
 
 from edgecaps_runtime.analytics.zones import Regions, Zone
+from edgecaps_runtime.health import Health, State
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.profiling.stats import Stats
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks.drawing import draw_boxes, draw_regions, enlarged
-from edgecaps_runtime.sources.feeds import STALE_SECONDS
-from edgecaps_runtime.types import TrackedObject
+from edgecaps_runtime.types import Counts, TrackedObject
 
 MAX_TRACKS_SHOWN = 100
 # A camera is late once its latest result is older than both LATE_SECONDS seconds and LATE_FRAMES frame intervals.
@@ -21,19 +23,23 @@ MIN_WIDTH, MAX_SIDE = 160, 2000  # A picture is resized within these limits.
 
 
 class Cameras:
-    def __init__(self, stats: Stats) -> None:
+    def __init__(self, stats: Stats, health: Health) -> None:
         self.latest: dict[int, Result] = {}
         self.shown: dict[int, Result] = {}  # This omits closing results, which have no objects to show.
+        self.renamed = defaultdict[int, dict[str, str]](dict)  # New names that no result has yet, by the old.
         self.have_stopped = False
-        self._stats = stats
+        self._stats, self._health = stats, health
 
     def note(self, result: Result) -> None:
         self.latest[result.frame.source] = result
+        if result.renamed:
+            self.renamed[result.frame.source] = {}
         if not result.closing:
             self.shown[result.frame.source] = result
 
-    def down(self) -> list[int]:
-        return [n for n, feed in enumerate(self._stats.feeds) if not feed.ended and not self._is_current(n)]
+    def rename(self, number: int, old: str, new: str) -> None:
+        waiting = self.renamed[number]
+        self.renamed[number] = {old: new} | {first: new if last == old else last for first, last in waiting.items()}
 
     def has_ended(self, number: int) -> bool:
         """Returns whether the source is a file that was played to its end, and not stopped with frames left."""
@@ -42,12 +48,15 @@ class Cameras:
 
     def state(self, number: int, regions: Regions) -> dict[str, Any]:
         feed, last, status = self._stats.feeds[number], self.latest.get(number), self._status(number)
-        result = self.shown.get(number) if self._is_current(number) or status == "ended" else None
+        health = self._health.of_camera(number)
+        result = self.shown.get(number) if health != State.DOWN or status == "ended" else None
         return {
             "name": feed.source.name,
-            "up": self._is_current(number),
+            "up": health != State.DOWN,
+            "health": health.value,
             "status": status,
-            "problem": feed.problem and str(feed.problem),
+            "problem": self._health.advice(number),
+            "shift": last.shift if last else (0, 0),
             "fps": self._stats.recent_fps(number),
             "dropped": feed.dropped,
             "frame": last and last.frame.index,
@@ -56,21 +65,14 @@ class Cameras:
             "readings": result.readings if result else {},
             "values": result.values if result else {},
             "units": {zone.name: zone.reading.unit for zone in regions.zones if zone.reading},
-            "counts": last.counts if last else {},
+            "counts": _as_named_now(last, regions, self.renamed[number]) if last else {},
             "regions": [{"kind": "lines", "name": one.name, "points": [one.start, one.end]} for one in regions.lines]
             + [_described(zone) for zone in regions.zones],
         }
 
-    def _is_newer_than(self, number: int, seconds: float) -> bool:
-        """Returns whether the latest frame is under `seconds` old.
-
-        A slow source is allowed LATE_FRAMES frame intervals, if that is longer.
-        """
-        frame = result.frame if (result := self.latest.get(number)) else None
-        return frame is not None and time.monotonic() - frame.captured < max(seconds, LATE_FRAMES / frame.fps)
-
-    def _is_current(self, number: int) -> bool:
-        return self._is_newer_than(number, STALE_SECONDS) and not self._stats.feeds[number].problem
+    def _is_late(self, number: int) -> bool:
+        frame = self.latest[number].frame
+        return time.monotonic() - frame.captured >= max(LATE_SECONDS, LATE_FRAMES / frame.fps)
 
     def _status(self, number: int) -> str:
         feed = self._stats.feeds[number]
@@ -80,8 +82,8 @@ class Cameras:
             return "stopped"
         if feed.problem or number not in self.latest:
             return "down" if feed.problem else "connecting"
-        if self._is_newer_than(number, LATE_SECONDS):
-            return "live"
+        if not self._is_late(number):
+            return "blind" if self.latest[number].trouble else "live"
         return "hung" if feed.ready else "stalled"
 
 
@@ -98,6 +100,12 @@ def jpeg_of(result: Result, wanted_width: int, *, with_regions: bool) -> bytes:
         draw_regions(picture, result, scale)
     draw_boxes(picture, result, scale, numbers=True)
     return cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 85])[1].tobytes()
+
+
+def _as_named_now(last: Result, regions: Regions, renamed: Mapping[str, str]) -> Counts:
+    """An edit reaches the results with the camera's next frame, and that may be long in coming."""
+    counts = {renamed.get(name, name): own for name, own in last.counts.items()}
+    return {name: counts.get(name, {kind: {} for kind in kinds}) for name, kinds in regions.counted().items()}
 
 
 def _described(zone: Zone) -> dict[str, Any]:

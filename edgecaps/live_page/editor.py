@@ -6,8 +6,8 @@ cameras count exactly what they would count after a restart.
 
 import itertools
 import threading
-from collections.abc import Iterable, Mapping
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from edgecaps.api.regions import regions_of
 from edgecaps.config.document import KINDS, ConfigDocument, Kind, Table, put, value_of
@@ -30,29 +30,31 @@ class _Address(NamedTuple):
     number: int
 
 
+class _Deletion(NamedTuple):
+    address: _Address
+    values: dict[str, Any]
+    before: str  # the config's text
+    after: str
+
+
 class Editor:
     def __init__(
         self,
         options: CamerasOptions,
         runner: Runner,
-        past_names: Iterable[str] = (),
+        past_names: Sequence[Iterable[str]] = (),
         *,
         has_home_assistant: bool = False,
     ) -> None:
-        """Creates the editor.
-
-        New lines and zones are not given any of the `past_names`, since they would inherit the counts that the history
-        holds under those names.
-        """
+        """New lines and zones get none of their camera's `past_names`, whose stored counts they would inherit."""
         self.options = options
         self.store, self._has_home_assistant = ConfigStore(options.config_file), has_home_assistant
         self._runner, self._lock = runner, threading.Lock()
         self._regions = [setup.regions for setup in runner.pipeline.setups]
         # This holds the sizes of each camera's first frame and latest frame.
         self._sizes: dict[int, tuple[Size, Size]] = {}
-        self._used_names = set(past_names)
-        # This holds the config's text before and after the latest deletion.
-        self._deletion: tuple[str, str] | None = None
+        self._used_names = [set(names) for names in past_names or [()] * len(self._regions)]
+        self._deletions: dict[int, _Deletion] = {}  # the latest of each camera
 
     def note_size(self, source: int, size: Size) -> None:
         self._sizes[source] = self._sizes.get(source, (size,))[0], size
@@ -65,7 +67,7 @@ class Editor:
         with self._lock:
             options, document = self._open(asked.source)
             names = (f"{asked.kind[:-1]} {number}" for number in itertools.count(1))
-            values = {"name": next(name for name in names if name not in self._used_names)}
+            values = {"name": next(name for name in names if name not in self._used_names[asked.source])}
             camera = _table_number(options, asked.source)
             if camera is None and _has_several_cameras(options):
                 values["camera"] = options.camera_tables()[asked.source].key
@@ -73,7 +75,8 @@ class Editor:
             document.add(asked.kind, camera, values)
             self._apply(document.text())
 
-    def change(self, asked: Change) -> None:
+    def change(self, asked: Change) -> dict[int, tuple[str, str]]:
+        """Returns the old and the new name for each camera whose counts go with a renaming."""
         with self._lock:
             options, document = self._open(asked.source)
             kind, camera, number = address = _existing(options, document, asked)
@@ -82,24 +85,34 @@ class Editor:
                 put(document.tables(kind, camera)[number], key, value)
             # A renamed line or zone only keeps its counts if the new name was never used. Otherwise it continues from
             # the new name's old counts, since merging the counts of both names could count the same hour twice.
-            renamed = {asked.name: new} if (new := asked.new_name) and new not in self._used_names else {}
-            self._apply(document.text(), dict.fromkeys(sharing, renamed))
-            self._used_names -= renamed.keys()
+            new = asked.new_name
+            renamed = {n: (asked.name, new) for n in sharing if new and new not in self._used_names[n]}
+            self._apply(document.text(), {source: dict([names]) for source, names in renamed.items()})
+            for source in renamed:
+                self._used_names[source].discard(asked.name)
+            return renamed
 
     def delete(self, asked: Target) -> None:
         with self._lock:
             options, document = self._open(asked.source)
-            before = document.text()
-            document.delete(*_existing(options, document, asked))
+            before, address = document.text(), _existing(options, document, asked)
+            values = dict(document.tables(address.kind, address.camera)[address.number])
+            document.delete(*address)
             self._apply(document.text())
-            self._deletion = before, document.text()
+            self._deletions[asked.source] = _Deletion(address, values, before, document.text())
 
-    def restore(self) -> None:
-        """Undoes the latest deletion."""
+    def restore(self, source: int) -> None:
+        """Undoes a camera's latest deletion. If nothing has changed since, the table gets its old place back too."""
         with self._lock:
-            if not self._deletion or self._deletion[1] != self.store.read():
-                raise UserError("That cannot be undone, since the config has changed again. Draw it anew.")
-            self._apply(self._deletion[0])
+            if not (deletion := self._deletions.get(source)):
+                raise UserError("That cannot be undone, since nothing is deleted. Draw it anew.")
+            if deletion.after == self.store.read():
+                self._apply(deletion.before)
+            else:
+                _, document = self._open(source)
+                document.add(deletion.address.kind, deletion.address.camera, deletion.values)
+                self._apply(document.text())
+            del self._deletions[source]
 
     def _open(self, source: int) -> tuple[CamerasOptions, ConfigDocument]:
         """Returns the current options and the config to edit.
@@ -116,7 +129,8 @@ class Editor:
             for number, table in enumerate(document.tables(kind, camera), first):
                 if not _name_of(table):
                     put(table, "name", f"{kind[:-1]} {number}")
-                self._used_names.add(_name_of(table))
+        for names, camera in zip(self._used_names, options.each_camera(), strict=True):
+            names.update(regions_of(camera).outlines())
         return options, document
 
     def _apply(self, text: str, renamed: Mapping[int, Mapping[str, str]] | None = None) -> None:

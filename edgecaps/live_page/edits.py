@@ -40,14 +40,16 @@ class Outline(Request):
         return {"box": box, "polygon": None if box else points, "frame": frame}
 
 
-class Addition(Request):
+class OfSource(Request):
     source: int
+
+
+class Addition(OfSource):
     kind: Kind
     outline: Outline
 
 
-class Target(Request):
-    source: int
+class Target(OfSource):
     name: str
 
 

@@ -27,7 +27,7 @@ def serving(address: str, options: PageOptions, run: Run) -> Iterator[LivePage]:
     """
     runner, today = run.runner, Today(options.history, run.names_in_history) if options.history else None
     editor = Editor(run.options, runner, today.past_names() if today else (), has_home_assistant=options.home_assistant)
-    page, server = LivePage(runner.stats, editor, today), WebServer(address, options.token)
+    page, server = LivePage(runner.stats, runner.health, editor, today), WebServer(address, options.token)
     try:
         server.start(page.app())
         yield page
@@ -43,7 +43,7 @@ def serving(address: str, options: PageOptions, run: Run) -> Iterator[LivePage]:
         page.wait_for_last_poll()
         server.close()
         # These edits came after the last frame, so their renames have not reached the history yet.
-        for source, _, renamed in runner.redrawn:
+        for source, renamed in page.cameras.renamed.items():
             if today and renamed:
                 today.rename(source, renamed)
         if reason := editor.store.why_unsaved:

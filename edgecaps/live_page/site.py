@@ -12,34 +12,38 @@ from edgecaps.config.secrets import may_hold_secrets
 from edgecaps.live_page.cameras import Cameras, jpeg_of
 from edgecaps.live_page.download import downloadable
 from edgecaps.live_page.editor import Editor
-from edgecaps.live_page.edits import Addition, Change, Target
+from edgecaps.live_page.edits import Addition, Change, OfSource, Target
 from edgecaps.live_page.today import Today
+from edgecaps_runtime.health import Health
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.profiling.stats import Stats
 from edgecaps_runtime.result import Result
-from edgecaps_runtime.web.metrics import CountCollector, LoopCollector
+from edgecaps_runtime.web.metrics import CountCollector, HealthCollector, LoopCollector
 from edgecaps_runtime.web.server import new_app, plain
 
+MAX_REQUEST_BYTES = 2**16  # The largest edit is a zone of 200 corners.
 MAX_POLL_SECONDS = 2.5  # An open page asks for the state at least this often.
 
 
 class LivePage:
-    def __init__(self, stats: Stats, editor: Editor, today: Today | None) -> None:
-        self.cameras = Cameras(stats)
-        self._stats, self._editor, self._today = stats, editor, today
+    def __init__(self, stats: Stats, health: Health, editor: Editor, today: Today | None) -> None:
+        self.cameras = Cameras(stats, health)
+        self._stats, self._health, self._editor, self._today = stats, health, editor, today
         self._asked_at = -math.inf
         self._registry = CollectorRegistry()
-        self._registry.register(LoopCollector(stats))
-        self._registry.register(CountCollector(self.cameras.latest))
+        self._registry.register(LoopCollector(stats, health))
+        self._registry.register(HealthCollector(health))
+        self._registry.register(CountCollector(self.cameras.latest, health))
         ProcessCollector(registry=self._registry)
 
     def app(self) -> Flask:
         app = new_app(__package__)
+        app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
         app.add_url_rule("/", "page", lambda: render_template("live.html", has_history=bool(self._today)))
         app.add_url_rule("/state.json", view_func=self._state)
         app.add_url_rule("/frame.jpg", view_func=self._picture)
         app.add_url_rule("/metrics", view_func=self._metrics)
-        app.add_url_rule("/healthz", view_func=self._health)
+        app.add_url_rule("/healthz", view_func=self._problems)
         app.add_url_rule("/today.json", view_func=self._day)
         app.add_url_rule("/crossing.jpg", view_func=self._crossing)
         app.add_url_rule("/config.toml", view_func=self._download)
@@ -62,9 +66,9 @@ class LivePage:
     def _metrics(self) -> Response:
         return Response(generate_latest(self._registry), content_type=CONTENT_TYPE_LATEST)
 
-    def _health(self) -> Response:
-        if down := self.cameras.down():
-            return plain(f"no frames from source {', '.join(map(str, down))}", HTTPStatus.SERVICE_UNAVAILABLE)
+    def _problems(self) -> Response:
+        if problems := self._health.problems():
+            return plain("\n".join(problems), HTTPStatus.SERVICE_UNAVAILABLE)
         return plain("ok")
 
     def _state(self) -> dict[str, Any]:
@@ -73,6 +77,7 @@ class LivePage:
             "fps": stats.total_fps(),
             "latency_ms": stats.recent_latency_ms(),
             "sources": [self.cameras.state(n, self._editor.regions(n)) for n in range(len(stats.feeds))],
+            "output_problems": self._health.output_problems(),
             "config": store.path and store.path.name,
             "why_unsaved": store.why_unsaved,
             "download_is_partial": bool(store.why_unsaved) and may_hold_secrets(store.read()),
@@ -89,9 +94,11 @@ class LivePage:
         return Response(jpeg, mimetype="image/jpeg")
 
     def _day(self) -> dict[str, Any]:
-        frame = self._shown().frame
-        clock = max(frame.clock, time.time()) if frame.live else frame.clock
-        return self._today.of(frame.source, clock) if self._today else abort(HTTPStatus.NOT_FOUND)
+        if not (self._today and 0 <= (source := request.args.get("source", 0, int)) < len(self._stats.feeds)):
+            abort(HTTPStatus.NOT_FOUND)
+        start, shown = self._stats.feeds[source].start, self.cameras.shown.get(source)
+        clock = (shown.frame.clock if shown else start.clock) if start else time.time()
+        return self._today.of(source, clock, self.cameras.renamed[source])
 
     def _crossing(self) -> Response:
         jpeg = self._today.picture(request.args.get("id", 0, int)) if self._today else None
@@ -107,9 +114,10 @@ class LivePage:
         if edit == "add":
             self._editor.add(Addition.model_validate_json(request.data))
         elif edit == "change":
-            self._editor.change(Change.model_validate_json(request.data))
+            for source, names in self._editor.change(Change.model_validate_json(request.data)).items():
+                self.cameras.rename(source, *names)
         elif edit == "delete":
             self._editor.delete(Target.model_validate_json(request.data))
         else:
-            self._editor.restore()
+            self._editor.restore(OfSource.model_validate_json(request.data).source)
         return self._state()

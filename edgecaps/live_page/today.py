@@ -26,32 +26,36 @@ class Today:
         """Takes the history's path and, in `cameras`, each source's name in the history."""
         self._history, self._cameras = history, cameras
 
-    def past_names(self) -> set[str]:
+    def past_names(self) -> list[set[str]]:
         with transaction(self._history) as database:
-            return {name for camera in self._cameras for name in region_names(database, camera)}
+            return [region_names(database, camera) for camera in self._cameras]
 
     def rename(self, source: int, renamed: Mapping[str, str]) -> None:
         with transaction(self._history, writes=True) as database:
             for old, new in renamed.items():
                 rename_region(database, self._cameras[source], old, new)
 
-    def of(self, source: int, clock: float) -> dict[str, Any]:
+    def of(self, source: int, clock: float, renamed: Mapping[str, str]) -> dict[str, Any]:
         """Returns a source's counts and latest crossings for the local day that contains `clock`.
 
-        A recording therefore shows the day on which it was filmed.
+        A recording therefore shows the day on which it was filmed. The history has not been told of `renamed` yet.
         """
         camera, (midnight, end) = self._cameras[source], edges_around(clock, clock, DAY, None)
         edges, counts = range(midnight, end + 1, QUARTER_HOUR), defaultdict[str, Counter[int]](Counter)
         with transaction(self._history) as database:
             for (at, own, name, *_), count in counts_between(database, edges).items():
-                counts[name][at] += count * (own == camera)
+                counts[renamed.get(name, name)][at] += count * (own == camera)
             rows = database.execute(_LATEST, (camera, midnight, clock, MAX_LATEST_SHOWN)).fetchall()
         keys = "id", "time", "name", "direction", "label", "has_picture"
         return {
             "day": local_text(midnight)[:10],
             "times": [local_text(edge)[11:16] for edge in edges[:-1]],
             "counts": [{"name": name, "by_time": +own} for name, own in sorted(counts.items()) if +own],
-            "latest": [dict(zip(keys, row, strict=True)) | {"time": local_text(row[1])[11:19]} for row in rows],
+            "latest": [
+                dict(zip(keys, row, strict=True))
+                | {"time": local_text(row[1])[11:19], "name": renamed.get(row[2], row[2])}
+                for row in rows
+            ],
         }
 
     def picture(self, crossing: int) -> bytes | None:

@@ -27,7 +27,7 @@ def open_crops(options: CropsOptions, run: Run) -> Iterator["Sink"]:
         pipeline = run.runner.pipeline
         framing = pipeline.recognizer.info.framing if pipeline.recognizer else Framing(aspect=1.0)
         crops = TrackCrops(CropFolder(options.save_crops, framing, options.max_crops_mb), pipeline.setups)
-        yield run.queued(crops, options.save_crops, needs_picture=True)
+        yield run.runner.queued(crops, options.save_crops, needs_picture=True)
 
 
 OUTPUT = OutputKind(CropsOptions, open_crops)

@@ -21,7 +21,7 @@ def open_events(options: EventsOptions, run: Run) -> Iterator["Sink"]:
     if path := options.events:
         from edgecaps_runtime.sinks.events import EventLog
 
-        yield run.queued(EventLog(options.output_files(path, run)), shown_name(path))
+        yield run.runner.queued(EventLog(options.output_files(path, run)), shown_name(path))
 
 
 OUTPUT = OutputKind(

@@ -28,6 +28,9 @@ class HistoryOptions(Options):
             "--detector face."
         ),
     ] = None
+    picture_days: Annotated[
+        float, Field(gt=0, le=10**6), Flag("Delete the pictures of crossings, which may show people, after this long.")
+    ] = 30
 
 
 def open_history(options: HistoryOptions, run: Run) -> Iterator["Sink"]:
@@ -35,7 +38,7 @@ def open_history(options: HistoryOptions, run: Run) -> Iterator["Sink"]:
         from edgecaps.history.recording import history_sink
 
         cameras = run.options.each_camera()
-        sink, run.names_in_history = history_sink(options.history, options.max_pictures_mb, cameras, run.runner)
+        sink, run.names_in_history = history_sink(options.history, options, cameras, run.runner, run.after_sinks)
         yield sink
 
 

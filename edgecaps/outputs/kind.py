@@ -30,12 +30,6 @@ class Run:
     # With --history, this holds each source's name in the history.
     names_in_history: list[str] = field(default_factory=list)
 
-    def queued(self, sink: "Sink", name: object, *, needs_picture: bool = False) -> "Sink":
-        """Puts a sink on a thread of its own, so that it cannot hold up a camera."""
-        from edgecaps_runtime.sinks.queued import Queued
-
-        return Queued(sink, str(name), self.runner.stop, needs_picture=needs_picture)
-
 
 Own = TypeVar("Own", bound=Options)
 

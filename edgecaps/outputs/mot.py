@@ -38,7 +38,7 @@ def open_mot(options: MotOptions, run: Run) -> Iterator["Sink"]:
 
     for number, path in enumerate(for_each_source(options.mot, len(run.runner.sources))):
         classes = run.runner.pipeline.setups[number].labels.classes
-        yield run.queued(MotWriter(path, number, classes, options.old_file), path)
+        yield run.runner.queued(MotWriter(path, number, classes, options.old_file), path)
 
 
 OUTPUT = OutputKind(MotOptions, open_mot, files)

@@ -36,14 +36,17 @@ def open_mqtt(options: MqttOptions, run: Run) -> Iterator["Sink"]:
     if options.mqtt:
         from edgecaps_runtime.sinks.home_assistant import HomeAssistant, check_meters
         from edgecaps_runtime.sinks.mqtt import Mqtt
+        from edgecaps_runtime.sinks.mqtt_health import MqttHealth
         from edgecaps_runtime.system.broker import Broker
 
         setups = run.runner.pipeline.setups
         check_meters([setup.regions for setup in setups if options.home_assistant])
         broker = run.after_sinks.enter_context(closing(Broker(options.mqtt)))
+        run.runner.health.outputs[broker.name] = broker.problem
         yield Mqtt(broker)
+        yield MqttHealth(broker, run.runner.health, [setup.name for setup in setups])
         if options.home_assistant:
-            yield HomeAssistant(broker, run.runner.stats.feeds, setups)
+            yield HomeAssistant(broker, [source.name for source in run.runner.sources], setups)
 
 
 OUTPUT = OutputKind(MqttOptions, open_mqtt, files, lambda options: options.mqtt)

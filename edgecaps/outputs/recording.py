@@ -32,7 +32,7 @@ def open_recording(options: RecordingOptions, run: Run) -> Iterator["Sink"]:
         from edgecaps_runtime.sinks.recording import Recording
 
         videos = [options.output_files(path, run) for path in files(options, len(run.runner.sources))]
-        yield run.queued(Recording(videos), options.record, needs_picture=True)
+        yield run.runner.queued(Recording(videos), options.record, needs_picture=True)
 
 
 OUTPUT = OutputKind(RecordingOptions, open_recording, files)

@@ -19,7 +19,7 @@ def open_tracks(options: TracksOptions, run: Run) -> Iterator["Sink"]:
     if path := options.tracks:
         from edgecaps_runtime.sinks.tracks import TrackTable
 
-        yield run.queued(TrackTable(options.output_files(path, run)), shown_name(path))
+        yield run.runner.queued(TrackTable(options.output_files(path, run)), shown_name(path))
 
 
 OUTPUT = OutputKind(TracksOptions, open_tracks, lambda options, _: [options.tracks] if options.tracks else [])

@@ -114,11 +114,11 @@ def _draw(plots: dict[str, str], title: str, rows: Rows) -> None:
         for label, top, count in zip(labels, tops, counts.T, strict=True):
             # The space is needed because Matplotlib hides a legend label that starts with an underscore.
             axes.stairs(top, baseline=top - count, fill=True, label=" " + label)
+        height = 1.05 * max(tops.max(), 1)
         if (coverage < 1).any():
-            height = 1.05 * max(tops.max(), 1)
-            axes.stairs(
-                np.full(len(firsts), height), baseline=height * coverage, fill=True, color="#0002", label="not covered"
-            )
+            full = np.full(len(firsts), height)
+            axes.stairs(full, baseline=height * coverage, fill=True, color="#e4e4e4", label="not covered", zorder=0)
+        axes.set_ylim(0, height)
         ticks = range(0, len(firsts), -(-len(firsts) // 5))
         axes.set_xticks(ticks, [firsts[at]["start"][:19].replace("T", "\n") for at in ticks], fontsize="small")
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))

@@ -38,7 +38,7 @@ def plot(into: dict[str, str], title: str, x: str, y: str, height: float = 3.6) 
         axes.set(xlabel=x, ylabel=y)
         yield axes
         if axes.get_legend_handles_labels()[0]:
-            axes.legend(frameon=False, fontsize="small")
+            figure.legend(loc="outside upper left", ncols=3, frameon=False, fontsize="small")
         file = io.BytesIO()
         figure.savefig(file, format="svg")
     into[title] = data_address(file.getvalue(), "image/svg+xml")

@@ -2,7 +2,7 @@
 
 import json
 import string
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from edgecaps_runtime.imaging.images import is_junk
 from edgecaps_runtime.inference.metadata import OVERVIEW, REJECTED, UNSORTED
 from edgecaps_runtime.system.files import MAX_NAME_BYTES, safe_name, unescaped_name, write_bytes
 
-KEYS_FILE, RESERVED_KEYS = ".keys", "xz"
+KEYS_FILE, RENAMED_FILE, RESERVED_KEYS = ".keys", ".renamed", "xz"
 # This maps the name that the page shows to the name of the folder.
 SHOWN_NAMES = {"unsorted": UNSORTED, "rejected": REJECTED}
 # If the model has more classes than this, the page only offers the classes that already have a folder.
@@ -33,10 +33,21 @@ class Classes:
         # If the file is missing or damaged, the keyboard shortcuts are chosen again.
         with suppress(OSError, ValueError, AttributeError):
             self._keys = {label: str(key) for label, key in json.loads((path / KEYS_FILE).read_bytes()).items()}
+        # What the user has made of each of the model's classes. A class that was removed has become UNSORTED.
+        self.of_model = {label: label for label in self._of_model}
+        with suppress(OSError, ValueError, TypeError):
+            stored = dict(json.loads((path / RENAMED_FILE).read_bytes()))
+            self.of_model = {label: safe_name(unescaped_name(stored.get(label, label))) for label in self._of_model}
+
+    def follow(self, renamed: Mapping[str, str]) -> None:
+        """Gives some of the model's classes other names."""
+        if renamed:
+            self.of_model = self.of_model | dict(renamed)
+            write_bytes(self._path / RENAMED_FILE, json.dumps(self.of_model).encode())
 
     def listed(self) -> dict[str, str]:
         """Returns the keyboard shortcut of each class. A class gets an empty string if all keys are taken."""
-        offered = self._of_model if len(self._of_model) <= MAX_OFFERED else []
+        offered = self.of_model.values() if len(self._of_model) <= MAX_OFFERED else []
         labels = [label for label in [*offered, *class_folders(self._path)] if label not in (UNSORTED, REJECTED)]
         keys = {label: self._keys[label] for label in labels if self._keys.get(label)}
         taken = {*RESERVED_KEYS, *keys.values()}
@@ -75,12 +86,10 @@ class Classes:
             self._save_keys()
         return is_new
 
-    def remove(self, label: str) -> str:
-        """Removes a class, and returns its keyboard shortcut. A class whose folder still holds a file is kept."""
-        key = self.listed().get(label, "")
+    def remove(self, label: str) -> None:
+        """A class whose folder still holds a file is kept."""
         remove_empty_folders(self._path / label)
         self._save_keys()
-        return key
 
     def hand_over(self, key: str, label: str) -> None:
         """Gives a class the keyboard shortcut of a class that has been removed."""

@@ -10,8 +10,10 @@ from pydantic import BaseModel, Field, StringConstraints
 
 from edgecaps.config.times import local_text
 from edgecaps.history.checks import MAX_ID, Verdict, checked_between, draw_sample, picture_of, statement
+from edgecaps.text import plain_name
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.history.database import transaction
+from edgecaps_runtime.inference.metadata import REJECTED
 from edgecaps_runtime.web.server import new_app, unframed
 
 # A sample of this size has a 95% confidence interval of at most one percentage point to each side.
@@ -21,6 +23,7 @@ _CROSSING = """
 SELECT time, camera, name, direction, crossings.label FROM crossings JOIN pictures ON crossing = crossings.id
 WHERE crossings.id = ? AND crossings.id NOT IN (SELECT crossing FROM checks)
 """
+_LABELS = "SELECT label FROM quarter_hours UNION SELECT value FROM runs, json_each(classes)"
 
 
 class _Crossing(BaseModel):
@@ -29,17 +32,17 @@ class _Crossing(BaseModel):
 
 class _Check(_Crossing):
     verdict: Verdict
-    label: Annotated[str, StringConstraints(min_length=1, max_length=200)] | None = None
+    label: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=200)] | None = None
 
 
 class CrossingsSite:
     """The page's URL routes. The sample's order is drawn once, so that reloading cannot skip a difficult crossing."""
 
     def __init__(self, history: Path) -> None:
-        self._history = history
-        with transaction(history) as database:
+        self._history, self._checked = history, list[int]()
+        with transaction(history, writes=True) as database:
             self._sample = draw_sample(database, MAX_SAMPLE)
-            self._labels = {label for (label,) in database.execute("SELECT DISTINCT label FROM quarter_hours")}
+            self._labels = {label for (label,) in database.execute(_LABELS)} - {REJECTED}
             if not self._sample and not checked_between(database):
                 raise UserError(
                     f"{history} holds no crossing with a picture. Count with a line, and without --max-pictures-mb 0."
@@ -58,9 +61,13 @@ class CrossingsSite:
         with transaction(self._history) as database:
             crossing = next(filter(None, (_unchecked(database, one) for one in self._sample)), None)
             checked = checked_between(database)
-            corrections = {label for (label,) in database.execute("SELECT label FROM checks WHERE label IS NOT NULL")}
-        labels = sorted(self._labels | corrections)
-        return {"crossing": crossing, "labels": labels, "evidence": statement(checked) if checked else []}
+            labels = self._all_labels(database)
+        evidence, last = statement(checked) if checked else [], self._checked[-1] if self._checked else None
+        return {"crossing": crossing, "labels": labels, "evidence": evidence, "last_checked": last}
+
+    def _all_labels(self, database: sqlite3.Connection) -> list[str]:
+        typed = {label for (label,) in database.execute("SELECT label FROM checks WHERE label IS NOT NULL")}
+        return sorted(self._labels | typed)
 
     def _picture(self) -> Response:
         with transaction(self._history) as database:
@@ -74,14 +81,20 @@ class CrossingsSite:
         with transaction(self._history, writes=True) as database:
             if not _unchecked(database, asked.crossing):
                 raise UserError("That crossing was checked in another tab, or has been replaced by a later run.")
-            database.execute("INSERT INTO checks VALUES (?, ?, ?)", (asked.crossing, asked.verdict, asked.label))
+            known = self._all_labels(database)
+            label = asked.label and next(
+                (one for one in known if plain_name(one) == plain_name(asked.label)), asked.label
+            )
+            label = asked.label if asked.label in known else label
+            database.execute("INSERT INTO checks VALUES (?, ?, ?)", (asked.crossing, asked.verdict, label))
+        self._checked.append(asked.crossing)
         return self._next()
 
     def _undo(self) -> dict[str, Any]:
         crossing = _Crossing.model_validate_json(request.data).crossing
         with transaction(self._history, writes=True) as database:
             database.execute("DELETE FROM checks WHERE crossing = ?", (crossing,))
-        self._sample = [crossing, *self._sample]
+        self._sample, self._checked = [crossing, *self._sample], [one for one in self._checked if one != crossing]
         return self._next()
 
 

@@ -115,9 +115,10 @@ class ReviewFolder:
         return before
 
     def _mark(self, cards: Sequence[Card]) -> None:
-        marks = {card.id: card.is_guess for card in cards if card.is_guess != (card.id in self._guesses)}
+        """A person's label gets a line too, so that no older line can be taken to apply to it."""
+        marks = {card.id: card.is_guess for card in cards}
         mark_guesses(self.path, marks)
-        self._guesses ^= marks.keys()
+        self._guesses = (self._guesses - marks.keys()) | {track for track, is_guess in marks.items() if is_guess}
 
     def _unmark_empty_places(self) -> None:
         """Removes the paths that no longer hold a card from the folder's stored list of guesses.
@@ -125,7 +126,10 @@ class ReviewFolder:
         Otherwise a track that a user later moves to such a path by hand would be treated as a guess.
         """
         empty = {track for track in self._guesses - self.cards.keys() if track in self._serial_by_id}
-        mark_guesses(self.path, dict.fromkeys(empty, False))
+        names = {track.partition("/")[2] for track in empty}
+        # A track's last line must be that of its present place, in case its class is renamed by hand.
+        present = {card.id: card.is_guess for card in self.cards.values() if card.name in names}
+        mark_guesses(self.path, dict.fromkeys(empty, False) | present)
         self._guesses -= empty
 
     def _note(self, change: Changed) -> Changed:

@@ -9,6 +9,7 @@ from edgecaps_runtime.types import Array
 
 RIDGE, INTERCEPT = 0.2, 10.0  # INTERCEPT is the prior variance of each class's intercept.
 MAX_ANSWERS, MAX_COMPARED = 600, 1000  # These limits keep the choice of a question fast in a large folder.
+MIN_GAIN = 3  # To beat the prior takes this many more answers right, and two classes with this many answers.
 CANDIDATES, UNCERTAINTY_SCALE = 30, 0.3
 # One question in this many is about an unusual track, which may belong to a class that has no answer yet.
 EXPLORE_EVERY = 10
@@ -27,9 +28,17 @@ class Learner:
         used = _balanced(classes)
         self._features, self._known = features, features[answered[used]]
         targets = (classes[used, None] == np.arange(prior.shape[1])) - prior[answered[used]]
-        kernel = self._known @ self._known.T + INTERCEPT + RIDGE * np.eye(len(used), dtype=np.float32)
-        weights = np.linalg.solve(kernel, targets)
-        self.scores: Array = prior + features @ (self._known.T @ weights) + INTERCEPT * weights.sum(axis=0)
+        # People correct a model where it is wrong, so their answers do not show how common each class is.
+        intercept = 0.0 if prior.any() else INTERCEPT
+        inverse = np.linalg.inv(self._known @ self._known.T + intercept + RIDGE * np.eye(len(used)))
+        weights = inverse @ targets
+        self.scores: Array = (
+            prior + features @ (self._known.T @ weights).astype(np.float32) + intercept * weights.sum(axis=0)
+        )
+        # Each answer's scores as they would be without that answer.
+        left_out = prior[answered[used]] + targets - weights / np.diag(inverse)[:, None]
+        gain = _count_right(left_out, classes[used]) - _count_right(prior[answered[used]], classes[used])
+        self.beats_prior = gain >= MIN_GAIN and int(np.count_nonzero(self._counts >= MIN_GAIN)) > 1
         self.can_guess = prior.shape[1] > 1
 
     def question(self, open_rows: Array, rng: np.random.Generator) -> int:
@@ -54,6 +63,10 @@ class Learner:
             doubt = np.exp(-margins[compared] / UNCERTAINTY_SCALE)
         gains = (features[candidates] @ features[compared].T - covered).clip(0) @ doubt
         return int(candidates[gains.argmax()])
+
+
+def _count_right(scores: Array, classes: Array) -> int:
+    return int(np.count_nonzero(scores.argmax(axis=1) == classes)) if len(classes) else 0
 
 
 def _balanced(classes: Array) -> Array:

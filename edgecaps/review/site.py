@@ -76,12 +76,13 @@ class ReviewSite:
         self._classes, self._order = Classes(folder.path, recognizer.classes if recognizer else ()), Order(views)
         self._steps = Steps(folder, self._classes)
         self._embeddings = Embeddings(folder, self._lock, load_embedder) if load_embedder else None
-        self._suggestions = Suggestions(folder, views, self._embeddings, seed)
+        self._suggestions = Suggestions(folder, self._classes, views, self._embeddings, seed)
 
     def app(self) -> Flask:
         app = new_app(__package__)
         app.add_url_rule("/", view_func=self._page)
         app.add_url_rule("/cards.json", view_func=self._cards)
+        app.add_url_rule("/ping", "ping", lambda: plain("ok"))
         app.add_url_rule("/ids.json", view_func=self._ids)
         app.add_url_rule("/crop.png", view_func=self._crop)
         app.add_url_rule("/frame.jpg", view_func=self._overview)
@@ -181,7 +182,12 @@ class ReviewSite:
             else:
                 renaming = _Renaming.model_validate_json(request.data)
                 step = self._steps.rename_class(renaming.label, renaming.to)
-        return {"step": step.id if step.has_effect else None, "tracks": len(step.changes)}
+        reclassed = Counter(
+            f"{unescaped_name(before.label)} to {unescaped_name(after[0].label)}"
+            for before, after in step.changes
+            if before.label not in (UNSORTED, after[0].label)
+        )
+        return {"step": step.id if step.has_effect else None, "tracks": len(step.changes), "reclassed": reclassed}
 
     def _label(self, labels: dict[str, str]) -> Step:
         cards = (card for card in map(self._folder.card, labels) if not card.is_answered)
@@ -195,9 +201,13 @@ class ReviewSite:
         if not cards:
             raise UserError("A person has labelled these tracks, and no guess replaces that.")
         guesses = {card: guess.label for card in cards if (guess := self._suggestions.guess(card))}
+        # A card that was guessed earlier shows its own class, unless there is a newer guess.
+        guesses = {card: card.label for card in cards if card.is_guess} | guesses
         if not guesses:
             raise UserError("There are no guesses for these yet. Answer a few questions about each class first.")
-        return self._steps.accept({card: asked.shown.get(card.id, label) for card, label in guesses.items()})
+        listed = {*self._classes.listed(), REJECTED}
+        shown = {card: own for card in guesses if (own := asked.shown.get(card.id)) in listed}
+        return self._steps.accept(guesses | shown)
 
     def _undo(self) -> dict[str, Any]:
         with self._lock:

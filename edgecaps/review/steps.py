@@ -20,6 +20,7 @@ class Step:
     added: list[str] = field(default_factory=list)  # The step created these classes.
     # This maps each class that the step removed to its keyboard shortcut.
     removed: dict[str, str] = field(default_factory=dict)
+    of_model: dict[str, str] = field(default_factory=dict)  # The model's classes that it renamed, as they were named.
 
     @property
     def has_effect(self) -> bool:
@@ -70,7 +71,11 @@ class Steps:
                 self._add(step, new)
                 cards = [card for card in self._folder.cards.values() if card.label == old]
                 self._move(step, [(card, new, card.is_guess) for card in cards])
-                step.removed[old] = self._classes.remove(old)
+                key = self._classes.listed()[old]
+                step.of_model = {own: old for own, label in self._classes.of_model.items() if label == old}
+                self._classes.follow(dict.fromkeys(step.of_model, new))
+                self._classes.remove(old)
+                step.removed[old] = key
                 if new in step.added and new not in (UNSORTED, REJECTED):
                     self._classes.hand_over(step.removed[old], new)
         return step
@@ -81,8 +86,11 @@ class Steps:
         Returns the restored cards, and the number of cards that were skipped because they have changed since.
         """
         if not (step := self._steps.pop(identity, None)):
-            raise UserError("That step cannot be undone, since `edgecaps review` has been started again.")
+            raise UserError(
+                "That step cannot be undone, since another tab has undone it, or `edgecaps review` has restarted."
+            )
         with self._step():
+            self._classes.follow(step.of_model)
             for label in step.removed:
                 self._classes.add(label)
             back = [card for change in step.changes if (card := self._folder.revert(change))]

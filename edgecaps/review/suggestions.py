@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 
 from edgecaps.review.cards import Card
+from edgecaps.review.classes import Classes
 from edgecaps.review.embeddings import Embeddings
 from edgecaps.review.folder import ReviewFolder
 from edgecaps.review.learner import Learner
 from edgecaps.review.views import Guess, Views
+from edgecaps_runtime.inference.metadata import UNSORTED
 from edgecaps_runtime.types import Array
 
 # Once this many tracks are embedded, the embeddings are used without waiting for the rest.
@@ -19,8 +21,11 @@ RECENT_ANSWERS, MIN_CLASS_ANSWERS = 10, 3
 
 
 class Suggestions:
-    def __init__(self, folder: ReviewFolder, views: Views, embeddings: Embeddings | None, seed: int | None) -> None:
-        self._folder, self._views, self._embeddings = folder, views, embeddings
+    def __init__(
+        self, folder: ReviewFolder, classes: Classes, views: Views, embeddings: Embeddings | None, seed: int | None
+    ) -> None:
+        self._folder, self._classes, self._views, self._embeddings = folder, classes, views, embeddings
+        self._model_guesses: dict[int, Guess] = {}  # under the classes' present names
         self._rng = np.random.default_rng(seed)
         self._rows: dict[int, int] = {}  # This maps a card's serial number to its row in the arrays.
         self._features = np.zeros((0, 1), np.float32)
@@ -33,16 +38,15 @@ class Suggestions:
     def guess(self, card: Card) -> Guess | None:
         """Returns the guessed class of a card, if there is one.
 
-        An answered card only gets the guess of --model, since the learner already knows the answer.
+        The guesses of --model stand until the learner does better on the answers. An answered card only gets those,
+        since the learner knows the answer.
         """
         self._learn()
-        if (
-            card.is_answered
-            or self._is_of_an_unlearnt_class(card)
-            or card.serial not in self._rows
-            or not self._learner.can_guess
-        ):
-            return self._views.model_guesses.get(card.serial)
+        of_model = self._model_guesses.get(card.serial)
+        if card.is_answered or self._is_of_an_unlearnt_class(card) or card.serial not in self._rows:
+            return of_model
+        if not self._is_learner_in_use:
+            return of_model
         row = self._rows[card.serial]
         return Guess(self._labels[row], float(min(max(self._learner.scores[row].max(), 0), 1)))
 
@@ -74,6 +78,10 @@ class Suggestions:
             "problem": embeddings and embeddings.problem,
         }
 
+    @property
+    def _is_learner_in_use(self) -> bool:
+        return self._learner.can_guess and (self._learner.beats_prior or not self._model_guesses)
+
     def _is_of_an_unlearnt_class(self, card: Card) -> bool:
         """Returns whether the card is a guess in a class that has too few answers.
 
@@ -83,22 +91,28 @@ class Suggestions:
         return card.is_guess and self._answers_by_class[card.label] < MIN_CLASS_ANSWERS
 
     def _learn(self) -> None:
-        state = self._folder.version, self._embeddings and (len(self._embeddings.vectors), self._embeddings.problem)
+        embedded = self._embeddings and (len(self._embeddings.vectors), self._embeddings.problem)
+        state = self._folder.version, self._classes.of_model, embedded
         if state == self._learnt_from:
             return
         self._views.update()
+        self._model_guesses = {
+            serial: Guess(label, score)
+            for serial, (own, score) in self._views.model_guesses.items()
+            if (label := self._classes.of_model[own]) != UNSORTED
+        }
         self._learnt_from, has_new_rows = state, self._gather_features()
         cards = [card for card in self._folder.cards.values() if card.serial in self._rows]
         answers = [card for card in cards if card.is_answered]
         self._answers_by_class = Counter(card.label for card in answers)
-        guesses = {self._rows[serial]: own for serial, own in self._views.model_guesses.items() if serial in self._rows}
+        guesses = {self._rows[serial]: own for serial, own in self._model_guesses.items() if serial in self._rows}
         names = sorted({card.label for card in answers} | {guess.label for guess in guesses.values()})
         columns, prior = {name: at for at, name in enumerate(names)}, np.zeros((len(self._rows), len(names)), "float32")
         for row, (label, score) in guesses.items():
             prior[row, columns[label]] = score
         rows = np.array([self._rows[card.serial] for card in answers], int)
         self._learner = Learner(self._features, rows, np.array([columns[card.label] for card in answers], int), prior)
-        if self._learner.can_guess:
+        if self._is_learner_in_use:
             before, self._labels = self._labels, np.array(names, object)[self._learner.scores.argmax(axis=1)]
             if not has_new_rows and len(before) == len(self._labels) and len(answers) > self._answers:
                 self._changed_shares.append(float(np.mean(before != self._labels)))

@@ -54,7 +54,7 @@ class HubTeacher:
                 self._processor = transformers.AutoImageProcessor.from_pretrained(folder, trust_remote_code=False)
         except (OSError, ValueError, KeyError, ImportError, SafetensorError) as error:
             reason = str(error).strip().partition("\n")[0]
-            advice = "It needs config.json, preprocessor_config.json and safetensors weights, and some need timm."
+            advice = "It needs config.json, preprocessor_config.json and safetensors. Some need timm or torchvision."
             raise UserError(f"{name} does not load as a transformers object detector ({reason}). {advice}") from error
         labels = self._model.config.id2label
         self.classes = [str(labels.get(number, UNUSED)) for number in range(max(labels) + 1)]
@@ -121,7 +121,7 @@ def _loaded(folder: Path) -> Any:
         settings = stored | {"backbone": None, "use_timm_backbone": False, "backbone_config": resnet}
         options = {"config": transformers.DetrConfig(**settings), "key_mapping": _RESNET_NAMES}
     model, report = transformers.AutoModelForObjectDetection.from_pretrained(
-        folder, use_safetensors=True, trust_remote_code=False, output_loading_info=True, **options
+        folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, output_loading_info=True, **options
     )
     if report["missing_keys"]:
         raise ValueError(f"its weights lack {min(report['missing_keys'])}")

@@ -1,6 +1,8 @@
 """The training device, and communication with the other processes when torchrun has started several."""
 
+import logging
 import os
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -12,6 +14,8 @@ import torch
 from torch import Tensor, distributed
 
 from edgecaps_runtime.errors import UserError
+
+log = logging.getLogger(__name__)
 
 Shared = TypeVar("Shared")
 
@@ -73,4 +77,17 @@ def _device(name: str | None, local_rank: int) -> torch.device:
             f"torch {torch.__version__} sees {torch.cuda.device_count()} GPUs, so there is no cuda:{index}. "
             "Check the driver and that torch is a CUDA build, or use --device cpu."
         )
-    return torch.device("cuda", index)
+    if _has_kernels_for(index):
+        return torch.device("cuda", index)
+    problem = f"torch {torch.__version__} has no kernels for the {torch.cuda.get_device_name(index)}"
+    if name:
+        raise UserError(f"{problem}. Install a build for an older CUDA, or use --device cpu.")
+    log.warning("%s, so the CPU is used. A build of torch for an older CUDA would be faster.", problem)
+    return torch.device("cpu")
+
+
+def _has_kernels_for(index: int) -> bool:
+    """pip's torch calls a GTX 1080 or a V100 available, though it is built only for newer GPUs."""
+    major, minor = torch.cuda.get_device_capability(index)
+    built = [int(found[0]) for name in torch.cuda.get_arch_list() if (found := re.search(r"\d+", name))]
+    return not built or min(built) <= 10 * major + minor

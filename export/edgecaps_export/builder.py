@@ -39,7 +39,7 @@ Ranges = Mapping[str, tuple[Sides, Sides, Sides]]
 @dataclass(frozen=True)
 class BuildOptions:
     max_batch: int = 64
-    workspace_mb: int = 256
+    workspace_mb: int = 1024
     on_phase: Callable[[str], None] = lambda phase: None
     # An input needs a range here if it has a dynamic dimension other than the batch.
     ranges: Ranges = field(default_factory=dict)

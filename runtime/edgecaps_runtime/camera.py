@@ -17,9 +17,11 @@ from edgecaps_runtime.imaging.history import FrameHistory
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.reporter import Classified, Reporter, Tracked
 from edgecaps_runtime.result import Result
+from edgecaps_runtime.scene.aim import Aim
 from edgecaps_runtime.scene.camera_motion import CameraMotion
 from edgecaps_runtime.scene.first_objects import FirstObjects
 from edgecaps_runtime.scene.model import Scene
+from edgecaps_runtime.scene.sight import Sight
 from edgecaps_runtime.tracking import roles
 from edgecaps_runtime.tracking.labels import LabelPolicy
 from edgecaps_runtime.tracking.tracker import Tracker
@@ -64,6 +66,7 @@ class Camera:
         self._first_size: Size | None = None
         self._scene: Scene | None = None
         self._first_objects = FirstObjects(0.0)
+        self._sight, self._shift = Sight(), (0.0, 0.0)
         self._frame: Frame | None = None
         # `_time` is the camera's own clock: the sum of the intervals between its frames, in seconds. It never runs
         # backwards, even if the frames' times do.
@@ -73,9 +76,11 @@ class Camera:
         self._reporter.go_on_from(earlier)
 
     def redraw(self, regions: Regions, renamed: Mapping[str, str]) -> None:
-        self._setup, self._regions = replace(self._setup, regions=regions), regions
-        if self._frame and self._first_size:
-            self._regions = regions.fitted(size_of(self._frame.image), self._first_size)
+        before, self._setup = self._setup.regions.outlines().values(), replace(self._setup, regions=regions)
+        # What is drawn anew is drawn on the view as it is now.
+        if any(outline not in before for outline in regions.outlines().values()):
+            self._sight.aim, self._shift = Aim(), (0.0, 0.0)
+        self._regions = self._placed(size_of(self._frame.image)) if self._frame else regions
         self._reporter.redraw(self._regions, renamed)
 
     def detect(self, frame: Frame, given: Detections | None = None) -> Detected:
@@ -83,6 +88,7 @@ class Camera:
         traits = detector.traits if given is None else GIVEN_BOXES
         last_image, last_boxes = self._frame.image if self._frame else image, self._tracker.tracks["box"].copy()
         self._advance(frame)
+        self._check_sight(frame)
         self._history.add(image, self._time)
         tracks, scene, motion = self._tracker.predict(self._time), None, None
         if given is None and detector.needs_scene:
@@ -113,11 +119,51 @@ class Camera:
 
     def report(self, tracked: Tracked, classified: Classified | None) -> Result:
         result = self._reporter.report(tracked, classified)
+        if fault := self._sight.fault():
+            result = replace(result, trouble=fault[0], trouble_seconds=self._time - fault[1])
+        if any(self._shift):
+            is_outside = self._regions.outside(size_of(tracked.frame.image))
+            result = replace(result, shift=self._shift, trouble=Trouble.MOVED if is_outside else result.trouble)
         return result.closed_by(closing) if tracked.frame.is_last and (closing := self.finish()) else result
 
     def finish(self) -> Result | None:
         self._tracker.end_all()
         return self._reporter.finish(self._frame, self._time) if self._frame else None
+
+    def interrupt(self, silent_seconds: float) -> Result | None:
+        """Ends the tracks of a camera that has stopped, once its next frame could no longer continue them."""
+        if not (self._frame and len(self._tracker.tracks)) or silent_seconds <= self._max_gap:
+            return None
+        self._tracker.end_all()
+        return self._reporter.end_tracks(self._frame)
+
+    @property
+    def _max_gap(self) -> float:
+        return max(MAX_GAP_SECONDS, 3 * self._interval)
+
+    def _check_sight(self, frame: Frame) -> None:
+        regions, size = self._regions, size_of(frame.image)
+        self._sight.observe(
+            frame.image,
+            self._time,
+            has_objects=bool(len(self._tracker.tracks)),
+            has_meter=any(zone.reading for zone in regions.zones),
+            has_regions=bool(regions.lines or regions.zones),
+        )
+        x, y = self._sight.aim.shift
+        if (shift := (round(x * size.width, 1), round(y * size.height, 1))) != self._shift:
+            log.warning(
+                "The view of %s is now %.0f pixels right and %.0f down of where it was. Its lines and zones follow "
+                "until the next start, so move them for good, or turn the camera back.",
+                *(frame.source_name or "the camera", *shift),
+            )
+            self._shift = shift
+            self._regions = self._placed(size)
+            self._reporter.redraw(self._regions, {})
+
+    def _placed(self, size: Size) -> Regions:
+        fitted = self._setup.regions.fitted(size, self._first_size or size)
+        return fitted.shifted(self._shift) if any(self._shift) else fitted
 
     def _advance(self, frame: Frame) -> None:
         if not self._frame or self._frame.image.shape != frame.image.shape:
@@ -125,7 +171,7 @@ class Camera:
         last, self._frame = self._frame, frame
         if last:
             interval = (round(frame.time / TICK) - round(last.time / TICK)) * TICK
-            is_continuous = 0 <= interval <= max(MAX_GAP_SECONDS, 3 * self._interval)
+            is_continuous = 0 <= interval <= self._max_gap
             if not is_continuous or last.image.shape != frame.image.shape:
                 self._tracker.end_all()
                 self._scene = None
@@ -135,7 +181,8 @@ class Camera:
     def _fit_to(self, frame: Frame) -> None:
         size, camera = size_of(frame.image), frame.source_name or "The camera"
         first = self._first_size = self._first_size or size
-        self._regions, scale = self._setup.regions.fitted(size, first), max(size) / max(first)
+        self._sight, self._shift = Sight(), (0.0, 0.0)
+        self._regions, scale = self._placed(size), max(size) / max(first)
         if outside := self._regions.outside(size):
             raise UserError(
                 f"{camera} gives {size}, and these lie wholly outside that: {some(outside)}. Move them or, if they "

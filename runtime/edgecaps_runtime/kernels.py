@@ -11,12 +11,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Annotated, Any, TypeVar, cast, get_args, get_type_hints
 
-import numba
 import numpy as np
-from numba.core import event
 
-from edgecaps_runtime.system.machine import cache_folder
+from edgecaps_runtime.system.machine import cache_folder, hidden_module
 from edgecaps_runtime.types import Array
+
+# Numba imports `coverage` if it can, and fails on a release before 7.6.1, such as the one that ROS 2 brings.
+with hidden_module("coverage"):
+    import numba
+    from numba.core import event
 
 log = logging.getLogger(__name__)
 
@@ -61,8 +64,21 @@ def compile_kernels() -> None:
             dispatcher = _pending.pop()
             _enable_cache(dispatcher)
             hints = get_type_hints(dispatcher.py_func, include_extras=True)
-            dispatcher.compile(tuple(_numba_type(hint) for name, hint in hints.items() if name != "return"))
+            _compile(dispatcher, tuple(_numba_type(hint) for name, hint in hints.items() if name != "return"))
             dispatcher.disable_compile()
+
+
+def _compile(dispatcher: Any, signature: tuple[Any, ...]) -> None:
+    """A power cut can leave a file of the cache empty or cut short, and the cache's disk can be full."""
+    try:
+        dispatcher.compile(signature)
+    except Exception:  # Unpickling raises anything. An error in the kernel itself is raised again below.
+        try:
+            dispatcher._cache.flush()
+            dispatcher.compile(signature)
+        except OSError:
+            dispatcher._cache.disable()
+            dispatcher.compile(signature)
 
 
 def _enable_cache(dispatcher: Any) -> None:

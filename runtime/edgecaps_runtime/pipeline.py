@@ -60,6 +60,10 @@ class Pipeline:
         on_stage("track")
         return results
 
+    def interrupt(self, source: int, silent_seconds: float) -> Result | None:
+        """Returns a closing result if a camera has given no frame for so long that its tracks must end."""
+        return self._cameras[source].interrupt(silent_seconds)
+
     def finish(self) -> list[Result]:
         """Ends the remaining tracks, and returns the cameras' closing results."""
         return [result for camera in self._cameras if (result := camera.finish())]

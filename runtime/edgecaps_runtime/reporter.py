@@ -110,6 +110,9 @@ class Reporter:
     def finish(self, frame: Frame, time: float) -> Result:
         for reader in self._readers:
             reader.finish(time)
+        return self.end_tracks(frame)
+
+    def end_tracks(self, frame: Frame) -> Result:
         return self._result(frame, [], set(), None, closing=True)
 
     def _result(

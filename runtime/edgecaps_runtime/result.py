@@ -30,7 +30,11 @@ class Result:
     # This maps each track whose counts became final in this frame to the label that they were counted under.
     settled: dict[int, str] = field(default_factory=dict)
     renamed: list[tuple[str, str]] = field(default_factory=list)  # Each pair is a line's or a zone's old and new name.
-    # The sink that writes the history database adds JPEG thumbnails here, keyed by track id or by zone name.
+    trouble_seconds: float = 0.0  # how long the trouble has lasted, including the time that it took to recognize
+    shift: tuple[float, float] = (0.0, 0.0)  # pixels by which `regions` have followed a knock to the camera
+    # The history's sink adds these two. The seconds are those of unbroken work since the last result that it passed
+    # on, and the JPEG thumbnails are by track id or by zone name.
+    watched: float = 0.0
     pictures: dict[int | str, bytes] = field(default_factory=dict)
 
     def closed_by(self, closing: "Result") -> "Result":
@@ -51,6 +55,8 @@ class Result:
             crossings=self.crossings + closing.crossings,
             finished=self.finished + closing.finished,
             trouble=self.trouble,
+            trouble_seconds=self.trouble_seconds,
+            shift=self.shift,
             entries=self.entries,
             renamed=self.renamed,
             visits=self.visits + closing.visits,

@@ -7,20 +7,22 @@ import itertools
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 
 from edgecaps_runtime.analytics.zones import Regions
+from edgecaps_runtime.health import Health
 from edgecaps_runtime.pipeline import Pipeline
 from edgecaps_runtime.profiling.stats import Stats
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks import Sink
+from edgecaps_runtime.sinks.queued import Queued
 from edgecaps_runtime.sources import Source
 from edgecaps_runtime.sources.feeds import Feeds
 from edgecaps_runtime.system.signals import setting_on_signals, stopping_signals
 from edgecaps_runtime.system.systemd import Watchdog
-from edgecaps_runtime.trouble import TroubleLog
+from edgecaps_runtime.types import Frame
 
 
 class Runner:
@@ -28,7 +30,7 @@ class Runner:
         self.sources, self.pipeline = sources, pipeline
         self.stop = threading.Event()
         self._feeds = Feeds(sources, self.stop)
-        self.stats = Stats(self._feeds.feeds)
+        self.stats, self.health = Stats(self._feeds.feeds), Health(self._feeds.feeds)
         # These edits to lines and zones are queued until the loop applies them.
         self.redrawn = deque[tuple[int, Regions, Mapping[str, str]]]()
 
@@ -36,23 +38,30 @@ class Runner:
         """Queues new lines and zones, which the pipeline gets before its next frame. Any thread may call this."""
         self.redrawn.append((source, regions, renamed))
 
+    def queued(self, sink: Sink, name: object, *, needs_picture: bool = False, fails_alone: bool = False) -> Queued:
+        """Puts an output on a thread of its own, so that it cannot hold up a camera, and watches its health."""
+        queue = Queued(sink, str(name), self.stop, needs_picture=needs_picture, fails_alone=fails_alone)
+        self.health.outputs[str(name)] = queue.problem
+        return queue
+
     def results(
         self, max_frames: int | None = None, on_round: Callable[[], None] = lambda: None
     ) -> Generator[Result, None, None]:
         """Yields one result for each frame, until the sources end, `stop` is set, or `max_frames` is reached.
 
+        A camera that stops while it has tracks also gives a closing result.
         `max_frames` counts the frames of all sources together.
 
         `on_round` is called on every iteration of the loop, even while no frames arrive. It is not called while a
         source's thread is blocked in a call that has outlasted all its timeouts.
         """
-        troubles = TroubleLog()
         with self._feeds:
             for frames in self._feeds:
                 if not any(feed.is_stuck for feed in self._feeds.feeds):
                     on_round()
                 while self.redrawn:
                     self.pipeline.redraw(*self.redrawn.popleft())
+                yield from self._interruptions(frames)
                 if not frames:
                     continue
                 watch = _Stopwatch()
@@ -61,13 +70,18 @@ class Runner:
                     wanted = [replace(frame, is_last=True) for frame in wanted]
                 results = self.pipeline.process(wanted, on_stage=watch.lap)
                 for result in results:
-                    troubles.note(result)
+                    self.health.note(result)
                     yield result
                 watch.lap("output")
                 self.stats.record(results, watch.laps)
                 if max_frames and self.stats.frames >= max_frames:
                     break
             self._feeds.check_complete()
+
+    def _interruptions(self, frames: Sequence[Frame]) -> Iterator[Result]:
+        for number, feed in enumerate(self._feeds.feeds):
+            if feed.source.live and feed.last_frame_at and all(frame.source != number for frame in frames):
+                yield from filter(None, [self.pipeline.interrupt(number, time.monotonic() - feed.last_frame_at)])
 
     def run(self, sinks: Sequence[Sink], max_frames: int | None = None) -> Stats:
         """Writes every result to `sinks`, and finally the closing results, which end the remaining tracks.
@@ -77,7 +91,7 @@ class Runner:
         with (
             # A signal takes effect between frames, so no output is left half written.
             setting_on_signals(self.stop, *stopping_signals()),
-            closing(Watchdog()) as watchdog,
+            closing(Watchdog(self.health.problems)) as watchdog,
             closing(self.results(max_frames, watchdog.feed)) as results,
         ):
             try:

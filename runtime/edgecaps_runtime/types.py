@@ -90,8 +90,11 @@ class Frame:
 
 
 class Trouble(str, Enum):
-    """A reason why a detector misses objects in a frame."""
+    """A reason why objects are missed in a frame."""
 
+    DARK = "dark"
+    FROZEN = "frozen"
+    MOVED = "moved"
     PANNING = "panning"
     WEATHER = "weather"
     UNREADABLE = "unreadable"

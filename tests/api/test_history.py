@@ -20,6 +20,7 @@ import pytest
 import edgecaps
 from edgecaps.history import recording
 from edgecaps.review.crossings import CrossingsSite
+from edgecaps_runtime.sinks import queued
 from tests.api.test_train_detector import film_walkers
 from tests.helpers import EDGECAPS, ROOT, free_port, program, read_events, running, wait_for
 
@@ -95,13 +96,17 @@ def test_a_report_has_the_runs_totals_and_the_events_intervals(cli, count):
     assert all(picture.max() > 180 for picture in pictures)
 
 
-def test_the_same_hours_never_count_twice_and_later_ones_go_on(cli, count):
+def test_a_video_counts_once_whatever_its_start_or_copy_and_later_ones_go_on(cli, count):
     count("--max-frames", 100)  # A walker is on a line in this frame.
     whole = totals_of(count(source=shutil.copy("yard.mp4", "renamed.mp4")))
     assert reported() == whole
     assert "were replaced" in count("--max-frames", 100, call=cli).err
     assert reported().total() == sum(whole.values())
     count()
+    for start in "2026-03-14T09:00:00+01:00", START, None:
+        assert totals_of(count(source="renamed.mp4", start=start)) == reported() == whole
+    Path("later.mp4").write_bytes(Path("yard.mp4").read_bytes() + b"\0\0\0\x08free")
+    Path("later.mp4").replace("yard.mp4")
     assert totals_of(count(start="2026-03-14T08:01:00+01:00")) == reported() == {key: 2 * n for key, n in whole.items()}
     coverage = {row["start"]: row["coverage"] for row in edgecaps.report("h.db", interval="20s")}
     assert list(coverage.values()) == [0.8, 0, 0, 0.8]
@@ -157,7 +162,7 @@ def test_pictures_give_way_to_their_budget_and_counts_do_not(count):
     ((size, newest),) = query("SELECT total(length(jpeg)), max(crossing) FROM pictures")
     assert 0 < size < 0.008 * 2**20
     assert newest == sum(totals_of(summary).values()) == reported().total()
-    count("--max-pictures-mb", 0, start="2026-03-15")
+    count("--max-pictures-mb", 0, "--max-frames", 2)
     assert query("SELECT max(crossing) FROM pictures") == [(newest,)]
 
 
@@ -207,11 +212,13 @@ def test_mistakes_are_named_and_spoil_nothing(cli, count):
         ("--out r.pdf", ".xlsx"),
     ):
         assert cause in cli.error("report", "h.db", *flags.split())
-    query("PRAGMA user_version = 2")
+    query("PRAGMA user_version = 3")
     assert "Upgrade edgecaps" in cli.error("report", "h.db")
 
 
 def test_a_full_disk_stops_the_history_alone(cli, count, monkeypatch):
+    monkeypatch.setattr(queued, "FILE_RETRY_SECONDS", 0)
+
     def open_within_a_limit(path, open_database=recording.open_for_writing):
         database = open_database(path)
         database.execute("PRAGMA max_page_count = 1")  # SQLite then reports a full disk when the file must grow.
@@ -237,7 +244,7 @@ def test_it_is_read_while_it_is_written_and_a_kill_loses_no_crossing_older_than_
     assert sum(totals_of(count()).values()) == reported().total()
 
 
-def test_checks_correct_a_report_and_give_the_share_that_is_right(cli, count):
+def test_checks_leave_the_counts_give_an_estimate_and_outlive_a_recount(cli, count):
     count()
     assert "checked" not in cli("report", "h.db").out
     before, page = reported(), CrossingsSite(Path("h.db")).app().test_client()
@@ -247,8 +254,12 @@ def test_checks_correct_a_report_and_give_the_share_that_is_right(cli, count):
         body = {"crossing": crossing["id"], **(answer or {"verdict": "object", "label": crossing["label"]})}
         assert [page.post("/check", json=body).status_code for _ in range(2)] == [200, 400]
     assert [one for (one,) in query("SELECT crossing FROM checks")] != list(range(1, 12))
-    assert reported().total() == reported(interval="5s").total() == before.total() - 1
-    assert sum(n for (*_, label), n in reported().items() if label == "=dog") == 1
+    checks = "SELECT round(time - (SELECT max(start) FROM runs), 2), name, track, verdict, checks.label FROM checks"
+    checks += " JOIN crossings ON id = crossing ORDER BY 1, 2, 3"
+    answered = query(checks)
+    count(start="2026-03-14T08:30:00+01:00")
+    assert (query(checks), reported()) == (answered, before)
+    assert f"about {0.9 * before.total():.0f} of those {before.total()}" in cli("report", "h.db").out
     share = "8 of 10 were right: 80%, with a 95% interval of 49% to 94%"
     cli("report", "h.db", "--out", "r.html"), cli("report", "h.db", "--out", "r.xlsx")
     sheet = " ".join(cell.value for cell in openpyxl.load_workbook("r.xlsx")["checks"]["A"])
@@ -256,3 +267,44 @@ def test_checks_correct_a_report_and_give_the_share_that_is_right(cli, count):
         assert share in text
         assert "cannot show objects that were missed" in text
     assert "checked" not in cli("report", "h.db", "--from", "2026-03-13", "--to", "2026-03-14T06:00Z").out
+
+
+def test_a_spot_check_offers_every_class_and_takes_a_typed_one_for_the_same(count):
+    count()
+    page = CrossingsSite(Path("h.db")).app().test_client()
+    assert set(page.get("/next.json").json["labels"]) == set("0123456789")
+    for label in "truck", " Truck":
+        crossing = page.get("/next.json").json["crossing"]["id"]
+        page.post("/check", json={"crossing": crossing, "verdict": "object", "label": label})
+    assert query("SELECT label FROM checks") == [("truck",)] * 2
+    assert page.get("/next.json").json["last_checked"] == crossing
+
+
+def test_a_renamed_line_has_its_counts_once_and_a_line_that_was_taken_out_keeps_its_own(count):
+    count()
+    before = reported()
+    Path("yard.toml").write_text(CONFIG.replace("east", "far").replace("=west", "new").replace("[50, 0]", "[40, 0]"))
+    count()
+    by_name = Counter(name for name, *_ in reported().elements())
+    assert by_name.keys() == {"=west", "new", "far", "middle"}
+    assert by_name["far"] == sum(n for (name, *_), n in before.items() if name == "east")
+
+
+def test_a_wrong_run_is_removed_and_leaves_no_coverage(cli, count):
+    count("--max-frames", 100)
+    whole = totals_of(count())
+    Path("other.mp4").write_bytes(Path("yard.mp4").read_bytes() + b"\0\0\0\x08free")
+    count(source="other.mp4", start="2026-03-15")
+    assert [source["runs"] for source in cli.json("forget", "h.db")] == [[1, 2], [3]]
+    assert "no run 9" in cli.error("forget", "h.db", "--run", 9)
+    assert "removed" in cli("forget", "h.db", "--run", 2).out
+    assert (reported(), query("SELECT DISTINCT run FROM coverage")) == (whole, [(3,)])
+
+
+def test_pictures_of_crossings_expire_and_their_counts_do_not(count):
+    count()
+    with closing(sqlite3.connect("h.db")) as database, database:
+        database.execute("UPDATE pictures SET stored = stored - 31 * 86400 WHERE id > 5")
+    before = reported()
+    count("--max-frames", 1)
+    assert (query("SELECT count(*) FROM pictures"), reported()) == ([(5,)], before)

@@ -29,3 +29,8 @@ def test_removing_and_replacing(cli, arcface):
 
 def test_other_heads_get_a_clear_message(cli, trained):
     assert "--head arcface" in cli.error("enroll", trained, "digits", "--out", "a.onnx")
+
+
+def test_export_does_not_overwrite_an_enrolled_model(cli, arcface):
+    cli("enroll", arcface, save_digits("d.npz", keep="8"), "--out", "people.onnx")
+    assert "would be lost: 8" in cli.error("export", arcface, "--out", "people.onnx")

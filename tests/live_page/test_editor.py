@@ -1,7 +1,7 @@
 """Edits through the live page's routes, beside a loop that the test steps frame by frame."""
 
 import stat
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 import pytest
@@ -63,9 +63,12 @@ class Session:
 def session(**flags):
     options = RunOptions.parse(**{"source": "yard.mp4"} | flags)
     runner = build_runner(options, Models())
-    history = [history_sink(options.history, None, options.each_camera(), runner)[0]] if options.history else []
-    page = LivePage(runner.stats, Editor(options, runner), None)
-    with closing((own := Session(runner, [page, *history], page)).results):
+    locks = ExitStack()
+    history = (
+        [history_sink(options.history, options, options.each_camera(), runner, locks)[0]] if options.history else []
+    )
+    page = LivePage(runner.stats, runner.health, Editor(options, runner), None)
+    with locks, closing((own := Session(runner, [page, *history], page)).results):
         own.play(len(runner.sources) * 8)
         yield own
     for sink in history:
@@ -152,6 +155,30 @@ def test_a_line_belongs_to_the_camera_that_it_was_drawn_on(config):
         assert [len(source["regions"]) for source in sources] == [0, 1]
     for source, lines in ("yard.mp4", 0), ("gate.mp4", 1):
         assert len(RunOptions.parse(config="c.toml", source=source).each_camera()[0].lines) == lines
+
+
+def test_each_camera_has_its_own_undo_and_its_own_names():
+    film_walkers(Path("gate.mp4"))
+    Path("c.toml").touch()
+    with session(config="c.toml", source=["yard.mp4", "gate.mp4"]) as page:
+        page.play(200)
+        for source in 0, 1:
+            page.edit("/add", source=source, kind="lines", outline=GATE)
+        page.edit("/change", source=0, name="line 1", new_name="gate")
+        counted = page.play(120) and page.client.get("/state.json").json["sources"][1]["counts"]["line 1"]
+        # The table has the new name and the old counts before any further frame.
+        assert page.edit("/change", source=1, name="line 1", new_name="gate")["sources"][1]["counts"] == {
+            "gate": counted
+        }
+        assert counted != {"in": {}, "out": {}}
+        for source in 0, 1:
+            page.edit("/delete", source=source, name="gate")
+        assert [len(source["regions"]) for source in page.edit("/restore", source=0)["sources"]] == [1, 0]
+
+
+def test_a_huge_request_is_refused_before_it_is_parsed():
+    with session(config="yard.toml") as page:
+        assert page.client.post("/add", json={"outline": {"points": [[1, 1]] * 20_000}}).status_code == 413
 
 
 def test_a_cameras_key_holds_no_secret_and_outlasts_a_new_password():

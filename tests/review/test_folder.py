@@ -6,6 +6,7 @@ import numpy as np
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
+import edgecaps
 from edgecaps.data.load import load_data
 from edgecaps.data.splits import validation_mask
 from edgecaps.review import order
@@ -77,6 +78,8 @@ def test_two_tabs_lose_no_crop_and_move_only_what_they_selected(steps):
     shutil.rmtree("crops", ignore_errors=True)
     for level, name in enumerate(FILES):
         save_image(Path("crops", name), np.full((4, 4), level, np.uint8))
+    # `collect` marked this track under a class that it left again.
+    mark_guesses(Path("crops"), {"gone/t": True, "a/t": True})
     app, rename = ReviewSite(folder := ReviewFolder(Path("crops")), seed=0).app(), Path.rename
     tabs, first, made = [Tab(app), Tab(app)], places(), []
 
@@ -88,6 +91,11 @@ def test_two_tabs_lose_no_crop_and_move_only_what_they_selected(steps):
         for tab, *step in steps:
             before, chosen = places(), tabs[tab].act(*step)
             assert {level for level, place in places().items() if place != before[level]} <= chosen
+            if step[0] not in ("undo", "split"):
+                answered = [
+                    level for level, (path, is_guess) in before.items() if not is_guess and "_unsorted" not in path
+                ]
+                assert not any(is_guess for level, (_, is_guess) in places().items() if level in answered)
             on_disk = ReviewFolder(Path("crops")).cards
             assert {key: (card.crops, card.is_guess) for key, card in folder.cards.items()} == {
                 key: (card.crops, card.is_guess) for key, card in on_disk.items()
@@ -167,3 +175,48 @@ def test_what_is_no_folder_of_crops_is_named(cli):
     assert "holds no crops" in cli.error("review", ".")
     save_image(Path("data/train/a/1.png")), save_image(Path("data/test/a/1.png"))
     assert "one at a time" in cli.error("review", "data")
+
+
+def test_a_person_s_label_is_never_a_guess_again_after_collect_marked_its_track_under_another_class():
+    for track in "12":
+        save_image(Path(f"crops/b/{track}/0.png"))
+        mark_guesses(Path("crops"), {f"a/{track}": True, f"b/{track}": True})
+    page = ReviewSite(ReviewFolder(Path("crops"))).app().test_client()
+    page.post("/label", json={"labels": {"b/1": "b"}})
+    page.post("/rename", json={"label": "b", "to": "c"})
+    assert {card.id: card.is_guess for card in ReviewFolder(Path("crops")).cards.values()} == {
+        "c/1": False,
+        "c/2": True,
+    }
+
+
+def with_model(trained):
+    return ReviewSite(ReviewFolder(Path("crops")), edgecaps.Recognizer(trained), seed=0).app().test_client()
+
+
+def guesses(page):
+    cards = page.get("/cards.json?count=999").json["cards"]
+    return {card["id"]: card["guess"] and card["guess"]["label"] for card in cards}
+
+
+def test_a_model_s_guesses_stand_after_corrections_and_follow_its_classes_new_names(trained):
+    unsorted_digits(5, keep="014")
+    before = guesses(page := with_model(trained))
+    for card in sorted(before)[:4]:
+        page.post("/label", json={"labels": {card: "7"}})
+        del before[card]
+    assert guesses(page) == before
+    page.post("/rename", json={"label": "0", "to": "zero"})
+    page.post("/rename", json={"label": "1", "to": "_unsorted"})
+    page = with_model(trained)
+    assert guesses(page) == {card: {"0": "zero", "1": None}.get(label, label) for card, label in before.items()}
+    assert not {"0", "1"} & {one["label"] for one in page.get("/cards.json").json["classes"]}
+
+
+def test_accepting_guessed_cards_says_which_changed_class():
+    for number in range(4):
+        save_image(Path(f"crops/{'ab'[number % 2]}/{number}.png"))
+        mark_guesses(Path("crops"), {f"{'ab'[number % 2]}/{number}.png": True})
+    page = ReviewSite(folder := ReviewFolder(Path("crops"))).app().test_client()
+    reply = page.post("/accept", json={"cards": list(folder.cards), "shown": {"a/0.png": "b"}}).json
+    assert (reply["tracks"], reply["reclassed"]) == (1, {"a to b": 1})

@@ -67,14 +67,14 @@ def test_a_bundle_installs_counts_as_the_desktop_does_and_upgrades_or_stays(cli,
         environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | variables
         return subprocess.run(["b/install.sh", prefix], env=environment, stdin=DEVNULL, capture_output=True, text=True)
 
-    def bundle(*flags):
+    def bundle(*flags, model=run):
         python = from_setup("EDGECAPS_TEST_JETSON_PYTHON")
-        output(python, "-m", "edgecaps", "export", run, "--bundle", "b", "--config", "c.toml", *flags)
+        output(python, "-m", "edgecaps", "export", model, "--bundle", "b", "--config", "c.toml", *flags)
 
     def counts(*flags):
         return json.loads(output(prefix / "run", "--serve", "", "--start", START, "--json", *flags))["counts"]
 
-    bundle()
+    bundle(model=run / "detector.onnx")
     assert "needs EDGECAPS_TOKEN" in install().stderr
     assert (installed := install(EDGECAPS_TOKEN=secret)).returncode == 0, installed.stdout + installed.stderr
     assert (prefix / "environment").stat().st_mode & 0o777 == 0o600
@@ -82,12 +82,13 @@ def test_a_bundle_installs_counts_as_the_desktop_does_and_upgrades_or_stays(cli,
     assert not list(prefix.glob("venvs/*/lib/*/site-packages/torch"))
     monkeypatch.delenv("NUMBA_CACHE_DIR")
     first = counts()
-    assert first == cli.json("run", run, "--source", "yard.mp4", "--config", "c.toml", "--serve", "")["counts"]
+    assert first == cli.json("run", learnt[0], "--source", "yard.mp4", "--config", "c.toml", "--serve", "")["counts"]
 
     with (prefix / "data/edgecaps.toml").open("a") as config:
         config.write('[[lines]]\nname = "drawn"\nfrom = [80, 0]\nto = [80, 120]\n')
     bundle("--precision", "fp16")
     assert "has been edited, and is kept" in install().stdout
+    assert 'model = "models/model.onnx"' in (prefix / "data/edgecaps.toml").read_text()
     good = (prefix / "current").resolve()
     assert (good / "models/model.onnx").read_bytes() == (run / "model.fp16.onnx").read_bytes()
 
@@ -96,4 +97,4 @@ def test_a_bundle_installs_counts_as_the_desktop_does_and_upgrades_or_stays(cli,
     assert output(prefix / "current/with-environment", "printenv", "EDGECAPS_TOKEN") == secret + "\n"
     assert (failed.returncode, "stays in use" in failed.stderr, (prefix / "current").resolve()) == (1, True, good)
     later = counts("--start", "2026-03-15T08:00Z")
-    assert sum(later["drawn"]["out"].values()) * 2 == sum(later["east"]["out"].values()) == 10
+    assert sum(later["drawn"]["out"].values()) == sum(later["east"]["out"].values()) == 5

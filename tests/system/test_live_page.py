@@ -12,7 +12,7 @@ import pytest
 import edgecaps
 from tests.helpers import EDGECAPS, free_port, is_listening, running, save_digits, wait_for
 from tests.runtime.scenes import filmed, picture
-from tests.system.serving import get, served
+from tests.system.serving import get, mjpeg_camera, served
 
 expect = pytest.importorskip("playwright.sync_api").expect
 expect.set_options(timeout=30_000)
@@ -180,4 +180,33 @@ def test_it_says_when_cameras_are_down_and_when_the_process_hangs_or_exits(page,
         expect(page.locator(".status")).to_contain_text(["frames a second"])
         expect(page.locator("main > section")).to_have_count(1)
         camera.stop()
-        expect(page.locator("#rate")).to_have_text("No source gives results.")
+        expect(page.locator("#rate")).to_have_text("No source is working.")
+
+
+def test_a_double_click_deletes_one_line_and_a_phone_shows_every_count(cli, page, trained):
+    film_passers(20)
+    lines = (f'[[lines]]\nname = "line {x}"\nfrom = [{x}, 0]\nto = [{x}, 240]\n' for x in range(40, 300, 40))
+    Path("c.toml").write_text("".join(lines))
+    with served("run", trained, "--source", "filmed.mp4", "--config", "c.toml", "--history", "h.db") as (port, _):
+        Screen(page, port)
+        page.get_by_text("Delete").first.dblclick(delay=150)
+        expect(page.locator(".note")).to_contain_text("line 40 is deleted")
+        page.set_viewport_size({"width": 360, "height": 700})
+        expect(page.locator(".counts table")).to_have_count(6)
+        assert page.locator(".counts").evaluate("counts => counts.scrollHeight <= counts.clientHeight")
+    cli("report", "h.db", "--out", "report.html")
+    page.set_content(Path("report.html").read_text())
+    assert page.evaluate("[...document.querySelectorAll('td')].every((td) => td.getBoundingClientRect().right <= 360)")
+
+
+def test_a_black_camera_is_told_everywhere_and_a_second_run_is_refused(cli, page, trained):
+    Path("c.toml").write_text("[[zones]]\nbox = [0, 0, 99, 99]")
+    with mjpeg_camera(0 * picture()) as address:
+        command = "run", trained, "--source", address, "--config", "c.toml", "--history", "h.db"
+        with served(*command) as (port, _):
+            Screen(page, port)
+            expect(page.locator("#problems")).to_contain_text("The picture is dark")
+            assert get(port, "/healthz") in [(503, "source 0: dark\n"), (503, "no frames from source 0: down\n")]
+            wait_for(lambda: re.search(r'source_state.*state="dark"} 1.0', get(port, "/metrics")[1]))
+            assert "occupancy{" not in get(port, "/metrics")[1]
+            assert "already counting" in cli.error(*command)

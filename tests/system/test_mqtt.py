@@ -9,7 +9,6 @@ import time
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 from paho.mqtt.client import CallbackAPIVersion, Client
@@ -25,6 +24,7 @@ from edgecaps_runtime.types import Change, Frame, TrackedObject
 from tests.helpers import free_port, is_listening, program, running, wait_for
 
 OFFLINE = "home/yard/availability", "offline"
+UNIQUE_ID_IN_47F4196 = "edgecaps_0_c13476d3_gate_in_ab3dc272"
 
 
 @contextmanager
@@ -198,9 +198,10 @@ def test_counts_are_published_and_home_assistant_discovers_them(cli, trained, fi
     configs = {topic: json.loads(text) for topic, text in kept.items() if topic.startswith("homeassistant/")}
     assert all(re.fullmatch(r"homeassistant/sensor/[\w-]+/[\w-]+/config", topic, re.ASCII) for topic in configs)
     sensors = {config["name"]: config for config in configs.values()}
-    assert len({config["unique_id"] for config in configs.values()}) == len(sensors) == 5 * 11 + 2
+    assert len({config["unique_id"] for config in configs.values()}) == len(sensors) == 5 * 11 + 3
     states = {name: kept[config["state_topic"]] for name, config in sensors.items()}
     assert (states["all entries"], states["all occupancy"], states["gas"]) == (str(len(film.actors)), "0", "None")
+    assert states["health"] == "working"
     assert all(states[f"all entries {label}"] == str(count) for label, count in counts["all"]["entries"].items())
     assert sensors["gas"].items() >= {"state_class": "total_increasing", "unit_of_measurement": "m³"}.items()
     assert [kept[own["topic"]] for own in sensors["gas"]["availability"]] == ["offline", "online"]
@@ -220,13 +221,33 @@ def test_a_broker_that_restarts_is_told_again_what_it_retained():
 
 def test_a_line_that_is_drawn_during_a_run_gets_sensors_and_a_deleted_one_loses_them():
     setup = CameraSetup(None, regions=Regions(lines=[Line("old", (0, 0), (0, 9))]))
-    feed = SimpleNamespace(is_up=True, source=SimpleNamespace(name="yard"))
     drawn = replace(named(0), regions=Regions(lines=[Line("new", (0, 0), (0, 9))]))
     with broker() as (port, _):
         with closing(Broker(f"mqtt://127.0.0.1:{port}/home/yard")) as connection:
-            sink = HomeAssistant(connection, [feed], [setup])
+            sink = HomeAssistant(connection, ["yard"], [setup])
             sink.write(replace(drawn, counts={"new": {"in": {"car": 2}, "out": {}}}))
             sink.close()
         kept = retained(port)
     configs = [json.loads(text) for topic, text in kept.items() if topic.endswith("/config")]
-    assert {config["name"]: kept[config["state_topic"]] for config in configs} == {"new in": "2", "new out": "0"}
+    assert {config["name"]: kept.get(config["state_topic"]) for config in configs} == {
+        "new in": "2",
+        "new out": "0",
+        "health": None,
+    }
+
+
+def test_devices_with_the_default_prefix_have_their_own_sensors_and_the_first_keeps_those_it_had(monkeypatch):
+    Path("broker.conf").write_text(f"listener {(port := free_port())} 127.0.0.1\nallow_anonymous true\n")
+    setup = CameraSetup(None, regions=Regions(lines=[Line("gate", (0, 0), (0, 9))]))
+    with running(program("mosquitto"), "-c", "broker.conf"):
+        wait_for(lambda: is_listening(port))
+        for host, count in ("first", 1), ("second", 2), ("first", 3):
+            monkeypatch.setattr(socket, "gethostname", lambda host=host: host)
+            with closing(Broker(f"mqtt://127.0.0.1:{port}")) as connection:
+                result = replace(named(0), regions=setup.regions, counts={"gate": {"in": {"car": count}, "out": {}}})
+                HomeAssistant(connection, ["yard"], [setup]).write(result)
+        kept = retained(port)
+    configs = [json.loads(text) for topic, text in kept.items() if topic.endswith("/config")]
+    counts = {one["unique_id"]: kept[one["state_topic"]] for one in configs if one["name"] == "gate in"}
+    assert counts.pop(UNIQUE_ID_IN_47F4196) == "3"
+    assert list(counts.values()) == ["2"]

@@ -292,3 +292,27 @@ def test_other_origins_and_names_that_lead_out_are_refused():
             assert get(port, f"/crop.png?{query}")[0] == 404
         assert move("_unsorted/t", "a", Origin=f"http://127.0.0.1:{port}") == 200
     assert sorted(map(str, Path().glob("*/**/*.png"))) == ["crops/a/t/1.png", "outside/t/secret.png"]
+
+
+def test_a_key_labels_what_is_asked_about_after_a_split_or_another_label(page):
+    make_tracks()
+    with reviewing(page) as tab:
+        tab.click(2)
+        tab.press("v", "/")
+        tab.cards.nth(3).locator("img").nth(1).click()
+        tab.settle()
+        asked = Path(page.locator(".question").get_attribute("title")).name
+        tab.press("b")
+    assert names_in("bus") == {asked}
+
+
+def test_a_frozen_server_is_told_within_seconds(page):
+    make_tracks()
+    with served("review", "crops", "--embedder", "pixels") as (port, process):
+        tab = Tab(page, port)
+        process.send_signal(signal.SIGSTOP)
+        try:
+            expect(tab.message).to_contain_text("does not answer", timeout=15_000)
+        finally:
+            process.send_signal(signal.SIGCONT)
+        expect(tab.message).to_contain_text("is back")

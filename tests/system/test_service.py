@@ -32,10 +32,12 @@ def systemd(monkeypatch, tmp_path):
 
 def test_the_watchdog_is_fed_while_the_camera_is_down_too(systemd, trained, camera):
     with running(*EDGECAPS, "run", trained, "--source", camera.address, "--events", "-", stdout=PIPE) as process:
-        assert systemd.recv(99) == b"READY=1\nWATCHDOG=1"
+        assert systemd.recv(99).startswith(b"READY=1\nWATCHDOG=1\nSTATUS=")
         process.stdout.readline()
         camera.stop()
-        assert {systemd.recv(99) for _ in range(30)} == {b"WATCHDOG=1"}
+        messages = [systemd.recv(99) for _ in range(30)]
+        assert all(message.startswith(b"WATCHDOG=1\n") for message in messages)
+        assert messages[-1].endswith(b"source 0: down")
         process.send_signal(signal.SIGTERM)
         process.communicate(timeout=30)
         assert process.returncode == 0

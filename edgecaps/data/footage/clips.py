@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".flv"}
 VIDEO_SUFFIXES |= {".m2ts", ".asf", ".h264", ".264", ".h265", ".265", ".hevc"}
 TRUTH_ENDINGS = ".gt.txt", ".gt.zip", ".zip"
+MAX_UNEXPORTED_FRAMES = 2  # Decoders differ by this much at the end of a video.
 _GT = Path("gt/gt.txt")
 
 
@@ -115,7 +116,10 @@ def _from_file(path: Path) -> Clip:
 def _sequence(name: str, folder: Path, video: Path | None) -> Clip:
     """Builds a clip from a folder in MOTChallenge's layout, which CVAT also exports."""
     images = folder / "img1"
-    frames = video or (images if images.is_dir() and any(images.iterdir()) else None)
+    count = len(_files(images)) if images.is_dir() else 0
+    if video and count:
+        _check_every_frame(video, count, folder)
+    frames = video or (images if count else None)
     if frames is None:
         videos = videos_in(folder)
         if len(videos) != 1:
@@ -128,6 +132,18 @@ def _sequence(name: str, folder: Path, video: Path | None) -> Clip:
     rate = re.search(r"(?im)^\s*framerate\s*=\s*(\d+\.?\d*)", read_text(info, 1)) if info.is_file() else None
     labels = _first(labels_path(folder / _GT), folder / "labels.txt", folder.parent / "labels.txt")
     return Clip(name, frames, folder / _GT, labels, (rate and float(rate[1])) or DEFAULT_FPS)
+
+
+def _check_every_frame(video: Path, images: int, folder: Path) -> None:
+    """CVAT numbers the frames of a task with a frame step or a later start by position, which is not the video's."""
+    from edgecaps_runtime.sources.video_file import Header
+
+    if (frames := Header.of(str(video)).frames) and frames - images > MAX_UNEXPORTED_FRAMES:
+        truth = truth_beside(video) or folder
+        raise UserError(
+            f"{truth} has {images} images, and {video} has {frames} frames, so its boxes may belong to other frames. "
+            f"To use its own images, move it away from the video and give {truth.name} itself."
+        )
 
 
 def _unpack(path: Path) -> Path:

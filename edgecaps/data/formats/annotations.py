@@ -10,6 +10,7 @@ from edgecaps.data.formats import yolo
 from edgecaps.data.formats.boxes import Picture
 from edgecaps.data.formats.coco import read_coco
 from edgecaps.data.formats.folders import files_under, split_folders, subfolders
+from edgecaps.data.formats.labelme import read_labelme
 from edgecaps.data.formats.table import Table
 from edgecaps.data.formats.tasks import read_tasks
 from edgecaps.data.formats.xml import read_cvat, read_voc
@@ -69,12 +70,16 @@ def _from_file(path: Path, purpose: Purpose) -> Annotations | None:
         content = json.loads(read_text(path, 2048))
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path} is not valid JSON ({error}). Mend it, or export it again.") from error
+    if isinstance(content, dict) and "shapes" in content:
+        return read_labelme([path], path.parent)
     return read_tasks(path, content) if isinstance(content, list) else read_coco(path, content)
 
 
 def _from_files(files: list[Path], folder: Path, purpose: Purpose) -> Annotations | None:
+    if labelme := [file for file in files if file.suffix.lower() == ".json" and _is_labelme(file)]:
+        return read_labelme(_of_split(_file_splits(labelme, folder), purpose, folder), folder)
     if len(voc := [file for file in files if file.suffix.lower() == ".xml"]) > 1 or (voc and _is_labels(voc[0].parent)):
-        return read_voc(_of_split(_voc_splits(voc, folder), purpose, folder), folder)
+        return read_voc(_of_split(_file_splits(voc, folder), purpose, folder), folder)
     if len(kept := [file for file in files if not file.name.startswith(("captions_", "person_keypoints_"))]) == 1:
         return (
             _from_file(kept[0], purpose) if kept[0].suffix.lower() in {".json", ".xml", *TABLES} else _refuse(kept[0])
@@ -84,7 +89,7 @@ def _from_files(files: list[Path], folder: Path, purpose: Purpose) -> Annotation
         return next((_from_file(file, "train") for file in _of_split(by_split, purpose, folder)), [])
     raise UserError(
         f"{folder} has several files of labels, such as {files[0]} and {files[-1]}. Name the one that you mean; "
-        f"a file for each image is read only as YOLO or Pascal VOC. {FORMS}"
+        f"a file for each image is read only as YOLO, Pascal VOC or LabelMe. {FORMS}"
     )
 
 
@@ -102,8 +107,8 @@ def _split_of(file: Path) -> str:
     return next((word for word in re.findall("[a-z]+", file.stem.lower()) if word in SPLITS), "")
 
 
-def _voc_splits(files: list[Path], folder: Path) -> dict[str, list[Path]]:
-    """Groups VOC files into splits, by lists such as ImageSets/Main/train.txt or else by their parent folders."""
+def _file_splits(files: list[Path], folder: Path) -> dict[str, list[Path]]:
+    """Groups a file for each image into splits, by lists such as ImageSets/Main/train.txt or else by folder."""
     lists = [file for file in sorted(folder.glob("ImageSets/Main/*.txt")) if file.stem.lower() in SPLITS]
     splits: dict[str, list[Path]] = {}
     for listed in lists:
@@ -130,6 +135,10 @@ def _label_files(folder: Path) -> list[Path]:
             is_nested = len(subfolders(folder)) == 1 and part.name.lower() not in _FOLDERS_OF_IMAGES
             files += [] if is_nested else [file for file in beside if _BOXES_BESIDE.search(_beginning(file) + "\n")]
     return files
+
+
+def _is_labelme(file: Path) -> bool:
+    return all(key in _beginning(file) for key in ('"shapes"', '"imagePath"'))
 
 
 def _is_labels(folder: Path) -> bool:

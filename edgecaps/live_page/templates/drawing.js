@@ -36,7 +36,8 @@ class Drawing {
   }
 
   toggle(kind) {
-    this.draft = this.draft?.kind === kind || !this.source.size ? null : { kind, points: [] };
+    if (!this.source.size) return this.say("There is no picture to draw on until the camera gives one.");
+    this.draft = this.draft?.kind === kind ? null : { kind, points: [] };
     this.render();
   }
 
@@ -132,7 +133,8 @@ class Drawing {
     };
     part("select").onchange = ({ target: { value: use } }) => change(() => ({ use })).then(() => this.renderRows(true));
     part(".flip").onclick = () => change(() => ({ outline: this.outline([...current().points].reverse()) }));
-    part(".delete").onclick = () => this.edit("delete", () => ({ name: row.dataset.name }));
+    // The second click of a double-click lands on the row that has moved up.
+    part(".delete").onclick = (event) => event.detail < 2 && this.edit("delete", () => ({ name: row.dataset.name }));
     part(region.kind === "lines" ? "select" : ".flip").remove();
     return row;
   }

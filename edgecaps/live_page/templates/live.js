@@ -3,6 +3,7 @@ const PATIENCE_MS = 2000;
 const STATUS = {
   connecting: "Connecting…",
   down: "No frames. Reconnecting…",
+  blind: "Frames arrive, but objects are missed.",
   stalled: "The camera has stopped giving frames.",
   hung: "Frames arrive, but edgecaps is not getting through them.",
   ended: "The video has ended.",
@@ -44,7 +45,7 @@ function newSection(number) {
 function show(source, number) {
   const section = main.children[number] ?? newSection(number), part = (selector) => section.querySelector(selector);
   part("h2").textContent = source.name;
-  setStatus(section, source.status, STATUS[source.status] ?? `${source.fps.toFixed(1)} frames a second · ${source.dropped} dropped`);
+  setStatus(section, source.status, STATUS[source.status]?.concat(source.status === "blind" ? ` The camera is ${source.health}.` : "") ?? `${source.fps.toFixed(1)} frames a second · ${source.dropped} dropped`);
   part(".readings").replaceChildren(...Object.entries(source.readings).map(([zone, text]) =>
     element("div", `${zone}: ${source.values[zone] ?? text ?? "?"} ${source.units[zone] ?? ""}`)));
   part(".counts").replaceChildren(...Object.entries(source.counts).map((entry) => table(source, ...entry)));
@@ -69,9 +70,14 @@ function headline(text, isBad) {
 function showProblems(sources) {
   const troubled = sources.filter(({ status, problem }) => problem || ["stalled", "hung"].includes(status));
   const named = (name, text) => (text.includes(name) ? text : `${name}: ${text}`);
-  const lines = troubled.map(({ name, status, problem }) => named(name, problem ?? STATUS[status])), list = document.getElementById("problems");
+  const knocked = sources.filter(({ shift }) => shift.some(Boolean)), list = document.getElementById("problems");
+  const lines = [
+    ...troubled.map(({ name, status, problem }) => named(name, problem ?? STATUS[status])),
+    ...knocked.map(({ name, shift }) => `${name}: The view has shifted by ${shift.map(Math.round).join(", ")} pixels. Counting follows that until you move a line or a zone, so move all of them.`),
+    ...state.output_problems,
+  ];
   if (list.textContent !== lines.join("")) list.replaceChildren(...lines.map((line) => element("p", line)));
-  return troubled.length > 0;
+  return lines.length > 0;
 }
 
 // A state that was asked for before an edit may arrive after it, and must not undo that edit on the screen.
@@ -84,7 +90,7 @@ function showState(given, askedAt) {
   const hasProblems = showProblems(sources);
   if (live) headline(`${state.latency_ms.toFixed(1)} ms latency · ${live} of ${sources.length} live`, hasProblems);
   else if (hasEnded()) headline("The run has ended.", false);
-  else headline("No source gives results.", true);
+  else headline("No source is working.", true);
 }
 
 async function refresh() {

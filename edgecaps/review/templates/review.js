@@ -1,5 +1,5 @@
 // Loading the view, and what each key and button does.
-const PAGE = 120, POLL_MS = 2000, DOUBLE_TAP_MS = 350;
+const PAGE = 120, POLL_MS = 2000, PING_MS = 3000, DOUBLE_TAP_MS = 350;
 let state = { cards: [], classes: [] }, view = new URLSearchParams(location.hash.slice(1)).get("view") ?? UNSORTED;
 let wanted = PAGE, isOffline = false, loads = 0;
 
@@ -8,12 +8,14 @@ async function load({ question = state.question, more = 0 } = {}) {
   wanted += more;
   const number = ++loads, given = await (await ask("cards.json", { label: view, count: wanted, question: question ?? "" })).json();
   if (number !== loads) return;
-  const gone = [...selected].filter((id) => nodes.has(id) && !given.cards.some((card) => card.id === id));
+  const unlisted = [...selected].filter((id) => nodes.has(id) && !given.cards.some((card) => card.id === id));
+  const wasAsked = isAutomatic && selected.has(state.question);
   state = given;
   if (isOffline) cameBack();
-  for (const id of gone) selected.delete(id);
+  for (const id of unlisted) selected.delete(id);
   render();
-  return gone.length;
+  if (wasAsked && unlisted.length && state.question) select([state.question]);
+  return unlisted;
 }
 
 async function show(next, question = "") {
@@ -39,11 +41,19 @@ function cameBack() {
 
 async function poll() {
   try {
-    if (!pending && !document.hidden && (await load())) say("A selected track has been moved in another tab.");
+    const unlisted = pending || document.hidden ? null : await load();
+    const inView = unlisted?.length ? await (await ask("ids.json", { label: view })).json() : [];
+    if (unlisted?.some((id) => !inView.includes(id))) say("A selected track has been moved in another tab.");
   } catch (error) {
     if (error.isOffline) wentOffline();
   }
   setTimeout(poll, POLL_MS);
+}
+
+// A change may rightly take long, so only this request, which waits for nothing, shows that the server has frozen.
+async function ping() {
+  if (!document.hidden) await ask("ping", {}, { signal: AbortSignal.timeout(PING_MS) }).catch((error) => error.isOffline && wentOffline());
+  setTimeout(ping, POLL_MS);
 }
 
 // The second click of a double click would land on the next track.
@@ -147,3 +157,4 @@ inTurn(async () => {
   await show(state.unsorted ? UNSORTED : state.guessed ? GUESSED : state.classes.find((own) => own.count)?.label ?? REJECTED);
 });
 setTimeout(poll, POLL_MS);
+setTimeout(ping, POLL_MS);

@@ -51,7 +51,7 @@ function withSelection(task) {
       throw error;
     }
     await load({ question: wasQuestion ? "" : state.question });
-    const next = wasQuestion ? state.question : following;
+    const next = state.question ?? following; // While a track is asked about, the next key labels that one.
     if (!selected.size && nodes.has(next)) select([next]);
   });
 }
@@ -63,9 +63,12 @@ const label = (name) => withSelection(async (ids) => {
 });
 
 const accept = () => withSelection(async (ids) => {
-  const shown = Object.fromEntries(state.cards.filter(({ guess }) => guess).map(({ id, guess }) => [id, guess.label]));
+  const guessed = state.cards.filter(({ id, guess, is_guess }) => ids.includes(id) && (guess || is_guess));
+  const shown = Object.fromEntries(guessed.map(({ id, guess, label }) => [id, guess?.label ?? label]));
   const reply = await send("accept", { cards: ids, shown }, `accepting the guesses for ${tracks(ids.length)}`, ids);
-  say(`The guesses for ${tracks(reply.tracks)} were accepted. They stay marked as guesses until you give them a class.`);
+  const reclassed = Object.entries(reply.reclassed).map(([move, count]) => `${count} from ${move}`).join(", ");
+  if (!reply.tracks) return say("Those tracks already have the classes that they show. Press a class to confirm one.");
+  say(`The guesses for ${tracks(reply.tracks)} were accepted${reclassed && `, which moved ${reclassed}`}. They stay marked as guesses until you give them a class.`);
 });
 
 function setSplitting(isOn) {
@@ -83,7 +86,11 @@ function split(card, crop) {
   if (!crop || pending) return;
   setSplitting(false);
   select([]);
-  inTurn(async () => (await send("split", { card, crop }, "splitting a track"), load()));
+  inTurn(async () => {
+    await send("split", { card, crop }, "splitting a track");
+    await load();
+    if (state.question) select([state.question]);
+  });
 }
 
 const renameClass = (to) => inTurn(async () => {
@@ -99,7 +106,7 @@ const undo = () => inTurn(async () => {
   if (!step) throw new Error("This tab has nothing to undo.");
   const reply = await post("undo", { step: step.id }).catch((error) => {
     if (error.isOffline) unsaved = { what: `undoing ${step.what}`, cards: [] };
-    else steps.length = 0;
+    else steps.pop();
     throw error;
   });
   const { cards, left } = await reply.json();

@@ -1,5 +1,6 @@
 """Checks of a meter's new value against its earlier values. One misreading does not block all later values."""
 
+import math
 from collections import deque
 from dataclasses import dataclass
 
@@ -12,6 +13,8 @@ MIN_SECONDS, MAX_SECONDS = 2.0, 600.0
 # share of `Number.span`, or `MAX_ROLLOVER_STEPS` units of the last digit, whichever is more.
 MAX_ROLLOVER_SHARE = 0.02
 MAX_ROLLOVER_STEPS = 3
+# Home Assistant takes a fall of over a tenth for a new meter. A leap is a rise by more than both of these.
+MAX_LEAP, MAX_LEAP_STEPS = 0.1, 20
 
 
 @dataclass
@@ -40,7 +43,7 @@ class MeterHistory:
 
     def accept(self, number: Number, time: float) -> None:
         """Records a new value, or raises ImplausibleError if the earlier values rule it out."""
-        if self._shown and (rule := self._conflict(self._shown[-1], number, time)):
+        if self._shown and (rule := self._conflict(self._shown[-1], number, time) or self._leap(number)):
             if not self._rival or self._conflict(self._rival, number, time):
                 self._rival = _Shown(number, time, time)
             self._rival.number, self._rival.last = number, time
@@ -58,10 +61,18 @@ class MeterHistory:
         """Returns how long the latest values that contradict `number` were on display, up to `MAX_SECONDS`."""
         first = last = self._shown[-1].last
         for shown in reversed(self._shown):
-            if not self._conflict(shown, number, time) or last - first >= MAX_SECONDS:
+            if not (self._conflict(shown, number, time) or self._leap(number)) or last - first >= MAX_SECONDS:
                 break
             first = shown.first
         return min(last - first, MAX_SECONDS)
+
+    def _leap(self, number: Number) -> str | None:
+        """Without a `max_rate`, a misreading that is too high would pass, and the true value then look like a reset."""
+        before = self._shown[-1].number.value
+        is_leap = number.value - before > max(MAX_LEAP * abs(before), MAX_LEAP_STEPS * number.step)
+        return (
+            "only_rises, by a leap" if is_leap and self._rules.only_rises and math.isinf(self._rules.max_rate) else None
+        )
 
     def _conflict(self, before: _Shown, number: Number, time: float) -> str | None:
         """Returns the rule that forbids `number` to follow `before`, or None if no rule does."""

@@ -97,6 +97,17 @@ class Regions:
             lines.append(replace(line, start=start, end=end, frame=size))
         return Regions(zones, lines)
 
+    def shifted(self, shift: Point) -> "Regions":
+        zones = [replace(zone, polygon=zone.polygon + np.array(shift, np.float32)) for zone in self.zones]
+        ends = (map(tuple, np.add([line.start, line.end], shift).tolist()) for line in self.lines)
+        lines = [replace(line, start=start, end=end) for line, (start, end) in zip(self.lines, ends, strict=True)]
+        return Regions(zones, lines)
+
+    def outlines(self) -> dict[str, list[list[float]]]:
+        """Returns the ends of each line and the corners of each zone, by name."""
+        lines = {line.name: [list(line.start), list(line.end)] for line in self.lines}
+        return lines | {zone.name: zone.polygon.tolist() for zone in self.zones}
+
     def outside(self, size: Size) -> list[str]:
         """Returns the names of the lines and zones that lie wholly outside a picture of `size`."""
         names = [line.name for line in self.lines if not _touches(line.start, line.end, size)]

@@ -37,17 +37,19 @@ as_owner() {
 }
 
 check_board() {
-    is_jetson=false
+    is_jetson=false bindings=''
     if [[ -f /etc/nv_tegra_release || $(uname -r) == *tegra* ]]; then is_jetson=true; fi
     if [[ $(cat /etc/nv_tegra_release 2> /dev/null) =~ R([0-9]+)\ \(release\),\ REVISION:\ ([0-9]+) ]]; then
         ((BASH_REMATCH[1] * 100 + BASH_REMATCH[2] >= 3604)) || fail "This JetPack is too old. Flash 6.1 or later."
+        ((BASH_REMATCH[1] > 36)) || bindings='cuda-bindings<13' # JetPack 6's driver is for CUDA 12.
     fi
     if $is_jetson && $is_service; then
         local packages=(nvidia-jetpack python3-{venv,dev} build-essential gstreamer1.0-plugins-{good,bad})
         if [[ $(dpkg-query -W -f '${db:Status-Status}\n' "${packages[@]}" 2>&1 | sort -u) != installed ]]; then
             say "Installing JetPack's packages"
-            apt-get update
-            DEBIAN_FRONTEND=noninteractive apt-get install -y "${packages[@]}"
+            # A new Jetson runs unattended upgrades, which hold the locks for minutes.
+            for _ in {1..60}; do apt-get update && break || sleep 10; done
+            DEBIAN_FRONTEND=noninteractive apt-get -o DPkg::Lock::Timeout=1800 install -y "${packages[@]}"
         fi
     fi
     "$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
@@ -103,11 +105,11 @@ make_venv() {
     "${pip[@]}" --upgrade pip # JetPack 6's own lets the system's old `packaging` into builds, which then fail.
     pip+=(--constraint "$bundle/constraints.txt")
     "${pip[@]}" --requirement "$bundle/requirements.txt"
-    if ! $is_jetson && ! "$venv/bin/python" -c 'import cv2' 2> /dev/null; then
-        "${pip[@]}" opencv-python-headless
+    if ! "$venv/bin/python" -c 'import cv2' 2> /dev/null; then
+        "${pip[@]}" --requirement "$bundle/requirements.txt" opencv-python-headless
     fi
     if [[ -n $has_tensorrt ]]; then
-        PATH=/usr/local/cuda/bin:$PATH "${pip[@]}" --requirement "$bundle/requirements-gpu.txt"
+        PATH=/usr/local/cuda/bin:$PATH "${pip[@]}" --requirement "$bundle/requirements-gpu.txt" ${bindings:+"$bindings"}
     fi
     "${pip[@]}" --no-deps --ignore-installed "$bundle"/*.whl
     touch "$venv/complete"
@@ -149,7 +151,17 @@ choose_config() {
     fi
 }
 
+# A bundle without a recognizer names its detector as the model. An edited config that still names the last bundle's
+# model must name this release's.
+with_model_of() {
+    local line=$(grep -m1 '^model = ' "$prefix/current/edgecaps.toml" 2> /dev/null) own=$(grep -m1 '^model = ' "$1/edgecaps.toml")
+    awk -v old="$line" -v new="$own" '{ print (old != "" && $0 == old ? new : $0) }' "$config"
+}
+
 switch_to() {
+    if [[ $config == "$data/edgecaps.toml" ]] && ! with_model_of "$1" | cmp -s - "$config"; then
+        with_model_of "$1" | as_owner tee "$config.new" > /dev/null && as_owner mv "$config.new" "$config"
+    fi
     ln -sfn "$1" "$prefix/current.new" && mv -T "$prefix/current.new" "$prefix/current"
     as_owner ln -sfn "$prefix/current/models" "$data/models"
     if [[ $config != "$data/edgecaps.toml" ]]; then as_owner cp "$1/edgecaps.toml" "$data/edgecaps.toml"; fi
@@ -202,7 +214,9 @@ make_venv
 make_release
 choose_config
 say "Checking this machine, compiling the kernels and building the engines"
-(cd "$release" && as_owner ./with-environment "$venv/bin/python" -m edgecaps.bundle.check "$config" 9>&-)
+with_model_of "$release" | as_owner tee "$cache/checked.toml" > /dev/null
+(cd "$release" && as_owner ./with-environment "$venv/bin/python" -m edgecaps.bundle.check "$cache/checked.toml" 9>&-)
+as_owner rm "$cache/checked.toml"
 choose_config # Someone may have drawn a line during the check.
 is_on_trial=$is_service
 switch_to "$release"

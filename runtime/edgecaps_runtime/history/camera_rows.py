@@ -1,145 +1,181 @@
-"""The rows that one camera adds to a history in one run."""
+"""The rows that one camera adds to a history in one run.
+
+A moment of a camera's line belongs to one source: to the live camera, or else to the video that had it first. A video
+that is run again replaces its own rows as it goes, so that an interrupted run leaves the rest of them.
+"""
 
 import json
+import math
 import sqlite3
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, field
+from time import time as wall_clock
 
-from edgecaps_runtime.analytics.zones import Regions
-from edgecaps_runtime.history.names import rename_region
+from edgecaps_runtime.history.clock import EARLIEST, MIN_STEP, boot_of
+from edgecaps_runtime.history.kept_checks import SAME_SECONDS, restore_checks
+from edgecaps_runtime.history.names import directions_of, regions_of_runs, rename_region
+from edgecaps_runtime.history.runs import TOLERANCE, Watched, add_run, shift_run
 from edgecaps_runtime.result import Result
-from edgecaps_runtime.types import UNKNOWN, Frame
+from edgecaps_runtime.types import UNKNOWN
 
-# A gap between a camera's results that exceeds both of these limits is recorded as a gap in coverage.
-GAP_SECONDS, GAP_FRAMES = 3.0, 3
-TOLERANCE = 1e-3  # seconds
+JOIN_SECONDS = 0.25  # A stretch of work that begins this near the end of the last one continues it.
 
 _OTHERS = """
 SELECT regions, video = :video FROM coverage JOIN runs ON runs.id = run
-WHERE camera = :camera AND run != :run AND began <= :time AND ended > :time ORDER BY run
+WHERE camera = :camera AND run != :run AND began <= :time AND ended > :time
+ORDER BY (SELECT min(id) FROM runs AS first WHERE first.video = runs.video)
 """
 _REPLACED = """
 DELETE FROM {table} WHERE time >= :began AND time < :ended AND name IN (SELECT key FROM json_each(:regions))
-AND run IN (SELECT id FROM runs WHERE camera = :camera AND video = :video AND id != :run)
+AND run IN (SELECT id FROM runs WHERE camera = :camera AND id != :run AND (video = :video OR :live AND video NOT NULL))
 """
 
 
-@dataclass(frozen=True)
-class Watched:
-    camera: str
-    is_named: bool  # This is true if the user gave the camera its name.
-    path: str | None  # Only a source that is a file has a path.
-    video: str | None  # This is a digest of the file's content.
+@dataclass
+class Progress:
+    """All that changes as rows are added, so that it can be put back when a transaction fails."""
 
-
-def directions_of(regions: Regions) -> dict[str, list[str]]:
-    """Returns the directions that a history counts at each line and zone.
-
-    A zone that reads a display has no directions.
-    """
-    zones = {zone.name: ["entries"] * zone.counts for zone in regions.zones if not zone.ignore}
-    return {line.name: ["in", "out"] for line in regions.lines} | zones
+    replaced: int = 0
+    left_out: int = 0
+    span: int | None = None  # the id of the latest row of `coverage`
+    span_regions: str = ""
+    owned: dict[str, list[str]] = field(default_factory=dict)  # the lines and zones that it had at the latest result
+    latest: float = -math.inf  # the time of that result
+    passed: float = -math.inf  # the end of that result's frame
+    boot: float | None = None
+    unsettled: dict[int, list[int | None]] = field(default_factory=dict)  # rows whose label may change, by track
+    visits: dict[tuple[int, str], int | None] = field(default_factory=dict)  # rows of entries, by track and zone
+    readings: dict[str, str | None] = field(default_factory=dict)
 
 
 class CameraRows:
-    """A writer of one camera's rows for one run.
-
-    When a video is processed again, the new rows replace the rows of its earlier run, frame by frame. If another source
-    of the same camera has already covered a time, the new rows for that time are left out, and the other source's rows
-    are kept.
-    """
-
     def __init__(self, database: sqlite3.Connection, watched: Watched) -> None:
-        self.replaced = self.left_out = 0  # Both are numbers of rows.
-        self._database, self._watched = database, watched
-        self._own = asdict(watched)
-        insert = "INSERT INTO runs VALUES (NULL, :camera, :is_named, :path, :video)"
-        self._own["run"] = database.execute(insert, self._own).lastrowid
-        self._span: int | None = None  # This is the id of the current row in the coverage table.
-        self._latest = self._covered_to = 0.0
-        # This maps each track to the ids of its rows whose label may still change.
-        self._unsettled: dict[int, list[int | None]] = {}
-        # A key is a track and a zone that the track is in. Its value is the id of the row for the entry into that zone.
-        self._visits: dict[tuple[int, str], int | None] = {}
-        self._readings: dict[str, str | None] = {}
+        self.progress, self._database, self._watched = Progress(), database, watched
+        self._run = add_run(database, watched)
+        self._own = {"camera": watched.camera, "video": watched.video, "run": self._run}
 
     def add(self, result: Result) -> None:
+        own, frame = self.progress, result.frame
         for old, new in result.renamed:
             rename_region(self._database, self._watched.camera, old, new)
-            self._visits = {(track, new if zone == old else zone): row for (track, zone), row in self._visits.items()}
-            self._readings[new] = self._readings.pop(old, None)
-        self._cover(result)
+            own.visits = {(track, new if zone == old else zone): row for (track, zone), row in own.visits.items()}
+            own.readings[new] = own.readings.pop(old, None)
+        time = self._time_of(result)
+        ended, is_end = time + 1 / frame.fps, frame.is_last or result.closing
+        # When a run ends, it counts the objects that are partway across a line. An earlier run that went further
+        # counted those a moment later, so its rows of the last frame are kept, and this run's are not stored.
+        stops_short = is_end and any(is_same for _, is_same in self._others_at(ended))
+        owned = self._owned(result, time)
+        self._replace(result, time, time if stops_short else ended)
+        self._cover(result, time, owned)
+        self._add_rows(result, time, {} if stops_short else owned, owned)
+        if self._watched.video:
+            restore_checks(self._database, self._run, own.latest - SAME_SECONDS, time + SAME_SECONDS * (2 * is_end - 1))
+            if frame.is_last and not stops_short:
+                self._drop_earlier_coverage(directions_of(result.regions))
+        own.latest, own.passed, own.owned = time, ended, owned
+
+    def _time_of(self, result: Result) -> float:
+        """Moves this run's rows along when the clock is set, unless it is set to a time that cannot be right."""
+        own, frame = self.progress, result.frame
+        if not frame.live:
+            return frame.clock
+        boot = boot_of(frame)
+        step = 0.0 if own.boot is None else round(boot - own.boot, 3)
+        if abs(step) > MIN_STEP:
+            if frame.clock < EARLIEST:
+                return frame.clock - step
+            shift_run(self._database, self._run, step)
+            own.latest, own.passed = own.latest + step, own.passed + step
+        own.boot = boot
+        return frame.clock
+
+    def _owned(self, result: Result, time: float) -> dict[str, list[str]]:
+        others = [] if result.frame.live else self._others_at(time)
+        return {
+            name: directions
+            for name, directions in directions_of(result.regions).items()
+            if next((is_same for regions, is_same in others if name in json.loads(regions)), True)
+        }
+
+    def _others_at(self, time: float) -> list[tuple[str, bool | None]]:
+        """Returns the regions of the camera's other runs that cover a moment, and whether each is of the same video."""
+        return self._database.execute(_OTHERS, self._own | {"time": time + TOLERANCE}).fetchall()
+
+    def _replace(self, result: Result, time: float, ended: float) -> None:
+        live, regions = result.frame.live, json.dumps(directions_of(result.regions))
+        began = time - result.watched if live else self.progress.passed
+        limits = {"began": began - TOLERANCE, "ended": ended - TOLERANCE, "regions": regions, "live": live}
+        for table in "crossings", "readings":
+            self.progress.replaced += self._database.execute(_REPLACED.format(table=table), self._own | limits).rowcount
+
+    def _cover(self, result: Result, time: float, owned: dict[str, list[str]]) -> None:
+        own, began, ended = self.progress, time - result.watched, time + 1 / result.frame.fps
+        if result.trouble:
+            # A picture is known to be frozen only some seconds after it froze.
+            onset = time - result.trouble_seconds
+            if result.watched:
+                self._extend(began, time, own.owned)
+            self._database.execute("DELETE FROM coverage WHERE run = ? AND began >= ?", (self._run, onset))
+            self._database.execute(
+                "UPDATE coverage SET ended = ? WHERE run = ? AND ended > ?", (onset, self._run, onset)
+            )
+            own.span = None
+            return
+        if result.watched and owned != own.owned:
+            # Another source's hours begin or end somewhere in this stretch, or a line was drawn or deleted at its end.
+            still_drawn = {name: own.owned[name] for name in directions_of(result.regions) if name in own.owned}
+            self._extend(began, time, still_drawn if result.frame.live else still_drawn | owned)
+            began = time
+        self._extend(began, ended, owned)
+
+    def _extend(self, began: float, ended: float, owned: Mapping[str, list[str]]) -> None:
+        own, regions = self.progress, json.dumps(owned)
+        join = "UPDATE coverage SET ended = max(ended, ?) WHERE id = ? AND ended >= ?"
+        is_alike = own.span and regions == own.span_regions
+        if not (is_alike and self._database.execute(join, (ended, own.span, began - JOIN_SECONDS)).rowcount):
+            insert = "INSERT INTO coverage VALUES (NULL, ?, ?, ?, ?)"
+            own.span = self._database.execute(insert, (self._run, began, ended, regions)).lastrowid
+            own.span_regions = regions
+
+    def _drop_earlier_coverage(self, names: Mapping[str, object]) -> None:
+        """Earlier runs of the video may have covered times at which this one could not see."""
+        query = "SELECT id FROM runs WHERE camera = :camera AND video = :video AND id != :run"
+        for row, regions in regions_of_runs(
+            self._database, [run for (run,) in self._database.execute(query, self._own)]
+        ):
+            rest = json.dumps({name: own for name, own in regions.items() if name not in names})
+            self._database.execute("UPDATE coverage SET regions = ? WHERE id = ?", (rest, row))
+
+    def _add_rows(self, result: Result, time: float, stored: Mapping[str, object], owned: Mapping[str, object]) -> None:
+        own = self.progress
         for name, direction, track, label in (*result.crossings, *result.entries):
-            if self._is_new(name, result):
-                values = {"name": name, "direction": direction, "track": track, "label": label or UNKNOWN}
-                row = self._insert("crossings", result.frame, values)
-                self._keep_picture("crossing", row, result.pictures.get(track))
-                self._unsettled.setdefault(track, []).append(row)
+            own.left_out += name not in owned
+            if name in stored:
+                values = {"time": time, "name": name, "direction": direction, "track": track, "label": label or UNKNOWN}
+                row = self._insert("crossing", values, result.pictures.get(track))
+                own.unsettled.setdefault(track, []).append(row)
                 if direction == "entries":
-                    self._visits[track, name] = row
+                    own.visits[track, name] = row
         for zone, track, seconds in result.visits:
-            row = self._visits.pop((track, zone), None)
+            row = own.visits.pop((track, zone), None)
             self._database.execute("UPDATE crossings SET seconds = ? WHERE id = ?", (round(seconds, 3), row))
         for track, label in result.settled.items():
-            rows = [(label, row, label) for row in self._unsettled.pop(track, [])]
+            rows = [(label, row, label) for row in own.unsettled.pop(track, [])]
             self._database.executemany("UPDATE crossings SET label = ? WHERE id = ? AND label != ?", rows)
         for name, text in result.readings.items():
-            if text != self._readings.get(name) and self._is_new(name, result):
-                row = self._insert("readings", result.frame, {"name": name, "text": text, "value": result.values[name]})
-                self._keep_picture("reading", row, result.pictures.get(name))
-            self._readings[name] = text
+            if text != own.readings.get(name):
+                own.left_out += name not in owned
+                if name in stored:
+                    values = {"time": time, "name": name, "text": text, "value": result.values[name]}
+                    self._insert("reading", values, result.pictures.get(name))
+            own.readings[name] = text
 
-    def _cover(self, result: Result) -> None:
-        frame = result.frame
-        is_unbroken = self._span and 0 <= frame.clock - self._latest <= max(GAP_SECONDS, GAP_FRAMES / frame.fps)
-        began, ended = self._covered_to if is_unbroken else frame.clock, frame.clock + 1 / frame.fps
-        regions = json.dumps(directions_of(result.regions))
-        if is_unbroken and regions == self._own["regions"]:
-            self._database.execute("UPDATE coverage SET ended = ? WHERE id = ?", (ended, self._span))
-        else:
-            self._own["regions"], insert = regions, "INSERT INTO coverage VALUES (NULL, ?, ?, ?, ?)"
-            self._span = self._database.execute(insert, (self._own["run"], began, ended, regions)).lastrowid
-        self._latest, self._covered_to = frame.clock, ended
-        ended = frame.clock if self._stops_short(result) else ended
-        for table in ("crossings", "readings") if self._watched.video else ():
-            limits = {"began": began - TOLERANCE, "ended": ended - TOLERANCE}
-            self.replaced += self._database.execute(_REPLACED.format(table=table), self._own | limits).rowcount
-
-    def _stops_short(self, result: Result) -> bool:
-        """Returns whether this run ends at a point that an earlier run of the same video went past.
-
-        When a run ends, it counts the objects that are partway across a line. The earlier run counted the same objects
-        a moment later. To avoid counting them twice, this run stores no rows for its last frame, and the earlier run's
-        rows for that frame are kept.
-        """
-        frame = result.frame
-        is_end = frame.is_last or result.closing
-        return is_end and any(is_same for _, is_same in self._others_at(frame.clock + 1 / frame.fps))
-
-    def _is_new(self, name: str, result: Result) -> bool:
-        """Returns whether to store a row for the line or zone `name` at this result's time.
-
-        A live camera's rows are always stored, even after the machine's clock has been set back.
-        """
-        if result.frame.live:
-            return True
-        others = [is_same for regions, is_same in self._others_at(result.frame.clock) if name in json.loads(regions)]
-        is_its_own = all(others[:1])  # A moment belongs to the first source that covered it.
-        self.left_out += not is_its_own
-        return is_its_own and not self._stops_short(result)
-
-    def _others_at(self, clock: float) -> list[tuple[str, bool | None]]:
-        """Finds the camera's other runs that cover a moment.
-
-        Returns each run's regions as JSON, and whether the run is of the same video.
-        """
-        return self._database.execute(_OTHERS, self._own | {"time": clock + TOLERANCE}).fetchall()
-
-    def _insert(self, table: str, frame: Frame, values: Mapping[str, object]) -> int | None:
-        row = {"time": frame.clock, "camera": self._watched.camera, "run": self._own["run"], **values}
-        insert = f"INSERT INTO {table} ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
-        return self._database.execute(insert, list(row.values())).lastrowid
-
-    def _keep_picture(self, column: str, row: int | None, jpeg: bytes | None) -> None:
+    def _insert(self, kind: str, values: Mapping[str, object], jpeg: bytes | None) -> int | None:
+        row = {"camera": self._watched.camera, "run": self._run, **values}
+        insert = f"INSERT INTO {kind}s ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})"
+        number = self._database.execute(insert, list(row.values())).lastrowid
         if jpeg:
-            self._database.execute(f"INSERT INTO pictures ({column}, jpeg) VALUES (?, ?)", (row, jpeg))
+            insert = f"INSERT INTO pictures ({kind}, jpeg, stored) VALUES (?, ?, ?)"
+            self._database.execute(insert, (number, jpeg, wall_clock()))
+        return number

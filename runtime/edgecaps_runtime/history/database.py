@@ -8,7 +8,7 @@ from pathlib import Path
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.files import check_format
 
-FORMAT = 1
+FORMAT = 2
 APPLICATION_ID = int.from_bytes(b"edge", "big")  # This id distinguishes a history from other SQLite files.
 QUARTER_HOUR = 900
 BUSY_SECONDS = 60  # SQLite waits this long for another program's write to finish.
@@ -23,8 +23,9 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
         database = sqlite3.connect(path.absolute(), BUSY_SECONDS, isolation_level="IMMEDIATE", check_same_thread=False)
         on_failure.callback(database.close)
         if _is_empty(database):
-            _create(database)
+            _advance(database, "schema.sql", 1)
         _check(database, path)
+        _upgrade(database)
         database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON")
         on_failure.pop_all()
     return database
@@ -48,10 +49,13 @@ def transaction(path: Path, *, writes: bool = False) -> Iterator[sqlite3.Connect
         errors_named(path),
         closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", BUSY_SECONDS, uri=True)) as database,
     ):
-        database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
         if _is_empty(database):
             raise UserError(f"{path} is empty. Count into it with: edgecaps run --history {path}")
         _check(database, path)
+        if writes:
+            _upgrade(database)
+            database.execute("PRAGMA foreign_keys = ON")
+        database.execute("BEGIN IMMEDIATE" if writes else "BEGIN")
         yield database
         database.commit()
 
@@ -60,21 +64,30 @@ def _is_empty(database: sqlite3.Connection) -> bool:
     return database.execute("SELECT 1 FROM sqlite_master").fetchone() is None
 
 
-def _create(database: sqlite3.Connection) -> None:
-    schema = Path(__file__).with_name("schema.sql").read_text("utf-8")
-    marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {FORMAT};"
+def _version(database: sqlite3.Connection) -> int:
+    return int(database.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _upgrade(database: sqlite3.Connection) -> None:
+    if _version(database) == 1:
+        _advance(database, "version_2.sql", 2)
+
+
+def _advance(database: sqlite3.Connection, script: str, version: int) -> None:
+    statements = Path(__file__).with_name(script).read_text("utf-8")
+    marks = f"PRAGMA application_id = {APPLICATION_ID}; PRAGMA user_version = {version};"
     try:
-        database.executescript(f"BEGIN IMMEDIATE; {schema} {marks} COMMIT;")
+        database.executescript(f"BEGIN IMMEDIATE; {statements} {marks} COMMIT;")
     except sqlite3.OperationalError:
         database.rollback()
-        if _is_empty(database):  # If the database is not empty, another run has just created it.
+        if _version(database) < version:  # Otherwise another run has just done the same.
             raise
 
 
 def _check(database: sqlite3.Connection, path: Path) -> None:
     if database.execute("PRAGMA application_id").fetchone()[0] != APPLICATION_ID:
         raise UserError(f"{path} is another program's database, not a history. Choose another file.")
-    check_format(database.execute("PRAGMA user_version").fetchone()[0], FORMAT, path)
+    check_format(_version(database), FORMAT, path)
 
 
 @contextmanager

@@ -4,6 +4,10 @@ import json
 import sqlite3
 from collections.abc import Collection
 
+from edgecaps_runtime.analytics.zones import Regions
+
+_LISTED = "(SELECT value FROM json_each(?))"
+
 
 def name_of(database: sqlite3.Connection, path: str, video: str, typed: str, taken: Collection[str]) -> str:
     """Returns the camera name to store a video under.
@@ -18,21 +22,23 @@ def name_of(database: sqlite3.Connection, path: str, video: str, typed: str, tak
     return path if database.execute("SELECT 1 FROM runs WHERE camera = ?", (typed,)).fetchone() else typed
 
 
-def adopt(database: sqlite3.Connection, video: str, name: str) -> None:
-    """Assigns the camera `name` to the rows that a video added before the user gave its camera a name."""
-    unnamed, values = "SELECT id FROM runs WHERE video = :video AND NOT is_named", {"video": video, "name": name}
-    if database.execute(unnamed, values).fetchone():
-        with database:
-            for table in "crossings", "readings":
-                database.execute(f"UPDATE {table} SET camera = :name WHERE run IN ({unnamed})", values)
-            database.execute(f"UPDATE runs SET camera = :name, is_named = 1 WHERE id IN ({unnamed})", values)
+def directions_of(regions: Regions) -> dict[str, list[str]]:
+    """Returns the directions that a history counts at each line and zone. A zone that reads a display has none."""
+    zones = {zone.name: ["entries"] * zone.counts for zone in regions.zones if not zone.ignore}
+    return {line.name: ["in", "out"] for line in regions.lines} | zones
 
 
 def rename_region(database: sqlite3.Connection, camera: str, old: str, new: str) -> None:
-    """Renames a line or a zone in all of a camera's stored rows."""
+    rename_in_runs(database, _runs_of(database, camera), old, new)
+
+
+def rename_in_runs(database: sqlite3.Connection, runs: list[int], old: str, new: str) -> None:
+    values = new, old, json.dumps(runs)
     for table in "crossings", "readings":
-        database.execute(f"UPDATE {table} SET name = ? WHERE camera = ? AND name = ?", (new, camera, old))
-    for row, regions in _regions_covered(database, camera):
+        database.execute(f"UPDATE {table} SET name = ? WHERE name = ? AND run IN {_LISTED}", values)
+    videos = f"(SELECT video FROM runs WHERE id IN {_LISTED})"
+    database.execute(f"UPDATE kept_checks SET name = ? WHERE name = ? AND video IN {videos}", values)
+    for row, regions in regions_of_runs(database, runs):
         if old in regions:
             regions[new] = regions.pop(old)
             database.execute("UPDATE coverage SET regions = ? WHERE id = ?", (json.dumps(regions), row))
@@ -40,9 +46,14 @@ def rename_region(database: sqlite3.Connection, camera: str, old: str, new: str)
 
 def region_names(database: sqlite3.Connection, camera: str) -> set[str]:
     """Returns the names of all lines and zones that a camera has ever had."""
-    return {name for _, regions in _regions_covered(database, camera) for name in regions}
+    return {name for _, regions in regions_of_runs(database, _runs_of(database, camera)) for name in regions}
 
 
-def _regions_covered(database: sqlite3.Connection, camera: str) -> list[tuple[int, dict[str, list[str]]]]:
-    rows = "SELECT coverage.id, regions FROM coverage JOIN runs ON runs.id = run WHERE camera = ?"
-    return [(row, json.loads(regions)) for row, regions in database.execute(rows, (camera,))]
+def regions_of_runs(database: sqlite3.Connection, runs: list[int]) -> list[tuple[int, dict[str, list[str]]]]:
+    """Returns the id and the regions of each of their rows of `coverage`."""
+    rows = database.execute(f"SELECT id, regions FROM coverage WHERE run IN {_LISTED} ORDER BY id", (json.dumps(runs),))
+    return [(row, json.loads(regions)) for row, regions in rows]
+
+
+def _runs_of(database: sqlite3.Connection, camera: str) -> list[int]:
+    return [run for (run,) in database.execute("SELECT id FROM runs WHERE camera = ?", (camera,))]

@@ -1,5 +1,6 @@
 """A filter on the loop's thread that passes on the few results that a history needs, and adds their pictures."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,10 +11,13 @@ from edgecaps_runtime.imaging.framing import Framing, reframe
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks import Sink
-from edgecaps_runtime.types import Array, Box
+from edgecaps_runtime.types import Array, Box, Frame
 
-# While nothing happens, a result is still passed on at this interval, to record the camera's coverage.
-COVERAGE_SECONDS = 0.5
+# While nothing happens, a result is still passed on at this interval, to record the coverage. Each is a synced write,
+# so a camera's interval is long, or it would wear out an SD card.
+VIDEO_SECONDS, CAMERA_SECONDS = 0.5, 20.0
+# A gap between two frames that exceeds both of these limits is a gap in coverage.
+GAP_SECONDS, GAP_FRAMES = 3.0, 3
 FRAMING, MAX_SIDE, QUALITY = Framing(aspect=1.0, margin=1.5), 96, 80
 
 
@@ -21,18 +25,26 @@ class Selection:
     def __init__(self, sink: Sink, has_pictures: Sequence[bool]) -> None:
         """Takes one value of `has_pictures` for each source."""
         self._sink, self._has_pictures = sink, has_pictures
-        self._passed_at: dict[int, float] = {}
-        self._readings: dict[int, dict[str, str | None]] = {}
+        # Each source's latest result, and the seconds of work up to it that have not been passed on.
+        self._latest: dict[int, tuple[Result, float]] = {}
 
     def write(self, result: Result) -> None:
-        frame, readings = result.frame, self._readings.get(result.frame.source, {})
-        changed = [name for name, text in result.readings.items() if text != readings.get(name)]
-        is_due = abs(frame.clock - self._passed_at.get(frame.source, 0)) >= COVERAGE_SECONDS
+        frame = result.frame
+        before, watched = self._latest.get(frame.source, (None, 0.0))
+        step = _seconds(frame) - _seconds(before.frame) if before else math.inf
+        is_gap = step > max(GAP_SECONDS, GAP_FRAMES / frame.fps)
+        if is_gap and before and watched:
+            self._sink.write(replace(before, watched=watched))
+        watched = 0.0 if is_gap or (before and before.trouble) else watched + step
+        changed = [name for name, text in result.readings.items() if text != (before and before.readings.get(name))]
         has_rows = result.crossings or result.entries or result.visits or result.settled or changed
-        if has_rows or is_due or result.renamed or frame.is_last or result.closing:
-            self._passed_at[frame.source], self._readings[frame.source] = frame.clock, result.readings
-            wants_pictures = has_rows and self._has_pictures[frame.source]
-            self._sink.write(replace(result, pictures=self._pictures(result, changed)) if wants_pictures else result)
+        is_new = not before or is_gap or result.trouble != before.trouble or result.regions is not before.regions
+        is_due = watched >= (CAMERA_SECONDS if frame.live else VIDEO_SECONDS)
+        if has_rows or is_new or is_due or result.renamed or frame.is_last or result.closing:
+            pictures = self._pictures(result, changed) if has_rows and self._has_pictures[frame.source] else {}
+            self._sink.write(replace(result, watched=watched, pictures=pictures))
+            watched = 0.0
+        self._latest[frame.source] = result, watched
 
     def close(self) -> None:
         self._sink.close()
@@ -46,6 +58,11 @@ class Selection:
             if zone.name in changed and result.readings[zone.name]:
                 boxes[zone.name] = (*zone.polygon.min(axis=0), *zone.polygon.max(axis=0))
         return {key: _jpeg(image, inside) for key, box in boxes.items() if (inside := clip(box, image))}
+
+
+def _seconds(frame: Frame) -> float:
+    """A camera's frames are timed by a clock that is never set."""
+    return frame.captured if frame.live else frame.clock
 
 
 def _jpeg(image: Array, box: Box) -> bytes:

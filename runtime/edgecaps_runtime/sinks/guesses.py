@@ -22,15 +22,18 @@ def read_guesses(folder: Path) -> set[str]:
     class's whole folder is missing, the folder may have been renamed by hand. The guesses of that class then count as
     guesses in whichever class's folder now holds them.
     """
-    marks, path = {}, folder / GUESSES_FILE
+    marks, path = dict[str, bool](), folder / GUESSES_FILE
     for line in path.read_bytes().splitlines() if path.is_file() else ():
         with suppress(ValueError, KeyError, TypeError):
             entry = json.loads(line)
             check_format(entry["format"], FORMAT, path)
+            marks.pop(entry["track"], None)  # The latest line comes last.
             marks[entry["track"]] = entry["is_guess"]
     guesses = {track for track, is_guess in marks.items() if is_guess}
     classes = {entry.name for entry in folder.iterdir() if entry.is_dir()} if guesses else set()
-    orphans = {track.partition("/")[2] for track in guesses if track.partition("/")[0] not in classes}
+    # `collect` marks a track under each label that it has on the way, and only the last of those lines holds.
+    latest = {track.partition("/")[2]: track for track in marks}
+    orphans = {name for name, track in latest.items() if marks[track] and track.partition("/")[0] not in classes}
     places = (f"{label}/{name}" for label in classes - {UNSORTED} for name in orphans)
     return guesses | {place for place in places if marks.get(place, True) and (folder / place).exists()}
 

@@ -3,7 +3,6 @@
 import itertools
 import json
 import logging
-import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
@@ -12,12 +11,12 @@ from typing import Any, NamedTuple
 
 from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.camera import CameraSetup
+from edgecaps_runtime.health import State
 from edgecaps_runtime.inference.metadata import REJECTED
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks.device_classes import meter_config
-from edgecaps_runtime.sources.feeds import Feed
+from edgecaps_runtime.sinks.mqtt_health import camera_topic, identifier
 from edgecaps_runtime.system.broker import Broker
-from edgecaps_runtime.system.files import sha256
 
 log = logging.getLogger(__name__)
 
@@ -48,21 +47,38 @@ class _Topics(NamedTuple):
 
 
 class HomeAssistant:
-    """A sink that makes each camera a Home Assistant device, whose sensors are available while frames arrive."""
+    """A sink that makes each camera a Home Assistant device, whose sensors are available while the camera works."""
 
-    def __init__(self, broker: Broker, feeds: Sequence[Feed], setups: Sequence[CameraSetup]) -> None:
-        self._broker, self._feeds, self._closing = broker, feeds, threading.Event()
+    def __init__(self, broker: Broker, source_names: Sequence[str], setups: Sequence[CameraSetup]) -> None:
+        self._broker, self._source_names = broker, source_names
         self._names = [setup.name for setup in setups]
         self._classes, self._regions = [setup.labels.classes for setup in setups], [setup.regions for setup in setups]
         self._sensors: list[dict[_Topics, _Sensor]] = [{} for _ in setups]
-        for number in range(len(setups)):
-            self._announce_all(number)
-        if not any(self._sensors):
-            log.warning("Home Assistant gets no sensors. Add [[lines]] or [[zones]] to the --config.")
-        self._watcher = threading.Thread(target=self._watch_cameras, name="availability", daemon=True)
-        self._watcher.start()
+        self._latest: dict[int, Result] = {}
+        self._prefix, self._lock = "", threading.Lock()
+        if not any(any(_sensors(regions, [])) for regions in self._regions):
+            log.warning("Home Assistant gets no counts. Add [[lines]] or [[zones]] to the --config.")
+        broker.when_named(self._begin)
 
     def write(self, result: Result) -> None:
+        with self._lock:
+            self._latest[result.frame.source] = result
+            if self._prefix:
+                self._publish(result)
+
+    def close(self) -> None:
+        """Does nothing, because the connection to the broker is closed by the code that opened it."""
+
+    def _begin(self, prefix: str) -> None:
+        with self._lock:
+            self._prefix = prefix
+            for camera in range(len(self._names)):
+                self._announce_health(camera)
+                self._announce_all(camera)
+            for result in self._latest.values():
+                self._publish(result)
+
+    def _publish(self, result: Result) -> None:
         camera = result.frame.source
         if result.regions is not self._regions[camera]:
             self._regions[camera] = result.regions
@@ -70,10 +86,6 @@ class HomeAssistant:
         for topics, sensor in self._sensors[camera].items():
             # Home Assistant takes the payload "None" for an unknown state.
             self._broker.retain(topics.state, str(sensor.state(result))[:MAX_STATE_LENGTH])
-
-    def close(self) -> None:
-        self._closing.set()
-        self._watcher.join()
 
     def _announce_all(self, camera: int) -> None:
         """Publishes the discovery config of each of a camera's sensors.
@@ -86,45 +98,41 @@ class HomeAssistant:
         for topic in itertools.chain(*before.keys() - self._sensors[camera].keys()):
             self._broker.retain(topic, "")
 
+    def _announce_health(self, camera: int) -> None:
+        """This sensor says why the others are unavailable, so it stays available itself."""
+        config = {
+            "state_topic": f"{self._topic(camera)}/health",
+            "availability": [{"topic": self._broker.availability}],
+            "device_class": "enum",
+            "options": [state.value for state in State],
+            "entity_category": "diagnostic",
+        }
+        # No line or zone has an empty name, so this id is no other sensor's.
+        self._announce(camera, _Sensor(("", "health"), config | {"name": "health"}, str))
+
     def _announce(self, camera: int, sensor: _Sensor) -> _Topics:
-        broker, feed = self._broker, self._feeds[camera]
         name = self._names[camera]  # A camera with a name keeps its sensors when the config's cameras are reordered.
-        device, own = _identifier(broker.prefix, name or str(camera)), _identifier(*sensor.name)
+        device, own = identifier(self._prefix, name or str(camera)), identifier(*sensor.name)
         topics = _Topics(f"{DISCOVERY}/sensor/{device}/{own}/config", f"{self._topic(camera)}/{own}")
         config = {
             "name": " ".join(sensor.name),
             "unique_id": f"{device}_{own}",
             "state_topic": topics.state,
-            "availability": [{"topic": broker.availability}, {"topic": self._availability(camera)}],
+            "availability": [{"topic": self._broker.availability}, {"topic": f"{self._topic(camera)}/availability"}],
             "availability_mode": "all",
             "device": {
                 "identifiers": [device],
-                "name": name or broker.prefix.replace("/", " ") + f" {camera}" * (len(self._feeds) > 1),
+                "name": name or self._prefix.replace("/", " ") + f" {camera}" * (len(self._names) > 1),
                 "manufacturer": "edgecaps",
-                "model": feed.source.name,
+                "model": self._source_names[camera],
             },
             "origin": {"name": "edgecaps", "sw_version": version("edgecaps")},
         }
-        broker.retain(topics.config, json.dumps(config | sensor.config))
+        self._broker.retain(topics.config, json.dumps(config | sensor.config))
         return topics
 
     def _topic(self, camera: int) -> str:
-        name = self._names[camera]
-        return f"{self._broker.prefix}/cameras/{_identifier(name) if name else camera}"
-
-    def _availability(self, camera: int) -> str:
-        return f"{self._topic(camera)}/availability"
-
-    def _watch_cameras(self) -> None:
-        """Publishes each camera's availability.
-
-        This needs its own thread, since a camera that is down gives no results.
-        """
-        is_last = False
-        while not is_last:
-            is_last = self._closing.wait(0.2)
-            for number, feed in enumerate(self._feeds):
-                self._broker.retain(self._availability(number), "online" if feed.is_up else "offline")
+        return camera_topic(self._prefix, camera, self._names[camera])
 
 
 def check_meters(regions: Sequence[Regions]) -> None:
@@ -159,11 +167,3 @@ def _value(zone: str, result: Result) -> float | None:
 
 def _text(zone: str, result: Result) -> str | None:
     return result.readings[zone]
-
-
-def _identifier(*names: str) -> str:
-    """Returns an id made only of the characters that MQTT discovery allows.
-
-    A hash of the names is appended, so that names that differ only in disallowed characters get different ids.
-    """
-    return re.sub(r"[^a-z0-9]+", "_", "_".join(names).lower())[:60] + "_" + sha256(json.dumps(names).encode())[:8]

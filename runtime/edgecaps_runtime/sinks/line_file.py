@@ -18,15 +18,17 @@ class LineFile:
         self._files, self._is_cut, self._header = files, is_cut, header
         # The file is opened at the first frame, so that a run that fails to start replaces no existing file.
         self._file: io.FileIO | None = None
+        self._needs_header = True
 
     def write(self, frame: Frame, lines: bytes) -> None:
         if self._files.is_due(frame) or not self._file:
             self.close()
+            self._file = None
             self._file = self._open(self._files.begin(can_append=True))
-            if not (self._file.seekable() and self._file.tell()):
-                write_whole(self._file, self._header)
-        write_whole(self._file, lines)
+            self._needs_header = not (self._file.seekable() and self._file.tell())
         self._files.sync()
+        write_whole(self._file, self._header * self._needs_header + lines)
+        self._needs_header = False
 
     def close(self) -> None:
         if self._file:
@@ -69,5 +71,5 @@ def write_whole(file: io.FileIO, line: bytes) -> None:
             written += file.write(line[written:])
     except OSError:
         if written and file.seekable():
-            file.truncate(file.tell() - written)  # A full disk must not leave half a line.
+            file.truncate(file.seek(-written, os.SEEK_CUR))  # A full disk must not leave half a line.
         raise

@@ -1,6 +1,7 @@
 """A queue and a thread that keep a slow or failing sink from holding up the loop."""
 
 import logging
+import math
 import threading
 import time
 from collections import deque
@@ -20,11 +21,14 @@ PICTURES_WAITING, RESULTS_WAITING, LIVE_RESULTS_WAITING = 8, 2000, 30_000
 # for each result would cost the loop more time than it would spend on writing the result.
 GATHER_SECONDS = 0.02
 PATIENCE = 3.0  # A run that was told to stop gives up on a sink after this many seconds without progress.
+# A failed write is tried again at this interval: for ever while a camera runs, and otherwise for this long.
+RETRY_SECONDS, FILE_RETRY_SECONDS = 0.5, 6.0
+STALLED_SECONDS = 5.0  # A write that takes longer counts as failing.
 _NO_PICTURE = np.zeros((0, 0, 3), np.uint8)
 
 
 class Queued:
-    """A wrapper that runs a sink on its own thread.
+    """A wrapper that runs a sink on its own thread. The sink must leave no trace of a write that raises an OSError.
 
     When the sink falls behind, the loop waits for it if all sources are recorded input, such as videos. If any source
     is a live camera, the sink skips frames instead. A sink that does not need the frames' pixels has a much longer
@@ -34,29 +38,32 @@ class Queued:
     def __init__(
         self, sink: Sink, name: str, stop: threading.Event, *, needs_picture: bool, fails_alone: bool = False
     ) -> None:
-        """Starts the sink's thread.
-
-        If the sink fails, a run whose sources are all recorded input, such as videos, ends at once, unless
-        `fails_alone` is set. A failing sink never ends a run that has a live camera.
-        """
+        """A sink that fails for good ends a run of recorded input, unless it `fails_alone`."""
         self._fails_alone = fails_alone
         self.skipped = 0
         self._sink, self._name, self._stop, self._needs_picture = sink, name, stop, needs_picture
         self._waiting: deque[Result] = deque()  # The oldest result stays in the queue while it is being written.
-        # The track events of skipped frames, such as "began" and "ended", are kept here, and are delivered with the
-        # next result.
+        # The track events and the renamings of skipped frames are delivered with a later result.
         self._pending_changes: deque[Change] = deque(maxlen=LIVE_RESULTS_WAITING)
+        self._pending_renames: dict[int, list[tuple[str, str]]] = {}
         self._changed, self._progress_at = threading.Condition(), time.monotonic()
-        self._failure: Exception | None = None
-        self._has_camera = self._is_closing = self._has_ended = False
+        self._failure: Exception | None = None  # which ended the thread
+        self._error: OSError | None = None  # of the write that is being tried again
+        self._has_camera = self._is_closing = self._has_ended = self._has_lost_frames = False
         threading.Thread(target=self._work, name="sink", daemon=True).start()
+
+    def problem(self) -> str | None:
+        if error := self._failure or self._error:
+            return getattr(error, "strerror", None) or str(error)
+        is_stalled = self._waiting and time.monotonic() - self._progress_at > STALLED_SECONDS
+        return "it is locked, or does not answer" if is_stalled else None
 
     def write(self, result: Result) -> None:
         self._has_camera |= result.frame.live
         if self._failure:
             if self._has_camera or self._fails_alone:
                 return
-            self._raise_failure()
+            self._raise(self._failure)
         if not self._needs_picture:
             result = replace(result, frame=replace(result.frame, image=_NO_PICTURE))
         with self._changed:
@@ -65,22 +72,23 @@ class Queued:
             if not result.closing and not self._has_room():
                 self._skip(result)
                 return
-            self._waiting.append(
-                replace(result, changes=[*self._pending_changes, *result.changes]) if self._pending_changes else result
-            )
+            if (renamed := self._pending_renames.pop(result.frame.source, [])) or self._pending_changes:
+                changes = [*self._pending_changes, *result.changes]
+                result = replace(result, changes=changes, renamed=renamed + result.renamed)
+            self._waiting.append(result)
             self._pending_changes.clear()
             self._changed.notify_all()
 
     def close(self) -> None:
         with self._changed:
-            self._is_closing, self._progress_at = True, self._progress_at if self._waiting else time.monotonic()
+            self._is_closing, self._progress_at = True, time.monotonic()
             self._changed.notify_all()
             while not self._has_ended and not self._is_given_up():
                 self._changed.wait(0.1)
             unwritten = sum(not result.closing for result in self._waiting)
-        if self._failure:
-            self._raise_failure()
-        if unwritten or (self.skipped and not self._needs_picture):
+        if error := self._failure or self._error:
+            self._raise(error)
+        if unwritten or self._has_lost_frames:
             raise UserError(
                 f"{self._name} did not keep up, and lacks {unwritten + self.skipped:,} frames. "
                 "Check what reads it, or write to a faster disk."
@@ -102,6 +110,8 @@ class Queued:
 
     def _skip(self, result: Result) -> None:
         self._pending_changes += result.changes
+        self._pending_renames.setdefault(result.frame.source, []).extend(result.renamed)
+        self._has_lost_frames |= not self._needs_picture or bool(self._error)
         if not self.skipped:
             log.warning("%s cannot keep up, and skips frames.", self._name)
         self.skipped += 1
@@ -127,18 +137,38 @@ class Queued:
             self._changed.wait_for(lambda: self._waiting or self._is_closing)
             if not self._waiting:
                 return False
-        self._sink.write(self._waiting[0])
+        self._write_until_it_works(self._waiting[0])
         with self._changed:
             self._waiting.popleft()
             self._progress_at = time.monotonic()
             self._changed.notify_all()
         return True
 
-    def _raise_failure(self) -> None:
-        if isinstance(self._failure, OSError):
+    def _write_until_it_works(self, result: Result) -> None:
+        deadline = math.inf
+        while True:
+            try:
+                self._sink.write(result)
+                break
+            except BrokenPipeError:  # Its reader has gone for good.
+                raise
+            except OSError as error:
+                if not self._error:
+                    log.warning("%s cannot be written (%s). Trying again.", self._name, error.strerror)
+                self._error = error
+                if self._is_closing or not self._has_camera:
+                    deadline = min(deadline, time.monotonic() + FILE_RETRY_SECONDS)
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(RETRY_SECONDS)
+        if self._error:
+            log.info("%s is written again.", self._name)
+            self._error = None
+
+    def _raise(self, failure: Exception) -> None:
+        if isinstance(failure, OSError):
             raise UserError(
-                f"{self._name} stopped early: {self._failure.strerror}. What it holds is whole; "
+                f"{self._name} stopped early: {failure.strerror}. What it holds is whole; "
                 "free some space or write somewhere else."
             )
-        assert self._failure
-        raise self._failure
+        raise failure

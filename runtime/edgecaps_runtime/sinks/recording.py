@@ -4,7 +4,7 @@ import errno
 import os
 import shutil
 from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.result import Result
@@ -26,14 +26,20 @@ class Recording:
             return
         frame, picture = result.frame, annotate(result)
         files = self._files[frame.source]
-        if files.is_due(frame):
+        if shutil.disk_usage(files.path.parent).free < MIN_FREE_BYTES:
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        if files.is_due(frame) or frame.source not in self._writers:
             if last := self._writers.pop(frame.source, None):
                 last.close()
             self._writers[frame.source] = VideoWriter(files.begin(), frame.fps, size_of(picture))
-        if shutil.disk_usage(files.path.parent).free < MIN_FREE_BYTES:
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        self._writers[frame.source].write(picture, frame.time)
         files.sync()
+        try:
+            self._writers[frame.source].write(picture, frame.time)
+        except OSError:
+            # The encoder cannot go back, so the next attempt begins another file.
+            with suppress(OSError):
+                self._writers.pop(frame.source).close()
+            raise
 
     def close(self) -> None:
         with ExitStack() as closing:

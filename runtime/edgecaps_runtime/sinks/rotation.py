@@ -98,7 +98,7 @@ class OutputFiles:
         if self._rotation:
             self._file = self._rotation.begin(self.path, self._moment)
             self._period = self._moment // self._rotation.seconds
-        elif self.old == "append" and not can_append:
+        elif not can_append and (self.old == "append" or self._file):
             self._file = unused(self.path)
         else:
             self._file = self.path

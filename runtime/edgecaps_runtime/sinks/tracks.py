@@ -22,6 +22,8 @@ class TrackTable:
     def write(self, result: Result) -> None:
         self._began |= {found.track: result.frame.clock for kind, found in result.changes if kind == "began"}
         self._file.write(result.frame, as_csv(self._row(track, result.frame) for track in result.finished))
+        for track in result.finished:
+            self._began.pop(track.track, None)
 
     def close(self) -> None:
         self._file.close()
@@ -33,7 +35,7 @@ class TrackTable:
             as_text(frame.source_name),
             as_text(track.label or UNKNOWN),
             *(f"{number:.3f}" for number in (track.score, track.began, track.ended, track.ended - track.began)),
-            timestamp(self._began.pop(track.track, frame.clock)),
+            timestamp(self._began.get(track.track, frame.clock)),
             as_text(" | ".join(track.zones)),
             " | ".join(f"{seconds:.3f}" for seconds in track.zones.values()),
             as_text(" | ".join(crossings)),

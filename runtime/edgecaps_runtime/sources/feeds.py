@@ -50,11 +50,6 @@ class Feed:
         self._began = -math.inf  # This is the time.monotonic() that corresponds to a paced file's time 0.
 
     @property
-    def is_up(self) -> bool:
-        last = self.last_frame_at
-        return not self.problem and last is not None and time.monotonic() - last < STALE_SECONDS
-
-    @property
     def is_stuck(self) -> bool:
         """Returns whether the thread is blocked in a call that has outlasted all its timeouts.
 

@@ -13,17 +13,20 @@ import av
 import cv2
 import numpy as np
 from av.container import InputContainer
+from av.video.reformatter import Colorspace
 
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.sources import FIRST_FRAME_SECONDS, STALL_SECONDS, Decoded
 from edgecaps_runtime.sources.containers import Timing, frame_rate, is_deep_grey, open_video, reason_of
 from edgecaps_runtime.sources.deinterlacing import deinterlaced
+from edgecaps_runtime.sources.hdr import HLG, PQ, to_sdr
 from edgecaps_runtime.sources.stretch import SAMPLES, Stretch
 from edgecaps_runtime.system.machine import usable_cores
 from edgecaps_runtime.types import Array
 
 MAX_BAD_READS = 1000  # After this many failed reads in a row, the video is taken to have ended.
 MAX_PIXEL_ASPECT = 8  # A header that states a pixel aspect ratio over this, or under its inverse, is taken to be wrong.
+UNSPECIFIED, MAX_SD_LINES = 2, 576
 _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 
 
@@ -89,6 +92,7 @@ class FFmpegRoute:
         while bad_reads < MAX_BAD_READS:
             try:
                 for packet in container.demux():
+                    self.is_damaged |= bad_reads > 0 and packet.size > 0
                     bad_reads = 0
                     if self.live and time.monotonic() > self._deadline:  # A camera may go on sending only sound.
                         raise UserError("it sends no pictures")
@@ -96,7 +100,9 @@ class FFmpegRoute:
                         yield packet
                 break
             except av.InvalidDataError:
-                bad_reads, self.is_damaged = bad_reads + 1, True
+                # FFmpeg takes the closing boundary of a multipart file for bad data.
+                self.is_damaged |= container.format.name != "mpjpeg"
+                bad_reads += 1
             except av.FFmpegError:
                 # A camera's decoder is not flushed, because the frames in the decoder are seconds old by the time that
                 # a read fails.
@@ -108,9 +114,13 @@ class FFmpegRoute:
     def _bgr(self, frame: av.VideoFrame) -> Array:
         if is_deep_grey(frame.format):
             samples = () if self.live else _spread_frames(self._target)
-            self._stretch = self._stretch or Stretch(itertools.chain([_levels(frame)], samples))
+            self._stretch = self._stretch or Stretch(itertools.chain([_levels(frame)], samples), is_live=self.live)
             return self._stretch(_levels(frame))
-        return self._converter.reformat(frame, format="bgr24", threads=1).to_ndarray()
+        # Players and GStreamer take HD video with no tag for BT.709. FFmpeg alone takes it for BT.601.
+        is_untagged_hd = frame.colorspace == UNSPECIFIED and frame.height > MAX_SD_LINES and not frame.format.is_rgb
+        colours = Colorspace.ITU709 if is_untagged_hd else None
+        image = self._converter.reformat(frame, format="bgr24", src_colorspace=colours, threads=1).to_ndarray()
+        return to_sdr(image, frame.color_trc) if frame.color_trc in (PQ, HLG) else image
 
 
 def _levels(frame: av.VideoFrame) -> Array:

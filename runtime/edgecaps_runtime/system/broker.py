@@ -13,6 +13,7 @@ from paho.mqtt.enums import CallbackAPIVersion
 
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.addresses import redact, split_login, with_variables
+from edgecaps_runtime.system.mqtt_prefix import DEFAULT_PREFIX, OWNER_TOPIC, device_id, owner_of_default
 
 log = logging.getLogger(__name__)
 
@@ -34,21 +35,24 @@ class Broker:
 
     def __init__(self, url: str) -> None:
         bare, user, password = split_login(with_variables(url))
-        self._name = redact(bare if "://" in bare else url)
+        self.name = redact(bare if "://" in bare else url)
         try:
             address = urlsplit(bare, allow_fragments=False)
-            port, self.prefix = address.port or PORTS[address.scheme], unquote(address.path).strip("/") or "edgecaps"
+            port, given = address.port or PORTS[address.scheme], unquote(address.path).strip("/")
+            self.prefix = given or DEFAULT_PREFIX
             if not address.hostname or address.scheme not in PORTS or set(self.prefix) & set("+#\0"):
                 raise ValueError
         except (ValueError, KeyError):
             form = "mqtt://[USER:${VARIABLE}@]HOST[:PORT][/PREFIX], with no + or # in the prefix"
             raise UserError(f"--mqtt is not a broker's address. Write {form}.") from None
-        self.availability = f"{self.prefix}/availability"
+        # Retained states go under this prefix. It is not known until the broker has said who has the default one.
+        self.device_prefix = self.availability = ""
+        self._on_named: list[Callable[[str], None]] = []
         # With a live camera, `publish` must not wait for the broker, and drops the message if the queue is full.
         self.has_camera = False
         # This lock is never held while calling paho, which calls back under locks of its own.
         self._changed = threading.Condition()
-        self._states = {self.availability: "online"}
+        self._states: dict[str, str] = {}
         # This is an ordered set of the topics whose newest state has not been sent yet.
         self._unsent: dict[str, None] = {}
         self._waiting = deque[tuple[str, str]]()
@@ -56,21 +60,30 @@ class Broker:
         self._acknowledged: list[int] = []
         self._is_connected = self._is_down = self._is_resending = self._is_sending = self._is_closed = False
         self._dropped, self._answered_at = 0, time.monotonic()
-        client = self._client = Client(CallbackAPIVersion.VERSION2)
-        if user is not None:
-            client.username_pw_set(user, password)
-        if address.scheme == "mqtts":
-            client.tls_set()
-        client.will_set(self.availability, "offline", qos=1, retain=True)
-        client.max_inflight_messages_set(MAX_IN_FLIGHT)
-        client.reconnect_delay_set(1, 3)
-        client.on_publish = lambda client, data, number, *_: self._on_acknowledgement(number)
-        client.on_connect = lambda client, data, flags, reason, properties: self._on_connection(reason)
-        client.on_connect_fail = lambda *_: self._on_failure("no answer")
-        client.on_disconnect = lambda *_: self._on_failure("connection lost")
-        client.connect_async(address.hostname, port, keepalive=30)
-        client.loop_start()
+
+        def new_client() -> Client:
+            client = Client(CallbackAPIVersion.VERSION2)
+            if user is not None:
+                client.username_pw_set(user, password)
+            if address.scheme == "mqtts":
+                client.tls_set()
+            return client
+
+        self._new_client, self._client, self._address = new_client, new_client(), (address.hostname, port)
+        if given:
+            self._connect(given)
         threading.Thread(target=self._send, name="mqtt", daemon=True).start()
+
+    def when_named(self, call: Callable[[str], None]) -> None:
+        """Calls `call` with the `device_prefix`, as soon as that is known."""
+        with self._changed:
+            self._on_named.append(call)
+            prefix = self.device_prefix
+        if prefix:
+            call(prefix)
+
+    def problem(self) -> str | None:
+        return "the broker does not answer" if self._is_down else None
 
     def retain(self, topic: str, payload: str) -> None:
         """Publishes a state as a retained message, if the state has changed.
@@ -93,7 +106,7 @@ class Broker:
                 return
         if not self._dropped:
             log.warning(
-                "%s messages wait for the broker %s, and more are dropped.", f"{MAX_QUEUED_MESSAGES:,}", self._name
+                "%s messages wait for the broker %s, and more are dropped.", f"{MAX_QUEUED_MESSAGES:,}", self.name
             )
         self._dropped += 1
 
@@ -115,7 +128,7 @@ class Broker:
             self._client.loop_stop()
         if lost:
             raise UserError(
-                f"{lost:,} messages did not reach the broker {self._name}. Check that it runs and takes this login."
+                f"{lost:,} messages did not reach the broker {self.name}. Check that it runs and takes this login."
             )
 
     def _undelivered(self) -> int:
@@ -127,7 +140,39 @@ class Broker:
             self._changed.wait(0.02)
         return is_done()
 
+    def _choose_prefix(self) -> None:
+        while not (self.device_prefix or self._is_closed):
+            try:
+                owner, own = owner_of_default(self._new_client(), *self._address), device_id()
+            except OSError:
+                self._on_failure("no answer, or it refuses this login")
+                time.sleep(1)
+                continue
+            if owner in (None, own):
+                self.retain(OWNER_TOPIC, own)
+                self._connect(DEFAULT_PREFIX)
+            else:
+                log.info("Another device has the prefix %s. This one's states go under %s/%s.", *[self.prefix] * 2, own)
+                self._connect(f"{DEFAULT_PREFIX}/{own}")
+
+    def _connect(self, prefix: str) -> None:
+        client, self.availability = self._client, f"{prefix}/availability"
+        with self._changed:
+            self.device_prefix, self._states[self.availability], waiting = prefix, "online", self._on_named.copy()
+        for call in waiting:
+            call(prefix)
+        client.will_set(self.availability, "offline", qos=1, retain=True)
+        client.max_inflight_messages_set(MAX_IN_FLIGHT)
+        client.reconnect_delay_set(1, 3)
+        client.on_publish = lambda client, data, number, *_: self._on_acknowledgement(number)
+        client.on_connect = lambda client, data, flags, reason, properties: self._on_connection(reason)
+        client.on_connect_fail = lambda *_: self._on_failure("no answer")
+        client.on_disconnect = lambda *_: self._on_failure("connection lost")
+        client.connect_async(*self._address, keepalive=30)
+        client.loop_start()
+
     def _send(self) -> None:
+        self._choose_prefix()
         while True:
             with self._changed:
                 while not (message := self._next_message()):
@@ -171,4 +216,4 @@ class Broker:
         with self._changed:
             is_new_failure, self._is_down, self._is_connected = not (self._is_down or self._is_closed), True, False
         if is_new_failure:
-            log.warning("The broker %s is not available (%s). Messages wait until it is.", self._name, reason)
+            log.warning("The broker %s is not available (%s). Messages wait until it is.", self.name, reason)

@@ -3,6 +3,9 @@
 import importlib
 import os
 import platform
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
@@ -10,6 +13,7 @@ from edgecaps_runtime.errors import UserError
 
 TEGRA_RELEASE = Path("/etc/nv_tegra_release")
 
+_NO_TELEMETRY = "ORT_DISABLE_TELEMETRY"
 _IN_CLONE = "in your clone of edgecaps"
 _FROM_JETPACK = (
     "JetPack brings it (sudo apt install nvidia-jetpack), and a virtual environment sees it only when made with: "
@@ -44,9 +48,33 @@ def install_hint(module: str) -> str:
 def require(module: str) -> ModuleType:
     """Imports an optional module, or raises a UserError that says how to install it."""
     try:
-        return importlib.import_module(module)
+        with _without_telemetry():
+            return importlib.import_module(module)
     except (ImportError, OSError) as error:
         raise UserError(f"{module} cannot be imported ({error}). {install_hint(module)}") from error
+
+
+@contextmanager
+def _without_telemetry() -> Iterator[None]:
+    """onnxruntime reads this variable as it is imported. Without it, it keeps a device id and reports on its use."""
+    is_own = _NO_TELEMETRY not in os.environ
+    os.environ.setdefault(_NO_TELEMETRY, "1")
+    try:
+        yield
+    finally:
+        if is_own:
+            os.environ.pop(_NO_TELEMETRY, None)
+
+
+@contextmanager
+def hidden_module(name: str) -> Iterator[None]:
+    """Makes the import of a module fail for a while, unless it has been imported already."""
+    sys.modules.setdefault(name, None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if sys.modules[name] is None:
+            del sys.modules[name]
 
 
 def cache_folder() -> Path:

@@ -4,11 +4,15 @@ import os
 import re
 import socket
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 
 class Watchdog:
-    def __init__(self) -> None:
+    """Problems show in `systemctl status`. They cause no restart, which would lose the results that wait."""
+
+    def __init__(self, problems: Callable[[], list[str]]) -> None:
+        self._problems = problems
         self._address = re.sub("^@", "\0", os.environ.get("NOTIFY_SOCKET", ""))  # A leading @ marks an abstract socket.
         self._interval = min(int(os.environ.get("WATCHDOG_USEC", 10**7)) / 10**6 / 4, 1.0)
         self._due = 0.0
@@ -17,7 +21,8 @@ class Watchdog:
         """Tells systemd's watchdog that the loop is alive. The first call also says that the service is ready."""
         if self._address and (now := time.monotonic()) >= self._due:
             with suppress(OSError):  # After a failure, the next call tries again.
-                self._send("WATCHDOG=1" if self._due else "READY=1\nWATCHDOG=1")
+                status = " ".join("; ".join(self._problems()).split()) or "working"
+                self._send("READY=1\n" * (not self._due) + f"WATCHDOG=1\nSTATUS={status}")
                 self._due = now + self._interval
 
     def close(self) -> None:
@@ -27,4 +32,4 @@ class Watchdog:
 
     def _send(self, message: str) -> None:
         with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
-            systemd.sendto(message.encode(), socket.MSG_DONTWAIT, self._address)
+            systemd.sendto(message.encode(errors="backslashreplace"), socket.MSG_DONTWAIT, self._address)

@@ -81,8 +81,9 @@ class WebServer:
     def start(self, app: Flask) -> None:
         app.before_request(partial(_refusal, self._token))
         app.after_request(_with_headers)
+        most = app.config["MAX_CONTENT_LENGTH"] or MAX_REQUEST_BYTES
         self._server = create_server(
-            app, self._channels, sockets=[self._socket], channel_timeout=30, max_request_body_size=MAX_REQUEST_BYTES
+            app, self._channels, sockets=[self._socket], channel_timeout=30, max_request_body_size=most
         )
         self._thread = threading.Thread(target=self._server.run, name="web", daemon=True)
         self._thread.start()

@@ -144,7 +144,8 @@ def test_a_meter_rolls_over(rules):
 
 
 def test_a_misreading_is_outlasted_whether_it_was_too_high_or_too_low():
-    assert believed([("100", 60), ("701", 1), ("102", 1), ("103", 2), ("104", 1)]) == [100, 701, 103, 104]
+    assert believed([("100", 60), ("701", 1), ("102", 1), ("103", 2), ("104", 1)]) == [100, 102, 103, 104]
+    assert believed([("100", 5), ("701", 3), ("750", 3)]) == [100, 750]  # It really leapt.
     assert believed([("701", 3), ("102", 4)], max_rate=1) == [701, 102]
     assert believed([("700", 60), ("701", 1), ("101", 50), ("702", 1)]) == [700, 701, 702]
     assert believed([("700", 900), ("001", 601)]) == [700, 1]  # The meter was replaced.

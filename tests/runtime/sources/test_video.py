@@ -20,6 +20,7 @@ from PIL import Image
 from edgecaps import UserError
 from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.sources.parse import parse_source
+from edgecaps_runtime.sources.stretch import Stretch
 from edgecaps_runtime.sources.timeline import FileTimeline, LiveTimeline
 from tests.helpers import program, read_events
 from tests.runtime.scenes import picture, runner_of, tracks_of
@@ -263,3 +264,37 @@ def test_time_begins_at_zero_and_never_runs_backwards(timestamps):
 def test_a_cameras_frames_keep_their_spacing_through_a_burst_and_a_restart():
     timeline, arrivals = LiveTimeline(), [(7.0, 0.0), (7.1, 0.3), (7.2, 0.3), (7.3, 0.3), (0.0, 5.3), (0.1, 5.5)]
     assert [timeline.time_of(*arrival) for arrival in arrivals] == pytest.approx([0, 0.1, 0.2, 0.3, 5.3, 5.4])
+
+
+BARS = [
+    np.repeat(np.uint8([[[40, 40, 200], [60, 170, 60], [200, 120, 40], [128, 128, 128]]]), 80, 1).repeat(240, 0)
+] * 3
+TO_HDR = "-vf zscale=tin=bt709:pin=bt709:min=gbr:rin=full:t={}:p=bt2020:m=bt2020nc:r=limited:npl=203,format=yuv420p10le"
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-vf scale=1280:720:out_color_matrix=bt709,format=yuv420p,setparams=colorspace=unknown",
+        TO_HDR.format("smpte2084"),
+        TO_HDR.format("arib-std-b67"),
+    ],
+    ids=["untagged HD", "PQ", "HLG"],
+)
+def test_colours_are_as_filmed(flags):
+    image = results_of(encode("bars.mkv", f"{flags} -c:v ffv1", BARS))[0].frame.image
+    np.testing.assert_allclose(
+        cv2.resize(image, (4, 1)), cv2.resize(BARS[0], (4, 1)), atol=4 if "1280" in flags else 16
+    )
+
+
+def test_a_multipart_mjpeg_file_is_whole(caplog):
+    assert len(results_of(encode("camera.mjpg", "-f mpjpeg"))) == COUNT
+    assert "damaged" not in caplog.text
+
+
+def test_a_thermal_stream_that_warms_through_the_day_keeps_its_contrast():
+    ground = 7000 + 4 * picture()[..., 0].astype(np.uint16)
+    stretch = Stretch([ground], is_live=True)
+    first, *_, last = (stretch(ground + warmth) for warmth in range(0, 3000, 2))
+    assert last.std() == pytest.approx(first.std(), rel=0.1)

@@ -2,6 +2,7 @@
 
 import ast
 import math
+import re
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -48,7 +49,9 @@ def identify(outputs: Mapping[str, Array], size: Size, metadata: Mapping[str, st
 
     Old exports of YOLOv5 have three raw feature maps after the first output, which are ignored.
     """
-    if "detr" in metadata.get("description", "").lower():
+    if metadata.get("head") == "RTDETRDecoder" or re.match(
+        r"(?i)(ultralytics )?rt-?detr", metadata.get("description", "")
+    ):
         raise BadModel(f"{model} is an RT-DETR. {_KNOWN}.")
     first, *others = outputs.values()
     is_one_table = first.ndim == 3 and all(other.ndim == 5 for other in others)

@@ -1,0 +1,93 @@
+"""Changes to whole runs: a video has one start, one camera and one name for each line, which are its latest run's."""
+
+import json
+import sqlite3
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from edgecaps_runtime.analytics.zones import Regions
+from edgecaps_runtime.history.names import directions_of, regions_of_runs, rename_in_runs
+
+TOLERANCE = 1e-3  # seconds
+
+_OVERLAPS = """
+SELECT 1 FROM coverage AS own, coverage AS other JOIN runs ON runs.id = other.run
+WHERE own.run = :run AND camera = :camera AND video IS NOT :video
+AND other.ended > own.began + :tolerance AND other.began < own.ended - :tolerance
+"""
+
+
+@dataclass(frozen=True)
+class Watched:
+    camera: str
+    is_named: bool  # by the user
+    path: str | None = None  # Only a file has this and the next two.
+    video: str | None = None  # a digest of the content
+    start: float | None = None
+    regions: Regions = field(default_factory=Regions)
+    classes: Collection[str] = ()
+
+
+def add_run(database: sqlite3.Connection, watched: Watched) -> int:
+    notes = json.dumps(watched.regions.outlines()), json.dumps(list(watched.classes))
+    values = watched.camera, watched.is_named, watched.path, watched.video, watched.start, *notes
+    return int(database.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid or 0)
+
+
+def stored_start(database: sqlite3.Connection, video: str) -> float | None:
+    query = "SELECT start FROM runs WHERE video = ? AND start IS NOT NULL ORDER BY id DESC"
+    return next((float(start) for (start,) in database.execute(query, (video,))), None)
+
+
+def bring_along(database: sqlite3.Connection, watched: Watched, beside: Collection[str] = ()) -> int:
+    """Gives a video's earlier runs its present start, camera and names, so that this run replaces their rows.
+
+    Runs of the cameras `beside` it, which one command watches together, are left alone. Returns how many were moved.
+    """
+    query = "SELECT id, camera, start FROM runs WHERE video = ? AND start IS NOT NULL"
+    earlier = [row for row in database.execute(query, (watched.video,)) if row[1] not in beside]
+    moved = [(run, start) for run, camera, start in earlier if (camera, start) != (watched.camera, watched.start)]
+    for run, start in moved:
+        shift_run(database, run, watched.start - start)
+        for table in "crossings", "readings":
+            database.execute(f"UPDATE {table} SET camera = ? WHERE run = ?", (watched.camera, run))
+        values = watched.camera, watched.is_named, watched.start, run
+        database.execute("UPDATE runs SET camera = ?, is_named = ?, start = ? WHERE id = ?", values)
+    place = {"camera": watched.camera, "video": watched.video, "tolerance": TOLERANCE}
+    # What the camera already has of those hours stays, and this run fills in the rest.
+    if any(database.execute(_OVERLAPS, place | {"run": run}).fetchone() for run, _ in moved):
+        remove_runs(database, [run for run, *_ in earlier])
+    else:
+        _follow_renaming(database, watched, [run for run, *_ in earlier])
+    return len(moved)
+
+
+def shift_run(database: sqlite3.Connection, run: int, seconds: float) -> None:
+    for table in "crossings", "readings":
+        database.execute(f"UPDATE {table} SET time = time + ? WHERE run = ?", (seconds, run))
+    database.execute("UPDATE coverage SET began = began + ?, ended = ended + ? WHERE run = ?", (seconds, seconds, run))
+
+
+def remove_runs(database: sqlite3.Connection, runs: Collection[int]) -> int:
+    """Returns the number of crossings and readings that were removed."""
+    rows, removed = [(run,) for run in runs], 0
+    for table in "crossings", "readings":
+        removed += database.executemany(f"DELETE FROM {table} WHERE run = ?", rows).rowcount
+    database.executemany("DELETE FROM coverage WHERE run = ?", rows)
+    database.executemany("DELETE FROM runs WHERE id = ?", rows)
+    return removed
+
+
+def _follow_renaming(database: sqlite3.Connection, watched: Watched, runs: list[int]) -> None:
+    """A name that has left the config was renamed if a new name lies where it lay, or if that place is not known."""
+    now, outlines = directions_of(watched.regions), watched.regions.outlines()
+    before = {name: own for _, regions in regions_of_runs(database, runs) for name, own in regions.items()}
+    lay: dict[str, object] = {}
+    for run in runs:
+        lay |= json.loads(database.execute("SELECT outlines FROM runs WHERE id = ?", (run,)).fetchone()[0])
+    new_names = [name for name in now if name not in before]
+    for old in (name for name in before if name not in now):
+        alike = (new for new in new_names if now[new] == before[old] and lay.get(old, outlines[new]) == outlines[new])
+        if new := next(alike, None):
+            new_names.remove(new)
+            rename_in_runs(database, runs, old, new)
