@@ -16,6 +16,7 @@ import cv2
 import numpy as np
 import openpyxl
 import pytest
+from matplotlib.figure import Figure
 
 import edgecaps
 from edgecaps.history import recording
@@ -308,3 +309,16 @@ def test_pictures_of_crossings_expire_and_their_counts_do_not(count):
     before = reported()
     count("--max-frames", 1)
     assert (query("SELECT count(*) FROM pictures"), reported()) == ([(5,)], before)
+
+
+@pytest.mark.parametrize("flags", [(), ("--max-frames", 3)], ids=["counts", "none"])
+def test_a_chart_starts_at_zero_and_nothing_covers_its_bars(cli, count, monkeypatch, flags):
+    figures, save = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda own, *args, **keys: figures.append(own) or save(own, *args, **keys))
+    count(*flags)
+    cli("report", "h.db", "--out", "report.html")
+    (axes,), (legend,) = figures[0].axes, figures[0].legends
+    *bars, shade = axes.patches
+    assert axes.get_ylim()[0] == 0
+    assert not legend.get_window_extent().overlaps(axes.get_window_extent())
+    assert shade.zorder < min(bar.zorder for bar in bars)

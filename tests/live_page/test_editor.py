@@ -96,6 +96,15 @@ def test_a_line_counts_at_once_and_takes_its_counts_to_a_new_name():
     assert coverage == {"line 1": 0, "line 2": 1, "lawn": 1, 'the "gate" \\ é': 1}
 
 
+def test_an_edit_shows_in_the_counts_while_no_frame_comes():
+    with session(config="yard.toml") as page:
+        page.play(100)
+        before = page.client.get("/state.json").json["sources"][0]["counts"]
+        page.edit("/change", name="line 1", new_name="west")
+        after = page.edit("/delete", name="lawn")["sources"][0]["counts"]
+        assert after == {"west": before["line 1"], "line 2": before["line 2"]}
+
+
 def test_a_line_that_takes_a_deleted_ones_name_doubles_no_count():
     with session(config="yard.toml", history="h.db", start="2026-03-14T08:00Z") as page:
         page.edit("/add", kind="lines", outline=GATE | {"points": [[110, 1], [110, 119]]})

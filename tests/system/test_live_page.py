@@ -4,6 +4,7 @@ import json
 import pty
 import re
 import signal
+from datetime import datetime
 from pathlib import Path
 
 import cv2
@@ -210,3 +211,20 @@ def test_a_black_camera_is_told_everywhere_and_a_second_run_is_refused(cli, page
             wait_for(lambda: re.search(r'source_state.*state="dark"} 1.0', get(port, "/metrics")[1]))
             assert "occupancy{" not in get(port, "/metrics")[1]
             assert "already counting" in cli.error(*command)
+
+
+def test_a_camera_that_is_down_at_the_start_shows_its_stored_counts(cli, page, trained, camera):
+    film_passers()
+    table = '[[cameras]]\nname = "{}"\nsource = "{}"\nlines = [{{name = "kerb", from = [160, 0], to = [160, 240]}}]\n'
+    flags = "--config", "c.toml", "--history", "h.db"
+    Path("c.toml").write_text(table.format("yard", "filmed.mp4"))
+    cli("run", trained, "--start", datetime.now().strftime("%Y-%m-%dT00:00"), *flags)
+    down = f"rtsp://127.0.0.1:{free_port()}/down"
+    Path("c.toml").write_text(table.format("yard", down) + table.format("gate", camera.address))
+    with served("run", trained, *flags) as (port, _):
+        page.goto(f"http://127.0.0.1:{port}/")
+        yard = page.locator("main > section").first
+        expect(yard.locator(".today")).to_be_visible()
+        expect(yard.locator(".today")).to_contain_text("kerb")
+        yard.get_by_text("Draw a line").click()
+        expect(yard.locator(".note")).to_contain_text("no picture to draw on")
