@@ -52,11 +52,11 @@ def test_a_frame_in_tiles_gives_its_small_and_large_objects(learnt, monkeypatch,
         ]
         (scene := Scene(pictures[0], 0)).observe(pictures[1], 0.1)
         found = detector_of(learnt[0] / "detector.onnx", as_on_gpu=True)(View(pictures[1], scene=scene))
-        return found.boxes[found.scores > 0.6], found.boxes
+        return found.boxes[found.scores > 0.85 * found.scores.max()], found.boxes
 
     whole, _ = sure_boxes()
     monkeypatch.setattr(whole_frames, "MAX_INPUT", Size(368, 288))
-    assert len(whole)
+    assert (whole[:, 3] - whole[:, 1]).max() > 9 * zoom
     assert np.mean(ious(whole, sure_boxes()[1]).max(axis=1) > 0.6) > 0.9
 
 

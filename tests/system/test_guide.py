@@ -47,7 +47,8 @@ def test_from_a_camera_and_no_labels_to_counts_and_a_measured_model(cli):
                 printed[command] = cli(command, *words, *SHORTER.get(command, [])).out
         kept = retained(port)
     configs = [json.loads(text) for topic, text in kept.items() if topic.endswith("/config")]
-    states = {config["name"]: int(kept[config["state_topic"]]) for config in configs}
+    texts = {config["name"]: kept[config["state_topic"]] for config in configs}
+    states = {name: int(text) for name, text in texts.items() if text != "working"}
     assert (states["gate in"], states["gate out"]) == (3, 5)
     assert min(states["gate in walker"], states["gate out jogger"]) > states["gate in jogger"] == 0
     recall, precision = map(float, re.search(r"recall ([\d.]+)%, precision ([\d.]+)%", printed["eval"]).groups())
