@@ -13,9 +13,8 @@ from edgecaps.teaching.votes import TOUCH, overlap
 from edgecaps_runtime.detectors import Detector
 from edgecaps_runtime.types import Array, Frame
 
-LABELLED_SHARE = (
-    1 / 3
-)  # A mover has a label if the teacher's sure boxes or wanted tracks touch this share of its looks.
+# A mover has a label if the teacher's sure boxes or wanted tracks touch this share of its looks.
+LABELLED_SHARE = 1 / 3
 
 
 class Sorting:

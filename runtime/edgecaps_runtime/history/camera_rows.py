@@ -70,7 +70,8 @@ class CameraRows:
         self._cover(result, time, owned)
         self._add_rows(result, time, {} if stops_short else owned, owned)
         if self._watched.video:
-            restore_checks(self._database, self._run, own.latest - SAME_SECONDS, time + SAME_SECONDS * (2 * is_end - 1))
+            until = time + SAME_SECONDS if is_end else time - SAME_SECONDS
+            restore_checks(self._database, self._run, own.latest - SAME_SECONDS, until)
             if frame.is_last and not stops_short:
                 self._drop_earlier_coverage(directions_of(result.regions))
         own.latest, own.passed, own.owned = time, ended, owned

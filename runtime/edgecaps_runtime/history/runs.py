@@ -68,14 +68,11 @@ def shift_run(database: sqlite3.Connection, run: int, seconds: float) -> None:
     database.execute("UPDATE coverage SET began = began + ?, ended = ended + ? WHERE run = ?", (seconds, seconds, run))
 
 
-def remove_runs(database: sqlite3.Connection, runs: Collection[int]) -> int:
-    """Returns the number of crossings and readings that were removed."""
-    rows, removed = [(run,) for run in runs], 0
-    for table in "crossings", "readings":
-        removed += database.executemany(f"DELETE FROM {table} WHERE run = ?", rows).rowcount
-    database.executemany("DELETE FROM coverage WHERE run = ?", rows)
+def remove_runs(database: sqlite3.Connection, runs: Collection[int]) -> None:
+    rows = [(run,) for run in runs]
+    for table in "crossings", "readings", "coverage":
+        database.executemany(f"DELETE FROM {table} WHERE run = ?", rows)
     database.executemany("DELETE FROM runs WHERE id = ?", rows)
-    return removed
 
 
 def _follow_renaming(database: sqlite3.Connection, watched: Watched, runs: list[int]) -> None:
