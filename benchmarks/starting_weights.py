@@ -1,4 +1,4 @@
-"""Makes the weights that `teach` starts its detector from, out of the demo's training clip. It takes five minutes."""
+"""Makes the weights that `teach` starts its detector from, out of a clip of the demo. It takes five minutes."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -26,7 +26,7 @@ def main() -> None:
     keep_freed_memory()
     prepare_opencv()
     with TemporaryDirectory() as folder, distributed_context("cpu") as context:
-        scenes = load_scenes(TrainDetectorOptions.parse(data=str(TRAINING), out=folder))
+        scenes = load_scenes(TrainDetectorOptions.parse(data=str(TRAINING / "morning.mp4"), out=folder))
         scenes.training[::2] = map(transposed, scenes.training[::2])
         trainer = DetectorTrainer(scenes, STEPS, 0, context)
         trainer.fit(Path(folder) / "checkpoint", {})

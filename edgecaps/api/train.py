@@ -18,6 +18,7 @@ from edgecaps.training.distributed import DistributedContext, distributed_contex
 from edgecaps.training.threshold import moved_threshold
 from edgecaps.training.trainer import Trainer
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.system.files import check_writable
 
 log = logging.getLogger(__name__)
@@ -47,7 +48,14 @@ def train(data: str | Path | None = None, **options: Any) -> Trained:
     return train_model(TrainOptions.parse(data=data, **options))
 
 
-def train_model(options: TrainOptions, *, stops_early: bool = False, says_how_to_resume: bool = True) -> Trained:
+def train_model(
+    options: TrainOptions,
+    *,
+    framing: Framing = FOOTAGE_FRAMING,
+    stops_early: bool = False,
+    says_how_to_resume: bool = True,
+) -> Trained:
+    """`framing` is for the crops that are cut from footage."""
     given = options.given_settings()
     with distributed_context(options.device) as context:
         start = context.from_leader(_find_start(options) if context.rank == 0 else None)
@@ -68,7 +76,8 @@ def train_model(options: TrainOptions, *, stops_early: bool = False, says_how_to
         # A resumed run keeps the rules by which it first split its data into training and validation images.
         split = {rule: stored.get(rule, True) for rule in ("splits_by_npz_groups", "links_boxes")}
         frames = settings.frames if settings else given.get("frames")
-        dataset, validation = _load(**sources, frames=frames, links=split["links_boxes"])
+        framing = Framing(**stored["framing"]) if stored else framing
+        dataset, validation = _load(**sources, framing=framing, frames=frames, links=split["links_boxes"])
         if not split["splits_by_npz_groups"] and Path(sources["data"]).suffix.lower() == ".npz":
             dataset = replace(dataset, samples=[sample._replace(group=None) for sample in dataset.samples])
         if not stored:
@@ -162,12 +171,12 @@ def _place(data: str | Path | None) -> str | None:
 
 
 def _load(
-    data: str, val: str | None, background: str | None, last: int | None, frames: Any, links: bool
+    data: str, val: str | None, background: str | None, last: int | None, framing: Framing, frames: Any, links: bool
 ) -> tuple[Dataset, Dataset]:
     is_footage = bool(find_footage(Path(data), "train"))
     if (frames := frames or (FOOTAGE_FRAMES if is_footage else 1)) > 1 and not is_footage:
         raise UserError(f"--frames is for video with truth, and {data} holds single images. Leave it out.")
-    dataset = load_data(data, "train", background=background, last=last, frames=frames, links=links)
+    dataset = load_data(data, "train", background=background, last=last, framing=framing, frames=frames, links=links)
     check_classes(dataset, classes_of(sample.label for sample in dataset.samples))
     framing = dataset.framing or FOOTAGE_FRAMING
     load = partial(load_data, val or data, background=background, framing=framing, frames=frames)

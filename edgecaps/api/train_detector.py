@@ -35,7 +35,7 @@ def train_detector(data: str | Path, **options: Any) -> dict[str, Any]:
     return train_detector_model(TrainDetectorOptions.parse(data=data, **options))
 
 
-def train_detector_model(options: TrainDetectorOptions) -> dict[str, Any]:
+def train_detector_model(options: TrainDetectorOptions, starting_weights: Path | None = None) -> dict[str, Any]:
     run = RunFolder(options.out)
     resumes = _resumes(run, options)
     with distributed_context(options.device) as context:
@@ -54,6 +54,8 @@ def train_detector_model(options: TrainDetectorOptions) -> dict[str, Any]:
         trainer = DetectorTrainer(scenes, notes["steps"], options.seed, context)
         if resumes:
             trainer.resume(groups, stored)
+        elif starting_weights:
+            trainer.start_from(starting_weights)
         try:
             figures = fit_detector(trainer, scenes, run, notes)
         except KeyboardInterrupt:

@@ -7,7 +7,7 @@ from edgecaps.config.models import DemoOptions
 def demo(options: DemoOptions) -> None:
     """Train on built-in footage and count vehicles, offline.
 
-    The demo trains a recognizer and a detector on 90 seconds of real motorway footage. It then counts the vehicles by
+    The demo trains a recognizer and a detector on two clips of a real motorway. It then counts the vehicles by
     class in another 30 seconds, and writes an annotated video.
     """
     from edgecaps.api.demo import run_demo

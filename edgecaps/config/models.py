@@ -159,5 +159,5 @@ class PredictOptions(CommandOptions):
 
 class DemoOptions(CommandOptions):
     out: Annotated[File, Flag("The folder to write the demo's models and annotated video to.", "DIR")] = Path("demo")
-    epochs: Annotated[int, Field(ge=1), Flag("How many epochs to train the recognizer for.")] = 3
-    steps: Annotated[int, Field(ge=1), Flag("How many steps to train the detector for.")] = 1000
+    epochs: Annotated[int, Field(ge=1), Flag("How many epochs to train the recognizer for.")] = 8
+    steps: Annotated[int, Field(ge=1), Flag("How many steps to train the detector for.")] = 600
