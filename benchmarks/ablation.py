@@ -15,17 +15,17 @@ import typer
 from benchmarks.counts import MOTION, TAUGHT, WORK, YOLO, cameras_in
 from benchmarks.replay import replayed
 from benchmarks.tables import print_table
-from edgecaps.api.session import open_session
-from edgecaps.cli.process import prepare_opencv
+from edgecaps.commands.process import prepare_opencv
 from edgecaps.data.footage.clips import open_footage
 from edgecaps.data.footage.frames import read_frames, source_of
 from edgecaps.evaluation.tracks import ClipScorer, figures_of
-from edgecaps_runtime.analytics import lines
+from edgecaps.inference.session import open_session
+from edgecaps_runtime.background import estimate as background
 from edgecaps_runtime.camera import CameraSetup
+from edgecaps_runtime.counting import lines
 from edgecaps_runtime.detectors.motion import detector as motion
 from edgecaps_runtime.detectors.yolo.detector import YoloDetector
 from edgecaps_runtime.pipeline import Pipeline
-from edgecaps_runtime.scene import background
 from edgecaps_runtime.tracking import roles, tracker
 from edgecaps_runtime.tracking.labels import LabelPolicy
 

@@ -14,13 +14,13 @@ import psutil
 
 import edgecaps
 from benchmarks.baselines import decode_only, frames_of, plain_loop
-from benchmarks.composites import FPS, Actor, Scene, cast, frames, last_labels
+from benchmarks.composites import FPS, Actor, Composite, cast, frames, last_labels
 from benchmarks.tables import Ratio, points
 from benchmarks.timing import on_one_core, side_by_side
-from edgecaps.api.models import Models
-from edgecaps.api.run import build_runner, watch
-from edgecaps.config.live import PipelineOptions, RunOptions
 from edgecaps.data.dataset import Sample
+from edgecaps.live.models import Models
+from edgecaps.live.running import build_runner, watch
+from edgecaps.options.cameras import PipelineOptions, RunOptions
 from edgecaps_runtime.types import Size
 
 HD, FULL_HD = Size(1280, 720), Size(1920, 1080)
@@ -31,14 +31,17 @@ def composite(samples: list[Sample], work: Path, size: Size, objects: int, lengt
 
     The video is H.264, as cameras send it, because decoding is part of what is measured.
     """
-    scene, path = Scene(size, length, objects, (10, 16), as_ink=False), work / f"composite-of-{objects}-{size}.mp4"
-    actors = cast(samples, scene)
+    composite, path = (
+        Composite(size, length, objects, (10, 16), as_ink=False),
+        work / f"composite-of-{objects}-{size}.mp4",
+    )
+    actors = cast(samples, composite)
     raw = f"-f rawvideo -pixel_format bgr24 -video_size {size} -framerate {FPS} -i pipe:"
     h264 = "-codec libx264 -preset veryfast -crf 20 -bf 0 -g 30 -pix_fmt yuv420p"
     with subprocess.Popen(
         ["ffmpeg", "-y", "-loglevel", "error", *raw.split(), *h264.split(), path], stdin=subprocess.PIPE
     ) as encoder:
-        encoder.stdin.writelines(frame.tobytes() for frame in frames(actors, scene))
+        encoder.stdin.writelines(frame.tobytes() for frame in frames(actors, composite))
     return path, actors
 
 

@@ -10,8 +10,8 @@ import cv2
 import numpy as np
 
 from edgecaps.data.dataset import Sample
+from edgecaps_runtime.formats.video_writer import VideoWriter
 from edgecaps_runtime.imaging.colour import to_bgr
-from edgecaps_runtime.sinks.video_writer import VideoWriter
 from edgecaps_runtime.types import Array, Size
 
 FPS, EMPTY_FRAMES, LIFETIME, PAUSE = 30, 15, 75, 15
@@ -19,7 +19,7 @@ _INKS = np.array([(255, 255, 255), (150, 235, 255), (255, 235, 170), (190, 255, 
 
 
 @dataclass(frozen=True)
-class Scene:
+class Composite:
     size: Size
     frames: int = 750
     objects: int = 12  # This many cells of the picture each show one object at a time.
@@ -37,37 +37,37 @@ class Actor:
     path: Array  # This is the object's centre in each frame in which it appears.
 
 
-def cast(samples: Sequence[Sample], scene: Scene) -> list[Actor]:
+def cast(samples: Sequence[Sample], composite: Composite) -> list[Actor]:
     """Chooses the objects and their paths. Each object stays in its own cell of the picture, so none overlap."""
-    rng = np.random.default_rng(scene.seed)
-    columns = int(np.ceil(np.sqrt(scene.objects * scene.size.width / scene.size.height)))
-    cell = np.array(scene.size) / (columns, -(-scene.objects // columns))
+    rng = np.random.default_rng(composite.seed)
+    columns = int(np.ceil(np.sqrt(composite.objects * composite.size.width / composite.size.height)))
+    cell = np.array(composite.size) / (columns, -(-composite.objects // columns))
     order, actors = rng.permutation(len(samples)), list[Actor]()
-    for place in range(scene.objects):
+    for place in range(composite.objects):
         centre = (np.array([place % columns, place // columns]) + 0.5) * cell
-        for first in range(EMPTY_FRAMES + rng.integers(LIFETIME // 2), scene.frames - LIFETIME, LIFETIME + PAUSE):
+        for first in range(EMPTY_FRAMES + rng.integers(LIFETIME // 2), composite.frames - LIFETIME, LIFETIME + PAUSE):
             turn = np.linspace(0, rng.choice([-1, 1]) * rng.uniform(1.5, 3), LIFETIME) + rng.uniform(0, 7)
-            radii = (cell / 2 - scene.sides[1] - 4) * rng.uniform(0.6, 1, 2)
+            radii = (cell / 2 - composite.sides[1] - 4) * rng.uniform(0.6, 1, 2)
             path = centre + radii * np.column_stack([np.cos(turn), np.sin(turn)])
-            actors.append(Actor(samples[order[len(actors) % len(order)]], first, rng.uniform(*scene.sides), path))
+            actors.append(Actor(samples[order[len(actors) % len(order)]], first, rng.uniform(*composite.sides), path))
     return actors
 
 
-def frames(actors: Sequence[Actor], scene: Scene) -> Iterator[Array]:
-    rng = np.random.default_rng(scene.seed)
-    landscape = _landscape(scene.size, rng)
+def frames(actors: Sequence[Actor], composite: Composite) -> Iterator[Array]:
+    rng = np.random.default_rng(composite.seed)
+    landscape = _landscape(composite.size, rng)
     grounds = [(landscape + rng.normal(0, 1.5, landscape.shape)).clip(0, 255).astype(np.uint8) for _ in range(5)]
-    for number in range(scene.frames):
+    for number in range(composite.frames):
         frame = grounds[rng.integers(len(grounds))].copy()
         for serial, actor in enumerate(actors):
             if 0 <= (age := number - actor.first_frame) < LIFETIME:
-                _draw(frame, actor, actor.path[age], _INKS[serial % len(_INKS)] if scene.as_ink else None)
+                _draw(frame, actor, actor.path[age], _INKS[serial % len(_INKS)] if composite.as_ink else None)
         yield frame
 
 
-def film(path: Path, actors: Sequence[Actor], scene: Scene) -> None:
-    with closing(VideoWriter(path, FPS, scene.size)) as writer:
-        for number, frame in enumerate(frames(actors, scene)):
+def film(path: Path, actors: Sequence[Actor], composite: Composite) -> None:
+    with closing(VideoWriter(path, FPS, composite.size)) as writer:
+        for number, frame in enumerate(frames(actors, composite)):
             writer.write(frame, number / FPS)
 
 

@@ -15,14 +15,14 @@ import typer
 import edgecaps
 from benchmarks.replay import replayed
 from benchmarks.tables import print_table
-from edgecaps.api.cameras import build_pipeline
-from edgecaps.api.models import Models
-from edgecaps.api.regions import regions_of
-from edgecaps.cli.process import keep_freed_memory, prepare_opencv
-from edgecaps.config.live import CameraTable, PipelineOptions
+from edgecaps.commands.process import keep_freed_memory, prepare_opencv
 from edgecaps.data.formats.tally import Tallied, read_tally, tally_of
 from edgecaps.evaluation.crossings import CrossingLog
 from edgecaps.evaluation.tally import tally_figures
+from edgecaps.live.cameras import build_pipeline
+from edgecaps.live.models import Models
+from edgecaps.live.regions import regions_of
+from edgecaps.options.cameras import CameraTable, PipelineOptions
 from edgecaps_runtime.pipeline import Pipeline
 from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sources.parse import video_file

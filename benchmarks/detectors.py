@@ -8,7 +8,7 @@ import typer
 
 import edgecaps
 from benchmarks.tables import cells, print_table
-from edgecaps.cli.process import keep_freed_memory, prepare_opencv
+from edgecaps.commands.process import keep_freed_memory, prepare_opencv
 
 # Each entry is a scene, the frame at which training ends and scoring begins, and whether the ground truth is hidden
 # from training.

@@ -19,10 +19,10 @@ import typer
 import edgecaps
 from benchmarks.tables import print_table
 from benchmarks.timing import side_by_side
-from edgecaps.api.export import Exported
-from edgecaps.api.run import run_live
-from edgecaps.cli.process import prepare_opencv
-from edgecaps.config.live import RunOptions
+from edgecaps.commands.process import prepare_opencv
+from edgecaps.commands.run import run_live
+from edgecaps.deploy.recognizer import Exported
+from edgecaps.options.cameras import RunOptions
 from edgecaps_runtime.inference import noise
 from edgecaps_runtime.inference.metadata import INPUT
 from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession, load_onnxruntime
@@ -33,7 +33,7 @@ from edgecaps_runtime.system.board import power_mode
 
 ROOT = Path(__file__).parents[1]
 GPU_TESTS = ["tests/runtime/inference", "tests/doctor", "tests/export/test_engines.py"]
-CUDA_TRAINING_TESTS = ["tests/api/test_train.py", "tests/api/test_train_detector.py", "tests/training"]
+CUDA_TRAINING_TESTS = ["tests/commands/test_train.py", "tests/commands/test_train_detector.py", "tests/training"]
 PRECISIONS, BATCHES = ("fp32", "fp16", "int8"), (1, 8, 32)
 MAX_OVER_TRTEXEC, MIN_GRAPH_SPEEDUP = 1.1, 2.0
 

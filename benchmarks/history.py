@@ -15,9 +15,9 @@ import typer
 from benchmarks.baselines import decode_only, frames_of
 from benchmarks.tables import Ratio, print_table
 from benchmarks.timing import on_one_core, side_by_side
-from edgecaps.api.run import run_live
-from edgecaps.cli.process import prepare_opencv
-from edgecaps.config.live import RunOptions
+from edgecaps.commands.process import prepare_opencv
+from edgecaps.commands.run import run_live
+from edgecaps.options.cameras import RunOptions
 from edgecaps_runtime.history.database import open_for_writing
 
 YEAR_BEGAN, YEAR = 1_767_225_600, 365 * 86_400  # The year is 2026, in UTC.

@@ -14,9 +14,9 @@ import typer
 import edgecaps
 from benchmarks.tables import print_table
 from benchmarks.true_tracks import cut_true_tracks
-from edgecaps.api.review import embedder_loader
-from edgecaps.cli.process import prepare_opencv
-from edgecaps.config.review import DEFAULT_EMBEDDER
+from edgecaps.commands.process import prepare_opencv
+from edgecaps.commands.review import embedder_loader
+from edgecaps.review.embeddings import DEFAULT_EMBEDDER
 from edgecaps.review.folder import ReviewFolder
 from edgecaps.review.site import ReviewSite
 

@@ -13,7 +13,7 @@ import typer
 import edgecaps
 from benchmarks.accuracy import RANGE, Bench
 from benchmarks.tables import print_table
-from edgecaps_runtime.sinks.video_writer import VideoWriter
+from edgecaps_runtime.formats.video_writer import VideoWriter
 from edgecaps_runtime.types import Size
 
 FIRST_VALUE, CHANGES, PLACES, FRAMES_PER_VALUE, FILMS = 12_300, 200, 5, 30, 5

@@ -12,7 +12,7 @@ from edgecaps_runtime.types import Detections
 
 class _Recorder:
     def __init__(self, detector: Detector) -> None:
-        self.traits, self.needs_scene = detector.traits, detector.needs_scene
+        self.traits, self.needs_background = detector.traits, detector.needs_background
         self.frames: list[Detections] = []
         self._detector = detector
 
@@ -25,7 +25,7 @@ class _Player:
     """A learnt detector looks near the tracks, so its kept boxes only approximate what another tracker would get."""
 
     def __init__(self, detector: Detector, frames: list[Detections]) -> None:
-        self.traits, self.needs_scene = detector.traits, detector.needs_scene
+        self.traits, self.needs_background = detector.traits, detector.needs_background
         self._frames = iter(frames)
 
     def __call__(self, view: View) -> Detections:

@@ -10,14 +10,14 @@ import cv2
 import psutil
 import typer
 
-from benchmarks.composites import Scene, cast, frames
+from benchmarks.composites import Composite, cast, frames
 from benchmarks.tables import print_table
-from edgecaps.api.cameras import build_pipeline
-from edgecaps.api.models import Models
-from edgecaps.api.run import watch
-from edgecaps.cli.process import prepare_opencv
-from edgecaps.config.live import CameraTable, RunOptions
+from edgecaps.commands.process import prepare_opencv
 from edgecaps.data.load import load_data
+from edgecaps.live.cameras import build_pipeline
+from edgecaps.live.models import Models
+from edgecaps.live.running import watch
+from edgecaps.options.cameras import CameraTable, RunOptions
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sources import Decoded
@@ -32,8 +32,8 @@ class Endless:
     name, live, fps = "endless", False, 30.0
 
     def open(self) -> None:
-        scene = Scene(Size(240, 136), frames=240, objects=2)
-        self._frames = itertools.cycle(list(frames(cast(load_data("digits", "test").samples, scene), scene)))
+        composite = Composite(Size(240, 136), frames=240, objects=2)
+        self._frames = itertools.cycle(list(frames(cast(load_data("digits", "test").samples, composite), composite)))
 
     def read(self) -> Decoded:
         return Decoded(next(self._frames).copy())

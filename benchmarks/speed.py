@@ -10,7 +10,7 @@ import typer
 import edgecaps
 from benchmarks import camera, disturbances, networks
 from benchmarks.tables import Ratio, print_table
-from edgecaps.cli.process import keep_freed_memory
+from edgecaps.commands.process import keep_freed_memory
 from edgecaps.data.load import load_data
 
 

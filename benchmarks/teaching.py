@@ -15,14 +15,15 @@ from scipy.optimize import linear_sum_assignment
 import edgecaps
 from benchmarks.baselines import frames_of
 from benchmarks.tables import print_table
-from edgecaps.cli.process import keep_freed_memory, prepare_opencv
-from edgecaps.config.teaching import DEFAULT_TEACHER
+from edgecaps.commands.process import keep_freed_memory, prepare_opencv
 from edgecaps.data.footage.clips import open_footage
 from edgecaps.evaluation.tracks import MATCH_IOU
-from edgecaps.run_folder import RunFolder
+from edgecaps.options.teaching import DEFAULT_TEACHER
+from edgecaps.run_folder.folder import RunFolder
 from edgecaps.teaching.labels import labels_of
+from edgecaps.teaching.opening import open_teacher
 from edgecaps.teaching.picture import Picture
-from edgecaps.teaching.teacher import columns_of, open_teacher
+from edgecaps.teaching.teacher import columns_of
 from edgecaps.training.distributed import distributed_context
 from edgecaps_runtime.imaging.boxes import ious, longer_sides
 from edgecaps_runtime.imaging.images import size_of

@@ -15,7 +15,7 @@ from trackers import ByteTrackTracker
 
 from benchmarks.baselines import frames_of
 from edgecaps.data.formats.tally import Tallied
-from edgecaps_runtime.analytics.lines import Line
+from edgecaps_runtime.counting.lines import Line
 from edgecaps_runtime.detectors.yolo.classes import class_names
 
 SIDE, PADDING = 416, 114

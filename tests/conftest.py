@@ -12,7 +12,7 @@ import pytest
 import edgecaps
 from benchmarks import composites
 from edgecaps.cli.app import main
-from edgecaps.cli.process import prepare_opencv
+from edgecaps.commands.process import prepare_opencv
 from edgecaps.data.formats.named import digits
 from edgecaps_runtime.inference.tensorrt.nvidia import TensorRT, the_gpu
 from edgecaps_runtime.kernels import compile_kernels
@@ -135,7 +135,7 @@ def arcface(made_once):
 @pytest.fixture(scope="session")
 def learnt(made_once):
     """A folder with a self-taught detector and nothing else, and the video beside it."""
-    from tests.api.test_train_detector import film_walkers
+    from tests.commands.test_train_detector import film_walkers
 
     def train(folder):
         with pytest.MonkeyPatch.context() as patch:
@@ -155,7 +155,7 @@ class Film:
 
 @pytest.fixture(scope="session")
 def film(made_once):
-    setting = composites.Scene(Size(480, 270), frames=130, objects=8, sides=(12, 16))
+    setting = composites.Composite(Size(480, 270), frames=130, objects=8, sides=(12, 16))
     actors = composites.cast(digits("test"), setting)
     return Film(
         made_once("film", lambda folder: composites.film(folder / "scene.mp4", actors, setting)) / "scene.mp4", actors

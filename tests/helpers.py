@@ -16,7 +16,7 @@ import pytest
 from PIL import Image
 
 from edgecaps.data.formats.named import digits
-from edgecaps.doctor import checks
+from edgecaps.deploy.doctor import checks
 from edgecaps_runtime.errors import UserError
 
 ROOT = Path(__file__).parents[1]

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 import typer
 from pydantic.fields import FieldInfo
 
-from edgecaps.config.options import Flag, Options, flag_of
+from edgecaps.options.base import Flag, Options, flag_of
 
 # These sort keys order the flags in --help. All other flags have the key 0, and keep the order of their fields.
 _HELP_ORDER = {"source": -2, "detector": -1, "as_json": 1}
@@ -44,7 +44,6 @@ def with_flags(command: Callable[[Any], None]) -> Callable[..., None]:
         parameters.append(_keyword("config", _CONFIG, None))
     parse_and_call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     parse_and_call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    parse_and_call.__doc__ = command.__doc__
     return parse_and_call
 
 

@@ -10,12 +10,12 @@ from edgecaps.data.dataset import Dataset, Purpose, Sample, choose_split, classe
 from edgecaps.data.footage.clips import is_footage, open_footage
 from edgecaps.data.formats.annotations import find_annotations
 from edgecaps.data.formats.boxes import Picture, cut_boxes
+from edgecaps.data.formats.csv import CsvFile
 from edgecaps.data.formats.folders import read_folder, split_folders
 from edgecaps.data.formats.idx import is_idx, read_idx
 from edgecaps.data.formats.mat import read_mat
 from edgecaps.data.formats.named import NAMED
 from edgecaps.data.formats.npz import read_npz
-from edgecaps.data.formats.table import Table
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.inference.metadata import read_framing
@@ -103,7 +103,7 @@ def _cut(
 def find_pictures(path: Path, purpose: Purpose) -> list[Picture] | None:
     """Returns the pictures for `purpose`, or None if `path` is not a set of pictures with boxes."""
     found = find_annotations(_opened(path), purpose)
-    return (found.pictures() if found.has_boxes else None) if isinstance(found, Table) else found
+    return (found.pictures() if found.has_boxes else None) if isinstance(found, CsvFile) else found
 
 
 def _opened(path: Path) -> Path:
@@ -122,10 +122,10 @@ def _read(path: Path, purpose: Purpose, background: str | None) -> list[Sample]:
     if not path.exists():
         raise UserError(f"{path} does not exist. {FORMS}")
     found = find_annotations(path, purpose)
-    if isinstance(found, Table) and not found.has_boxes:
+    if isinstance(found, CsvFile) and not found.has_boxes:
         return found.samples()
     if found is not None:
-        return cut_boxes(found.pictures() if isinstance(found, Table) else found, background)
+        return cut_boxes(found.pictures() if isinstance(found, CsvFile) else found, background)
     return _read_crops(part, background) if (part := _part(path, purpose)) else []
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from edgecaps.data.formats.mot import Truth
 from edgecaps.data.formats.tally import Tallied
-from edgecaps_runtime.analytics.counting import Counting
-from edgecaps_runtime.analytics.zones import Regions
+from edgecaps_runtime.counting.counter import RegionCounter
+from edgecaps_runtime.counting.zones import Regions
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.types import UNKNOWN, TrackedObject
 
@@ -43,7 +43,7 @@ class CrossingScorer:
     def __init__(self, truth: Truth, first_frame: int, ignored_labels: Sequence[str]) -> None:
         self._ignored = ignored_labels
         self.log, self.true = CrossingLog(first_frame), Crossed()
-        self._truth, self._first_frame, self._counting = truth, first_frame, Counting(Regions())
+        self._truth, self._first_frame, self._counting = truth, first_frame, RegionCounter(Regions())
         self._last_frames = {true.id: index for index in sorted(truth.frames) for true in truth.frames[index]}
         self._regions: Regions | None = None
         self._in_view: set[int] = set()

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgecaps.data.scenes.scene import Scene
+from edgecaps.data.tiles.tile import Tile
 from edgecaps.evaluation.tracks import MATCH_IOU
 from edgecaps_runtime.detectors.learned.pyramid import OVERLAP, belong
 from edgecaps_runtime.imaging.boxes import centres, ious
@@ -25,16 +25,16 @@ class Judged(NamedTuple):
     weight: float
 
 
-def judge(found: Detections, scene: Scene) -> Judged:
+def judge(found: Detections, tile: Tile) -> Judged:
     """Matches detections to a scene's boxes.
 
     Matching is greedy in order of confidence, so the same matching is valid at every threshold.
     Objects and detections whose size belongs to another pyramid level count as neither right nor wrong.
     """
-    found = found[belong(found.boxes, scene.level, OVERLAP)]
-    found, is_own = found[np.argsort(-found.scores)], belong(scene.boxes, scene.level)
-    overlaps, is_right = ious(found.boxes, scene.boxes), np.zeros(len(found), bool)
-    scores_of_true, is_wrong = np.zeros(len(scene.boxes)), belong(found.boxes, scene.level)
+    found = found[belong(found.boxes, tile.level, OVERLAP)]
+    found, is_own = found[np.argsort(-found.scores)], belong(tile.boxes, tile.level)
+    overlaps, is_right = ious(found.boxes, tile.boxes), np.zeros(len(found), bool)
+    scores_of_true, is_wrong = np.zeros(len(tile.boxes)), belong(found.boxes, tile.level)
     for row in np.flatnonzero((overlaps >= MATCH_IOU).any(axis=1)):
         if (free := overlaps[row] * (scores_of_true == 0)).max() >= MATCH_IOU:
             is_right[row], is_wrong[row], scores_of_true[free.argmax()] = (
@@ -42,9 +42,9 @@ def judge(found: Detections, scene: Scene) -> Judged:
                 False,
                 found.scores[row],
             )
-    x, y = np.clip(centres(found.boxes), 0, np.subtract(scene.ignored.shape[::-1], 1)).astype(int).T
-    counts = is_right | (is_wrong & ~scene.ignored[y, x])
-    return Judged(found[counts], is_right[counts], scores_of_true[is_own], scene.weight)
+    x, y = np.clip(centres(found.boxes), 0, np.subtract(tile.ignored.shape[::-1], 1)).astype(int).T
+    counts = is_right | (is_wrong & ~tile.ignored[y, x])
+    return Judged(found[counts], is_right[counts], scores_of_true[is_own], tile.weight)
 
 
 def figures_at(judged: Iterable[Judged], thresholds: Array) -> dict[str, Array]:

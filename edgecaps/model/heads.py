@@ -6,8 +6,8 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from edgecaps.config.architecture import Architecture
 from edgecaps.model.capsules import route, route_by_votes, squash, squashed_length
+from edgecaps.options.architecture import Architecture
 
 PRIMARY_DIM, CLASS_DIM = 8, 16
 

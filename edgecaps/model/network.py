@@ -5,11 +5,11 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
-from edgecaps.config.architecture import Architecture
 from edgecaps.model.heads import ArcFaceHead, HeadOutput, build_head
 from edgecaps.model.resampling import Resize
 from edgecaps.model.standardize import Standardize
 from edgecaps.model.trunks import build_trunk
+from edgecaps.options.architecture import Architecture
 
 CHANGE_GAIN = 2.0
 

@@ -6,12 +6,12 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from edgecaps.config.architecture import Architecture
-from edgecaps.config.training import Settings
 from edgecaps.model.heads import HeadOutput
 from edgecaps.model.losses import anchor_loss, arcface_loss, half_squared_distance, margin_loss, one_hot, pair_loss
 from edgecaps.model.network import Network
 from edgecaps.model.resampling import Resize
+from edgecaps.options.architecture import Architecture
+from edgecaps.options.training import Settings
 
 
 class Decoder(nn.Module):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from torch import nn
 
-from edgecaps.config.presets import PAPER_LARGE_SIDE
+from edgecaps.options.presets import PAPER_LARGE_SIDE
 from edgecaps_runtime.types import Size
 
 _WIDTHS = {"edge": (32, 64, 64, 128, 128), "nano": (16, 32, 32, 64, 96)}

@@ -10,7 +10,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from edgecaps_runtime.sinks.tracks import as_csv, as_text
+from edgecaps_runtime.formats.csv import as_csv, as_text
 from edgecaps_runtime.system.files import write_bytes
 
 Rows = Sequence[dict[str, Any]]

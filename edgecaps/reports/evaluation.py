@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from edgecaps.api.recognizer import Recognizer
 from edgecaps.evaluation.scoring import Scored
 from edgecaps.evaluation.sizes import accuracy_by_size
+from edgecaps.inference.recognizer import Recognizer
 from edgecaps.reports.page import data_address, picture, plot, write_page
-from edgecaps.run_folder import RunFolder
+from edgecaps.run_folder.folder import RunFolder
 from edgecaps_runtime.types import Array
 
 MAX_MISTAKES_SHOWN, MAX_CLASSES_NAMED = 24, 20

@@ -8,12 +8,12 @@ from typing import Annotated, Any
 from flask import Flask, Response, abort, render_template, request
 from pydantic import BaseModel, Field, StringConstraints
 
-from edgecaps.config.times import local_text
-from edgecaps.history.checks import MAX_ID, Verdict, checked_between, draw_sample, picture_of, statement
 from edgecaps.text import plain_name
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.history.checks import MAX_ID, Verdict, checked_between, draw_sample, picture_of, statement
 from edgecaps_runtime.history.database import transaction
 from edgecaps_runtime.inference.metadata import REJECTED
+from edgecaps_runtime.system.times import local_text
 from edgecaps_runtime.web.server import new_app, unframed
 
 # A sample of this size has a 95% confidence interval of at most one percentage point to each side.

@@ -8,7 +8,7 @@ import torch
 import transformers
 from huggingface_hub import snapshot_download
 
-from edgecaps.config.review import DEFAULT_EMBEDDER
+from edgecaps.review.embeddings import DEFAULT_EMBEDDER
 from edgecaps_runtime.imaging.images import shrink
 from edgecaps_runtime.system.files import content_key
 from edgecaps_runtime.types import Array, Shape

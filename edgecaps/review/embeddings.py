@@ -19,6 +19,7 @@ from edgecaps_runtime.types import Array
 log = logging.getLogger(__name__)
 
 BATCH = 16
+DEFAULT_EMBEDDER, PIXELS = "facebook/dinov2-small", "pixels"
 
 
 class Embedder(Protocol):

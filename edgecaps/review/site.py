@@ -23,10 +23,10 @@ from edgecaps.review.steps import Step, Steps
 from edgecaps.review.suggestions import Suggestions
 from edgecaps.review.views import Views
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.formats.crop_folder import PLACE_KEY
 from edgecaps_runtime.imaging.images import DamagedImage, encode_png, read_image
 from edgecaps_runtime.inference.metadata import OVERVIEW, REJECTED, UNSORTED
 from edgecaps_runtime.inference.recognizer import Recognizer
-from edgecaps_runtime.sinks.crops import PLACE_KEY
 from edgecaps_runtime.system.files import unescaped_name
 from edgecaps_runtime.web.server import new_app, plain, unframed
 

@@ -12,11 +12,11 @@ from edgecaps.teaching.labels import LONG_VEHICLES
 from edgecaps.teaching.lesson import Lesson
 from edgecaps.teaching.tracks import Track, small_crop
 from edgecaps.teaching.votes import overlap
+from edgecaps_runtime.formats.crop_folder import CropFolder
 from edgecaps_runtime.imaging.boxes import sizes
 from edgecaps_runtime.imaging.cropping import MIN_SIDE
 from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.inference.metadata import REJECTED, UNSORTED
-from edgecaps_runtime.sinks.crops import CropFolder
 from edgecaps_runtime.types import Detections, Frame
 
 # The margin keeps an object's surroundings in the crop, because they show how large the object is.

@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from edgecaps.data.formats.folders import images_under, subfolders
+from edgecaps_runtime.formats.crop_folder import PLACE_KEY
 from edgecaps_runtime.inference.metadata import REJECTED, UNSORTED
-from edgecaps_runtime.sinks.crops import PLACE_KEY
 from edgecaps_runtime.system.files import safe_name
 
 COLUMNS, SIDE, GAP, TITLE = 12, 96, 4, 24

@@ -10,16 +10,16 @@ from typing import Any
 
 import numpy as np
 
-from edgecaps.config.teaching import TeachOptions
 from edgecaps.data.load import TAUGHT_FILE
-from edgecaps.data.scenes.scene import Scene, Scenes
+from edgecaps.data.tiles.tile import Tile, TileSet
+from edgecaps.options.teaching import TeachOptions
 from edgecaps.progress import progress_bar
 from edgecaps.teaching.crops import TaughtCrops
 from edgecaps.teaching.examples import Sightings
 from edgecaps.teaching.lesson import Lesson
-from edgecaps.teaching.scenes import labelled
 from edgecaps.teaching.sheet import sheet_of
 from edgecaps.teaching.sorting import Sorting
+from edgecaps.teaching.tiles import labelled
 from edgecaps.teaching.workspace import Workspace
 from edgecaps.training.checkpoint import load_tensors
 from edgecaps.training.detector.trainer import STARTING_WEIGHTS, DetectorTrainer
@@ -42,11 +42,11 @@ class Student:
         self,
         work: Workspace,
         lessons: Sequence[Lesson],
-        scenes: list[Scene],
+        tiles: list[Tile],
         options: TeachOptions,
         context: DistributedContext,
     ) -> None:
-        self._run, self._lessons, self._scenes = work.staged, lessons, scenes
+        self._run, self._lessons, self._tiles = work.staged, lessons, tiles
         self._options, self._context = options, context
         self._first, self._sightings = self._run.path / "first.safetensors", self._run.path / "sightings.json"
         boxes = sum(lesson.sure_boxes for lesson in lessons)
@@ -75,27 +75,27 @@ class Student:
         shares = {kind: round(looks[kind] / max(looks.total(), 1), 3) for kind in Sightings._fields}
         return {"tracks": dict(crops.tracks), "travelling": shares}
 
-    def second_trainer(self) -> tuple[DetectorTrainer, Scenes]:
+    def second_trainer(self) -> tuple[DetectorTrainer, TileSet]:
         sightings = [
             {int(index): Sightings(*(np.reshape(boxes, (-1, 4)) for boxes in own)) for index, own in video.items()}
             for video in self._run.read(self._sightings)["videos"]
         ]
-        scenes = labelled(self._scenes, self._lessons, sightings)
+        tiles = labelled(self._tiles, self._lessons, sightings)
         steps = max(self._steps - self._first_steps, 1)
-        return self._trainer(scenes, steps, self._first, self._run.detector_checkpoint), scenes
+        return self._trainer(tiles, steps, self._first, self._run.detector_checkpoint), tiles
 
     def _first_detector(self) -> bytes:
-        scenes = labelled(self._scenes, self._lessons)
+        tiles = labelled(self._tiles, self._lessons)
         log.info("Training a first detector on the teacher's boxes, for up to %d steps", self._first_steps)
-        trainer = self._trainer(scenes, self._first_steps, STARTING_WEIGHTS, self._first)
+        trainer = self._trainer(tiles, self._first_steps, STARTING_WEIGHTS, self._first)
         trainer.fit(self._first, {})
         info = DetectorInfo(trainer.validate()["threshold"])
-        model: bytes = trace_detector(trainer.network.cpu(), info, scenes.validation[0].pictures).SerializeToString()
+        model: bytes = trace_detector(trainer.network.cpu(), info, tiles.validation[0].pictures).SerializeToString()
         return model
 
-    def _trainer(self, scenes: Scenes, steps: int, start: Path, checkpoint: Path) -> DetectorTrainer:
+    def _trainer(self, tiles: TileSet, steps: int, start: Path, checkpoint: Path) -> DetectorTrainer:
         options = self._options
-        trainer = DetectorTrainer(scenes, steps, options.seed, self._context, stops_early=not options.steps)
+        trainer = DetectorTrainer(tiles, steps, options.seed, self._context, stops_early=not options.steps)
         if checkpoint.exists():
             trainer.resume(*load_tensors(checkpoint))
         else:

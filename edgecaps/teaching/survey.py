@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgecaps.data.footage.frames import is_at_training_rate
-from edgecaps.data.scenes.pseudo_labels import MIN_FRAMES, TRAVEL
+from edgecaps.data.tiles.pseudo_labels import MIN_FRAMES, TRAVEL
 from edgecaps.progress import spinner
 from edgecaps.teaching.videos import Video
 from edgecaps_runtime.camera import CameraSetup

@@ -2,10 +2,8 @@
 
 import difflib
 from collections.abc import Sequence
-from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from edgecaps.training.distributed import DistributedContext
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.types import Array
 
@@ -28,21 +26,6 @@ class Teacher(Protocol):
 
     def __call__(self, image: Array) -> Answer:
         """Returns the detections in a BGR image."""
-
-
-def open_teacher(name: str, context: DistributedContext) -> Teacher:
-    if name.lower().endswith(".onnx"):
-        from edgecaps.teaching.yolo_teacher import YoloTeacher
-
-        return YoloTeacher(Path(name), cuda=context.device.type == "cuda")
-    try:
-        from edgecaps.teaching.hub_teacher import HubTeacher
-    except ImportError as error:
-        raise UserError(
-            f"The teacher {name} needs a package that cannot be imported ({error}). "
-            "Run: pip install '.[teach]' in your clone of edgecaps, or give a YOLO model: --teacher FILE.onnx"
-        ) from error
-    return HubTeacher(name, context.device)
 
 
 def columns_of(wanted: Sequence[str], teacher: Teacher) -> dict[str, int]:

@@ -15,8 +15,8 @@ from edgecaps.teaching.survey import has_travelled
 from edgecaps.teaching.votes import Votes
 from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.detectors import Detector
+from edgecaps_runtime.formats.crop_folder import CropFolder
 from edgecaps_runtime.pipeline import Pipeline
-from edgecaps_runtime.sinks.crops import CropFolder
 from edgecaps_runtime.types import Array, Box, Frame, TrackedObject
 
 FOLLOW_SECONDS = 5.0  # before and after each frame that the teacher was shown

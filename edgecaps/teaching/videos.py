@@ -13,11 +13,11 @@ from pathlib import Path
 
 from edgecaps.data.footage.clips import videos_in
 from edgecaps.data.footage.frames import read_frames
-from edgecaps.data.scenes.unlabelled import CAMERA_SECONDS, damage_as_warning
+from edgecaps.data.tiles.unlabelled import CAMERA_SECONDS, damage_as_warning
 from edgecaps.progress import progress_bar
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.formats.video_writer import VideoWriter
 from edgecaps_runtime.imaging.images import is_image, size_of
-from edgecaps_runtime.sinks.video_writer import VideoWriter
 from edgecaps_runtime.sources import Source
 from edgecaps_runtime.sources.feeds import Feeds
 from edgecaps_runtime.sources.parse import key_of, parse_source

@@ -10,7 +10,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from edgecaps.run_folder import RunFolder, note_trained
+from edgecaps.run_folder.folder import RunFolder
+from edgecaps.run_folder.search import note_trained
 from edgecaps_runtime.system.files import write_bytes
 
 log = logging.getLogger(__name__)

@@ -11,7 +11,7 @@ from PIL import Image
 
 from edgecaps.model.network import Network
 from edgecaps.model.objective import Objective
-from edgecaps.run_folder import RunFolder
+from edgecaps.run_folder.folder import RunFolder
 from edgecaps.training import samples
 from edgecaps.training.batches import as_images
 from edgecaps.training.checkpoint import load_tensors, save_tensors

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from edgecaps.config.training import Settings
+from edgecaps.options.training import Settings
 
 # These are the limits of the jitter. TURN is in radians, and SHEAR is a shear factor. ZOOM and STRETCH are logarithms
 # of factors. SHIFT is a fraction of half the image's side.

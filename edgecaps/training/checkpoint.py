@@ -8,7 +8,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 from torch import Tensor
 
-from edgecaps.run_folder import FORMAT
+from edgecaps.run_folder.folder import FORMAT
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.files import check_format, write_bytes
 

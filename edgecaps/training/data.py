@@ -8,10 +8,10 @@ from itertools import compress
 
 import numpy as np
 
-from edgecaps.config.training import Settings
 from edgecaps.data.dataset import Dataset, Sample, classes_of, group_numbers
 from edgecaps.data.decode import decode, labels_of
 from edgecaps.data.splits import MIN_CLASS_IMAGES, MIN_TO_VALIDATE, validation_mask
+from edgecaps.options.training import Settings
 from edgecaps_calibration.sets import CropSet
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.types import Array

@@ -3,10 +3,10 @@
 import math
 from typing import Any
 
-from edgecaps.config.presets import PAPER_LARGE_SIDE, PAPER_MIN_SIDE, Preset
-from edgecaps.config.sizes import SizeRange
-from edgecaps.config.training import Settings
 from edgecaps.data.stats import DatasetStats
+from edgecaps.options.presets import PAPER_LARGE_SIDE, PAPER_MIN_SIDE, Preset
+from edgecaps.options.sizes import SizeRange
+from edgecaps.options.training import Settings
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.types import Size
 

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 import torch
 from torch import Tensor, nn
 
-from edgecaps.config.training import Settings
 from edgecaps.model.objective import Objective
+from edgecaps.options.training import Settings
 
 # This is the ratio of Muon's learning rate to Adam's.
 MUON_OVER_ADAM = 13.0

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from edgecaps.config.training import Settings
 from edgecaps.model.resampling import Resize
+from edgecaps.options.training import Settings
 from edgecaps.training.codec import codec_augment
 
 

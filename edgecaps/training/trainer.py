@@ -12,12 +12,12 @@ import torch
 from torch import Tensor
 from torch.nn.parallel import DistributedDataParallel
 
-from edgecaps.config.architecture import Architecture
-from edgecaps.config.training import Settings
 from edgecaps.model.network import Network
 from edgecaps.model.objective import Objective
+from edgecaps.options.architecture import Architecture
+from edgecaps.options.training import Settings
 from edgecaps.progress import progress_bar
-from edgecaps.run_folder import RunFolder
+from edgecaps.run_folder.folder import RunFolder
 from edgecaps.training.augment import augment
 from edgecaps.training.batches import Batches, as_images
 from edgecaps.training.checkpoint import Tensors, load_tensors, save_tensors

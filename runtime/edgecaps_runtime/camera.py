@@ -8,24 +8,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgecaps_runtime.analytics.zones import Regions
+from edgecaps_runtime.background.aim import Aim
+from edgecaps_runtime.background.camera_motion import CameraMotion
+from edgecaps_runtime.background.first_objects import FirstObjects
+from edgecaps_runtime.background.model import BackgroundModel
+from edgecaps_runtime.background.sight import Sight
+from edgecaps_runtime.counting.zones import Regions
 from edgecaps_runtime.detectors import Detector, View
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.imaging.boxes import clipped
 from edgecaps_runtime.imaging.cropping import MIN_SIDE
-from edgecaps_runtime.imaging.history import FrameHistory
+from edgecaps_runtime.imaging.frame_buffer import FrameBuffer
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.reporter import Classified, Reporter, Tracked
 from edgecaps_runtime.result import Result
-from edgecaps_runtime.scene.aim import Aim
-from edgecaps_runtime.scene.camera_motion import CameraMotion
-from edgecaps_runtime.scene.first_objects import FirstObjects
-from edgecaps_runtime.scene.model import Scene
-from edgecaps_runtime.scene.sight import Sight
 from edgecaps_runtime.tracking import roles
 from edgecaps_runtime.tracking.labels import LabelPolicy
 from edgecaps_runtime.tracking.tracker import Tracker
-from edgecaps_runtime.types import Array, BoxTraits, Detections, Earlier, Frame, Size, Trouble
+from edgecaps_runtime.types import Array, BoxTraits, Detections, Frame, SavedState, Size, Trouble
 
 log = logging.getLogger(__name__)
 
@@ -55,16 +55,16 @@ class Detected(NamedTuple):
     traits: BoxTraits
     # The scene model has compared this frame with its background, but has not yet updated the background from the
     # frame.
-    scene: Scene | None
+    background_model: BackgroundModel | None
 
 
 class Camera:
     def __init__(self, setup: CameraSetup, ids: Iterator[int], frames: int = 1) -> None:
-        self._setup, self._history, self._tracker = setup, FrameHistory(frames), Tracker(ids)
+        self._setup, self._history, self._tracker = setup, FrameBuffer(frames), Tracker(ids)
         self._reporter = Reporter(setup.regions, setup.labels)
         self._regions, self._size_range = setup.regions, setup.size_range
         self._first_size: Size | None = None
-        self._scene: Scene | None = None
+        self._background_model: BackgroundModel | None = None
         self._first_objects = FirstObjects(0.0)
         self._sight, self._shift = Sight(), (0.0, 0.0)
         self._frame: Frame | None = None
@@ -72,8 +72,8 @@ class Camera:
         # backwards, even if the frames' times do.
         self._time, self._interval = 0.0, math.inf
 
-    def go_on_from(self, earlier: Earlier) -> None:
-        self._reporter.go_on_from(earlier)
+    def restore(self, earlier: SavedState) -> None:
+        self._reporter.restore(earlier)
 
     def redraw(self, regions: Regions, renamed: Mapping[str, str]) -> None:
         before, self._setup = self._setup.regions.outlines().values(), replace(self._setup, regions=regions)
@@ -90,31 +90,36 @@ class Camera:
         self._advance(frame)
         self._check_sight(frame)
         self._history.add(image, self._time)
-        tracks, scene, motion = self._tracker.predict(self._time), None, None
-        if given is None and detector.needs_scene:
-            if self._scene:
+        tracks, background_model, motion = self._tracker.predict(self._time), None, None
+        if given is None and detector.needs_background:
+            if self._background_model:
                 objects, _ = roles.background_boxes(tracks, self._time, roles.RULES)
-                motion = self._scene.observe(image, self._time, objects)
+                motion = self._background_model.observe(image, self._time, objects)
             else:
-                self._scene, self._first_objects = Scene(image, self._time), FirstObjects(self._time)
-            scene = self._scene
+                self._background_model, self._first_objects = (
+                    BackgroundModel(image, self._time),
+                    FirstObjects(self._time),
+                )
+            background_model = self._background_model
         elif traits.moving_camera and len(tracks):
             motion = CameraMotion(last_image, last_boxes).to(image)
         if motion is not None:
             self._tracker.follow_camera(motion)
         if not traits.in_place:
             self._tracker.follow(image)
-        found = detector(View(image, tracks["box"].copy(), scene)) if given is None else given
-        return Detected(frame, self._wanted(found, image), traits, scene)
+        found = detector(View(image, tracks["box"].copy(), background_model)) if given is None else given
+        return Detected(frame, self._wanted(found, image), traits, background_model)
 
     def track(self, detected: Detected) -> Tracked:
-        frame, detections, traits, scene = detected
+        frame, detections, traits, background_model = detected
         tracks = self._tracker.update(detections, traits, size_of(frame.image))
-        if scene:
-            scene.absorb(self._first_objects.vacated(tracks) if detections.ghosts is None else detections.ghosts)
+        if background_model:
+            background_model.absorb(
+                self._first_objects.vacated(tracks) if detections.ghosts is None else detections.ghosts
+            )
             objects, stale = roles.background_boxes(tracks, self._time, roles.RULES)
-            scene.absorb(stale)
-            scene.learn(objects)
+            background_model.absorb(stale)
+            background_model.learn(objects)
         return self._reporter.plan(frame, self._time, tracks, traits, self._history.latest(), detections)
 
     def report(self, tracked: Tracked, classified: Classified | None) -> Result:
@@ -174,7 +179,7 @@ class Camera:
             is_continuous = 0 <= interval <= self._max_gap
             if not is_continuous or last.image.shape != frame.image.shape:
                 self._tracker.end_all()
-                self._scene = None
+                self._background_model = None
             self._interval = max(interval, 0)
             self._time += self._interval
 

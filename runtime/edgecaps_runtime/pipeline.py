@@ -5,14 +5,14 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.camera import Camera, CameraSetup
+from edgecaps_runtime.counting.zones import Regions
 from edgecaps_runtime.imaging.cropping import crops
 from edgecaps_runtime.inference.recognizer import Recognizer
 from edgecaps_runtime.kernels import compile_kernels
 from edgecaps_runtime.reporter import Classified, Tracked
 from edgecaps_runtime.result import Result
-from edgecaps_runtime.types import Detections, Earlier, Frame
+from edgecaps_runtime.types import Detections, Frame, SavedState
 
 
 class Pipeline:
@@ -28,12 +28,12 @@ class Pipeline:
         ids = itertools.count(1)
         self._cameras = [Camera(setup, ids, recognizer.crop_shape.frames if recognizer else 1) for setup in setups]
 
-    def go_on_from(self, source: int, earlier: Earlier) -> None:
+    def restore(self, source: int, earlier: SavedState) -> None:
         """Restores the totals and readings that a camera had before a restart.
 
         Call this before the camera's first frame.
         """
-        self._cameras[source].go_on_from(earlier)
+        self._cameras[source].restore(earlier)
 
     def redraw(self, source: int, regions: Regions, renamed: Mapping[str, str]) -> None:
         """Replaces a camera's lines and zones between two frames. `renamed` maps old names to new names."""

@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edgecaps_runtime.analytics.counting import Counting
-from edgecaps_runtime.analytics.readings import Digit, Reader
-from edgecaps_runtime.analytics.zones import Regions
+from edgecaps_runtime.counting.counter import RegionCounter
+from edgecaps_runtime.counting.zones import Regions
 from edgecaps_runtime.imaging.cropping import clip, trim
 from edgecaps_runtime.imaging.images import size_of
+from edgecaps_runtime.meters.readings import Digit, Reader
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.tracking.labels import LabelPolicy, Votes
 from edgecaps_runtime.tracking.lifecycle import Lifecycle
 from edgecaps_runtime.tracking.roles import Confirmed, confirmed, is_counted, is_shown
-from edgecaps_runtime.types import Array, Box, BoxTraits, Detections, Earlier, Frame, TrackedObject, Trouble
+from edgecaps_runtime.types import Array, Box, BoxTraits, Detections, Frame, SavedState, TrackedObject, Trouble
 
 
 class Tracked(NamedTuple):
@@ -39,7 +39,7 @@ class Classified(NamedTuple):
 
 class Reporter:
     def __init__(self, regions: Regions, labels: LabelPolicy) -> None:
-        self._labels, self._lifecycle, self._counting = labels, Lifecycle(), Counting(regions)
+        self._labels, self._lifecycle, self._counting = labels, Lifecycle(), RegionCounter(regions)
         self._readers: list[Reader] = []
         self._votes: dict[int, Votes] = {}  # The keys are the ids of the live tracks.
         self._renamed: list[tuple[str, str]] = []  # The next result reports these pairs of an old and a new name.
@@ -67,8 +67,8 @@ class Reporter:
         self.place(regions)
         self._counting.redraw(regions)
 
-    def go_on_from(self, earlier: Earlier) -> None:
-        self._counting.go_on_from(earlier.totals)
+    def restore(self, earlier: SavedState) -> None:
+        self._counting.restore(earlier.totals)
         for reader in self._readers:
             reader.recall(earlier.readings.get(reader.zone.name, []))
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from typing import Any
 
-from edgecaps_runtime.analytics.zones import Regions
+from edgecaps_runtime.counting.zones import Regions
 from edgecaps_runtime.types import Change, Counts, Crossing, Entry, Frame, TrackedObject, TrackSummary, Trouble, Visit
 
 

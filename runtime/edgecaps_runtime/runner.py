@@ -11,7 +11,7 @@ from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 
-from edgecaps_runtime.analytics.zones import Regions
+from edgecaps_runtime.counting.zones import Regions
 from edgecaps_runtime.health import Health
 from edgecaps_runtime.pipeline import Pipeline
 from edgecaps_runtime.profiling.stats import Stats

@@ -218,7 +218,7 @@ class PastReading(NamedTuple):
     last: float
 
 
-class Earlier(NamedTuple):
+class SavedState(NamedTuple):
     """The state that a camera resumes from after a restart."""
 
     totals: dict[tuple[str, str, str], float]  # A key is a line or zone, the kind of count, and a label.

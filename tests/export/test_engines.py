@@ -40,7 +40,7 @@ def test_real_tensorrt_rtx_builds_each_precision(cli, run, rtx, precision):
 
 
 def test_real_tensorrt_rtx_builds_the_doctors_model(rtx):
-    from edgecaps.doctor import checks
+    from edgecaps.deploy.doctor import checks
 
     assert all(checks.engine(precision, True) for precision in ("fp32", "fp16", "int8", "detector"))
 

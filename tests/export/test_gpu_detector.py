@@ -8,9 +8,10 @@ import onnx
 import onnx.parser
 import pytest
 
-from edgecaps.api.session import open_session
+from edgecaps.inference.session import open_session
 from edgecaps_export.builder import BuildOptions, build_engine
 from edgecaps_export.detector import frame_ranges
+from edgecaps_runtime.background.model import BackgroundModel
 from edgecaps_runtime.detectors import View
 from edgecaps_runtime.detectors.learned import whole_frames
 from edgecaps_runtime.detectors.learned.detector import LearnedDetector
@@ -20,9 +21,8 @@ from edgecaps_runtime.detectors.learned.pyramid import pyramid_of
 from edgecaps_runtime.detectors.tiles import smallest_tiles
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.boxes import areas, ious
-from edgecaps_runtime.scene.model import Scene
 from edgecaps_runtime.types import Size
-from tests.api.test_train_detector import scene_at
+from tests.commands.test_train_detector import scene_at
 from tests.standins import tensorrt
 
 
@@ -50,8 +50,8 @@ def test_a_frame_in_tiles_gives_its_small_and_large_objects(learnt, monkeypatch,
         pictures = [
             np.tile(cv2.resize(scene_at(n), None, fx=zoom, fy=zoom), (4 // zoom, 4 // zoom, 1)) for n in (9, 44)
         ]
-        (scene := Scene(pictures[0], 0)).observe(pictures[1], 0.1)
-        found = detector_of(learnt[0] / "detector.onnx", as_on_gpu=True)(View(pictures[1], scene=scene))
+        (model := BackgroundModel(pictures[0], 0)).observe(pictures[1], 0.1)
+        found = detector_of(learnt[0] / "detector.onnx", as_on_gpu=True)(View(pictures[1], background_model=model))
         return found.boxes[found.scores > 0.85 * found.scores.max()], found.boxes
 
     whole, _ = sure_boxes()
@@ -68,13 +68,13 @@ def test_a_picture_too_small_to_halve_is_padded(learnt):
 def test_each_frame_goes_up_once_and_few_bytes_come_down(fake_gpu, learnt):
     path, first = learnt[0] / "detector.onnx", scene_at(0)
     session = open_session(path, "tensorrt", before_build=lambda model: frame_ranges(model, path))
-    on_gpu, on_cpu, scene = LearnedDetector(session, path), detector_of(path), Scene(first, 0)
+    on_gpu, on_cpu, model = LearnedDetector(session, path), detector_of(path), BackgroundModel(first, 0)
     for index in range(1, 130):
         if index == 100:
             before, buffers = fake_gpu.calls["bytes up"], len(fake_gpu.memory)
-        scene.observe(image := scene_at(index), index / 10)
-        found, expected = (detect(View(image, scene=scene)) for detect in (on_gpu, on_cpu))
-        scene.learn()
+        model.observe(image := scene_at(index), index / 10)
+        found, expected = (detect(View(image, background_model=model)) for detect in (on_gpu, on_cpu))
+        model.learn()
     assert 1 <= (fake_gpu.calls["bytes up"] - before) / (30 * first.nbytes) <= 1.1
     assert session.traffic.bytes_down / 129 < 50_000
     assert (len(fake_gpu.memory), fake_gpu.calls["context with its own memory"]) == (buffers, 0)

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from edgecaps.api.review import embedder_loader
+from edgecaps.commands.review import embedder_loader
 from edgecaps.review.folder import ReviewFolder
 from edgecaps.review.site import ReviewSite
 from tests.helpers import from_setup, save_image, wait_for

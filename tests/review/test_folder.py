@@ -13,8 +13,8 @@ from edgecaps.review import order
 from edgecaps.review.folder import ReviewFolder
 from edgecaps.review.site import ReviewSite
 from edgecaps.review.views import Views
+from edgecaps_runtime.formats.guesses import mark_guesses
 from edgecaps_runtime.imaging.images import read_image
-from edgecaps_runtime.sinks.guesses import mark_guesses
 from tests.helpers import digit_images, save_image
 
 FILES = ["a/t/1.png", "a/t/2.png", "a/t/10.png", "b/t/1.png", "b/t/deep/2.png", "a/x.png", "b/x.png"]

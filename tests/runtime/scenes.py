@@ -6,8 +6,8 @@ import av
 import cv2
 import numpy as np
 
-from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.camera import CameraSetup
+from edgecaps_runtime.counting.zones import Regions
 from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.pipeline import Pipeline

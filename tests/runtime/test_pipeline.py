@@ -4,9 +4,9 @@ import numpy as np
 
 import edgecaps
 from benchmarks.composites import last_labels
-from edgecaps.config.regions import ZoneOptions
-from edgecaps_runtime.analytics.numbers import ReadingRules
-from edgecaps_runtime.analytics.zones import Zone
+from edgecaps.options.regions import ZoneOptions
+from edgecaps_runtime.counting.reading_rules import ReadingRules
+from edgecaps_runtime.counting.zones import Zone
 from edgecaps_runtime.detectors.fixed import FixedDetector
 from edgecaps_runtime.detectors.glyphs import GlyphDetector
 from tests.helpers import digit_images

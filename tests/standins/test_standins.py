@@ -14,7 +14,7 @@ import numpy as np
 import onnx
 import pytest
 
-from edgecaps.doctor.smoke_model import smoke_test_model
+from edgecaps.deploy.doctor.smoke_model import smoke_test_model
 from edgecaps_export.builder import BuildOptions, build_engine
 from edgecaps_runtime.inference.tensorrt.engine import Engine
 from edgecaps_runtime.inference.tensorrt.nvidia import TensorRT, the_gpu

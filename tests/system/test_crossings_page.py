@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.api.test_history import CONFIG, query
-from tests.api.test_train_detector import film_walkers
+from tests.commands.test_history import CONFIG, query
+from tests.commands.test_train_detector import film_walkers
 from tests.system.serving import served
 
 expect = pytest.importorskip("playwright.sync_api").expect

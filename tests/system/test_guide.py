@@ -8,7 +8,7 @@ from pathlib import Path
 
 import cv2
 
-from tests.api.test_train_detector import film_walkers
+from tests.commands.test_train_detector import film_walkers
 from tests.helpers import ROOT
 from tests.system.serving import get, served
 from tests.system.test_mqtt import broker, retained
@@ -38,7 +38,7 @@ def test_from_a_camera_and_no_labels_to_counts_and_a_measured_model(cli):
         )
         parts = re.split("## A survey|## Classes that", guide)
         steps, _, with_own_classes = (re.findall(r"(?m)^edgecaps (.*)", part) for part in parts)
-        for line in [*with_own_classes, *steps[1:]]:  # tests/api/test_teach.py runs the first step.
+        for line in [*with_own_classes, *steps[1:]]:  # tests/commands/test_teach.py runs the first step.
             command, *words = shlex.split(line)
             if command == "review":
                 with served(command, *words, "--embedder", "pixels") as (page, _):

@@ -11,7 +11,7 @@ from subprocess import DEVNULL
 
 from packaging.utils import canonicalize_name
 
-from tests.api.test_history import CONFIG, START
+from tests.commands.test_history import CONFIG, START
 from tests.helpers import ROOT, from_setup, save_digits
 
 

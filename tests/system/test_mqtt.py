@@ -13,13 +13,13 @@ from pathlib import Path
 import numpy as np
 from paho.mqtt.client import CallbackAPIVersion, Client
 
-from edgecaps_runtime.analytics.lines import Line
-from edgecaps_runtime.analytics.zones import Regions
 from edgecaps_runtime.camera import CameraSetup
+from edgecaps_runtime.counting.lines import Line
+from edgecaps_runtime.counting.zones import Regions
 from edgecaps_runtime.result import Result
-from edgecaps_runtime.sinks.home_assistant import HomeAssistant
-from edgecaps_runtime.sinks.mqtt import Mqtt
-from edgecaps_runtime.system.broker import Broker
+from edgecaps_runtime.sinks.mqtt.broker import Broker
+from edgecaps_runtime.sinks.mqtt.events import Mqtt
+from edgecaps_runtime.sinks.mqtt.home_assistant import HomeAssistant
 from edgecaps_runtime.types import Change, Frame, TrackedObject
 from tests.helpers import free_port, is_listening, program, running, wait_for
 
@@ -91,7 +91,7 @@ def test_each_track_is_named_and_ends(cli, trained, film):
 
 
 def test_the_queue_drains_to_a_far_broker_for_as_long_as_it_makes_progress(monkeypatch):
-    monkeypatch.setattr("edgecaps_runtime.system.broker.PATIENCE", 1.5)
+    monkeypatch.setattr("edgecaps_runtime.sinks.mqtt.broker.PATIENCE", 1.5)
     with broker() as (port, messages):
         relay(near := free_port(), port, 0.15)
         connection = Broker(f"mqtt://127.0.0.1:{near}/home/yard")

@@ -6,7 +6,7 @@ from PIL import Image
 
 from edgecaps.teaching.crops import FRAMING
 from edgecaps.teaching.sheet import GAP, SIDE, TITLE, sheet_of
-from edgecaps_runtime.sinks.crops import CropFolder
+from edgecaps_runtime.formats.crop_folder import CropFolder
 
 
 def test_the_farthest_picture_is_a_whole_object_and_not_feet_at_the_edge():

@@ -4,7 +4,7 @@ import numpy as np
 
 from edgecaps.teaching.survey import spread, survey
 from edgecaps.teaching.videos import find_videos
-from tests.api.test_train_detector import GROUND, scene_at
+from tests.commands.test_train_detector import GROUND, scene_at
 from tests.runtime.scenes import filmed
 
 

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 
 import edgecaps
-from edgecaps.run_folder import RunFolder
+from edgecaps.run_folder.folder import RunFolder
 from edgecaps.training.checkpoint import load_tensors
 from tests.helpers import EDGECAPS, running, save_digits, wait_for
 

@@ -13,8 +13,8 @@ from edgecaps.data.formats.folders import subfolders
 from edgecaps.data.formats.mot import Truth, read_names, read_truth
 from edgecaps.text import read_text
 from edgecaps_runtime.errors import UserError, some
+from edgecaps_runtime.formats.mot import labels_path
 from edgecaps_runtime.imaging.images import is_junk, natural_order
-from edgecaps_runtime.sinks.mot import labels_path
 from edgecaps_runtime.types import DEFAULT_FPS
 
 log = logging.getLogger(__name__)

@@ -16,8 +16,8 @@ from edgecaps.data.formats.mot import NO_ID, TrueBox, Truth
 from edgecaps.progress import progress_bar
 from edgecaps_runtime.imaging.cropping import clip as clip_box
 from edgecaps_runtime.imaging.cropping import full_size_crop
+from edgecaps_runtime.imaging.frame_buffer import FrameBuffer
 from edgecaps_runtime.imaging.framing import Framing
-from edgecaps_runtime.imaging.history import FrameHistory
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Box
 
@@ -65,7 +65,7 @@ def cut_footage(
     with progress_bar("Cutting crops", len(clips)) as advance:
         for clip, truth in zip(clips, truths, strict=True):
             length = max((index + 1 for index, _ in _frames(truth, last)), default=0)
-            history = FrameHistory(frames)
+            history = FrameBuffer(frames)
             for frame in frames_of(clip, truth, length):
                 index, image = frame.index, frame.image
                 history.add(image, frame.time)

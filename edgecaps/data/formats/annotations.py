@@ -9,18 +9,18 @@ from edgecaps.data.dataset import SPLITS, Purpose, choose_split
 from edgecaps.data.formats import yolo
 from edgecaps.data.formats.boxes import Picture
 from edgecaps.data.formats.coco import read_coco
+from edgecaps.data.formats.csv import CsvFile
 from edgecaps.data.formats.folders import files_under, split_folders, subfolders
 from edgecaps.data.formats.labelme import read_labelme
-from edgecaps.data.formats.table import Table
 from edgecaps.data.formats.tasks import read_tasks
 from edgecaps.data.formats.xml import read_cvat, read_voc
 from edgecaps.text import read_text
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.formats.guesses import GUESSES_FILE
 from edgecaps_runtime.imaging.images import IMAGE_SUFFIXES, is_image, is_junk
-from edgecaps_runtime.sinks.guesses import GUESSES_FILE
 
 Item = TypeVar("Item")
-Annotations = list[Picture] | Table
+Annotations = list[Picture] | CsvFile
 
 FORMS = "Export them as YOLO, COCO, Pascal VOC or CSV."
 TABLES = {".csv", ".tsv", ".txt"}
@@ -57,7 +57,7 @@ def _from_file(path: Path, purpose: Purpose) -> Annotations | None:
     if suffix in {".yaml", ".yml", ".data"}:
         return yolo.read_yolo(path, purpose)
     if suffix in TABLES:
-        return Table(path, purpose)
+        return CsvFile(path, purpose)
     if suffix == ".xml" and "<annotations" in read_text(path, 1024)[:1000]:
         return _of_split(read_cvat(path), purpose, path)
     if suffix not in {".xml", ".json"}:

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from edgecaps.data.scenes.scene import Scenes, paint
+from edgecaps.data.tiles.tile import TileSet, paint
+from edgecaps_runtime.background.pixels import difference
 from edgecaps_runtime.detectors.learned.model import CELL, CHANGED, NEUTRAL
 from edgecaps_runtime.detectors.learned.pyramid import MAX_LEVEL_SIDE, OVERLAP
 from edgecaps_runtime.imaging.boxes import areas, centres, intersections, longer_sides, sizes
-from edgecaps_runtime.scene.pixels import difference
 from edgecaps_runtime.types import Array
 
 BATCH, SIDE = 16, 64
@@ -43,7 +43,7 @@ Batch = tuple[Array, Array, Array]  # images [pictures, batch, side, side, 3], b
 
 
 class Place(NamedTuple):
-    scene: int
+    tile: int
     x: float
     y: float
 
@@ -55,22 +55,22 @@ class Patch(NamedTuple):
 
 
 class Patches:
-    def __init__(self, scenes: Scenes) -> None:
+    def __init__(self, tiles: TileSet) -> None:
         self.mistakes: Sequence[Place] = ()
-        self._scenes, self._pastes = scenes.training, scenes.is_self_taught
+        self._tiles, self._pastes = tiles.training, tiles.is_self_taught
         self._objects, self._shrunk = list[Place](), list[Place]()
-        for number, scene in enumerate(self._scenes):
-            sides = longer_sides(scene.boxes)
-            shrunk = scene.boxes[(sides >= MIN_SHRUNK) & (sides <= MAX_LEVEL_SIDE / 2) & bool(scene.level)]
-            self._objects += [Place(number, x, y) for x, y in centres(scene.own_boxes).tolist()]
+        for number, tile in enumerate(self._tiles):
+            sides = longer_sides(tile.boxes)
+            shrunk = tile.boxes[(sides >= MIN_SHRUNK) & (sides <= MAX_LEVEL_SIDE / 2) & bool(tile.level)]
+            self._objects += [Place(number, x, y) for x, y in centres(tile.own_boxes).tolist()]
             self._shrunk += [Place(number, x, y) for x, y in centres(shrunk).tolist()]
         # Near objects are few, and a lorry that is seldom seen whole is boxed by its cab. So each level is drawn by the
         # square root of its number of objects.
-        levels = np.array([self._scenes[place.scene].level or 0 for place in self._objects])
+        levels = np.array([self._tiles[place.tile].level or 0 for place in self._objects])
         self._object_shares = np.cumsum(np.bincount(levels)[levels] ** -0.5)
         # Scenes are weighted by the square root of their area.
         # By area alone, the coarse levels would hardly ever be drawn.
-        self._shares = np.cumsum([scene.ignored.size**0.5 for scene in self._scenes])
+        self._shares = np.cumsum([tile.ignored.size**0.5 for tile in self._tiles])
 
     def batches(self, count: int, rng: np.random.Generator) -> Iterator[Batch]:
         """Cuts each batch on another thread while the one before it is trained on, so that a GPU need not wait."""
@@ -99,8 +99,8 @@ class Patches:
             return self._objects[_drawn(self._object_shares, rng)]
         if draw < ON_OBJECTS + ON_MISTAKES and self.mistakes:
             return self.mistakes[int(rng.integers(len(self.mistakes)))]
-        scene = _drawn(self._shares, rng)
-        return Place(scene, *rng.random(2) * self._scenes[scene].ignored.shape[::-1])
+        tile = _drawn(self._shares, rng)
+        return Place(tile, *rng.random(2) * self._tiles[tile].ignored.shape[::-1])
 
     def _crowded(self, place: Place, rng: np.random.Generator) -> Patch:
         """Cuts a patch at `place`.
@@ -113,7 +113,7 @@ class Patches:
         patch = self._cut(place, zoom * (rng.choice((-1, 1)), 1), at)
         while self._pastes and len(patch.boxes) and rng.random() < PASTE_PROBABILITY:
             donor = self._objects[rng.integers(len(self._objects))]
-            is_same_level = self._scenes[donor.scene].level == self._scenes[place.scene].level
+            is_same_level = self._tiles[donor.tile].level == self._tiles[place.tile].level
             # An object from about the same vertical position in the picture has the right size for its distance.
             if is_same_level and abs(donor.y - place.y) < SIDE / 2:
                 beside = patch.boxes[rng.integers(len(patch.boxes)), None]
@@ -122,13 +122,13 @@ class Patches:
         return patch
 
     def _cut(self, place: Place, zoom: Array, at: Array) -> Patch:
-        scene, size = self._scenes[place.scene], (SIDE, SIDE)
+        tile, size = self._tiles[place.tile], (SIDE, SIDE)
         shift = at - zoom * place[1:]
         # The extra shift is needed because OpenCV measures coordinates from pixel centres.
         transform = np.column_stack([np.diag(zoom), shift + (zoom - 1) / 2])
-        pictures = [cv2.warpAffine(picture, transform, size, borderValue=(NEUTRAL,) * 3) for picture in scene.pictures]
-        ignored = cv2.warpAffine(scene.ignored.view(np.uint8), transform, size, flags=cv2.INTER_NEAREST)
-        boxes = np.sort(scene.boxes.reshape(-1, 2, 2) * zoom + shift, axis=1).reshape(-1, 4)
+        pictures = [cv2.warpAffine(picture, transform, size, borderValue=(NEUTRAL,) * 3) for picture in tile.pictures]
+        ignored = cv2.warpAffine(tile.ignored.view(np.uint8), transform, size, flags=cv2.INTER_NEAREST)
+        boxes = np.sort(tile.boxes.reshape(-1, 2, 2) * zoom + shift, axis=1).reshape(-1, 4)
         return Patch(pictures, boxes[((boxes[:, 2:] > 0) & (boxes[:, :2] < SIDE)).all(axis=1)], ignored)
 
     def _changed(self, patch: Patch, rng: np.random.Generator) -> Patch:

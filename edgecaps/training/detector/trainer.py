@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from edgecaps.data.scenes.scene import Scene, Scenes
+from edgecaps.data.tiles.tile import Tile, TileSet
 from edgecaps.evaluation.detections import Judged, best_threshold, judge
 from edgecaps.model.detector import DetectorNetwork, detection_loss
 from edgecaps.progress import progress_bar
@@ -45,15 +45,15 @@ class DetectorTrainer:
     """The detector's trainer. Each round seeds its RNG from (seed, round), so resuming is exact."""
 
     def __init__(
-        self, scenes: Scenes, steps: int, seed: int, context: DistributedContext, *, stops_early: bool = False
+        self, tiles: TileSet, steps: int, seed: int, context: DistributedContext, *, stops_early: bool = False
     ) -> None:
         self.steps, self.device, self.rounds_done = steps, context.device, 0
-        self._scenes, self._seed, self._patches = scenes, seed, Patches(scenes)
+        self._tiles, self._seed, self._patches = tiles, seed, Patches(tiles)
         self._rounds = np.array_split(np.arange(steps), min(ROUNDS, steps))
         self._stops_early, self._validation_losses = stops_early, list[float]()
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
-            self.network = DetectorNetwork(motion=scenes.has_motion)
+            self.network = DetectorNetwork(motion=tiles.has_motion)
         self.network.to(context.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         # FP16 is not used, because it needs gradient scaling, which is not worthwhile for a network this small.
         self._precision = context.precision if context.precision == torch.bfloat16 else None
@@ -87,7 +87,7 @@ class DetectorTrainer:
                 save_tensors(checkpoint, groups, notes | progress)
 
     def validate(self) -> dict[str, float]:
-        return best_threshold(map(self._judged, self._scenes.validation))
+        return best_threshold(map(self._judged, self._tiles.validation))
 
     def _train_round(self, advance: Callable[[int], None]) -> float:
         steps, total = self._rounds[self.rounds_done].tolist(), torch.zeros((), device=self.device)
@@ -111,7 +111,7 @@ class DetectorTrainer:
     def _validation_loss(self) -> float:
         """The patches are the same in each round."""
         self.network.eval()
-        patches = Patches(replace(self._scenes, training=self._scenes.validation))
+        patches = Patches(replace(self._tiles, training=self._tiles.validation))
         return fmean(map(float, map(self._loss, patches.batches(VALIDATION_BATCHES, np.random.default_rng(0)))))
 
     def _loss(self, batch: Batch) -> Tensor:
@@ -125,23 +125,23 @@ class DetectorTrainer:
         return tensor if device.type == "cpu" else tensor.pin_memory().to(device, non_blocking=True)
 
     @torch.no_grad()
-    def _judged(self, scene: Scene) -> Judged:
-        maps = self.network.eval()(*(self._sent(picture[None]) for picture in scene.pictures))
-        return judge(decode(maps[0].contiguous().cpu().numpy(), MIN_SCORE), scene)
+    def _judged(self, tile: Tile) -> Judged:
+        maps = self.network.eval()(*(self._sent(picture[None]) for picture in tile.pictures))
+        return judge(decode(maps[0].contiguous().cpu().numpy(), MIN_SCORE), tile)
 
     def _mistakes(self, steps: int, rng: np.random.Generator) -> Sequence[Place]:
         """Returns the places of false positives and missed objects, in a random subset of the training scenes."""
         places, room = [], MINING_RATIO * steps * BATCH_PIXELS
-        for number in rng.permutation(len(self._scenes.training)).tolist():
-            scene = self._scenes.training[number]
-            found, is_right, scores_of_true, _ = self._judged(scene)
+        for number in rng.permutation(len(self._tiles.training)).tolist():
+            tile = self._tiles.training[number]
+            found, is_right, scores_of_true, _ = self._judged(tile)
             wrong = np.vstack(
                 [
                     found.boxes[~is_right & (found.scores > MIN_HARD_NEGATIVE_SCORE)],
-                    scene.own_boxes[scores_of_true < MAX_HARD_POSITIVE_SCORE],
+                    tile.own_boxes[scores_of_true < MAX_HARD_POSITIVE_SCORE],
                 ]
             )
             places += [Place(number, x, y) for x, y in centres(wrong).tolist()]
-            if (room := room - scene.ignored.size) < 0:
+            if (room := room - tile.ignored.size) < 0:
                 break
         return places

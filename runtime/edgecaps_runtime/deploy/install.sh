@@ -215,7 +215,7 @@ make_release
 choose_config
 say "Checking this machine, compiling the kernels and building the engines"
 with_model_of "$release" | as_owner tee "$cache/checked.toml" > /dev/null
-(cd "$release" && as_owner ./with-environment "$venv/bin/python" -m edgecaps.bundle.check "$cache/checked.toml" 9>&-)
+(cd "$release" && as_owner ./with-environment "$venv/bin/python" -m edgecaps.deploy.install_check "$cache/checked.toml" 9>&-)
 as_owner rm "$cache/checked.toml"
 choose_config # Someone may have drawn a line during the check.
 is_on_trial=$is_service

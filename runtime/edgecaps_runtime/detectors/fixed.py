@@ -13,7 +13,7 @@ from edgecaps_runtime.types import Box, BoxTraits, Detections, Size
 
 class FixedDetector:
     traits = BoxTraits(in_place=True)
-    needs_scene = False
+    needs_background = False
 
     def __init__(self, boxes: Sequence[Box], frame: Size | None = None) -> None:
         """Stores the boxes, which are later scaled to the size of each picture.

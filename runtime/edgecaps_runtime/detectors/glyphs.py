@@ -17,7 +17,7 @@ MIN_CONTRAST = 40
 
 class GlyphDetector:
     traits = BoxTraits(jitters=True, in_place=True)
-    needs_scene = False
+    needs_background = False
 
     def __call__(self, view: View) -> Detections:
         image = view.image

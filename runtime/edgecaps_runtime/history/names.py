@@ -4,7 +4,7 @@ import json
 import sqlite3
 from collections.abc import Collection
 
-from edgecaps_runtime.analytics.zones import Regions
+from edgecaps_runtime.counting.zones import Regions
 
 _LISTED = "(SELECT value FROM json_each(?))"
 

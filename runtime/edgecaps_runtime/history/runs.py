@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from edgecaps_runtime.analytics.zones import Regions
+from edgecaps_runtime.counting.zones import Regions
 from edgecaps_runtime.history.names import directions_of, regions_of_runs, rename_in_runs
 
 TOLERANCE = 1e-3  # seconds

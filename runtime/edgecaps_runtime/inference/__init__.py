@@ -1,16 +1,4 @@
-"""Model inference: a session for any ONNX file or TensorRT engine, and the recognizer on top of a session.
-
-The modules of this folder use these terms:
-
-- A backend is a library that runs models: onnxruntime or TensorRT. A session is one model loaded in a backend.
-- Feeds are the input arrays of one run of a model, by name.
-- A crop is the part of a frame around one object, resized to a model's input.
-- The recognizer is the neural network that gives a crop a score for each class.
-- A learnt detector is the neural network that the command `train-detector` makes, which finds objects in a frame.
-- A framing is the set of settings that decide how a crop is cut around a box, such as its margin and aspect ratio.
-- A run folder is the folder in which a training run saves its models.
-- Collected crops are crops that edgecaps saved from video, so that they can be labelled and trained on.
-"""
+"""Model inference: a session for any ONNX file or TensorRT engine, and the recognizer on top of a session."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

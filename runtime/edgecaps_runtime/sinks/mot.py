@@ -6,17 +6,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.formats.mot import labels_path
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks.line_file import write_whole
 from edgecaps_runtime.sinks.rotation import OldFile, unused
 from edgecaps_runtime.system.files import replacing, set_aside, write_bytes
 from edgecaps_runtime.types import UNKNOWN
-
-
-def labels_path(truth: Path) -> Path:
-    """Returns NAME.labels.txt for NAME.gt.txt or NAME.txt, and labels.txt for MOTChallenge's own gt.txt."""
-    name = "" if truth.name == "gt.txt" else truth.stem.removesuffix(".gt") + "."
-    return truth.with_name(f"{name}labels.txt")
 
 
 def mot_files(path: Path) -> list[Path]:

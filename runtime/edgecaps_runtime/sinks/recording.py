@@ -6,11 +6,11 @@ import shutil
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 
+from edgecaps_runtime.drawing.overlay import annotate
+from edgecaps_runtime.formats.video_writer import VideoWriter
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.result import Result
-from edgecaps_runtime.sinks.drawing import annotate
 from edgecaps_runtime.sinks.rotation import OutputFiles
-from edgecaps_runtime.sinks.video_writer import VideoWriter
 
 MIN_FREE_BYTES = 64 * 2**20  # Recording leaves this much disk space free for the JSON event log and the system.
 

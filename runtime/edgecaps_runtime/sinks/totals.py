@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from edgecaps_runtime.analytics.counting import summed
+from edgecaps_runtime.counting.counter import summed
 from edgecaps_runtime.result import Result
 
 

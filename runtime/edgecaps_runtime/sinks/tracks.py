@@ -1,10 +1,8 @@
 """A sink that writes a row of CSV for each finished track."""
 
 import codecs
-import csv
-import io
-from collections.abc import Iterable, Sequence
 
+from edgecaps_runtime.formats.csv import as_csv, as_text
 from edgecaps_runtime.result import Result, timestamp
 from edgecaps_runtime.sinks.line_file import LineFile
 from edgecaps_runtime.sinks.rotation import OutputFiles
@@ -40,19 +38,3 @@ class TrackTable:
             " | ".join(f"{seconds:.3f}" for seconds in track.zones.values()),
             as_text(" | ".join(crossings)),
         ]
-
-
-def as_text(text: str) -> str:
-    """Escapes text so that a spreadsheet does not take it for a formula.
-
-    A formula starts with =, +, - or @. It can also start after a semicolon, in locales where the semicolon separates
-    columns.
-    """
-    parts = " ".join(text.replace("\t", " ").splitlines()).split(";")
-    return ";".join("'" * part.lstrip(' "').startswith(tuple("=+-@")) + part for part in parts)
-
-
-def as_csv(rows: Iterable[Sequence[object]]) -> bytes:
-    text = io.StringIO()
-    csv.writer(text).writerows(rows)
-    return text.getvalue().encode(errors="backslashreplace")

@@ -7,9 +7,9 @@ import threading
 
 import cv2
 
+from edgecaps_runtime.drawing.overlay import annotate
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.result import Result
-from edgecaps_runtime.sinks.drawing import annotate
 
 _QUIT_KEYS = (ord("q"), 27)
 

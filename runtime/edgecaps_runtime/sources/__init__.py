@@ -1,14 +1,4 @@
-"""Sources: the cameras, streams and files that frames come from.
-
-The modules of this folder use these terms:
-
-- A live source is a camera or a network stream. A file is recorded input: a video, an image or a folder of frames.
-- A route is one way to decode a source, such as GStreamer or FFmpeg.
-- The loop is the main loop, which takes frames from the sources and passes them to the models.
-- A feed is the thread that reads one source, with the frames that the thread has ready for the loop.
-- An address is a URL, which may include a login.
-- A reason is the part of an error message that says what went wrong, without the source's name or any advice.
-"""
+"""Sources: the cameras, streams and files that frames come from."""
 
 from typing import NamedTuple, Protocol
 

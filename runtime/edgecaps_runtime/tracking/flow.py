@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edgecaps_runtime.kernels import Image, helper, kernel
-from edgecaps_runtime.tracking.table import CELLS, Tracks
+from edgecaps_runtime.tracking.state import CELLS, Tracks
 from edgecaps_runtime.types import Array
 
 

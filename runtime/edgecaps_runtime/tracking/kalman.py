@@ -4,7 +4,7 @@ import math
 from typing import Any, NamedTuple
 
 from edgecaps_runtime.kernels import Matrix, helper, kernel
-from edgecaps_runtime.tracking.table import Tracks
+from edgecaps_runtime.tracking.state import Tracks
 
 
 class Noise(NamedTuple):

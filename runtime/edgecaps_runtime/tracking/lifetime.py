@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edgecaps_runtime.kernels import kernel
-from edgecaps_runtime.tracking.table import Tracks
+from edgecaps_runtime.tracking.state import Tracks
 from edgecaps_runtime.types import Array
 
 

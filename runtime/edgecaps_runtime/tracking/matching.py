@@ -7,7 +7,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from edgecaps_runtime.kernels import Matrix, Vector, kernel
-from edgecaps_runtime.tracking.table import Tracks
+from edgecaps_runtime.tracking.state import Tracks
 from edgecaps_runtime.types import WEAK_SCORE, Array
 
 

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from edgecaps_runtime.kernels import Indices, Matrix, Vector, helper, kernel
-from edgecaps_runtime.tracking.table import Tracks
+from edgecaps_runtime.tracking.state import Tracks
 from edgecaps_runtime.types import Array
 
 

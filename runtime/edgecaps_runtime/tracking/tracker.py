@@ -15,7 +15,7 @@ from edgecaps_runtime.tracking.merging import Merging, share_blobs
 from edgecaps_runtime.tracking.parts import Parts, join_pieces, note_parts, without_fragments
 from edgecaps_runtime.tracking.scale import Scale, note_scale
 from edgecaps_runtime.tracking.sightings import Sightings, note_hits, note_movement
-from edgecaps_runtime.tracking.table import TRACK, chosen, extended
+from edgecaps_runtime.tracking.state import TRACK, extended, select
 from edgecaps_runtime.types import WEAK_SCORE, Array, BoxTraits, Detections, Size
 
 NOISE = kalman.Noise()
@@ -77,7 +77,7 @@ class Tracker:
         is_ended = find_ended(tracks, time, *view, traits.blobs, LIFETIME)
         failures = np.count_nonzero(is_ended & (tracks["id"] == 0)) if traits.blobs else 0
         self._failures_per_frame += (failures - self._failures_per_frame) * LIFETIME.failure_rate
-        self.tracks = chosen(tracks, ~is_ended) if is_ended.any() else tracks
+        self.tracks = select(tracks, ~is_ended) if is_ended.any() else tracks
         self._confirm(traits)
         return self.tracks
 

@@ -1,8 +1,8 @@
 import numpy as np
 
-from edgecaps.api.detectors import build_detector
-from edgecaps.api.models import Models
-from edgecaps.config.live import CameraTable
+from edgecaps.live.detectors import build_detector
+from edgecaps.live.models import Models
+from edgecaps.options.cameras import CameraTable
 from tests.helpers import read_events
 from tests.runtime.scenes import picture, play
 

@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgecaps import Recognizer, UserError
-from edgecaps.api.session import open_session
-from edgecaps.doctor.smoke_model import smoke_test_model
+from edgecaps.deploy.doctor.smoke_model import smoke_test_model
+from edgecaps.inference.session import open_session
 from edgecaps_export.builder import BuildOptions, build_engine
 from edgecaps_runtime.inference.batches import padded_batches, run_in_batches
 from edgecaps_runtime.inference.tensorrt import launcher

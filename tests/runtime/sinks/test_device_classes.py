@@ -1,8 +1,8 @@
 import pytest
 
 from edgecaps import UserError
-from edgecaps_runtime.analytics.numbers import ReadingRules
-from edgecaps_runtime.sinks.device_classes import meter_config
+from edgecaps_runtime.counting.reading_rules import ReadingRules
+from edgecaps_runtime.sinks.mqtt.device_classes import meter_config
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from edgecaps_runtime.sinks import lettering
+from edgecaps_runtime.drawing import lettering
 from tests.helpers import need, program
 
 

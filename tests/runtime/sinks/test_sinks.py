@@ -22,9 +22,10 @@ from hypothesis import strategies as st
 from edgecaps import UserError
 from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.detectors.motion.detector import MotionDetector
+from edgecaps_runtime.formats.crop_folder import CropFolder
 from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.sinks import queued
-from edgecaps_runtime.sinks.crops import CropFolder, TrackCrops
+from edgecaps_runtime.sinks.crops import TrackCrops
 from edgecaps_runtime.sinks.queued import Queued
 from edgecaps_runtime.sinks.recording import Recording
 from edgecaps_runtime.sinks.rotation import OutputFiles
@@ -214,7 +215,7 @@ def test_only_frames_in_which_an_object_was_seen_are_saved():
 
 
 def test_a_broker_that_is_down_stops_nothing_but_what_it_missed_fails_the_run(cli, trained, film, monkeypatch):
-    monkeypatch.setattr("edgecaps_runtime.system.broker.PATIENCE", 0.5)
+    monkeypatch.setattr("edgecaps_runtime.sinks.mqtt.broker.PATIENCE", 0.5)
     broker = f"mqtt://me:p@ss#1@127.0.0.1:{free_port()}"
     outcome = cli.attempt("run", trained, "--source", film.path, "--mqtt", broker, "--events", "e")
     assert (outcome.code, len(read_events("e"))) == (1, 130)

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgecaps_runtime.tracking.kalman import Noise, correct, predict
-from edgecaps_runtime.tracking.table import TRACK
+from edgecaps_runtime.tracking.state import TRACK
 
 pytestmark = pytest.mark.kernel
 SIDE, NOISE = 10, Noise(turning=0.0)

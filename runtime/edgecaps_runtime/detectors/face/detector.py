@@ -27,7 +27,7 @@ WHOLE_FRAME_EVERY = 8
 
 class FaceDetector:
     traits = BoxTraits(evidence=2, jitters=True)
-    needs_scene = True
+    needs_background = True
 
     def __init__(self, network: YuNet, motion: MotionDetector) -> None:
         self._network, self._motion = network, motion

@@ -2,19 +2,23 @@
 
 import numpy as np
 
+from edgecaps_runtime.background.model import BackgroundModel
 from edgecaps_runtime.kernels import compile_kernels
-from edgecaps_runtime.scene.model import Scene
 from edgecaps_runtime.types import Array
 
 
-def cues_of(scene: Scene) -> tuple[Array, Array, Array]:
+def cues_of(background_model: BackgroundModel) -> tuple[Array, Array, Array]:
     """Returns the frame, the background and the earlier frame.
 
     The background array is not a copy, so the next `Scene.learn` modifies it. If the background no longer matches the
     camera's view, all three pictures are the frame, which tells the network nothing about motion.
     """
-    image = scene.image
-    return (image, scene.background.image, scene.earlier) if scene.fits else (image, image, image)
+    image = background_model.image
+    return (
+        (image, background_model.background.image, background_model.earlier)
+        if background_model.fits
+        else (image, image, image)
+    )
 
 
 class TrainingCues:
@@ -26,12 +30,12 @@ class TrainingCues:
 
     def __init__(self) -> None:
         compile_kernels()
-        self._scene: Scene | None = None
+        self._background_model: BackgroundModel | None = None
 
     def __call__(self, image: Array, time: float) -> tuple[Array, Array, Array]:
         image = np.ascontiguousarray(image)
-        if self._scene:
-            self._scene.learn()
-            self._scene.observe(image, time)
-        self._scene = self._scene or Scene(image, time)
-        return cues_of(self._scene)
+        if self._background_model:
+            self._background_model.learn()
+            self._background_model.observe(image, time)
+        self._background_model = self._background_model or BackgroundModel(image, time)
+        return cues_of(self._background_model)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from edgecaps_runtime.background.estimate import Background
 from edgecaps_runtime.detectors import View
 from edgecaps_runtime.detectors.learned.cues import cues_of
 from edgecaps_runtime.detectors.learned.model import CHANGED, PEAKS, DetectorInfo
@@ -18,7 +19,6 @@ from edgecaps_runtime.detectors.scores import Threshold
 from edgecaps_runtime.imaging.boxes import NO_BOXES, areas, centres, ious
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.inference import Session
-from edgecaps_runtime.scene.background import Background
 from edgecaps_runtime.types import WEAK_SCORE, Array, BoxTraits, Detections
 
 WEAK_SHARE = 0.6
@@ -52,7 +52,7 @@ SWEEP_EVERY = 4
 
 class LearnedDetector:
     traits = BoxTraits(evidence=0.8, jitters=True, moving_camera=True)
-    needs_scene = True
+    needs_background = True
 
     def __init__(self, session: Session, model: object, sensitivity: float = 0.5) -> None:
         info = DetectorInfo.of(session.metadata, model)
@@ -63,14 +63,19 @@ class LearnedDetector:
         self._windows: dict[int, Windows] = {}
 
     def __call__(self, view: View) -> Detections:
-        scene = view.observed
-        cues, has_cues = cues_of(scene)[: len(self._session.inputs)], scene.fits and not scene.is_new
+        background_model = view.observed
+        cues, has_cues = (
+            cues_of(background_model)[: len(self._session.inputs)],
+            background_model.fits and not background_model.is_new,
+        )
         if self._on_gpu:
-            found = _ranked(self._on_gpu.in_scene(scene))
+            found = _ranked(self._on_gpu.in_video(background_model))
         else:
             in_windows = has_cues and math.prod(size_of(view.image)) > SMALL_FRAME
-            found = self._find(cues, _unusual_change(scene.background) if in_windows else None, view.predicted)
-        return _still_ones_weakened(found, scene.background.change) if has_cues and len(cues) > 1 else found
+            found = self._find(
+                cues, _unusual_change(background_model.background) if in_windows else None, view.predicted
+            )
+        return _still_ones_weakened(found, background_model.background.change) if has_cues and len(cues) > 1 else found
 
     def in_photo(self, image: Array) -> Detections:
         if self._on_gpu:

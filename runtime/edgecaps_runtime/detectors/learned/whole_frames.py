@@ -7,6 +7,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from edgecaps_runtime.background.model import BackgroundModel
 from edgecaps_runtime.detectors.learned.cues import cues_of
 from edgecaps_runtime.detectors.learned.model import GPU_LEVELS, INPUTS, MAX_INPUT, MIN_INPUT, NEUTRAL, PEAKS
 from edgecaps_runtime.detectors.learned.peaks import decode_peaks
@@ -15,7 +16,6 @@ from edgecaps_runtime.detectors.scores import Threshold
 from edgecaps_runtime.detectors.tiles import detect_in_tiles, smallest_tiles
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.inference import Held, Session
-from edgecaps_runtime.scene.model import Scene
 from edgecaps_runtime.types import Array, Detections, Size
 
 TILE_OVERLAP = 96
@@ -42,17 +42,17 @@ class WholeFrames:
         self._uploaded: list[_Uploaded] = []
         self._background_time = -math.inf
 
-    def in_scene(self, scene: Scene) -> Detections:
+    def in_video(self, background_model: BackgroundModel) -> Detections:
         """Detects objects in the scene's latest frame.
 
         A frame stays on the GPU for as long as it may be needed as the earlier frame.
         """
-        cues, background = cues_of(scene)[: len(self._session.inputs)], scene.background
-        kept = [*cues, *scene.recent_images] if len(cues) > 1 else cues
-        if scene.time - self._background_time > min(
-            BACKGROUND_SHARE * (scene.time - background.began), BACKGROUND_SECONDS
+        cues, background = cues_of(background_model)[: len(self._session.inputs)], background_model.background
+        kept = [*cues, *background_model.recent_images] if len(cues) > 1 else cues
+        if background_model.time - self._background_time > min(
+            BACKGROUND_SHARE * (background_model.time - background.began), BACKGROUND_SECONDS
         ):
-            kept, self._background_time = [one for one in kept if one is not background.image], scene.time
+            kept, self._background_time = [one for one in kept if one is not background.image], background_model.time
         self._keep_only(kept)
         return self._find([self._on_gpu(picture) for picture in cues])
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from edgecaps_runtime.background.model import BackgroundModel
 from edgecaps_runtime.detectors import View
 from edgecaps_runtime.detectors.motion.blobs import Scoring, score_blobs
 from edgecaps_runtime.detectors.motion.components import label_components
@@ -14,7 +15,6 @@ from edgecaps_runtime.detectors.motion.strokes import Strokes, join_strokes
 from edgecaps_runtime.detectors.motion.weather import Weather
 from edgecaps_runtime.imaging.boxes import NO_BOXES, areas
 from edgecaps_runtime.imaging.images import size_of
-from edgecaps_runtime.scene.model import Scene
 from edgecaps_runtime.types import Array, BoxTraits, Detections, Trouble
 
 
@@ -41,7 +41,7 @@ RULES, OUTLINING, SCORING, SHADOWS, STROKES = MotionRules(), Outlining(), Scorin
 
 class MotionDetector:
     traits = BoxTraits(evidence=1.5, jitters=True, blobs=True, rim=0.7)
-    needs_scene = True
+    needs_background = True
 
     def __init__(self, sensitivity: float = 0.5) -> None:
         self._strictness, self._weather = 4 ** (0.5 - sensitivity), Weather()
@@ -50,22 +50,28 @@ class MotionDetector:
         self._mask = self._excess = np.zeros((0, 0), np.uint8)
 
     def __call__(self, view: View) -> Detections:
-        scene = view.observed
-        trouble = Trouble.UNREADABLE if scene.is_unreadable else Trouble.PANNING if scene.is_turning else None
-        if scene.is_new or scene.is_lost:
+        background_model = view.observed
+        trouble = (
+            Trouble.UNREADABLE
+            if background_model.is_unreadable
+            else Trouble.PANNING
+            if background_model.is_turning
+            else None
+        )
+        if background_model.is_new or background_model.is_lost:
             return Detections(NO_BOXES, np.zeros(0), trouble=trouble)
-        blobs = self._blobs(scene, view.predicted)
-        age = scene.time - scene.background.began
-        if (flakes := self._weather.flakes(blobs, size_of(view.image), scene.time, age)) is not None:
+        blobs = self._blobs(background_model, view.predicted)
+        age = background_model.time - background_model.background.began
+        if (flakes := self._weather.flakes(blobs, size_of(view.image), background_model.time, age)) is not None:
             blobs, trouble = blobs.compress(~flakes), trouble or Trouble.WEATHER
         blobs = join_strokes(blobs.compress(~find_shadows(blobs, SHADOWS)), view.predicted, STROKES)
         boxes, scores, is_ghost = blobs["box"], blobs["score"], blobs["is_ghost"]
-        if scene.is_turning:
+        if background_model.is_turning:
             scores = np.minimum(scores, RULES.turning)
         return Detections(boxes[~is_ghost], scores[~is_ghost], boxes[is_ghost], trouble)
 
-    def _blobs(self, scene: Scene, predicted: Array) -> Array:
-        model, strictness = scene.background, self._strictness
+    def _blobs(self, background_model: BackgroundModel, predicted: Array) -> Array:
+        model, strictness = background_model.background, self._strictness
         change, spread, greys = model.change, model.spread, (model.grey_frame, model.grey)
         if self._mask.shape != change.shape:
             self._mask, self._excess = np.zeros_like(change), np.zeros_like(change)
@@ -77,5 +83,5 @@ class MotionDetector:
             components = components[np.argsort(-areas(components[:, :4]), kind="stable")[: RULES.max_components]]
         boxes = outline(components, mask, *greys, predicted, OUTLINING)
         return score_blobs(
-            boxes, mask, change, excess, spread, *greys, scene.earlier_grey, floor, strictness, self._scoring
+            boxes, mask, change, excess, spread, *greys, background_model.earlier_grey, floor, strictness, self._scoring
         )

@@ -25,7 +25,7 @@ MAX_CANDIDATES = 3000  # At most this many boxes from one picture go into NMS.
 
 class YoloDetector:
     traits = BoxTraits(evidence=1.0, jitters=True, moving_camera=True)
-    needs_scene = False
+    needs_background = False
 
     def __init__(
         self,

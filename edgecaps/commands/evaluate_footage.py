@@ -1,0 +1,148 @@
+"""The implementation of `eval` for video, which runs the whole pipeline and scores it against the ground truth."""
+
+import logging
+from collections import Counter
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edgecaps.commands.evaluate_tally import count_figures, evaluate_tally, open_tally
+from edgecaps.data.dataset import classes_of
+from edgecaps.data.footage.clips import Clip, has_truth, is_video, open_footage
+from edgecaps.data.footage.frames import source_of
+from edgecaps.data.formats.mot import Truth
+from edgecaps.data.formats.tally import tally_of
+from edgecaps.evaluation.crossings import Crossed, CrossingScorer, line_figures
+from edgecaps.evaluation.moments import MOMENTS, WorstMoments
+from edgecaps.evaluation.statistics import interval
+from edgecaps.evaluation.tally import TallyScorer
+from edgecaps.evaluation.tracks import ClipScorer, figures_of
+from edgecaps.live.cameras import build_pipeline
+from edgecaps.live.models import Models
+from edgecaps.options.cameras import CameraTable
+from edgecaps.options.evaluation import EvalOptions
+from edgecaps.progress import progress_bar
+from edgecaps_runtime.errors import UserError, some
+from edgecaps_runtime.runner import Runner
+
+log = logging.getLogger(__name__)
+
+
+def evaluate_footage(path: Path, options: EvalOptions) -> dict[str, Any]:
+    cameras = options.each_camera(str(path))
+    if options.camera >= len(cameras):
+        raise UserError(f"There is no --camera {options.camera}: the config has {len(cameras)}, counted from 0.")
+    if options.last is not None and options.first >= options.last:
+        raise UserError(f"--first {options.first} is not before --last {options.last}, so no frame would be scored.")
+    camera = cameras[options.camera]
+    has_tally = is_video(path) and tally_of(path).is_file()
+    worst = None
+    if has_tally and not has_truth(path):
+        figures = evaluate_tally(path, camera, options)
+    else:
+        clips = open_footage(path)
+        worst = WorstMoments(one_a_clip=len(clips) >= MOMENTS) if options.report else None
+        tally = open_tally(path, camera, options) if has_tally and camera.lines else None
+        figures = _evaluate_boxes(clips, camera, options, worst, tally)
+        figures |= count_figures(tally, path, camera, options) if tally else {}
+    if options.report:
+        from edgecaps.reports.footage import write_footage_report
+
+        write_footage_report(options.report, figures, worst)
+    return figures
+
+
+def _evaluate_boxes(
+    clips: list[Clip], camera: CameraTable, options: EvalOptions, worst: WorstMoments | None, tally: TallyScorer | None
+) -> dict[str, Any]:
+    with Models.of(options.model, options.backend) as models:
+        # All ground truth is read first, so that a malformed row is reported before an hour of video is processed.
+        truths = [clip.truth() for clip in clips]
+        has_ids = any(truth.frames for truth in truths) and all(truth.has_ids or not truth.frames for truth in truths)
+        if camera.lines and not (has_ids or tally):
+            log.warning("The truth has no ids, so the lines' counts cannot be held to true ones.")
+        scorers, crossings = [], list[CrossingScorer]()
+        with progress_bar("Scoring", len(clips)) as advance:
+            for clip, truth in zip(clips, truths, strict=True):
+                if has_ids and camera.lines and not tally:
+                    crossings.append(CrossingScorer(truth, options.first, camera.ignore_label))
+                counter = crossings[-1] if crossings else tally
+                scorers.append(_score(clip, truth, camera, models, options, worst, counter))
+                advance(1)
+    totals = [scorer.totals() for scorer in scorers]
+    if not any(total["frames"] for total in totals):
+        raise UserError(f"{options.data} ends before --first {options.first}. Give a lower one.")
+    figures = {
+        "model": str(models.path),
+        "data": options.data,
+        **figures_of(sum(totals, Counter[str]()), has_ids),
+        **_naming_interval(scorers),
+        "classes": _classes(scorers),
+        "clips": [
+            {"clip": clip.name, **figures_of(total, truth.has_ids)}
+            for clip, truth, total in zip(clips, truths, totals, strict=True)
+        ],
+    }
+    if crossings:
+        counted = sum((one.log.totals() for one in crossings), Crossed())
+        figures["lines"] = line_figures(camera.line_names, counted, sum((one.true for one in crossings), Crossed()))
+    labels, recognizer = [row["label"] for row in figures["classes"]], models.recognizer
+    if recognizer and (foreign := [label for label in labels if label not in recognizer.classes]):
+        log.warning("The model has no class %s: these count as found or missed, but never as named.", some(foreign))
+    return figures
+
+
+def _score(
+    clip: Clip,
+    truth: Truth,
+    camera: CameraTable,
+    models: Models,
+    options: EvalOptions,
+    worst: WorstMoments | None,
+    crossings: CrossingScorer | TallyScorer | None,
+) -> ClipScorer:
+    scorer = ClipScorer(options.loose, truth.has_ids)
+    runner = Runner([source_of(clip)], build_pipeline([camera.model_copy(update={"source": clip.name})], models))
+    with closing(runner.results(options.last)) as results:
+        for result in results:
+            if crossings:
+                crossings.add(result)
+            if result.frame.index >= options.first:
+                errors = scorer.add(truth.frames.get(result.frame.index, []), result.objects)
+                if worst:
+                    worst.add(clip.name, result.frame, errors)
+    clip.check_length(truth, runner.stats.frames + runner.stats.feeds[0].lost, options.last)
+    return scorer
+
+
+def _naming_interval(scorers: list[ClipScorer]) -> dict[str, Any]:
+    """Returns the confidence interval of the label accuracy.
+
+    The boxes of one ground-truth object are not independent, so they count as one group. If the ground truth has no
+    ids, all boxes of a video count as one group.
+    """
+    groups = [(scorer.by_object, key) for scorer in scorers for key in {key for key, _ in scorer.by_object}]
+    right, wrong = (np.array([boxes[key, is_right] for boxes, key in groups]) for is_right in (True, False))
+    return {"label_accuracy_interval": interval(right, right + wrong), "groups": len(groups)}
+
+
+def _classes(scorers: list[ClipScorer]) -> list[dict[str, Any]]:
+    totals = sum((scorer.true_labels for scorer in scorers), Counter[str | None]())
+    pairs = sum((scorer.pairs for scorer in scorers), Counter[tuple[str | None, str | None]]())
+    rows = []
+    for label in classes_of(totals):
+        given = Counter({found: count for (true, found), count in pairs.items() if true == label})
+        right = given.pop(label, 0)
+        matched = right + given.total()
+        rows.append(
+            {
+                "label": label,
+                "count": totals[label],
+                "recall": matched / totals[label],
+                "label_accuracy": right / max(matched, 1),
+                "taken_for": [{"label": found, "count": count} for found, count in given.most_common(3)],
+            }
+        )
+    return rows

@@ -1,0 +1,1 @@
+"""A bundle: one folder that installs edgecaps, its models and its config on a device."""

@@ -1,0 +1,1 @@
+"""Opening of a MODEL argument on the best backend."""

@@ -1,0 +1,1 @@
+"""The camera loop, put together from options: its models, detectors, outputs and page."""

@@ -1,0 +1,99 @@
+"""The setup of the sink through which a run writes to a history."""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Collection, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+
+from edgecaps.options.cameras import CameraTable
+from edgecaps.options.outputs import OutputOptions
+from edgecaps_runtime.camera import CameraSetup
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.history.database import close_writer, errors_named, open_for_writing
+from edgecaps_runtime.history.locks import claim
+from edgecaps_runtime.history.names import directions_of, name_of
+from edgecaps_runtime.history.pictures import Pictures
+from edgecaps_runtime.history.runs import Watched, bring_along, stored_start
+from edgecaps_runtime.history.saved_state import saved_state
+from edgecaps_runtime.history.selection import Selection
+from edgecaps_runtime.history.writer import HistoryWriter
+from edgecaps_runtime.runner import Runner
+from edgecaps_runtime.sinks import Sink
+from edgecaps_runtime.sinks.rotation import is_stream
+from edgecaps_runtime.sources.feeds import Feed
+from edgecaps_runtime.sources.parse import file_of, key_of
+from edgecaps_runtime.sources.start import Start
+from edgecaps_runtime.system.addresses import split_login, with_variables
+from edgecaps_runtime.system.files import check_writable
+
+log = logging.getLogger(__name__)
+
+# A live camera's totals start from everything that the history holds for it before this timestamp. The timestamp is far
+# in the future, so no counts are missed if the machine's clock was set back.
+FAR_FUTURE = 2.0**50
+
+
+def history_sink(
+    path: Path, options: OutputOptions, cameras: Sequence[CameraTable], runner: Runner, locks: ExitStack
+) -> tuple[Sink, list[str]]:
+    """Returns the sink, and each camera's name in the history."""
+    megabytes = options.max_pictures_mb
+    if is_stream(path):
+        raise UserError(f"--history writes a file, and {path} is none. Give it a name such as counts.db.")
+    check_writable(path)
+    with errors_named(path), ExitStack() as on_failure:
+        on_failure.callback(close_writer, database := open_for_writing(path))
+        watched: list[Watched] = []
+        for own in zip(cameras, runner.stats.feeds, runner.pipeline.setups, strict=True):
+            watched.append(_watched(database, *own, {one.camera for one in watched}))
+        names = [one.camera for one in watched]
+        if len(set(names)) < len(names):
+            raise UserError("A history tells cameras apart by name, and two have the same. Give each its own `name`.")
+        _claim_all(path, cameras, watched, locks)
+        if not any(directions_of(one.regions) for one in watched):
+            log.warning("%s gets no counts until there is a line or a zone. Draw one, or add it to the --config.", path)
+        with database:
+            for one in watched:
+                if bring_along(database, one, set(names) - {one.camera}):
+                    log.info("%s held %s under another start or name. Those counts are replaced.", path, one.path)
+        for number, (one, feed) in enumerate(zip(watched, runner.stats.feeds, strict=True)):
+            before, now = (feed.start.clock,) * 2 if feed.start else (FAR_FUTURE, time.time())
+            meters = [name for name, directions in directions_of(one.regions).items() if not directions]
+            runner.pipeline.restore(number, saved_state(database, one.camera, meters, before, now))
+        writer = HistoryWriter(
+            database, path, watched, Pictures(database, megabytes and megabytes * 2**20, options.picture_days)
+        )
+        on_failure.pop_all()
+    has_pictures = [camera.detector != "face" if megabytes is None else megabytes > 0 for camera in cameras]
+    return Selection(runner.queued(writer, path, fails_alone=True), has_pictures), names
+
+
+def _watched(
+    database: sqlite3.Connection, camera: CameraTable, feed: Feed, setup: CameraSetup, taken: Collection[str]
+) -> Watched:
+    name, drawn = camera.name or _storable(camera.shown_name), (setup.regions, setup.labels.classes)
+    if not ((file := file_of(camera.source)) and feed.start):
+        return Watched(name, bool(camera.name), None, None, None, *drawn)
+    path, video = _storable(str(file)), key_of(file)
+    # A copy of a video has a new date, which says nothing about when it was filmed.
+    if not camera.start and (start := stored_start(database, video)) is not None:
+        feed.start = Start(start, "its earlier run. If that is wrong, give --start")
+    name = camera.name or name_of(database, path, video, name, taken)
+    return Watched(name, bool(camera.name), path, video, feed.start.clock, *drawn)
+
+
+def _claim_all(path: Path, cameras: Sequence[CameraTable], watched: Sequence[Watched], locks: ExitStack) -> None:
+    names: dict[str, str] = {}
+    for camera, one in zip(cameras, watched, strict=True):
+        keys = [one.video] if one.video else [one.camera, split_login(with_variables(camera.source))[0]]
+        names |= dict.fromkeys(keys, one.camera)
+    for key, name in names.items():
+        advice = "Stop that run first. If this is another camera, give each its own `name`."
+        locks.enter_context(claim(path, key, f"Another run is already counting {name} into {path}. {advice}"))
+
+
+def _storable(text: str) -> str:
+    """Escapes the parts of a file name that are not valid Unicode, which SQLite cannot store."""
+    return text.encode(errors="backslashreplace").decode()

@@ -1,0 +1,224 @@
+"""The options of the commands that process video."""
+
+import os
+from typing import Annotated, TypeVar
+
+from pydantic import Field, PrivateAttr
+
+from edgecaps.options.base import (
+    MODEL_FORMS,
+    Backend,
+    CommandOptions,
+    File,
+    Flag,
+    Several,
+    Table,
+    Text,
+)
+from edgecaps.options.detectors import DETECTOR_OF_OPTION, DetectorOptions
+from edgecaps.options.outputs import OutputOptions
+from edgecaps.options.regions import LineOptions, RegionOptions, ZoneOptions
+from edgecaps.options.times import Moment
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.system.addresses import shown_name, source_key
+
+Region = TypeVar("Region", bound=RegionOptions)
+
+MAX_SOURCES, MAX_REGIONS = 64, 1000
+_SOURCE = (
+    "Where frames come from: a camera index, /dev/videoN, csi://N, an rtsp:// or http:// address, a "
+    "GStreamer pipeline, a video file, a folder of frames, or the name of a camera in the config. Repeat "
+    "the flag for several sources. Write a password as '${VARIABLE}' to read it from the environment."
+)
+
+MaxFrames = Annotated[int | None, Field(ge=1), Flag("Stop after this many frames, counted over all sources.")]
+
+
+class CameraOptions(DetectorOptions):
+    """The options that decide how one camera's objects are detected and classified."""
+
+    min_size: Annotated[
+        float | None, Field(ge=0), Flag("Ignore boxes whose longer side is under this many pixels.", "PIXELS")
+    ] = None
+    max_size: Annotated[
+        float | None, Field(gt=0), Flag("Ignore boxes whose longer side is over this many pixels.", "PIXELS")
+    ] = None
+    threshold: Annotated[
+        float | None,
+        Field(ge=0, le=1),
+        Flag(
+            "Label an object as unknown if its best class scores below this value. 0 always gives a class. Default: "
+            "the threshold stored in the model."
+        ),
+    ] = None
+    start: Annotated[
+        Moment | None,
+        Flag(
+            "When a video file's first frame was filmed, such as 2026-03-14T08:00:00+01:00. Default: the file's "
+            "creation time.",
+            "TIME",
+        ),
+    ] = None
+    ignore_label: Annotated[
+        Several[Text], Flag("Never report objects of this class. Repeat the flag for several classes.", "NAME")
+    ] = []
+    zones: list[ZoneOptions] = []
+    lines: list[LineOptions] = []
+
+
+class CameraTable(CameraOptions, Table):
+    title = "cameras"
+
+    source: Text
+    name: Text | None = None  # The name is shown in place of the source.
+
+    _position: int = PrivateAttr(0)
+
+    @property
+    def shown_name(self) -> str:
+        return self.name or shown_name(self.source, self._position)
+
+    @property
+    def line_names(self) -> list[str]:
+        return [str(line.name) for line in self.lines]
+
+    @property
+    def key(self) -> str:
+        """Returns the text by which the `camera` key of a line or a zone refers to this camera.
+
+        The text holds no password, and does not depend on the camera's position among the sources.
+        """
+        return self.name or source_key(self.source)
+
+    def has(self, region: RegionOptions, position: int) -> bool:
+        """Returns whether a top-level line or zone applies to this camera, which is at `position` among the sources."""
+        if region.camera is None or region.source not in (None, position):
+            return region.source in (None, position)
+        names = self.name, self.source, source_key(self.source)
+        return region.camera in names or os.path.realpath(region.camera) == os.path.realpath(self.source)
+
+
+class CamerasOptions(CameraOptions, CommandOptions):
+    """The options that all cameras share, and the [[cameras]] tables that override them."""
+
+    takes_config = True
+
+    source: Several[Text] = []
+    cameras: list[CameraTable] = []
+    backend: Backend = "auto"
+
+    _stored_sources: list[str] = PrivateAttr([])
+
+    @classmethod
+    def config_keys(cls) -> list[str]:
+        # The keys of `run` are accepted too, so that one config file works with all of these commands.
+        return list(dict.fromkeys(cls.option_names() + RunOptions.option_names()))
+
+    @property
+    def stored_sources(self) -> list[str]:
+        """Returns the config's own `source`, even if a flag overrides it. Only `with_regions_from` fills this list."""
+        return self._stored_sources
+
+    def with_regions_from(self, text: str) -> "CamerasOptions":
+        """Returns a copy of these options with the lines and zones of `text`, a newer version of their config."""
+        later = CamerasOptions.from_text(text, self.config_file or "the config", {})
+        is_overruled = "source" in self._flags
+        if _identities(later.cameras) != _identities(self.cameras) or not (is_overruled or later.source == self.source):
+            raise UserError(f"The cameras in {self.config_file} have changed since the start. Start edgecaps again.")
+        for position, table in enumerate(later.cameras, len(later.source)):
+            later._completed(table, position)  # The cameras that --source leaves out must be valid too.
+        options = self.model_copy(update={"lines": later.lines, "zones": later.zones, "cameras": later.cameras})
+        options._stored_sources = later.source
+        return options
+
+    def camera_tables(self, default_source: str = "0") -> list[CameraTable]:
+        """Returns a table for each source that will run. A source without a [[cameras]] table gets a default table."""
+        tables = [CameraTable(source=source) for source in self.source]
+        if "source" in self._flags:
+            tables = [
+                next((own for own in self.cameras if table.source in (own.source, own.name)), table) for table in tables
+            ]
+        else:
+            tables += self.cameras
+        return tables or [CameraTable(source=default_source)]
+
+    def each_camera(self, default_source: str = "0") -> list[CameraTable]:
+        """Returns each source with all of its options filled in.
+
+        A flag overrides a camera's table, and a camera's table overrides the top level of the config.
+        """
+        tables = self.camera_tables(default_source)
+        if len(tables) > MAX_SOURCES:
+            raise UserError(f"{len(tables)} sources are past the limit of {MAX_SOURCES}. Start several runs.")
+        if strays := [own.source for own in [*self.zones, *self.lines] if (own.source or 0) >= len(tables)]:
+            raise UserError(f"A zone or a line is for source {strays[0]}, which is not there. They count from 0.")
+        names = [table.name for table in self.cameras if table.name]
+        if len(set(names)) < len(names):
+            raise UserError("Two cameras have the same name. Give each its own.")
+        return _with_models_used([self._completed(table, position) for position, table in enumerate(tables)])
+
+    def _completed(self, table: CameraTable, position: int) -> CameraTable:
+        inherited = {name: getattr(self, name) for name in CameraOptions.model_fields}
+        # A camera that chooses its own detector does not inherit the options of other detectors.
+        if table.model_fields_set & {"detector"} - self._flags:
+            for option, detector in DETECTOR_OF_OPTION.items():
+                if detector != table.detector:
+                    inherited[option] = DetectorOptions.model_fields[option].default
+            inherited |= {"detector_model": None} if self.detector in {"yolo", "learned"} - {table.detector} else {}
+        own = {name: value for name, value in table.given().items() if name == "source" or name not in self._flags}
+        zones = _regions("zone", self.zones, table.zones, table, position)
+        lines = _regions("line", self.lines, table.lines, table, position)
+        if len(zones) + len(lines) > MAX_REGIONS:
+            raise UserError(f"A camera's zones and lines are past the limit of {MAX_REGIONS:,}. Take some out.")
+        if len({region.name for region in [*zones, *lines]}) < len(zones) + len(lines):
+            raise UserError("Two zones or lines of one camera have the same name. Give each its own.")
+        completed = table.model_copy(update=inherited | own | {"zones": zones, "lines": lines})
+        completed._position = position
+        return completed
+
+
+def _identities(cameras: list[CameraTable]) -> list[tuple[str, str | None]]:
+    return [(camera.source, camera.name) for camera in cameras]
+
+
+def _with_models_used(cameras: list[CameraTable]) -> list[CameraTable]:
+    """Removes an inherited `detector_model` from the cameras whose detector takes no model.
+
+    The model is only removed if another camera, whose detector does take a model, has the same `detector_model`.
+    """
+    used = {camera.detector_model for camera in cameras if camera.uses_detector_model}
+    return [
+        camera.model_copy(update={"detector_model": None})
+        if not camera.uses_detector_model and camera.detector_model in used
+        else camera
+        for camera in cameras
+    ]
+
+
+def _regions(kind: str, shared: list[Region], own: list[Region], camera: CameraTable, position: int) -> list[Region]:
+    """Returns the lines or zones of the camera at `position`, with a default name for each that has none."""
+    if any(region.source is not None or region.camera for region in own):
+        raise UserError(f"A {kind} under [[cameras.{kind}s]] is that camera's already. Take out its source or camera.")
+    return [
+        region.model_copy(update={"name": region.name or f"{kind} {number}"})
+        for number, region in enumerate([*shared, *own], 1)
+        if camera.has(region, position)
+    ]
+
+
+class PipelineOptions(CamerasOptions):
+    model: Annotated[
+        File | None,
+        Flag(
+            f"{MODEL_FORMS} Default: the newest run under runs/. With --detector yolo, the default is no model, and "
+            "objects get the YOLO's own classes.",
+            "MODEL",
+            argument=True,
+        ),
+    ] = None
+    source: Annotated[Several[Text], Flag(_SOURCE, "SOURCE")] = []
+    max_frames: MaxFrames = None
+
+
+class RunOptions(OutputOptions, PipelineOptions):
+    """The options of `run`, which are those of the pipeline and of every output."""

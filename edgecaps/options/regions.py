@@ -1,0 +1,139 @@
+"""The parsing and validation of the boxes, zones and lines that users write."""
+
+import math
+import re
+from typing import Annotated, Any
+
+from pydantic import Field, PlainValidator, model_validator
+
+from edgecaps.options.base import Table, Text
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.types import Box, Size
+
+MAX_COORDINATE = 1e6
+
+
+def parse_box(given: Any) -> Box:
+    try:
+        x1, y1, x2, y2 = map(float, given.split(",") if isinstance(given, str) else given)
+    except (ValueError, TypeError):
+        x1 = y1 = x2 = y2 = math.nan
+    if not (-MAX_COORDINATE < x1 <= x2 < MAX_COORDINATE and -MAX_COORDINATE < y1 <= y2 < MAX_COORDINATE):
+        raise UserError(
+            f"{'A table' if isinstance(given, dict) else given} is not a box. Give its left, top, right and bottom in "
+            "pixels: --box 40,60,52,76, or in a config: box = [[40, 60, 52, 76]]"
+        )
+    return x1, y1, x2, y2
+
+
+def _parse_polygon(given: Any) -> list[tuple[float, float]]:
+    try:
+        points = [(float(x), float(y)) for x, y in given]
+    except (ValueError, TypeError):
+        points = []
+    if len(points) < 3 or not all(abs(value) < MAX_COORDINATE for point in points for value in point):
+        raise ValueError("a polygon is three or more points. Write: [[0, 0], [90, 0], [0, 90]]")
+    return points
+
+
+def _parse_point(given: Any) -> tuple[float, float]:
+    try:
+        x, y = map(float, given.split(",") if isinstance(given, str) else given)
+    except (ValueError, TypeError):
+        x = y = math.nan
+    if not (abs(x) < MAX_COORDINATE and abs(y) < MAX_COORDINATE):
+        raise ValueError("a point is x and y in pixels. Write: [70, 0]")
+    return x, y
+
+
+def _parse_range(given: Any) -> tuple[float, float]:
+    try:
+        low, high = map(float, given if isinstance(given, list | tuple) else ())
+    except (ValueError, TypeError):
+        low = high = math.nan
+    if not low <= high:
+        raise ValueError("a range is the lowest and the highest value. Write: [-30, 50]")
+    return low, high
+
+
+def _parse_frame(given: Any) -> Size:
+    try:
+        width, height = map(
+            int, re.split("[x,\N{MULTIPLICATION SIGN}]", given.lower()) if isinstance(given, str) else given
+        )
+    except (ValueError, TypeError, OverflowError):
+        width = height = 0
+    if not (0 < width < MAX_COORDINATE and 0 < height < MAX_COORDINATE):
+        raise ValueError("a frame is the picture's width and height in pixels. Write: [640, 480]")
+    return Size(width, height)
+
+
+FrameSize = Annotated[Size, PlainValidator(_parse_frame)]
+TypedBox = Annotated[Box, PlainValidator(parse_box)]
+Point = Annotated[tuple[float, float], PlainValidator(_parse_point)]
+READING_KEYS = "digits", "decimals", "unit", "device_class", "range", "only_rises", "max_rate", "settle"
+
+
+class RegionOptions(Table):
+    name: Text | None = None
+    # If this is set, the region only applies to the source with this index, counted from 0.
+    source: Annotated[int | None, Field(ge=0)] = None
+    # If this is set, the region only applies to the camera with this name or source.
+    camera: Text | None = None
+    frame: FrameSize | None = None  # This is the size of the picture that the region was drawn on.
+
+
+class LineOptions(RegionOptions):
+    title = "lines"
+
+    start: Annotated[Point, Field(alias="from")]
+    end: Annotated[Point, Field(alias="to")]
+
+    @model_validator(mode="after")
+    def _check(self) -> "LineOptions":
+        if math.dist(self.start, self.end) < 1:
+            raise ValueError("a line's from and to are the same point. Move one")
+        return self
+
+
+class ZoneOptions(RegionOptions):
+    title = "zones"
+
+    box: TypedBox | None = None
+    polygon: Annotated[list[tuple[float, float]], PlainValidator(_parse_polygon)] | None = None
+    ignore: bool = False
+    only: bool | None = None
+    # This key is accepted because existing configs contain it. A zone behaves the same without it.
+    count_only: bool = False
+    reading: bool = False
+    digits: Annotated[int | None, Field(ge=1)] = None
+    decimals: Annotated[int | None, Field(ge=0, le=30)] = None
+    unit: Text | None = None
+    device_class: Text | None = None
+    range: Annotated[tuple[float, float], PlainValidator(_parse_range)] | None = None
+    only_rises: bool = False
+    max_rate: Annotated[float | None, Field(gt=0)] = None
+    settle: Annotated[float | None, Field(ge=0, le=3600)] = None
+
+    @model_validator(mode="after")
+    def _check(self) -> "ZoneOptions":
+        if (self.box is None) == (self.polygon is None):
+            raise ValueError("a zone needs either box = [x1, y1, x2, y2] or polygon = [[x, y], ...]")
+        if self.ignore and self.reading:
+            raise ValueError("a zone that is ignored has no reading. Take out one of the two")
+        if self.only and (self.ignore or self.count_only):
+            raise ValueError("a zone with only = true is watched, and nothing else is. Take out ignore or count_only")
+        if self.reading_rules and not self.reading:
+            raise ValueError(f"{', '.join(self.reading_rules)}: only for a zone that reads. Add: reading = true")
+        return self
+
+    @property
+    def corners(self) -> list[tuple[float, float]]:
+        if self.box is None:
+            return self.polygon or []
+        x1, y1, x2, y2 = self.box
+        return [(x1, y1), (x2, y1), (x2, y2), (x1, y2)]
+
+    @property
+    def reading_rules(self) -> dict[str, Any]:
+        return {key: value for key, value in self.given().items() if key in READING_KEYS and value is not None}

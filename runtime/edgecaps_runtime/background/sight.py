@@ -1,0 +1,29 @@
+"""Whether a camera still sees the place that it is to count."""
+
+import math
+
+from edgecaps_runtime.background.aim import Aim
+from edgecaps_runtime.background.signal import Signal, sample_of
+from edgecaps_runtime.types import Array, Trouble
+
+INTERVAL = 0.5  # seconds between the frames that are examined
+
+
+class Sight:
+    def __init__(self) -> None:
+        self.aim, self._signal, self._due = Aim(), Signal(), -math.inf
+
+    def observe(self, image: Array, time: float, *, has_objects: bool, has_meter: bool, has_regions: bool) -> None:
+        if time < self._due:
+            return
+        sample, self._due = sample_of(image), time + 0.99 * INTERVAL
+        self._signal.observe(sample, time, has_objects=has_objects, has_meter=has_meter)
+        # A camera with nothing drawn on its picture may point where it likes.
+        if has_regions:
+            self.aim.observe(sample, time)
+
+    def fault(self) -> tuple[Trouble, float] | None:
+        """Returns what is wrong, and since when."""
+        if self._signal.trouble:
+            return self._signal.trouble, self._signal.since
+        return None if self.aim.lost_since is None else (Trouble.MOVED, self.aim.lost_since)

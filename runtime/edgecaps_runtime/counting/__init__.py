@@ -1,0 +1,1 @@
+"""Analytics on top of tracks: counts at lines and zones, and readings of displays."""

@@ -1,0 +1,1 @@
+"""Boxes, lines and counts, drawn on a frame."""

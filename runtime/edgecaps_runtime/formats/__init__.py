@@ -1,0 +1,1 @@
+"""File formats that both the sinks and training use."""

@@ -1,0 +1,82 @@
+"""A folder of crops, LABEL/TRACK/FRAME.png, which training can read."""
+
+import io
+import json
+import logging
+from contextlib import suppress
+from dataclasses import asdict
+from pathlib import Path
+
+from PIL import Image, PngImagePlugin
+
+from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.formats.guesses import mark_guesses
+from edgecaps_runtime.imaging.cropping import full_size_crop
+from edgecaps_runtime.imaging.framing import Framing
+from edgecaps_runtime.imaging.images import size_of
+from edgecaps_runtime.inference.metadata import FRAMING_FILE, FRAMING_FORMAT, UNSORTED, read_framing
+from edgecaps_runtime.system import files
+from edgecaps_runtime.types import Array, Box
+
+log = logging.getLogger(__name__)
+
+PLACE_KEY = "edgecaps.place"  # This PNG text chunk holds the box, and the frame's width and height.
+BLOCK_BYTES = 4096  # Even a tiny file takes up this much disk space.
+
+
+class CropFolder:
+    """A folder of crops that are all cut with the same `Framing` settings, such as margin and aspect ratio.
+
+    The folder stops growing at a size limit. Older crops are not deleted to make room.
+    """
+
+    def __init__(self, folder: Path, framing: Framing, max_megabytes: float) -> None:
+        files.check_writable(folder / FRAMING_FILE)
+        sizes = [_on_disk(file.stat().st_size) for file in folder.rglob("*.png")]
+        if sizes and read_framing(folder) not in (None, framing):
+            raise UserError(f"The crops in {folder} were framed differently. Choose another folder.")
+        self.path, self._framing = folder, framing
+        self.saved, self.is_full = 0, False
+        self._room = max_megabytes * 2**20 - sum(sizes)
+
+    def cut(self, frame: Array, box: Box, pixel_aspect: float = 1.0) -> Image.Image:
+        image = full_size_crop(frame, box, self._framing, pixel_aspect)
+        image.info[PLACE_KEY] = json.dumps([*map(round, box), *size_of(frame)])
+        return image
+
+    def save(self, image: Image.Image, *names: str) -> Path | None:
+        content, text = io.BytesIO(), PngImagePlugin.PngInfo()
+        text.add_text(PLACE_KEY, image.info[PLACE_KEY])
+        image.save(content, "PNG", pnginfo=text)
+        if self.is_full or self._room < _on_disk(content.tell()):
+            if not self.is_full:
+                log.warning("%s has reached its limit, and no more crops are saved. Raise --max-crops-mb.", self.path)
+            self.is_full = True
+            return None
+        if not self.saved:
+            files.write_json(self.path / FRAMING_FILE, {"format": FRAMING_FORMAT, **asdict(self._framing)})
+        *parents, name = map(files.safe_name, names)
+        files.write_bytes(path := self.path.joinpath(*parents, f"{name}.png"), content.getvalue())
+        self.saved, self._room = self.saved + 1, self._room - _on_disk(content.tell())
+        return path
+
+    def mark_guess(self, label: str, track: str) -> None:
+        """Records that a model, and not a person, chose the class `label` for a track that is about to be saved."""
+        if label != UNSORTED and not self.is_full:
+            mark_guesses(self.path, {f"{files.safe_name(label)}/{files.safe_name(track)}": True})
+
+    def withdraw(self, crop: Path) -> None:
+        """Deletes a crop that `save` wrote, and any folders that become empty.
+
+        A crop that someone has moved elsewhere since then is not deleted.
+        """
+        with suppress(OSError):
+            size = crop.stat().st_size
+            crop.unlink()
+            self.saved, self._room = self.saved - 1, self._room + _on_disk(size)
+            crop.parent.rmdir()
+            crop.parent.parent.rmdir()
+
+
+def _on_disk(size: int) -> int:
+    return -(-size // BLOCK_BYTES) * BLOCK_BYTES

@@ -1,0 +1,1 @@
+"""Reading of displays, such as meters, from the tracks of their digits."""

@@ -1,0 +1,45 @@
+"""A sink that publishes events over MQTT.
+
+It sends a message when a track is named, changes its label, crosses a line or ends, and when counts or readings change.
+"""
+
+import json
+from typing import Any
+
+from edgecaps_runtime.result import Result
+from edgecaps_runtime.sinks.mqtt.broker import Broker
+
+
+class Mqtt:
+    """The MQTT sink. Labels and names go in payloads, never in topics."""
+
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+        self._last: dict[tuple[int, str], object] = {}
+
+    def write(self, result: Result) -> None:
+        self._broker.has_camera |= result.frame.live
+        for kind, found in result.changes:
+            if kind != "began":  # Subscribers act on labels, and a track that has just begun has no label yet.
+                self._publish("tracks", {"event": kind} | result.header() | found.to_json())
+        for crossing in result.crossings:
+            self._publish("crossings", result.header() | crossing._asdict())
+        for name, counts in result.counts.items():
+            # The seconds that objects have spent in a zone are left out of the comparison, because they change with
+            # every frame.
+            if self._is_new(result, name, counts | {"seconds": None}):
+                self._publish("counts", result.header() | {"name": name} | counts)
+        for zone, reading in result.readings.items():
+            if self._is_new(result, zone, reading):
+                message = {"zone": zone, "reading": reading, "value": result.values[zone]}
+                self._publish("readings", result.header() | message)
+
+    def close(self) -> None:
+        """Does nothing, because the connection to the broker is closed by the code that opened that connection."""
+
+    def _is_new(self, result: Result, name: str, state: object) -> bool:
+        before, self._last[result.frame.source, name] = self._last.get((result.frame.source, name)), state
+        return state != before
+
+    def _publish(self, topic: str, message: dict[str, Any]) -> None:
+        self._broker.publish(f"{self._broker.prefix}/{topic}", json.dumps(message))
