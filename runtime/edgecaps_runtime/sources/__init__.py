@@ -5,27 +5,23 @@ from typing import NamedTuple, Protocol
 from edgecaps_runtime.types import Array
 
 STALL_SECONDS = 5  # A live source is reconnected after this long without a frame.
-# The first frame may take this long. A camera's next key frame may be many seconds away, and GStreamer may have to
-# index its plugins.
-FIRST_FRAME_SECONDS = 20
+FIRST_FRAME_SECONDS = 20  # A camera's next key frame may be seconds away, and GStreamer may have to index its plugins.
 
 
 class Decoded(NamedTuple):
     image: Array  # BGR
-    timestamp: float | None = None  # This is the stream's own timestamp, in seconds from an arbitrary start.
-    lost: int = 0  # This many frames just before this frame could not be decoded.
+    timestamp: float | None = None  # the stream's own, in seconds from an arbitrary start
+    lost: int = 0  # how many frames just before this one could not be decoded
     pixel_aspect: float = 1.0  # a pixel's width / height
 
 
 class Source(Protocol):
-    name: str  # The name holds no password, so it is safe to show.
-    # A live source is reconnected when it fails, and its frames are dropped when they come faster than the loop takes
-    # them.
-    live: bool
+    name: str  # safe to show, since it holds no password
+    live: bool  # A live source is reconnected when it fails, and frames that the loop has no time for are dropped.
     fps: float
 
     def open(self) -> None:
-        """Connects to the source, or raises UserError."""
+        """Raises UserError if the source cannot be opened."""
 
     def read(self) -> Decoded | None:
         """Returns the next frame, or None at the end. Raises UserError if the source is known to have failed."""

@@ -1,7 +1,4 @@
-"""The policy for cameras that speak TLS: a certificate is verified, unless the user trusts that camera by its address.
-
-Each route is told so, because the defaults differ between GStreamer and the releases of FFmpeg.
-"""
+"""TLS for FFmpeg: a camera's certificate is verified, unless the user trusts that camera by its address."""
 
 import socket
 import ssl
@@ -14,14 +11,14 @@ _PORTS = {"https": 443, "rtsps": 322}
 
 
 def ffmpeg_options(address: str) -> dict[str, str]:
-    """Returns FFmpeg's options for TLS. A plain address gets them too, because it may redirect to TLS."""
+    """The defaults differ between releases of FFmpeg. A plain address gets options too, as it may redirect to TLS."""
     if "://" not in address:
         return {}
     if address.endswith(TRUSTED):
         return {"tls_verify": "0"}
     # PyAV's wheels look for the authorities where the machine that built them had them.
     authorities = ssl.get_default_verify_paths().cafile
-    return {"tls_verify": "1"} | ({"ca_file": authorities} if authorities else {})
+    return {"tls_verify": "1", "ca_file": authorities} if authorities else {"tls_verify": "1"}
 
 
 def refusal(address: str) -> str | None:

@@ -1,4 +1,4 @@
-"""Deinterlacing, which is needed because a moving object is at different places in the two fields of a frame."""
+"""Deinterlacing, since a moving object is at different places in the two fields of a frame."""
 
 import itertools
 from collections.abc import Generator, Iterator
@@ -8,10 +8,7 @@ import av
 
 
 def deinterlaced(frames: Iterator[av.VideoFrame]) -> Generator[av.VideoFrame, None, None]:
-    """Yields frames untouched until an interlaced frame arrives, and deinterlaces from there on.
-
-    An FFmpeg filter graph takes only one frame size, so each new size gets its own graph.
-    """
+    """Filters from the first interlaced frame on. Each size gets its own filter graph, since a graph takes only one."""
     for _, alike in itertools.groupby(frames, lambda frame: (frame.width, frame.height, frame.format.name)):
         for frame in alike:
             if frame.interlaced_frame:

@@ -16,13 +16,11 @@ from edgecaps_runtime.types import Frame
 
 log = logging.getLogger(__name__)
 
-# A file is decoded this many frames ahead of the loop. That hides the delay of a key frame, which takes ten times as
-# long to decode as other frames do.
-FILE_READ_AHEAD = 6
+FILE_READ_AHEAD = 6  # frames, to hide the delay of a key frame, which takes ten times as long to decode as the others
 FIRST_RETRY_SECONDS, MAX_RETRY_SECONDS = 0.25, 4.0
-STALE_SECONDS, STUCK_SECONDS = 5.0, 180
-# A stalled read and the shutdown of a CSI camera both end within this time. Exiting during either of them can crash the
-# process.
+STALE_SECONDS = 5.0
+STUCK_SECONDS = 180
+# A stalled read and the shutdown of a CSI camera both end within this time. Exiting during either can crash.
 CLOSING_SECONDS = 11
 MAX_FRAME_PIXELS = 8192 * 8192
 
@@ -34,28 +32,34 @@ class Feed:
         self.source = source
         self.ready: deque[Frame] = deque()
         self.count = self.lost = self.dropped = self.reconnects = 0
-        # `taken` counts the frames that the loop has taken. `next_index` is one more than the index of the last of
-        # those frames.
-        self.taken = self.next_index = 0
+        self.taken = 0  # by the loop
+        self.next_index = 0  # one more than the index of the last frame taken
         self.ended = False
         self.is_paced = False  # A paced file delivers its frames at the speed at which they were filmed.
-        self.start: Start | None = None  # This is when a file's filming began. It is None for a live camera.
+        self.start: Start | None = None  # None for a live source
         self.problem: Exception | None = None
-        self.last_frame_at: float | None = None
+        self.last_frame_at: float | None = None  # time.monotonic()
         self.thread = threading.Thread(target=self._work, name=f"source-{number}", daemon=True)
-        self._number, self._changed, self._stop = number, changed, stop
-        self._file_timeline, self._live_timeline = FileTimeline(), LiveTimeline()
+        self._number = number
+        self._changed = changed
+        self._stop = stop
+        self._file_timeline = FileTimeline()
+        self._live_timeline = LiveTimeline()
         self._retry_seconds = FIRST_RETRY_SECONDS
         self._busy_since = time.monotonic()
-        self._began = -math.inf  # This is the time.monotonic() that corresponds to a paced file's time 0.
+        self._paced_origin = -math.inf  # the time.monotonic() of a paced file's time 0
 
     @property
     def is_stuck(self) -> bool:
-        """Returns whether the thread is blocked in a call that has outlasted all its timeouts.
-
-        Only a restart of the process makes such a source work again.
-        """
+        """The thread is blocked in a call that has outlasted all its timeouts. Only a new process mends that."""
         return not self.ended and time.monotonic() - self._busy_since > STUCK_SECONDS
+
+    def take(self) -> Frame:
+        frame = self.ready.popleft()
+        self.taken += 1
+        self.next_index = frame.index + 1
+        # A file is read ahead, and the time that a frame spends in the queue must not count as latency.
+        return frame if frame.live else replace(frame, captured=time.monotonic())
 
     def _work(self) -> None:
         try:
@@ -63,22 +67,15 @@ class Feed:
             while self.source.live and not self._stop.wait(self._retry_seconds):
                 self._retry_seconds = min(2 * self._retry_seconds, MAX_RETRY_SECONDS)
                 self._read_until_it_ends()
-        except Exception as error:  # The error is raised again on the loop's thread.
+        except Exception as error:  # It is raised again on the loop's thread.
             self.problem = error
         finally:
             with self._changed:
                 self.ended = True
                 self._changed.notify_all()
 
-    def take(self) -> Frame:
-        frame = self.ready.popleft()
-        self.taken, self.next_index = self.taken + 1, frame.index + 1
-        # A file is read ahead, and the time that a frame spends in the queue must not count as latency.
-        return frame if frame.live else replace(frame, captured=time.monotonic())
-
     def _read_until_it_ends(self) -> None:
-        # A file's frame is held back until the next read, which shows whether the held frame is the last frame.
-        held: Frame | None = None
+        held: Frame | None = None  # A file's frame waits for the next read, which shows whether it is the last.
         try:
             self._busy_since = time.monotonic()
             self.source.open()
@@ -101,36 +98,53 @@ class Feed:
             self._offer(replace(held, is_last=True))
 
     def _read(self) -> Frame | None:
-        self._busy_since, worked = time.monotonic(), time.thread_time()
-        if (decoded := self.source.read()) is None:
+        source = self.source
+        self._busy_since = time.monotonic()
+        cpu_start = time.thread_time()
+        decoded = source.read()
+        if decoded is None:
             return None
-        image, timestamp, lost, pixel_aspect = decoded
-        if image.shape[0] * image.shape[1] > MAX_FRAME_PIXELS:
-            raise UserError(f"The frames of {self.source.name} are past the limit of 8192x8192. Scale them down.")
-        now, source = time.monotonic(), self.source
+        if decoded.image.shape[0] * decoded.image.shape[1] > MAX_FRAME_PIXELS:
+            raise UserError(f"The frames of {source.name} are past the limit of 8192x8192. Scale them down.")
+        now = time.monotonic()
         if self.problem:
             log.info("%s is connected.", source.name)
-            self.problem, self._retry_seconds = None, FIRST_RETRY_SECONDS
+            self.problem = None
+            self._retry_seconds = FIRST_RETRY_SECONDS
             self.reconnects += 1
-        self.count, self.lost = self.count + 1, self.lost + lost
-        if source.live:
-            elapsed = self._live_timeline.time_of(timestamp, now)
-        else:
-            elapsed = self._file_timeline.time_of(timestamp, (1 + lost) / source.fps)
+        self.count += 1
+        self.lost += decoded.lost
         spent = now - self._busy_since
-        # For a live source, only CPU time counts as decoding. The rest is time spent waiting for the camera.
-        decode = min(time.thread_time() - worked, spent) if source.live else spent
-        place, wait = (self.count + self.lost - 1, self._number, source.name), spent - decode
-        self.start = None if source.live else self.start or Start(time.time(), "the clock")
-        clock = time.time() if self.start is None else self.start.clock + elapsed
-        return Frame(image, elapsed, *place, source.fps, now, clock, decode, source.live, wait, pixel_aspect)
+        if source.live:
+            elapsed = self._live_timeline.time_of(decoded.timestamp, now)
+            decoding = min(time.thread_time() - cpu_start, spent)  # The rest was spent waiting for the camera.
+            self.start = None
+            clock = time.time()
+        else:
+            elapsed = self._file_timeline.time_of(decoded.timestamp, (1 + decoded.lost) / source.fps)
+            decoding = spent
+            self.start = self.start or Start(time.time(), "the clock")
+            clock = self.start.clock + elapsed
+        return Frame(
+            decoded.image,
+            elapsed,
+            index=self.count + self.lost - 1,
+            source=self._number,
+            source_name=source.name,
+            fps=source.fps,
+            captured=now,
+            clock=clock,
+            decode_seconds=decoding,
+            live=source.live,
+            wait_seconds=spent - decoding,
+            pixel_aspect=decoded.pixel_aspect,
+        )
 
     def _offer(self, frame: Frame) -> None:
         if self.is_paced and not frame.live:
             now = time.monotonic()
-            # A file that has fallen behind does not then play faster to make up the lost time.
-            self._began = max(self._began, now - frame.time)
-            self._stop.wait(self._began + frame.time - now)
+            self._paced_origin = max(self._paced_origin, now - frame.time)  # A file that lags does not catch up.
+            self._stop.wait(self._paced_origin + frame.time - now)
         self.last_frame_at = time.monotonic()
         with self._changed:
             if frame.live:
@@ -142,14 +156,12 @@ class Feed:
 
 
 class Feeds:
-    """An iterator over rounds.
-
-    A round is a list with the next frame of every source that has a frame ready. While no source has a frame, the
-    rounds are empty.
-    """
+    """Yields rounds: lists with the next frame of each source that has one ready. A round may be empty."""
 
     def __init__(self, sources: Sequence[Source], stop: threading.Event) -> None:
-        self._changed, self._stop, self._closing = threading.Condition(), stop, threading.Event()
+        self._stop = stop
+        self._changed = threading.Condition()
+        self._closing = threading.Event()
         self.feeds = [Feed(number, source, self._changed, self._closing) for number, source in enumerate(sources)]
         self._announced: set[Feed] = set()
 
@@ -181,7 +193,9 @@ class Feeds:
 
     def check_complete(self) -> None:
         """Raises PartialResult if a file was damaged or failed. Such a file does not stop the other sources."""
-        for feed in (feed for feed in self.feeds if not feed.source.live):
+        for feed in self.feeds:
+            if feed.source.live:
+                continue
             # A failure does not matter if the loop stopped before it reached that point in the file.
             if feed.problem and feed.taken == feed.count:
                 raise PartialResult(str(feed.problem))
@@ -195,15 +209,13 @@ class Feeds:
         return all(feed.ended for feed in self.feeds)
 
     def _check_problems(self) -> None:
-        """Raises the sources' fatal errors.
-
-        A camera that is down is waited for, unless every source has failed without ever giving a frame. When all
-        sources fail in that way, the user's setup is probably wrong.
-        """
+        """A camera that is down is waited for, unless all sources fail without a frame, as with a wrong setup."""
         for feed in self.feeds:
-            if (problem := feed.problem) is None:
+            problem = feed.problem
+            if problem is None:
                 continue
-            is_bug, is_wrong_file = not isinstance(problem, UserError), not feed.source.live and not feed.count
+            is_bug = not isinstance(problem, UserError)
+            is_wrong_file = not feed.source.live and not feed.count
             if is_bug or is_wrong_file or all(other.problem and not other.count for other in self.feeds):
                 raise problem
             if not feed.count and feed not in self._announced:

@@ -8,13 +8,15 @@ import numpy as np
 from edgecaps_runtime.types import Array
 
 PQ, HLG = 16, 18  # as a frame's `color_trc` gives them
-WHITE_NITS, GAMMA = 203.0, 2.4
+WHITE_NITS = 203.0
+GAMMA = 2.4
 LEVELS = 2**14  # of linear light up to white, which leaves room in 16 bits for brighter pixels
 BT2020_TO_BT709 = np.array([[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]])
 
 
 def to_sdr(image: Array, transfer: int) -> Array:
-    linear = cv2.transform(cv2.LUT(image, _to_linear(transfer)), BT2020_TO_BT709[::-1, ::-1].copy())
+    bgr_matrix = BT2020_TO_BT709[::-1, ::-1].copy()
+    linear = cv2.transform(cv2.LUT(image, _to_linear(transfer)), bgr_matrix)
     return np.asarray(_from_linear()[np.asarray(linear, np.uint16)])
 
 

@@ -14,27 +14,25 @@ from edgecaps_runtime.sources.pyav import FFmpegRoute
 from edgecaps_runtime.sources.video_file import VideoFile
 from edgecaps_runtime.types import DEFAULT_FPS
 
-SNAPSHOTS_A_SECOND = 5.0
 _FILE_ADVICE = "Download it first: it may be damaged, or need ranges that this server does not give."
 _PICTURES = {"mjpeg", "png", "bmp", "webp", "tiff", "ppm", "pgm"}
 
 
 class SnapshotRoute:
-    name, live, fps = "snapshots", True, SNAPSHOTS_A_SECOND
+    name = "snapshots"
+    live = True
+    fps = 5.0
 
     def __init__(self, address: str) -> None:
         self._address = address
 
     def open(self) -> None:
-        self._due, self._timeout = 0.0, 0.0
+        self._due = 0.0
+        self._retry_seconds = 0.0
 
     def read(self) -> Decoded:
-        """Fetches the next snapshot.
-
-        A low-powered camera may fail a request now and then. Once the camera has answered, failed requests are
-        therefore retried for up to `STALL_SECONDS`.
-        """
-        deadline = time.monotonic() + self._timeout
+        """A low-powered camera may fail a request now and then, so once it has answered, failures are retried."""
+        deadline = time.monotonic() + self._retry_seconds
         while True:
             time.sleep(max(self._due - time.monotonic(), 0))
             self._due = time.monotonic() + 1 / self.fps
@@ -45,25 +43,30 @@ class SnapshotRoute:
                 if time.monotonic() >= deadline:
                     raise
                 continue
-            self._timeout = STALL_SECONDS
+            self._retry_seconds = STALL_SECONDS
             return decoded._replace(timestamp=None)
 
     def close(self) -> None:
-        """Does nothing, because each request closes its own connection."""
+        """Each request closes its own connection."""
 
 
 class HttpSource:
-    """A source that tells from the first response whether its address is a stream, a file or a snapshot camera."""
+    """Tells from the first response what kind of source is at its address."""
+
+    live = True
+    fps = DEFAULT_FPS
 
     def __init__(self, name: str, address: str, advice: str) -> None:
-        self.name, self.live, self.fps = name, True, DEFAULT_FPS
-        self._address, self._advice = address, advice
+        self.name = name
+        self._address = address
+        self._advice = advice
         self._source: Source | None = None
 
     def open(self) -> None:
-        source = self._source = self._source or self._identified()
-        source.open()
-        self.live, self.fps = source.live, source.fps
+        self._source = self._source or self._identified()
+        self._source.open()
+        self.live = self._source.live
+        self.fps = self._source.fps
 
     def read(self) -> Decoded | None:
         return self._source.read() if self._source else None
@@ -75,11 +78,10 @@ class HttpSource:
     def _identified(self) -> Source:
         try:
             with open_video(self._address) as container:
-                is_picture = container.streams.video[0].codec_context.name in _PICTURES
-                is_snapshot = is_picture and not _has_a_second_frame(container)
-                # Neither a size nor a duration alone proves that the address is a file. A live playlist has a size in
-                # bytes but no duration, and a live MP4 has the duration of its first fragment.
-                is_file = container.duration and ((container.size or 0) > 0 or container.streams.video[0].frames)
+                stream = container.streams.video[0]
+                is_snapshot = stream.codec_context.name in _PICTURES and not _has_a_second_frame(container)
+                # A live playlist has a size in bytes too, and a live MP4 has the duration of its first fragment.
+                is_file = container.duration and ((container.size or 0) > 0 or stream.frames)
         except UserError as reason:
             raise UserError(f"Cannot open {self.name} ({reason}). {self._advice}") from None
         if is_file and not is_snapshot:

@@ -26,7 +26,7 @@ _STREAM = re.compile(r"(rtsps?|https?)://")
 def parse_source(typed: str) -> Source:
     text = with_variables(typed)
     if found := _CAMERA.fullmatch(text):
-        return _camera(found)
+        return _usb(found)
     if found := _CSI.fullmatch(text):
         return _csi(found)
     if _STREAM.match(text):
@@ -59,7 +59,7 @@ def _size(found: re.Match[str]) -> Size | None:
     return Size(int(found["width"]), int(found["height"])) if found["width"] else None
 
 
-def _camera(found: re.Match[str]) -> Capture:
+def _usb(found: re.Match[str]) -> Capture:
     advice = "Check that this camera is plugged in and free and that you are in the video group, or give a --source."
     return Capture(found["device"], [UsbRoute(found["device"], _size(found))], advice)
 
@@ -77,7 +77,7 @@ def _pipeline(text: str) -> Capture:
 
 
 def _stream(address: str) -> Source:
-    # PyAV is imported only when it is needed, which saves memory when the source is a USB or CSI camera.
+    # PyAV is imported late, which saves memory with a USB or CSI camera.
     from edgecaps_runtime.sources.http import HttpSource
     from edgecaps_runtime.sources.pyav import FFmpegRoute
 
@@ -92,4 +92,5 @@ def video_file(name: str) -> Capture:
     from edgecaps_runtime.sources.video_file import VideoFile
 
     path = os.path.abspath(name)  # In a relative path, FFmpeg would take a colon for the end of a protocol's name.
-    return VideoFile(name, path, [GStreamerRoute(pipelines.video_file(path), live=False)] if is_jetson() else [])
+    hardware = [GStreamerRoute(pipelines.video_file(path), live=False)] if is_jetson() else []
+    return VideoFile(name, path, hardware)

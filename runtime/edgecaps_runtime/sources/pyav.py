@@ -1,7 +1,4 @@
-"""Decoding of files and streams with PyAV.
-
-Unlike OpenCV, PyAV continues after damaged data and gives each frame's timestamp.
-"""
+"""Decoding with PyAV, which unlike OpenCV continues after damaged data and gives each frame's timestamp."""
 
 import itertools
 import time
@@ -25,8 +22,9 @@ from edgecaps_runtime.system.machine import usable_cores
 from edgecaps_runtime.types import Array
 
 MAX_BAD_READS = 1000  # After this many failed reads in a row, the video is taken to have ended.
-MAX_PIXEL_ASPECT = 8  # A header that states a pixel aspect ratio over this, or under its inverse, is taken to be wrong.
-UNSPECIFIED, MAX_SD_LINES = 2, 576
+MAX_PIXEL_ASPECT = 8  # A header that states more than this, or less than its inverse, is taken to be wrong.
+UNSPECIFIED_COLORSPACE = 2
+MAX_SD_LINES = 576
 _TURNS = {90: cv2.ROTATE_90_COUNTERCLOCKWISE, 180: cv2.ROTATE_180, 270: cv2.ROTATE_90_CLOCKWISE}
 
 
@@ -34,36 +32,44 @@ class FFmpegRoute:
     name = "FFmpeg"
 
     def __init__(self, target: str, *, live: bool = False) -> None:
-        self.live, self.fps = live, 0.0
+        self.live = live
+        self.fps = 0.0
         self.is_damaged = False
-        self._target, self._opened = target, ExitStack()
+        self._target = target
+        self._opened = ExitStack()
         self._stretch: Stretch | None = None
-        self._lost = 0
 
     def open(self) -> None:
         container = self._opened.enter_context(open_video(self._target, live=self.live))
         self._stream = container.streams.video[0]
-        self.fps, self.is_damaged, self._lost = frame_rate(container), False, 0
+        self.fps = frame_rate(container)
+        self.is_damaged = False
+        self._lost = 0
         # Threads are limited, because the loop needs one core and each decoding thread delays the output by a frame.
         self._stream.codec_context.thread_count = min(max(usable_cores() - 1, 1), 3)
         self._stream.codec_context.thread_type = "AUTO"
         self._frames = deinterlaced(self._decoded(container))
         self._opened.callback(self._frames.close)
-        self._converter, self._timeout = av.video.reformatter.VideoReformatter(), FIRST_FRAME_SECONDS
+        self._converter = av.video.reformatter.VideoReformatter()
+        self._timeout = FIRST_FRAME_SECONDS
 
     def read(self) -> Decoded | None:
-        self._deadline, self._timeout = time.monotonic() + self._timeout, STALL_SECONDS
+        self._deadline = time.monotonic() + self._timeout
+        self._timeout = STALL_SECONDS
         try:
             with av.logging.Capture():
-                if (frame := next(self._frames, None)) is None:
-                    return None
+                frame = next(self._frames, None)
+            if frame is None:
+                return None
             image = self._bgr(frame)
         except av.FFmpegError as error:
             raise UserError(reason_of(error)) from None
-        lost, self._lost = self._lost, 0
+        lost = self._lost
+        self._lost = 0
         stated = self._stream.sample_aspect_ratio or self._stream.codec_context.sample_aspect_ratio
         aspect = float(stated) if stated and 1 / MAX_PIXEL_ASPECT <= stated <= MAX_PIXEL_ASPECT else 1.0
-        if (turn := _TURNS.get(frame.rotation % 360)) is None:
+        turn = _TURNS.get(frame.rotation % 360)
+        if turn is None:
             return Decoded(np.ascontiguousarray(image), frame.time, lost, aspect)
         return Decoded(cv2.rotate(image, turn), frame.time, lost, aspect if turn == cv2.ROTATE_180 else 1 / aspect)
 
@@ -79,7 +85,8 @@ class FFmpegRoute:
             try:
                 frames = self._stream.decode(packet)
             except (av.FFmpegError, ValueError):
-                self.is_damaged, self._lost = True, self._lost + 1
+                self.is_damaged = True
+                self._lost += 1
                 continue
             for frame in frames:
                 timing.stamp(frame)
@@ -104,21 +111,21 @@ class FFmpegRoute:
                 self.is_damaged |= container.format.name != "mpjpeg"
                 bad_reads += 1
             except av.FFmpegError:
-                # A camera's decoder is not flushed, because the frames in the decoder are seconds old by the time that
-                # a read fails.
-                if not self.live:
+                if not self.live:  # By the time that a read fails, the frames in a camera's decoder are seconds old.
                     yield None
                 raise
         yield None
 
     def _bgr(self, frame: av.VideoFrame) -> Array:
         if is_deep_grey(frame.format):
-            samples = () if self.live else _spread_frames(self._target)
-            self._stretch = self._stretch or Stretch(itertools.chain([_levels(frame)], samples), is_live=self.live)
-            return self._stretch(_levels(frame))
+            levels = _levels(frame)
+            if self._stretch is None:
+                samples = () if self.live else _spread_frames(self._target)
+                self._stretch = Stretch(itertools.chain([levels], samples), is_live=self.live)
+            return self._stretch(levels)
         # Players and GStreamer take HD video with no tag for BT.709. FFmpeg alone takes it for BT.601.
-        is_untagged_hd = frame.colorspace == UNSPECIFIED and frame.height > MAX_SD_LINES and not frame.format.is_rgb
-        colours = Colorspace.ITU709 if is_untagged_hd else None
+        is_untagged = frame.colorspace == UNSPECIFIED_COLORSPACE and not frame.format.is_rgb
+        colours = Colorspace.ITU709 if is_untagged and frame.height > MAX_SD_LINES else None
         image = self._converter.reformat(frame, format="bgr24", src_colorspace=colours, threads=1).to_ndarray()
         return to_sdr(image, frame.color_trc) if frame.color_trc in (PQ, HLG) else image
 

@@ -15,18 +15,18 @@ EARLIEST_YEAR = 1990  # A camera whose clock was never set writes the year 1904 
 
 class Start(NamedTuple):
     clock: float  # Unix time
-    by: str  # This tells the user where the time came from.
+    by: str  # where the time came from, as the user is told
 
 
 def start_of(source: Source, file: Path | None, given: datetime | None) -> Start | None:
-    """Returns when a source's filming began, or None for a live camera."""
-    # An HTTP address may turn out to be a file, which is only known once the address is opened.
-    if source.live and not (given and source.name.startswith("http")):
-        if given:
-            raise UserError(f"--start says when a file began, and {source.name} is a camera. Leave it out.")
-        return None
+    """Returns None for a live camera."""
     if given:
+        # An HTTP address may turn out to be a file, which is only known once it is opened.
+        if source.live and not source.name.startswith("http"):
+            raise UserError(f"--start says when a file began, and {source.name} is a camera. Leave it out.")
         return Start(given.timestamp(), "--start")
+    if source.live:
+        return None
     if file and file.is_dir():
         changes = [image.stat().st_mtime for image in file.iterdir() if is_image(image) and image.exists()]
         return Start(min(changes, default=time.time()), "its oldest image. If that is wrong, give --start")
@@ -44,13 +44,15 @@ def start_of(source: Source, file: Path | None, given: datetime | None) -> Start
 
 def _stated(video: Path) -> tuple[datetime | None, float]:
     """Returns the creation time and the length in seconds that a video's header states."""
-    import av  # PyAV is imported only when it is needed, which saves memory when the source is a USB or CSI camera.
+    import av  # PyAV is imported late, which saves memory with a USB or CSI camera.
     from dateutil.parser import isoparse
 
     from edgecaps_runtime.sources.containers import open_video
 
-    created, seconds = None, 0.0
+    seconds = 0.0
     with suppress(KeyError, ValueError), open_video(str(video)) as container:
         seconds = (container.duration or 0) / av.time_base
-        created = isoparse((container.streams.video[0].metadata | container.metadata)["creation_time"])
-    return created and created.replace(tzinfo=created.tzinfo or timezone.utc), seconds
+        tags = container.streams.video[0].metadata | container.metadata
+        created = isoparse(tags["creation_time"])
+        return created.replace(tzinfo=created.tzinfo or timezone.utc), seconds
+    return None, seconds

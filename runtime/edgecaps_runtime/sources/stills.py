@@ -22,7 +22,9 @@ class Stills:
     live = False
 
     def __init__(self, path: Path, fps: float = DEFAULT_FPS) -> None:
-        self.name, self.fps, self._path = str(path), fps, path
+        self.name = str(path)
+        self.fps = fps
+        self._path = path
         self._frames: Generator[Decoded, None, None] | None = None
 
     def open(self) -> None:
@@ -39,17 +41,24 @@ class Stills:
             self._frames.close()
 
     def _decoded(self, files: list[Path]) -> Generator[Decoded, None, None]:
-        time, lost, damaged, stretch = 0.0, 0, 0, None
+        time = 0.0
+        lost = damaged = 0
+        stretch = None
         for file in files:
             try:
                 for pixels, seconds in read_frames(file):
-                    if is_deep := pixels.itemsize > 1:
+                    if pixels.itemsize > 1:
                         stretch = stretch or Stretch(itertools.chain([pixels], _deep_samples(files)))
-                    yield Decoded(stretch(pixels) if stretch and is_deep else to_bgr(pixels), time, lost)
-                    time, lost = time + (seconds or 1 / self.fps), 0
+                        yield Decoded(stretch(pixels), time, lost)
+                    else:
+                        yield Decoded(to_bgr(pixels), time, lost)
+                    time += seconds or 1 / self.fps
+                    lost = 0
             except DamagedImage as error:
                 log.warning("Skipped: %s", error)
-                time, lost, damaged = time + 1 / self.fps, lost + 1, damaged + 1
+                time += 1 / self.fps
+                lost += 1
+                damaged += 1
         if damaged:
             raise PartialResult(f"{self.name} is damaged: {damaged} of its {len(files)} files were skipped. Mend them.")
 

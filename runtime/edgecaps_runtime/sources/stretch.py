@@ -1,7 +1,4 @@
-"""Contrast stretching of 16-bit grey pictures to 8 bits.
-
-A thermal camera uses only a narrow part of the 16-bit range.
-"""
+"""Contrast stretching of 16-bit grey to 8 bits, since a thermal camera uses only a narrow part of the range."""
 
 from collections.abc import Iterable
 
@@ -10,18 +7,15 @@ import numpy as np
 
 from edgecaps_runtime.types import Array
 
-# This many frames are sampled from throughout a recording, because a warm object may appear only late in the recording.
-SAMPLES = 24
-HEADROOM = 0.05
-GROUND_PERCENTILE, STRIDE = 10, 8  # The pixels beyond this percentile at each end may be objects.
+SAMPLES = 24  # frames from throughout a recording, since a warm object may appear only late in it
+HEADROOM = 0.05  # of the samples' range, at each end
+GROUND_PERCENTILE = 10  # The pixels beyond this percentile at each end may be objects.
+STRIDE = 8
 MAX_STEP = 0.02  # of the range, in one frame
 
 
 class Stretch:
-    """A mapping from 16-bit to 8-bit grey levels, which moves only when the ground warms or cools out of its range.
-
-    A mapping that adapted to each frame would make the background flicker.
-    """
+    """The range moves only when the ground leaves it. One that adapted to each frame would make the ground flicker."""
 
     def __init__(self, samples: Iterable[Array], *, is_live: bool = False) -> None:
         self._is_live = is_live
@@ -42,8 +36,10 @@ class Stretch:
 
     def _follow(self, coolest: float, warmest: float) -> None:
         """Shifts the range so that the ground keeps the room that it had, and widens it if the ground does not fit."""
-        span = self._high - self._low
         self._room = self._room or (coolest - self._low, self._high - warmest)
-        below, above = self._low + self._room[0] / 2 - coolest, warmest + self._room[1] / 2 - self._high
-        down, up = (min(max(excess, 0), MAX_STEP * span) for excess in (below, above))
-        self._low, self._high = self._low - down + up * (not down), self._high + up - down * (not up)
+        room_below, room_above = self._room
+        max_step = MAX_STEP * (self._high - self._low)
+        down = min(max(self._low + room_below / 2 - coolest, 0), max_step)
+        up = min(max(warmest + room_above / 2 - self._high, 0), max_step)
+        self._low += -down if down else up
+        self._high += up if up else -down

@@ -2,12 +2,10 @@
 
 from edgecaps_runtime.sources import STALL_SECONDS
 
-# A jump in the timestamps of more than this is a discontinuity. For a file, this limit applies to backward jumps, and
-# forward jumps are accepted. For a camera, this limit applies to forward jumps, and no backward jump is accepted.
+# A file's timestamps may jump back by this much, and forward freely. A camera's may jump forward by it, and never back.
 MAX_JUMP_SECONDS = 1.0
-# A camera's timestamps may drift this many seconds from this machine's clock. The limit is generous because frames that
-# were buffered during a stall arrive all at once.
-MAX_DRIFT = 2 * STALL_SECONDS
+# How far a camera's timestamps may drift from this machine's clock. Frames buffered during a stall arrive all at once.
+MAX_DRIFT_SECONDS = 2 * STALL_SECONDS
 
 
 class FileTimeline:
@@ -29,24 +27,22 @@ class FileTimeline:
 
 
 class LiveTimeline:
-    """The frame times of a live source.
-
-    Frames arrive in bursts, so their timestamps are preferred to their arrival times. The arrival time is used only
-    where timestamps are missing, jump or drift too far.
-    """
+    """Frames arrive in bursts, so arrival times are used only where timestamps are missing, jump or drift too far."""
 
     def __init__(self) -> None:
         self._time = self._drift = 0.0
-        self._last: tuple[float | None, float | None] = None, None
+        self._last_timestamp: float | None = None
+        self._last_arrival: float | None = None
 
     def time_of(self, timestamp: float | None, now: float) -> float:
-        (before, then), self._last = self._last, (timestamp, now)
-        if then is None:
-            return self._time
-        step = waited = now - then
-        if timestamp is not None and before is not None:
-            stamped = timestamp - before
-            if 0 < stamped < waited + MAX_JUMP_SECONDS and abs(self._drift + stamped - waited) < MAX_DRIFT:
-                step = stamped
-        self._time, self._drift = self._time + step, self._drift + step - waited
+        if self._last_arrival is not None:
+            step = waited = now - self._last_arrival
+            if timestamp is not None and self._last_timestamp is not None:
+                stamped = timestamp - self._last_timestamp
+                if 0 < stamped < waited + MAX_JUMP_SECONDS and abs(self._drift + stamped - waited) < MAX_DRIFT_SECONDS:
+                    step = stamped
+            self._time += step
+            self._drift = self._drift + step - waited
+        self._last_timestamp = timestamp
+        self._last_arrival = now
         return self._time

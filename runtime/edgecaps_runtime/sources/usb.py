@@ -18,7 +18,10 @@ class UsbRoute:
     live = True
 
     def __init__(self, device: str, size: Size | None) -> None:
-        self.fps, self._video, self._device, self._size = 0.0, cv2.VideoCapture(), device, size
+        self.fps = 0.0
+        self._video = cv2.VideoCapture()
+        self._device = device
+        self._size = size
 
     def open(self) -> None:
         if not self._video.open(int(self._device) if self._device.isdecimal() else self._device, self._api):
@@ -39,8 +42,7 @@ class UsbRoute:
 
     def _request_size(self, size: Size) -> None:
         video = self._video
-        # Uncompressed USB video is slow at large sizes.
-        video.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
+        video.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))  # Uncompressed video is slow at large sizes.
         video.set(cv2.CAP_PROP_FRAME_WIDTH, size.width)
         video.set(cv2.CAP_PROP_FRAME_HEIGHT, size.height)
         given = Size(int(video.get(cv2.CAP_PROP_FRAME_WIDTH)), int(video.get(cv2.CAP_PROP_FRAME_HEIGHT)))

@@ -1,7 +1,4 @@
-"""Diagnosis of a failed CSI camera on a Jetson.
-
-nvarguscamerasrc only prints the reason for its failure, and posts no GStreamer error that names the reason.
-"""
+"""Why Argus, a Jetson's CSI camera service, failed. nvarguscamerasrc prints the reason, and posts no error with it."""
 
 import threading
 from typing import IO
@@ -15,10 +12,7 @@ REASONS = {
 
 
 class ArgusLog:
-    """A reader of the child's output.
-
-    It keeps only the messages in `REASONS`, since other lines may hold a password.
-    """
+    """Reads the child's output, and keeps only the messages in `REASONS`, since other lines may hold a password."""
 
     def __init__(self, output: IO[bytes]) -> None:
         self.reason = ""

@@ -23,10 +23,7 @@ def csi(sensor: int, size: Size, fps: int) -> str:
 
 
 def rtsp(address: str) -> str:
-    """Returns a pipeline for an RTSP stream in any codec, with or without audio.
-
-    It uses TCP, as the FFmpeg route does, because a lost UDP packet smears the picture.
-    """
+    """Takes any codec, with or without audio. It uses TCP, because a lost UDP packet smears the picture."""
     bare, user, password = split_login(address.removesuffix(TRUSTED))
     login = f" user-id={quoted(user)} user-pw={quoted(password or '')}" if user is not None else ""
     source = f"rtspsrc location={quoted(bare)}{login} protocols=tcp latency=200 tcp-timeout={STALL_SECONDS * 10**6}"
@@ -36,12 +33,12 @@ def rtsp(address: str) -> str:
 
 
 def video_file(path: str) -> str:
-    upright = "videoflip video-direction=auto"  # This element applies the file's rotation tag.
+    upright = "videoflip video-direction=auto"  # applies the file's rotation tag
     return f"filesrc location={quoted(path)} ! {_DECODE} ! {upright} ! {_sink(live=False)}"
 
 
 def test_pattern(*, nvidia: bool) -> str:
-    """Returns a pipeline that needs no camera. With `nvidia`, its frames pass through the Jetson's video memory."""
+    """With `nvidia`, the frames pass through the Jetson's video memory."""
     through = f"nvvidconv ! video/x-raw(memory:NVMM),format=NV12 ! {_FROM_NVMM}" if nvidia else "videoconvert"
     return f"videotestsrc ! video/x-raw,format=NV12 ! {through} ! videoflip ! {_sink(live=False)}"
 
@@ -58,6 +55,5 @@ def completed(pipeline: str, *, live: bool) -> str:
 
 
 def _sink(*, live: bool) -> str:
-    # A camera's frames come in bursts, so the sink buffers several. Frames that the loop has no time for are dropped
-    # later, by the source's reader thread in `sources.feeds`, which counts the dropped frames.
-    return "appsink sync=false" + " drop=true max-buffers=8" * live
+    # A camera's frames come in bursts, so the sink buffers several. `Feed` drops and counts what the loop cannot take.
+    return "appsink sync=false drop=true max-buffers=8" if live else "appsink sync=false"

@@ -19,14 +19,16 @@ from edgecaps_runtime.system.addresses import redact
 from edgecaps_runtime.system.isolation import describe_exit
 from edgecaps_runtime.types import Array
 
-_TO_BGR = {"BGRx": (4, cv2.COLOR_BGRA2BGR), "BGR": (3, None), "GRAY8": (1, cv2.COLOR_GRAY2BGR)}
+_CHANNELS_AND_CONVERSION = {"BGRx": (4, cv2.COLOR_BGRA2BGR), "BGR": (3, None), "GRAY8": (1, cv2.COLOR_GRAY2BGR)}
 
 
 class GStreamerRoute:
     name = "GStreamer"
 
     def __init__(self, pipeline: str, *, live: bool) -> None:
-        self.pipeline, self.live, self.fps = pipeline, live, 0.0
+        self.pipeline = pipeline
+        self.live = live
+        self.fps = 0.0
         self._opened = ExitStack()
 
     def open(self) -> None:
@@ -71,7 +73,8 @@ class GStreamerRoute:
         self._opened.close()
 
     def _next_message(self) -> dict[str, Any]:
-        if not (line := self._incoming.readline()).endswith(b"\n"):
+        line = self._incoming.readline()
+        if not line.endswith(b"\n"):
             raise EOFError
         return dict(json.loads(line))
 
@@ -82,20 +85,18 @@ class GStreamerRoute:
         self.fps = about["fps"]
         if self.live:
             self._socket.settimeout(STALL_SECONDS)
-        channels, conversion = _TO_BGR[about["format"]]
+        channels, conversion = _CHANNELS_AND_CONVERSION[about["format"]]
         height, width = about["height"], about["width"]
-        row = -(-width * channels // 4) * 4  # GStreamer pads rows to a multiple of 4 bytes.
-        image = pixels[: height * row].reshape(height, row)[:, : width * channels].reshape(height, width, channels)
+        stride = (width * channels + 3) // 4 * 4  # GStreamer pads rows to a multiple of 4 bytes.
+        rows = pixels[: height * stride].reshape(height, stride)
+        image = rows[:, : width * channels].reshape(height, width, channels)
         # A moving object is at different places in the two fields of an interlaced frame, so only one field is kept.
         if about["is_interlaced"]:
             image = cv2.resize(image[::2], (width, height))
         return np.ascontiguousarray(image) if conversion is None else cv2.cvtColor(image, conversion)
 
     def _end_child(self) -> None:
-        """Waits for the child, which stops by itself once its socket is closed.
-
-        Kills the child if it takes too long.
-        """
+        """The child stops by itself once its socket is closed."""
         try:
             self._child.wait(worker.stop_seconds(self.pipeline))
         except subprocess.TimeoutExpired:
@@ -105,10 +106,6 @@ class GStreamerRoute:
 
 
 def _environment() -> dict[str, str]:
-    """Returns the child's environment, without DISPLAY unless the display is local.
-
-    NVIDIA's elements cannot get an EGL display from a display that `ssh -X` forwards, but they work when DISPLAY is not
-    set.
-    """
+    """NVIDIA's elements get no EGL display from one that `ssh -X` forwards, but they work without DISPLAY."""
     is_local = os.environ.get("DISPLAY", "").startswith((":", "unix:"))
     return {name: value for name, value in os.environ.items() if is_local or name != "DISPLAY"}

@@ -1,11 +1,10 @@
 """The child process, which plays one pipeline and sends its frames through the socket whose descriptor it is given.
 
-The pipeline comes through the socket too, since the pipeline may hold a password, and other users can read a command
-line. Each message to the parent is a line of JSON. A frame's message describes the frame, and is followed by the
-pixels. The last message is `{"error": text or null}`.
+The pipeline comes through the socket too, since it may hold a password, and other users can read a command line. Each
+message to the parent is a line of JSON. A frame's is followed by its pixels, and the last is `{"error": text or null}`.
 
-This file is run as a script and needs only the standard library. It calls GStreamer through ctypes, because PyGObject
-has no wheels, and the system's PyGObject works only with the system's Python.
+This script needs only the standard library. It calls GStreamer through ctypes, because PyGObject has no wheels, and the
+system's PyGObject works only with the system's Python.
 """
 
 import ctypes
@@ -22,10 +21,12 @@ from functools import cache
 from typing import Any
 
 CAPS = b"video/x-raw,format={BGRx,BGR,GRAY8}"
-STATE_NULL, STATE_PLAYING, MESSAGE_ERROR = 1, 4, 2
+STATE_NULL, STATE_PLAYING = 1, 4
+MESSAGE_ERROR = 2
 POLL_NANOSECONDS = 20_000_000
 NO_TIME = 2**64 - 1
-ARGUS, UNBUFFERED = "nvarguscamerasrc", 2
+ARGUS = "nvarguscamerasrc"
+UNBUFFERED = 2  # C's _IONBF
 
 
 class Failure(Exception):
@@ -45,8 +46,7 @@ class GstBuffer(ctypes.Structure):
 @cache
 def _library() -> ctypes.CDLL:
     try:
-        # The functions of GStreamer's core and of GLib are found through this library too.
-        return ctypes.CDLL("libgstapp-1.0.so.0")
+        return ctypes.CDLL("libgstapp-1.0.so.0")  # The functions of GStreamer's core and GLib are found through it too.
     except OSError as error:
         raise Failure("it is not installed; run: sudo apt install gstreamer1.0-plugins-good") from error
 
@@ -61,23 +61,25 @@ def call(name: str, *arguments: object, returns: Any = c_void_p) -> Any:
 
 class Player:
     def __init__(self, description: str) -> None:
-        self._description, self._pipeline = description, c_void_p()
+        self._description = description
+        self._pipeline = c_void_p()
 
     def frames(self) -> Iterator[tuple[dict[str, Any], ctypes.Array[ctypes.c_char]]]:
         sink = self._start()
-        bus, pixels = call("gst_element_get_bus", self._pipeline), ctypes.create_string_buffer(0)
+        bus = call("gst_element_get_bus", self._pipeline)
+        pixels = ctypes.create_string_buffer(0)
         error = ctypes.POINTER(GError)()
         while True:
             if sample := call("gst_app_sink_try_pull_sample", sink, c_uint64(POLL_NANOSECONDS)):
                 buffer = call("gst_sample_get_buffer", sample)
                 size = call("gst_buffer_get_size", buffer, returns=c_size_t)
-                pixels = pixels if size == len(pixels) else ctypes.create_string_buffer(size)
+                if size != len(pixels):
+                    pixels = ctypes.create_string_buffer(size)
                 call("gst_buffer_extract", buffer, c_size_t(0), pixels, c_size_t(size))
                 about = _describe(call("gst_sample_get_caps", sample)) | {"bytes": size, "timestamp": _seconds(buffer)}
                 call("gst_mini_object_unref", sample)
                 yield about, pixels
-            # A failing pipeline posts its error on the bus before end-of-stream reaches the sink, so the bus is read
-            # after the check for the end.
+            # A failing pipeline posts its error before end-of-stream reaches the sink, so the bus is read second.
             has_ended = not sample and call("gst_app_sink_is_eos", sink, returns=c_int)
             message = call("gst_bus_pop_filtered", bus, MESSAGE_ERROR)  # This call also frees all the other messages.
             if message and not error:
@@ -94,13 +96,13 @@ class Player:
     def _start(self) -> c_void_p:
         """Starts the pipeline, and returns its appsink."""
         call("gst_init", None, None)
-        error, value = ctypes.POINTER(GError)(), (c_uint64 * 3)()  # `value` is an empty GValue.
+        error = ctypes.POINTER(GError)()
         self._pipeline = call("gst_parse_launch", os.fsencode(self._description), byref(error))
         if error:
             _raise(error)
-        call(
-            "gst_iterator_next", call("gst_bin_iterate_all_by_element_factory_name", self._pipeline, b"appsink"), value
-        )
+        sinks = call("gst_bin_iterate_all_by_element_factory_name", self._pipeline, b"appsink")
+        value = (c_uint64 * 3)()  # an empty GValue
+        call("gst_iterator_next", sinks, value)
         sink: c_void_p = call("g_value_get_object", value)
         call("gst_app_sink_set_caps", sink, call("gst_caps_from_string", CAPS))
         # Without a limit on the sink's buffers, the decoded frames of a video file would fill memory.
@@ -110,7 +112,7 @@ class Player:
         return sink
 
     def _is_playing(self) -> bool:
-        """Returns whether the pipeline is playing. A sink that has not started yet also reports end-of-stream."""
+        """A sink that has not started yet also reports end-of-stream."""
         state = c_int()
         call("gst_element_get_state", self._pipeline, byref(state), None, c_uint64(POLL_NANOSECONDS))
         return state.value == STATE_PLAYING
@@ -151,7 +153,7 @@ def _send_frames(player: Player, parent: socket.socket) -> None:
     def send(message: dict[str, Any]) -> None:
         parent.sendall(json.dumps(message).encode() + b"\n")
 
-    with suppress(OSError):  # An OSError means that the parent has closed its end of the socket.
+    with suppress(OSError):  # The parent has closed its end of the socket.
         try:
             for about, pixels in player.frames():
                 send(about)
@@ -162,29 +164,23 @@ def _send_frames(player: Player, parent: socket.socket) -> None:
 
 
 def stop_seconds(pipeline: str) -> int:
-    """Returns how long a pipeline may take to stop.
-
-    Stopping an Argus camera can involve a wait of 3 seconds, followed by a wait of 5 seconds. Killing this process
-    during that time can hang the Argus daemon.
-    """
+    """An Argus camera may wait for 3 and then 5 seconds as it stops, and a kill in that time can hang its daemon."""
     return 10 if ARGUS in pipeline else 2
 
 
 def main() -> None:
-    # C's stdout is made unbuffered. What an element prints must reach the parent at once, since `_exit` flushes
-    # nothing.
+    # What an element prints must reach the parent at once, since `_exit` flushes nothing.
     libc = ctypes.CDLL(None)
     libc.setvbuf(c_void_p.in_dll(libc, "stdout"), None, UNBUFFERED, c_size_t(0))
     parent = socket.socket(fileno=int(sys.argv[1]))
     incoming = parent.makefile("rb")
-    player = Player(pipeline := json.loads(incoming.readline()))
+    pipeline = json.loads(incoming.readline())
+    player = Player(pipeline)
     threading.Thread(target=_send_frames, args=(player, parent), daemon=True).start()
     with suppress(OSError):
-        incoming.read()  # This blocks until the parent closes the socket or dies.
+        incoming.read()  # blocks until the parent closes the socket or dies
     signal.alarm(stop_seconds(pipeline))  # The alarm ends this process if stopping hangs.
-    # A clean stop matters, because the camera's daemon and RTSP servers are slow to release the session of a client
-    # that disconnects without notice.
-    player.stop()
+    player.stop()  # The camera's daemon and RTSP servers are slow to release a client that leaves without notice.
     os._exit(0)
 
 
