@@ -26,7 +26,8 @@ def with_variables(address: str) -> str:
     """Fills in each ${NAME} from the environment, which unlike a command line is hidden from other users."""
 
     def value_of(found: re.Match[str]) -> str:
-        if not (value := os.environ.get(found[1])):
+        value = os.environ.get(found[1])
+        if not value:
             raise UserError(f"An address uses {found[0]}, which is not set. Set it first: export {found[1]}=...")
         is_in_login = "://" in address[: found.start()] and re.match(r"[^/?]*@", address[found.end() :])
         return quote(value, safe="") if is_in_login else value
@@ -39,23 +40,29 @@ def split_login(address: str) -> tuple[str, str | None, str | None]:
 
     People type passwords without escaping them, so a password such as p@ss#1 or 12/ab is accepted.
     """
-    scheme = found[0] if (found := _SCHEME.match(address)) else ""
-    rest = address[len(scheme) :]
+    scheme, rest = _split_scheme(address)
     host = _HOST.match(rest)
     if "@" not in rest or (host and not host["port"]) or _has_no_login(rest):
         return address, None, None
-    ends = [at for at, mark in enumerate(rest) if mark == "@"]
-    end = next((at for at in ends if _has_no_login(rest[at + 1 :])), ends[-1])
+    at_signs = [index for index, character in enumerate(rest) if character == "@"]
+    end = next((index for index in at_signs if _has_no_login(rest[index + 1 :])), at_signs[-1])
     user, _, password = rest[:end].partition(":")
     return scheme + rest[end + 1 :], unquote(user), unquote(password)
 
 
+def _split_scheme(address: str) -> tuple[str, str]:
+    found = _SCHEME.match(address)
+    return (found[0], address[found.end() :]) if found else ("", address)
+
+
 def _has_no_login(text: str) -> bool:
     """Returns whether `text` begins with a host, and any later @ belongs to the path or the query."""
-    if not (host := _HOST.match(text)):
+    host = _HOST.match(text)
+    if not host:
         return False
-    before, mark, after = text.rpartition("@")
-    if not mark or host["numbered"] or not (other := _HOST.match(after)):
+    before, at_sign, after = text.rpartition("@")
+    other = _HOST.match(after)
+    if not at_sign or host["numbered"] or not other:
         return True
     return bool(_FIELD.search(before)) and not (other["numbered"] or other["port"] or "/" in after)
 
@@ -68,12 +75,8 @@ def with_escaped_login(address: str) -> str:
 
 
 def is_address(text: str) -> bool:
-    """Returns whether `text` is an address, with or without a scheme.
-
-    The name of an existing file is never an address.
-    """
-    # This is a local camera's number, with an optional frame size and frame rate.
-    if re.fullmatch(r"(csi://)?\d{1,3}([?&](size|fps)=[\dx]+)*", text):
+    """An address may lack its scheme. The name of an existing file is never an address."""
+    if re.fullmatch(r"(csi://)?\d{1,3}([?&](size|fps)=[\dx]+)*", text):  # a local camera
         return False
     has_secret = re.match(r"(//)?[^/\s=]*:[^\\].*@|[\w.:\[\]-]+(/\S*)?[?;&][\w.-]+=|[\d.]{7,}/\S*=|[\w.-]+:\d+/", text)
     return bool(_SCHEME.match(text) or has_secret) and not os.path.exists(text)
@@ -86,26 +89,27 @@ def is_loopback(host: str) -> bool:
 
 
 def redact(text: str) -> str:
-    """Reduces an address to the parts that are safe to show: its scheme and host.
+    """Reduces an address to its scheme and host, also inside a GStreamer pipeline or a message.
 
-    Addresses inside a GStreamer pipeline or a message are redacted too. The path is left out, because many cameras take
-    an access token in the path.
+    The path is left out, because many cameras take an access token in it.
     """
     if not is_address(text):
         return _PROPERTY.sub(_redacted_property, text) if " " in text and not os.path.exists(text) else text
-    bare = split_login(text.removeprefix("//"))[0]
-    scheme = found[0] if (found := _SCHEME.match(bare)) else ""
-    rest = bare[len(scheme) :]
-    return scheme + (host[0] if (host := _HOST.match(rest)) else "...")
+    bare, _, _ = split_login(text.removeprefix("//"))
+    scheme, rest = _split_scheme(bare)
+    host = _HOST.match(rest)
+    return scheme + (host[0] if host else "...")
 
 
 def _redacted_property(found: re.Match[str]) -> str:
     name, value = found["name"] or "", found["value"]
     if _SECRET_NAME.search(name):
         return f"{name}***"
-    start = scheme.start() if (scheme := _SCHEME.search(value)) else len(value) - len(value.lstrip("\"'"))
+    scheme = _SCHEME.search(value)
+    start = scheme.start() if scheme else len(value) - len(value.lstrip("\"'"))
     address = value[start:].rstrip("\"'")
-    return name + value[:start] + (redact(address) if is_address(address) else address) + value[start + len(address) :]
+    shown = redact(address) if is_address(address) else address
+    return name + value[:start] + shown + value[start + len(address) :]
 
 
 def source_key(source: str) -> str:
@@ -113,24 +117,17 @@ def source_key(source: str) -> str:
     source = source.removesuffix(TRUSTED)
     shown = redact(source)
     is_a_key = re.fullmatch(r"\w+://[\w.:\[\]-]+ [0-9a-f]{6}", source)
-    return (
-        source
-        if shown == source or is_a_key
-        else f"{shown} {sha256(split_login(source)[0].encode(errors='replace'))[:6]}"
-    )
+    if shown == source or is_a_key:
+        return source
+    bare, _, _ = split_login(source)
+    return f"{shown} {sha256(bare.encode(errors='replace'))[:6]}"
 
 
 def shown_name(source: str, position: int) -> str:
-    """Returns a source's name for display.
-
-    The source's `position` in the list of sources is appended to a redacted name. Cameras on one host, such as the
-    channels of a video recorder, would otherwise have the same name.
-    """
+    """A redacted name gets the source's position, to tell apart cameras on one host, such as a recorder's channels."""
     filled = source
     if " ! " not in source:
-        # The environment variables in the address may be unset. A caller that reads the frames itself never opens the
-        # source, and so does not need them.
-        with suppress(UserError):
+        with suppress(UserError):  # A caller that reads the frames itself need not set the address's variables.
             filled = with_variables(source)
     if is_address(filled):
         return f"{redact(filled)} #{position}"

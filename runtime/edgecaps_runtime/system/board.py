@@ -10,6 +10,7 @@ from edgecaps_runtime.system import machine
 
 DEVICE_TREE_MODEL = Path("/sys/firmware/devicetree/base/model")
 CPU_INFO = Path("/proc/cpuinfo")
+# The key is a JetPack's first release of L4T, the Jetson's Linux.
 _JETPACKS = {(32, 0): "4", (34, 0): "5", (36, 0): "6.0", (36, 4): "6.1 or 6.2", (38, 0): "7.0 or 7.1", (39, 0): "7.2+"}
 MIN_L4T = (36, 4)
 

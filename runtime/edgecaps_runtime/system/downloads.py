@@ -16,8 +16,9 @@ def fetch(url: str, checksum: str) -> Path:
     path = cache_folder() / "downloads" / url.rpartition("/")[2]
     if not path.exists():
         log.info("Downloading %s", url)
-    level = pooch.get_logger().level
-    pooch.get_logger().setLevel(logging.ERROR)
+    pooch_log = pooch.get_logger()
+    level = pooch_log.level
+    pooch_log.setLevel(logging.ERROR)
     try:
         return Path(pooch.retrieve(url, checksum, fname=path.name, path=path.parent))
     except ValueError as error:
@@ -27,4 +28,4 @@ def fetch(url: str, checksum: str) -> Path:
             f"Cannot download {url} ({type(error).__name__}). Fetch it on another machine and save it as {path}."
         ) from error
     finally:
-        pooch.get_logger().setLevel(level)
+        pooch_log.setLevel(level)

@@ -1,7 +1,6 @@
 """Atomic writes, which leave the old file intact after a crash, and readers for the files that edgecaps wrote."""
 
 import hashlib
-import itertools
 import json
 import logging
 import os
@@ -48,18 +47,18 @@ def write_bytes(path: Path, content: bytes) -> None:
 def new_timed_file(path: Path, moment: float) -> Path:
     """Creates an empty file such as NAME-20261225T093000Z.EXT, under a name that no file has yet."""
     stem = f"{path.stem}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime(moment))}"
-    names = (path.with_stem(stem + f"_{number:03}" * (number > 1)) for number in itertools.count(1))
+    timed = path.with_stem(stem)
+    number = 1
     while True:
         with suppress(FileExistsError):
-            (timed := next(names)).touch(exist_ok=False)
+            timed.touch(exist_ok=False)
             return timed
+        number += 1
+        timed = path.with_stem(f"{stem}_{number:03}")
 
 
 def set_aside(path: Path) -> Path | None:
-    """Renames a file by adding its modification time to its name, and returns the new path.
-
-    A file that is missing or empty is left alone, and None is returned.
-    """
+    """Adds a file's modification time to its name, and returns the new path. A missing or empty file is left alone."""
     if not path.is_file() or not path.stat().st_size:
         return None
     file = path.resolve() if path.is_symlink() else path
@@ -87,7 +86,7 @@ def check_format(found: int, newest: int, name: object) -> None:
 
 
 def check_writable(path: Path) -> None:
-    """Raises UserError if a file cannot be written, so that the failure comes before any long work."""
+    """Lets a failure to write come before any long work."""
     try:
         if path.is_dir():
             raise IsADirectoryError(0, "it is a folder")
@@ -104,16 +103,16 @@ def sha256(content: bytes) -> str:
 def content_key(path: Path) -> str:
     """Returns a digest that identifies a large file wherever it is copied to, without reading all of the file."""
     size = path.stat().st_size
+    content = str(size).encode()
     with path.open("rb") as file:
-        pieces = [(file.seek(size * part // 16), file.read(2**16))[1] for part in range(16)]
-    return sha256(b"".join([str(size).encode(), *pieces]))[:16]
+        for part in range(16):
+            file.seek(size * part // 16)
+            content += file.read(2**16)
+    return sha256(content)[:16]
 
 
 def safe_name(text: str) -> str:
-    """Turns a user's text into one file name that is not hidden.
-
-    Letters of any writing system are kept, and path separators are percent-escaped.
-    """
+    """Turns any text into one visible file name. Letters of any script are kept, and separators are percent-escaped."""
     name = re.sub(r'^[. ]|[. ]$|[\x00-\x1f/\\:*?"<>|]', lambda found: f"%{ord(found[0]):02X}", text) or "%"
     if len(name.encode()) <= MAX_NAME_BYTES:
         return name
@@ -122,4 +121,5 @@ def safe_name(text: str) -> str:
 
 def unescaped_name(name: str) -> str:
     """Returns the text that `safe_name` made this name from. Any other name is returned unchanged."""
-    return text if safe_name(text := unquote(name)) == name else name
+    text = unquote(name)
+    return text if safe_name(text) == name else name

@@ -16,11 +16,7 @@ _CHILD = f"import sys; sys.path[:] = sys.argv[1:]; import {__name__} as child; c
 
 
 class Crashed(UserError):
-    """The failure of a child process.
-
-    The message, such as "exited with 3", is not a whole sentence, so the caller must put the name of what failed in
-    front of it.
-    """
+    """The message, such as "exited with 3", is half a sentence. The caller puts the name of what failed before it."""
 
     def __init__(self, message: str, *, by_signal: bool = False) -> None:
         super().__init__(message)
@@ -28,10 +24,7 @@ class Crashed(UserError):
 
 
 def call_in_child(function: Callable[[], Value], seconds: float | None = None) -> Value:
-    """Calls `function` in a child process, and returns its result.
-
-    The function and its result are pickled through pipes. A UserError in the child is raised again in the parent.
-    """
+    """The function and its result are pickled through pipes. A UserError in the child is raised again here."""
     command = [sys.executable, "-c", _CHILD, *sys.path]
     try:
         child = subprocess.run(command, input=pickle.dumps(function), capture_output=True, timeout=seconds)
@@ -39,9 +32,8 @@ def call_in_child(function: Callable[[], Value], seconds: float | None = None) -
         raise Crashed(f"did not end within {seconds:g} seconds") from None
     if child.returncode or not child.stdout:
         last_line = child.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-        raise Crashed(
-            describe_exit(child.returncode) + f" ({last_line[-200:]})" * bool(last_line), by_signal=child.returncode < 0
-        )
+        detail = f" ({last_line[-200:]})" if last_line else ""
+        raise Crashed(describe_exit(child.returncode) + detail, by_signal=child.returncode < 0)
     outcome: Value = pickle.loads(child.stdout)
     if isinstance(outcome, UserError):
         raise outcome

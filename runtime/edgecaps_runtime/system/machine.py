@@ -47,22 +47,15 @@ def install_hint(module: str) -> str:
 
 def require(module: str) -> ModuleType:
     """Imports an optional module, or raises a UserError that says how to install it."""
-    try:
-        with _without_telemetry():
-            return importlib.import_module(module)
-    except (ImportError, OSError) as error:
-        raise UserError(f"{module} cannot be imported ({error}). {install_hint(module)}") from error
-
-
-@contextmanager
-def _without_telemetry() -> Iterator[None]:
-    """onnxruntime reads this variable as it is imported. Without it, it keeps a device id and reports on its use."""
-    is_own = _NO_TELEMETRY not in os.environ
+    # onnxruntime reads this variable as it is imported. Without it, it keeps a device id and reports on its use.
+    was_set = _NO_TELEMETRY in os.environ
     os.environ.setdefault(_NO_TELEMETRY, "1")
     try:
-        yield
+        return importlib.import_module(module)
+    except (ImportError, OSError) as error:
+        raise UserError(f"{module} cannot be imported ({error}). {install_hint(module)}") from error
     finally:
-        if is_own:
+        if not was_set:
             os.environ.pop(_NO_TELEMETRY, None)
 
 
@@ -84,7 +77,7 @@ def cache_folder() -> Path:
 
 
 def is_leader() -> bool:
-    """Returns whether this process has rank 0. Under torchrun, only that process writes files and reports progress."""
+    """Under torchrun, only the process of rank 0 writes files and shows progress."""
     return os.environ.get("RANK", "0") == "0"
 
 

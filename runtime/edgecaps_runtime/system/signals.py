@@ -8,18 +8,16 @@ from contextlib import contextmanager
 
 @contextmanager
 def setting_on_signals(stop: threading.Event, *numbers: int) -> Iterator[None]:
-    """Within the block, makes the given signals set `stop` instead of ending the process.
-
-    A repeated signal ends the process, unless the signal is SIGHUP.
-    """
+    """Within the block, the given signals set `stop`. Only a repeated signal ends the process."""
 
     def on_signal(number: int, _: object) -> None:
         stop.set()
         # A second SIGHUP is ignored, because a closing terminal and its shell each send one.
         signal.signal(number, signal.SIG_IGN if number == signal.SIGHUP else signal.SIG_DFL)
 
-    is_main = threading.current_thread() is threading.main_thread()  # Only the main thread may set handlers.
-    previous = {number: signal.signal(number, on_signal) for number in numbers if is_main}
+    previous = {}
+    if threading.current_thread() is threading.main_thread():  # Only the main thread may set handlers.
+        previous = {number: signal.signal(number, on_signal) for number in numbers}
     try:
         yield
     finally:
@@ -29,8 +27,6 @@ def setting_on_signals(stop: threading.Event, *numbers: int) -> Iterator[None]:
 
 
 def stopping_signals() -> list[int]:
-    """Returns the signals that stop a run.
-
-    They include SIGHUP, which a dropped SSH session sends, unless nohup has set SIGHUP to be ignored.
-    """
-    return [signal.SIGINT, signal.SIGTERM, *[signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)]
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # as under nohup
+        return [signal.SIGINT, signal.SIGTERM]
+    return [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]  # A dropped SSH session sends SIGHUP.

@@ -14,15 +14,18 @@ class Watchdog:
     def __init__(self, problems: Callable[[], list[str]]) -> None:
         self._problems = problems
         self._address = re.sub("^@", "\0", os.environ.get("NOTIFY_SOCKET", ""))  # A leading @ marks an abstract socket.
-        self._interval = min(int(os.environ.get("WATCHDOG_USEC", 10**7)) / 10**6 / 4, 1.0)
+        timeout_seconds = int(os.environ.get("WATCHDOG_USEC", 10**7)) / 10**6
+        self._interval = min(timeout_seconds / 4, 1.0)
         self._due = 0.0
 
     def feed(self) -> None:
         """Tells systemd's watchdog that the loop is alive. The first call also says that the service is ready."""
-        if self._address and (now := time.monotonic()) >= self._due:
+        now = time.monotonic()
+        if self._address and now >= self._due:
             with suppress(OSError):  # After a failure, the next call tries again.
                 status = " ".join("; ".join(self._problems()).split()) or "working"
-                self._send("READY=1\n" * (not self._due) + f"WATCHDOG=1\nSTATUS={status}")
+                ready = "" if self._due else "READY=1\n"
+                self._send(f"{ready}WATCHDOG=1\nSTATUS={status}")
                 self._due = now + self._interval
 
     def close(self) -> None:

@@ -2,7 +2,7 @@
 
 from datetime import datetime, tzinfo
 
-DAY = 86_400
+DAY = 86_400  # seconds
 
 
 def local_text(clock: float, zone: tzinfo | None = None) -> str:
