@@ -14,14 +14,13 @@ from edgecaps_runtime.system.machine import usable_cores
 
 log = logging.getLogger(__name__)
 
-# The camera loop uses few inference threads, because the other cores are busy decoding.
-LOOP_THREADS = 1 if usable_cores() <= 2 else 2
+LOOP_THREADS = 1 if usable_cores() <= 2 else 2  # for inference in the camera loop, since the other cores are decoding
 
 
 class Recognizer(recognizer.Recognizer):
     """A loaded model that classifies crops.
 
-    `model` is a run folder, an .onnx file or an .engine file. The default is the newest run under runs/. With
+    `model` is a run folder, an .onnx file or an .engine file. The default is the newest run folder. With
     `backend="auto"`, an .onnx file runs on TensorRT if TensorRT and a GPU are available, and otherwise on onnxruntime.
     """
 

@@ -39,9 +39,7 @@ def open_session(
 ) -> Session:
     """Opens a model on the chosen backend, and builds its TensorRT engine if that is needed.
 
-    `before_build` returns the shape ranges of the model's dynamic inputs. `before_build` can also reject a model, which
-    saves the minutes that a build takes.
-
+    `before_build` returns the shape ranges of the dynamic inputs, or rejects a model before a build takes minutes.
     With `as_on_gpu`, a learnt detector uses the ONNX graph that is meant for GPUs, even on a CPU.
     """
     if choice not in get_args(BackendChoice):

@@ -30,9 +30,7 @@ Feeds = Mapping[str, Array | Held]
 
 @dataclass
 class Traffic:
-    """The time that a session has spent, and the bytes that it has uploaded and downloaded so far."""
-
-    seconds: float = 0.0  # This is the time that was spent in `run`.
+    seconds: float = 0.0  # spent in `Session.run` so far
     bytes_up: int = 0
     bytes_down: int = 0
 
@@ -43,31 +41,24 @@ class Traffic:
 
 
 class Session(Protocol):
-    name: str  # This names the backend that runs the model.
+    name: str  # of the backend
     on_gpu: bool
-    metadata: dict[str, str]  # This is the ONNX file's metadata.
+    metadata: dict[str, str]  # of the ONNX file
     inputs: dict[str, TensorSpec]
     outputs: dict[str, TensorSpec]
-    # A batch is padded to one of these sizes, which are in ascending order. The tuple is empty if any size works.
-    batch_sizes: tuple[int, ...]
+    batch_sizes: tuple[int, ...]  # A batch is padded to one of these. They ascend, and are empty if any size works.
     traffic: Traffic
 
     def run(self, feeds: Feeds) -> dict[str, Array]:
-        """Runs the model, and returns every output by name. Each input needs an array of the right type and shape."""
+        """Returns every output by name."""
 
     def hold(self, array: Array) -> Held:
-        """Keeps a copy of an array that has a valid type and shape for the model's first input.
-
-        The returned handle can be fed in place of the array until the handle is released.
-        """
+        """Copies an array that suits the model's first input. The handle can be fed in its place until released."""
 
     def release(self, held: Held) -> None: ...
 
     def time_phases(self, feeds: Tensors) -> dict[str, float]:
-        """Runs the model, and returns the milliseconds of each phase, such as the upload and the computation.
-
-        The key `latency` holds the total.
-        """
+        """Returns the milliseconds of each phase of one inference, such as the upload, and their total as `latency`."""
 
     def time_layers(self, feeds: Tensors, repeats: int) -> dict[str, float]:
         """Returns the mean milliseconds of each layer, from the backend's own profiler."""
@@ -87,8 +78,5 @@ def check_feeds(feeds: Feeds, inputs: Mapping[str, TensorSpec], model: object) -
 
 
 def noise(shape: tuple[int, ...], dtype: np.dtype[Any], rng: np.random.Generator) -> Array:
-    """Returns random pixels for uint8 and float types.
-
-    An input of another integer type may hold indices, so it is filled with 0.
-    """
+    """Returns random pixels for uint8 and float types, and zeros for other integers, which may be indices."""
     return np.asarray(rng.random(shape, np.float32) * (255 if dtype == np.uint8 else 1), dtype)

@@ -9,10 +9,7 @@ from edgecaps_runtime.types import Array
 
 
 def padded_batches(feeds: Tensors, sizes: tuple[int, ...]) -> Iterator[Tensors]:
-    """Yields the samples in order, in batches of the given `sizes`.
-
-    The last batch is padded with copies of the last sample.
-    """
+    """Yields the samples in order. The last batch is padded with copies of the last sample."""
     if not sizes:
         yield feeds
         return
@@ -25,7 +22,8 @@ def padded_batches(feeds: Tensors, sizes: tuple[int, ...]) -> Iterator[Tensors]:
 
 def run_in_batches(session: Session, feeds: Tensors) -> dict[str, Array]:
     """Runs any number of samples. Every input and output of the model must have the samples on its first axis."""
-    count, parts = _count(feeds), [session.run(batch) for batch in padded_batches(feeds, session.batch_sizes)]
+    count = _count(feeds)
+    parts = [session.run(batch) for batch in padded_batches(feeds, session.batch_sizes)]
     return {name: np.concatenate([part[name] for part in parts])[:count] for name in session.outputs}
 
 

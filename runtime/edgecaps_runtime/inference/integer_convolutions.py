@@ -13,21 +13,18 @@ from onnx import helper, numpy_helper
 
 from edgecaps_runtime.types import Array
 
-# In the converted model, a ReLU's output is quantized to uint8, and clipped at 127, the highest value of int8. The
-# results then match the results of TensorRT's form. Also, the sum of two products cannot overflow the 16-bit
-# accumulator of a CPU without VNNI.
+# A ReLU's output is quantized to uint8, and clipped at 127, the highest value of int8. The results then match those of
+# TensorRT's form, and the sum of two products cannot overflow the 16-bit accumulator of a CPU without VNNI.
 ZERO, MAX_LEVEL = "edgecaps.zero", "edgecaps.highest"
 
 
 def with_integer_convolutions(serialized: bytes) -> bytes:
-    """Returns the model with a QLinearConv in place of each quantized convolution between two ReLUs.
-
-    The new model differs from the original only in its rounding.
-    """
+    """Puts a QLinearConv in place of each quantized convolution between two ReLUs. Only the rounding changes."""
     model = onnx.load_from_string(serialized)
     graph = _Graph(model.graph)
     nodes = [new for node in model.graph.node for new in graph.replacement(node)]
-    needed, kept = {output.name for output in model.graph.output}, []
+    needed = {output.name for output in model.graph.output}
+    kept = []
     for node in reversed(nodes):
         if needed.intersection(node.output):
             needed.update(node.input)
@@ -59,28 +56,31 @@ class _Graph:
         return [node]
 
     def _clipped(self, quantize: onnx.NodeProto) -> list[onnx.NodeProto]:
-        (rectified, scale), (output,) = quantize.input[:2], quantize.output
-        highest, clipped = self._add(f"{output}.highest", np.float32(127 * self._value(scale))), f"{output}.clipped"
+        rectified, scale = quantize.input[:2]
+        (output,) = quantize.output
+        highest = self._add(f"{output}.highest", np.float32(127 * self._value(scale)))
+        clipped = f"{output}.clipped"
         return [
             helper.make_node("Clip", [rectified, "", highest], [clipped]),
             helper.make_node("QuantizeLinear", [clipped, scale, ZERO], [output], quantize.name),
         ]
 
     def _integer(self, conv: onnx.NodeProto, quantize: onnx.NodeProto) -> list[onnx.NodeProto]:
-        scale, output = quantize.input[1], conv.output[0] + ".integer"
+        output = conv.output[0] + ".integer"
         source, source_scale = self._source(conv).input[:2]
         levels, scales = self._weights(self._producers[conv.input[1]])
         bias = np.round(self._value(conv.input[2]) / (scales.astype(float) * self._value(source_scale)))
-        parts = {"levels": levels, "scales": scales, "zero": np.int8(0), "bias": bias.astype(np.int32)}
-        *weights, biases = (self._add(f"{output}.{part}", value) for part, value in parts.items())
-        inputs = [source, source_scale, ZERO, *weights, scale, ZERO, biases]
+        parts: dict[str, Array | np.generic] = {"levels": levels, "scales": scales, "zero": np.int8(0)}
+        weight_names = [self._add(f"{output}.{part}", value) for part, value in parts.items()]
+        bias_name = self._add(f"{output}.bias", bias.astype(np.int32))
+        inputs = [source, source_scale, ZERO, *weight_names, quantize.input[1], ZERO, bias_name]
         integer = helper.make_node("QLinearConv", inputs, [output], conv.name)
         integer.attribute.extend(conv.attribute)
         return [integer, helper.make_node("Clip", [output, "", MAX_LEVEL], quantize.output)]
 
     def _is_after_relu(self, conv: onnx.NodeProto) -> bool:
-        """Returns whether `conv` is a convolution with a bias, whose input is a ReLU's quantized output."""
-        return conv.op_type == "Conv" and len(conv.input) == 3 and self._is_quantized_relu(self._source(conv))
+        has_bias = len(conv.input) == 3
+        return conv.op_type == "Conv" and has_bias and self._is_quantized_relu(self._source(conv))
 
     def _is_quantized_relu(self, node: onnx.NodeProto) -> bool:
         return node.op_type == "DequantizeLinear" and self._is_rectified(self._source(node))

@@ -16,11 +16,9 @@ FORMAT = 1
 METADATA_KEY, DETECTOR_KEY = "edgecaps", "edgecaps.detector"
 INPUT, SCORES, EMBEDDING = "crops", "scores", "embedding"
 FRAMING_FILE, FRAMING_FORMAT = "framing.json", 1
-UNSORTED = "_unsorted"  # This folder holds the collected crops that have no class yet.
-# This class holds crops of no interest. The model learns the class, but objects of this class are never reported.
-REJECTED = "_rejected"
-# This file shows a whole frame. It is the only picture in a folder of collected crops that is not a crop.
-OVERVIEW = "_frame.jpg"
+UNSORTED = "_unsorted"  # the folder of collected crops that have no class yet
+REJECTED = "_rejected"  # the class of crops of no interest, which the model learns and never reports
+OVERVIEW = "_frame.jpg"  # a whole frame: the only picture in a folder of collected crops that is not a crop
 
 
 def read_framing(folder: Path) -> Framing | None:
@@ -40,18 +38,16 @@ def precision_of(metadata: Mapping[str, str]) -> str | None:
 
 
 def object_sizes(smallest_side: int | None, largest: Size, aspect: float | None) -> list[Size]:
-    """Returns the object sizes that a model with an input of `largest` is trained for.
-
-    The longer sides of successive sizes are one pixel apart. The sizes have the objects' own aspect ratio.
-    """
+    """Returns the sizes, at the objects' own aspect ratio, that a model with an input of `largest` is trained for."""
     if smallest_side is None:
         return [largest]
     aspect = aspect or largest.width / largest.height
-    shares = min(aspect, 1), min(1 / aspect, 1)
-    return [
-        Size(*(min(max(round(side * share), 1), most) for share, most in zip(shares, largest, strict=True)))
-        for side in range(min(smallest_side, max(largest)), max(largest) + 1)
-    ]
+    sizes = []
+    for longer_side in range(min(smallest_side, max(largest)), max(largest) + 1):
+        width = max(round(longer_side * min(aspect, 1)), 1)
+        height = max(round(longer_side * min(1 / aspect, 1)), 1)
+        sizes.append(Size(min(width, largest.width), min(height, largest.height)))
+    return sizes
 
 
 @dataclass(frozen=True)
@@ -61,8 +57,7 @@ class ModelInfo:
     precision: str = "fp32"
     threshold: float = 0.0
     framing: Framing = field(default_factory=Framing)
-    # This is the smallest object size that the model was trained for. It is set only if it is below the input's size.
-    smallest_side: int | None = None
+    smallest_side: int | None = None  # of the objects that the model was trained for, if that is below the input's size
     frames: int = 1
     has_detector: bool = False  # The model's run folder had a learnt detector, which should be run with the model.
 
@@ -70,16 +65,12 @@ class ModelInfo:
         return object_sizes(self.smallest_side, shape.one_frame.size, self.framing.aspect)
 
     def shape(self, channels: int, height: int, width: int) -> Shape:
-        """Returns the crop shape for the dimensions of the ONNX model's input."""
         return Shape(channels, height, width, self.frames)
 
     def to_json(self) -> str:
-        """Serializes the description.
-
-        A false `has_detector` is left out, so that a model from before this field existed has identical bytes when it
-        is exported again.
-        """
-        fields = {name: value for name, value in asdict(self).items() if value or name != "has_detector"}
+        fields = asdict(self)
+        if not self.has_detector:  # A model from before this field existed is exported again with identical bytes.
+            del fields["has_detector"]
         return json.dumps({"format": FORMAT, **fields}, ensure_ascii=False)
 
     @classmethod
@@ -89,10 +80,15 @@ class ModelInfo:
         try:
             value = json.loads(text)
             check_format(value["format"], FORMAT, name)
-            classes, framing = tuple(map(str, value["classes"])), Framing.from_json(value["framing"])
-            smallest = max(int(value["smallest_side"]), 1) if value.get("smallest_side") else None
-            threshold, frames = float(value["threshold"]), max(int(value.get("frames", 1)), 1)
-            has_detector = bool(value.get("has_detector"))
-            return cls(classes, value["head"], value["precision"], threshold, framing, smallest, frames, has_detector)
+            return cls(
+                classes=tuple(map(str, value["classes"])),
+                framing=Framing.from_json(value["framing"]),
+                smallest_side=max(int(value["smallest_side"]), 1) if value.get("smallest_side") else None,
+                threshold=float(value["threshold"]),
+                frames=max(int(value.get("frames", 1)), 1),
+                has_detector=bool(value.get("has_detector")),
+                head=value["head"],
+                precision=value["precision"],
+            )
         except (ValueError, KeyError, TypeError) as error:
             raise BadModel(f"The metadata of {name} is damaged ({error}). Copy or export it again.") from error

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from edgecaps_runtime.errors import UserError
 
-MAX_BYTES = 2**31 - 1  # This is ONNX's own size limit for one file.
+MAX_BYTES = 2**31 - 1  # ONNX's own limit for one file
 _PICKLE_STARTS = (b"PK\x03\x04", b"\x80\x02", b"\x80\x03", b"\x80\x04", b"\x80\x05")
 
 

@@ -1,7 +1,4 @@
-"""The onnxruntime backend, which can run on CUDA if the library is built for CUDA, and else runs on the CPU.
-
-The onnxruntime library is imported only when it is needed.
-"""
+"""The onnxruntime backend, on CUDA or the CPU. The library is imported only when it is needed."""
 
 import itertools
 import json
@@ -36,11 +33,9 @@ class NoOnnxRuntime(UserError):
 
 
 def load_onnxruntime() -> Any:
-    """Imports and returns onnxruntime.
-
-    The import can abort a process, so the import is first tried in a child process.
-    """
-    if "onnxruntime" not in sys.modules and (crash := _crash_on_import()):
+    """The import can abort a process, so it is first tried in a child process."""
+    crash = None if "onnxruntime" in sys.modules else _crash_on_import()
+    if crash:
         raise NoOnnxRuntime(
             f"onnxruntime cannot be used: importing it {crash}. Its releases for Python 3.10 abort when some CPU cores "
             "are offline, as in a Jetson's lower power modes. Choose a mode with every core (MAXN, which is 0 on an "
@@ -57,8 +52,7 @@ def _crash_on_import() -> str | None:
     try:
         call_in_child(_import)
     except Crashed as crash:
-        # Only a child that was killed by a signal counts as a crash. The child may also fail because a program that
-        # embeds Python has no interpreter to start a child with.
+        # The child also fails, with no signal, where a program that embeds Python has no interpreter to start it with.
         return str(crash) if crash.by_signal else None
     return None
 
@@ -72,10 +66,8 @@ def session_options(threads: int, *, may_overflow: bool = True) -> Any:
     options = load_onnxruntime().SessionOptions()
     options.log_severity_level = 3
     options.intra_op_num_threads = threads
-    # Idle threads that spin would starve video decoding.
-    options.add_session_config_entry("session.force_spinning_stop", "1")
-    # On a CPU without VNNI instructions, the sums in onnxruntime's fast INT8 code saturate, unless the activations have
-    # only seven bits.
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # Idle threads that spin starve the decoder.
+    # On a CPU without VNNI, the sums in the fast INT8 code saturate, unless the activations have only seven bits.
     if may_overflow:
         options.add_session_config_entry("session.x64quantprecision", "1")
     return options
@@ -83,30 +75,36 @@ def session_options(threads: int, *, may_overflow: bool = True) -> Any:
 
 class OnnxRuntimeSession:
     def __init__(self, model: bytes, name: object, *, cuda: bool = False, threads: int | None = None) -> None:
-        self._library, self._model_name = load_onnxruntime(), name
+        self._library = load_onnxruntime()
+        self._model = model
+        self._model_name = name
         cuda = cuda and CUDA in self._library.get_available_providers()
-        self._model, self._providers = model, [CUDA, CPU] if cuda else [CPU]
+        self._providers = [CUDA, CPU] if cuda else [CPU]
         self._threads = threads or min(usable_cores(), MAX_THREADS)
-        self._is_integer, self.traffic = False, Traffic()
-        self._held, self._numbers = dict[int, Array](), itertools.count()
+        self._is_integer = False
+        self._held: dict[int, Array] = {}
+        self._numbers = itertools.count()
+        self.traffic = Traffic()
         try:
             self._session = self._open()
         except Exception as error:  # onnxruntime's errors share no narrower base class.
             raise damaged_model(name) from error
-        self.on_gpu = on_cuda = CUDA in self._session.get_providers()
-        if cuda and not on_cuda:
+        self.on_gpu = CUDA in self._session.get_providers()
+        if cuda and not self.on_gpu:
             log.warning("onnxruntime could not start CUDA and runs on the CPU. See: edgecaps doctor")
-        self.name = f"onnxruntime ({'CUDA' if on_cuda else 'CPU'})"
+        self.name = f"onnxruntime ({'CUDA' if self.on_gpu else 'CPU'})"
         self.metadata = dict(self._session.get_modelmeta().custom_metadata_map)
-        if not on_cuda and precision_of(self.metadata) == "int8":
-            # This import is deferred because onnx loads slowly.
+        if not self.on_gpu and precision_of(self.metadata) == "int8":
+            # The import is late because onnx loads slowly.
             from edgecaps_runtime.inference.integer_convolutions import with_integer_convolutions
 
-            self._model, self._is_integer = with_integer_convolutions(model), True
+            self._model = with_integer_convolutions(model)
+            self._is_integer = True
             self._session = self._open()
         self.inputs = {tensor.name: _spec(tensor) for tensor in self._session.get_inputs()}
         self.outputs = {tensor.name: _spec(tensor) for tensor in self._session.get_outputs()}
-        self.batch_sizes = tuple(side for spec in list(self.inputs.values())[:1] for side in spec.shape[:1] if side > 0)
+        first_shape = next((spec.shape for spec in self.inputs.values()), ())
+        self.batch_sizes: tuple[int, ...] = first_shape[:1] if first_shape and first_shape[0] > 0 else ()
 
     def run(self, feeds: Feeds) -> dict[str, Array]:
         if self._session is None:
@@ -119,7 +117,8 @@ class OnnxRuntimeSession:
         return outputs
 
     def hold(self, array: Array) -> Held:
-        self._held[number := next(self._numbers)] = array.copy()
+        number = next(self._numbers)
+        self._held[number] = array.copy()
         self.traffic.bytes_up += array.nbytes
         return Held(number, array.dtype, array.shape)
 
@@ -141,8 +140,7 @@ class OnnxRuntimeSession:
         for event in events:
             if event["name"].endswith("_kernel_time"):
                 times[event["name"].removesuffix("_kernel_time")].append(event["dur"] / 1000)
-        # The first run is left out because it allocates memory.
-        return {layer: sum(runs[1:]) / repeats for layer, runs in times.items()}
+        return {layer: sum(calls[1:]) / repeats for layer, calls in times.items()}  # The first call allocates memory.
 
     def close(self) -> None:
         self._session = None
@@ -150,11 +148,12 @@ class OnnxRuntimeSession:
     def _open(self, profile_prefix: str | None = None) -> Any:
         options = session_options(self._threads, may_overflow=not self._is_integer)
         if profile_prefix:
-            options.enable_profiling, options.profile_file_prefix = True, profile_prefix
+            options.enable_profiling = True
+            options.profile_file_prefix = profile_prefix
         return self._library.InferenceSession(self._model, options, providers=self._providers)
 
 
 def _spec(tensor: Any) -> TensorSpec:
     kind = tensor.type.removeprefix("tensor(").removesuffix(")")
-    dtype = np.sctypeDict.get({"float": "float32"}.get(kind, kind), object)
+    dtype = np.float32 if kind == "float" else np.sctypeDict.get(kind, object)
     return TensorSpec(np.dtype(dtype), tuple(side if isinstance(side, int) else -1 for side in tensor.shape))

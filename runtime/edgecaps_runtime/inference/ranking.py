@@ -1,7 +1,6 @@
-"""Comparison of outputs whose rows are ranked, such as the outputs of TopK and NMS.
+"""Comparison of outputs whose rows are ranked, such as those of TopK and NMS.
 
-Any change in rounding can reorder rows whose scores are nearly equal, so two correct outputs can differ in most of
-their rows. Their sorted scores still agree.
+Rounding can reorder rows of nearly equal scores, so two correct outputs may agree only in their sorted scores.
 """
 
 from typing import Any
@@ -12,11 +11,7 @@ from edgecaps_runtime.types import Array
 
 
 def ranked_part(expected: Array) -> tuple[Any, ...] | None:
-    """Returns an index that selects the scores of a ranked output, or None if nothing is sorted.
-
-    If the output is a vector in descending order, the index selects the whole vector. If the output is a table, the
-    index selects the columns that are in descending order.
-    """
+    """Returns an index of what descends: a whole vector, or those columns of a table. None if nothing does."""
     if expected.size > 1 and np.prod(expected.shape[:-1]) == 1:
         return (...,) if (np.diff(expected) <= 0).all() else None
     if expected.ndim < 2:

@@ -13,10 +13,8 @@ from edgecaps_runtime.inference.batches import run_in_batches
 from edgecaps_runtime.inference.metadata import DETECTOR_KEY, INPUT, METADATA_KEY, SCORES, ModelInfo
 from edgecaps_runtime.types import Array
 
-# A batch has at most BATCH crops, and at most MAX_SCORES scores, which is crops times classes. The second limit exists
-# because the routing in a capsule network takes some kilobytes of memory for each score.
-BATCH, MAX_SCORES = 256, 2**17
-_ONE_IMAGE = {(), (1,), (3,), (4,)}  # A single image's shape ends in one of these, after its height and width.
+MAX_BATCH = 256
+MAX_SCORES = 2**17  # crops x classes in a batch, since capsule routing takes some kilobytes of memory for each score
 
 Self = TypeVar("Self", bound="Recognizer")
 
@@ -43,7 +41,8 @@ class Recognizer:
             backend.close()
             raise
         self.crop_shape = self.info.shape(*backend.inputs[INPUT].shape[1:])
-        self.shape, self.sizes = self.crop_shape.sides, self.info.sizes(self.crop_shape)
+        self.shape = self.crop_shape.sides
+        self.sizes = self.info.sizes(self.crop_shape)
 
     @property
     def classes(self) -> tuple[str, ...]:
@@ -62,17 +61,16 @@ class Recognizer:
                 f"Expected uint8 crops of shape {('N', *expected)}, got {crops.dtype} {crops.shape}. "
                 "For images of any size, use predict()."
             )
-        size = max(min(BATCH, MAX_SCORES // len(self.classes)), 1)
-        batches = (to_input(crops[at : at + size]) for at in range(0, len(crops), size))
+        size = max(min(MAX_BATCH, MAX_SCORES // len(self.classes)), 1)
+        batches = (to_input(crops[start : start + size]) for start in range(0, len(crops), size))
         parts = [run_in_batches(self.backend, {INPUT: batch})[name] for batch in batches]
         return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def predict(self, images: Iterable[Array | Path | str] | Path) -> list[Prediction]:
         """Returns the likeliest class of each image. An image is a file, or a uint8 RGB or grey array of any size."""
-        if isinstance(images, str | Path) or (
-            isinstance(images, np.ndarray) and images.ndim > 1 and images.shape[2:] in _ONE_IMAGE
-        ):
-            images = [images]  # A single path or image must not be iterated as characters or rows.
+        # A single path or image must not be iterated as characters or rows.
+        if isinstance(images, str | Path) or (isinstance(images, np.ndarray) and _is_one_image(images)):
+            images = [images]
         crops = [shrink(_pixels(image), self.crop_shape) for image in images]
         return [Prediction(self.classes[row.argmax()], float(row.max())) for row in self.scores(np.array(crops))]
 
@@ -86,11 +84,15 @@ class Recognizer:
         self.close()
 
 
+def _is_one_image(array: Array) -> bool:
+    return array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (1, 3, 4))
+
+
 def _pixels(image: Array | Path | str) -> Array:
     if isinstance(image, str | Path):
         return read_image(Path(image))
     pixels = np.asarray(image)
-    if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in _ONE_IMAGE or not pixels.size:
+    if pixels.dtype != np.uint8 or not _is_one_image(pixels) or not pixels.size:
         raise UserError(
             f"Expected a list of uint8 RGB or grey images; one is {pixels.dtype} {pixels.shape}. Convert it first."
         )

@@ -1,7 +1,7 @@
 """A CUDA graph: work that is captured from a stream once, and then launched with a single call.
 
-pycuda has no graph calls, so this module uses cuda-bindings. That package's driver API works with any CUDA 12 or 13
-driver, whereas its runtime API would need a driver as new as the package.
+pycuda has no graph calls, so this uses cuda-bindings. Its driver API works with any CUDA 12 or 13 driver, whereas its
+runtime API would need a driver as new as the package.
 """
 
 from collections.abc import Callable

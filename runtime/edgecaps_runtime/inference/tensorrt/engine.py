@@ -17,39 +17,36 @@ Shapes = Mapping[str, tuple[int, ...]]
 
 
 class Engine:
-    """A TensorRT engine whose execution contexts are referred to by number.
+    """Execution contexts are referred to by number, and no local variable holds a context, a buffer or the stream.
 
-    No local variable in this class holds an execution context, a buffer or the stream. A traceback would keep such an
-    object alive past close(), which must destroy these objects in a fixed order.
+    A traceback would keep such an object alive past `close`, which must destroy them in a fixed order.
     """
 
     def __init__(self, path: Path, library: TensorRT, cuda: Any, *, holds_inputs: bool) -> None:
-        """Creates an empty engine, which `load` fills.
-
-        With `holds_inputs`, an input may already be on the GPU, so the inputs are uploaded by `write`, and not by
-        `enqueue`.
-        """
+        """With `holds_inputs`, an input may already be on the GPU, so `write` uploads the inputs, and not `enqueue`."""
         self.inputs: dict[str, TensorSpec] = {}
         self.outputs: dict[str, TensorSpec] = {}
         self.smallest: dict[str, tuple[int, ...]] = {}
         self.largest: dict[str, tuple[int, ...]] = {}
         self.stream: Any = None
-        self._path, self._trt, self._cuda = path, library.module, cuda
+        self._path = path
+        self._trt = library.module
+        self._cuda = cuda
         self._messages: list[str] = []
         self._logger = library.logger(self._messages)
-        self._holds_inputs, self._is_rtx = holds_inputs, library.builder == "TensorRT-RTX"
+        self._holds_inputs = holds_inputs
+        self._is_rtx = library.builder == "TensorRT-RTX"
         self._runtime: Any = None
         self._runtime_config: Any = None
         self._runtime_cache: Any = None
         self._scratch: Any = None  # All execution contexts share this memory, since only one context runs at a time.
         self._held: list[Any] = []
-        self._unused: list[int] = []  # These indices into `_held` were released, and can be reused.
+        self._unused: list[int] = []  # indices into `_held` that were released
         self._engine: Any = None
         self._contexts: list[Any] = []
-        self._host: dict[str, Array] = {}  # The host buffers are flat and page-locked, as asynchronous copies require.
+        self._host: dict[str, Array] = {}  # flat and page-locked, as asynchronous copies require
         self._device: dict[str, Any] = {}
-        # Each execution context has views of the host buffers, at that context's shapes.
-        self._views: list[dict[str, Array]] = []
+        self._views: list[dict[str, Array]] = []  # of the host buffers, at each execution context's shapes
 
     def load(self, plan: bytes) -> None:
         """Deserializes the plan, creates execution context 0, and allocates buffers for the largest shapes."""
@@ -93,7 +90,8 @@ class Engine:
         if not self._unused:
             self._held.append(self._cuda.mem_alloc(staging.nbytes))
             self._unused.append(len(self._held) - 1)
-        number, view = self._unused.pop(), staging[: array.size].reshape(array.shape)
+        number = self._unused.pop()
+        view = staging[: array.size].reshape(array.shape)
         view[...] = array
         self._cuda.memcpy_htod_async(self._held[number], view, self.stream)
         self.stream.synchronize()  # The next array goes through the same page-locked buffer.
@@ -113,13 +111,11 @@ class Engine:
                 self._cuda.memcpy_htod_async(self._device[name], view, self.stream)
 
     def enqueue(self, context: int, mark: Callable[[], None] = lambda: None) -> None:
-        """Enqueues the input copies, the inference and the output copies.
-
-        `mark` is called before, between and after these three steps.
-        """
+        """`mark` is called before, between and after the upload, the inference and the download."""
         mark()
-        for name in () if self._holds_inputs else self.inputs:
-            self._cuda.memcpy_htod_async(self._device[name], self._views[context][name], self.stream)
+        if not self._holds_inputs:
+            for name in self.inputs:
+                self._cuda.memcpy_htod_async(self._device[name], self._views[context][name], self.stream)
         mark()
         self._check(self._contexts[context].execute_async_v3(self.stream.handle), "run")
         mark()
@@ -139,7 +135,8 @@ class Engine:
         self._engine = None
         self._runtime = None
         self._host.clear()
-        self._held += [self._scratch] * (self._scratch is not None)
+        if self._scratch is not None:
+            self._held.append(self._scratch)
         self._scratch = None
         while self._held:
             self._held.pop().free()
@@ -154,14 +151,11 @@ class Engine:
             self.outputs[name] = spec
             return
         limits = self._engine.get_tensor_profile_shape(name, 0) if -1 in spec.shape else [spec.shape]
-        self.inputs[name], self.smallest[name], self.largest[name] = spec, tuple(limits[0]), tuple(limits[-1])
+        self.inputs[name] = spec
+        self.smallest[name], self.largest[name] = tuple(limits[0]), tuple(limits[-1])
 
     def _configure_rtx(self) -> None:
-        """Makes TensorRT-RTX compile its specialized kernels before the first run.
-
-        Otherwise it would run slow kernels while it compiles faster kernels, and a CUDA graph would keep the slow
-        kernels.
-        """
+        """Compiles the specialized kernels eagerly. A CUDA graph would keep the slow ones that RTX runs until then."""
         self._runtime_config = self._engine.create_runtime_config()
         self._runtime_cache = self._runtime_config.create_runtime_cache()
         self._runtime_config.set_runtime_cache(self._runtime_cache)

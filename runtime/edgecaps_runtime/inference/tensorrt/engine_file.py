@@ -16,7 +16,7 @@ FORMAT = 1
 
 @dataclass(frozen=True)
 class EngineRecord:
-    metadata: dict[str, str]  # This is the ONNX file's metadata, which a plan does not keep.
+    metadata: dict[str, str]  # of the ONNX file, since a plan does not keep it
     onnx_sha256: str
     plan_sha256: str
     builder: str
@@ -41,11 +41,7 @@ def write_engine(path: Path, plan: bytes, record: EngineRecord) -> None:
 
 
 def read_engine(path: Path) -> tuple[bytes, EngineRecord | None]:
-    """Returns a plan and its record.
-
-    The plan is checked to be intact, and to match the ONNX file beside it if that file exists. A plan that another tool
-    built has no record, and is not checked.
-    """
+    """Checks the plan against its record and any ONNX file beside it. A plan that another tool built has no record."""
     plan = read_model(path)
     if not record_path(path).exists():
         return plan, None

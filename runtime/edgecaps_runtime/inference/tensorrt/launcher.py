@@ -16,9 +16,7 @@ from edgecaps_runtime.types import Array
 
 log = logging.getLogger(__name__)
 
-# This is the number of the execution context for plain enqueues, which takes any input shapes. Each CUDA graph needs
-# its own context, whose shapes never change.
-PLAIN = 0
+PLAIN = 0  # the execution context that takes any shapes. Each CUDA graph needs its own, whose shapes never change.
 MAX_GRAPHS = 24
 TOLERANCE = 1e-3
 
@@ -31,19 +29,18 @@ class _Replay(NamedTuple):
 class Launcher:
     def __init__(self, engine: Engine, cuda_error: type[Exception], *, graphs: bool) -> None:
         self.uses_graphs = graphs
-        self.failure: str | None = None  # This is the reason why CUDA graphs were disabled.
-        self._engine, self._cuda_error = engine, cuda_error
+        self.failure: str | None = None  # why CUDA graphs were disabled
+        self._engine = engine
+        self._cuda_error = cuda_error
         self._replays: dict[frozenset[tuple[str, tuple[int, ...]]], _Replay] = {}
         self._rng = np.random.default_rng(0)
 
-    def capture(self, every_shapes: Iterable[Shapes]) -> None:
-        """Captures a graph for each set of input shapes that has no graph yet.
-
-        If any graph fails to capture or fails `_check_replay`, all graphs are disabled.
-        """
-        new = [shapes for shapes in every_shapes if frozenset(shapes.items()) not in self._replays]
-        if not self.uses_graphs or not (new := new[: MAX_GRAPHS - len(self._replays)]):
+    def capture(self, wanted: Iterable[Shapes]) -> None:
+        """Captures a graph for each set of input shapes that has none yet. If one fails, all graphs are disabled."""
+        if not self.uses_graphs:
             return
+        missing = [shapes for shapes in wanted if frozenset(shapes.items()) not in self._replays]
+        new = missing[: MAX_GRAPHS - len(self._replays)]
         # A failure that also happens without a graph is a real error, and must not merely disable the graphs.
         for shapes in new:
             self.run_plain(self._random_feeds(shapes))
@@ -58,11 +55,9 @@ class Launcher:
             self.close()
 
     def run(self, feeds: Feeds, mark: Callable[[], None] = lambda: None) -> dict[str, Array]:
-        """Runs the graph for these shapes, or a plain enqueue if there is no graph.
-
-        `mark` is called before and after the launch.
-        """
-        if (replay := self._replays.get(frozenset(shapes_of(feeds).items()))) is None:
+        """`mark` is called before and after a graph's launch."""
+        replay = self._replays.get(frozenset(shapes_of(feeds).items()))
+        if replay is None:
             return self.run_plain(feeds, mark)
         self._engine.write(replay.context, feeds)
         mark()
@@ -91,12 +86,9 @@ class Launcher:
         return _Replay(context, CudaGraph(self._engine.stream.handle, partial(self._engine.enqueue, context)))
 
     def _check_replay(self, shapes: Shapes) -> None:
-        """Checks that a graph gives the same outputs as a plain enqueue.
-
-        The graph runs first, so that no buffer holds the right answer yet.
-        """
         feeds = self._random_feeds(shapes)
-        replayed, expected = self.run(feeds), self.run_plain(feeds)
+        replayed = self.run(feeds)  # The graph runs first, so that no buffer holds the right answer yet.
+        expected = self.run_plain(feeds)
         for name in expected:
             part = ranked_part(expected[name]) or ...
             if not np.allclose(replayed[name][part], expected[name][part], TOLERANCE, TOLERANCE, equal_nan=True):

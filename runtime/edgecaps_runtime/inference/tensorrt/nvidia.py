@@ -25,7 +25,8 @@ class TensorRT:
     def find(cls, builder: str | None = None) -> "TensorRT":
         """Imports the library named `builder`. The default is TensorRT if it is installed, and else TensorRT-RTX."""
         problems = []
-        for name in [builder] if builder else BUILDERS:
+        names = [builder] if builder else list(BUILDERS)
+        for name in names:
             try:
                 return cls(name, require(BUILDERS[name]))
             except UserError as problem:
@@ -38,14 +39,11 @@ class TensorRT:
 
     @property
     def is_supported(self) -> bool:
-        """Returns whether the library has strongly typed networks, which came with TensorRT 10."""
+        """Strongly typed networks are needed, and came with TensorRT 10."""
         return self.builder == "TensorRT-RTX" or int(self.version.split(".")[0]) >= 10
 
     def logger(self, messages: list[str]) -> Any:
-        """Returns a logger that keeps the latest errors in `messages`.
-
-        Most TensorRT calls fail by returning None, and give the reason only to the logger.
-        """
+        """Keeps the latest errors in `messages`. Most calls fail by returning None, and tell only the logger why."""
         base = self.module.ILogger
 
         class ErrorCollector(base):  # type: ignore[misc, valid-type]
@@ -84,11 +82,7 @@ class Gpu:
 
 @cache
 def the_gpu() -> Gpu:
-    """Returns the one `Gpu` that every session and every build of an engine shares.
-
-    Its CUDA context is held until the process ends, because releasing the context would destroy the GPU memory of those
-    sessions and builds.
-    """
+    """Its context is held until the process ends: a release would destroy the memory of every session and build."""
     return Gpu()
 
 

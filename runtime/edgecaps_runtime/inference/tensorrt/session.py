@@ -5,7 +5,6 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -24,12 +23,15 @@ class TensorRTSession:
 
     def __init__(self, path: Path, *, graphs: bool = True) -> None:
         plan, record = read_engine(path)
-        self._path, self.metadata = path, record.metadata if record else {}
-        self._library, self._gpu = TensorRT.find(record.builder if record else None), the_gpu()
+        self._path = path
+        self.metadata = record.metadata if record else {}
+        self._library = TensorRT.find(record.builder if record else None)
+        self._gpu = the_gpu()
         self.name = f"{self._library.builder} {self._library.version} ({self._gpu.name})"
         if record:
             self._check_origin(record)
-        self._lock, self._closed = threading.Lock(), False
+        self._lock = threading.Lock()
+        self._closed = False
         self._engine = Engine(path, self._library, self._gpu.cuda, holds_inputs=DETECTOR_KEY in self.metadata)
         self.traffic = Traffic()
         self._launcher = Launcher(self._engine, self._gpu.cuda.Error, graphs=graphs)
@@ -47,7 +49,6 @@ class TensorRTSession:
 
     @property
     def graph_failure(self) -> str | None:
-        """Returns why CUDA graphs were disabled after a failure, or None if there was no failure."""
         return self._launcher.failure
 
     def run(self, feeds: Feeds) -> dict[str, Array]:
@@ -69,10 +70,7 @@ class TensorRTSession:
             self._engine.release(held)
 
     def time_phases(self, feeds: Tensors) -> dict[str, float]:
-        """Returns the milliseconds of each phase of a run, such as the upload, the computation and the download.
-
-        A CUDA graph has no separate phases, so the phases are always timed on a plain enqueue.
-        """
+        """A CUDA graph has no separate phases, so the phases are always timed on a plain enqueue."""
         host_times: list[float] = []
 
         def mark() -> None:
@@ -80,8 +78,7 @@ class TensorRTSession:
             host_times.append(time.perf_counter())
 
         def between_marks() -> list[float]:
-            marked = pairwise(range(len(host_times)))
-            return [self._events[start].time_till(self._events[end]) for start, end in marked]
+            return [self._events[n].time_till(self._events[n + 1]) for n in range(len(host_times) - 1)]
 
         with self._on_gpu():
             self._launcher.run_plain(feeds, mark)
@@ -106,7 +103,8 @@ class TensorRTSession:
 
         with self._on_gpu():
             # A profiler slows an execution context permanently, so profiling uses a temporary context.
-            context, profiler = self._engine.add_context(shapes_of(feeds)), Profiler()
+            context = self._engine.add_context(shapes_of(feeds))
+            profiler = Profiler()
             self._engine.set_profiler(context, profiler)
             for _ in range(repeats):
                 self._launcher.run_plain(feeds, context=context)
@@ -146,19 +144,19 @@ class TensorRTSession:
     def _batch_sizes(self) -> tuple[int, ...]:
         """Returns the first input's smallest and largest batch size, and the powers of two between them."""
         name = next(iter(self.inputs))
-        ends = {*self._engine.smallest[name][:1], *self._engine.largest[name][:1]} or {1}
-        powers = (2**power for power in range(max(ends).bit_length()))
-        return tuple(sorted(ends.union(size for size in powers if size > min(ends))))
+        smallest, largest = self._engine.smallest[name], self._engine.largest[name]
+        if not largest:  # a scalar
+            return (1,)
+        powers = (2**power for power in range(largest[0].bit_length()))
+        between = [size for size in powers if size > smallest[0]]
+        return tuple(sorted({smallest[0], *between, largest[0]}))
 
     def _known_shapes(self) -> list[Shapes]:
-        """Returns the input shapes to capture graphs for in advance: one set for each batch size.
-
-        If a dimension other than the batch is dynamic, the list is empty, and each shape is captured on first use.
-        """
+        """Returns the input shapes of each batch size, or none if another dimension is dynamic too."""
         smallest, largest = self._engine.smallest, self._engine.largest
         if smallest == largest:
             return [largest]
-        ends = self.batch_sizes[0], self.batch_sizes[-1]
-        if any((smallest[name], shape) != tuple((end, *shape[1:]) for end in ends) for name, shape in largest.items()):
-            return []
+        for name, shape in largest.items():
+            if smallest[name] != (self.batch_sizes[0], *shape[1:]) or shape[:1] != self.batch_sizes[-1:]:
+                return []  # Each shape is then captured on first use.
         return [{name: (size, *shape[1:]) for name, shape in largest.items()} for size in self.batch_sizes]
