@@ -16,7 +16,7 @@ demo: $(INSTALLED)
 	$(BIN)/edgecaps demo
 
 # Each of two workers gets one thread, since the networks in the tests are too small to gain from more.
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal --durations 20
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --maxschedchunk 1 --durations 20
 
 test: $(INSTALLED)
 	$(PYTEST) -m 'not full'

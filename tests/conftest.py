@@ -37,6 +37,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.parent.name in ("system", "releases") or "real_data" in item.fixturenames:
             item.add_marker("full")
+    # The slow tests come first, so that no worker is left alone with one at the end.
+    items.sort(key=lambda item: not item.get_closest_marker("full"))
 
 
 def pytest_runtest_setup(item):

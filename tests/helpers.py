@@ -50,9 +50,12 @@ def _has_gstreamer():
         return False
 
 
-def standin_environment(*wanted):
-    """The variables that give new processes this checkout's code, and the stand-ins that are `wanted`."""
-    folders = "tests/standins/site", ".", "export", "calibration", "runtime"
+def standin_environment(*wanted, installed_runtime=False):
+    """The variables that give new processes this checkout's code, and the stand-ins that are `wanted`.
+
+    Another environment's `installed_runtime` is a copy of this checkout's, whose kernels are already compiled.
+    """
+    folders = ["tests/standins/site", ".", "export", "calibration"] + ([] if installed_runtime else ["runtime"])
     path = os.pathsep.join(str(ROOT / folder) for folder in folders)
     return {"PYTHONPATH": path, "EDGECAPS_TEST_STANDINS": " ".join(wanted)}
 

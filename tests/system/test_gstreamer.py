@@ -47,7 +47,7 @@ def plugins(tmp_path_factory):
 
 @pytest.fixture
 def python(plugins, monkeypatch):
-    for name, value in (plugins | standin_environment("jetson")).items():
+    for name, value in (plugins | standin_environment("jetson", installed_runtime=True)).items():
         monkeypatch.setenv(name, value)
     return from_setup("EDGECAPS_TEST_JETSON_PYTHON")
 
