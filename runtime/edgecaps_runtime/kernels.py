@@ -27,13 +27,13 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def array_type(dtype: Any, dimensions: int, *, writable: bool = False) -> Any:
-    """Returns Numba's type for a C-contiguous array, for use in the annotation of a kernel's parameter."""
+    """Returns Numba's type for a C-contiguous array, to annotate a kernel's parameter with."""
     return numba.types.Array(numba.from_dtype(np.dtype(dtype)), dimensions, "C", readonly=not writable)
 
 
-Image = Annotated[Array, array_type(np.uint8, 3)]
+Image = Annotated[Array, array_type(np.uint8, 3)]  # [H, W, 3], BGR
 ImageOut = Annotated[Array, array_type(np.uint8, 3, writable=True)]
-Plane = Annotated[Array, array_type(np.uint8, 2)]
+Plane = Annotated[Array, array_type(np.uint8, 2)]  # [H, W], unless a kernel says otherwise
 PlaneOut = Annotated[Array, array_type(np.uint8, 2, writable=True)]
 Matrix = Annotated[Array, array_type(np.float64, 2)]
 MatrixOut = Annotated[Array, array_type(np.float64, 2, writable=True)]
@@ -46,7 +46,7 @@ _lock = threading.Lock()
 
 
 def kernel(function: Function) -> Function:
-    """Marks a compiled function that Python calls. The compiled function releases the GIL while it runs."""
+    """Marks a compiled function that Python calls. It releases the GIL while it runs."""
     dispatcher = numba.njit(function, nogil=True, error_model="numpy")
     _pending.append(dispatcher)
     return cast(Function, dispatcher)
@@ -64,7 +64,8 @@ def compile_kernels() -> None:
             dispatcher = _pending.pop()
             _enable_cache(dispatcher)
             hints = get_type_hints(dispatcher.py_func, include_extras=True)
-            _compile(dispatcher, tuple(_numba_type(hint) for name, hint in hints.items() if name != "return"))
+            signature = tuple(_numba_type(hint) for name, hint in hints.items() if name != "return")
+            _compile(dispatcher, signature)
             dispatcher.disable_compile()
 
 
@@ -82,11 +83,7 @@ def _compile(dispatcher: Any, signature: tuple[Any, ...]) -> None:
 
 
 def _enable_cache(dispatcher: Any) -> None:
-    """Enables caching for one kernel.
-
-    Numba reads its cache folder from a global setting. That setting is restored afterwards, because other code in this
-    process may rely on it.
-    """
+    """Numba's cache folder is a global setting. It is restored, because other code in this process may rely on it."""
     chosen = numba.config.CACHE_DIR
     numba.config.CACHE_DIR = chosen or str(cache_folder() / "kernels")
     try:
@@ -97,17 +94,12 @@ def _enable_cache(dispatcher: Any) -> None:
 
 
 def _numba_type(hint: Any) -> Any:
-    """Returns the Numba type for a parameter's annotation.
-
-    An array's annotation includes its Numba type. For a number or a NamedTuple, the annotated class is called with no
-    arguments, and the type of the resulting value is used.
-    """
+    """An array's annotation holds its Numba type. A number or a NamedTuple has the type of its default value."""
     return get_args(hint)[1] if get_args(hint) else numba.typeof(hint())
 
 
 class _Announcement(event.Listener):  # type: ignore[misc]
-    def __init__(self) -> None:
-        self._is_made = False
+    _is_made = False
 
     def on_start(self, _: object) -> None:
         if not self._is_made:

@@ -1,12 +1,11 @@
-"""The objects of a scene's first frame. They are part of its background, so each would leave a ghost behind."""
+"""The objects of a background's first frame. They are part of it, so each would leave a ghost behind."""
 
 import numpy as np
 
 from edgecaps_runtime.imaging.boxes import NO_BOXES, intersections, sizes
 from edgecaps_runtime.types import Array
 
-# A learnt detector may only notice an object once it has moved for this many seconds.
-NOTICED_WITHIN = 0.25
+NOTICED_WITHIN = 0.25  # A learnt detector may only notice an object once it has moved for this many seconds.
 # A place is the first box and this many times its sides around it, since a new background learns the first steps too.
 MARGIN = 1.0
 
@@ -20,7 +19,8 @@ class FirstObjects:
         """Returns the places [N, 4] that such objects have just left, and that no other travelling object covers."""
         if not len(tracks) or tracks["began"][0] > self._latest_start:  # The oldest track is the first.
             return NO_BOXES
-        has_travelled, ids = tracks["has_travelled"], tracks["id"]
+        ids = tracks["id"]
+        has_travelled = tracks["has_travelled"]
         is_first = (tracks["began"] <= self._latest_start) & has_travelled & (ids > 0)
         rows = [row for row in np.flatnonzero(is_first) if ids[row] not in self._gone]
         if not rows:

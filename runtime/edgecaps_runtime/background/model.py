@@ -1,8 +1,7 @@
-"""The scene, which keeps a camera's background model valid through lighting changes, shake, pans and scene cuts."""
+"""The background model, which keeps a camera's background valid through lighting changes, shake, pans and cuts."""
 
 import math
 from collections import deque
-from dataclasses import dataclass
 from typing import NamedTuple
 
 import cv2
@@ -13,58 +12,40 @@ from edgecaps_runtime.background.estimate import Background, shifted
 from edgecaps_runtime.imaging.boxes import NO_BOXES, areas
 from edgecaps_runtime.types import Array
 
+# The earlier frame, which shows what is moving, is at least this many seconds old. The networks of `train-detector`
+# are trained with this value.
+EARLIER_SECONDS = 0.09
+MAX_GAP_SECONDS = 3.0  # A longer gap between frames resets the background.
 
-@dataclass(frozen=True)
-class ModelRules:
-    # The "earlier frame", which shows what is moving, is at least this many seconds older than the current frame. The
-    # neural networks that `train-detector` makes were trained with this value.
-    moment: float = 0.09
-    outage: float = 3.0  # The background is reset after a gap of this many seconds between frames.
-    corners_for: float = 5.0  # The background's corner features are detected again after this many seconds.
-    # Optical flow is only computed when the share of corners that have changed is at least `min_changed`. Traffic and
-    # noise also change corners. So a camera that has been still for `still_after` seconds is only checked every
-    # `recheck` seconds, or when the share of changed corners jumps by `min_jump`.
-    min_changed: float = 0.4
-    still_after: float = 1.0
-    recheck: float = 0.5
-    min_jump: float = 0.15
-    # A shift of up to this many pixels is ignored, because the foreground thresholds tolerate it.
-    min_shift: float = 0.75
-    # A shift is applied only if it reduces the number of changed pixels to under this share of their number without the
-    # shift.
-    better_fit: float = 0.9
-    # A camera that is offset from its position at the last reset of the background by more than this share of the
-    # frame's longer side is turning, and not merely shaking.
-    shake: float = 0.02
-    min_shake: float = 8.0  # pixels
-    settling: float = 0.3  # A camera has come to rest after this many seconds without a shift.
-    # A scene cut is recognized by two conditions. The share of the frame that differs from the background is at least
-    # `cut`. And the share that differs from the earlier frame is less than `cut_moving` times the first share.
-    cut: float = 0.12
-    cut_moving: float = 0.2
-    # The scene is "lost", and motion detection is impossible, if more than this share of the frame differs from the
-    # background.
-    lost: float = 0.6
-    lost_for: float = 0.15  # The background is reset after the scene has been lost for this many seconds.
-    # When the noise is at least `noisy` grey levels, the frame and the background are both blurred and then compared.
-    # The background no longer "fits" if the share of pixels that differ by more than `misfit_levels` is over `misfit`.
-    # The background is reset when it has not fitted for `misfit_for` seconds.
-    noisy: float = 4.0
-    misfit: float = 0.3
-    misfit_for: float = 0.6
-    misfit_levels: int = 12
-    # A camera is "unreadable", meaning that objects are missed, if the share of the last `blind_for` seconds in which
-    # its background did not fit is over `blind`. The camera is also unreadable if noise has raised the foreground
-    # threshold above `max_threshold` grey levels.
-    blind: float = 0.3
-    blind_for: float = 2.0
-    max_threshold: float = 70.0
+CORNER_SECONDS = 5.0  # between two searches for the background's corners
+# Optical flow is computed only if MIN_CHANGED of the corners have changed. Traffic and noise change corners too, so
+# after STILL_SECONDS without a shift it is computed only every RECHECK_SECONDS, or when that share jumps by MIN_JUMP.
+MIN_CHANGED, MIN_JUMP = 0.4, 0.15
+STILL_SECONDS, RECHECK_SECONDS = 1.0, 0.5
+MIN_SHIFT = 0.75  # pixels. The foreground thresholds tolerate a shift of up to this.
+BETTER_FIT = 0.9  # A shift must bring the changed pixels under this share of their number without it.
+# A camera is turning, and not shaking, if it has moved since the last reset by more than both of these.
+SHAKE_SHARE = 0.02  # of the frame's longer side
+SHAKE_PIXELS = 8.0
+SETTLING_SECONDS = 0.3  # A camera has come to rest after this long without a shift.
+
+# After a cut, at least CUT_SHARE of the frame differs from the background, and under CUT_MOVING of that much differs
+# from the earlier frame.
+CUT_SHARE, CUT_MOVING = 0.12, 0.2
+# The background is lost, and no motion can be detected, if over LOST_SHARE of the frame differs from it. It is reset
+# after LOST_SECONDS of that.
+LOST_SHARE, LOST_SECONDS = 0.6, 0.15
+# From a noise of NOISY_LEVELS, the background does not fit if over MISFIT_SHARE of its blurred pixels are wrong by over
+# MISFIT_LEVELS. It is reset after MISFIT_SECONDS of that.
+NOISY_LEVELS, MISFIT_LEVELS = 4.0, 12
+MISFIT_SHARE, MISFIT_SECONDS = 0.3, 0.6
+# A camera is unreadable, and objects are missed, if its background did not fit for over BLIND_SHARE of the last
+# BLIND_SECONDS, or if noise has raised the threshold over MAX_THRESHOLD grey levels.
+BLIND_SHARE, BLIND_SECONDS = 0.3, 2.0
+MAX_THRESHOLD = 70.0
 
 
-RULES = ModelRules()
-
-
-class _Past(NamedTuple):
+class _PastFrame(NamedTuple):
     time: float
     image: Array
     grey: Array
@@ -72,78 +53,82 @@ class _Past(NamedTuple):
 
 
 class BackgroundModel:
-    """One camera's background model, recent frames and camera motion.
-
-    For each frame, call `observe` and later `learn`. Between the two calls, detectors read the background and the
-    earlier frame.
-    """
+    """For each frame, call `observe` and later `learn`. Detectors read the model between the two calls."""
 
     def __init__(self, image: Array, time: float) -> None:
-        self.offset = np.zeros(2, int)  # The picture has moved this far right and down since the start, in pixels.
-        self._misfit_share = 0.0
-        self._start_afresh(image, time, 1.0)
+        self.offset = np.zeros(2, int)  # pixels that the picture has moved right and down since the start
+        self._blind_share = 0.0
+        self._reset(image, time)
 
-    def _start_afresh(self, image: Array, time: float, noise: float) -> None:
+    def _reset(self, image: Array, time: float, noise: float = 1.0) -> None:
         self.background = Background(image, time, noise)
         self.background.compare(image)
-        self.image, self.time, self._interval = image, time, math.inf
-        self._past = deque([_Past(time, image, self.background.grey_frame, self.offset)], maxlen=32)
+        self.image = image
+        self.time = time
+        self.is_lost = self.is_turning = False
+        self.fits = True
+        self._interval = math.inf
+        self._past = deque([_PastFrame(time, image, self.background.grey_frame, self.offset)], maxlen=32)
         self._motion: CameraMotion | None = None
-        self._rest = self.offset
+        self._offset_at_reset = self.offset
         self._corners_at = self._fit_at = self._checked_at = self._moved_at = self._seen_at = time
-        self._usual_share, self.is_lost, self.is_turning, self.fits = 0.0, False, False, True
+        self._usual_changed_share = 0.0
 
     @property
     def is_new(self) -> bool:
-        """Tells whether the background has just been reset, and so is only a copy of the current frame."""
+        """Whether the background has just been reset, and so is only a copy of the current frame."""
         return self.background.began == self.time
 
     @property
     def is_unreadable(self) -> bool:
-        return self._misfit_share > RULES.blind or self.background.threshold > RULES.max_threshold
+        return self._blind_share > BLIND_SHARE or self.background.threshold > MAX_THRESHOLD
 
     @property
     def earlier(self) -> Array:
-        """Returns the BGR frame from about `RULES.moment` seconds ago, shifted to compensate for camera motion."""
+        """The BGR frame from about EARLIER_SECONDS ago, compensated for camera motion."""
         return self._aligned(self._past[0].image, self.image)
-
-    @property
-    def recent_images(self) -> list[Array]:
-        """Returns the earlier frame, and the newer frames that may later become the earlier frame."""
-        return [past.image for past in self._past]
 
     @property
     def earlier_grey(self) -> Array:
         return self._aligned(self._past[0].grey, self.background.grey_frame)
 
-    def observe(self, image: Array, time: float, objects: Array = NO_BOXES) -> Array | None:
-        """Compares a frame with the background.
+    @property
+    def recent_images(self) -> list[Array]:
+        """The earlier frame, and the newer frames that may later become it."""
+        return [past.image for past in self._past]
 
-        Returns the camera's motion since the previous frame as a 2x3 similarity transform, or None if none was found.
-        """
+    def observe(self, image: Array, time: float, objects: Array = NO_BOXES) -> Array | None:
+        """Compares a frame with the background. Returns any camera motion since the last frame, as a 2x3 similarity."""
         background = self.background
-        self._past.append(_Past(self.time, self.image, background.grey_frame, self.offset))
-        if image.shape != self.image.shape or time - self.time > max(RULES.outage, 3 * self._interval):
-            self._start_afresh(image, time, 1.0)
+        interval = time - self.time
+        if image.shape != self.image.shape or interval > max(MAX_GAP_SECONDS, 3 * self._interval):
+            self._reset(image, time)
             return None
-        self.image, self.time, self._interval = image, time, time - self.time
-        while len(self._past) > 1 and time - self._past[1].time >= RULES.moment:
+        self._past.append(_PastFrame(self.time, self.image, background.grey_frame, self.offset))
+        while len(self._past) > 1 and time - self._past[1].time >= EARLIER_SECONDS:
             self._past.popleft()
+        self.image = image
+        self.time = time
+        self._interval = interval
+
         noise = background.follow_light(image, time, objects)
         background.compare(image)
-        if (motion := self._follow_camera(objects)) is not None:
+        motion = self._follow_camera(objects)
+        if motion is not None:
             noise = background.follow_light(image, time, objects)
             background.compare(image)
-        background.note_noise(noise, time, self._interval)
+        background.note_noise(noise, time, interval)
+
         is_new_view = self._is_new_view(objects)
         self.fits = is_new_view or not (self.is_lost or self._misfits())
         is_blind = is_new_view or not self.fits
-        self._misfit_share += (is_blind - self._misfit_share) * min(self._interval / RULES.blind_for, 0.2)
-        self._fit_at = time if self.fits else self._fit_at
+        self._blind_share += (is_blind - self._blind_share) * min(interval / BLIND_SECONDS, 0.2)
         if is_new_view:
-            self._start_afresh(image, time, background.noise)
-        elif time - self._fit_at > RULES.misfit_for:
-            self._start_afresh(image, time, 1.0)
+            self._reset(image, time, background.noise)
+        elif self.fits:
+            self._fit_at = time
+        elif time - self._fit_at > MISFIT_SECONDS:
+            self._reset(image, time)
         return motion
 
     def absorb(self, boxes: Array) -> None:
@@ -152,79 +137,79 @@ class BackgroundModel:
             self.background.absorb(self.image, boxes)
 
     def learn(self, objects: Array = NO_BOXES) -> None:
-        """Updates the background from the latest frame. `objects` [N, 4] are the boxes of the known objects."""
+        """Updates the background from the latest frame, given the known `objects` [N, 4]."""
         if not self.is_lost:
             self.background.learn(self.image, self.earlier_grey, self.time, objects)
 
     def _follow_camera(self, objects: Array) -> Array | None:
-        background, image, time = self.background, self.image, self.time
-        if self._motion is None or time - self._corners_at > RULES.corners_for:
-            self._motion, self._corners_at = CameraMotion(background.image, objects), time
-        if not self._may_have_moved(self._motion.changed_share(background.change)):
+        if self._motion is None or self.time - self._corners_at > CORNER_SECONDS:
+            self._motion = CameraMotion(self.background.image, objects)
+            self._corners_at = self.time
+        if not self._may_have_moved(self._motion.changed_share(self.background.change)):
             return None
-        self._checked_at = time
-        if (motion := self._motion.to(image)) is None:
+        self._checked_at = self.time
+        motion = self._motion.to(self.image)
+        if motion is None:
             return None
-        centre = np.array(image.shape[1::-1]) / 2
+        height, width = self.image.shape[:2]
+        centre = np.array([width, height]) / 2
         shift = motion[:, :2] @ centre + motion[:, 2] - centre
-        step = shift.round().astype(int)
-        if np.abs(shift).max() <= RULES.min_shift or not self._fits_better(*step.tolist()):
+        x, y = shift.round().astype(int).tolist()
+        if np.abs(shift).max() <= MIN_SHIFT or not self._fits_better(x, y):
             return None
-        background.follow_camera(image, *step.tolist())
-        self.offset, self._moved_at, self._motion = self.offset + step, time, None
-        self.is_turning = np.abs(self.offset - self._rest).max() > max(RULES.min_shake, RULES.shake * max(image.shape))
+        self.background.follow_camera(self.image, x, y)
+        self.offset = np.add(self.offset, (x, y))  # a new array, since the past frames keep the old one
+        self._moved_at = self.time
+        self._motion = None
+        max_shake = max(SHAKE_PIXELS, SHAKE_SHARE * max(self.image.shape))
+        self.is_turning = np.abs(self.offset - self._offset_at_reset).max() > max_shake
         return motion
 
-    def _may_have_moved(self, share: float) -> bool:
-        """Decides from the `share` of changed corners whether to compute optical flow.
-
-        This cheap test spares a fixed camera the cost of the flow.
-        """
-        usual, self._usual_share = self._usual_share, (share + self._usual_share) / 2
-        is_due = self.time - self._moved_at < RULES.still_after or self.time - self._checked_at > RULES.recheck
-        return share >= RULES.min_changed and (is_due or share > usual + RULES.min_jump)
+    def _may_have_moved(self, changed_share: float) -> bool:
+        """This cheap test of the corners spares a fixed camera the cost of optical flow."""
+        has_jumped = changed_share > self._usual_changed_share + MIN_JUMP
+        self._usual_changed_share = (changed_share + self._usual_changed_share) / 2
+        is_due = self.time - self._moved_at < STILL_SECONDS or self.time - self._checked_at > RECHECK_SECONDS
+        return changed_share >= MIN_CHANGED and (is_due or has_jumped)
 
     def _fits_better(self, x: int, y: int) -> bool:
-        background = self.background
-        moved = shifted(background.grey, x, y, background.grey_frame)
-        before, after = (self._share(cv2.absdiff(background.grey_frame, grey)) for grey in (background.grey, moved))
-        return after < RULES.better_fit * before
+        frame = self.background.grey_frame
+        before = self._share_changed(cv2.absdiff(frame, self.background.grey))
+        after = self._share_changed(cv2.absdiff(frame, shifted(self.background.grey, x, y, frame)))
+        return after < BETTER_FIT * before
 
     def _is_new_view(self, objects: Array) -> bool:
-        background, time = self.background, self.time
-        unexplained = self._share(background.change) - areas(objects).sum() / background.change.size
-        self.is_lost = unexplained > RULES.lost
-        self._seen_at = self._seen_at if self.is_lost else time
-        if time - self._seen_at > RULES.lost_for or (self.is_turning and time - self._moved_at > RULES.settling):
+        change = self.background.change
+        unexplained = self._share_changed(change) - areas(objects).sum() / change.size
+        self.is_lost = unexplained > LOST_SHARE
+        if not self.is_lost:
+            self._seen_at = self.time
+        has_settled = self.is_turning and self.time - self._moved_at > SETTLING_SECONDS
+        if has_settled or self.time - self._seen_at > LOST_SECONDS:
             return True
-        if unexplained < RULES.cut:
+        if unexplained < CUT_SHARE:
             return False
-        return bool(self._share(cv2.absdiff(background.grey_frame, self.earlier_grey)) < RULES.cut_moving * unexplained)
+        moving = self._share_changed(cv2.absdiff(self.background.grey_frame, self.earlier_grey))
+        return bool(moving < CUT_MOVING * unexplained)
 
     def _misfits(self) -> bool:
-        """Tells whether what was measured as noise is really a background that no longer fits.
-
-        A moving camera raises the noise estimate just as sensor noise does. Blurring removes sensor noise, but leaves
-        the difference that the camera's motion causes.
-        """
-        if self.background.noise < RULES.noisy:
+        """Camera motion raises the noise estimate just as sensor noise does, but only the noise blurs away."""
+        if self.background.noise < NOISY_LEVELS:
             return False
-        greys, rows = (self.background.grey_frame, self.background.grey), self._sampled_rows
-        now, then = (cv2.blur(grey[rows], (8, 1)) for grey in greys)
-        change = now.astype(np.float32) - then
-        # Each row's mean is removed, because flickering lamps brighten or darken whole rows.
-        change -= change.mean(axis=1, keepdims=True)
-        return bool(np.count_nonzero(np.abs(change) > RULES.misfit_levels) > RULES.misfit * now.size)
+        now = cv2.blur(self.background.grey_frame[self._sampled_rows], (8, 1))
+        expected = cv2.blur(self.background.grey[self._sampled_rows], (8, 1))
+        change = now.astype(np.float32) - expected
+        change -= change.mean(axis=1, keepdims=True)  # Flickering lamps brighten or darken whole rows.
+        return bool(np.count_nonzero(np.abs(change) > MISFIT_LEVELS) > MISFIT_SHARE * now.size)
 
     @property
     def _sampled_rows(self) -> slice:
         return slice(None, None, max(len(self.image) // 48, 1))
 
-    def _share(self, change: Array) -> float:
-        """Returns the share of the pixels that have changed, estimated from a sample of the rows."""
+    def _share_changed(self, change: Array) -> float:
         rows = self._sampled_rows
-        levels = np.maximum(self.background.spread[rows], min(int(self.background.threshold), 255))
-        return float(np.count_nonzero(change[rows] > levels) / levels.size)
+        thresholds = np.maximum(self.background.spread[rows], min(int(self.background.threshold), 255))
+        return float(np.count_nonzero(change[rows] > thresholds) / thresholds.size)
 
     def _aligned(self, picture: Array, fill: Array) -> Array:
         x, y = (self.offset - self._past[0].offset).tolist()

@@ -11,15 +11,17 @@ INTERVAL = 0.5  # seconds between the frames that are examined
 
 class Sight:
     def __init__(self) -> None:
-        self.aim, self._signal, self._due = Aim(), Signal(), -math.inf
+        self.aim = Aim()
+        self._signal = Signal()
+        self._due = -math.inf
 
     def observe(self, image: Array, time: float, *, has_objects: bool, has_meter: bool, has_regions: bool) -> None:
         if time < self._due:
             return
-        sample, self._due = sample_of(image), time + 0.99 * INTERVAL
+        self._due = time + 0.99 * INTERVAL
+        sample = sample_of(image)
         self._signal.observe(sample, time, has_objects=has_objects, has_meter=has_meter)
-        # A camera with nothing drawn on its picture may point where it likes.
-        if has_regions:
+        if has_regions:  # A camera with nothing drawn on its picture may point where it likes.
             self.aim.observe(sample, time)
 
     def fault(self) -> tuple[Trouble, float] | None:
