@@ -1,1 +1,1 @@
-"""Reading and cropping images, and arithmetic on boxes. Every stage of the pipeline may import this package."""
+"""Reading and cropping images, and arithmetic on boxes."""

@@ -1,19 +1,15 @@
-"""Resizing of regions of a frame, with a reimplementation of Pillow's antialiased bicubic filter.
-
-Training uses Pillow's own filter.
-"""
+"""Resizing of a frame's regions, with a reimplementation of Pillow's antialiased bicubic filter that training uses."""
 
 import math
 from typing import Annotated
 
 import numpy as np
 
-from edgecaps_runtime.kernels import Matrix, Plane, array_type, helper, kernel
+from edgecaps_runtime.kernels import Flags, Matrix, Plane, array_type, helper, kernel
 from edgecaps_runtime.types import Array
 
-PRECISION = 22  # The weights are fixed-point numbers with this many binary places, as Pillow's are.
+PRECISION = 22  # binary places of the fixed-point weights, as in Pillow
 
-Flags = Annotated[Array, array_type(np.bool_, 1)]
 CropsOut = Annotated[Array, array_type(np.uint8, 4, writable=True)]
 
 
@@ -35,12 +31,11 @@ def resize_regions(
         x1, y1, x2, y2 = regions[n, 0], regions[n, 1], regions[n, 2], regions[n, 3]
         left, top, right, bottom = math.floor(x1), math.floor(y1), math.ceil(x2), math.ceil(y2)
         pixels = np.empty((bottom - top, (right - left) * channels), np.uint8)
-        _cut(frame, left, top, windows[n], grounds[n], 255 * is_inverted[n], channels, pixels)
-        # The order of the horizontal and the vertical pass affects the result, because the first pass is clipped to 8
-        # bits. The rule that chooses the order is that of Pillow 13.
+        _cut(frame, left, top, windows[n], grounds[n], 255 if is_inverted[n] else 0, channels, pixels)
+        # The first pass is clipped to 8 bits, so the order of the passes matters. The rule for it is Pillow 13's.
         surplus_rows, surplus_columns = bottom - top - height, right - left - width
         is_vertical = surplus_rows > 0 and surplus_rows > 2 * surplus_columns
-        # A horizontal pass is done as a vertical pass on the transpose, so that it runs along whole rows.
+        # A horizontal pass is a vertical pass on the transpose, so that it runs along whole rows.
         for _ in range(2):
             start, end, size = (y1 - top, y2 - top, height) if is_vertical else (x1 - left, x2 - left, width)
             pixels = _resize_rows(pixels if is_vertical else _transpose(pixels, channels), start, end, size)
@@ -94,8 +89,10 @@ def _resize_rows(rows: Array, start: float, end: float, count: int) -> Array:
     origin = np.float32(start)  # Pillow holds the region in float32.
     step = np.float64(np.float32(end) - origin) / count
     stretch = step if step > 1 else 1.0  # The filter widens when the image is shrunk, which prevents aliasing.
-    length, out = rows.shape[1], np.empty((count, rows.shape[1]), np.uint8)
-    sums, weights = np.empty(length, np.int32), np.empty(len(rows), np.float64)
+    length = rows.shape[1]
+    out = np.empty((count, length), np.uint8)
+    sums = np.empty(length, np.int32)
+    weights = np.empty(len(rows), np.float64)
     for index in range(count):
         centre = origin + (index + 0.5) * step
         first, last = max(int(centre - 2 * stretch + 0.5), 0), min(int(centre + 2 * stretch + 0.5), len(rows))
@@ -112,12 +109,12 @@ def _resize_rows(rows: Array, start: float, end: float, count: int) -> Array:
                 sums[place] += weight * rows[np.uintp(first + tap), place]
         for place in range(length):
             level = np.int32(sums[place] >> PRECISION)
-            out[index, place] = 0 if level < 0 else 255 if level > 255 else level
+            out[index, place] = min(max(level, np.int32(0)), np.int32(255))
     return out
 
 
 @helper
 def _cubic(distance: float) -> float:
-    """Returns Keys' cubic convolution kernel with a = -0.5, for a distance of at most 2."""
+    """Keys' cubic convolution kernel with a = -0.5, for a distance of at most 2."""
     x = abs(distance)
     return (1.5 * x - 2.5) * x * x + 1 if x < 1 else (((x - 5) * x + 8) * x - 4) * -0.5

@@ -30,7 +30,7 @@ def areas(boxes: Array) -> Array:
 
 
 def intersections(first: Array, second: Array) -> Array:
-    """Returns the area of the intersection of each pair of boxes, as [len(first), len(second)]."""
+    """Returns the area that each pair of boxes shares, as [len(first), len(second)]."""
     width = np.minimum(first[:, 2, None], second[:, 2]) - np.maximum(first[:, 0, None], second[:, 0])
     height = np.minimum(first[:, 3, None], second[:, 3]) - np.maximum(first[:, 1, None], second[:, 1])
     return np.asarray(np.maximum(width, 0) * np.maximum(height, 0))
@@ -45,11 +45,9 @@ def ious(first: Array, second: Array) -> Array:
 def clipped(
     boxes: Matrix, width: int, height: int, thinnest: float, shortest: float, longest: float
 ) -> tuple[Array, Array]:
-    """Returns the `boxes` [N, 4] clipped to a frame, and a mask [N] of the clipped boxes that have an allowed size.
-
-    A box is allowed if its longer side is from `shortest` to `longest`, and neither side is under `thinnest`.
-    """
-    inside, fits = np.empty_like(boxes), np.empty(len(boxes), np.bool_)
+    """Returns the `boxes` [N, 4] clipped to a frame, and a mask [N] of those whose size is then within the limits."""
+    inside = np.empty_like(boxes)
+    fits = np.empty(len(boxes), np.bool_)
     for row in range(len(boxes)):
         for side in range(4):
             inside[row, side] = min(max(boxes[row, side], 0), height if side % 2 else width)

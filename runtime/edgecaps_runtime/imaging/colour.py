@@ -1,7 +1,4 @@
-"""Conversion from the RGB or grey of image files to the BGR of frames.
-
-This module is separate from images.py so that images.py needs no OpenCV.
-"""
+"""Conversion from the RGB or grey of image files to the BGR of frames, apart from images.py, which needs no OpenCV."""
 
 import cv2
 

@@ -12,11 +12,11 @@ from edgecaps_runtime.imaging.ink import find_ink
 from edgecaps_runtime.kernels import compile_kernels
 from edgecaps_runtime.types import Array, Box, Shape
 
-MIN_SIDE = 2
+MIN_SIDE = 2  # pixels
 
 
 def clip(box: Box, frame: Array) -> Box | None:
-    """Returns the part of a box inside the frame, or None if that part has a side under MIN_SIDE pixels."""
+    """Returns the part of a box inside the frame, or None if that part has a side under MIN_SIDE."""
     height, width = frame.shape[:2]
     x1, y1, x2, y2 = max(box[0], 0), max(box[1], 0), min(box[2], width), min(box[3], height)
     return (x1, y1, x2, y2) if x2 - x1 >= MIN_SIDE and y2 - y1 >= MIN_SIDE else None
@@ -46,7 +46,7 @@ def full_size_crop(frame: Array, box: Box, framing: Framing, pixel_aspect: float
 
 
 class _Cutouts(NamedTuple):
-    """A description of what each crop shows. The fields are the arguments of `resize_regions`."""
+    """What each crop shows, as the arguments of `resize_regions`."""
 
     regions: Array
     windows: Array
@@ -55,13 +55,15 @@ class _Cutouts(NamedTuple):
 
 
 def _cutouts(frame: Array, boxes: list[Box], framing: Framing) -> _Cutouts:
-    grounds, is_light = np.zeros((len(boxes), 3), np.uint8), np.zeros(len(boxes), bool)
+    grounds = np.zeros((len(boxes), 3), np.uint8)
+    is_light = np.zeros(len(boxes), bool)
     if not framing.background:
         regions = [clip(reframe(box, framing), frame) or box for box in boxes]
-        return _Cutouts(_array(regions), _array([_window(box, 0, frame) for box in regions]), grounds, is_light)
-    # The crop shows the mark without the neighbouring marks. The crop is inverted if its background is light where that
-    # of the training images is dark, or the reverse.
-    windows, marks = _array([_window(box, 1, frame) for box in boxes]), _array(boxes)
+        windows = _array([_window(region, 0, frame) for region in regions])
+        return _Cutouts(_array(regions), windows, grounds, is_light)
+    # A crop shows its mark without the neighbours, and is inverted if need be to match the training images' background.
+    windows = _array([_window(box, 1, frame) for box in boxes])
+    marks = _array(boxes)
     find_ink(_rows(frame), windows, INK_LEVEL, marks, grounds, is_light)
     is_inverted = ~is_light if framing.background == "dark" else is_light
     return _Cutouts(_array([reframe(mark, framing) for mark in marks.tolist()]), windows, grounds, is_inverted)
@@ -88,8 +90,5 @@ def _array(boxes: list[Box]) -> Array:
 
 
 def _rows(frame: Array) -> Array:
-    """Returns the frame as [height, width * 3].
-
-    A kernel can use vector instructions on this shape, because the compiler then knows that pixels are 3 bytes apart.
-    """
+    """Returns [height, width * 3], which vectorises because the compiler then knows that pixels are 3 bytes apart."""
     return np.ascontiguousarray(frame).reshape(len(frame), 3 * frame.shape[1])

@@ -15,6 +15,7 @@ from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.types import Array, Shape, Size
 
 MAX_PIXELS = 150_000_000
+THUMBNAIL_SIZE = 128, 128
 _HEIC = {".heic", ".heif"}
 _JPEG = {".jpg", ".jpeg", ".jfif"}
 # These formats can hold several frames. JPEG is left out, because a second picture in a JPEG file is only a preview.
@@ -23,7 +24,7 @@ IMAGE_SUFFIXES = {".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif", ".p
 
 
 class DamagedImage(UserError):
-    """The error for an image file that is missing or unreadable. Code that reads many images may skip such a file."""
+    """An image file is missing or unreadable. Code that reads many images may skip it."""
 
 
 def read_image(path: Path) -> Array:
@@ -40,12 +41,10 @@ def upright_size(path: Path) -> Size:
 
 
 def read_frames(path: Path) -> Iterator[tuple[Array, float | None]]:
-    """Yields each frame of an image file, with the seconds for which the frame is shown.
-
-    The pixels are as `read_image` returns them, except that 16-bit grey stays 16-bit.
-    """
+    """Yields each frame as `read_image` would, but with 16-bit grey kept, and the seconds for which it is shown."""
     with _opened(path) as image:
-        for frame in ImageSequence.Iterator(image) if image.format in _SEQUENCES else [image]:
+        frames = ImageSequence.Iterator(image) if image.format in _SEQUENCES else [image]
+        for frame in frames:
             upright = ImageOps.exif_transpose(frame)
             pixels = np.asarray(upright).astype(np.uint16) if upright.mode.startswith("I") else _eight_bit(upright)
             yield pixels, upright.info.get("duration", 0) / 1000 or None
@@ -58,8 +57,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
     too_large = f"{path} is past the limit of {MAX_PIXELS:,} pixels. Crop or shrink it."
     try:
         with warnings.catch_warnings():
-            # This silences Pillow's own warning about large images, and its warnings about EXIF tags.
-            warnings.simplefilter("ignore")
+            warnings.simplefilter("ignore")  # Pillow warns about large images and about EXIF tags.
             image = Image.open(path)
             if image.width * image.height > MAX_PIXELS:
                 image.close()
@@ -78,8 +76,7 @@ def _opened(path: Path) -> Iterator[Image.Image]:
 def shrink(pixels: Array, shape: Shape) -> Array:
     """Resizes a whole image to [height, width, channels] with the antialiased bicubic filter that every stage must use.
 
-    Several frames are passed as [frames, height, width, channels]. If the model takes several frames and only one image
-    is passed, that image is used for every frame.
+    A model of several frames takes [frames, height, width, channels], or one image for all of its frames.
     """
     if shape.frames > 1 and (pixels.ndim == 4 or size_of(pixels) != shape.size):
         frames = list(pixels) if pixels.ndim == 4 else [pixels] * shape.frames
@@ -89,10 +86,7 @@ def shrink(pixels: Array, shape: Shape) -> Array:
 
 
 def at_most(pixels: Array, side: int) -> Array:
-    """Shrinks an image until its longer side is at most `side`, as if seen from further off.
-
-    The image keeps its aspect ratio.
-    """
+    """Shrinks an image in proportion until its longer side is at most `side`, as if seen from further off."""
     image = Image.fromarray(without_grey_axis(pixels))
     scale = min(side / max(image.size), 1)
     width, height = (max(round(length * scale), 1) for length in image.size)
@@ -108,16 +102,17 @@ def size_of(pixels: Array) -> Size:
     return Size(pixels.shape[1], pixels.shape[0])
 
 
-def encode_png(pixels: Array, most_side: int = 128) -> bytes:
+def encode_png(pixels: Array) -> bytes:
     """Returns a PNG thumbnail for a web page to show."""
-    image, file = Image.fromarray(without_grey_axis(pixels)), io.BytesIO()
-    image.thumbnail((most_side, most_side))
+    image = Image.fromarray(without_grey_axis(pixels))
+    image.thumbnail(THUMBNAIL_SIZE)
+    file = io.BytesIO()
     image.save(file, "PNG")
     return file.getvalue()
 
 
 def is_junk(name: str) -> bool:
-    """Tells whether a name is that of a file or folder that operating systems and editors leave behind."""
+    """Operating systems and editors leave these files and folders behind."""
     return name.startswith(".") or name in {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN"}
 
 
@@ -142,10 +137,11 @@ def _register_heic() -> bool:
 
 
 def _eight_bit(image: Image.Image) -> Array:
-    # Pillow's convert() would clip the values of these modes instead of scaling them.
-    if image.mode.startswith(("I", "F")):
+    if image.mode.startswith(("I", "F")):  # Pillow's convert() would clip these modes instead of scaling them.
         values = np.nan_to_num(np.asarray(image, np.float32))
-        white = 65535 if image.mode != "F" else 1 if values.max() <= 1 else 255
+        white = 65535
+        if image.mode == "F":
+            white = 1 if values.max() <= 1 else 255
         return np.asarray((values * (255 / white)).clip(0, 255).round(), np.uint8)
     mode = "L" if image.mode in {"1", "L", "LA"} else "RGB"
     # The colour under transparent pixels is arbitrary, so they are made white, as image viewers show them.

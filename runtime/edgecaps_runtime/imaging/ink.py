@@ -6,8 +6,7 @@ from edgecaps_runtime.kernels import Flags, Matrix, MatrixOut, Plane, PlaneOut, 
 from edgecaps_runtime.types import Array
 
 FAINTEST_INK = 20  # A box with less contrast than this many grey levels is left as it is.
-# A box's side is not moved if it is within this many pixels of the ink, so that it keeps its sub-pixel position.
-SLACK = 1.5
+SLACK = 1.5  # A side within this many pixels of the ink is not moved, so that it keeps its sub-pixel position.
 
 
 @kernel
@@ -33,7 +32,7 @@ def find_ink(
         is_light[n] = _sum(frame, left, top, right, bottom) > ground * (right - left) * (bottom - top)
         sign = 1 if is_light[n] else -1
         columns, rows = _peaks(frame, left, top, right, bottom, sign)
-        strongest = _largest(rows) - sign * ground
+        strongest = rows.max() - sign * ground
         if strongest >= 3 * FAINTEST_INK:
             threshold = sign * ground + ink_level * strongest
             x1, x2 = _tighten(boxes[n, 0], boxes[n, 2], columns, left, threshold)
@@ -73,23 +72,17 @@ def _sum(frame: Array, left: int, top: int, right: int, bottom: int) -> int:
 @helper
 def _peaks(frame: Array, left: int, top: int, right: int, bottom: int, sign: int) -> tuple[Array, Array]:
     """Returns the maximum of sign * (blue + green + red) in each column and in each row of a window."""
-    columns, rows = np.zeros(right - left, np.int32), np.zeros(bottom - top, np.int32)
+    columns = np.zeros(right - left, np.int32)
+    rows = np.zeros(bottom - top, np.int32)
     for y in range(bottom - top):
-        row, peak = frame[top + y, 3 * left : 3 * right], np.int32(-3 * 255)
+        row = frame[top + y, 3 * left : 3 * right]
+        peak = np.int32(-3 * 255)
         for x in range(right - left):
             value = np.int32(sign * np.int32(row[3 * x] + row[3 * x + 1] + row[3 * x + 2]))
             columns[x] = value if y == 0 or value > columns[x] else columns[x]
-            peak = value if value > peak else peak
+            peak = max(peak, value)
         rows[y] = peak
     return columns, rows
-
-
-@helper
-def _largest(values: Array) -> int:
-    largest: int = values[0]
-    for value in values:
-        largest = value if value > largest else largest
-    return largest
 
 
 @helper
@@ -100,5 +93,9 @@ def _tighten(start: float, end: float, peaks: Array, origin: int, threshold: flo
         first += 1
     while peaks[last] <= threshold:
         last -= 1
-    ink_start, ink_end = origin + first + 0.0, origin + last + 1.0
-    return ink_start if abs(ink_start - start) > SLACK else start, ink_end if abs(ink_end - end) > SLACK else end
+    return _snapped(start, float(origin + first)), _snapped(end, float(origin + last + 1))
+
+
+@helper
+def _snapped(side: float, ink: float) -> float:
+    return ink if abs(ink - side) > SLACK else side

@@ -1,4 +1,4 @@
-"""A test of whether a box still shows the same mark. The test tolerates lighting changes, noise and slight shake."""
+"""A test of whether a box still shows the same mark, which tolerates lighting changes, noise and slight shake."""
 
 import cv2
 import numpy as np
@@ -6,11 +6,8 @@ import numpy as np
 from edgecaps_runtime.types import Array, Box
 
 WIDTH, HEIGHT = 12, 18
-# A box's pixels are divided by their standard deviation, or by this many grey levels if that is more. The noise in a
-# blank box is then not amplified.
-MIN_DEVIATION = 10.0
-# Two results of `appearance` differ if their mean difference over some 3x3 patch exceeds this many standard deviations.
-# That is about half the difference that one bar of a seven-segment digit makes.
+MIN_DEVIATION = 10.0  # grey levels, so that normalising does not amplify the noise in a blank box
+# Standard deviations, as the mean of a 3x3 patch. One bar of a seven-segment digit makes about twice this difference.
 MIN_DIFFERENCE = 0.9
 
 

@@ -10,11 +10,7 @@ from tests.runtime.scenes import GROUND
 
 pytestmark = pytest.mark.kernel
 coordinates, sides = st.floats(-400, 400), st.floats(0, 400)
-
-
 boxes = st.builds(lambda x, y, width, height: (x, y, x + width, y + height), coordinates, coordinates, sides, sides)
-
-
 framings = st.builds(
     Framing, st.none() | st.floats(0.2, 5), st.floats(0.1, 3), st.sampled_from([None, "dark", "light"])
 )

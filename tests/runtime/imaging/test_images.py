@@ -16,8 +16,6 @@ from edgecaps_runtime.types import Shape
 from tests.helpers import digit_images, save_image
 
 PICTURE = np.kron(np.array([[(200, 30, 30), (20, 180, 60)], [(0, 0, 220), (240, 240, 240)]]), np.ones((16, 24, 1)))
-
-
 PICTURE = PICTURE.astype(np.uint8)
 
 
@@ -26,9 +24,8 @@ def test_exif_orientation_is_applied(cli, trained):
     exif[0x0112] = 6
     turned = save_image(Path("turned.jpg"), np.rot90(digit), exif=exif, quality=100)
     assert np.abs(read_image(turned).astype(int) - digit).max() <= 3
-    assert [row["label"] for row in cli.json("predict", trained, turned, save_image(Path("up.png"), digit))] == [
-        "2"
-    ] * 2
+    rows = cli.json("predict", trained, turned, save_image(Path("up.png"), digit))
+    assert [row["label"] for row in rows] == ["2", "2"]
 
 
 def test_sixteen_bits_are_scaled_not_clipped():
@@ -68,6 +65,7 @@ def test_a_huge_image_is_refused_from_its_header(side):
 def test_a_spoilt_file_is_read_or_refused_and_never_crashes(tmp_path_factory, kind, place, junk):
     path = save_image(tmp_path_factory.getbasetemp() / f"spoilt.{kind}", PICTURE)
     content = path.read_bytes()
-    path.write_bytes(content[:place] + junk + content[place + len(junk) :] * bool(junk))
+    rest = content[place + len(junk) :] if junk else b""  # With no junk, the file is cut short.
+    path.write_bytes(content[:place] + junk + rest)
     with suppress(UserError):
         assert read_image(path).dtype == np.uint8
