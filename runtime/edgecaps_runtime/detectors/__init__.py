@@ -10,21 +10,15 @@ from edgecaps_runtime.types import Array, BoxTraits, Detections
 
 @dataclass(frozen=True)
 class View:
-    """The input that a camera gives its detector for one frame."""
+    """What a camera gives its detector for one frame."""
 
     image: Array  # BGR
-    # These are the tracks' predicted boxes [N, 4] in this frame.
-    predicted: Array = field(default_factory=NO_BOXES.copy)
-    # The scene is only given to a detector that sets `needs_scene`. The scene has already compared this frame with its
-    # background.
-    background_model: BackgroundModel | None = None
+    predicted: Array = field(default_factory=NO_BOXES.copy)  # [N, 4], the tracks' boxes in this frame
+    background_model: BackgroundModel | None = None  # only if `needs_background`. It has already observed the frame.
 
     @property
     def observed(self) -> BackgroundModel:
-        """Returns the camera's scene.
-
-        If the view has no scene, as for a photo, returns a new scene that is made from this image alone.
-        """
+        """The camera's background model or, as for a photo, a new one from this image alone."""
         return self.background_model or BackgroundModel(self.image, 0.0)
 
 

@@ -16,16 +16,15 @@ class FixedDetector:
     needs_background = False
 
     def __init__(self, boxes: Sequence[Box], frame: Size | None = None) -> None:
-        """Stores the boxes, which are later scaled to the size of each picture.
-
-        `frame` is the size of the picture on which the boxes were placed. It defaults to the first picture's size.
-        """
-        self._boxes, self._frame = boxes, frame
+        """The boxes are scaled from the `frame` on which they were placed, by default the first, to each picture."""
+        self._boxes = boxes
+        self._frame = frame
 
     def __call__(self, view: View) -> Detections:
         size = size_of(view.image)
         self._frame = self._frame or size
-        boxes = (self._boxes * np.tile(np.divide(size, self._frame), 2)).tolist()
+        scale = np.divide(size, self._frame)
+        boxes = np.multiply(self._boxes, np.tile(scale, 2)).tolist()
         for given, box in zip(self._boxes, boxes, strict=True):
             if not clip(box, view.image):
                 raise UserError(

@@ -4,18 +4,14 @@ from collections.abc import Iterable
 
 Rectangle = tuple[int, int, int, int]
 
-# GAP is a share of the longest side of either piece. SHARED_WIDTH is a share of the narrower piece's width.
-GAP, SHARED_WIDTH = 0.15, 0.25
-CORNER_GAP, BAR_GAP = 0.07, 0.17  # These are shares of the height of the rectangle around both pieces.
-MAX_GAP = 40
+GAP = 0.15  # of the longest side of either piece
+SHARED_WIDTH = 0.25  # of the narrower piece's width
+CORNER_GAP, BAR_GAP = 0.07, 0.17  # of the height of the rectangle around both pieces
+MAX_GAP = 40  # pixels
 
 
 def joined(pieces: Iterable[Rectangle]) -> list[Rectangle]:
-    """Joins pieces that lie closely one above another.
-
-    The pieces of one glyph overlap horizontally, whereas neighbouring glyphs in a row do not. Rows of glyphs lie
-    further apart than the pieces of one glyph do.
-    """
+    """Joins pieces that lie closely one above another. Glyphs in a row share no columns, and rows lie further apart."""
     finished: list[Rectangle] = []
     growing: list[Rectangle] = []
     for x1, y1, x2, y2 in sorted(pieces, key=lambda piece: piece[1]):
@@ -25,8 +21,10 @@ def joined(pieces: Iterable[Rectangle]) -> list[Rectangle]:
             shares_columns = min(right, x2) - max(left, x1) >= SHARED_WIDTH * min(right - left, x2 - x1)
             if shares_columns and y1 - bottom <= GAP * max(bottom - top, y2 - y1, right - left, x2 - x1) + 1:
                 x1, y1, x2, y2 = min(left, x1), min(top, y1), max(right, x2), max(bottom, y2)
+            elif y1 - bottom > MAX_GAP:
+                finished.append(other)
             else:
-                (finished if y1 - bottom > MAX_GAP else apart).append(other)
+                apart.append(other)
         growing = [*apart, (x1, y1, x2, y2)]
     return finished + growing
 
@@ -54,7 +52,8 @@ def _are_one_digit(a: Rectangle, b: Rectangle) -> bool:
     height = max(a[3], b[3]) - min(a[1], b[1])
     if across > CORNER_GAP * height + 0.5 or down > BAR_GAP * height:
         return False
-    (x1, y1, x2, y2), (left, top, right, _) = min(a, b, key=lambda piece: piece[3] - piece[1]), _union(a, b)
+    x1, y1, x2, y2 = min(a, b, key=lambda piece: piece[3] - piece[1])  # the shorter piece
+    left, top, right, _ = _union(a, b)
     are_upright_bars = all(piece[2] - piece[0] < 0.55 * (piece[3] - piece[1]) for piece in (a, b))
     is_point = max(x2 - x1, y2 - y1) < 0.28 * height
     is_minus = x2 - x1 > y2 - y1 and y1 > top + 0.3 * height and y2 < top + 0.75 * height

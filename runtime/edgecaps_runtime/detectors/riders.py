@@ -26,13 +26,13 @@ class Riders:
 
     def __init__(self, classes: Sequence[str]) -> None:
         names = [name.casefold() for name in classes]
-        self._is_person, self._is_ridden, self._is_enclosing = (
-            np.array([name in kind for name in names], bool) for kind in (PEOPLE, RIDDEN, ENCLOSING)
-        )
+        self._is_person = np.array([name in PEOPLE for name in names], bool)
+        self._is_ridden = np.array([name in RIDDEN for name in names], bool)
+        self._is_enclosing = np.array([name in ENCLOSING for name in names], bool)
         # A lorry's cab is often boxed as a car, and a cyclist now as a person and now as a bicycle.
-        self._kinds = np.select(
-            [self._is_enclosing, self._is_person | self._is_ridden], [-1, -2], np.arange(len(names))
-        )
+        self._kinds = np.arange(len(names))
+        self._kinds[self._is_enclosing] = -1
+        self._kinds[self._is_person | self._is_ridden] = -2
 
     def __call__(self, found: Detections) -> Detections:
         if found.class_scores is None:
@@ -47,16 +47,16 @@ class Riders:
         for person, rides in zip(people, _ride(boxes[people], boxes[machines]), strict=True):
             if not (is_kept[person] and rides.any()):
                 continue
-            machine = machines[rides][found.scores[machines[rides]].argmax()]
+            ridden = machines[rides]
+            machine = ridden[found.scores[ridden].argmax()]
             boxes[person, :2] = np.minimum(boxes[person, :2], boxes[machine, :2])
             boxes[person, 2:] = np.maximum(boxes[person, 2:], boxes[machine, 2:])
             scores[person] = max(scores[person], scores[machine])
             class_scores[person] = found.class_scores[machine] * ~self._is_person
             class_scores[person, classes[machine]] = found.class_scores[[person, machine]].max()
-            is_kept[machines[rides]] = False
-        return replace(found, boxes=boxes, scores=scores, class_scores=class_scores, kinds=self._kinds[classes])[
-            is_kept
-        ]
+            is_kept[ridden] = False
+        joined = replace(found, boxes=boxes, scores=scores, class_scores=class_scores, kinds=self._kinds[classes])
+        return joined[is_kept]
 
 
 def _feet(people: Array, others: Array) -> Array:

@@ -24,40 +24,36 @@ def tiles_of(frame: Size, tile: Size, overlap: int) -> list[tuple[int, int, int,
 
 
 def smallest_tiles(frame: Size, limit: Size, overlap: int) -> list[tuple[int, int, int, int]]:
-    """Returns the fewest tiles, no larger than `limit`, that cover the frame.
+    """Returns the fewest tiles within `limit` that cover the frame, each as small as their number allows."""
 
-    The tiles are made as small as they can be without raising their number.
-    """
-    counts = (len(_starts(length, min(most, length), overlap)) for length, most in zip(frame, limit, strict=True))
-    sides = (math.ceil((length - overlap) / count) + overlap for length, count in zip(frame, counts, strict=True))
-    return tiles_of(frame, Size(*sides), overlap)
+    def side(length: int, longest: int) -> int:
+        count = len(_starts(length, min(longest, length), overlap))
+        return math.ceil((length - overlap) / count) + overlap
+
+    return tiles_of(frame, Size(side(frame.width, limit.width), side(frame.height, limit.height)), overlap)
 
 
 def detect_in_tiles(
     image: Array, tiles: Sequence[Sequence[int]], detect: Callable[[Sequence[int]], Detections]
 ) -> Detections:
-    """Runs `detect` on each tile, and merges the results. `detect` returns boxes in the tile's own coordinates.
-
-    A box that is cut by a tile's edge is kept only if no other tile has found the whole object.
-    """
-    parts, boxes, is_cut = [detect(tile) for tile in tiles], [], []
-    for part, edges in zip(parts, np.array(tiles), strict=True):
-        boxes.append(part.boxes + np.tile(edges[:2], 2))
-        is_inner = edges != (0, 0, *size_of(image))
-        is_cut.append((((boxes[-1] - edges) * (1, 1, -1, -1) < CUT_WITHIN) & is_inner).any(axis=1))
-    found = replace(Detections.joined(parts), boxes=np.concatenate(boxes))
-    cut = np.concatenate(is_cut)
-    is_whole = ~cut & ~found.is_weak
-    is_part = (intersections(found.boxes, found.boxes[is_whole]) > MIN_PART_OVERLAP * areas(found.boxes)[:, None]).any(
-        axis=1
-    )
-    return suppressed(found[~(cut & is_part)])
+    """Merges what `detect` finds in each tile's own coordinates. A cut box is dropped if another tile has it whole."""
+    parts = [detect(tile) for tile in tiles]
+    edges = np.repeat(tiles, [len(part) for part in parts], axis=0)  # [N, 4], each box's tile
+    found = Detections.joined(parts)
+    boxes = found.boxes + np.tile(edges[:, :2], 2)
+    is_inner_edge = edges != (0, 0, *size_of(image))
+    clearances = (boxes - edges) * (1, 1, -1, -1)
+    is_cut = ((clearances < CUT_WITHIN) & is_inner_edge).any(axis=1)
+    whole = boxes[~is_cut & ~found.is_weak]
+    is_part = (intersections(boxes, whole) > MIN_PART_OVERLAP * areas(boxes)[:, None]).any(axis=1)
+    return suppressed(replace(found, boxes=boxes)[~(is_cut & is_part)])
 
 
 def suppressed(found: Detections, iou: float = SAME_IOU) -> Detections:
-    """Applies class-agnostic non-maximum suppression (NMS), so that one object gets only one track."""
+    """Applies class-agnostic NMS, so that one object gets only one track."""
     rectangles = np.hstack([found.boxes[:, :2], sizes(found.boxes)])
-    return found[np.array(cv2.dnn.NMSBoxes(rectangles.tolist(), found.scores.tolist(), 0, iou), int).ravel()]
+    kept = cv2.dnn.NMSBoxes(rectangles.tolist(), found.scores.tolist(), 0, iou)
+    return found[np.array(kept, int).ravel()]
 
 
 def _starts(length: int, side: int, overlap: int) -> list[int]:

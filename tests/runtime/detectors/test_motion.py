@@ -69,17 +69,20 @@ def test_a_lone_object_in_a_plain_sky_is_no_pan():
 
 def test_a_swaying_camera_makes_no_boxes_and_hides_no_object():
     specks = [(x, y, x + 6, y + 6) for x in range(30, 300, 50) for y in (30, 180)]
-    frames = [picture(*specks, *[moving(n)] * (n > 30))[:, 3 + round(3 * np.sin(n / 2)) :][:, :310] for n in range(60)]
+    frames = []
+    for step in range(60):
+        world = picture(*specks, moving(step)) if step > 30 else picture(*specks)
+        left = 3 + round(3 * np.sin(step / 2))
+        frames.append(world[:, left : left + 310])
     assert {found.track for result in play(frames) for found in result.objects} == {1}
 
 
 def test_what_never_rests_is_ignored_and_hides_nothing_beside_it():
-    rng, frames = np.random.default_rng(0), [picture(*[moving(n - 60)] * (n >= 60)) for n in range(90)]
+    rng = np.random.default_rng(0)
+    frames = [picture() for _ in range(60)] + [picture(moving(step)) for step in range(30)]
     for frame in frames:
         frame[70:90, 50:80] = rng.integers(40, 160, (20, 30, 1))
-    assert [[found.box for found in result.objects] for result in play(frames)[80:]] == [
-        [moving(n)] for n in range(20, 30)
-    ]
+    assert [boxes_of(result) for result in play(frames)[80:]] == [[moving(step)] for step in range(20, 30)]
 
 
 EMPTY = [picture()] * 15
@@ -145,10 +148,8 @@ def test_a_12_pixel_object_at_22_pixels_a_frame_is_followed():
 
 def test_the_car_behind_a_lorry_is_found():
     def lane(step):
-        lorry, car = (
-            (max(4 * step - 300, 0), 70, 4 * step, 170),
-            (max(4 * step - 342, 0), 110, max(4 * step - 330, 0), 120),
-        )
+        lorry = max(4 * step - 300, 0), 70, 4 * step, 170
+        car = max(4 * step - 342, 0), 110, max(4 * step - 330, 0), 120
         return picture(lorry, car, level=170)
 
     results = play(EMPTY + [lane(step) for step in range(150)])[15:]

@@ -4,11 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgecaps_runtime.detectors.motion.blobs import BLOB, Scoring, score_blobs
+from edgecaps_runtime.detectors.motion.blobs import BLOB, Scoring, find_shadows, score_blobs
 from edgecaps_runtime.detectors.motion.components import label_components
 from edgecaps_runtime.detectors.motion.foreground import find_excess, find_foreground
 from edgecaps_runtime.detectors.motion.outlines import Outlining, outline
-from edgecaps_runtime.detectors.motion.shadows import Shadows, find_shadows
 from edgecaps_runtime.detectors.motion.strokes import Strokes, join_strokes
 from edgecaps_runtime.imaging.boxes import NO_BOXES
 from tests.runtime.planes import masks, planes
@@ -20,7 +19,8 @@ THREE, FIVE, INNER = np.ones((3, 3), np.uint8), np.ones((5, 5), np.uint8), np.s_
 @given(planes(3))
 def test_the_excess_is_the_change_less_the_reach_of_the_background(pictures):
     change, grey, ground = pictures
-    find_excess(change, grey, ground, excess := np.zeros_like(change), 0.0, 2)
+    excess = np.zeros_like(change)
+    find_excess(change, grey, ground, excess, 0.0, 2)
     reach = np.where(grey > ground, cv2.dilate(ground, THREE) - ground, ground - cv2.erode(ground, THREE))
     assert np.array_equal(excess[INNER], (change - (reach.astype(int) - 2).clip(0)).clip(0)[INNER])
 
@@ -28,11 +28,11 @@ def test_the_excess_is_the_change_less_the_reach_of_the_background(pictures):
 @given(planes(3))
 def test_the_foreground_agrees_with_opencv(pictures):
     change, excess, spread = pictures
-    find_foreground(change, excess, spread, mask := np.zeros_like(change), 13.0, 0.75, 0.375)
+    mask = np.zeros_like(change)
+    find_foreground(change, excess, spread, mask, 13.0, 0.75, 0.375)
     levels = np.maximum(0.75 * spread, 13) // 1
-    expected = (change > np.maximum(levels, 0.375 * cv2.dilate(change, FIVE))) & (
-        cv2.dilate(excess, THREE) >= levels // 2
-    )
+    is_seeded = cv2.dilate(excess, THREE) >= levels // 2
+    expected = is_seeded & (change > np.maximum(levels, 0.375 * cv2.dilate(change, FIVE)))
     assert np.array_equal(mask[INNER], expected[INNER])
     assert mask.sum() == mask[INNER].sum()
 
@@ -76,12 +76,14 @@ def test_a_wire_between_two_large_objects_is_cut():
 @given(planes(6, smallest=5))
 def test_a_blob_scores_by_the_evidence_of_its_pixels(pictures):
     change, excess, spread, grey, ground, _ = (np.ascontiguousarray(plane[:, :20]) for plane in pictures)
-    mask, rules = np.pad(np.ones_like(change)[INNER], 1), Scoring(lowest=0.0, still=0.0, fresh=0.0)
+    mask = np.pad(np.ones_like(change)[INNER], 1)
+    rules = Scoring(min_score=0.0, still=0.0, fresh=0.0)
     box = np.array([[1.0, 1, mask.shape[1] - 1, len(mask) - 1]])
     (blob,) = score_blobs(box, mask, change, excess, spread, grey, ground, grey, 13.0, 0.5, rules)
-    evidence = (excess / np.maximum(0.5 * spread, 13) - 1).clip(0, rules.most)[INNER]
+    evidence = (excess / np.maximum(0.5 * spread, 13) - 1).clip(0, rules.max_evidence)[INNER]
     rim = evidence.size - evidence[INNER].size
-    assert blob["score"] == pytest.approx(evidence.sum() / (evidence.sum() + rules.half + rules.half_a_pixel * rim))
+    half = rules.half + rules.half_per_outline * rim
+    assert blob["score"] == pytest.approx(evidence.sum() / (evidence.sum() + half))
     assert blob["is_light"] == ((grey > ground)[INNER].mean() > 0.5)
 
 
@@ -106,13 +108,13 @@ def test_only_thin_blobs_are_joined_as_strokes(is_thin, expected):
 def test_shade_is_a_shadow_only_beside_something_else():
     blobs = np.zeros(3, BLOB)
     blobs["box"], blobs["is_shade"] = [[0, 0, 6, 12], [8, 9, 20, 12], [40, 9, 52, 12]], [False, True, True]
-    assert find_shadows(blobs, Shadows()).tolist() == [False, True, False]
+    assert find_shadows(blobs).tolist() == [False, True, False]
 
 
 @pytest.mark.parametrize("is_pair", [True, False])
 def test_a_tiny_blob_with_a_valley_is_parted_only_if_it_holds_two_tracks(is_pair):
     mask, pair = np.zeros((30, 30), np.uint8), [[5, 5, 10, 21], [11, 5, 16, 21]]
     mask[5:21, 5:10] = mask[5:21, 11:16] = mask[10:13, 10] = 1
-    predicted = np.array(pair[: 1 + is_pair], float)
+    predicted = np.array(pair if is_pair else pair[:1], float)
     boxes = outline(label_components(mask, 0, 1), mask, 200 * mask, np.zeros_like(mask), predicted, Outlining())
     assert boxes.tolist() == (pair if is_pair else [[5, 5, 16, 21]])

@@ -24,10 +24,8 @@ def test_a_rider_and_the_machine_are_one_box(machine):
 
 
 def test_a_cyclist_in_front_of_a_bus_still_counts():
-    assert sorted(name for name, _ in road_users(("person", RIDER), ("bicycle", MACHINE), ("bus", BUS))) == [
-        "bicycle",
-        "bus",
-    ]
+    users = road_users(("person", RIDER), ("bicycle", MACHINE), ("bus", BUS))
+    assert sorted(name for name, _ in users) == ["bicycle", "bus"]
 
 
 @pytest.mark.parametrize("person", [(20, 10, 40, 35), (170, 15, 182, 45)], ids=["passenger", "driver"])

@@ -1,8 +1,4 @@
-"""A detector of faces of any size.
-
-It runs YuNet on close-up windows around the tracks and around motion. It also sweeps the whole picture, with one tile
-in each frame.
-"""
+"""A detector of faces of any size, in close-ups around the tracks and motion, and in a sweep of one tile a frame."""
 
 import itertools
 import math
@@ -16,10 +12,9 @@ from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Box, BoxTraits, Detections, Size
 
-# Close-up windows are scaled to CELL pixels for the network, and the sweep's tiles to TILE pixels.
-CELL, TILE = 96, 320
+CELL, TILE = 96, 320  # the pixels that the network sees of a close-up, and of a tile of the sweep
 WINDOW_OVER_HEAD = 2.0
-NEW_FACE_SCORE = 0.65  # A new face needs this score. A face that is already tracked may score less.
+NEW_FACE_SCORE = 0.65  # A face that is already tracked may score less.
 MAX_MOTION_WINDOWS = 12
 SWEEP_ZOOMS = (1.0, 2.0, 3.5)
 WHOLE_FRAME_EVERY = 8
@@ -30,7 +25,8 @@ class FaceDetector:
     needs_background = True
 
     def __init__(self, network: YuNet, motion: MotionDetector) -> None:
-        self._network, self._motion = network, motion
+        self._network = network
+        self._motion = motion
         self._size: Size | None = None
         self._sweep: Iterator[Window] = iter(())
         self._frames = 0
@@ -41,33 +37,37 @@ class FaceDetector:
             self._size = size_of(image)
             self._sweep = _sweep(self._size)
         self._frames += 1
-        expected, blobs = view.predicted.tolist(), self._motion(view)
+        expected = view.predicted.tolist()
+        blobs = self._motion(view)
         moving = [_head_of(box) for box in blobs[~blobs.is_weak].boxes.tolist()]
         moving = [head for head in moving if not any(_same_head(head, box) for box in expected)]
-        # When there are too many windows, each frame processes a different subset of them.
-        if len(moving) > MAX_MOTION_WINDOWS:
-            moving = (2 * moving)[self._frames * MAX_MOTION_WINDOWS % len(moving) :][:MAX_MOTION_WINDOWS]
+        if len(moving) > MAX_MOTION_WINDOWS:  # Each frame takes a different subset.
+            first = self._frames * MAX_MOTION_WINDOWS % len(moving)
+            moving = (moving[first:] + moving[:first])[:MAX_MOTION_WINDOWS]
         close = self._network.look(image, [_around(box) for box in [*expected, *moving]], CELL)
         swept = self._network.look(image, [next(self._sweep)], TILE)
         followed = [f for f in close if f.window < len(expected) and _same_head(f.box, expected[f.window])]
-        # The bonus makes a tracked face's close-up box win the non-maximum suppression. The face's box then comes from
-        # the same kind of window in every frame, which keeps the box steady.
-        followed = [face._replace(score=face.score + 1) for face in followed]
         new = [face for face in close + swept if face.score >= NEW_FACE_SCORE]
-        return Detections.of(_without_repeats(followed + new))
+        return Detections.of(_without_repeats(_favoured(followed) + new))
 
 
 def faces_in_photo(network: YuNet, image: Array) -> list[Box]:
     """Returns the faces in a still picture, with the boxes that they would get if they were tracked in a video."""
     size = size_of(image)
-    seen: list[Face] = []
-    for zoom in (0, *SWEEP_ZOOMS):
-        windows = _tiles(size, TILE / zoom) if zoom else [_around((0, 0, *size)), _whole(size)]
-        if not seen:
-            seen = [f for window in windows for f in network.look(image, [window], TILE) if f.score >= NEW_FACE_SCORE]
-    boxes = _without_repeats(seen)
-    close = network.look(image, [_around(box) for box in boxes], CELL)
-    return _without_repeats([face._replace(score=face.score + 1) for face in close] + seen)
+    whole = [_around((0, 0, *size)), _whole(size)]
+    zoomed = [_tiles(size, TILE / zoom) for zoom in SWEEP_ZOOMS]
+    for windows in [whole, *zoomed]:
+        faces = [face for window in windows for face in network.look(image, [window], TILE)]
+        seen = [face for face in faces if face.score >= NEW_FACE_SCORE]
+        if seen:
+            break
+    close = network.look(image, [_around(box) for box in _without_repeats(seen)], CELL)
+    return _without_repeats(_favoured(close) + seen)
+
+
+def _favoured(close_ups: list[Face]) -> list[Face]:
+    """Close-ups win the NMS, so that a face's box comes from the same kind of window in every frame, and is steady."""
+    return [face._replace(score=face.score + 1) for face in close_ups]
 
 
 def _head_of(box: Box) -> Box:
@@ -75,7 +75,8 @@ def _head_of(box: Box) -> Box:
     x1, y1, x2, y2 = box
     if y2 - y1 < 1.6 * (x2 - x1):
         return box
-    side, centre = max((y2 - y1) / 4, 8), (x1 + x2) / 2
+    side = max((y2 - y1) / 4, 8)
+    centre = (x1 + x2) / 2
     return centre - side / 2, y1, centre + side / 2, y1 + side
 
 
@@ -105,7 +106,7 @@ def _tiles(size: Size, side: float) -> list[Window]:
 
 
 def _sweep(size: Size) -> Iterator[Window]:
-    """Yields the sweep's windows: tiles of each zoom in turn, and periodically the whole frame."""
+    """Yields a tile of each zoom in turn, and now and then the whole frame."""
     zooms = itertools.cycle([itertools.cycle(_tiles(size, TILE / zoom)) for zoom in SWEEP_ZOOMS])
     for number in itertools.count():
         yield next(next(zooms)) if number % WHOLE_FRAME_EVERY else _whole(size)

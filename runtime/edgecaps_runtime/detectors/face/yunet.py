@@ -1,7 +1,4 @@
-"""A wrapper that runs YuNet on enlarged windows of a frame.
-
-The windows are enlarged because YuNet finds no face smaller than about 20 pixels.
-"""
+"""YuNet on windows of a frame, which are enlarged because it finds no face smaller than about 20 pixels."""
 
 import math
 from collections.abc import Sequence
@@ -52,40 +49,41 @@ class YuNet:
             raise UserError(f"{model} is missing or is not YuNet. --detector-model takes a copy of {URL}") from error
 
     def look(self, image: Array, windows: Sequence[Window], cell: int) -> list[Face]:
-        """Returns the faces in the square `windows` of the image.
-
-        Each window is scaled to `cell` pixels. The windows are packed into a mosaic, so that the network runs once.
-        """
+        """Scales the `windows` to `cell` pixels and packs them into a mosaic, so that the network runs once."""
         if not windows:
             return []
         columns = min(len(windows), MOSAIC_COLUMNS)
-        mosaic = np.zeros((-(-len(windows) // columns) * cell, columns * cell, 3), np.uint8)
+        rows = math.ceil(len(windows) / columns)
+        mosaic = np.zeros((rows * cell, columns * cell, 3), np.uint8)
         for number, window in enumerate(windows):
             row, column = divmod(number, columns)
             mosaic[row * cell : (row + 1) * cell, column * cell : (column + 1) * cell] = _scaled(image, window, cell)
         self._network.setInputSize((mosaic.shape[1], mosaic.shape[0]))
-        rows = self._network.detect(mosaic)[1]
+        _, detections = self._network.detect(mosaic)
+        if detections is None:
+            return []
         faces = []
-        for found in [] if rows is None else rows:
+        for found in detections:
             x, y, side = _head(found)
-            column, row, x, y = int(x // cell), int(y // cell), x % cell, y % cell
-            number, is_whole = row * columns + column, min(x, y, cell - x, cell - y) > 0.3 * side
+            column, row = int(x // cell), int(y // cell)
+            x, y = x % cell, y % cell
+            number = row * columns + column
+            is_whole = min(x, y, cell - x, cell - y) > 0.3 * side
             if is_whole and 0 <= column < columns and 0 <= number < len(windows):
-                left, top, scale = *windows[number][:2], windows[number].side / cell
-                x, y, half = left + x * scale, top + y * scale, side * scale / 2
+                window = windows[number]
+                scale = window.side / cell
+                x, y = window.x + x * scale, window.y + y * scale
+                half = side * scale / 2
                 faces.append(Face((x - half, y - half, x + half, y + half), float(found[-1]), number))
         return faces
 
 
 def _head(found: Array) -> tuple[float, float, float]:
-    """Returns the centre and the side of a square around the head.
-
-    The centre comes from the landmarks of the eyes and the mouth. YuNet's box slides sideways when a head turns, but
-    these landmarks do not.
-    """
+    """Returns a square's centre and side. Unlike YuNet's box, the landmarks do not slide sideways as a head turns."""
     landmarks = found[4:14].reshape(5, 2)
     eyes, mouth = landmarks[:2].mean(axis=0), landmarks[3:].mean(axis=0)
-    by_box, by_features = HEAD_OVER_BOX * np.sqrt(found[2:4].prod()), HEAD_OVER_EYES_TO_MOUTH * math.dist(eyes, mouth)
+    by_box = HEAD_OVER_BOX * np.sqrt(found[2:4].prod())
+    by_features = HEAD_OVER_EYES_TO_MOUTH * math.dist(eyes, mouth)
     side = float(0.6 * by_box + 0.4 * by_features)
     x, y = ((eyes + mouth) / 2).tolist()
     return x, y - CENTRE_ABOVE_FEATURES * side, side
@@ -99,7 +97,8 @@ def _scaled(image: Array, window: Window, cell: int) -> Array:
         part = image[top : max(int(y + side), top + 1), left : max(int(x + side), left + 1)]
         if min(part.shape[:2]) * factor >= 1:
             image = cv2.resize(part, None, fx=factor, fy=factor, interpolation=cv2.INTER_AREA)
-            x, y, side = (x - left) * factor, (y - top) * factor, 2 * cell
+            x, y = (x - left) * factor, (y - top) * factor
+            side = 2 * cell
     scale = side / cell
     transform = np.array([[scale, 0, x + (scale - 1) / 2], [0, scale, y + (scale - 1) / 2]])
     return cv2.warpAffine(image, transform, (cell, cell), flags=cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP)

@@ -10,20 +10,17 @@ from edgecaps_runtime.system.files import check_format
 from edgecaps_runtime.types import Array, Size
 
 FORMAT = 2
-# A detector that was trained on still pictures takes only the frame.
-INPUTS, MAPS = ("frame", "background", "earlier"), "maps"
-# A TensorRT engine's GPU memory is allocated for this size, so larger frames are split into tiles.
-MAX_INPUT = Size(1920, 1088)
-# The ONNX graph that a GPU runs processes GPU_LEVELS levels of the pyramid. The graph outputs MAX_PEAKS peaks, under
-# the name PEAKS, in place of the maps.
-GPU_LEVELS, MAX_PEAKS, PEAKS = 6, 2000, "peaks"
-MIN_INPUT = 2 ** (GPU_LEVELS - 1)  # This is the shortest side that the GPU's graph can halve down to its last level.
+INPUTS = "frame", "background", "earlier"  # A detector that was trained on still pictures takes only the frame.
+MAPS = "maps"
+PEAKS = "peaks"  # the output of the GPU's graph, in place of the maps
+MAX_PEAKS = 2000
+GPU_LEVELS = 6  # of the pyramid, in the GPU's graph
+MIN_INPUT = 2 ** (GPU_LEVELS - 1)  # the shortest side that the GPU's graph can halve down to its last level
+MAX_INPUT = Size(1920, 1088)  # A TensorRT engine's memory is allocated for this, so larger frames are split into tiles.
 NEUTRAL = 128  # The network treats this grey level as empty, so it is used for padding.
 CHANGED = 12  # A pixel that differs from the background by more than this many grey levels has changed.
-CELL = 2  # A cell of the output maps has a side of this many pixels.
-# Each cell has five channels: the logit of an object's centre, that centre's offset from the cell's centre in x and y,
-# and the logarithms of the width and the height.
-CHANNELS = 5
+CELL = 2  # pixels along a side of a cell of the output maps
+CHANNELS = 5  # the logit of an object's centre, its x and y from the cell's centre, and the log of width and height
 OFFSET_UNIT, SIZE_UNIT = 4.0, 12.0  # pixels
 
 
@@ -31,9 +28,7 @@ OFFSET_UNIT, SIZE_UNIT = 4.0, 12.0  # pixels
 class DetectorInfo:
     threshold: float
     precision: str = "fp32"
-    # A detector whose file has format 1 was trained on objects of all sizes at the frame's own resolution, and has no
-    # pyramid.
-    pyramid: bool = True
+    pyramid: bool = True  # Format 1 has none: it was trained on objects of all sizes at the frame's own resolution.
 
     def to_json(self) -> str:
         return json.dumps({"format": FORMAT, **asdict(self)})
@@ -53,5 +48,4 @@ class DetectorInfo:
 
 
 def feeds_of(pictures: Sequence[Array]) -> dict[str, Array]:
-    """Returns the network's inputs, given the frame and optionally its background and an earlier frame."""
     return {name: picture[None] for name, picture in zip(INPUTS, pictures, strict=False)}

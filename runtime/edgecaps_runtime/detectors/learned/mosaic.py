@@ -8,25 +8,22 @@ import numpy as np
 from edgecaps_runtime.imaging.boxes import contain
 from edgecaps_runtime.types import Array, Size
 
-# These widths are tried for a mosaic. Each is a multiple of the square root of the parts' total area.
-WIDTHS = 0.8, 1.2, 1.7
-# A mosaic's sides are multiples of this, which limits the number of different shapes. onnxruntime keeps a memory plan
-# for each input shape that it has seen.
-STEP = 16
+WIDTHS = 0.8, 1.2, 1.7  # times the square root of the parts' total area
+STEP = 16  # Sides are multiples of this, because onnxruntime keeps a memory plan for each shape that it has seen.
 
 
 class Mosaic:
     def __init__(self, sizes: Sequence[Size], gap: int) -> None:
         """Lays out the parts `gap` pixels apart. A few widths are tried, and the layout with the least area is kept."""
-        widest, side = max(size.width for size in sizes), math.sqrt(sum(map(math.prod, sizes)))
+        widest = max(size.width for size in sizes)
+        side = math.sqrt(sum(map(math.prod, sizes)))
         widths = {_rounded(max(widest, share * side)) for share in WIDTHS} | {_rounded(widest + side / 3)}
-        self.places = min(
-            (_placed(sizes, width, gap) for width in sorted(widths)), key=lambda at: math.prod(_extent(at))
-        )
+        layouts = [_placed(sizes, width, gap) for width in sorted(widths)]
+        self.places = min(layouts, key=lambda places: math.prod(_extent(places)))
         self.size = _extent(self.places)
 
     def gather(self, parts: Sequence[Array], fill: int) -> Array:
-        packed = np.full((*self.size[::-1], *parts[0].shape[2:]), fill, parts[0].dtype)
+        packed = np.full((self.size.height, self.size.width, *parts[0].shape[2:]), fill, parts[0].dtype)
         for part, (x1, y1, x2, y2) in zip(parts, self.places.tolist(), strict=True):
             packed[y1:y2, x1:x2] = part
         return packed
@@ -38,10 +35,9 @@ class Mosaic:
 
 
 def _placed(sizes: Sequence[Size], limit: int, gap: int) -> Array:
-    """Returns each part's box in a mosaic that is at most `limit` pixels wide.
+    """Returns the parts' boxes in a mosaic that is at most `limit` pixels wide.
 
-    The tallest parts are placed first. Each part goes below the previous part if it fits there, and otherwise beside it
-    or in a new row.
+    The tallest go first. Each goes below the previous part if it fits there, or else beside it or in a new row.
     """
     places = [(0, 0, 0, 0)] * len(sizes)
     row_top = row_bottom = left = right = top = 0
@@ -50,9 +46,12 @@ def _placed(sizes: Sequence[Size], limit: int, gap: int) -> Array:
         if top + height > row_bottom or left + width > limit:
             left, top = right, row_top
             if left + width > limit:
-                left, right, top, row_top = 0, 0, row_bottom + gap, row_bottom + gap
+                left = right = 0
+                top = row_top = row_bottom + gap
         places[part] = left, top, left + width, top + height
-        right, row_bottom, top = max(right, left + width + gap), max(row_bottom, top + height), top + height + gap
+        right = max(right, left + width + gap)
+        row_bottom = max(row_bottom, top + height)
+        top += height + gap
     return np.array(places)
 
 

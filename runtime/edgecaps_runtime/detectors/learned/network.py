@@ -1,7 +1,4 @@
-"""CPU inference for a learnt detector.
-
-Windows and levels are packed into as few runs of the network as their size allows.
-"""
+"""CPU inference for a learnt detector. Windows and levels are packed into as few passes as their size allows."""
 
 from collections.abc import Sequence
 
@@ -17,19 +14,17 @@ from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.inference import Session
 from edgecaps_runtime.types import Array, Detections, Size
 
-# One run of the network takes at most this many pixels, because onnxruntime never frees the memory that its largest
-# input needed.
-MAX_CPU_PIXELS = 250_000
-MAX_CPU_WIDTH, TILE_OVERLAP = 704, 96
+MAX_CPU_PIXELS = 250_000  # in one pass, because onnxruntime never frees the memory that its largest input needed
+MAX_CPU_WIDTH = 704
+TILE_OVERLAP = 96
 
-# Cues are the network's inputs for one region: the frame and, if the network takes them, the background and the earlier
-# frame.
-Cues = Sequence[Array]
+Cues = Sequence[Array]  # one region of the frame and, if the network takes them, of the background and earlier frame
 
 
 class Network:
     def __init__(self, session: Session, threshold: Threshold) -> None:
-        self._session, self._threshold = session, threshold
+        self._session = session
+        self._threshold = threshold
 
     def in_parts(self, parts: Sequence[Cues], gap: int) -> tuple[Detections, Array]:
         """Returns the detections, each in the coordinates of its own part, and the index of each detection's part."""
@@ -44,10 +39,10 @@ class Network:
 
     def _in_picture(self, cues: Cues) -> Detections:
         width = min(cues[0].shape[1], MAX_CPU_WIDTH)
-        tile = Size(width, MAX_CPU_PIXELS // width)
-        if len(tiles := tiles_of(size_of(cues[0]), tile, TILE_OVERLAP)) == 1:
+        tiles = tiles_of(size_of(cues[0]), Size(width, MAX_CPU_PIXELS // width), TILE_OVERLAP)
+        if len(tiles) == 1:
             return self._run(cues)
-        return detect_in_tiles(cues[0], tiles, lambda at: self._run(cut(cues, at)))
+        return detect_in_tiles(cues[0], tiles, lambda tile: self._run(cut(cues, tile)))
 
     def _run(self, cues: Cues) -> Detections:
         found = decode(self._session.run(feeds_of(cues))[MAPS][0], self._threshold.weak)

@@ -10,9 +10,7 @@ from edgecaps_runtime.imaging.boxes import areas, intersections
 from edgecaps_runtime.types import Array, Detections, Size
 
 MIN_PART_OVERLAP = 0.6  # Two boxes are one object if their intersection is more than this share of the smaller box.
-# If one box has at least this many times the area of another, the small box is not a part of the large object. The
-# small box is a separate object in front of the large object.
-MAX_AREA_RATIO = 12
+MAX_AREA_RATIO = 12  # A box this many times smaller than another is no part of that object, but is in front of it.
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -25,17 +23,19 @@ def decode(maps: Array, lowest: float) -> Detections:
     cells = maps.reshape(CHANNELS, 2, 2, rows, columns)
     heat = cells[0].transpose(2, 0, 3, 1).reshape(2 * rows, 2 * columns)
     peaks = np.flatnonzero((heat > np.log(lowest / (1 - lowest))) & (heat >= cv2.dilate(heat, _NEIGHBOURS)))
-    y, x = np.divmod(peaks[np.argsort(-heat.flat[peaks])[:MAX_PEAKS]], 2 * columns)
+    best = peaks[np.argsort(-heat.flat[peaks])[:MAX_PEAKS]]
+    y, x = np.divmod(best, 2 * columns)
     return _boxes(cells[:, y % 2, x % 2, y // 2, x // 2].T.astype(float), x, y)
 
 
 def decode_peaks(peaks: Array, size: Size, levels: int, lowest: float) -> list[Detections]:
     """Returns the detections whose confidence is over `lowest`, for each of a picture's first `levels` levels.
 
-    The `peaks` are sorted by confidence. Each row holds a cell's CHANNELS values, followed by the cell's index among
-    the cells of all levels.
+    The `peaks` are sorted by confidence. A row holds a cell's CHANNELS values, and its index among all levels' cells.
     """
-    peaks, found, first = peaks[peaks[:, 0] > np.log(lowest / (1 - lowest))].astype(float), [], 0
+    peaks = peaks[peaks[:, 0] > np.log(lowest / (1 - lowest))].astype(float)
+    found = []
+    first = 0
     for level in range(levels):
         columns, rows = (2 * math.ceil((side >> level) / (2 * CELL)) for side in size)
         own = peaks[(first <= peaks[:, -1]) & (peaks[:, -1] < first + rows * columns)]
@@ -49,19 +49,16 @@ def _boxes(values: Array, x: Array, y: Array) -> Detections:
     """Decodes the `values` [N, CHANNELS] of the cells in columns `x` and rows `y` into detections."""
     centres = (np.column_stack([x, y]) + 0.5) * CELL + values[:, 1:3] * OFFSET_UNIT
     halves = np.exp(np.minimum(values[:, 3:], 5)) * SIZE_UNIT / 2
-    return without_parts(Detections(np.hstack([centres - halves, centres + halves]), 1 / (1 + np.exp(-values[:, 0]))))
+    confidences = 1 / (1 + np.exp(-values[:, 0]))
+    return without_parts(Detections(np.hstack([centres - halves, centres + halves]), confidences))
 
 
 def without_parts(found: Detections) -> Detections:
-    """Applies non-maximum suppression (NMS) to boxes that are sorted from best to worst.
-
-    This is needed because an object that is too large for a level has several peaks.
-    """
+    """Applies NMS to boxes sorted from best to worst, since an object too large for a level has several peaks."""
     sizes = areas(found.boxes)
     smaller, larger = np.minimum(sizes[:, None], sizes), np.maximum(sizes[:, None], sizes)
-    is_same = np.triu(
-        (intersections(found.boxes, found.boxes) > MIN_PART_OVERLAP * smaller) & (larger < MAX_AREA_RATIO * smaller), 1
-    )
+    overlaps = intersections(found.boxes, found.boxes) > MIN_PART_OVERLAP * smaller
+    is_same = np.triu(overlaps & (larger < MAX_AREA_RATIO * smaller), 1)
     is_kept = np.ones(len(found), bool)
     for row in np.flatnonzero(is_same.any(axis=1)):
         is_kept &= ~(is_same[row] & is_kept[row])

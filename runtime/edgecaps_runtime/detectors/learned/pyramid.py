@@ -10,16 +10,11 @@ from edgecaps_runtime.types import Array, Size
 
 # An object belongs to the finest level at which its longer side has at most this many pixels. Level 0 is the frame.
 MAX_LEVEL_SIDE = 28.0
-# A level also reports objects up to this factor outside its range of sizes, so that no object is missed between two
-# levels.
-OVERLAP = 1.25
-# No level is made with a side of under this many pixels. So small a picture would itself look like an object to the
-# network.
-MIN_PICTURE = 24
+OVERLAP = 1.25  # A level keeps objects up to this factor outside its range, so that none is missed between two levels.
+MIN_PICTURE = 24  # pixels along a level's side. A smaller picture would itself look like an object to the network.
 
 
 def pyramid_of(picture: Array) -> list[Array]:
-    """Returns the picture, followed by copies that each have half the width and height of the previous level."""
     levels = [picture]
     for _ in range(level_count(size_of(picture)) - 1):
         levels.append(halved(levels[-1]))
@@ -36,10 +31,8 @@ def halved(picture: Array) -> Array:
 
 
 def belong(boxes: Array, level: int | None, slack: float = 1.0) -> Array:
-    """Returns a mask of the `boxes` whose size is in the range that `level` is responsible for.
-
-    The boxes are in that level's pixels. For a detector without a pyramid, `level` is None.
-    """
-    shortest, longest = (MAX_LEVEL_SIDE / 2 if level else 0), (math.inf if level is None else MAX_LEVEL_SIDE)
+    """Returns a mask of the `boxes`, in the level's pixels, that are in its range. None stands for no pyramid."""
+    shortest = MAX_LEVEL_SIDE / 2 if level else 0
+    longest = math.inf if level is None else MAX_LEVEL_SIDE
     sides = longer_sides(boxes)
     return (sides > shortest / slack) & (sides <= longest * slack)

@@ -19,40 +19,32 @@ from edgecaps_runtime.inference import Held, Session
 from edgecaps_runtime.types import Array, Detections, Size
 
 TILE_OVERLAP = 96
-# The background changes slowly, so it is not uploaded with every frame. The interval between its uploads is
-# BACKGROUND_SHARE times the time since the background was last reset, or BACKGROUND_SECONDS if that is shorter.
+# The background changes slowly, so it is uploaded again only after this share of its age, or this many seconds at most.
 BACKGROUND_SHARE, BACKGROUND_SECONDS = 0.1, 1.0
 
 
 class _Uploaded(NamedTuple):
-    """A picture on the GPU.
-
-    A picture that is too large for the network is held as tiles. `half` is then a copy of the picture at half the width
-    and height.
-    """
-
     picture: Array
-    tiles: dict[tuple[int, ...], Held]
-    half: "_Uploaded | None"
+    tiles: dict[tuple[int, ...], Held]  # several if the picture is too large for the network
+    half: "_Uploaded | None"  # the next level of a picture in several tiles
 
 
 class WholeFrames:
     def __init__(self, session: Session, threshold: Threshold, *, has_pyramid: bool) -> None:
-        self._session, self._threshold, self._has_pyramid = session, threshold, has_pyramid
+        self._session = session
+        self._threshold = threshold
+        self._has_pyramid = has_pyramid
         self._uploaded: list[_Uploaded] = []
         self._background_time = -math.inf
 
-    def in_video(self, background_model: BackgroundModel) -> Detections:
-        """Detects objects in the scene's latest frame.
-
-        A frame stays on the GPU for as long as it may be needed as the earlier frame.
-        """
-        cues, background = cues_of(background_model)[: len(self._session.inputs)], background_model.background
-        kept = [*cues, *background_model.recent_images] if len(cues) > 1 else cues
-        if background_model.time - self._background_time > min(
-            BACKGROUND_SHARE * (background_model.time - background.began), BACKGROUND_SECONDS
-        ):
-            kept, self._background_time = [one for one in kept if one is not background.image], background_model.time
+    def in_video(self, model: BackgroundModel) -> Detections:
+        """A frame stays on the GPU for as long as it may be needed as the earlier frame."""
+        cues = cues_of(model)[: len(self._session.inputs)]
+        kept = [*cues, *model.recent_images] if len(cues) > 1 else cues
+        age = model.time - model.background.began
+        if model.time - self._background_time > min(BACKGROUND_SHARE * age, BACKGROUND_SECONDS):
+            kept = [picture for picture in kept if picture is not model.background.image]
+            self._background_time = model.time
         self._keep_only(kept)
         return self._find([self._on_gpu(picture) for picture in cues])
 
@@ -67,8 +59,8 @@ class WholeFrames:
 
         def in_tile(tile: Sequence[int]) -> Detections:
             feeds = {name: cue.tiles[tuple(tile)] for name, cue in zip(INPUTS, cues, strict=False)}
-            size = Size(*tiles[tuple(tile)].shape[2:0:-1])
-            parts = decode_peaks(self._session.run(feeds)[PEAKS], size, levels, self._threshold.weak)
+            _, height, width, _ = tiles[tuple(tile)].shape
+            parts = decode_peaks(self._session.run(feeds)[PEAKS], Size(width, height), levels, self._threshold.weak)
             return Detections.joined([self._own(seen, first_level, level) for level, seen in enumerate(parts)])
 
         found = detect_in_tiles(picture, list(tiles), in_tile) if len(tiles) > 1 else in_tile(next(iter(tiles)))
@@ -81,9 +73,11 @@ class WholeFrames:
         return Detections(own.boxes * 2**level, self._threshold.scores(own.scores))
 
     def _on_gpu(self, picture: Array) -> _Uploaded:
-        if not (uploaded := next((own for own in self._uploaded if own.picture is picture), None)):
-            self._uploaded.append(uploaded := self._upload(picture))
-        return uploaded
+        for uploaded in self._uploaded:
+            if uploaded.picture is picture:
+                return uploaded
+        self._uploaded.append(self._upload(picture))
+        return self._uploaded[-1]
 
     def _upload(self, picture: Array) -> _Uploaded:
         tiles: dict[tuple[int, ...], Held] = {
@@ -94,7 +88,8 @@ class WholeFrames:
         return _Uploaded(picture, tiles, self._upload(halved(picture)) if has_half else None)
 
     def _keep_only(self, pictures: Sequence[Array]) -> None:
-        before, self._uploaded = self._uploaded, []
+        before = self._uploaded
+        self._uploaded = []
         for uploaded in before:
             if any(uploaded.picture is picture for picture in pictures):
                 self._uploaded.append(uploaded)

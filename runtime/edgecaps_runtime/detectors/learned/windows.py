@@ -1,9 +1,7 @@
-"""Selection of the windows that a CPU processes in one level of the pyramid.
-
-Unchanged background is skipped, and so are the objects that a coarser level has already found.
-"""
+"""The windows that a CPU processes in one level. They skip unchanged background, and what coarser levels found."""
 
 import itertools
+import math
 
 import cv2
 import numpy as np
@@ -14,32 +12,31 @@ from edgecaps_runtime.imaging.boxes import areas, intersections
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Array, Size
 
-# Windows are aligned to a grid of square cells whose side is this many pixels. A window has a margin of one cell on
-# every side, which gives the network context.
-GRID = 8
+GRID = 8  # pixels along a side of the cells that make up a window. A margin of one cell gives the network context.
 CONTEXT = 4  # A detection is dropped if its centre is within this many pixels of a window's inner edge.
 PATCH = Size(3, 3)  # The change is averaged over a patch of this size, so that one noisy pixel does not get a window.
 MAX_WINDOWS = 400  # With more windows than this, processing the whole level is quicker.
-SWEEP, SWEEP_OVERLAP = Size(128, 128), 24
+SWEEP = Size(128, 128)  # The sweep finds motionless objects, a tile at a time.
+SWEEP_OVERLAP = 24
 
 
 class Windows:
     def __init__(self, sweep_every: int) -> None:
-        """Takes `sweep_every`, the number of frames between two tiles of the sweep, which finds motionless objects."""
-        self._sweep_every, self._turns = sweep_every, itertools.count()
+        self._sweep_every = sweep_every  # frames between two tiles
+        self._turns = itertools.count()
 
     def __call__(self, change: Array, expected: Array, known: Array, widest: float) -> Array:
         """Returns windows [N, 4] around the `expected` boxes and around the changed pixels of `change` [H, W].
 
-        The windows may overlap. A changed region gets no window if it lies in one of the `known` boxes, or if it
-        stretches over more than `widest` pixels.
+        They may overlap. A changed region gets none if it lies in a `known` box, or is over `widest` pixels long.
         """
         frame = size_of(change)
         changed = cv2.threshold(cv2.blur(change, PATCH), CHANGED, 255, cv2.THRESH_BINARY)[1]
-        shape = -(-frame.width // GRID), -(-frame.height // GRID)
+        shape = math.ceil(frame.width / GRID), math.ceil(frame.height / GRID)
         cells = cv2.resize(changed, shape, interpolation=cv2.INTER_AREA)
         _, numbers, stats, _ = cv2.connectedComponentsWithStats(cells)
-        cells[(stats[:, 2:4].max(axis=1) * GRID > widest)[numbers]] = 0
+        is_too_wide = stats[:, 2:4].max(axis=1) * GRID > widest
+        cells[is_too_wide[numbers]] = 0
         _fill(cells, known, 0)
         _fill(cells, expected, 255)
         windows = _rectangles(cells) * GRID
@@ -47,23 +44,22 @@ class Windows:
         if not rest:
             tiles = tiles_of(frame, SWEEP, SWEEP_OVERLAP)
             windows = np.vstack([windows, tiles[turn % len(tiles)]])
-        windows = np.minimum(windows, frame * 2)
-        holds = (intersections(windows, windows) == areas(windows)) & (areas(windows)[:, None] > areas(windows))
-        return np.asarray(windows[~holds.any(axis=0)])
+        windows = np.minimum(windows, (frame.width, frame.height, frame.width, frame.height))
+        area = areas(windows)
+        is_in_larger = ((intersections(windows, windows) == area) & (area[:, None] > area)).any(axis=0)
+        return np.asarray(windows[~is_in_larger])
 
 
 def have_context(centres: Array, windows: Array, frame: Size) -> Array:
-    """Tells whether each of the `centres` [N, 2] is at least CONTEXT pixels from its window's inner edges.
-
-    `windows` [N, 4] holds the window of each centre.
-    """
+    """Tells whether each of the `centres` [N, 2] is clear of the inner edges of its own one of the `windows` [N, 4]."""
     inner = np.where(windows == (0, 0, *frame), windows, windows + np.multiply((1, 1, -1, -1), CONTEXT))
     return np.asarray(((inner[:, :2] <= centres) & (centres <= inner[:, 2:])).all(axis=1))
 
 
 def _fill(cells: Array, boxes: Array, value: int) -> None:
     """Sets every cell that one of the `boxes` touches to `value`."""
-    for x1, y1, x2, y2 in np.maximum(np.add(boxes, (0, 0, GRID - 1, GRID - 1)) // GRID, 0).astype(int).tolist():
+    touched = np.add(boxes, (0, 0, GRID - 1, GRID - 1)) // GRID
+    for x1, y1, x2, y2 in np.maximum(touched, 0).astype(int).tolist():
         cells[y1:y2, x1:x2] = value
 
 

@@ -5,19 +5,16 @@ import numpy as np
 from edgecaps_runtime.kernels import PlaneOut, helper, kernel
 from edgecaps_runtime.types import Array
 
-ROW, FIRST, END, PARENT = range(4)  # These are the columns of the table of runs.
-# The table has room for about one run in this many pixels. A mask with more runs is noise. Once the table is full, the
-# mask's remaining rows are skipped.
-MIN_PIXELS_PER_RUN = 8
+ROW, FIRST, END, PARENT = range(4)  # the columns of the table of runs
+MIN_PIXELS_PER_RUN = 8  # A mask with more runs is noise, so its rows are skipped once the table is full.
 
 
 @kernel
 def label_components(mask: PlaneOut, gap: int, min_area: int) -> Array:
-    """Labels the connected components of a mask [H, W], whose outermost pixels must be 0.
+    """Writes each component's label into `mask`, whose outermost pixels must be 0. Returns box and label, int [N, 5].
 
-    Returns int [N, 5], with x1, y1, x2, y2 and the label of each component. Pixels are connected to their eight
-    neighbours, and vertically across up to `gap` empty rows. Each component's pixels in `mask` are set to its label.
-    Labels run from 2 to 255 and then repeat, which is enough to tell a component from the components around it.
+    Pixels are connected to their eight neighbours, and vertically across up to `gap` empty rows. Labels go from 2 to
+    255 and then repeat, which is enough to tell a component from those around it.
     """
     runs, starts = _runs(mask)
     for y in range(len(mask)):
@@ -29,12 +26,17 @@ def label_components(mask: PlaneOut, gap: int, min_area: int) -> Array:
         parent = runs[run, PARENT]
         runs[run, PARENT] = count if parent == run else runs[parent, PARENT]
         count += parent == run
-    found, areas = np.zeros((count, 5), np.int64), np.zeros(count, np.int64)
+    found = np.zeros((count, 5), np.int64)
+    areas = np.zeros(count, np.int64)
     for run in range(len(runs)):
-        y, first, end, own = runs[run, ROW], runs[run, FIRST], runs[run, END], runs[run, PARENT]
+        y, first, end = runs[run, ROW], runs[run, FIRST], runs[run, END]
+        own = runs[run, PARENT]
         if not areas[own]:
-            found[own, 0], found[own, 1], found[own, 4] = first, y, 2 + own % 254
-        found[own, 0], found[own, 2], found[own, 3] = min(found[own, 0], first), max(found[own, 2], end), y + 1
+            found[own, 0], found[own, 1] = first, y
+            found[own, 4] = 2 + own % 254
+        found[own, 0] = min(found[own, 0], first)
+        found[own, 2] = max(found[own, 2], end)
+        found[own, 3] = y + 1
         areas[own] += end - first
         label = np.uint8(found[own, 4])
         for x in range(first, end):
@@ -48,10 +50,13 @@ def _runs(mask: Array) -> tuple[Array, Array]:
     height, width = mask.shape
     pixels = mask.reshape(-1)
     words = pixels[: len(pixels) // 8 * 8].view(np.uint64)
-    runs, starts = np.empty((len(pixels) // MIN_PIXELS_PER_RUN + width, 4), np.int32), np.zeros(height + 1, np.int64)
+    runs = np.empty((len(pixels) // MIN_PIXELS_PER_RUN + width, 4), np.int32)
+    starts = np.zeros(height + 1, np.int64)
     count = 0
     for y in range(height):
-        at, end = y * width, (y + 1) * width * (count + width <= len(runs))
+        at = y * width
+        has_room = count + width <= len(runs)
+        end = at + width if has_room else at
         while at < end:
             if not at & 7:  # Nearly all of a mask is empty, so empty pixels are skipped eight at a time.
                 while at + 8 < end and not words[at >> 3]:
@@ -61,7 +66,8 @@ def _runs(mask: Array) -> tuple[Array, Array]:
                 while pixels[at]:
                     at += 1
                 if at - first > 1 or _any_of_three(pixels, first - width) or _any_of_three(pixels, first + width):
-                    runs[count, ROW], runs[count, PARENT] = y, count
+                    runs[count, ROW] = y
+                    runs[count, PARENT] = count
                     runs[count, FIRST], runs[count, END] = first - y * width, at - y * width
                     count += 1
             else:
@@ -83,7 +89,8 @@ def _connect(runs: Array, upper: int, upper_end: int, lower: int, lower_end: int
             first, second = _root(runs, upper), _root(runs, lower)
             runs[max(first, second), PARENT] = min(first, second)
         is_upper_done = runs[upper, END] < runs[lower, END]
-        upper, lower = upper + is_upper_done, lower + (not is_upper_done)
+        upper += is_upper_done
+        lower += not is_upper_done
 
 
 @helper

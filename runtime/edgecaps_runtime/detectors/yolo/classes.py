@@ -18,21 +18,19 @@ _COCO = (
 
 
 def class_names(metadata: Mapping[str, str], count: int) -> list[str]:
-    """Returns the names of the model's `count` classes.
-
-    A model with 80 classes and no stored names gets COCO's names. Any other class without a name is named by its
-    number.
-    """
+    """A model with 80 classes and no stored names gets COCO's. Any other class without a name gets its number."""
     stored = literal(metadata, "names")
-    names = list(stored.values() if isinstance(stored, dict) else stored or (_COCO if count == len(_COCO) else []))
+    if isinstance(stored, dict):
+        names = list(stored.values())
+    elif stored:
+        names = list(stored)
+    else:
+        names = list(_COCO) if count == len(_COCO) else []
     return [str(names[number] if number < len(names) else number) for number in range(count)]
 
 
 def class_numbers(wanted: Sequence[str], names: Sequence[str], model: object) -> list[int]:
-    """Returns the numbers of the `wanted` classes, or of all classes if `wanted` is empty.
-
-    A name takes precedence over a number, because a class may be named "7".
-    """
+    """An empty `wanted` means all. A name takes precedence over a number, because a class may be named "7"."""
     numbers = {str(number): number for number in range(len(names))}
     numbers |= {name.casefold(): number for number, name in enumerate(names)}
     if unknown := [text for text in wanted if text.strip().casefold() not in numbers]:

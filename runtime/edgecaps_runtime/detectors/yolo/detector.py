@@ -19,8 +19,9 @@ from edgecaps_runtime.types import Array, BoxTraits, Detections, Size
 
 CONFIDENCE, WEAK_SHARE = 0.4, 0.2
 PADDING = 114  # All the YOLO families are trained with letterbox padding of this grey level.
-TILE_OVERLAP, MAX_TILES = 0.2, 400
-MAX_CANDIDATES = 3000  # At most this many boxes from one picture go into NMS.
+TILE_OVERLAP = 0.2  # of a tile's side
+MAX_TILES = 400
+MAX_CANDIDATES = 3000  # boxes from one picture that go into NMS
 
 
 class YoloDetector:
@@ -37,14 +38,15 @@ class YoloDetector:
         *,
         joins_riders: bool = True,
     ) -> None:
-        self._session, self._tile, self._threshold = session, tile, Threshold(CONFIDENCE, WEAK_SHARE, sensitivity)
+        self._session = session
+        self._tile = tile
+        self._threshold = Threshold(CONFIDENCE, WEAK_SHARE, sensitivity)
         self._size = input_size(session.inputs, session.metadata, model)
         blank = self._run(np.zeros((self._size.height, self._size.width, 3), np.uint8), is_raw=False)
         self._layout = identify(blank, self._size, session.metadata, model)
         names = class_names(session.metadata, self._layout.classes)
         self._wanted = class_numbers(classes, names, model)
-        # These names are in the order of the columns of the detections' `class_scores`.
-        self.classes = [names[number] for number in self._wanted]
+        self.classes = [names[number] for number in self._wanted]  # the columns of the detections' `class_scores`
         self._riders = Riders(self.classes) if joins_riders else None
 
     def __call__(self, view: View) -> Detections:
@@ -56,12 +58,12 @@ class YoloDetector:
         if len(tiles) > MAX_TILES:
             raise UserError(f"{frame} in tiles of {self._tile} is past the limit of {MAX_TILES}. Raise --tile-size.")
         # The whole frame is also processed, to find the objects that are larger than the tiles' overlap.
-        return detect_in_tiles(
-            image, [(0, 0, *frame), *tiles], lambda at: self._detect(image[at[1] : at[3], at[0] : at[2]])
-        )
+        tiles.insert(0, (0, 0, *frame))
+        return detect_in_tiles(image, tiles, lambda tile: self._detect(image[tile[1] : tile[3], tile[0] : tile[2]]))
 
     def _detect(self, image: Array) -> Detections:
-        (width, height), size = size_of(image), self._size
+        width, height = size_of(image)
+        size = self._size
         scale = min(size.width / width, size.height / height)
         fitted = Size(max(round(width * scale), 1), max(round(height * scale), 1))
         picture = np.full((size.height, size.width, 3), PADDING, np.uint8)

@@ -15,9 +15,10 @@ from edgecaps_runtime.inference import TensorSpec
 from edgecaps_runtime.inference.model_file import BadModel
 from edgecaps_runtime.types import Array, Size
 
-USUAL_SIDE, COCO_CLASSES = 640, 80
+USUAL_SIDE = 640
+COCO_CLASSES = 80
 MAX_FINAL_ROWS = 300  # A model that was exported to need no NMS outputs at most this many boxes.
-_PYRAMIDS = (8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32)
+_STRIDES = (8, 16, 32), (8, 16, 32, 64), (4, 8, 16, 32), (16, 32)
 _KNOWN = (
     "--detector yolo reads the detection exports of Ultralytics (v5, v8 to 11, and those without NMS) with their "
     "metadata, and of YOLOv6 and YOLOX"
@@ -26,15 +27,17 @@ _KNOWN = (
 
 @dataclass(frozen=True)
 class Layout:
+    """How a family of YOLO models arranges boxes and scores in its output."""
+
     family: str
     classes: int
-    # `decode` turns the output into boxes [N, 4] in the input's pixels, and scores [N, classes].
-    decode: Callable[[Array], tuple[Array, Array]]
-    takes_raw_bgr: bool = False  # If this is False, the model takes RGB values from 0 to 1.
+    decode: Callable[[Array], tuple[Array, Array]]  # to boxes [N, 4] in the input's pixels, and scores [N, classes]
+    takes_raw_bgr: bool = False  # or else RGB from 0 to 1
 
 
 def input_size(inputs: Mapping[str, TensorSpec], metadata: Mapping[str, str], model: object) -> Size:
-    if (task := metadata.get("task", "detect")) != "detect":
+    task = metadata.get("task", "detect")
+    if task != "detect":
         raise BadModel(f"{model} is a model for the task {task!r}. {_KNOWN}.")
     (dtype, shape), *others = inputs.values()
     if others or len(shape) != 4 or shape[1] != 3 or dtype.kind != "f":
@@ -45,36 +48,32 @@ def input_size(inputs: Mapping[str, TensorSpec], metadata: Mapping[str, str], mo
 
 
 def identify(outputs: Mapping[str, Array], size: Size, metadata: Mapping[str, str], model: object) -> Layout:
-    """Returns the model's layout, given its `outputs` for a blank picture.
-
-    Old exports of YOLOv5 have three raw feature maps after the first output, which are ignored.
-    """
-    if metadata.get("head") == "RTDETRDecoder" or re.match(
-        r"(?i)(ultralytics )?rt-?detr", metadata.get("description", "")
-    ):
+    """Returns the model's layout, given its `outputs` for a blank picture."""
+    description = metadata.get("description", "")
+    if metadata.get("head") == "RTDETRDecoder" or re.match(r"(?i)(ultralytics )?rt-?detr", description):
         raise BadModel(f"{model} is an RT-DETR. {_KNOWN}.")
     first, *others = outputs.values()
-    is_one_table = first.ndim == 3 and all(other.ndim == 5 for other in others)
-    if is_one_table and (layout := _layout_of(first[0].astype(np.float32), size, metadata)):
-        return layout
+    if first.ndim == 3 and all(other.ndim == 5 for other in others):  # Old YOLOv5 exports add three raw feature maps.
+        layout = _layout_of(first[0].astype(np.float32), size, metadata)
+        if layout:
+            return layout
     shapes = {name: TensorSpec(array.dtype, array.shape) for name, array in outputs.items()}
     raise BadModel(f"{model} gives {_described(shapes)}, which is no detector's that edgecaps knows. {_KNOWN}.")
 
 
 def _layout_of(output: Array, size: Size, metadata: Mapping[str, str]) -> Layout | None:
-    """Returns the layout of one picture's `output`, or None if it is unknown.
-
-    Several layouts have the same shape. So the metadata is consulted first, and a layout that matches by shape must
-    also match the output's values.
-    """
-    (rows, columns), names, options = output.shape, literal(metadata, "names"), literal(metadata, "args")
+    """Several layouts share a shape. So the metadata decides first, and a match by shape must also fit the values."""
+    rows, columns = output.shape
+    names = literal(metadata, "names")
+    options = literal(metadata, "args")
     classes = len(names) if isinstance(names, dict | list) else None
     is_final = literal(metadata, "end2end") or (isinstance(options, dict) and options.get("nms"))
     # In an export that needs no NMS, the last column is the class, which is a whole number.
     may_be_final = columns == 6 and not (output[:, 5] % 1).any()
     if columns == 6 and classes and (is_final or classes > 1):
         return Layout("YOLO without NMS", classes, partial(_final, classes))
-    for grid in (_grid(size, strides) for strides in _PYRAMIDS):
+    for strides in _STRIDES:
+        grid = _grid(size, strides)
         if columns == len(grid) and _has_centres_and_scores(output.T, classes, 4):
             return Layout("YOLOv8 to 11", rows - 4, _without_objectness)
         if rows == len(grid) and classes and _has_centres_and_scores(output, classes, 4):
@@ -89,7 +88,8 @@ def _layout_of(output: Array, size: Size, metadata: Mapping[str, str]) -> Layout
         if rows == len(grid) and columns != 4 + COCO_CLASSES:
             # Decoding the boxes inside the model is an option of YOLOX's export.
             is_decoded = output[:, 0].max() > size.width / 2
-            return Layout("YOLOX", columns - 5, _with_objectness if is_decoded else partial(_in_cells, grid), True)
+            decode = _with_objectness if is_decoded else partial(_in_cells, grid)
+            return Layout("YOLOX", columns - 5, decode, takes_raw_bgr=True)
     return Layout("YOLO without NMS", classes, partial(_final, classes)) if may_be_final and classes else None
 
 
@@ -103,10 +103,7 @@ def _has_centres_and_scores(rows: Array, classes: int | None, first_class: int) 
 
 
 def literal(metadata: Mapping[str, str], key: str) -> Any:
-    """Returns a metadata value parsed as a Python literal, or None.
-
-    Ultralytics stores lists and dicts as such literals.
-    """
+    """Parses a value as a Python literal, which is how Ultralytics stores lists and dicts, or returns None."""
     with suppress(ValueError, SyntaxError, TypeError, RecursionError):
         return ast.literal_eval(metadata.get(key, ""))
     return None
@@ -118,10 +115,11 @@ def _described(tensors: Mapping[str, TensorSpec]) -> str:
 
 def _grid(size: Size, strides: tuple[int, ...]) -> Array:
     """Returns the column, row and stride of each cell of the output grids, as [cells, 3]."""
-    shapes = ((stride, math.ceil(size.height / stride), math.ceil(size.width / stride)) for stride in strides)
-    return np.array(
-        [(x, y, stride) for stride, rows, columns in shapes for y, x in np.ndindex(rows, columns)], np.float32
-    )
+    cells = []
+    for stride in strides:
+        rows, columns = math.ceil(size.height / stride), math.ceil(size.width / stride)
+        cells += [(x, y, stride) for y, x in np.ndindex(rows, columns)]
+    return np.array(cells, np.float32)
 
 
 def _corners(centres: Array, sides: Array) -> Array:
@@ -137,7 +135,8 @@ def _with_objectness(rows: Array) -> tuple[Array, Array]:
 
 
 def _in_cells(grid: Array, rows: Array) -> tuple[Array, Array]:
-    centres, sides = (rows[:, :2] + grid[:, :2]) * grid[:, 2:], np.exp(np.minimum(rows[:, 2:4], 10)) * grid[:, 2:]
+    centres = (rows[:, :2] + grid[:, :2]) * grid[:, 2:]
+    sides = np.exp(np.minimum(rows[:, 2:4], 10)) * grid[:, 2:]
     return _corners(centres, sides), rows[:, 4:5] * rows[:, 5:]
 
 
