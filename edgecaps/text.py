@@ -13,6 +13,8 @@ from edgecaps_runtime.errors import UserError
 
 log = logging.getLogger(__name__)
 
+Row = tuple[int, list[str]]  # the line number and the cells
+
 
 def read_text(path: Path, max_megabytes: int) -> str:
     """Returns the file's text, with every line ending converted to \\n."""
@@ -22,18 +24,19 @@ def read_text(path: Path, max_megabytes: int) -> str:
         raise UserError(
             f"{path} is past the limit of {max_megabytes} MB. Check that it is the right file, or split it."
         )
-    if not (content := path.read_bytes()):
+    content = path.read_bytes()
+    if not content:
         return ""
-    # Encodings are tried in a fixed order. Statistical detection mistakes a short UTF-8 file with one accented letter
-    # for another alphabet.
+    # The order is fixed, since statistical detection takes a short UTF-8 file with one accent for another alphabet.
     decoded = UnicodeDammit(content, user_encodings=[json.detect_encoding(content), "cp1252"])
-    if not (encoding := decoded.original_encoding or "utf-8").startswith("utf"):
+    encoding = decoded.original_encoding or "utf-8"
+    if not encoding.startswith("utf"):
         log.warning("%s is not UTF-8 and was read as %s. If names look wrong, save it as UTF-8.", path, encoding)
     return (decoded.unicode_markup or "").replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a\0")
 
 
-def split_rows(text: str, delimiter: str, path: Path) -> list[tuple[int, list[str]]]:
-    """Returns the line number and the cells of each row of a CSV that is not empty, without its empty last cells."""
+def split_rows(text: str, delimiter: str, path: Path) -> list[Row]:
+    """Splits a CSV, leaving out empty rows and the empty cells at the end of a row."""
     reader = csv.reader(io.StringIO(text.rstrip("\n")), delimiter=delimiter, skipinitialspace=True)
     try:
         rows = [(reader.line_num, [cell.strip(" \t\xa0\u200b\ufeff") for cell in cells]) for cells in reader]
@@ -42,7 +45,7 @@ def split_rows(text: str, delimiter: str, path: Path) -> list[tuple[int, list[st
     for _, cells in rows:
         while cells and not cells[-1]:
             cells.pop()
-    return [row for row in rows if row[1]]
+    return [(line, cells) for line, cells in rows if cells]
 
 
 def plain_name(name: str) -> str:

@@ -59,8 +59,8 @@ def _without(
     log.warning("Skipped %d of the %d images of %s.", len(damaged), len(dataset.samples), dataset.name)
     # Each array is compacted in place, since a copy may not fit in memory.
     for array in arrays:
-        for place, index in enumerate(kept):
-            array[place] = array[index]
+        for row, index in enumerate(kept):
+            array[row] = array[index]
     return [dataset.samples[index] for index in kept], [array[: len(kept)] for array in arrays]
 
 
@@ -70,10 +70,7 @@ def labels_of(samples: Sequence[Sample]) -> Array | None:
 
 
 def crop_set(dataset: Dataset, shape: Shape, count: int | None = None, seed: int = 0) -> CropSet:
-    """Returns a whole data set as crops or, with `count`, a class-balanced sample.
-
-    Only the sampled images are decoded.
-    """
+    """Decodes a whole data set or, with `count`, only a class-balanced sample of it."""
     if count:
         order = balanced_order([sample.label for sample in dataset.samples], seed)
         dataset = replace(dataset, samples=[dataset.samples[index] for index in order[:count]])

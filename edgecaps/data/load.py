@@ -5,17 +5,15 @@ import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
-from edgecaps.data.archives import unpacked
 from edgecaps.data.dataset import Dataset, Purpose, Sample, choose_split, classes_of
 from edgecaps.data.footage.clips import is_footage, open_footage
 from edgecaps.data.formats.annotations import find_annotations
 from edgecaps.data.formats.boxes import Picture, cut_boxes
 from edgecaps.data.formats.csv import CsvFile
 from edgecaps.data.formats.folders import read_folder, split_folders
-from edgecaps.data.formats.idx import is_idx, read_idx
-from edgecaps.data.formats.mat import read_mat
-from edgecaps.data.formats.named import NAMED
+from edgecaps.data.formats.named import NAMED, read_idx, read_mat
 from edgecaps.data.formats.npz import read_npz
+from edgecaps.data.storage import unpacked
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.inference.metadata import read_framing
@@ -27,9 +25,8 @@ FORMS = (
     "a labelling tool's export (YOLO, COCO, Pascal VOC), video with MOTChallenge truth, "
     f"or one of the names {', '.join(NAMED)}."
 )
-# This is also the default framing of `collect`. A square crop keeps the object's shape.
-FOOTAGE_FRAMING = Framing(aspect=1.0)
-TAUGHT_FILE = "teacher.json"  # This marks a folder of crops that `teach` has cut from video and labelled.
+FOOTAGE_FRAMING = Framing(aspect=1.0)  # A square crop keeps the object's shape. `collect` has the same default.
+TAUGHT_FILE = "teacher.json"  # marks a folder of crops that `teach` has cut and labelled
 
 
 def load_data(
@@ -43,9 +40,7 @@ def load_data(
     frames: int = 1,
     links: bool = True,
 ) -> Dataset:
-    """Loads the part of `data` that serves `purpose`.
-
-    Only the "val" part may be empty, since most data has no such part.
+    """Loads the part of `data` that serves `purpose`. Only "val" may be empty, since most data has no such part.
 
     The last four arguments apply to footage. Reading stops before the frame `last`. `framing` and `frames` say how
     boxes become crops. With `links`, boxes that have no ids are linked into tracks.
@@ -59,40 +54,40 @@ def load_data(
     elif is_named(data):
         samples = [] if purpose == "val" else NAMED[str(data)](purpose)
     else:
-        samples = _read(path := _opened(path), purpose, background)
+        path = _opened(path)
+        samples = _read(path, purpose, background)
     if not samples and purpose != "val":
         raise UserError(f"{data} holds no images. {FORMS}")
-    own_framing = framing if footage else read_framing(path) if path.is_dir() else None
-    dataset = Dataset(str(data), samples, own_framing, bool(footage), (path / TAUGHT_FILE).is_file())
+    known_framing = framing if footage else None
+    if not footage and path.is_dir():
+        known_framing = read_framing(path)
+    is_taught = (path / TAUGHT_FILE).is_file()
+    dataset = Dataset(str(data), samples, known_framing, is_footage=bool(footage), is_taught=is_taught)
     return _labelled(dataset) if labelled and samples else dataset
 
 
 def is_named(data: str | Path) -> bool:
-    """Returns whether `data` names a built-in data set.
-
-    A folder of the same name takes precedence, unless it is empty or is a run folder, as after `train digits --out
-    digits`.
-    """
+    """A folder wins over the built-in data set of its name, unless it is empty or a run folder (`--out digits`)."""
+    if str(data) not in NAMED:
+        return False
     path = Path(data)
-    return str(data) in NAMED and (
-        not path.exists() or (path.is_dir() and ((path / "run.json").exists() or not any(path.iterdir())))
-    )
+    if path.is_dir():
+        return (path / "run.json").exists() or not any(path.iterdir())
+    return not path.exists()
 
 
 def find_footage(path: Path, purpose: Purpose) -> Path | None:
     """Returns `path` or its split for `purpose` if that is footage, and otherwise None."""
     splits = split_folders(path) if path.is_dir() else []
     if any(is_footage(path / split) for split in splits):
-        split = choose_split(splits, purpose, path)
-        return path / split if split else None
+        return _part(path, purpose)
     return path if is_footage(path) else None
 
 
 def _cut(
     footage: Path, framing: Framing, frames: int, last: int | None, background: str | None, links: bool
 ) -> list[Sample]:
-    # This import is lazy because no other kind of data needs OpenCV.
-    from edgecaps.data.footage.crops import cut_footage
+    from edgecaps.data.footage.crops import cut_footage  # No other kind of data needs OpenCV.
 
     samples = cut_footage(open_footage(footage), framing, frames, last, background, links=links)
     if not samples:
@@ -103,7 +98,9 @@ def _cut(
 def find_pictures(path: Path, purpose: Purpose) -> list[Picture] | None:
     """Returns the pictures for `purpose`, or None if `path` is not a set of pictures with boxes."""
     found = find_annotations(_opened(path), purpose)
-    return (found.pictures() if found.has_boxes else None) if isinstance(found, CsvFile) else found
+    if isinstance(found, CsvFile):
+        return found.pictures() if found.has_boxes else None
+    return found
 
 
 def _opened(path: Path) -> Path:
@@ -112,7 +109,8 @@ def _opened(path: Path) -> Path:
 
 def _part(path: Path, purpose: Purpose) -> Path | None:
     """Returns the path of the split for `purpose`. If the data has no validation split, "val" gives None."""
-    if path.is_dir() and (splits := split_folders(path)):
+    splits = split_folders(path) if path.is_dir() else []
+    if splits:
         split = choose_split(splits, purpose, path)
         return path / split if split else None
     return None if purpose == "val" else path
@@ -122,21 +120,25 @@ def _read(path: Path, purpose: Purpose, background: str | None) -> list[Sample]:
     if not path.exists():
         raise UserError(f"{path} does not exist. {FORMS}")
     found = find_annotations(path, purpose)
-    if isinstance(found, CsvFile) and not found.has_boxes:
-        return found.samples()
+    if isinstance(found, CsvFile):
+        return cut_boxes(found.pictures(), background) if found.has_boxes else found.samples()
     if found is not None:
-        return cut_boxes(found.pictures() if isinstance(found, CsvFile) else found, background)
-    return _read_crops(part, background) if (part := _part(path, purpose)) else []
+        return cut_boxes(found, background)
+    part = _part(path, purpose)
+    return _read_crops(part, background) if part else []
 
 
 def _read_crops(path: Path, background: str | None) -> list[Sample]:
-    suffix = path.suffix.lower()
     if background:
         raise UserError(f"--background cuts crops from pictures with boxes, and {path} has none. Leave it out.")
     if path.is_dir():
         return read_folder(path)
-    if reader := {".npz": read_npz, ".mat": read_mat}.get(suffix, read_idx if is_idx(path) else None):
-        return reader(path)
+    if path.suffix.lower() == ".npz":
+        return read_npz(path)
+    if path.suffix.lower() == ".mat":
+        return read_mat(path)
+    if path.suffix == ".idx" or "idx3" in path.name:
+        return read_idx(path)
     raise UserError(f"{path} is not a kind of data that edgecaps reads. {FORMS}")
 
 
@@ -150,8 +152,10 @@ def _labelled(dataset: Dataset) -> Dataset:
     spellings: dict[str, str] = {}
     for name in classes_of(sample.label for sample in samples):
         plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
-        if len(plain) > 1 and (other := spellings.setdefault(plain, name)) != name:
+        other = spellings.setdefault(plain, name)
+        if len(plain) > 1 and other != name:
             log.warning("%s has the classes %s and %s. If they are one, spell them alike.", dataset.name, other, name)
-    if (left_out := len(dataset.samples) - len(samples)) and not dataset.is_taught:  # `teach` has said so.
+    left_out = len(dataset.samples) - len(samples)
+    if left_out and not dataset.is_taught:  # `teach` has said so.
         log.warning("%d images of %s are in no class folder and were left out.", left_out, dataset.name)
     return replace(dataset, samples=samples)

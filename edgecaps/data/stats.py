@@ -17,22 +17,20 @@ _THUMBNAIL = Shape(3, 32, 32)
 
 @dataclass(frozen=True)
 class DatasetStats:
-    # This is the median size of the images.
-    size: Size
+    size: Size  # the median
     channels: int
     framing: Framing
-    # This is true if the same class appears both light on dark and dark on light, as house numbers do.
-    either_polarity: bool
-    # For crops from video, these are the 5th and the 90th percentile of the crops' longer side.
-    box_sides: tuple[float, float] | None = None
-    # This is true for footage and for an .npz file with groups. There a group may be a whole video, day or device, all
-    # of which training loses if the group is held out.
+    either_polarity: bool  # A class appears both light on dark and dark on light, as house numbers do.
+    box_sides: tuple[float, float] | None = None  # the 5th and 90th percentile of the longer side of crops from video
+    # A group may be a whole video, day or device, all of which training loses if the group is held out.
     has_large_groups: bool = False
     is_taught: bool = False
 
 
 def dataset_stats(dataset: Dataset) -> DatasetStats:
-    sizes, thumbnails, labels = [], [], []
+    sizes = []
+    thumbnails = []
+    labels = []
     for index in np.random.default_rng(0).permutation(len(dataset.samples))[:MAX_SAMPLED_IMAGES]:
         with suppress(DamagedImage):
             pixels = dataset.samples[index].read()
@@ -45,14 +43,16 @@ def dataset_stats(dataset: Dataset) -> DatasetStats:
     images = np.array(thumbnails, np.float32)
     is_colour = np.ptp(images, axis=3).max() > 3
     grey = images.mean(axis=3)
+    is_from_video = dataset.is_footage or dataset.is_taught
+    is_grouped_npz = dataset.name.lower().endswith(".npz") and dataset.samples[0].group is not None
     return DatasetStats(
-        Size(*map(int, np.median(sizes, axis=0))),
-        3 if is_colour else 1,
-        dataset.framing or _framing(grey, np.array(sizes)),
-        _either_polarity(grey, np.array(labels)),
-        tuple(np.percentile(np.max(sizes, axis=1), [5, 90])) if dataset.is_footage or dataset.is_taught else None,
-        dataset.is_footage or (dataset.name.lower().endswith(".npz") and dataset.samples[0].group is not None),
-        dataset.is_taught,
+        size=Size(*map(int, np.median(sizes, axis=0))),
+        channels=3 if is_colour else 1,
+        framing=dataset.framing or _framing(grey, np.array(sizes)),
+        either_polarity=_either_polarity(grey, np.array(labels)),
+        box_sides=tuple(np.percentile(np.max(sizes, axis=1), [5, 90])) if is_from_video else None,
+        has_large_groups=dataset.is_footage or is_grouped_npz,
+        is_taught=dataset.is_taught,
     )
 
 
@@ -70,23 +70,25 @@ def _framing(grey: Array, sizes: Array) -> Framing:
     # The images show marks, such as digits, on a plain background. A detector's box covers only the mark, so the
     # framing records how much background to add around it.
     ink = contrast[is_plain] > INK_LEVEL * peak[is_plain, None, None]
-    spans = [grey.shape[1] - used.argmax(axis=1) - used[:, ::-1].argmax(axis=1) for used in (ink.any(1), ink.any(2))]
-    margin = round(min(grey.shape[1] / float(np.median(np.maximum(*spans))), 10), 3)
+    ink_sides = np.maximum(_span(ink.any(axis=1)), _span(ink.any(axis=2)))
+    margin = round(min(grey.shape[1] / float(np.median(ink_sides)), 10), 3)
     on_dark = np.mean(grey.mean(axis=(1, 2)) > ground)
     return Framing(aspect, margin, "dark" if on_dark > 0.5 else "light")
 
 
-def _either_polarity(grey: Array, labels: Array) -> bool:
-    """Returns whether classes appear both light on dark and dark on light.
+def _span(rows: Array) -> Array:
+    """Returns the length from the first true value of each row to its last."""
+    return np.asarray(rows.shape[1] - rows.argmax(axis=1) - rows[:, ::-1].argmax(axis=1))
 
-    The test is whether the nearest neighbour of an image's negative has the right class nearly as often as the nearest
-    neighbour of the image does.
-    """
+
+def _either_polarity(grey: Array, labels: Array) -> bool:
+    """Tests whether the nearest neighbour of an image's negative has its class nearly as often as its own does."""
     middle = grey[:, 4:-4, 8:-8].reshape(len(grey), -1)
     middle = middle - middle.mean(axis=1, keepdims=True)
     middle /= np.linalg.norm(middle, axis=1, keepdims=True) + 1e-6
     likeness = middle @ middle.T
     np.fill_diagonal(likeness, 0)
     chance = np.mean(labels[:, None] == labels)
-    positive, negative = (np.mean(labels[(sign * likeness).argmax(axis=1)] == labels) - chance for sign in (1, -1))
+    positive = np.mean(labels[likeness.argmax(axis=1)] == labels) - chance
+    negative = np.mean(labels[likeness.argmin(axis=1)] == labels) - chance
     return bool(positive > 0.1 and negative > 0.6 * positive)

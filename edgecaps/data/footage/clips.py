@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgecaps.data.archives import unpacked
 from edgecaps.data.footage.numbering import by_position
 from edgecaps.data.formats.folders import subfolders
 from edgecaps.data.formats.mot import Truth, read_names, read_truth
+from edgecaps.data.storage import unpacked
 from edgecaps.text import read_text
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.formats.mot import labels_path
@@ -32,8 +32,7 @@ class Clip:
     frames: Path  # a video, or a folder of images
     truth_file: Path
     labels_file: Path | None
-    # This frame rate applies only when `frames` is a folder of images.
-    fps: float = DEFAULT_FPS
+    fps: float = DEFAULT_FPS  # applies only to a folder of images
 
     def truth(self) -> Truth:
         names = read_names(self.labels_file) if self.labels_file else None
@@ -50,18 +49,25 @@ class Clip:
             )
 
 
+def is_video(path: Path) -> bool:
+    return path.suffix.lower() in VIDEO_SUFFIXES
+
+
 def is_footage(path: Path) -> bool:
+    """Any video file counts, even one without ground truth. `has_truth` tells those apart."""
     if not path.is_dir():
         return path.is_file() and (is_video(path) or path.name.endswith("gt.txt") or _is_mot_zip(path))
-    return _has_truth(path) or any((part / _GT).is_file() for part in subfolders(path))
+    if _is_sequence(path) or any(path.glob("*.gt.txt")) or any(map(_is_mot_zip, path.glob("*.zip"))):
+        return True
+    return any(map(_is_sequence, subfolders(path)))
 
 
 def has_truth(footage: Path) -> bool:
-    """Returns whether a path that passed `is_footage` has ground truth.
+    return not is_video(footage) or footage.is_dir() or bool(truth_beside(footage)) or _is_sequence(footage.parent)
 
-    `is_footage` accepts any video file, even if it has no ground truth.
-    """
-    return not is_video(footage) or footage.is_dir() or bool(truth_beside(footage)) or (footage.parent / _GT).is_file()
+
+def truth_beside(video: Path) -> Path | None:
+    return _first_file(*_truths_of(video))
 
 
 def videos_in(folder: Path) -> list[Path]:
@@ -80,26 +86,31 @@ def _clips(path: Path) -> Iterator[Clip]:
         path = path.absolute().parent.parent
     if path.is_file():
         yield _from_file(path)
-    elif (path / _GT).is_file():
+    elif _is_sequence(path):
         yield _sequence(str(path), path, None)
     else:
-        files = _files(path)
-        videos = [file for file in files if is_video(file)]
+        videos = videos_in(path)
         if bare := [video.name for video in videos if not truth_beside(video)]:
             log.warning("%s: these have no truth beside them, and were left out: %s.", path, some(bare))
-        used = {truth_beside(video): video for video in videos}
-        for file in files:
-            if file in used or file.name.endswith(".gt.txt") or _is_mot_zip(file):
-                yield _from_file(used.get(file, file))
-        yield from (_sequence(str(part), part, None) for part in subfolders(path) if (part / _GT).is_file())
+        video_of = {truth_beside(video): video for video in videos}
+        for file in _files(path):
+            if file in video_of or file.name.endswith(".gt.txt") or _is_mot_zip(file):
+                yield _from_file(video_of.get(file, file))
+        for part in filter(_is_sequence, subfolders(path)):
+            yield _sequence(str(part), part, None)
 
 
 def _from_file(path: Path) -> Clip:
     """Builds a clip from the path of either its video or its ground truth file."""
-    videos = [path] if is_video(path) else [v for v in _files(path.parent) if is_video(v) and path in _truths_of(v)]
-    video, truth = next(iter(videos), None), truth_beside(path) if is_video(path) else path
-    if truth is None and video and (video.parent / _GT).is_file():
-        return _sequence(str(video), video.parent, video)
+    video: Path | None
+    if is_video(path):
+        video = path
+        truth = truth_beside(path)
+    else:
+        video = next((other for other in videos_in(path.parent) if path in _truths_of(other)), None)
+        truth = path
+    if truth is None and _is_sequence(path.parent):
+        return _sequence(str(path), path.parent, path)
     if truth is None:
         raise UserError(
             f"{path} has no truth beside it. Put MOTChallenge boxes in {path.stem}.gt.txt, or CVAT's MOT export in "
@@ -107,14 +118,18 @@ def _from_file(path: Path) -> Clip:
             f"To check only counts with eval, list the crossings in {path.stem}.counts.csv."
         )
     if truth.suffix == ".zip":
-        return _sequence(str(video or truth), _unpack(truth), video)
+        return _sequence(str(video or truth), _sequence_in_zip(truth), video)
     if video is None:
         raise UserError(f"{truth} has no video beside it. Add {truth.name.removesuffix('.gt.txt')}.mp4, or move it.")
-    return Clip(str(video), video, truth, _first(labels_path(truth), truth.with_name("labels.txt")))
+    return Clip(str(video), video, truth, _first_file(labels_path(truth), truth.with_name("labels.txt")))
+
+
+def _is_sequence(folder: Path) -> bool:
+    """A sequence is a folder in MOTChallenge's layout, which CVAT also exports."""
+    return (folder / _GT).is_file()
 
 
 def _sequence(name: str, folder: Path, video: Path | None) -> Clip:
-    """Builds a clip from a folder in MOTChallenge's layout, which CVAT also exports."""
     images = folder / "img1"
     count = len(_files(images)) if images.is_dir() else 0
     if video and count:
@@ -130,15 +145,17 @@ def _sequence(name: str, folder: Path, video: Path | None) -> Clip:
         frames = videos[0]
     info = folder / "seqinfo.ini"
     rate = re.search(r"(?im)^\s*framerate\s*=\s*(\d+\.?\d*)", read_text(info, 1)) if info.is_file() else None
-    labels = _first(labels_path(folder / _GT), folder / "labels.txt", folder.parent / "labels.txt")
-    return Clip(name, frames, folder / _GT, labels, (rate and float(rate[1])) or DEFAULT_FPS)
+    fps = float(rate[1]) if rate else 0
+    labels = _first_file(labels_path(folder / _GT), folder / "labels.txt", folder.parent / "labels.txt")
+    return Clip(name, frames, folder / _GT, labels, fps or DEFAULT_FPS)
 
 
 def _check_every_frame(video: Path, images: int, folder: Path) -> None:
     """CVAT numbers the frames of a task with a frame step or a later start by position, which is not the video's."""
     from edgecaps_runtime.sources.video_file import Header
 
-    if (frames := Header.of(str(video)).frames) and frames - images > MAX_UNEXPORTED_FRAMES:
+    frames = Header.of(str(video)).frames
+    if frames and frames - images > MAX_UNEXPORTED_FRAMES:
         truth = truth_beside(video) or folder
         raise UserError(
             f"{truth} has {images} images, and {video} has {frames} frames, so its boxes may belong to other frames. "
@@ -146,26 +163,15 @@ def _check_every_frame(video: Path, images: int, folder: Path) -> None:
         )
 
 
-def _unpack(path: Path) -> Path:
-    folder = unpacked(path)
-    found = [
-        file.parent.parent for file in folder.rglob(_GT.name) if file.match(str(_GT)) and "__MACOSX" not in file.parts
-    ]
+def _sequence_in_zip(path: Path) -> Path:
+    found = [file for file in unpacked(path).rglob(_GT.name) if file.match(str(_GT)) and "__MACOSX" not in file.parts]
     if len(found) != 1:
         raise UserError(f"{path} holds {len(found)} files gt/gt.txt, not one. Unpack it, and give that folder.")
-    return found[0]
-
-
-def _has_truth(folder: Path) -> bool:
-    return (folder / _GT).is_file() or any(folder.glob("*.gt.txt")) or any(map(_is_mot_zip, folder.glob("*.zip")))
+    return found[0].parent.parent
 
 
 def _files(folder: Path) -> list[Path]:
     return sorted((path for path in folder.iterdir() if path.is_file() and not is_junk(path.name)), key=natural_order)
-
-
-def is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES
 
 
 def _is_mot_zip(path: Path) -> bool:
@@ -180,9 +186,5 @@ def _truths_of(video: Path) -> list[Path]:
     return [video.with_name(video.stem + ending) for ending in TRUTH_ENDINGS]
 
 
-def truth_beside(video: Path) -> Path | None:
-    return _first(*_truths_of(video))
-
-
-def _first(*paths: Path) -> Path | None:
-    return next((path for path in paths if path.is_file()), None)
+def _first_file(*paths: Path) -> Path | None:
+    return next(filter(Path.is_file, paths), None)

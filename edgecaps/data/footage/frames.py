@@ -11,8 +11,7 @@ from edgecaps_runtime.sources.stills import Stills
 from edgecaps_runtime.sources.timeline import FileTimeline
 from edgecaps_runtime.types import Frame
 
-# Faster video is subsampled to about this frame rate for training, since neighbouring frames are nearly identical.
-TRAINING_FPS = 15
+TRAINING_FPS = 15  # Faster video is subsampled to about this rate, since neighbouring frames are nearly identical.
 
 
 def source_of(clip: Clip) -> Source:
@@ -30,7 +29,8 @@ def frames_of(clip: Clip, truth: Truth, length: int) -> Iterator[Frame]:
 
 def read_frames(source: Source, length: float) -> Iterator[Frame]:
     """Yields the frames of a file or a folder whose index is below `length`."""
-    index, timeline = 0, FileTimeline()
+    index = 0
+    timeline = FileTimeline()
     with closing(source):
         source.open()
         while index < length and (decoded := source.read()) is not None:

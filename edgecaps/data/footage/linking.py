@@ -7,19 +7,15 @@ from edgecaps_runtime.kernels import compile_kernels
 from edgecaps_runtime.tracking.tracker import Tracker
 from edgecaps_runtime.types import BoxTraits, Detections, Size
 
-# Ground truth has no timestamps, so this frame rate is assumed. At this rate, a track survives up to 20 unlabelled
-# frames.
-NOMINAL_FPS = 10.0
+NOMINAL_FPS = 10.0  # Ground truth has no timestamps. At this rate, a track survives up to 20 unlabelled frames.
 ANY_VIEW = Size(10**6, 10**6)
 
 
 def linked(truth: Truth) -> Truth:
-    """Returns the ground truth with the same id on all boxes of one object.
-
-    Classes are ignored, since people may label the same van as a car in one frame and as a truck in another.
-    """
+    """Classes are ignored, since people may label the same van as a car in one frame and as a truck in another."""
     compile_kernels()
-    tracker, frames = Tracker(), {}
+    tracker = Tracker()
+    frames = {}
     for index, boxes in sorted(truth.frames.items()):
         counted = [true for true in boxes if true.counts]
         corners = np.array([true.box for true in counted], float).reshape(-1, 4)

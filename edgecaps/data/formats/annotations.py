@@ -26,8 +26,7 @@ FORMS = "Export them as YOLO, COCO, Pascal VOC or CSV."
 TABLES = {".csv", ".tsv", ".txt"}
 _NAMES_AN_IMAGE = re.compile("|".join(rf"\{ending}\b" for ending in IMAGE_SUFFIXES), re.IGNORECASE)
 _MASKS = re.compile(r"(?i)masks?|segmentation\w*|annotations?|labels?")
-# This matches the boxes in a Pascal VOC, LabelMe or YOLO file.
-_BOXES_BESIDE = re.compile(r'<bndbox|"(shapes|bbox)"|\A\s*\d+( +[01](\.\d+)?){4}\s')
+_HOLDS_BOXES = re.compile(r'<bndbox|"(shapes|bbox)"|\A\s*\d+( +[01](\.\d+)?){4}\s')  # Pascal VOC, LabelMe or YOLO
 _MENTIONS_BOXES = re.compile(r"(?i)bbox|bndbox|x_?min|rectangle|xtl|\bx1\b")
 _FOLDERS_OF_IMAGES = {"images", "image", "img", "imgs", "jpegimages", "data", "export"}
 
@@ -40,13 +39,15 @@ def find_annotations(path: Path, purpose: Purpose) -> Annotations | None:
         return yolo.read_yolo(description, purpose)
     if yolo.is_undescribed(path):
         return yolo.read_yolo(path, purpose)
-    splits, files = split_folders(path), _label_files(path)
+    files = _label_files(path)
     if files and not _has_class_folders(path, files):
         return _from_files(files, path, purpose)
-    if splits:
-        return find_annotations(path / split, "train") if (split := choose_split(splits, purpose, path)) else []
+    if splits := split_folders(path):
+        split = choose_split(splits, purpose, path)
+        return find_annotations(path / split, "train") if split else []
     names = [part.name for part in subfolders(path)]
-    if (masks := list(filter(_MASKS.fullmatch, names))) and any(name.lower() in _FOLDERS_OF_IMAGES for name in names):
+    masks = list(filter(_MASKS.fullmatch, names))
+    if masks and any(name.lower() in _FOLDERS_OF_IMAGES for name in names):
         _refuse(path / masks[0])
     # A lone subfolder is searched too, as when VOCdevkit/ holds VOC2012/.
     return find_annotations(path / names[0], purpose) if len(names) == 1 else None
@@ -65,7 +66,8 @@ def _from_file(path: Path, purpose: Purpose) -> Annotations | None:
     if purpose == "val":
         return []
     if suffix == ".xml":
-        return read_voc([path], path.absolute().parent.parent if _is_labels(path.absolute().parent) else path.parent)
+        folder = path.absolute().parent
+        return read_voc([path], folder.parent if _is_label_folder(folder) else path.parent)
     try:
         content = json.loads(read_text(path, 2048))
     except (ValueError, RecursionError) as error:
@@ -78,15 +80,18 @@ def _from_file(path: Path, purpose: Purpose) -> Annotations | None:
 def _from_files(files: list[Path], folder: Path, purpose: Purpose) -> Annotations | None:
     if labelme := [file for file in files if file.suffix.lower() == ".json" and _is_labelme(file)]:
         return read_labelme(_of_split(_file_splits(labelme, folder), purpose, folder), folder)
-    if len(voc := [file for file in files if file.suffix.lower() == ".xml"]) > 1 or (voc and _is_labels(voc[0].parent)):
+    voc = [file for file in files if file.suffix.lower() == ".xml"]
+    if len(voc) > 1 or (voc and _is_label_folder(voc[0].parent)):
         return read_voc(_of_split(_file_splits(voc, folder), purpose, folder), folder)
-    if len(kept := [file for file in files if not file.name.startswith(("captions_", "person_keypoints_"))]) == 1:
-        return (
-            _from_file(kept[0], purpose) if kept[0].suffix.lower() in {".json", ".xml", *TABLES} else _refuse(kept[0])
-        )
+    kept = [file for file in files if not file.name.startswith(("captions_", "person_keypoints_"))]
+    if len(kept) == 1:
+        if kept[0].suffix.lower() not in {".json", ".xml", *TABLES}:
+            _refuse(kept[0])
+        return _from_file(kept[0], purpose)
     by_split = {_split_of(file): [file] for file in kept}
     if "" not in by_split and len(by_split) == len(kept):
-        return next((_from_file(file, "train") for file in _of_split(by_split, purpose, folder)), [])
+        wanted = _of_split(by_split, purpose, folder)
+        return _from_file(wanted[0], "train") if wanted else []
     raise UserError(
         f"{folder} has several files of labels, such as {files[0]} and {files[-1]}. Name the one that you mean; "
         f"a file for each image is read only as YOLO, Pascal VOC or LabelMe. {FORMS}"
@@ -114,26 +119,25 @@ def _file_splits(files: list[Path], folder: Path) -> dict[str, list[Path]]:
     for listed in lists:
         stems = {Path(line.strip()).name for line in read_text(listed, 1024).splitlines()}
         splits[listed.stem] = [file for file in files if file.stem in stems]
-    for file in [] if lists else files:
-        splits.setdefault(file.parent.name, []).append(file)
+    if not lists:
+        for file in files:
+            splits.setdefault(file.parent.name, []).append(file)
     return splits
 
 
 def _label_files(folder: Path) -> list[Path]:
-    """Returns the label files beside the images, in an annotations folder or in class folders.
-
-    Split folders are skipped, because the caller searches them later.
-    """
+    """Looks beside the images, in a label folder and in class folders. The caller searches split folders later."""
     own = [file for file in sorted(folder.iterdir()) if file.is_file() and not is_junk(file.name)]
     images = {file.stem for file in own if is_image(file)}
     files = [file for file in own if _looks_like_labels(file, images)]
-    for part in subfolders(folder):
-        if _is_labels(part):
+    parts = subfolders(folder)
+    for part in parts:
+        is_nested_set = len(parts) == 1 and part.name.lower() not in _FOLDERS_OF_IMAGES
+        if _is_label_folder(part):
             files += [file for file in files_under(part) if not is_image(file)]
-        elif part.name.lower() not in SPLITS:
+        elif part.name.lower() not in SPLITS and not is_nested_set:
             beside = [file for ending in ("xml", "json", "txt") for file in sorted(part.glob(f"[!.]*.{ending}"))]
-            is_nested = len(subfolders(folder)) == 1 and part.name.lower() not in _FOLDERS_OF_IMAGES
-            files += [] if is_nested else [file for file in beside if _BOXES_BESIDE.search(_beginning(file) + "\n")]
+            files += [file for file in beside if _HOLDS_BOXES.search(_beginning(file) + "\n")]
     return files
 
 
@@ -141,7 +145,7 @@ def _is_labelme(file: Path) -> bool:
     return all(key in _beginning(file) for key in ('"shapes"', '"imagePath"'))
 
 
-def _is_labels(folder: Path) -> bool:
+def _is_label_folder(folder: Path) -> bool:
     return re.fullmatch(r"ann(otations?|ots?|s)?|labels?|xmls?", folder.name.lower()) is not None
 
 
@@ -163,11 +167,8 @@ def _beginning(file: Path) -> str:
 
 
 def _has_class_folders(folder: Path, files: list[Path]) -> bool:
-    """Returns whether the images are sorted into class folders, so that the label `files` can be ignored.
-
-    The folder names give the classes, so a label file beside the class folders is needed only if that file has boxes.
-    """
-    names = {part.name.lower() for part in subfolders(folder) if not _is_labels(part)} - _FOLDERS_OF_IMAGES
+    """Class folders give the classes, so the label `files` beside them can be ignored unless they have boxes."""
+    names = {part.name.lower() for part in subfolders(folder) if not _is_label_folder(part)} - _FOLDERS_OF_IMAGES
     splits = split_folders(folder)
     is_sorted = any(len(subfolders(folder / split)) > 1 for split in splits) if splits else len(names) > 1
     return is_sorted and all(file.parent == folder and not _MENTIONS_BOXES.search(_beginning(file)) for file in files)

@@ -4,9 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from edgecaps.data.dataset import MAX_IMAGES, Sample, class_name
+from edgecaps.data.dataset import Sample, class_name
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.types import Array
+
+MAX_IMAGES = 10_000_000
 
 
 def samples_from_arrays(
@@ -15,7 +17,7 @@ def samples_from_arrays(
     images = _channels_last(images, name)
     if len(images) > MAX_IMAGES:
         raise UserError(f"{name} is past the limit of {MAX_IMAGES:,} images. Split it.")
-    names: list[str | None] = [None] * len(images) if labels is None else [*_label_names(labels, classes, name)]
+    names = [None] * len(images) if labels is None else _label_names(labels, classes, name)
     if len(names) != len(images):
         raise UserError(f"{name} has {len(images)} images and {len(names)} labels. Give one label for each image.")
     scale = _scale(images, name)
@@ -29,9 +31,10 @@ def _pixels(images: Array, index: int, scale: float) -> Array:
 
 def _channels_last(images: Array, name: object) -> Array:
     if images.ndim == 4:
-        first, last = images.shape[1] in (1, 3), images.shape[3] in (1, 3, 4)
-        if first != last or (first and images.shape[3] == 4):
-            images = images.transpose(0, 2, 3, 1) if first else images[..., :3]
+        may_be_first = images.shape[1] in (1, 3)
+        may_be_last = images.shape[3] in (1, 3, 4)
+        if may_be_first != may_be_last or (may_be_first and images.shape[3] == 4):
+            images = images.transpose(0, 2, 3, 1) if may_be_first else images[..., :3]
             images = images[..., 0] if images.shape[3] == 1 else images
             if images.size:
                 return images
@@ -60,7 +63,7 @@ def _scale(images: Array, name: object) -> float:
 
 def _label_names(labels: Array, classes: Array | None, name: object) -> list[str]:
     if labels.ndim == 2 and labels.shape[1] > 1 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all():
-        labels = labels.argmax(axis=1)
+        labels = labels.argmax(axis=1)  # They were one-hot.
     if not labels.ndim or labels.size != len(labels):
         raise UserError(f"The labels of {name} have the shape {labels.shape}. Give one label for each image.")
     labels = labels.ravel()
@@ -72,7 +75,7 @@ def _label_names(labels: Array, classes: Array | None, name: object) -> list[str
     if classes is None or not numbers.size:
         return _texts(numbers)
     names = _texts(classes.ravel())
-    first = int(numbers.min() >= 1 and numbers.max() == len(names))
+    first = 1 if numbers.min() >= 1 and numbers.max() == len(names) else 0
     if numbers.min() < first or numbers.max() >= len(names) + first:
         raise UserError(
             f"The labels of {name} run from {numbers.min()} to {numbers.max()}, but it names {len(names)} classes. "
@@ -82,4 +85,5 @@ def _label_names(labels: Array, classes: Array | None, name: object) -> list[str
 
 
 def _texts(values: Array) -> list[str]:
-    return [class_name(v.decode(errors="replace") if isinstance(v, bytes) else str(v)) for v in values.tolist()]
+    texts = (value.decode(errors="replace") if isinstance(value, bytes) else str(value) for value in values.tolist())
+    return [class_name(text) for text in texts]

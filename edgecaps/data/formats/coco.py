@@ -21,12 +21,14 @@ def read_coco(path: Path, content: Any) -> list[Picture]:
         find = _finder(path)
         pictures = {key: Picture(find(image["file_name"]), []) for key, image in images.items()}
         for number, note in enumerate(content["annotations"], 1):
-            key, place = _key(note["image_id"]), f"Annotation {number} of {path}"
+            where = f"Annotation {number} of {path}"
+            key = _key(note["image_id"])
             if key not in images:
-                raise UserError(f"{place} is for the image {key}, which is not listed. List it, or delete this.")
+                raise UserError(f"{where} is for the image {key}, which is not listed. List it, or delete this.")
             size = float(images[key].get("width") or 0), float(images[key].get("height") or 0)
-            label = None if str(note.get("iscrowd")).lower() in {"1", "true"} else _label(note, names, place)
-            pictures[key].boxes.append((in_fractions(_box(note, place), pictures[key].path, size), label))
+            is_crowd = str(note.get("iscrowd")).lower() in {"1", "true"}
+            label = None if is_crowd else _label(note, names, where)
+            pictures[key].boxes.append((in_fractions(_box(note, where), pictures[key].path, size), label))
     except (ValueError, KeyError, TypeError, AttributeError, DamagedImage) as error:
         raise UserError(
             f"{path} is not a COCO file ({type(error).__name__}: {error}). "
@@ -41,29 +43,31 @@ def _key(identity: object) -> str:
     return str(identity).strip().removesuffix(".0")
 
 
-def _label(note: Any, names: dict[str, Any], place: str) -> str:
-    name = names.get(key := _key(note["category_id"]))
-    if not isinstance(name, str | int) or not (label := class_name(str(name))):
-        raise UserError(f"{place} has the category {key}, which has no name. Give it one under categories.")
+def _label(note: Any, names: dict[str, Any], where: str) -> str:
+    key = _key(note["category_id"])
+    label = class_name(str(names[key])) if isinstance(names.get(key), str | int) else ""
+    if not label:
+        raise UserError(f"{where} has the category {key}, which has no name. Give it one under categories.")
     return label
 
 
-def _box(note: Any, place: str) -> Box:
+def _box(note: Any, where: str) -> Box:
     if note.get("bbox"):
         x, y, width, height = map(float, note["bbox"])
-        # CVAT writes this rotation attribute.
-        degrees = float((note.get("attributes") or {}).get("rotation") or 0)
+        degrees = float((note.get("attributes") or {}).get("rotation") or 0)  # CVAT writes this attribute.
         box = around([x, x + width], [y, y + height])
         return turned(box, degrees, (x + width / 2, y + height / 2)) if degrees else box
-    if not isinstance(outlines := note.get("segmentation"), list) or not outlines:
-        raise UserError(f"{place} has no bbox and no outline. Give it one, or delete it.")
+    outlines = note.get("segmentation")
+    if not isinstance(outlines, list) or not outlines:
+        raise UserError(f"{where} has no bbox and no outline. Give it one, or delete it.")
     values = [float(value) for outline in outlines for value in outline]
     return around(values[::2], values[1::2])
 
 
 def _finder(path: Path) -> ImageFinder:
-    # The COCO file's name gives the image folder: instances_val2017.json describes val2017/.
-    split, here = path.stem.rpartition("_")[2], path.absolute().parent
+    split = path.stem.rpartition("_")[2]  # instances_val2017.json describes val2017/.
+    here = path.absolute().parent
+    of_split = [base / part for base in (here, here.parent) for part in (split, f"images/{split}")]
     folders = [base / part for base in (here, here.parent) for part in (split, f"images/{split}", "images", ".")]
     top = here.parent if here.name.lower() == "annotations" else here
-    return ImageFinder(path, next(filter(Path.is_dir, folders[:2] + folders[4:6]), top), *folders)
+    return ImageFinder(path, next(filter(Path.is_dir, of_split), top), *folders)

@@ -13,8 +13,7 @@ _ROLES = {
     "group": "group track trackid",
     "split": "split subset",
 }
-# These headings always mark a column of labels, and are never the name of a one-hot class.
-_SURE_LABELS = {"label", "labels", "class", "classid", "category"}
+_SURE_LABELS = {"label", "labels", "class", "classid", "category"}  # never the name of a one-hot class
 _WIDTH, _HEIGHT = "w|width", "h|height"
 _BOXES = {
     "corners": (
@@ -26,11 +25,10 @@ _BOXES = {
     "from zero": ("x0", "y0", "x1", "y1"),
     "centre": ("cx|xc|xcenter|xcentre|centerx|centrex", "cy|yc|ycenter|ycentre|centery|centrey", _WIDTH, _HEIGHT),
     "corner": ("xmin|minx|x1|left", "ymin|miny|y1|top", _WIDTH, _HEIGHT),
-    # Here x and y are the top left corner, provided that they are in pixels.
-    "x and y": ("x", "y", _WIDTH, _HEIGHT),
+    "x and y": ("x", "y", _WIDTH, _HEIGHT),  # the top left corner, provided that it is in pixels
 }
 _BOX_PREFIX = r"(?:bbox|box|bb|roi|rect|region)"
-_HINTS_AT_A_BOX = re.compile(rf"{_BOX_PREFIX}(es|s)?|{_BOX_PREFIX}[xywh].*|[xy](\d|min|max)|coord\w*|regionshape\w*")
+_HINTS_AT_A_BOX = rf"{_BOX_PREFIX}(es|s)?|{_BOX_PREFIX}[xywh].*|[xy](\d|min|max)|coord\w*|regionshape\w*"
 BOX_ADVICE = "Head a box's columns xmin, ymin, xmax and ymax, or x, y, width and height."
 
 
@@ -38,76 +36,70 @@ BOX_ADVICE = "Head a box's columns xmin, ymin, xmax and ymax, or x, y, width and
 class Columns:
     path: int
     roles: dict[str, int] = field(default_factory=dict)
-    # This maps each one-hot column to its class.
-    one_hot: dict[int, str] = field(default_factory=dict)
+    one_hot: dict[int, str] = field(default_factory=dict)  # the class of each column
     box: tuple[int, ...] = ()
     box_form: str = ""
 
 
 def find_columns(above: list[list[str]], rows: list[list[str]], path_column: int, path: Path) -> Columns:
-    """Works out which columns hold the label, the group, the split and the box.
-
-    `above` holds the rows before the first row that names an image, which are the headings and perhaps a title.
-    """
-    first = rows[0]
+    """`above` holds the rows before the first that names an image: the headings, and perhaps a title."""
     for cells in reversed(above):
-        headings = ["" if at == path_column else re.sub(r"[\W_]", "", cell).lower() for at, cell in enumerate(cells)]
-        found = {
-            role: [headings.index(name) for name in names.split() if name in headings] for role, names in _ROLES.items()
-        }
-        roles = {role: columns[0] for role, columns in found.items() if columns}
-        rest = [at for at, heading in enumerate(headings) if heading and at not in roles.values()]
-        # In a one-hot table, every heading except the split's is taken as a class, because a class may be called
-        # "person" or "group".
-        own = {role: at for role, at in roles.items() if role == "split"}
-        classes = [at for at, cell in enumerate(cells) if cell and at not in (path_column, *own.values())]
-        if not _SURE_LABELS & set(headings) and _is_one_hot(classes, rows):
-            return Columns(path_column, own, {at: cells[at] for at in classes})
-        form, box = _box_columns(headings, path)
-        if "label" not in roles and len(cells) > 1 and (roles or box):
-            rest = [at for at in rest if at not in box]
-            if len(rest) != 1:
-                raise UserError(f"{path} has no column of labels, or it is unclear which. Give one the heading: label")
-            roles["label"] = rest[0]
-        if "label" in roles:
-            return Columns(path_column, roles, box=box, box_form=form)
-    others = [column for column, cell in enumerate(first) if cell and column != path_column]
+        if columns := _by_headings(cells, rows, path_column, path):
+            return columns
+    others = [column for column, cell in enumerate(rows[0]) if cell and column != path_column]
     # RetinaNet's format has no headings. Its columns are path, x1, y1, x2, y2 and label.
     if not above and path_column == 0 and others == [1, 2, 3, 4, 5] and all(map(_has_corners, rows)):
         return Columns(path_column, {"label": 5}, box=(1, 2, 3, 4), box_form="corners")
     if len(others) != 1:
-        advice = f". {BOX_ADVICE}" * (len(others) > 4)
+        advice = f". {BOX_ADVICE}" if len(others) > 4 else ""
         raise UserError(f"It is unclear which column of {path} holds the labels. Give it the heading: label{advice}")
     if {row[others[0]].lower() for row in rows if len(row) > others[0]} <= SPLITS.keys():
         raise UserError(f"{path} names splits, but has no column of labels. Add one, with the heading: label")
     return Columns(path_column, {"label": others[0]})
 
 
-def _is_one_hot(columns: list[int], rows: list[list[str]]) -> bool:
-    """Returns whether the columns are one-hot classes, as Roboflow exports them.
+def _by_headings(cells: list[str], rows: list[list[str]], path_column: int, path: Path) -> Columns | None:
+    headings = [re.sub(r"[\W_]", "", cell).lower() if at != path_column else "" for at, cell in enumerate(cells)]
+    roles = {}
+    for role, names in _ROLES.items():
+        if found := [name for name in names.split() if name in headings]:
+            roles[role] = headings.index(found[0])
+    # In a one-hot table every heading but the split's is a class, since a class may be called "person" or "group".
+    classes = {at: cell for at, cell in enumerate(cells) if cell and at not in (path_column, roles.get("split"))}
+    if not _SURE_LABELS & set(headings) and _is_one_hot(list(classes), rows):
+        return Columns(path_column, {"split": roles["split"]} if "split" in roles else {}, one_hot=classes)
+    form, box = _box_columns(headings, path)
+    if "label" not in roles and len(cells) > 1 and (roles or box):
+        rest = [at for at, heading in enumerate(headings) if heading and at not in (*roles.values(), *box)]
+        if len(rest) != 1:
+            raise UserError(f"{path} has no column of labels, or it is unclear which. Give one the heading: label")
+        roles["label"] = rest[0]
+    return Columns(path_column, roles, box=box, box_form=form) if "label" in roles else None
 
-    A few rows may have no class or several classes. Those rows are reported as errors later, with their line numbers.
-    """
-    cells = [[row[at] if at < len(row) else "" for at in columns] for row in rows]
-    is_binary = len(columns) > 1 and all(re.fullmatch(r"[01]([.,]0+)?", cell) for own in cells for cell in own)
-    return is_binary and 2 * sum(sum(cell[0] == "1" for cell in own) == 1 for own in cells) > len(cells)
+
+def _is_one_hot(columns: list[int], rows: list[list[str]]) -> bool:
+    """Roboflow exports such columns. A few rows may have no class or several, and are reported later by line number."""
+    table = [[row[at] if at < len(row) else "" for at in columns] for row in rows]
+    if len(columns) < 2 or not all(re.fullmatch(r"[01]([.,]0+)?", cell) for row in table for cell in row):
+        return False
+    ones = [sum(cell.startswith("1") for cell in row) for row in table]
+    return 2 * ones.count(1) > len(table)
 
 
 def _box_columns(headings: list[str], path: Path) -> tuple[str, tuple[int, ...]]:
-    # Prefixed headings such as bbox_width are tried first, because a column headed just "width" may hold the image's
-    # width.
+    # Headings such as bbox_width are tried first, since a plain "width" may be the image's.
     for prefix in _BOX_PREFIX, "":
         for form, names in _BOXES.items():
-            found = [
-                [at for at, heading in enumerate(headings) if re.fullmatch(f"{prefix}({name})(px)?", heading)]
-                for name in names
-            ]
-            if all(len(own) == 1 for own in found):
-                return form, tuple(own[0] for own in found)
-    hints = [heading for heading in headings if _HINTS_AT_A_BOX.fullmatch(heading)]
-    if hints or {"x", "y"} <= set(headings) or {"left", "top"} <= set(headings):
+            found = [_matching(f"{prefix}({name})(px)?", headings) for name in names]
+            if all(len(columns) == 1 for columns in found):
+                return form, tuple(columns[0] for columns in found)
+    if _matching(_HINTS_AT_A_BOX, headings) or {"x", "y"} <= set(headings) or {"left", "top"} <= set(headings):
         raise UserError(f"{path} seems to hold boxes, in a form that is not understood. {BOX_ADVICE}")
     return "", ()
+
+
+def _matching(pattern: str, headings: list[str]) -> list[int]:
+    return [at for at, heading in enumerate(headings) if re.fullmatch(pattern, heading)]
 
 
 def _has_corners(row: list[str]) -> bool:

@@ -11,7 +11,7 @@ from edgecaps.data.formats.boxes import Picture, around, in_fractions
 from edgecaps.data.formats.columns import BOX_ADVICE, Columns, find_columns
 from edgecaps.data.formats.finder import ImageFinder
 from edgecaps.data.formats.tasks import read_tasks
-from edgecaps.text import read_text, split_rows
+from edgecaps.text import Row, read_text, split_rows
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.imaging.images import IMAGE_SUFFIXES, DamagedImage, read_image
 from edgecaps_runtime.types import Box
@@ -23,31 +23,15 @@ _DELIMITERS = ",;\t| "
 _IMAGE_ENDINGS = tuple(IMAGE_SUFFIXES)
 _EMPTY = {"", "#N/A", "N/A", "NA", "NaN", "nan", "NULL", "null"}
 
-# A row is its line number and its cells.
-Row = tuple[int, list[str]]
-
 
 class CsvFile:
     def __init__(self, path: Path, purpose: Purpose) -> None:
-        self._path, self._find = path, ImageFinder(path, path.parent, Path())
-        rows = _rows(read_text(path, MAX_MEGABYTES), path)
-        first = next((index for index, (_, cells) in enumerate(rows) if _is_data(cells)), None)
-        if first is None:
-            raise UserError(f"No row of {path} holds an image's path and a label. Write rows such as: photos/1.png,cat")
-        at = next(column for column, cell in enumerate(rows[first][1]) if _is_path(cell))
-        named = [(line, cells) for line, cells in rows[first:] if len(cells) > at and _is_path(cells[at])]
-        if skipped := sorted({line for line, _ in rows[first:]} - {line for line, _ in named}):
-            log.warning("%s: lines that name no image were passed over: %s.", path, some(list(map(str, skipped))))
-        self._columns = find_columns([cells for _, cells in rows[:first]], [cells for _, cells in named], at, path)
-        width = max(len(cells) for _, cells in rows[max(first - 1, 0) : first + 1])
-        if wider := next((line for line, cells in named if len(cells) > width), None):
-            raise UserError(f"Line {wider} of {path} has more cells than the first. Put quotes around values like a,b.")
-        self._rows = self._part([(line, cells + [""] * (width - len(cells))) for line, cells in named], purpose)
-        self._has_json = any(self._cell(cells, "label").startswith("[{") for _, cells in named)
-
-    @property
-    def has_boxes(self) -> bool:
-        return bool(self._columns.box) or self._has_json
+        self._path = path
+        self._find = ImageFinder(path, path.parent, Path())
+        self._columns, rows = _table(path)
+        self._rows = self._part(rows, purpose)
+        self._has_json = any(self._cell(cells, "label").startswith("[{") for _, cells in rows)
+        self.has_boxes = bool(self._columns.box) or self._has_json
 
     def samples(self) -> list[Sample]:
         files = [self._find(cells[self._columns.path]) for _, cells in self._rows]
@@ -57,7 +41,7 @@ class CsvFile:
         ]
 
     def pictures(self) -> list[Picture]:
-        """Returns the pictures with their boxes. A row that holds only a path is a picture with no objects."""
+        """A row that holds only a path is a picture with no objects."""
         if self._has_json:
             return read_tasks(self._path, [self._task(line, cells) for line, cells in self._rows]) if self._rows else []
         commas = [(line, cells[at]) for line, cells in self._rows for at in self._columns.box if "," in cells[at]]
@@ -83,7 +67,8 @@ class CsvFile:
             return [] if purpose == "val" else rows
         by_split: dict[str, list[Row]] = {}
         for line, cells in rows:
-            if (split := self._cell(cells, "split").lower()) not in SPLITS:
+            split = self._cell(cells, "split").lower()
+            if split not in SPLITS:
                 raise UserError(f"Line {line} of {self._path} has the split {split!r}. Write train, val or test.")
             by_split.setdefault(SPLITS[split], []).append((line, cells))
         return by_split.get(choose_split(by_split, purpose, self._path) or "", [])
@@ -101,16 +86,14 @@ class CsvFile:
             raise UserError(f"Line {line} of {self._path} has a box where its label should be. {BOX_ADVICE}")
         if label in _EMPTY:
             raise UserError(f"Line {line} of {self._path} has no label. Give it one, or delete the line.")
-        # A spreadsheet may write class 7 as 7.0.
-        return class_name(re.sub(r"^(\d+)[.,]0+$", r"\1", label))
+        return class_name(re.sub(r"^(\d+)[.,]0+$", r"\1", label))  # A spreadsheet may write class 7 as 7.0.
 
     def _box(self, line: int, cells: list[str]) -> Box | None:
         if all(cells[at] in _EMPTY for at in (*self._columns.box, self._columns.roles["label"])):
             return None
         try:
-            return _corners(
-                [float(cells[at].replace(",", ".").replace("\u2212", "-")) for at in self._columns.box], self._columns
-            )
+            values = [float(cells[at].replace(",", ".").replace("\u2212", "-")) for at in self._columns.box]
+            return _corners(values, self._columns.box_form)
         except ValueError:
             raise UserError(f"Line {line} of {self._path} has no box of four numbers. {BOX_ADVICE}") from None
 
@@ -122,11 +105,31 @@ class CsvFile:
             raise UserError(f"Line {line} of {self._path} has boxes that are not JSON. Export it again.") from None
 
 
-def _corners(values: list[float], columns: Columns) -> Box:
-    x, y, third, fourth = values
-    if columns.box_form == "centre":
-        x, y = x - third / 2, y - fourth / 2
-    right, bottom = (x + third, y + fourth) if columns.box_form in {"centre", "corner", "x and y"} else (third, fourth)
+def _table(path: Path) -> tuple[Columns, list[Row]]:
+    """Returns the columns, and the rows that name an image, padded to one width."""
+    rows = _rows(read_text(path, MAX_MEGABYTES), path)
+    first = next((index for index, (_, cells) in enumerate(rows) if _is_data(cells)), None)
+    if first is None:
+        raise UserError(f"No row of {path} holds an image's path and a label. Write rows such as: photos/1.png,cat")
+    at = next(column for column, cell in enumerate(rows[first][1]) if _is_path(cell))
+    named = [(line, cells) for line, cells in rows[first:] if len(cells) > at and _is_path(cells[at])]
+    if skipped := sorted({line for line, _ in rows[first:]} - {line for line, _ in named}):
+        log.warning("%s: lines that name no image were passed over: %s.", path, some(list(map(str, skipped))))
+    columns = find_columns([cells for _, cells in rows[:first]], [cells for _, cells in named], at, path)
+    width = max(len(cells) for _, cells in rows[max(first - 1, 0) : first + 1])
+    if wider := next((line for line, cells in named if len(cells) > width), None):
+        raise UserError(f"Line {wider} of {path} has more cells than the first. Put quotes around values like a,b.")
+    return columns, [(line, cells + [""] * (width - len(cells))) for line, cells in named]
+
+
+def _corners(values: list[float], form: str) -> Box:
+    if form in {"corners", "from zero"}:
+        x, y, right, bottom = values
+    else:
+        x, y, width, height = values
+        if form == "centre":
+            x, y = x - width / 2, y - height / 2
+        right, bottom = x + width, y + height
     if not (x <= right and y <= bottom):
         raise ValueError
     return around([x, right], [y, bottom])
@@ -135,8 +138,7 @@ def _corners(values: list[float], columns: Columns) -> Box:
 def _in_fractions(box: Box, file: Path) -> Box:
     try:
         return in_fractions(box, file)
-    except DamagedImage:
-        # The damaged image is reported and counted later, when it is read.
+    except DamagedImage:  # It is reported and counted later, when it is read.
         return 0, 0, 1, 1
 
 
@@ -152,12 +154,12 @@ def _rows(text: str, path: Path) -> list[Row]:
     """Returns the rows that are not empty, split at the delimiter that separates the most image paths."""
 
     def fit(delimiter: str) -> int:
-        """Scores a delimiter by the number of rows in which it separates an image path.
-
-        A row scores less if its path contains another delimiter, since that suggests a wrong split.
-        """
-        rows = [cells for _, cells in split_rows(text[:50_000], delimiter, path) if _is_data(cells)]
-        return sum(2 - any(other in cell for other in ",;\t|" for cell in cells if _is_path(cell)) for cells in rows)
+        score = 0
+        for _, cells in split_rows(text[:50_000], delimiter, path):
+            if _is_data(cells):
+                paths = "".join(filter(_is_path, cells))
+                score += 1 if re.search(r"[,;\t|]", paths) else 2  # Another delimiter in a path suggests a wrong split.
+        return score
 
     delimiter = max(_DELIMITERS, key=fit)
     rows = split_rows(text, delimiter, path)

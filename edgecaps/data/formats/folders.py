@@ -17,10 +17,7 @@ def subfolders(folder: Path) -> list[Path]:
 
 
 def split_folders(folder: Path) -> list[str]:
-    """Returns the names of the subfolders that are splits.
-
-    A single split name among other folders is taken as a class, since "train" is also a vehicle.
-    """
+    """A single split name among other folders is taken as a class, since "train" is also a vehicle."""
     names = [part.name for part in subfolders(folder)]
     splits = [name for name in names if name.lower() in SPLITS]
     return splits if len(splits) > 1 or splits == names else []
@@ -41,7 +38,8 @@ def files_under(folder: Path) -> Iterator[Path]:
 
 def read_folder(folder: Path) -> list[Sample]:
     """Returns a sample for each image. Images outside any class folder, or among the unsorted crops, have no label."""
-    samples, guesses = [], read_guesses(folder)
+    guesses = read_guesses(folder)
+    samples = []
     for path in images_under(folder):
         if path.name == OVERVIEW:
             continue

@@ -18,7 +18,8 @@ MAX_MEGABYTES = 256  # A file may hold its image too.
 
 
 def read_labelme(files: Sequence[Path], top: Path) -> list[Picture]:
-    find, pictures = ImageFinder(top, top), []
+    find = ImageFinder(top, top)
+    pictures = []
     for file in files:
         try:
             content = json.loads(read_text(file, MAX_MEGABYTES))
@@ -35,16 +36,18 @@ def read_labelme(files: Sequence[Path], top: Path) -> list[Picture]:
 
 
 def _box(shape: dict[str, Any]) -> Box:
-    points, kind = shape["points"], shape.get("shape_type")
+    points = shape["points"]
+    kind = shape.get("shape_type")
     if kind in {"point", "points", "line"}:
         raise ValueError(f"a shape of the kind {kind} has no box")
     if kind == "circle":
-        (x, y), radius = points[0], math.dist(*points)
+        x, y = points[0]
+        radius = math.dist(*points)
         return x - radius, y - radius, x + radius, y + radius
     return around(*zip(*points, strict=True))
 
 
 def _label(shape: dict[str, Any]) -> str:
-    if not (name := class_name(shape["label"])):
-        raise ValueError("a shape has no label")
-    return name
+    if name := class_name(shape["label"]):
+        return name
+    raise ValueError("a shape has no label")

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edgecaps.data.dataset import class_name
-from edgecaps.text import read_text, split_rows
+from edgecaps.text import Row, read_text, split_rows
 from edgecaps_runtime.errors import UserError, some
 
 MAX_MEGABYTES = 20
@@ -47,11 +47,11 @@ def read_tally(path: Path, lines: Sequence[str]) -> list[Tallied]:
     return crossings
 
 
-def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
+def _table(path: Path) -> tuple[list[str], list[Row]]:
     """Returns the headings and the rows under them. A title may stand above them."""
     text = read_text(path, MAX_MEGABYTES)
     for delimiter in ",;\t|":
-        rows = [row for row in split_rows(text, delimiter, path) if not row[1][0].startswith("# ")]
+        rows = [(number, cells) for number, cells in split_rows(text, delimiter, path) if not cells[0].startswith("# ")]
         for at, (_, cells) in enumerate(rows):
             headings = [cell.casefold() for cell in cells]
             if not set(HEADINGS) <= set(headings):
@@ -80,4 +80,5 @@ def _crossing(row: dict[str, str], names: dict[str, str]) -> Tallied:
 def _seconds(text: str) -> float:
     if not re.fullmatch(r"(\d{1,3}:){0,2}(\d{1,9}([.,]\d*)?|[.,]\d+)([eE][+-]?0?\d)?", text):
         raise ValueError(f"the time {text!r}. Write the seconds from the video's start, as in 83.5 or 1:23.5")
-    return sum(float(part.replace(",", ".")) * 60.0**place for place, part in enumerate(reversed(text.split(":"))))
+    parts = text.replace(",", ".").split(":")
+    return sum(float(part) * 60.0**power for power, part in enumerate(reversed(parts)))

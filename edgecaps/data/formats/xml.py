@@ -5,7 +5,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, fromstring
 
 from edgecaps.data.dataset import class_name
-from edgecaps.data.formats.boxes import Picture, around, in_fractions, turned
+from edgecaps.data.formats.boxes import WHOLE_IMAGE, Picture, around, in_fractions, turned
 from edgecaps.data.formats.finder import ImageFinder
 from edgecaps.text import read_text
 from edgecaps_runtime.errors import UserError
@@ -13,22 +13,21 @@ from edgecaps_runtime.imaging.images import DamagedImage
 from edgecaps_runtime.types import Box
 
 MAX_MEGABYTES = 1024
-_WHOLE_IMAGE = (0.0, 0.0, 1.0, 1.0)
 
 
 def read_voc(files: Sequence[Path], top: Path) -> list[Picture]:
-    """Reads Pascal VOC files. Each image is looked for beside its XML file, and then under `top`."""
-    find, pictures = ImageFinder(top, top), []
+    """Each image is looked for beside its XML file, and then under `top`."""
+    find = ImageFinder(top, top)
+    pictures = []
     for file in files:
         root = _parsed(file)
         try:
             if root.tag != "annotation":
                 raise ValueError(f"it begins with <{root.tag}>, not <annotation>")
-            image, size = _image_of(file, root, find), _numbers(root.find("size"), "width", "height", default="0")
-            boxes = [
-                (in_fractions(_voc_box(found), image, (size[0], size[1])), _named(found.findtext("name")))
-                for found in root.findall("object")
-            ]
+            image = _image_of(file, root, find)
+            size = _numbers(root.find("size"), "width", "height", default="0")
+            objects = root.findall("object")
+            boxes = [(in_fractions(_voc_box(one), image, size), _label(one.findtext("name"))) for one in objects]
         except (ValueError, DamagedImage) as error:
             raise UserError(f"{file} is not Pascal VOC ({error}). Each object needs a name and a bndbox.") from error
         pictures.append(Picture(image, list(boxes)))
@@ -36,15 +35,11 @@ def read_voc(files: Sequence[Path], top: Path) -> list[Picture]:
 
 
 def _image_of(file: Path, root: Element, find: ImageFinder) -> Path:
-    """Returns the image that a VOC file describes.
-
-    The XML file's own name is tried first, because users rename an image and its XML file together. Such renaming
-    leaves the `filename` element out of date.
-    """
+    """The file's own name goes first: people rename an image and its file together, which outdates `filename`."""
     written = (root.findtext("filename") or "").strip().replace("\\", "/")
     for ending in Path(written).suffix, ".jpg", ".png":
-        if ending and (beside := file.with_suffix(ending)).is_file():
-            return beside
+        if ending and file.with_suffix(ending).is_file():
+            return file.with_suffix(ending)
     own = find(file.with_suffix("").as_posix())
     return own if own.is_file() else find(written or file.stem)
 
@@ -56,28 +51,31 @@ def _voc_box(found: Element) -> Box:
     return x1 - 1, y1 - 1, x2, y2
 
 
-def _numbers(parent: Element | None, *names: str, default: str | None = None) -> list[float]:
-    texts = [(parent is not None and (parent.findtext(name) or "").strip()) or default for name in names]
-    if missing := [name for name, text in zip(names, texts, strict=True) if text is None]:
-        raise ValueError(f"it has no {missing[0]}")
-    return [float(str(text).replace(",", ".")) for text in texts]
+def _numbers(parent: Element | None, *names: str, default: str = "") -> list[float]:
+    texts = ["" if parent is None else parent.findtext(name, "").strip() for name in names]
+    if "" in texts and not default:
+        raise ValueError(f"it has no {names[texts.index('')]}")
+    return [float(text.replace(",", ".") or default) for text in texts]
 
 
 def read_cvat(path: Path) -> dict[str, list[Picture]]:
     """Returns the pictures of a CVAT file, by subset. In an image that has no shapes, a tag labels the whole image."""
-    root, find = _parsed(path), ImageFinder(path)
+    root = _parsed(path)
+    find = ImageFinder(path)
     if root.find("track") is not None:
         raise UserError(f"{path} is in CVAT's format for video. Export it as MOT 1.1, or as CVAT for images.")
     subsets: dict[str, list[Picture]] = {}
     for image in root.findall("image"):
         try:
-            subset, size = image.get("subset", ""), (float(image.get("width", 0)), float(image.get("height", 0)))
-            file, tags = find(f"{subset or '.'}/{image.attrib['name']}"), image.findall("tag")
+            subset = image.get("subset", "")
+            size = float(image.get("width", 0)), float(image.get("height", 0))
+            file = find(f"{subset or '.'}/{image.attrib['name']}")
+            tags = image.findall("tag")
             shapes = [shape for shape in image if shape.tag != "tag"]
-            boxes = [(in_fractions(_cvat_box(shape), file, size), _named(shape.get("label"))) for shape in shapes]
+            boxes = [(in_fractions(_cvat_box(shape), file, size), _label(shape.get("label"))) for shape in shapes]
             if len(tags) > 1 and not shapes:
                 raise ValueError("it has several tags, and an image has one class")
-            boxes = boxes or [(_WHOLE_IMAGE, _named(tag.get("label"))) for tag in tags]
+            boxes = boxes or [(WHOLE_IMAGE, _label(tag.get("label"))) for tag in tags]
         except (ValueError, KeyError, DamagedImage) as error:
             raise UserError(f"{path} cannot be read at {image.get('name')} ({error}). Mend it in CVAT.") from error
         subsets.setdefault(subset, []).append(Picture(file, list(boxes)))
@@ -104,10 +102,10 @@ def _cvat_box(shape: Element) -> Box:
     return turned(box, float(shape.get("rotation", 0)), ((box[0] + box[2]) / 2, (box[1] + box[3]) / 2))
 
 
-def _named(text: str | None) -> str:
-    if not (name := class_name(text or "")):
-        raise ValueError("an object has no name")
-    return name
+def _label(text: str | None) -> str:
+    if name := class_name(text or ""):
+        return name
+    raise ValueError("an object has no name")
 
 
 def _parsed(path: Path) -> Element:

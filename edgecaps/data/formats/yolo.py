@@ -22,7 +22,7 @@ _NAME_LISTS = "classes.txt", "obj.names", "classes.names", "_darknet.labels", "l
 _LABEL_FOLDERS = "labels", "Labels", "annotations"
 
 
-class _Set(NamedTuple):
+class _Split(NamedTuple):
     names: dict[int, Any]
     images: list[Path]
     has_keypoints: bool = False
@@ -35,10 +35,7 @@ def find_description(folder: Path) -> Path | None:
 
 
 def is_undescribed(folder: Path) -> bool:
-    """Returns whether the folder is a YOLO data set without a description file, such as data.yaml.
-
-    Such a folder has images/ and labels/, or text files among the images as Darknet and LabelImg write them.
-    """
+    """A set without data.yaml has images/ and labels/, or text files among the images, as Darknet and LabelImg do."""
     if (folder / "images").is_dir() and any((folder / "labels").rglob("*.txt")):
         return True
     return any(image.with_suffix(".txt").is_file() for image in folder.glob("*") if is_image(image))
@@ -58,45 +55,55 @@ def read_yolo(path: Path, purpose: Purpose) -> list[Picture]:
     ]
 
 
-def _undescribed(folder: Path, purpose: Purpose) -> _Set:
-    places = folder, folder / "labels", folder.parent
-    listed = next((file for place in places for name in _NAME_LISTS if (file := place / name).is_file()), None)
+def _undescribed(folder: Path, purpose: Purpose) -> _Split:
     top = folder / "images" if (folder / "images").is_dir() else folder
-    splits = split_folders(top)
-    split = choose_split(splits, purpose, folder) if splits else None if purpose == "val" else "."
-    return _Set(_listed_names(listed) if listed else {}, list(images_under(top / split)) if split else [])
+    if splits := split_folders(top):
+        split = choose_split(splits, purpose, folder)
+    else:
+        split = None if purpose == "val" else "."
+    lists = (parent / name for parent in (folder, folder / "labels", folder.parent) for name in _NAME_LISTS)
+    listed = next(filter(Path.is_file, lists), None)
+    names = _listed_names(listed) if listed else {}
+    return _Split(names, list(images_under(top / split)) if split else [])
 
 
 def _listed_names(file: Path) -> dict[int, str]:
     return dict(enumerate(read_text(file, 16).strip().splitlines()))
 
 
-def _described(path: Path, purpose: Purpose) -> _Set:
+def _described(path: Path, purpose: Purpose) -> _Split:
     try:
         description = _description(path)
         root = str(description.get("path", "")).replace("\\", "/")
-        listed = description.get("names") or list(map(str, range(min(int(description["nc"]), 10**5))))
-        if isinstance(listed, str):
-            names: dict[int, Any] = _listed_names(_locate(listed, path, root))
-        else:
-            names = dict(enumerate(listed)) if isinstance(listed, list) else {int(n): listed[n] for n in listed}
+        names = _described_names(description, path, root)
         splits = [key for key, value in description.items() if key.lower() in SPLITS and value not in ("", "null", "~")]
         # Roboflow lists all three splits, even those that it did not export.
         splits = [key for key in splits if SPLITS[key.lower()] == "train" or _exists(description[key], path, root)]
-        entries = description[split] if (split := choose_split(splits, purpose, path)) else []
-        places = [_locate(entry, path, root) for entry in (entries if isinstance(entries, list) else [entries])]
+        split = choose_split(splits, purpose, path)
+        entries = description[split] if split else []
+        entries = entries if isinstance(entries, list) else [entries]
+        sources = [_locate(entry, path, root) for entry in entries]
     except (yaml.YAMLError, KeyError, TypeError, AttributeError, ValueError) as error:
         problem = " ".join(str(error).split())
         raise UserError(f"{path} is not a YOLO description ({problem}). It needs `names` and `train`.") from error
-    return _Set(names, [image for place in places for image in _images(place, path)], "kpt_shape" in description)
+    return _Split(names, [image for source in sources for image in _images(source, path)], "kpt_shape" in description)
+
+
+def _described_names(description: dict[str, Any], path: Path, root: str) -> dict[int, Any]:
+    names = description.get("names")
+    if not names:
+        return {number: str(number) for number in range(min(int(description["nc"]), 10**5))}
+    if isinstance(names, str):
+        return _listed_names(_locate(names, path, root))
+    return dict(enumerate(names)) if isinstance(names, list) else {int(number): names[number] for number in names}
 
 
 def _description(path: Path) -> dict[str, Any]:
     text = read_text(path, 16)
     if path.suffix == ".data":
-        return {key.strip(): value.strip() for key, _, value in (line.partition("=") for line in text.splitlines())}
-    # BaseLoader keeps every value as text. Otherwise a class named `no` would become False.
-    return dict(yaml.load(text, yaml.BaseLoader))
+        settings = (line.partition("=") for line in text.splitlines())
+        return {key.strip(): value.strip() for key, _, value in settings}
+    return dict(yaml.load(text, yaml.BaseLoader))  # Values stay text, or a class named `no` would become False.
 
 
 def _exists(entry: Any, description: Path, root: str) -> bool:
@@ -108,48 +115,44 @@ def _exists(entry: Any, description: Path, root: str) -> bool:
 
 
 def _locate(entry: str, description: Path, root: str) -> Path:
-    """Resolves a path that a description file names.
-
-    The path often comes from another machine, so its leading parts are dropped until the rest exists in the description
-    file's folder.
-    """
-    folder, parts = description.parent, entry.replace("\\", "/").rstrip("/").split("/")
-    tails = [
-        folder.joinpath(*parts[first:]) for first in range(len(parts)) if first == 0 or parts[first:] != ["images"]
-    ]
-    if found := next((place for place in (folder / root / "/".join(parts), *tails) if place.exists()), None):
-        return found
+    """An entry often comes from another machine, so its leading parts are dropped until the rest exists here."""
+    parts = entry.replace("\\", "/").rstrip("/").split("/")
+    tails = [parts[first:] for first in range(len(parts)) if first == 0 or parts[first:] != ["images"]]
+    folder = description.parent
+    for path in folder / root / "/".join(parts), *(folder.joinpath(*tail) for tail in tails):
+        if path.exists():
+            return path
     raise UserError(f"{description} names {entry}, which does not exist. Write it relative to that file.")
 
 
-def _images(place: Path, description: Path) -> list[Path]:
-    if place.is_dir():
-        return list(images_under(place))
-    find = ImageFinder(place, description.parent, place.parent)
-    return [find(line) for line in read_text(place, 1024).splitlines() if line.strip()]
+def _images(source: Path, description: Path) -> list[Path]:
+    if source.is_dir():
+        return list(images_under(source))
+    find = ImageFinder(source, description.parent, source.parent)
+    return [find(line) for line in read_text(source, 1024).splitlines() if line.strip()]
 
 
 def _label_file(image: Path) -> Path | None:
     before, found, after = image.absolute().as_posix().rpartition("/images/")
-    places = [Path(before, folder, after) for folder in _LABEL_FOLDERS if found]
-    return next((file for place in (*places, image) if (file := place.with_suffix(".txt")).is_file()), None)
+    in_label_folders = [Path(before, folder, after) for folder in _LABEL_FOLDERS] if found else []
+    files = (path.with_suffix(".txt") for path in [*in_label_folders, image])
+    return next(filter(Path.is_file, files), None)
 
 
 def _warn_of_strays(used: set[Path]) -> None:
-    files = {file for folder in {file.parent for file in used} for file in folder.glob("[!.]*.txt")}
-    if strays := sorted(str(file) for file in files - used if file.name not in _NAME_LISTS and not _has_image(file)):
+    folders = {file.parent for file in used}
+    unused = {file for folder in folders for file in folder.glob("[!.]*.txt")} - used
+    if strays := sorted(str(file) for file in unused if _is_stray(file)):
         log.warning("These labels have no image of their name, and were left out: %s.", some(strays))
 
 
-def _has_image(file: Path) -> bool:
-    """Returns whether an unused label file has an image, or is a README.
-
-    When lists of images, such as train.txt, divide one folder into splits, the other splits' label files are unused but
-    do have images.
-    """
+def _is_stray(file: Path) -> bool:
+    """When lists such as train.txt divide one folder, the other splits' label files are unused but do have images."""
+    if file.name in _NAME_LISTS or file.name.startswith("README"):
+        return False
     before, found, after = file.as_posix().rpartition("/labels/")
     image = Path(before, "images", after) if found else file
-    return file.name.startswith("README") or any(image.with_suffix(ending).is_file() for ending in IMAGE_SUFFIXES)
+    return not any(image.with_suffix(ending).is_file() for ending in IMAGE_SUFFIXES)
 
 
 def _boxes(file: Path, names: dict[int, str], has_keypoints: bool) -> Iterator[tuple[Box, str]]:
@@ -172,11 +175,12 @@ def _boxes(file: Path, names: dict[int, str], has_keypoints: bool) -> Iterator[t
 def _box(values: list[float], has_keypoints: bool) -> Box:
     """Returns the box in a row's values, which describe a box or a polygon. A confidence and a track id may follow."""
     ends_in_id = bool(values) and values[-1] >= 1 and not values[-1] % 1
+    # Keypoints that were not declared follow the box as x, y and a visibility of 0, 1 or 2.
     shows_visibility = len(values) % 3 == 1 and 2 in values[6:-1] + values[6:7] and set(values[6::3]) <= {0, 1, 2}
     if has_keypoints or shows_visibility or len(values) < 6 or (len(values) == 6 and ends_in_id):
         x, y, width, height = values[:4]
         if min(width, height) < 0:
             raise ValueError
-        return checked_box((x - width / 2, y - height / 2, x + width / 2, y + height / 2))
+        return checked_box(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
     outline = values[:8] if len(values) == 10 and ends_in_id else values[: len(values) // 2 * 2]
     return around(outline[::2], outline[1::2])
