@@ -13,12 +13,11 @@ from edgecaps_runtime.inference.metadata import OVERVIEW, UNSORTED
 class Card:
     """One item on the review page: a track's folder, or a single image directly in a class's folder."""
 
-    label: str  # This is the name of the card's class folder.
+    label: str  # the name of its class folder
     name: str
-    # These are the paths of the images within the track's folder, in order of time. A single image has the one path "".
-    crops: tuple[str, ...]
+    crops: tuple[str, ...]  # paths within the track's folder, in order of time. A single image has the one path "".
     is_guess: bool
-    serial: int  # This number stays the same when the card moves, and changes when the card's crops change.
+    serial: int  # stays the same when the card moves, and changes when its crops change
 
     @property
     def id(self) -> str:
@@ -26,7 +25,7 @@ class Card:
 
     @property
     def is_answered(self) -> bool:
-        """Returns whether a person has given the card its class."""
+        """Whether a person has given the card its class."""
         return self.label != UNSORTED and not self.is_guess
 
 

@@ -16,8 +16,7 @@ from edgecaps_runtime.inference.metadata import REJECTED
 from edgecaps_runtime.system.times import local_text
 from edgecaps_runtime.web.server import new_app, unframed
 
-# A sample of this size has a 95% confidence interval of at most one percentage point to each side.
-MAX_SAMPLE = 10_000
+MAX_SAMPLE = 10_000  # gives a 95% confidence interval of at most one percentage point to each side
 
 _CROSSING = """
 SELECT time, camera, name, direction, crossings.label FROM crossings JOIN pictures ON crossing = crossings.id
@@ -39,7 +38,8 @@ class CrossingsSite:
     """The page's URL routes. The sample's order is drawn once, so that reloading cannot skip a difficult crossing."""
 
     def __init__(self, history: Path) -> None:
-        self._history, self._checked = history, list[int]()
+        self._history = history
+        self._checked: list[int] = []
         with transaction(history, writes=True) as database:
             self._sample = draw_sample(database, MAX_SAMPLE)
             self._labels = {label for (label,) in database.execute(_LABELS)} - {REJECTED}
@@ -62,7 +62,8 @@ class CrossingsSite:
             crossing = next(filter(None, (_unchecked(database, one) for one in self._sample)), None)
             checked = checked_between(database)
             labels = self._all_labels(database)
-        evidence, last = statement(checked) if checked else [], self._checked[-1] if self._checked else None
+        evidence = statement(checked) if checked else []
+        last = self._checked[-1] if self._checked else None
         return {"crossing": crossing, "labels": labels, "evidence": evidence, "last_checked": last}
 
     def _all_labels(self, database: sqlite3.Connection) -> list[str]:
@@ -81,11 +82,7 @@ class CrossingsSite:
         with transaction(self._history, writes=True) as database:
             if not _unchecked(database, asked.crossing):
                 raise UserError("That crossing was checked in another tab, or has been replaced by a later run.")
-            known = self._all_labels(database)
-            label = asked.label and next(
-                (one for one in known if plain_name(one) == plain_name(asked.label)), asked.label
-            )
-            label = asked.label if asked.label in known else label
+            label = _known_spelling(asked.label, self._all_labels(database)) if asked.label else None
             database.execute("INSERT INTO checks VALUES (?, ?, ?)", (asked.crossing, asked.verdict, label))
         self._checked.append(asked.crossing)
         return self._next()
@@ -94,12 +91,21 @@ class CrossingsSite:
         crossing = _Crossing.model_validate_json(request.data).crossing
         with transaction(self._history, writes=True) as database:
             database.execute("DELETE FROM checks WHERE crossing = ?", (crossing,))
-        self._sample, self._checked = [crossing, *self._sample], [one for one in self._checked if one != crossing]
+        self._sample = [crossing, *self._sample]
+        self._checked = [one for one in self._checked if one != crossing]
         return self._next()
 
 
+def _known_spelling(label: str, known: list[str]) -> str:
+    if label in known:
+        return label
+    return next((other for other in known if plain_name(other) == plain_name(label)), label)
+
+
 def _unchecked(database: sqlite3.Connection, crossing: int) -> dict[str, Any] | None:
-    if not (row := database.execute(_CROSSING, (crossing,)).fetchone()):
+    row = database.execute(_CROSSING, (crossing,)).fetchone()
+    if not row:
         return None
-    keys = "time", "camera", "name", "direction", "label"
-    return dict(zip(keys, row, strict=True)) | {"id": crossing, "time": local_text(row[0])[:19].replace("T", " ")}
+    seconds, camera, name, direction, label = row
+    time = local_text(seconds)[:19].replace("T", " ")
+    return {"time": time, "camera": camera, "name": name, "direction": direction, "label": label, "id": crossing}

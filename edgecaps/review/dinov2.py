@@ -14,15 +14,13 @@ from edgecaps_runtime.system.files import content_key
 from edgecaps_runtime.types import Array, Shape
 
 REVISIONS = {DEFAULT_EMBEDDER: "ed25f3a31f01632728cabb09d1542f84ab7b0056"}
-# This is half the side of DINOv2's usual input, so embedding takes a quarter of the time. Few crops are larger than
-# this.
-SHAPE = Shape(3, 112, 112)
+SHAPE = Shape(3, 112, 112)  # Half of DINOv2's usual side takes a quarter of the time, and few crops are larger.
 MEAN, DEVIATION = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 
 
 class Dinov2:
     def __init__(self, name: str) -> None:
-        """Loads the model. `name` is a folder, or the name of a model on Hugging Face."""
+        """`name` is a folder, or the name of a model on Hugging Face."""
         wanted = {"revision": REVISIONS.get(name), "allow_patterns": ["config.json", "*.safetensors"]}
         folder = name if Path(name).is_dir() else snapshot_download(name, **wanted)
         transformers.logging.disable_progress_bar()

@@ -33,24 +33,28 @@ class ReviewFolder:
             raise UserError(f"{path} has splits. Review one at a time, such as {path / splits[0]}.")
         self.path = path
         self.cards: dict[str, Card] = {}
-        self.version = 0  # The version increases with every change.
+        self.version = 0  # increases with every change
         self._serials = itertools.count()
-        # This maps each card id to the serial number of its card. An id is never given to a different card, so a
-        # browser tab with an outdated list cannot label a track that the tab has not shown.
+        # An id is never given to another card, so a tab with an outdated list cannot label a track it has not shown.
         self._serial_by_id: dict[str, int] = {}
         self.scan()
 
     def scan(self) -> None:
-        self._guesses, cards = read_guesses(self.path), {}
+        self._guesses = read_guesses(self.path)
+        cards = {}
         for label in class_folders(self.path):
             for name, crops in tracks_in(self.path / label):
-                known, is_guess = self.cards.get(f"{label}/{name}"), f"{label}/{name}" in self._guesses
-                is_same = known and (known.crops, known.is_guess) == (crops, is_guess)
-                card = known if known and is_same else Card(label, name, crops, is_guess, next(self._serials))
-                cards[card.id], self._serial_by_id[card.id] = card, card.serial
+                identity = f"{label}/{name}"
+                is_guess = identity in self._guesses
+                card = self.cards.get(identity)
+                if not card or card.crops != crops or card.is_guess != is_guess:
+                    card = Card(label, name, crops, is_guess, next(self._serials))
+                cards[identity] = card
+                self._serial_by_id[identity] = card.serial
                 if len(cards) > MAX_CARDS:
                     raise UserError(f"{self.path} is past the limit of {MAX_CARDS:,} tracks. Review it in parts.")
-        self.cards, self.version = cards, self.version + 1
+        self.cards = cards
+        self.version += 1
 
     def card(self, identity: str) -> Card:
         if identity in self.cards and not (self.path / identity).exists():
@@ -63,10 +67,7 @@ class ReviewFolder:
         return self.path / card.label / card.name / crop
 
     def move(self, moves: Sequence[tuple[Card, str, bool]]) -> Iterator[Changed]:
-        """Moves each card to a class folder, and marks whether the class is a guess.
-
-        Yields each change once it is made.
-        """
+        """Takes each card with its new label and whether that is a guess. Yields each change once it is made."""
         planned = []
         for card, label, is_guess in moves:
             name = card.name if label == card.label else self._unused(label, card.name, card.serial)
@@ -76,34 +77,33 @@ class ReviewFolder:
             if moved != card:
                 self._rename(self.path / card.id, self.path / moved.id)
                 yield self._note(Changed(card, (moved,)))
-        self._unmark_empty_places()
+        self._unmark_vacated()
 
     def split(self, card: Card, crop: str) -> Changed:
         """Splits a track, so that `crop` and the crops after it become a new track."""
         if crop not in card.crops[1:]:
             raise UserError("Split a track at the first crop that shows the second thing.")
-        at, serial = card.crops.index(crop), next(self._serials)
+        at = card.crops.index(crop)
+        serial = next(self._serials)
         first = replace(card, crops=card.crops[:at], serial=next(self._serials))
-        second = replace(card, name=self._unused(card.label, card.name, serial), crops=card.crops[at:], serial=serial)
-        # The new track's label is only a guess, since the user has just said that the new track shows a different
-        # object.
-        second = replace(second, is_guess=card.label != UNSORTED)
+        free_name = self._unused(card.label, card.name, serial)
+        # The new track's label is only a guess, since the user has just said that it shows another object.
+        second = Card(card.label, free_name, card.crops[at:], is_guess=card.label != UNSORTED, serial=serial)
         self._mark([second])
         for name in second.crops:
             self._rename(self.file(card, name), self.file(second, name))
         return self._note(Changed(card, (first, second)))
 
     def revert(self, change: Changed) -> Card | None:
-        """Undoes a change, and returns the restored card.
-
-        Returns None, and moves nothing, if the card has changed again since.
-        """
+        """Returns the restored card. If the card has changed again since, moves nothing and returns None."""
         before, after = change
         if any(self.cards.get(card.id) is not card or not (self.path / card.id).exists() for card in after):
             return None
         kept, *split_off = after
-        if kept.id != before.id and (name := self._unused(before.label, before.name, before.serial)) != before.name:
-            before = replace(before, name=name)
+        if kept.id != before.id:
+            free_name = self._unused(before.label, before.name, before.serial)
+            if free_name != before.name:  # Otherwise the card stays the same object, which earlier changes look for.
+                before = replace(before, name=free_name)
         self._mark([before])
         self._rename(self.path / kept.id, self.path / before.id)
         for card in split_off:
@@ -115,19 +115,16 @@ class ReviewFolder:
         return before
 
     def _mark(self, cards: Sequence[Card]) -> None:
-        """A person's label gets a line too, so that no older line can be taken to apply to it."""
+        """A person's label gets a line among the guesses too, so that no older line can be taken to apply to it."""
         marks = {card.id: card.is_guess for card in cards}
         mark_guesses(self.path, marks)
         self._guesses = (self._guesses - marks.keys()) | {track for track, is_guess in marks.items() if is_guess}
 
-    def _unmark_empty_places(self) -> None:
-        """Removes the paths that no longer hold a card from the folder's stored list of guesses.
-
-        Otherwise a track that a user later moves to such a path by hand would be treated as a guess.
-        """
+    def _unmark_vacated(self) -> None:
+        """Unmarks the paths that hold no card, or a track that is later moved there by hand would count as a guess."""
         empty = {track for track in self._guesses - self.cards.keys() if track in self._serial_by_id}
         names = {track.partition("/")[2] for track in empty}
-        # A track's last line must be that of its present place, in case its class is renamed by hand.
+        # A track's last line must be that of its present path, in case its class is renamed by hand.
         present = {card.id: card.is_guess for card in self.cards.values() if card.name in names}
         mark_guesses(self.path, dict.fromkeys(empty, False) | present)
         self._guesses -= empty
@@ -135,7 +132,8 @@ class ReviewFolder:
     def _note(self, change: Changed) -> Changed:
         del self.cards[change.before.id]
         for card in change.after:
-            self.cards[card.id], self._serial_by_id[card.id] = card, card.serial
+            self.cards[card.id] = card
+            self._serial_by_id[card.id] = card.serial
         self.version += 1
         return change
 
@@ -149,9 +147,12 @@ class ReviewFolder:
     def _unused(self, label: str, name: str, serial: int) -> str:
         """Returns an unused name in a class's folder, and reserves it for the card with this serial number."""
         ending = Path(name).suffix if is_image(Path(name)) else ""
-        names = (f"{name.removesuffix(ending)}+{number}{ending}" if number else name for number in itertools.count())
-        free = (own for own in names if self._serial_by_id.get(f"{label}/{own}", serial) == serial)
-        name = next(own for own in free if not os.path.lexists(self.path / label / own))
+        stem = name.removesuffix(ending)
+        for number in itertools.count(1):
+            is_reserved = self._serial_by_id.get(f"{label}/{name}", serial) != serial
+            if not is_reserved and not os.path.lexists(self.path / label / name):
+                break
+            name = f"{stem}+{number}{ending}"
         self._serial_by_id[f"{label}/{name}"] = serial
         return name
 

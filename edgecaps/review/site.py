@@ -1,6 +1,7 @@
 """The review page's routes. A request can only name cards that were listed, and never a file path."""
 
 import json
+import math
 import threading
 from collections import Counter
 from collections.abc import Callable
@@ -17,11 +18,11 @@ from pydantic import BaseModel
 from edgecaps.review.cards import Card
 from edgecaps.review.classes import Classes
 from edgecaps.review.embeddings import Embedder, Embeddings
+from edgecaps.review.features import CardFeatures
 from edgecaps.review.folder import ReviewFolder
 from edgecaps.review.order import Order
 from edgecaps.review.steps import Step, Steps
 from edgecaps.review.suggestions import Suggestions
-from edgecaps.review.views import Views
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.formats.crop_folder import PLACE_KEY
 from edgecaps_runtime.imaging.images import DamagedImage, encode_png, read_image
@@ -30,11 +31,10 @@ from edgecaps_runtime.inference.recognizer import Recognizer
 from edgecaps_runtime.system.files import unescaped_name
 from edgecaps_runtime.web.server import new_app, plain, unframed
 
-THIN = 20  # The page marks a class with fewer tracks than this as needing more.
+THIN = 20  # The page marks a class with fewer tracks as needing more.
 MAX_PLACES_SHOWN = 6
-# A view is the set of cards that the page lists, usually those of one class folder. The view with this name shows the
-# accepted guesses of all classes. The slash keeps the name distinct from any folder's.
-GUESSED = "/guessed"
+# A view is the set of cards that the page lists, usually a class folder's. This one has all accepted guesses.
+GUESSED = "/guessed"  # No folder's name has a slash.
 
 
 class _Labels(BaseModel):
@@ -43,8 +43,7 @@ class _Labels(BaseModel):
 
 class _Cards(BaseModel):
     cards: list[str]
-    # These are the guesses that the page shows. The server's guesses may have changed since.
-    shown: dict[str, str] = {}
+    shown: dict[str, str] = {}  # the guesses that the page shows. The server's may have changed since.
 
 
 class _Split(BaseModel):
@@ -72,11 +71,14 @@ class ReviewSite:
         load_embedder: Callable[[], Embedder] | None = None,
         seed: int | None = None,
     ) -> None:
-        self._folder, self._lock, views = folder, threading.Lock(), Views(folder, recognizer)
-        self._classes, self._order = Classes(folder.path, recognizer.classes if recognizer else ()), Order(views)
+        features = CardFeatures(folder, recognizer)
+        self._folder = folder
+        self._lock = threading.Lock()
+        self._classes = Classes(folder.path, recognizer.classes if recognizer else ())
+        self._order = Order(features)
         self._steps = Steps(folder, self._classes)
         self._embeddings = Embeddings(folder, self._lock, load_embedder) if load_embedder else None
-        self._suggestions = Suggestions(folder, self._classes, views, self._embeddings, seed)
+        self._suggestions = Suggestions(folder, self._classes, features, self._embeddings, seed)
 
     def app(self) -> Flask:
         app = new_app(__package__)
@@ -101,11 +103,12 @@ class ReviewSite:
             self._folder.scan()
             self._order.update()
         title = str(self._folder.path).encode(errors="replace").decode()
-        names = {"unsorted": UNSORTED, "rejected": REJECTED, "guessed": GUESSED}
-        return unframed(render_template("review.html", title=title, **names))
+        page = render_template("review.html", title=title, unsorted=UNSORTED, rejected=REJECTED, guessed=GUESSED)
+        return unframed(page)
 
     def _in_view(self) -> list[Card]:
-        view, cards = request.args.get("label", UNSORTED), self._folder.cards.values()
+        view = request.args.get("label", UNSORTED)
+        cards = self._folder.cards.values()
         return self._order.sorted(card for card in cards if (card.is_guess if view == GUESSED else card.label == view))
 
     def _ids(self) -> list[str]:
@@ -113,24 +116,15 @@ class ReviewSite:
             return [card.id for card in self._in_view()]
 
     def _cards(self) -> dict[str, Any]:
-        """Returns the page's state and the cards in view.
-
-        The unsorted and guessed views begin with the card to ask about. The page can pass a card's id as `question`, to
-        keep that card first.
-        """
+        """Returns the page's state and the cards in view, beginning with the card to ask about if there is one."""
         with self._lock:
-            cards, question = self._in_view(), None
-            if request.args.get("label", UNSORTED) in (UNSORTED, GUESSED):
-                kept = self._folder.cards.get(request.args.get("question", ""))
-                question = kept if any(card is kept for card in cards) else self._suggestions.question(cards)
+            cards = self._in_view()
+            question = self._question(cards)
             shown = [question, *(card for card in cards if card is not question)] if question else cards
             counts = Counter(card.label for card in self._folder.cards.values())
+            classes = self._classes.listed()
             return {
-                "classes": [
-                    {"label": label, "name": unescaped_name(label), "key": key}
-                    | {"count": counts[label], "thin": counts[label] < THIN}
-                    for label, key in self._classes.listed().items()
-                ],
+                "classes": [_described_class(label, key, counts[label]) for label, key in classes.items()],
                 "unsorted": counts[UNSORTED],
                 "rejected": counts[REJECTED],
                 "guessed": sum(card.is_guess for card in self._folder.cards.values()),
@@ -141,9 +135,17 @@ class ReviewSite:
                 "has_frame": self._has_overview(),
             }
 
+    def _question(self, cards: list[Card]) -> Card | None:
+        """The page can pass a card's id as `question`, to keep that card first."""
+        if request.args.get("label", UNSORTED) not in (UNSORTED, GUESSED):
+            return None
+        kept = self._folder.cards.get(request.args.get("question", ""))
+        return kept if any(card is kept for card in cards) else self._suggestions.question(cards)
+
     def _described(self, card: Card) -> dict[str, Any]:
-        guess, spread = self._suggestions.guess(card), card.crops[:: -(-len(card.crops) // MAX_PLACES_SHOWN)]
-        places = [_place(self._folder.path, card.id, crop) for crop in spread]
+        guess = self._suggestions.guess(card)
+        stride = math.ceil(len(card.crops) / MAX_PLACES_SHOWN)
+        places = [_place(self._folder.path, card.id, crop) for crop in card.crops[::stride]]
         return {
             "id": card.id,
             "label": card.label,
@@ -154,17 +156,21 @@ class ReviewSite:
         }
 
     def _crop(self) -> Response:
-        card, crop = self._folder.cards.get(request.args.get("card", "")), request.args.get("crop", "")
+        card = self._folder.cards.get(request.args.get("card", ""))
+        crop = request.args.get("crop", "")
         if card and crop in card.crops:
             with suppress(DamagedImage):
                 return Response(encode_png(read_image(self._folder.file(card, crop))), mimetype="image/png")
         return plain("Not found", HTTPStatus.NOT_FOUND)
 
     def _has_overview(self) -> bool:
-        return (path := self._folder.path / OVERVIEW).is_file() and not path.is_symlink()
+        path = self._folder.path / OVERVIEW
+        return path.is_file() and not path.is_symlink()
 
     def _overview(self) -> Response:
-        picture = (self._folder.path / OVERVIEW).read_bytes() if self._has_overview() else abort(HTTPStatus.NOT_FOUND)
+        if not self._has_overview():
+            abort(HTTPStatus.NOT_FOUND)
+        picture = (self._folder.path / OVERVIEW).read_bytes()
         return Response(picture, mimetype="image/jpeg", headers={"Cache-Control": "private, max-age=60"})
 
     def _change(self, change: str) -> dict[str, Any]:
@@ -176,7 +182,7 @@ class ReviewSite:
             elif change == "split":
                 split = _Split.model_validate_json(request.data)
                 step = self._steps.split(split.card, split.crop)
-                self._order.keep_place(step.changes[0])
+                self._order.inherit_rank(step.changes[0])
             elif change == "classes":
                 step = self._steps.add_class(_Class.model_validate_json(request.data).label)
             else:
@@ -200,13 +206,15 @@ class ReviewSite:
         cards = [card for card in map(self._folder.card, asked.cards) if not card.is_answered]
         if not cards:
             raise UserError("A person has labelled these tracks, and no guess replaces that.")
-        guesses = {card: guess.label for card in cards if (guess := self._suggestions.guess(card))}
         # A card that was guessed earlier shows its own class, unless there is a newer guess.
-        guesses = {card: card.label for card in cards if card.is_guess} | guesses
+        guesses = {card: card.label for card in cards if card.is_guess}
+        for card in cards:
+            if guess := self._suggestions.guess(card):
+                guesses[card] = guess.label
         if not guesses:
             raise UserError("There are no guesses for these yet. Answer a few questions about each class first.")
         listed = {*self._classes.listed(), REJECTED}
-        shown = {card: own for card in guesses if (own := asked.shown.get(card.id)) in listed}
+        shown = {card: asked.shown[card.id] for card in guesses if asked.shown.get(card.id) in listed}
         return self._steps.accept(guesses | shown)
 
     def _undo(self) -> dict[str, Any]:
@@ -215,16 +223,17 @@ class ReviewSite:
         return {"cards": [card.id for card in back], "left": left}
 
 
+def _described_class(label: str, key: str, count: int) -> dict[str, Any]:
+    return {"label": label, "name": unescaped_name(label), "key": key, "count": count, "thin": count < THIN}
+
+
 def _file_error(error: OSError) -> Response:
     return plain(f"{error.filename}: {error.strerror}. Check its rights and the disk.", HTTPStatus.CONFLICT)
 
 
 @lru_cache(maxsize=2**16)
 def _place(folder: Path, card: str, crop: str) -> Any:
-    """Returns the box that a crop was cut from, and the size of that video frame.
-
-    Returns None for crops from older versions of edgecaps or from other programs.
-    """
+    """Returns the crop's box and the frame's size, or None for crops from older versions or other programs."""
     with suppress(OSError, KeyError, ValueError), Image.open(folder / card / crop) as image:
         return json.loads(image.info[PLACE_KEY])
     return None

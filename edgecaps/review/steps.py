@@ -17,10 +17,9 @@ class Step:
     # The id is random, so that an id from before a restart of the server matches no step.
     id: str = field(default_factory=lambda: secrets.token_hex(8))
     changes: list[Changed] = field(default_factory=list)
-    added: list[str] = field(default_factory=list)  # The step created these classes.
-    # This maps each class that the step removed to its keyboard shortcut.
-    removed: dict[str, str] = field(default_factory=dict)
-    of_model: dict[str, str] = field(default_factory=dict)  # The model's classes that it renamed, as they were named.
+    added: list[str] = field(default_factory=list)  # classes
+    removed: dict[str, str] = field(default_factory=dict)  # classes, each with its keyboard shortcut
+    of_model: dict[str, str] = field(default_factory=dict)  # the model's classes that it renamed, as they were named
 
     @property
     def has_effect(self) -> bool:
@@ -29,7 +28,8 @@ class Step:
 
 class Steps:
     def __init__(self, folder: ReviewFolder, classes: Classes) -> None:
-        self._folder, self._classes = folder, classes
+        self._folder = folder
+        self._classes = classes
         self._steps: dict[str, Step] = {}
 
     def label(self, labels: Mapping[str, str]) -> Step:
@@ -58,10 +58,7 @@ class Steps:
         return step
 
     def rename_class(self, old: str, text: str) -> Step:
-        """Renames a class, or merges it into an existing class that has the new name.
-
-        Renaming a class to "unsorted" removes the class, and leaves its cards unsorted.
-        """
+        """Renames a class, or merges it into one that has the new name. Renaming it to "unsorted" removes it."""
         self._folder.scan()
         new = self._classes.folder_for(text)
         if old not in self._classes.listed():
@@ -71,39 +68,37 @@ class Steps:
                 self._add(step, new)
                 cards = [card for card in self._folder.cards.values() if card.label == old]
                 self._move(step, [(card, new, card.is_guess) for card in cards])
-                key = self._classes.listed()[old]
+                step.removed[old] = self._classes.listed()[old]
                 step.of_model = {own: old for own, label in self._classes.of_model.items() if label == old}
-                self._classes.follow(dict.fromkeys(step.of_model, new))
+                self._classes.rename_in_model(dict.fromkeys(step.of_model, new))
                 self._classes.remove(old)
-                step.removed[old] = key
                 if new in step.added and new not in (UNSORTED, REJECTED):
                     self._classes.hand_over(step.removed[old], new)
         return step
 
     def undo(self, identity: str) -> tuple[list[Card], int]:
-        """Undoes a step.
-
-        Returns the restored cards, and the number of cards that were skipped because they have changed since.
-        """
-        if not (step := self._steps.pop(identity, None)):
+        """Returns the restored cards, and the number that were skipped because they have changed since."""
+        step = self._steps.pop(identity, None)
+        if not step:
             raise UserError(
                 "That step cannot be undone, since another tab has undone it, or `edgecaps review` has restarted."
             )
         with self._step():
-            self._classes.follow(step.of_model)
+            self._classes.rename_in_model(step.of_model)
             for label in step.removed:
                 self._classes.add(label)
-            back = [card for change in step.changes if (card := self._folder.revert(change))]
+            reverted = [self._folder.revert(change) for change in step.changes]
             for label in step.added:
                 self._classes.remove(label)
             for label, key in step.removed.items():
                 self._classes.hand_over(key, label)
-        return back, len(step.changes) - len(back)
+        return [card for card in reverted if card], reverted.count(None)
 
     @contextmanager
     def _step(self) -> Iterator[Step]:
+        step = Step()
         try:
-            yield (step := Step())
+            yield step
         except OSError:  # The step may be half done, so the folder is read again.
             self._folder.scan()
             raise
@@ -111,7 +106,8 @@ class Steps:
             self._steps[step.id] = step
 
     def _add(self, step: Step, label: str) -> None:
-        step.added += [label] * self._classes.add(label)
+        if self._classes.add(label):
+            step.added.append(label)
 
     def _move(self, step: Step, moves: list[tuple[Card, str, bool]]) -> None:
         for label in sorted({label for _, label, _ in moves}):

@@ -10,9 +10,9 @@ import edgecaps
 from edgecaps.data.load import load_data
 from edgecaps.data.splits import validation_mask
 from edgecaps.review import order
+from edgecaps.review.features import CardFeatures
 from edgecaps.review.folder import ReviewFolder
 from edgecaps.review.site import ReviewSite
-from edgecaps.review.views import Views
 from edgecaps_runtime.formats.guesses import mark_guesses
 from edgecaps_runtime.imaging.images import read_image
 from tests.helpers import digit_images, save_image
@@ -117,7 +117,7 @@ def test_alike_tracks_are_neighbours(monkeypatch):
     monkeypatch.setattr(order, "MAX_CLUSTERED", 300)
     unsorted_digits(2)
     folder = ReviewFolder(Path("crops"))
-    labels = np.array([card.name[-1] for card in order.Order(Views(folder, None)).sorted(folder.cards.values())])
+    labels = np.array([card.name[-1] for card in order.Order(CardFeatures(folder, None)).sorted(folder.cards.values())])
     assert np.mean(labels[1:] == labels[:-1]) > 0.7
 
 

@@ -2,7 +2,7 @@
 const CROPS_SHOWN = 12;
 const main = document.querySelector("main"), byId = (id) => document.getElementById(id);
 const progress = Object.assign(element("p"), { id: "progress", style: "width: 100%; min-height: 2.6em; margin: 0" });
-const expanded = new Set(); // These cards show all their crops.
+const expanded = new Set(); // the cards that show all their crops
 let nodes = new Map();
 
 const nameOf = (label) => ({ [UNSORTED]: "Unsorted", [REJECTED]: "Rejected" })[label] ?? state.classes.find((own) => own.label === label)?.name ?? label;
