@@ -5,10 +5,6 @@ from edgecaps.data.stats import dataset_stats
 from tests.helpers import digit_images
 
 
-def labels(data, purpose="train", **options):
-    return [sample.label for sample in load_data(data, purpose, **options).samples]
-
-
 def test_the_stats_find_the_framing_and_the_polarity():
     images, names = digit_images()
     found = dataset_stats(load_data("digits", "test"))

@@ -17,16 +17,9 @@ from edgecaps.data.decode import crop_set
 from edgecaps.data.formats import named
 from edgecaps.data.load import load_data
 from edgecaps_runtime.types import Shape
+from tests.data.loading import labels, pixels
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (3, 6, 5, 3), np.uint8)
-
-
-def labels(data, purpose="train", **options):
-    return [sample.label for sample in load_data(data, purpose, **options).samples]
-
-
-def pixels(data, **options):
-    return np.array([sample.read() for sample in load_data(data, "train", **options).samples])
 
 
 @pytest.mark.parametrize(

@@ -5,21 +5,8 @@ import numpy as np
 import pytest
 
 from edgecaps import UserError
-from edgecaps.data.load import load_data
+from tests.data.loading import labels, make, pixels
 from tests.helpers import save_image
-
-
-def labels(data, purpose="train", **options):
-    return [sample.label for sample in load_data(data, purpose, **options).samples]
-
-
-def pixels(data, **options):
-    return np.array([sample.read() for sample in load_data(data, "train", **options).samples])
-
-
-def make(*names):
-    for name in names:
-        save_image(Path(name))
 
 
 @pytest.mark.parametrize("data", ["d", "d/data.yaml", "d/annotations/instances_train.json"])

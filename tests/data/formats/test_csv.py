@@ -1,27 +1,12 @@
 import csv
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from edgecaps import UserError
-from edgecaps.data.load import load_data
-from tests.helpers import save_image
-
-
-def labels(data, purpose="train", **options):
-    return [sample.label for sample in load_data(data, purpose, **options).samples]
-
-
-def pixels(data, **options):
-    return np.array([sample.read() for sample in load_data(data, "train", **options).samples])
-
-
-def make(*names):
-    for name in names:
-        save_image(Path(name))
+from tests.data.loading import labels, make, pixels
 
 
 @pytest.mark.parametrize(

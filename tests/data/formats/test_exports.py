@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from edgecaps import UserError
 from edgecaps.data.load import find_pictures, load_data
+from tests.data.loading import labels
 from tests.helpers import save_image
 
 ROW = "1 0.4 0.3 0.2 0.2"  # 30, 10, 50, 20 of 100x50
@@ -143,10 +144,6 @@ def write(files, top="set"):
         (path := Path(top, name)).parent.mkdir(parents=True, exist_ok=True)
         save_image(path, picture) if text is None else path.write_text(text)
     return top
-
-
-def labels(data, purpose="train"):
-    return [sample.label for sample in load_data(data, purpose).samples]
 
 
 @pytest.mark.parametrize("name", EXPORTS)

@@ -4,17 +4,8 @@ from pathlib import Path
 import pytest
 
 from edgecaps import UserError
-from edgecaps.data.load import load_data
+from tests.data.loading import labels, make
 from tests.helpers import digit_images, save_image
-
-
-def labels(data, purpose="train", **options):
-    return [sample.label for sample in load_data(data, purpose, **options).samples]
-
-
-def make(*names):
-    for name in names:
-        save_image(Path(name))
 
 
 def test_junk_is_ignored_and_classes_sort_naturally():
