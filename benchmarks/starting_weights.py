@@ -8,7 +8,6 @@ from edgecaps.commands.demo import TRAINING
 from edgecaps.commands.process import keep_freed_memory, prepare_opencv
 from edgecaps.data.tiles.load import load_tiles
 from edgecaps.data.tiles.tile import Tile
-from edgecaps.options.training import TrainDetectorOptions
 from edgecaps.training.checkpoint import save_tensors
 from edgecaps.training.detector.trainer import STARTING_WEIGHTS, DetectorTrainer
 from edgecaps.training.distributed import distributed_context
@@ -26,11 +25,11 @@ def main() -> None:
     keep_freed_memory()
     prepare_opencv()
     with TemporaryDirectory() as folder, distributed_context("cpu") as context:
-        tiles = load_tiles(TrainDetectorOptions.parse(data=str(TRAINING / "morning.mp4"), out=folder))
+        tiles = load_tiles(str(TRAINING / "morning.mp4"))
         tiles.training[::2] = map(transposed, tiles.training[::2])
         trainer = DetectorTrainer(tiles, STEPS, 0, context)
         trainer.fit(Path(folder) / "checkpoint", {})
-    save_tensors(STARTING_WEIGHTS, {"weights": trainer.network.state_dict()}, {})
+    save_tensors(STARTING_WEIGHTS, {"weights": trainer.network.state_dict()})
     print(trainer.validate())
 
 

@@ -11,14 +11,9 @@ from edgecaps.commands.printing import print_json
 from edgecaps.commands.process import keep_freed_memory, prepare_opencv
 from edgecaps.commands.run import described, run_live
 from edgecaps.commands.train import TrainOptions, train_model
-from edgecaps.commands.train_detector import train_detector_model
-from edgecaps.options.base import (
-    CommandOptions,
-    File,
-    Flag,
-)
+from edgecaps.commands.train_detector import TrainDetectorOptions, train_detector_model
+from edgecaps.options.base import CommandOptions, File, Flag
 from edgecaps.options.cameras import RunOptions
-from edgecaps.options.training import TrainDetectorOptions
 from edgecaps.run_folder.folder import RunFolder
 from edgecaps.teaching.crops import FRAMING
 from edgecaps.training.detector.trainer import STARTING_WEIGHTS
@@ -37,7 +32,8 @@ class DemoOptions(CommandOptions):
 
 
 def run_demo(options: DemoOptions) -> dict[str, Any]:
-    run, annotated = RunFolder(options.out / "run"), options.out / "annotated.mp4"
+    run = RunFolder(options.out / "run")
+    annotated = options.out / "annotated.mp4"
     if any(file.exists() for file in run.files) and not _is_demo_run(run):
         raise UserError(f"{run.path} holds a run of your own, which the demo would replace. Choose another --out.")
     log.info("1/3 Training DirectCapsNet to name the vehicles in two clips of a motorway, from their boxes")
@@ -64,7 +60,7 @@ def run_demo(options: DemoOptions) -> dict[str, Any]:
 
 
 def _is_demo_run(run: RunFolder) -> bool:
-    """Returns whether the demo made this run. Demos of older versions trained on the built-in digits."""
+    """The demo of older versions trains on the built-in digits."""
     data = Path(run.read_record()["data"]) if run.record.exists() else Path()
     return data == Path("digits") or data.parent.parts[-2:] == FOOTAGE.parts[-2:]
 
@@ -73,7 +69,6 @@ def command(options: DemoOptions) -> None:
     """The demo trains a recognizer and a detector on two clips of a real motorway. It then counts the vehicles by class
     in another 30 seconds, and writes an annotated video.
     """
-
     keep_freed_memory()
     prepare_opencv()
     figures = run_demo(options)

@@ -12,25 +12,17 @@ from edgecaps.commands.process import keep_freed_memory, prepare_opencv
 from edgecaps.data.dataset import Dataset, classes_of
 from edgecaps.data.load import FOOTAGE_FRAMING, find_footage, is_named, load_data
 from edgecaps.data.stats import dataset_stats
-from edgecaps.options.base import (
-    DATA_FORMS,
-    Background,
-    CommandOptions,
-    DataName,
-    File,
-    Flag,
-    Last,
-    Text,
-)
+from edgecaps.options.base import DATA_FORMS, Background, CommandOptions, DataName, File, Flag, Last, Text
 from edgecaps.options.training import Settings
 from edgecaps.run_folder.folder import RunFolder
+from edgecaps.run_folder.resuming import advising_on_stop, check_resume_or_overwrite
 from edgecaps.run_folder.search import claimed, new_run, newest_run, note_trained
-from edgecaps.training.artifacts import finish_run, validate
+from edgecaps.training.artifacts import finish_run
 from edgecaps.training.data import TrainingData, check_classes, check_head, prepare
 from edgecaps.training.defaults import FOOTAGE_FRAMES, choose_settings, without_idle_losses
 from edgecaps.training.distributed import DistributedContext, distributed_context
-from edgecaps.training.threshold import moved_threshold
 from edgecaps.training.trainer import Trainer
+from edgecaps.training.validation import refitted_threshold, validate
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.system.files import check_writable
@@ -68,19 +60,18 @@ class TrainOptions(Settings, CommandOptions):
 class Trained:
     folder: Path
     model: Path
-    # This holds best_epoch, threshold, and the validation figures such as val_top1.
-    outcome: dict[str, Any]
+    outcome: dict[str, Any]  # best_epoch, threshold, and the validation figures such as val_top1
 
 
 @dataclass(frozen=True)
 class _Start:
-    """The state that the leader (the process of rank 0) found on disk. Other machines may not see that disk."""
+    """What the leader finds on its disk."""
 
     run: RunFolder
-    record: dict[str, Any] | None = None  # This is the content of run.json of the run that is being resumed.
+    record: dict[str, Any]  # of the training that is resumed, or else empty
+    replaces: bool
     has_checkpoint: bool = False
     is_finished: bool = False
-    replaces: bool = False  # If this is true, the existing run stays until the new one is complete.
 
 
 def train(data: str | Path | None = None, **options: Any) -> Trained:
@@ -96,95 +87,66 @@ def train_model(
     says_how_to_resume: bool = True,
 ) -> Trained:
     """`framing` is for the crops that are cut from footage."""
-    given = options.given_settings()
     with distributed_context(options.device) as context:
-        start = context.from_leader(_find_start(options) if context.rank == 0 else None)
-        assert start
-        run, stored = start.run, start.record or {}
-        settings = _same_settings(stored, given, run) if stored else None
+        start = context.from_leader(lambda: _find_start(options))
+        run = start.run
+        stored = start.record
+        settings = _same_settings(stored, options.given_settings(), run) if stored else None
         if start.is_finished:
-            if start.replaces and context.rank == 0:
+            if start.replaces and context.is_leader:
                 run.take_replacement()
             log.info("%s is already finished.", run.path)
             return Trained(run.path, run.model, stored["outcome"])
-        sources: dict[str, Any] = {
-            "data": _place(options.data) or stored.get("data", "digits"),
-            "val": _place(options.val) or stored.get("val"),
-            "background": options.background or stored.get("background"),
-            "last": options.last or stored.get("last"),
-        }
-        # A resumed run keeps the rules by which it first split its data into training and validation images.
-        split = {rule: stored.get(rule, True) for rule in ("splits_by_npz_groups", "links_boxes")}
-        frames = settings.frames if settings else given.get("frames")
-        framing = Framing(**stored["framing"]) if stored else framing
-        dataset, validation = _load(**sources, framing=framing, frames=frames, links=split["links_boxes"])
-        if not split["splits_by_npz_groups"] and Path(sources["data"]).suffix.lower() == ".npz":
-            dataset = replace(dataset, samples=[sample._replace(group=None) for sample in dataset.samples])
-        if not stored:
-            check_head(dataset, options.head)
-        stats = dataset_stats(dataset)
-        settings = settings or choose_settings(given, stats, len(dataset.samples))
-        architecture = run.architecture(stored) if stored else settings.architecture()
-        data = prepare(dataset, validation, settings)
-        record = sources | {
-            "fingerprint": data.fingerprint(),
-            **split,
-            "classes": data.classes,
-            "framing": asdict(stats.framing),
-            "architecture": architecture.model_dump(),
-            "settings": settings.model_dump(),
-        }
-        if stored and stored["fingerprint"] != record["fingerprint"]:
-            raise UserError(f"{sources['data']} has changed since {run.path} began. Restore it, or start a new run.")
-        trainer = Trainer(architecture, settings, data, context)
+
+        data, settings, record = _read_data(options, start, settings, framing)
+        trainer = Trainer(run.architecture(record), settings, data, context)
         if not (options.out or options.resume):
-            run = context.from_leader(claimed(run) if context.rank == 0 else run)
-        elif context.rank == 0 and not (stored or options.overwrite):
-            # The folder is checked again, because another training may have taken it while the data was being read.
-            _check_unused(run)
+            run = context.from_leader(lambda: claimed(start.run))
+        elif context.is_leader and not (stored or options.overwrite):
+            _check_unused(run)  # Another training may have taken the folder while the data was being read.
         _announce(run, settings, data, context)
+
         work = run.replacement if start.replaces else run
         if start.has_checkpoint:
-            trainer.resume(work)
-        elif context.rank == 0:
+            trainer.resume(work.checkpoint)
+        elif context.is_leader:
             work.clear()
             work.write_record(record)
-        try:
-            trainer.fit(work, stops_early=stops_early)
-            outcome = context.from_leader(validate(trainer, data) if context.rank == 0 else {})
+        with advising_on_stop(f"Go on with: edgecaps train --resume --out {run.path}" if says_how_to_resume else None):
+            trainer.fit(work.checkpoint, stops_early=stops_early)
+            outcome = context.from_leader(lambda: validate(trainer, data))
             refitted = trainer.refitted()
-        except KeyboardInterrupt:
-            if says_how_to_resume:
-                log.warning("Stopped. Go on with: edgecaps train --resume --out %s", run.path)
-            raise
-        if context.rank == 0:
+
+        if context.is_leader:
             if refitted:
-                outcome["threshold"] = moved_threshold(outcome["threshold"], trainer.objective, refitted, data)
-            finish_run(work, refitted or trainer.objective, data, trainer.history, outcome, is_refitted=bool(refitted))
+                outcome["threshold"] = refitted_threshold(outcome["threshold"], trainer.objective, refitted, data)
+            work.write(work.history, {"epochs": trainer.epochs})
+            finish_run(work, refitted or trainer.objective, data, outcome, is_refitted=bool(refitted))
             if start.replaces:
                 run.take_replacement()
             note_trained(run)
-        # This also makes every process wait until the leader has written the run.
-        outcome = context.from_leader(outcome)
-    return Trained(run.path, run.model, outcome)
+        # Here every process also waits until the leader has written the files.
+        return Trained(run.path, run.model, context.from_leader(lambda: outcome))
 
 
 def _find_start(options: TrainOptions) -> _Start:
-    out, resume, overwrite = options.out, options.resume, options.overwrite
-    if resume and overwrite:
-        raise UserError("--resume keeps a run and --overwrite replaces it. Give only one.")
-    run = RunFolder(out) if out else newest_run(finished=False) if resume else new_run(options.data or "digits")
-    # A new run's folder is not created until training starts, so write access is checked on another name in the same
-    # parent folder.
-    check_writable(run.record if out or resume else run.path.with_name("new"))
-    for work in (run.replacement, run) if resume else ():
+    check_resume_or_overwrite(options.resume, options.overwrite)
+    if not (options.out or options.resume):
+        run = new_run(options.data or "digits")
+        check_writable(run.path.with_name("new"))  # The folder itself is not created until training starts.
+        return _Start(run, {}, replaces=False)
+    run = RunFolder(options.out) if options.out else newest_run(finished=False)
+    check_writable(run.record)
+    if options.resume:
+        replaces = run.replacement.record.exists()
+        work = run.replacement if replaces else run
         if work.record.exists():
-            return _Start(run, work.read_record(), work.checkpoint.exists(), work.model.exists(), work != run)
-    if out and not overwrite:
+            return _Start(run, work.read_record(), replaces, work.checkpoint.exists(), work.model.exists())
+    if not options.overwrite:
         _check_unused(run)
-    if resume:
+    if options.resume:
         log.warning("%s holds no run to resume, so a new one starts.", run.path)
-    return _Start(run, replaces=bool(out) and _is_used(run))
+    return _Start(run, {}, replaces=_is_used(run))
 
 
 def _is_used(run: RunFolder) -> bool:
@@ -205,16 +167,58 @@ def _same_settings(record: dict[str, Any], given: dict[str, Any], run: RunFolder
     return settings
 
 
-def _place(data: str | Path | None) -> str | None:
-    """Makes a data path absolute, so that the run can be resumed from another working directory."""
-    return None if data is None else str(Path(data).absolute() if Path(data).exists() and not is_named(data) else data)
+def _read_data(
+    options: TrainOptions, start: _Start, settings: Settings | None, framing: Framing
+) -> tuple[TrainingData, Settings, dict[str, Any]]:
+    """Returns the data, the settings, which are chosen unless they are resumed, and the record for run.json."""
+    stored = start.record
+    given = options.given_settings()
+    sources: dict[str, Any] = {
+        "data": _absolute(options.data) or stored.get("data", "digits"),
+        "val": _absolute(options.val) or stored.get("val"),
+        "background": options.background or stored.get("background"),
+        "last": options.last or stored.get("last"),
+    }
+    # A resumed training keeps the rules by which it first split its data.
+    split = {rule: stored.get(rule, True) for rule in ("splits_by_npz_groups", "links_boxes")}
+    frames = settings.frames if settings else given.get("frames")
+    if stored:
+        framing = Framing(**stored["framing"])
+    dataset, validation = _load(**sources, framing=framing, frames=frames, links=split["links_boxes"])
+    if not split["splits_by_npz_groups"] and Path(sources["data"]).suffix.lower() == ".npz":
+        dataset = replace(dataset, samples=[sample._replace(group=None) for sample in dataset.samples])
+    if not stored:
+        check_head(dataset, options.head)
+    stats = dataset_stats(dataset)
+    settings = settings or choose_settings(given, stats, len(dataset.samples))
+    architecture = start.run.architecture(stored) if stored else settings.architecture()
+    data = prepare(dataset, validation, settings)
+    record = sources | {
+        "fingerprint": data.fingerprint(),
+        **split,
+        "classes": data.classes,
+        "framing": asdict(stats.framing),
+        "architecture": architecture.model_dump(),
+        "settings": settings.model_dump(),
+    }
+    if stored and stored["fingerprint"] != record["fingerprint"]:
+        raise UserError(f"{sources['data']} has changed since {start.run.path} began. Restore it, or start a new run.")
+    return data, settings, record
+
+
+def _absolute(data: str | None) -> str | None:
+    """Lets training resume from another working directory."""
+    if data is not None and Path(data).exists() and not is_named(data):
+        return str(Path(data).absolute())
+    return data
 
 
 def _load(
     data: str, val: str | None, background: str | None, last: int | None, framing: Framing, frames: Any, links: bool
 ) -> tuple[Dataset, Dataset]:
     is_footage = bool(find_footage(Path(data), "train"))
-    if (frames := frames or (FOOTAGE_FRAMES if is_footage else 1)) > 1 and not is_footage:
+    frames = frames or (FOOTAGE_FRAMES if is_footage else 1)
+    if frames > 1 and not is_footage:
         raise UserError(f"--frames is for video with truth, and {data} holds single images. Leave it out.")
     dataset = load_data(data, "train", background=background, last=last, framing=framing, frames=frames, links=links)
     check_classes(dataset, classes_of(sample.label for sample in dataset.samples))
@@ -225,23 +229,17 @@ def _load(
 
 
 def _announce(run: RunFolder, settings: Settings, data: TrainingData, context: DistributedContext) -> None:
+    vlr = f"{settings.vlr} in {settings.frames} frames" if settings.frames > 1 else settings.vlr
+    devices = f"{context.device} and {context.size - 1} more" if context.size > 1 else context.device
     log.info(
-        "Training %s: %d images of %d classes, %d more to validate on; VLR %s, HR %s; %d epochs on %s%s",
-        run.path,
-        len(data.training),
-        len(data.classes),
-        len(data.validation or ()),
-        f"{settings.vlr}" + f" in {settings.frames} frames" * (settings.frames > 1),
-        settings.hr,
-        settings.epochs,
-        context.device,
-        f" and {context.size - 1} more" if context.size > 1 else "",
+        f"Training {run.path}: {len(data.training)} images of {len(data.classes)} classes, "
+        f"{len(data.validation or ())} more to validate on; VLR {vlr}, HR {settings.hr}; "
+        f"{settings.epochs} epochs on {devices}"
     )
 
 
 def command(options: TrainOptions) -> None:
     """The recognizer is the network that classifies each object. It is written to the run folder as model.onnx."""
-
     keep_freed_memory()
     prepare_opencv()
     trained = train_model(options)

@@ -1,36 +1,76 @@
 """`edgecaps train-detector`"""
 
 import hashlib
-import logging
 import os
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from pydantic import Field
 
 from edgecaps.commands.printing import print_json
 from edgecaps.commands.process import keep_freed_memory, prepare_opencv
 from edgecaps.data.tiles.load import load_tiles
+from edgecaps.data.tiles.rejects import Rejects
 from edgecaps.data.tiles.tile import TileSet
-from edgecaps.options.training import TrainDetectorOptions
+from edgecaps.options.base import CommandOptions, File, Flag, Several, Text
+from edgecaps.options.training import Count
 from edgecaps.run_folder.folder import RunFolder
+from edgecaps.run_folder.resuming import advising_on_stop, check_resume_or_overwrite
 from edgecaps.training.checkpoint import load_tensors
-from edgecaps.training.detector.fitting import fit_detector
 from edgecaps.training.detector.trainer import DetectorTrainer
 from edgecaps.training.distributed import distributed_context
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.inference.metadata import REJECTED
 from edgecaps_runtime.system.files import check_writable
-
-log = logging.getLogger(__name__)
 
 MIN_STEPS, MAX_STEPS, STEPS_PER_CLIP = 2000, 5000, 30
 
 
-def train_detector(data: str | Path, **options: Any) -> dict[str, Any]:
-    """Trains a detector, and returns what `edgecaps train-detector --json` prints.
+class TrainDetectorOptions(CommandOptions):
+    data: Annotated[
+        Text,
+        Flag(
+            "The data to learn from: a video with MOT ground truth, or a YOLO or COCO set. Given an unlabelled "
+            "video or a camera, the detector learns from the objects that move.",
+            "DATA",
+            argument=True,
+        ),
+    ]
+    out: Annotated[File, Flag("The run folder to write detector.onnx to. It is created if it does not exist.", "DIR")]
+    last: Annotated[
+        int | None, Field(ge=1), Flag("Use only the frames before frame N. Frames are counted from 0.", "N")
+    ] = None
+    self_teach: Annotated[bool, Flag("Ignore any ground truth, and learn from the objects that move.")] = False
+    crops: Annotated[
+        File | None,
+        Flag(
+            "Learn from the objects that move, except those that resemble the rejected crops in this folder from "
+            "`edgecaps collect`.",
+            "DIR",
+        ),
+    ] = None
+    reject: Annotated[
+        Several[Text],
+        Flag(
+            "With --crops: a class in that folder that the detector should not find. Repeat the flag for several "
+            "classes.",
+            "NAME",
+        ),
+    ] = [REJECTED]
+    steps: Annotated[
+        Count | None, Flag("How many steps to train for. Default: 2,000 to 5,000, depending on the amount of data.")
+    ] = None
+    seed: Annotated[int, Field(ge=0, lt=2**31), Flag("The random seed for training.")] = 0
+    device: Annotated[
+        Text | None, Flag("The device to train on: cpu, cuda or cuda:N. Default: CUDA if it is available.")
+    ] = None
+    resume: Annotated[bool, Flag("Continue the stopped training in --out.")] = False
+    overwrite: Annotated[bool, Flag("Replace the detector in --out.")] = False
 
-    `options` are the command's flags, such as `out="run"`.
-    """
+
+def train_detector(data: str | Path, **options: Any) -> dict[str, Any]:
+    """Returns what `edgecaps train-detector --json` prints. `options` are its flags, such as `out="model"`."""
     return train_detector_model(TrainDetectorOptions.parse(data=data, **options))
 
 
@@ -40,33 +80,24 @@ def train_detector_model(options: TrainDetectorOptions, starting_weights: Path |
     with distributed_context(options.device) as context:
         if context.size > 1:
             raise UserError("A detector trains in one process. Start it without torchrun.")
-        tiles = load_tiles(options)
-        groups, stored = load_tensors(run.detector_checkpoint) if resumes else ({}, {})
-        notes: dict[str, Any] = {
-            "steps": options.steps or stored.get("steps") or _steps(tiles),
-            "scenes": _fingerprint(tiles, options),
-        }
-        # A camera gives different scenes each time, so its scenes are not compared with the checkpoint's fingerprint.
-        same = notes if os.path.exists(options.data) else ["steps"]
-        if any(stored[name] != notes[name] for name in same if name in stored):
+        rejects = Rejects(options.crops, options.reject) if options.crops else None
+        tiles = load_tiles(options.data, options.last, options.seed, rejects, self_teach=options.self_teach)
+        stored = load_tensors(run.detector_checkpoint)[1] if resumes else {}
+        steps = options.steps or stored.get("steps") or _default_steps(tiles)
+        notes = {"steps": steps, "scenes": _fingerprint(tiles, options.seed)}
+        compared = ["steps", "scenes"] if os.path.exists(options.data) else ["steps"]  # A camera's tiles always differ.
+        if any(stored[name] != notes[name] for name in compared if name in stored):
             raise UserError(f"{run.path} began with other data or flags. Give the same, or --overwrite to start again.")
-        trainer = DetectorTrainer(tiles, notes["steps"], options.seed, context)
-        if resumes:
-            trainer.resume(groups, stored)
-        elif starting_weights:
-            trainer.start_from(starting_weights)
-        try:
-            figures = fit_detector(trainer, tiles, run, notes)
-        except KeyboardInterrupt:
-            log.warning("Stopped. Go on with the same command and --resume.")
-            raise
+        trainer = DetectorTrainer(tiles, steps, options.seed, context)
+        trainer.start(run.detector_checkpoint if resumes else None, starting_weights)
+        with advising_on_stop("Go on with the same command and --resume."):
+            figures = trainer.fit_and_write(run, notes)
     files = {"run": str(run.path), "detector": str(run.detector), "examples": str(run.detector_examples)}
     return files | {"self_taught": tiles.is_self_taught} | figures
 
 
 def _resumes(run: RunFolder, options: TrainDetectorOptions) -> bool:
-    if options.resume and options.overwrite:
-        raise UserError("--resume keeps a training and --overwrite replaces it. Give only one.")
+    check_resume_or_overwrite(options.resume, options.overwrite)
     check_writable(run.detector if run.path.exists() else run.path)
     if options.resume and run.detector_checkpoint.exists():
         return True
@@ -77,30 +108,28 @@ def _resumes(run: RunFolder, options: TrainDetectorOptions) -> bool:
     return False
 
 
-def _steps(tiles: TileSet) -> int:
+def _default_steps(tiles: TileSet) -> int:
     clips = len({tile.origin[0] for tile in tiles.training})
     return min(MIN_STEPS + STEPS_PER_CLIP * (clips - 1), MAX_STEPS)
 
 
-def _fingerprint(tiles: TileSet, options: TrainDetectorOptions) -> str:
+def _fingerprint(tiles: TileSet, seed: int) -> str:
     boxes = np.vstack([tile.boxes for tile in tiles.training]).tobytes()
-    return f"{hashlib.sha256(boxes).hexdigest()} {options.seed}"
+    return f"{hashlib.sha256(boxes).hexdigest()} {seed}"
 
 
 def command(options: TrainDetectorOptions) -> None:
     """The detector learns from labelled boxes, or from the objects that move in unlabelled video. It is written to the
     run folder as detector.onnx.
     """
-
     keep_freed_memory()
     prepare_opencv()
     figures = train_detector_model(options)
     if options.as_json:
         print_json(figures)
         return
+    subject = "Validation" if figures["held_out"] else "On the frames that it was trained on"
     against = "its own examples, which flatters it" if figures["self_taught"] else "the truth"
-    print(
-        f"{'Validation' if figures['held_out'] else 'On the frames that it was trained on'}, against {against}: "
-        + "F1 {f1:.3f}, recall {recall:.1%}, precision {precision:.1%}".format(**figures)
-    )
+    scores = "F1 {f1:.3f}, recall {recall:.1%}, precision {precision:.1%}".format(**figures)
+    print(f"{subject}, against {against}: {scores}")
     print("It learnt from {boxes} boxes: see {examples}\nWrote {detector}".format(**figures))

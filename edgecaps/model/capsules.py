@@ -5,38 +5,30 @@ from torch import Tensor
 
 
 def squash(vectors: Tensor, dim: int = -1) -> Tensor:
-    """Applies the squashing function of Equation 3, in a simplified form that does not divide by the length."""
+    """Equation 3, simplified so that it does not divide by the length."""
     length: Tensor = torch.linalg.vector_norm(vectors, dim=dim, keepdim=True)
-    # The form for inference saves one operation. A zero vector gives 0 / inf, which is the right value but has no
-    # gradient.
     if not torch.is_grad_enabled():
+        # One operation fewer. A zero vector gives 0 / inf, which is the right value but has no gradient.
         return vectors / (length + length.reciprocal())
     return vectors * (length / (1 + length * length))
 
 
 def squashed_length(vectors: Tensor) -> Tensor:
-    """Returns the length that `squash` would give, without forming the vectors."""
     length: Tensor = torch.linalg.vector_norm(vectors, dim=-1)
     square = length * length
     return square / (1 + square)
 
 
 def route(primary: Tensor, weights: Tensor, iterations: int) -> Tensor:
-    """Runs dynamic routing (Algorithm 1), and returns the class capsules before their last squash.
+    """Algorithm 1, up to its last squash: [batch, in_dim, inputs] to class capsules [batch, classes, out_dim].
 
-    `primary` is [batch, in_dim, inputs], and `weights` is [classes, in_dim, inputs, out_dim].
-    The result is [batch, classes, out_dim].
-
-    Below, u is an input capsule, W its weights, v a class's output capsule and c the coupling coefficient.
-
-    The votes W u are never formed, so backpropagation does not have to store them. They would be its largest tensor.
-    Instead, an input's agreement with a class is computed as u . (W^T v), and a class's next input as W (c u). The
-    routing logits are the agreement with the sum of all the outputs so far. In the first iteration, the coupling
-    coefficients are all equal.
+    The votes W u would be the largest tensor that backpropagation stores, so they are never formed. Instead, an input
+    capsule u agrees with an output capsule v by u . (W^T v), and a class's next input is W (c u), with the couplings c.
     """
     classes, in_dim, inputs, out_dim = weights.shape
     matrices = weights.view(classes, in_dim * inputs, out_dim)
-    sums, total = primary.flatten(1) @ matrices / classes, None
+    sums = primary.flatten(1) @ matrices / classes  # The couplings start equal.
+    total = None  # of the outputs so far. The agreement with it is the routing logit.
     for _ in range(iterations - 1):
         total = squash(sums) if total is None else total + squash(sums)
         logits = ((total @ matrices.mT).view(classes, -1, in_dim, inputs) * primary).sum(dim=2, keepdim=True)
@@ -45,17 +37,14 @@ def route(primary: Tensor, weights: Tensor, iterations: int) -> Tensor:
 
 
 def route_by_votes(primary: Tensor, weights: Tensor, iterations: int) -> Tensor:
-    """Computes the same result as `route`, for inference.
-
-    Forming the votes reads the weights once, whereas `route` reads them five times in three iterations.
-    """
+    """`route` for inference. Forming the votes reads the weights once, and not five times in three iterations."""
     classes, in_dim, inputs, out_dim = (int(side) for side in weights.shape)
     matrices = weights.permute(2, 1, 0, 3).reshape(inputs, in_dim, classes * out_dim)
     votes = (primary.permute(2, 0, 1) @ matrices).view(inputs, -1, out_dim).transpose(0, 1)
-    # The reshape makes one contiguous copy, with a matrix of votes for each class.
-    # Without it, onnxruntime would fuse the transpose into five strided products.
+    # Without this contiguous copy, onnxruntime would fuse the transpose into five strided products.
     votes = votes.reshape(-1, classes, inputs, out_dim)
-    sums, total = weights.new_full((1, inputs), 1 / classes) @ votes, None  # [batch, classes, 1, out_dim]
+    sums = weights.new_full((1, inputs), 1 / classes) @ votes  # [batch, classes, 1, out_dim]
+    total = None
     for _ in range(iterations - 1):
         total = squash(sums) if total is None else total + squash(sums)
         # The reshapes cost a GPU nothing, and onnxruntime's softmax is much faster in three dimensions than four.

@@ -6,16 +6,11 @@ from torch.nn import functional
 
 from edgecaps_runtime.detectors.learned.model import CELL, CHANNELS, NEUTRAL, OFFSET_UNIT, SIZE_UNIT
 
-# Each layer is (channels, stride, dilation).
-# The receptive field is 75 pixels, and the network costs 3,600 multiply-adds per pixel.
+# Each is (channels, stride, dilation). The receptive field is 75 pixels, and a pixel costs 3,600 multiply-adds.
 LAYERS = (16, 2, 1), (16, 1, 1), (32, 2, 1), (32, 1, 1), (32, 1, 2), (32, 1, 4), (32, 1, 1)
-# The centre logits start low, because nearly every cell is empty.
-INITIAL_LOGIT = -4.0
-# The target for the centre logits has a Gaussian around each object's centre. Its sigma is the object's side divided by
-# SIDES_PER_SIGMA, and at least MIN_SIGMA pixels.
-SIDES_PER_SIGMA, MIN_SIGMA = 6.0, 1.0
-# A cell learns to regress an object's box only where the object's Gaussian is higher than this.
-MIN_BOX_HEAT = 0.3
+INITIAL_LOGIT = -4.0  # Nearly every cell is empty.
+SIDES_PER_SIGMA, MIN_SIGMA = 6.0, 1.0  # of the target's Gaussian around an object's centre. The minimum is in pixels.
+MIN_BOX_HEAT = 0.3  # A cell regresses an object's box only where that Gaussian is higher.
 
 
 class DetectorNetwork(nn.Module):
@@ -36,10 +31,7 @@ class DetectorNetwork(nn.Module):
         self.layers = nn.Sequential(*layers, head)
 
     def forward(self, *pictures: Tensor) -> Tensor:
-        """Returns the output maps for a frame and, with `motion`, the background and an earlier frame.
-
-        Each picture is [batch, height, width, 3], with values from 0 to 255.
-        """
+        """Takes a frame and, with `motion`, the background and an earlier frame: [batch, H, W, 3], from 0 to 255."""
         frame, *others = (picture.float().permute(0, 3, 1, 2) for picture in pictures)
         planes = [frame - NEUTRAL]
         if self.motion:
@@ -49,29 +41,34 @@ class DetectorNetwork(nn.Module):
 
 
 def detection_loss(maps: Tensor, boxes: Tensor, ignored: Tensor) -> Tensor:
-    """Returns a focal loss on the object centres, plus an L1 loss on the boxes of the cells around them.
+    """A focal loss on the objects' centres, plus an L1 loss on the boxes of the cells around them.
 
-    `boxes` is [batch, max boxes, 4], padded with boxes far outside the picture. `ignored` is [batch, rows, columns] of
-    cells. `ignored` is true for the cells that may hold an unlabelled object. Those cells are not trained as
-    background, unless they are near a box's centre.
+    `boxes` [batch, max boxes, 4] is padded with boxes far outside the picture. The `ignored` cells [batch, rows,
+    columns] may hold an unlabelled object, so they are not trained as background unless they are near a box's centre.
     """
     cells = functional.pixel_shuffle(maps.float(), 2)  # [batch, CHANNELS, rows, columns]
     rows, columns = (torch.arange(side, device=maps.device) for side in cells.shape[2:])
-    centres, sides = (boxes[..., :2] + boxes[..., 2:]) / 2, boxes[..., 2:] - boxes[..., :2]
-    own, sigmas = (centres / CELL).floor(), (sides / SIDES_PER_SIGMA).clamp(min=MIN_SIGMA) / CELL
-    across, down = (((at - own[..., n, None]) / sigmas[..., n, None]) ** 2 for n, at in enumerate((columns, rows)))
+    centres = (boxes[..., :2] + boxes[..., 2:]) / 2
+    sides = boxes[..., 2:] - boxes[..., :2]
+    centre_cells = (centres / CELL).floor()
+    sigmas = (sides / SIDES_PER_SIGMA).clamp(min=MIN_SIGMA) / CELL
+    across = ((columns - centre_cells[..., :1]) / sigmas[..., :1]) ** 2
+    down = ((rows - centre_cells[..., 1:]) / sigmas[..., 1:]) ** 2
     distance, nearest = (across[:, :, None, :] + down[:, :, :, None]).min(dim=1)
-    heat, is_centre, logits = (-distance.clamp(max=50) / 2).exp(), distance == 0, cells[:, 0]
+    heat = (-distance.clamp(max=50) / 2).exp()
 
-    found = -functional.logsigmoid(logits) * (-logits).sigmoid() ** 2
-    false = -functional.logsigmoid(-logits) * logits.sigmoid() ** 2 * (1 - heat) ** 4 * (~ignored | (heat > 0.05))
-    centre_loss = torch.where(is_centre, found, false).sum() / (is_centre.sum() + 1)
+    logits = cells[:, 0]
+    is_centre = distance == 0
+    positive = -functional.logsigmoid(logits) * (-logits).sigmoid() ** 2
+    negative = -functional.logsigmoid(-logits) * logits.sigmoid() ** 2 * (1 - heat) ** 4 * (~ignored | (heat > 0.05))
+    centre_loss = torch.where(is_centre, positive, negative).sum() / (is_centre.sum() + 1)
 
     truth = torch.cat([centres, sides], dim=2).gather(1, nearest.flatten(1)[..., None].expand(-1, -1, 4))
     x, y, width, height = truth.view(*nearest.shape, 4).unbind(3)
     offsets = (x - (columns + 0.5) * CELL) / OFFSET_UNIT, (y - (rows[:, None] + 0.5) * CELL) / OFFSET_UNIT
     wanted = torch.stack([*offsets, (width / SIZE_UNIT).log(), (height / SIZE_UNIT).log()], dim=1)
-    # Dividing by the Gaussian's area gives a large object the same total weight as a small object.
-    spread = sigmas.prod(dim=2).gather(1, nearest.flatten(1)).view_as(heat)
-    weights = heat * (heat > MIN_BOX_HEAT) / spread
-    return centre_loss + ((cells[:, 1:] - wanted).abs().mean(dim=1) * weights).sum() / (weights.sum() + 1) * 2
+    # Dividing by the Gaussian's area gives a large object the same total weight as a small one.
+    area = sigmas.prod(dim=2).gather(1, nearest.flatten(1)).view_as(heat)
+    weights = heat * (heat > MIN_BOX_HEAT) / area
+    box_loss = ((cells[:, 1:] - wanted).abs().mean(dim=1) * weights).sum() / (weights.sum() + 1)
+    return centre_loss + box_loss * 2

@@ -14,13 +14,11 @@ PRIMARY_DIM, CLASS_DIM = 8, 16
 
 class HeadOutput(NamedTuple):
     scores: Tensor  # [batch, classes], from 0 to 1
-    # This is [batch, classes, dim] for the routing head and [batch, dim] for arcface.
-    # The linear head puts its logits here.
-    capsules: Tensor
+    capsules: Tensor  # routing: [batch, classes, dim]; arcface: [batch, dim]; linear: its logits
 
 
 def primary_capsules(features: Tensor) -> Tensor:
-    """Returns the squashed primary capsules, of shape [batch, PRIMARY_DIM, capsules]."""
+    """[batch, PRIMARY_DIM, capsules]"""
     return squash(features.view(-1, PRIMARY_DIM, int(features.shape[1]) // PRIMARY_DIM), dim=1)
 
 
@@ -43,18 +41,13 @@ class RoutingHead(nn.Module):
         routing = route if self.training else route_by_votes
         sums = routing(primary_capsules(features), self.gain * self.weights, self.iterations)
         capsules = squash(sums)
-        # `vector_norm` and `squashed_length` give the same length, but round differently. Training uses `vector_norm`,
-        # because a stored checkpoint must resume exactly.
-        return HeadOutput(
-            torch.linalg.vector_norm(capsules, dim=-1) if self.training else squashed_length(sums), capsules
-        )
+        # The two ways to the length round differently, and a stored checkpoint must resume exactly.
+        lengths = torch.linalg.vector_norm(capsules, dim=-1) if self.training else squashed_length(sums)
+        return HeadOutput(lengths, capsules)
 
 
 class ArcFaceHead(nn.Module):
-    """Ohta et al.'s super-capsule: a single output capsule that all classes share, and that serves as an embedding.
-
-    With one output capsule every coupling coefficient is 1, so routing is one matrix product.
-    """
+    """Ohta et al.'s super-capsule: one embedding for all classes. Every coupling is 1, so routing is one product."""
 
     def __init__(self, features: int, classes: int, dim: int) -> None:
         super().__init__()
@@ -67,7 +60,7 @@ class ArcFaceHead(nn.Module):
         return self.compare(self.weights(primary_capsules(features).flatten(1)))
 
     def compare(self, capsule: Tensor) -> HeadOutput:
-        # This normalization is Ohta et al.'s Equation 6. It discards the capsule's length, so no squash is needed.
+        # Ohta et al.'s Equation 6 discards the capsule's length, so no squash is needed.
         embedding = _unit(capsule, dim=1)
         cosines = embedding @ _unit(self.class_vectors, dim=0)
         return HeadOutput(((1 + cosines) * 0.5).clamp(0, 1), embedding)

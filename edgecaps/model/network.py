@@ -1,22 +1,14 @@
 """The part of the recognizer that is deployed, without the parts that only training needs."""
 
-from typing import NamedTuple
-
 import torch
 from torch import Tensor, nn
 
 from edgecaps.model.heads import ArcFaceHead, HeadOutput, build_head
-from edgecaps.model.resampling import Resize
-from edgecaps.model.standardize import Standardize
+from edgecaps.model.preprocessing import Resize, Standardize
 from edgecaps.model.trunks import build_trunk
 from edgecaps.options.architecture import Architecture
 
-CHANGE_GAIN = 2.0
-
-
-class ForwardOutput(NamedTuple):
-    features: Tensor  # [batch, n], from the last convolution before the capsules
-    head: HeadOutput
+CHANGE_GAIN = 2.0  # of the differences between stacked frames
 
 
 class Network(nn.Module):
@@ -27,7 +19,8 @@ class Network(nn.Module):
         super().__init__()
         size = architecture.working_size
         self.frames = frames = architecture.frames
-        self._stack = channels, height, width = architecture.channels * frames, size.height, size.width
+        channels = architecture.channels * frames
+        self._input_sides = channels, size.height, size.width
         differences = CHANGE_GAIN * (torch.eye(frames).roll(1, dims=0) - torch.eye(frames))
         self.register_buffer("differences", torch.cat([torch.eye(frames)[:1], differences[1:]]), persistent=False)
         self.mirrors = architecture.averages_mirror
@@ -38,38 +31,38 @@ class Network(nn.Module):
         )
         self.features, self.primary = build_trunk(architecture.trunk, channels, size)
         with torch.no_grad():
-            features = self.features.eval()(torch.zeros(1, channels, height, width))
-            self.feature_count, primary_count = features.numel(), self.primary.eval()(features).numel()
+            features = self.features.eval()(torch.zeros(1, *self._input_sides))
+            primary_count = self.primary.eval()(features).numel()
+        self.feature_count = features.numel()
         self.head = build_head(architecture, primary_count, classes)
         self.train()
 
-    def extract(self, images: Tensor, precision: torch.dtype | None = None) -> ForwardOutput:
-        """Runs the trunk and the head on standardized images at the working size.
+    def extract(self, images: Tensor, precision: torch.dtype | None = None) -> tuple[Tensor, HeadOutput]:
+        """Returns the features [batch, n] before the capsules, and the head's output.
 
-        Only the convolutions run in `precision`.
+        `images` are standardized and at the working size. Only the convolutions run in `precision`.
         """
-        images = self._as_channels(images) if self.frames > 1 else images
+        if self.frames > 1:
+            images = self._as_channels(images)
         with torch.autocast(images.device.type, precision, enabled=precision is not None):
             features = self.features(images.contiguous(memory_format=torch.channels_last) if self.training else images)
             primary = self.primary(features)
         # This order matches the memory layout of channels-last features, so flattening them copies nothing.
         flat = features.permute(0, 2, 3, 1).flatten(1)
-        return ForwardOutput(flat, self.head((primary.float() if precision else primary).flatten(1)))
+        return flat, self.head((primary.float() if precision else primary).flatten(1))
 
     def _as_channels(self, images: Tensor) -> Tensor:
         """Turns stacked frames into channels: the newest frame, and the differences between consecutive frames."""
-        channels, height, width = self._stack
+        channels, height, width = self._input_sides
         return (self.differences @ images.reshape(-1, self.frames, height * width)).view(-1, channels, height, width)
 
     def classify(self, crops: Tensor) -> HeadOutput:
-        """Classifies very low resolution (VLR) crops [batch, channels, height, width], with values from 0 to 1."""
-        return self.extract(self.standardize(self.enlarge(crops))).head
+        """`crops` is [batch, channels, height, width], from 0 to 1."""
+        _, output = self.extract(self.standardize(self.enlarge(crops)))
+        return output
 
     def forward(self, crops: Tensor) -> tuple[Tensor, ...]:
-        """Returns the outputs of the ONNX graph.
-
-        With `mirrors`, each output is averaged over a crop and its mirror image.
-        """
+        """The ONNX graph. With `mirrors`, each output is averaged over a crop and its mirror image."""
         output = self.classify(torch.cat([crops, crops @ self.mirror]) if self.mirrors else crops)
         if isinstance(self.head, ArcFaceHead):
             return tuple(self.head.compare(_mean_of_halves(output.capsules)) if self.mirrors else output)

@@ -9,7 +9,7 @@ from torch.nn import functional
 from edgecaps.model.heads import HeadOutput
 from edgecaps.model.losses import anchor_loss, arcface_loss, half_squared_distance, margin_loss, one_hot, pair_loss
 from edgecaps.model.network import Network
-from edgecaps.model.resampling import Resize
+from edgecaps.model.preprocessing import Resize
 from edgecaps.options.architecture import Architecture
 from edgecaps.options.training import Settings
 
@@ -34,15 +34,15 @@ class Decoder(nn.Module):
 class Objective(nn.Module):
     """The total training loss of DirectCapsNet's Equation 6.
 
-    The direction losses (anchor and reconstruction) are the losses by which HR images guide training. In the paper's
-    form, they are sums over raw features and pixels. Their strength therefore grows with the network, and shrinking
-    every feature satisfies the anchor loss. The scaled form (--direction scaled) measures the anchor distance between
-    unit vectors, and the reconstruction distance per standardized pixel.
+    In the paper's form, the anchor and reconstruction losses are sums over raw features and pixels. So they grow with
+    the network, and shrinking every feature satisfies the anchor loss. --direction scaled measures the first between
+    unit vectors, and the second per standardized pixel.
     """
 
     def __init__(self, architecture: Architecture, settings: Settings, classes: int) -> None:
         super().__init__()
-        self.settings, self.is_scaled = settings, settings.direction == "scaled"
+        self.settings = settings
+        self.is_scaled = settings.direction == "scaled"
         self.network = Network(architecture, classes)
         self.to_working_size = Resize(settings.hr, architecture.working_size, settings.frames)
         self.anchors: nn.Parameter | None = None
@@ -59,14 +59,16 @@ class Objective(nn.Module):
     def forward(
         self, hr: Tensor, vlr: Tensor, target: Tensor, precision: torch.dtype | None = None
     ) -> tuple[dict[str, Tensor], Tensor]:
-        """Returns the weighted losses by name, and the number of images classified correctly.
-
-        Pixels are from 0 to 1.
-        """
-        settings, count = self.settings, len(hr)
-        views = [] if settings.inputs == "hr" else [self.network.enlarge(vlr)]
-        views += [] if settings.inputs == "vlr" else [self.to_working_size(hr)]
-        images, targets = self.network.standardize(torch.cat(views)), target.repeat(len(views))
+        """Returns the weighted losses by name, and the number of correct answers. Pixels are from 0 to 1."""
+        settings = self.settings
+        count = len(hr)
+        views = []
+        if settings.inputs != "hr":
+            views.append(self.network.enlarge(vlr))
+        if settings.inputs != "vlr":
+            views.append(self.to_working_size(hr))
+        images = self.network.standardize(torch.cat(views))
+        targets = target.repeat(len(views))
         features, output = self.network.extract(images, precision)
         losses = {"class": self._class_loss(output, targets)}
         if self.anchors is not None:
@@ -81,16 +83,20 @@ class Objective(nn.Module):
         if self.decoder is not None:
             wanted = (images[-count:] if self.is_scaled else views[-1]).flatten(1).repeat(len(views), 1)
             distance = half_squared_distance(self._decode(output.capsules, targets, precision), wanted)
-            losses["reconstruction"] = (
-                settings.reconstruction_weight * distance / (wanted.shape[1] if self.is_scaled else 1)
-            )
+            pixels = wanted.shape[1] if self.is_scaled else 1
+            losses["reconstruction"] = settings.reconstruction_weight * distance / pixels
         if settings.pair_weight:
             losses["pair"] = settings.pair_weight * pair_loss(*output.capsules.chunk(2))
         return losses, (output.scores[:count].argmax(dim=1) == target).sum()
 
+    def on_cpu(self) -> "Objective":
+        self.to(torch.device("cpu"), memory_format=torch.contiguous_format)  # type: ignore[call-overload]
+        return self.eval()
+
     def reconstruct(self, vlr: Tensor) -> Tensor:
         """Returns pictures with values from 0 to 1, decoded from the capsule of the predicted class."""
-        output, enlarged = self.network.classify(vlr), self.network.enlarge(vlr)
+        output = self.network.classify(vlr)
+        enlarged = self.network.enlarge(vlr)
         pictures = self._decode(output.capsules, output.scores.argmax(dim=1), None).view_as(enlarged)
         if self.is_scaled:
             deviation, mean = torch.std_mean(enlarged, dim=(1, 2, 3), keepdim=True)

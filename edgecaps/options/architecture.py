@@ -7,8 +7,7 @@ from pydantic import BaseModel, ConfigDict
 from edgecaps.options.sizes import TypedSize
 from edgecaps_runtime.types import Shape
 
-# Raise this version when a stored architecture would build a different network, and add a migration to
-# edgecaps/run_folder/migrations.py.
+# Raise it when a stored architecture would build a different network, and add to run_folder/migrations.py.
 VERSION = 1
 
 Head = Literal["routing", "arcface", "linear"]
@@ -27,9 +26,7 @@ class Architecture(BaseModel):
     averages_mirror: bool
     routing_iterations: int
     embedding_dim: int
-    # This is the longer side of the smallest object size. It is only set for a model that is trained on a range of
-    # sizes.
-    smallest_side: int | None = None
+    smallest_side: int | None = None  # the longer side of the smallest size, for a model of a range of sizes
     frames: int = 1
     keeps_contrast: bool = False
 

@@ -1,10 +1,5 @@
-"""Migrations that bring an older run.json up to the current format.
+"""Migrations of an older run.json. Each spells out what its format implied, which the current defaults may not."""
 
-Each migration spells out the values that the older format implied. A migration does not use the current defaults, which
-may differ from those values.
-"""
-
-from collections.abc import Callable
 from typing import Any
 
 from edgecaps_runtime.types import Size
@@ -13,9 +8,10 @@ Record = dict[str, Any]
 
 
 def _add_architecture(record: Record) -> Record:
-    """Migrates format 1 to 2. Format 1 stored only the settings, and the architecture was derived from them."""
+    """Format 1 stores only the settings, from which the architecture is derived."""
     settings = record["settings"]
-    vlr, hr, is_edge = Size.parse(settings["vlr"]), Size.parse(settings["hr"]), settings["preset"] == "edge"
+    vlr, hr = Size.parse(settings["vlr"]), Size.parse(settings["hr"])
+    is_edge = settings["preset"] == "edge"
     enlarged = Size(min(hr.width, 2 * vlr.width), min(hr.height, 2 * vlr.height))
     architecture = {
         "version": 1,
@@ -36,20 +32,13 @@ def _add_architecture(record: Record) -> Record:
 
 
 def _state_what_was_implied(record: Record) -> Record:
-    """Migrates format 2 to 3.
-
-    Up to format 2, a missing key implied the value that is filled in here. Those formats also kept heldout.npz, the
-    validation crops, after a refit had trained on them. `learnt_held_out` is true for such a run.
-    """
+    """Format 2 leaves keys out, and keeps heldout.npz even after a refit has trained on it."""
     implied = {"aspect": None, "smallest_share": 0.6, "frames": 1, "keep_contrast": False, "refit": False}
     settings = implied | record.get("settings", {})
     learnt_held_out = settings["refit"] and not record.get("val")
-    return (
-        {"splits_by_npz_groups": False, "links_boxes": False}
-        | record
-        | {"settings": settings, "learnt_held_out": learnt_held_out}
-    )
+    split_rules = {"splits_by_npz_groups": False, "links_boxes": False}
+    return split_rules | record | {"settings": settings, "learnt_held_out": learnt_held_out}
 
 
-# Each function migrates a record from the format in its key to the next format.
-MIGRATIONS: dict[int, Callable[[Record], Record]] = {1: _add_architecture, 2: _state_what_was_implied}
+# Each leads from the format in its key to the next.
+MIGRATIONS = {1: _add_architecture, 2: _state_what_was_implied}

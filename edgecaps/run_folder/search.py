@@ -1,6 +1,5 @@
 """The search for the newest run folder, and for a MODEL argument's files."""
 
-import itertools
 import logging
 import os
 import time
@@ -19,17 +18,20 @@ RUNS = Path("runs")
 
 
 def new_run(data: str) -> RunFolder:
-    """Returns a name for a new run's folder. The folder is created later by `claimed`, which may change the name."""
+    """Only names the folder. `claimed` creates it later, and may change the name."""
     return RunFolder(RUNS / f"{time.strftime('%Y%m%d-%H%M%S')}-{safe_name(Path(data).resolve().stem)}")
 
 
 def claimed(run: RunFolder) -> RunFolder:
     """Creates a new run's folder under a unique name, even if another training began in the same second."""
-    paths = (Path(f"{run.path}" + f"-{number}" * (number > 1)) for number in itertools.count(1))
+    path = run.path
+    number = 1
     while True:
         with suppress(FileExistsError):
-            (path := next(paths)).mkdir(parents=True)
+            path.mkdir(parents=True)
             return RunFolder(path)
+        number += 1
+        path = Path(f"{run.path}-{number}")
 
 
 def finished_runs() -> list[RunFolder]:
@@ -54,8 +56,10 @@ def _runs() -> list[RunFolder]:
 
 
 def newest_run(*, finished: bool = True) -> RunFolder:
-    unfinished = (run for run in _runs() if not run.model.exists() or run.replacement.record.exists())
-    runs = finished_runs() if finished else list(unfinished)
+    if finished:
+        runs = finished_runs()
+    else:
+        runs = [run for run in _runs() if not run.model.exists() or run.replacement.record.exists()]
     if not runs:
         kind = "finished" if finished else "unfinished"
         raise UserError(
@@ -84,19 +88,17 @@ def model_path(model: str | Path | None) -> Path:
 
 
 def model_files(model: str | Path | None) -> tuple[Path | None, Path | None]:
-    """Returns the recognizer and the learnt detector that a MODEL argument refers to. At least one is not None.
-
-    `model.int8.engine` is paired with the `detector.int8.engine` in its folder. If that is missing,
-    `detector.int8.onnx` is tried, and then `detector.onnx`.
-    """
+    """Returns the recognizer and the learnt detector that a MODEL argument refers to. At least one is not None."""
     path = newest_run().path if model is None else Path(model)
     if is_detector(path):
         return None, path
-    if is_detector((run := RunFolder(path)).detector) and not run.record.exists() and not run.model.exists():
+    run = RunFolder(path)
+    if is_detector(run.detector) and not run.record.exists() and not run.model.exists():
         return None, run.detector
     recognizer = model_path(path)
     if not recognizer.name.startswith("model."):
         return recognizer, None
+    # model.int8.engine takes detector.int8.engine, or else detector.int8.onnx, or else detector.onnx.
     twin = recognizer.with_name("detector" + recognizer.name.removeprefix("model"))
     choices = twin, twin.with_suffix(".onnx"), RunFolder(twin.parent).detector
     return recognizer, next(filter(is_detector, choices), None)

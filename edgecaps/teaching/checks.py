@@ -9,7 +9,7 @@ from edgecaps_runtime.errors import UserError, some
 log = logging.getLogger(__name__)
 
 MIN_BOXES, FEW_TRACKS = 10, 10
-# These are shares of what travels. Past the second, and with few tracks named, the model would miss nearly everything.
+# Shares of what travels. Past the second, and with few tracks named, the model would miss nearly everything.
 MUCH, NEARLY_ALL = 1 / 3, 0.8
 MIN_F1 = 0.25  # of the detector, on its own labels
 MORE_FOOTAGE = "Give footage in which more of them come near"
@@ -31,7 +31,8 @@ def check_boxes(count: int, frames: int, classes: Sequence[str]) -> None:
 
 def check_tracks(tracks: Mapping[str, int], travelling: Mapping[str, float], sheet: Path) -> None:
     """`tracks` has a count for each wanted class. `travelling` has the shares of what travels, by kind."""
-    named, unlabelled = sum(tracks.values()), travelling["unlabelled"]
+    named = sum(tracks.values())
+    unlabelled = travelling["unlabelled"]
     if not named:
         raise _of_no_use(f"No track could be named {' or '.join(tracks)}", sheet, ", as video and not as snapshots")
     if unlabelled > NEARLY_ALL and named < FEW_TRACKS:
@@ -46,26 +47,24 @@ def check_detector(f1: float, sheet: Path) -> None:
 def warn_of_gaps(tracks: Mapping[str, int], travelling: Mapping[str, float], sheet: Path) -> None:
     if missing := [name for name, count in tracks.items() if not count]:
         log.warning(
-            "These classes were not learnt, since the teacher named no track so: %s. If they pass, they are missed or "
-            "counted as another class. %s, or %s.",
-            *(some(missing), MORE_FOOTAGE, REVIEW),
+            f"These classes were not learnt, since the teacher named no track so: {some(missing)}. If they pass, they "
+            f"are missed or counted as another class. {MORE_FOOTAGE}, or {REVIEW}."
         )
     if few := [f"{name} ({count})" for name, count in tracks.items() if 0 < count < FEW_TRACKS]:
         log.warning(
-            "The teacher named too few tracks of these classes: %s. The model may miss or misname others. %s, or %s.",
-            *(some(few), MORE_FOOTAGE, REVIEW),
+            f"The teacher named too few tracks of these classes: {some(few)}. The model may miss or misname others. "
+            f"{MORE_FOOTAGE}, or {REVIEW}."
         )
     if travelling["unlabelled"] > MUCH:
         log.warning(
-            "%.0f%% of what travels through the picture got no label. See the last rows of %s. If those are objects "
-            "that you want, the counts will be low. %s, try another --teacher, or %s",
-            *(100 * travelling["unlabelled"], sheet, MORE_FOOTAGE, FROM_MOTION),
+            f"{travelling['unlabelled']:.0%} of what travels through the picture got no label. See the last rows of "
+            f"{sheet}. If those are objects that you want, the counts will be low. {MORE_FOOTAGE}, try another "
+            f"--teacher, or {FROM_MOTION}"
         )
     if travelling["others"] > MUCH:
         log.warning(
-            "%.0f%% of what travels through the picture was learnt as something else, and will not be counted. See "
-            "%s. If you want those objects, add their class to --classes, or %s.",
-            *(100 * travelling["others"], sheet, REVIEW),
+            f"{travelling['others']:.0%} of what travels through the picture was learnt as something else, and will "
+            f"not be counted. See {sheet}. If you want those objects, add their class to --classes, or {REVIEW}."
         )
 
 

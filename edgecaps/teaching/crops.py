@@ -17,6 +17,7 @@ from edgecaps_runtime.imaging.boxes import sizes
 from edgecaps_runtime.imaging.cropping import MIN_SIDE
 from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.inference.metadata import REJECTED, UNSORTED
+from edgecaps_runtime.system.files import safe_name
 from edgecaps_runtime.types import Detections, Frame
 
 # The margin keeps an object's surroundings in the crop, because they show how large the object is.
@@ -33,8 +34,10 @@ EMPTY_PLACES = 2  # in each frame that the teacher was shown
 
 class TaughtCrops:
     def __init__(self, path: Path, classes: Sequence[str], lessons: Sequence[Lesson]) -> None:
-        self.folder, self._classes = CropFolder(path, FRAMING, MAX_MEGABYTES), classes
+        self.folder = CropFolder(path, FRAMING, MAX_MEGABYTES)
         self.tracks = Counter[str]()  # that were saved, by folder
+        self.background_folders: set[Path] = set()  # These hold no track.
+        self._classes = classes
         sure = Detections.joined([labels.sure for lesson in lessons for labels in lesson.labels.values()])
         assert sure.class_scores is not None
         is_rare = sure.class_scores.sum(axis=0) < RARE_SHARE * sure.class_scores.sum()
@@ -42,7 +45,7 @@ class TaughtCrops:
         self._boxes = np.bincount((self._weights * sure.class_scores).argmax(axis=1), minlength=len(classes))
 
     def save(self, track: Track, kind: str, video: str) -> None:
-        """`kind` is a field of `Sightings`."""
+        """`kind` is a field of `TrackBoxes`."""
         votes = self._weights**2 * track.votes.classes
         best = int(votes.argmax())
         if kind == "others":
@@ -57,22 +60,27 @@ class TaughtCrops:
         """Saves empty places and still objects of other classes, which a false track would show."""
         labels = lesson.labels[frame.index]
         taken = np.vstack([labels.wanted.boxes, lesson.survey.movers_in(frame.index)["box"]])
-        seeds = range(EMPTY_PLACES * frame.index, EMPTY_PLACES * (frame.index + 1)) if len(taken) else ()
-        places = [box for seed in seeds for box in empty_box(taken.tolist(), frame.image, seed)]
+        boxes = []
+        if len(taken):
+            for seed in range(EMPTY_PLACES * frame.index, EMPTY_PLACES * (frame.index + 1)):
+                boxes += empty_box(taken.tolist(), frame.image, seed)
         apart = labels.others.boxes[~overlap(labels.others.boxes, taken, 0)]
+        boxes += apart[sizes(apart).min(axis=1) >= MIN_SIDE][:1].tolist()
         group = f"{video}-stretch-{frame.index * STRETCHES // (max(lesson.labels) + 1)}"
+        self.background_folders.add(self.folder.path / safe_name(REJECTED) / safe_name(group))
         self.folder.mark_guess(REJECTED, group)
-        for number, box in enumerate([*places, *apart[sizes(apart).min(axis=1) >= MIN_SIDE][:1].tolist()]):
+        for number, box in enumerate(boxes):
             self.folder.save(small_crop(self.folder, frame, box), REJECTED, group, f"{frame.index}-{number}")
 
     def _save(self, track: Track, label: str, video: str, count: float) -> None:
         if not track.crops:
             return
-        # In order of size, the largest and sharpest crop is always saved.
-        by_size, name = sorted(track.crops, key=lambda crop: -crop[1].width), f"{video}-{track.name}"
+        name = f"{video}-{track.name}"
         self.folder.mark_guess(label, name)
-        for at in np.unique(
-            np.linspace(0, len(by_size) - 1, min(math.ceil(count), len(by_size))).round().astype(int)
-        ).tolist():
-            self.folder.save(by_size[at][1], label, name, str(by_size[at][0]))
+        # In order of size, the largest and sharpest crop is always saved.
+        by_size = sorted(track.crops, key=lambda crop: -crop[1].width)
+        chosen = np.linspace(0, len(by_size) - 1, min(math.ceil(count), len(by_size))).round().astype(int)
+        for at in np.unique(chosen).tolist():
+            index, crop = by_size[at]
+            self.folder.save(crop, label, name, str(index))
         self.tracks[label] += 1

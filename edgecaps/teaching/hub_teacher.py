@@ -22,26 +22,8 @@ from edgecaps_runtime.types import Array
 log = logging.getLogger(__name__)
 
 REVISIONS = {DEFAULT_TEACHER: "1d5f47bd3bdd2c4bbfa585418ffe6da5028b4c0b"}
-# These are the confidence thresholds. A softmax model gives higher scores than a model with a sigmoid for each class.
-SOFTMAX_THRESHOLD, SIGMOID_THRESHOLD = 0.7, 0.4
+SOFTMAX_SURE, SIGMOID_SURE = 0.7, 0.4  # A softmax gives higher scores than a sigmoid for each class does.
 NORM_EPSILON = 1e-5  # A frozen batch norm does not state its own.
-# DETR's backbone weights are stored under timm's names.
-# Mapping them to the same ResNet in transformers avoids a dependency on timm and torchvision.
-_RESNET_NAMES = {
-    r"model\.conv1\.": "model.embedder.embedder.convolution.",
-    r"model\.bn1\.": "model.embedder.embedder.normalization.",
-    **{
-        rf"model\.layer{stage + 1}\.{block}\.{old}\.": f"model.encoder.stages.{stage}.layers.{block}.{new}."
-        for stage, blocks in enumerate((3, 4, 6, 3))
-        for block in range(blocks)
-        for old, new in {
-            r"downsample\.0": "shortcut.convolution",
-            r"downsample\.1": "shortcut.normalization",
-            **{f"conv{layer + 1}": f"layer.{layer}.convolution" for layer in range(3)},
-            **{f"bn{layer + 1}": f"layer.{layer}.normalization" for layer in range(3)},
-        }.items()
-    },
-}
 
 
 class HubTeacher:
@@ -61,14 +43,15 @@ class HubTeacher:
         self.identity = "".join(map(content_key, sorted([*folder.glob("*.safetensors"), *folder.glob("*.json")])))
         is_softmax = self._model.config.model_type in {"detr", "yolos", "table-transformer"}
         self.takes_any_size = self._processor.size.get("shortest_edge") is not None
-        self.sure = SOFTMAX_THRESHOLD if is_softmax else SIGMOID_THRESHOLD
+        self.sure = SOFTMAX_SURE if is_softmax else SIGMOID_SURE
 
     @torch.inference_mode()
     def __call__(self, image: Array) -> Answer:
         rgb = np.ascontiguousarray(image[..., ::-1])
         inputs = self._processor(images=rgb, do_resize=not self.takes_any_size, return_tensors="pt").to(self._device)
         outputs = self._model(**inputs)
-        logits, (centres, sides) = outputs.logits[0], outputs.pred_boxes[0].chunk(2, dim=1)
+        logits = outputs.logits[0]
+        centres, sides = outputs.pred_boxes[0].chunk(2, dim=1)
         scores = logits.softmax(dim=1)[:, :-1] if logits.shape[1] > len(self.classes) else logits.sigmoid()
         fractions = torch.cat([centres - sides / 2, centres + sides / 2], dim=1).clamp(0, 1).cpu().numpy()
         return Answer(fractions * np.tile(image.shape[1::-1], 2), scores.cpu().numpy())
@@ -76,11 +59,7 @@ class HubTeacher:
 
 @contextmanager
 def _only_errors() -> Iterator[None]:
-    """Limits the logging of transformers to errors.
-
-    DETR's weights file holds `num_batches_tracked` tensors of batch norm layers, which the model does not use. Loading
-    the file would otherwise print a table that lists them.
-    """
+    """Otherwise transformers prints a table of DETR's unused `num_batches_tracked` tensors."""
     verbosity = transformers.logging.get_verbosity()
     transformers.logging.set_verbosity_error()
     try:
@@ -93,8 +72,7 @@ def _downloaded(name: str) -> Path:
     log.info("Fetching the teacher %s, unless it is cached.", name)
     try:
         return Path(snapshot_download(name, revision=REVISIONS.get(name), allow_patterns=["*.json", "*.safetensors"]))
-    except Exception as error:
-        # Errors from the download, the cache and a bad name share no narrower base class.
+    except Exception as error:  # Those of the download, the cache and a bad name share no narrower base class.
         raise UserError(
             f"The teacher {name} is no folder, and cannot be downloaded from Hugging Face ({type(error).__name__}). "
             "Check its name and the network, or download it on another machine and give that folder as --teacher."
@@ -114,15 +92,34 @@ def _folded(model: Any) -> Any:
 
 
 def _loaded(folder: Path) -> Any:
-    stored, options = transformers.PretrainedConfig.get_config_dict(folder)[0], dict[str, Any]()
+    stored, _ = transformers.PretrainedConfig.get_config_dict(folder)
+    options = {}
     has_timm_resnet = stored.get("backbone") == "resnet50" and stored.get("use_timm_backbone", True)
     if stored.get("model_type") == "detr" and has_timm_resnet and not stored.get("dilation"):
+        # The same ResNet in transformers avoids a dependency on timm and torchvision.
         resnet = transformers.ResNetConfig(out_features=["stage4"])
         settings = stored | {"backbone": None, "use_timm_backbone": False, "backbone_config": resnet}
-        options = {"config": transformers.DetrConfig(**settings), "key_mapping": _RESNET_NAMES}
-    model, report = transformers.AutoModelForObjectDetection.from_pretrained(
+        options = {"config": transformers.DetrConfig(**settings), "key_mapping": _names_from_timm()}
+    model, loading = transformers.AutoModelForObjectDetection.from_pretrained(
         folder, dtype=torch.float32, use_safetensors=True, trust_remote_code=False, output_loading_info=True, **options
     )
-    if report["missing_keys"]:
-        raise ValueError(f"its weights lack {min(report['missing_keys'])}")
+    if loading["missing_keys"]:
+        raise ValueError(f"its weights lack {min(loading['missing_keys'])}")
     return model
+
+
+def _names_from_timm() -> dict[str, str]:
+    """Maps patterns of a ResNet-50's weights in timm to their names in transformers."""
+    in_block = {r"downsample\.0": "shortcut.convolution", r"downsample\.1": "shortcut.normalization"}
+    in_block |= {f"conv{layer + 1}": f"layer.{layer}.convolution" for layer in range(3)}
+    in_block |= {f"bn{layer + 1}": f"layer.{layer}.normalization" for layer in range(3)}
+    names = {
+        r"model\.conv1\.": "model.embedder.embedder.convolution.",
+        r"model\.bn1\.": "model.embedder.embedder.normalization.",
+    }
+    for stage, blocks in enumerate((3, 4, 6, 3)):
+        for block in range(blocks):
+            for old, new in in_block.items():
+                pattern = rf"model\.layer{stage + 1}\.{block}\.{old}\."
+                names[pattern] = f"model.encoder.stages.{stage}.layers.{block}.{new}."
+    return names

@@ -25,15 +25,16 @@ class Picture(NamedTuple):
 
     @classmethod
     def around(cls, box: Array, frame: Size, side: int) -> "Picture":
-        sides = np.minimum(np.maximum(box[2:] - box[:2], (box[2:] - box[:2]).max() / MAX_ASPECT), frame)
+        sides = box[2:] - box[:2]
+        sides = np.minimum(np.maximum(sides, sides.max() / MAX_ASPECT), frame)
         corner = np.clip((box[:2] + box[2:] - sides) / 2, 0, frame - sides)
         x1, y1, x2, y2 = np.append(corner, corner + sides).round().astype(int).tolist()
         return cls((x1, y1, x2, y2), side)
 
     @property
     def area(self) -> int:
-        """In the frame's pixels."""
-        return (self.part[2] - self.part[0]) * (self.part[3] - self.part[1])
+        x1, y1, x2, y2 = self.part
+        return (x2 - x1) * (y2 - y1)
 
     @property
     def zoom(self) -> float:

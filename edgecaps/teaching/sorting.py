@@ -6,8 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from edgecaps.teaching.crops import TaughtCrops
-from edgecaps.teaching.examples import Sightings
-from edgecaps.teaching.lesson import Lesson
+from edgecaps.teaching.lesson import Lesson, TrackBoxes
 from edgecaps.teaching.tracks import Track, follow
 from edgecaps.teaching.votes import TOUCH, overlap
 from edgecaps_runtime.detectors import Detector
@@ -19,12 +18,14 @@ LABELLED_SHARE = 1 / 3
 
 class Sorting:
     def __init__(self, lesson: Lesson, video_name: str, crops: TaughtCrops) -> None:
-        self.looks = Counter[str]()  # at movers, by "wanted", "others" and "unlabelled"
-        self._lesson, self._name, self._crops = lesson, video_name, crops
+        self.looks = Counter[str]()  # at movers, by the fields of TrackBoxes
+        self._lesson = lesson
+        self._name = video_name
+        self._crops = crops
         self._seen = defaultdict[int, defaultdict[str, list[Array]]](lambda: defaultdict(list))
         self._strays: dict[int, Track] = {}  # the movers that the teacher did not call wanted
 
-    def sightings(self, detector: Detector, advance: Callable[[int], None]) -> dict[int, Sightings]:
+    def sort(self, detector: Detector, advance: Callable[[int], None]) -> dict[int, TrackBoxes]:
         """Follows the objects, saves their crops, and returns their boxes in each frame that the teacher was shown."""
         for frame, ended in follow(self._lesson, detector, self._crops.folder):
             for track in ended:
@@ -33,12 +34,11 @@ class Sorting:
                 self._see_strays(frame)
                 self._crops.save_background(frame, self._lesson, self._name)
                 advance(1)
-        sightings = {
-            index: Sightings(**{kind: np.array(boxes) for kind, boxes in self._seen[index].items()})
-            for index in self._lesson.labels
-        }
-        self._sort_movers(sightings)
-        return sightings
+        tracked = {}
+        for index in self._lesson.labels:
+            tracked[index] = TrackBoxes(**{kind: np.array(boxes) for kind, boxes in self._seen[index].items()})
+        self._sort_movers(tracked)
+        return tracked
 
     def _sort_track(self, track: Track) -> None:
         if track.votes.is_wanted(has_travelled=track.has_travelled):
@@ -55,15 +55,17 @@ class Sorting:
 
     def _see_strays(self, frame: Frame) -> None:
         for _, number, box in self._lesson.survey.movers_in(frame.index).tolist():
-            if not (votes := self._lesson.mover_votes[number]).evidence:
+            votes = self._lesson.mover_votes[number]
+            if not votes.evidence:
                 stray = self._strays.setdefault(number, Track(f"mover-{number}", votes))
                 stray.see(frame, tuple(box.tolist()), self._crops.folder)
 
-    def _sort_movers(self, sightings: dict[int, Sightings]) -> None:
+    def _sort_movers(self, tracked: dict[int, TrackBoxes]) -> None:
         labelled = Counter[int]()
-        for index, seen in sightings.items():
-            movers, sure = self._lesson.survey.movers_in(index), self._lesson.labels[index].sure.boxes
-            labelled.update(movers["track"][overlap(movers["box"], np.vstack([sure, seen.wanted]), TOUCH)].tolist())
+        for index, boxes in tracked.items():
+            movers = self._lesson.survey.movers_in(index)
+            wanted = np.vstack([self._lesson.labels[index].sure.boxes, boxes.wanted])
+            labelled.update(movers["track"][overlap(movers["box"], wanted, TOUCH)].tolist())
         for number, votes in self._lesson.mover_votes.items():
             kind = "others" if number in self._lesson.other_movers else "unlabelled"
             if labelled[number] >= LABELLED_SHARE * votes.looks.total():

@@ -5,28 +5,23 @@ import shutil
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from edgecaps.data.load import TAUGHT_FILE
 from edgecaps.data.tiles.tile import Tile, TileSet
-from edgecaps.options.teaching import TeachOptions
 from edgecaps.progress import progress_bar
+from edgecaps.run_folder.folder import RunFolder
 from edgecaps.teaching.crops import TaughtCrops
-from edgecaps.teaching.examples import Sightings
-from edgecaps.teaching.lesson import Lesson
+from edgecaps.teaching.lesson import Lesson, TrackBoxes
 from edgecaps.teaching.sheet import sheet_of
 from edgecaps.teaching.sorting import Sorting
 from edgecaps.teaching.tiles import labelled
-from edgecaps.teaching.workspace import Workspace
-from edgecaps.training.checkpoint import load_tensors
 from edgecaps.training.detector.trainer import STARTING_WEIGHTS, DetectorTrainer
 from edgecaps.training.distributed import DistributedContext
-from edgecaps_export.trace import trace_detector
 from edgecaps_runtime.detectors.learned.detector import LearnedDetector
-from edgecaps_runtime.detectors.learned.model import DetectorInfo
 from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession
 from edgecaps_runtime.system.files import write_bytes
 
@@ -37,67 +32,67 @@ MIN_STEPS, MAX_STEPS, BOXES_A_STEP = 1100, 5000, 1.6
 FIRST_SHARE = 0.36
 
 
+@dataclass
 class Student:
-    def __init__(
-        self,
-        work: Workspace,
-        lessons: Sequence[Lesson],
-        tiles: list[Tile],
-        options: TeachOptions,
-        context: DistributedContext,
-    ) -> None:
-        self._run, self._lessons, self._tiles = work.staged, lessons, tiles
-        self._options, self._context = options, context
-        self._first, self._sightings = self._run.path / "first.safetensors", self._run.path / "sightings.json"
-        boxes = sum(lesson.sure_boxes for lesson in lessons)
-        self._steps = options.steps or int(np.clip(boxes / BOXES_A_STEP, MIN_STEPS, MAX_STEPS))
-        self._first_steps = max(round(FIRST_SHARE * self._steps), 1)
+    run: RunFolder
+    lessons: Sequence[Lesson]
+    tiles: list[Tile]
+    steps: int | None  # With None, they follow from the boxes, and training may stop early.
+    seed: int
+    context: DistributedContext
 
-    def sort_tracks(self, classes: Sequence[str]) -> dict[str, Any]:
+    def __post_init__(self) -> None:
+        self._first_weights = self.run.path / "first.safetensors"
+        self._track_boxes = self.run.path / "sightings.json"
+        boxes = sum(lesson.sure_boxes for lesson in self.lessons)
+        steps = self.steps or int(np.clip(boxes / BOXES_A_STEP, MIN_STEPS, MAX_STEPS))
+        self._first_steps = max(round(FIRST_SHARE * steps), 1)
+        self._second_steps = max(steps - self._first_steps, 1)
+
+    def sort_tracks(self, classes: Sequence[str], teacher_name: str) -> dict[str, Any]:
         """Trains the first detector, and saves its tracks' crops and boxes.
 
         Returns the number of tracks in each folder of crops, and the shares of what travels, by kind.
         """
-        run, looks, sightings = self._run, Counter[str](), []
-        session = OnnxRuntimeSession(self._first_detector(), self._first, threads=1)
+        run = self.run
+        session = OnnxRuntimeSession(self._first_detector(), self._first_weights, threads=1)
         shutil.rmtree(run.crops, ignore_errors=True)
-        crops, frames = TaughtCrops(run.crops, classes, self._lessons), sum(len(one.labels) for one in self._lessons)
+        crops = TaughtCrops(run.crops, classes, self.lessons)
+        frames = sum(len(lesson.labels) for lesson in self.lessons)
+        looks = Counter[str]()
+        videos = []
         log.info("Following the objects, and naming each track by the teacher's votes")
         with closing(session), progress_bar("Following the objects", frames) as advance:
-            for number, lesson in enumerate(self._lessons, 1):
+            for number, lesson in enumerate(self.lessons, 1):
                 sorting = Sorting(lesson, f"{number}-{lesson.survey.video.path.stem}", crops)
-                seen = sorting.sightings(LearnedDetector(session, self._first), advance)
-                sightings.append({index: [boxes.tolist() for boxes in own] for index, own in seen.items()})
+                tracked = sorting.sort(LearnedDetector(session, self._first_weights), advance)
+                videos.append({index: [boxes.tolist() for boxes in own] for index, own in tracked.items()})
                 looks += sorting.looks
-        run.write(self._sightings, {"videos": sightings})
-        run.write(run.crops / TAUGHT_FILE, {"labels": "model-labelled", "teacher": self._options.teacher})
-        write_bytes(run.examples, sheet_of(run.crops, classes))
-        shares = {kind: round(looks[kind] / max(looks.total(), 1), 3) for kind in Sightings._fields}
+        run.write(self._track_boxes, {"videos": videos})
+        # By this file, any later `train` on these crops chooses the same defaults as `teach` does.
+        run.write(run.crops / TAUGHT_FILE, {"labels": "model-labelled", "teacher": teacher_name})
+        write_bytes(run.examples, sheet_of(run.crops, classes, crops.background_folders))
+        shares = {kind: round(looks[kind] / max(looks.total(), 1), 3) for kind in TrackBoxes._fields}
         return {"tracks": dict(crops.tracks), "travelling": shares}
 
-    def second_trainer(self) -> tuple[DetectorTrainer, TileSet]:
-        sightings = [
-            {int(index): Sightings(*(np.reshape(boxes, (-1, 4)) for boxes in own)) for index, own in video.items()}
-            for video in self._run.read(self._sightings)["videos"]
-        ]
-        tiles = labelled(self._tiles, self._lessons, sightings)
-        steps = max(self._steps - self._first_steps, 1)
-        return self._trainer(tiles, steps, self._first, self._run.detector_checkpoint), tiles
+    def train_second_detector(self) -> dict[str, Any]:
+        tracked = []
+        for video in self.run.read(self._track_boxes)["videos"]:
+            tracked.append({int(index): _parse_track_boxes(kinds) for index, kinds in video.items()})
+        trainer = self._trainer(labelled(self.tiles, self.lessons, tracked), self._second_steps)
+        trainer.start(self.run.detector_checkpoint, self._first_weights)
+        return trainer.fit_and_write(self.run, {})
 
     def _first_detector(self) -> bytes:
-        tiles = labelled(self._tiles, self._lessons)
+        trainer = self._trainer(labelled(self.tiles, self.lessons), self._first_steps)
         log.info("Training a first detector on the teacher's boxes, for up to %d steps", self._first_steps)
-        trainer = self._trainer(tiles, self._first_steps, STARTING_WEIGHTS, self._first)
-        trainer.fit(self._first, {})
-        info = DetectorInfo(trainer.validate()["threshold"])
-        model: bytes = trace_detector(trainer.network.cpu(), info, tiles.validation[0].pictures).SerializeToString()
-        return model
+        trainer.start(self._first_weights, STARTING_WEIGHTS)
+        trainer.fit(self._first_weights, {})
+        return trainer.traced(trainer.validate()["threshold"])
 
-    def _trainer(self, tiles: TileSet, steps: int, start: Path, checkpoint: Path) -> DetectorTrainer:
-        options = self._options
-        trainer = DetectorTrainer(tiles, steps, options.seed, self._context, stops_early=not options.steps)
-        if checkpoint.exists():
-            trainer.resume(*load_tensors(checkpoint))
-        else:
-            trainer.start_from(start)
-        return trainer
+    def _trainer(self, tiles: TileSet, steps: int) -> DetectorTrainer:
+        return DetectorTrainer(tiles, steps, self.seed, self.context, stops_early=not self.steps)
+
+
+def _parse_track_boxes(kinds: list[Any]) -> TrackBoxes:
+    return TrackBoxes(*(np.reshape(boxes, (-1, 4)) for boxes in kinds))

@@ -4,18 +4,14 @@ from array import array
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from edgecaps.data.footage.frames import is_at_training_rate
-from edgecaps.data.tiles.pseudo_labels import MIN_FRAMES, TRAVEL
+from edgecaps.data.tiles.motion import MIN_FRAMES, has_travelled, motion_pipeline
 from edgecaps.progress import spinner
 from edgecaps.teaching.videos import Video
-from edgecaps_runtime.camera import CameraSetup
-from edgecaps_runtime.detectors.motion.detector import MotionDetector
-from edgecaps_runtime.imaging.boxes import centres, longer_sides
 from edgecaps_runtime.imaging.images import size_of
-from edgecaps_runtime.pipeline import Pipeline
 from edgecaps_runtime.types import Array, Frame, Size
 
 MOVER = np.dtype([("frame", np.int64), ("track", np.int64), ("box", np.float32, 4)])
@@ -31,7 +27,8 @@ class Survey:
     movers: Array  # of MOVER, in the order of their frames
 
     def movers_in(self, index: int) -> Array:
-        return self.movers[slice(*self.movers["frame"].searchsorted([index, index + 1]))]
+        start, stop = self.movers["frame"].searchsorted([index, index + 1])
+        return self.movers[start:stop]
 
 
 Trial = tuple[Survey, Frame]
@@ -39,13 +36,14 @@ Trial = tuple[Survey, Frame]
 
 def survey(videos: Sequence[Video], last: int | None) -> tuple[list[Survey], dict[Size, list[Trial]]]:
     """Returns a survey of each video, and a few busy frames of each frame size to try the teacher on."""
-    surveys, trials, rng = [], defaultdict[Size, list[tuple[float, Trial]]](list), np.random.default_rng(0)
+    rng = np.random.default_rng(0)
+    surveys = []
+    ranked = defaultdict[Size, list[tuple[float, Trial]]](list)
     for video in videos:
-        one, ranked = _watch(video, last, rng)
+        one, frames = _watch(video, last, rng)
         surveys.append(one)
-        offered = trials[one.size] + [(rank, (one, frame)) for rank, frame in ranked]
-        trials[one.size] = sorted(offered, key=lambda pair: pair[0])[:TRIAL_FRAMES]
-    return surveys, {size: [trial for _, trial in ranked] for size, ranked in trials.items()}
+        ranked[one.size] = _lowest_ranks(ranked[one.size] + [(rank, (one, frame)) for rank, frame in frames])
+    return surveys, {size: [trial for _, trial in own] for size, own in ranked.items()}
 
 
 def spread(surveys: Sequence[Survey], count: int, gaps: Sequence[float]) -> list[list[int]]:
@@ -56,20 +54,19 @@ def spread(surveys: Sequence[Survey], count: int, gaps: Sequence[float]) -> list
     return [_apart(one.frames[due], gap) for one, due, gap in zip(surveys, of_each, gaps, strict=True)]
 
 
-def has_travelled(boxes: Array) -> bool:
-    """Returns whether a track's boxes go further than a leaf sways."""
-    return bool(np.hypot(*np.ptp(centres(boxes), axis=0)) >= TRAVEL * np.median(longer_sides(boxes)))
-
-
 def _watch(video: Video, last: int | None, rng: np.random.Generator) -> tuple[Survey, list[tuple[float, Frame]]]:
-    pipeline, size = Pipeline([CameraSetup(MotionDetector())]), Size(1, 1)
-    frames, tracks, movers = array("d"), defaultdict[int, list[tuple[object, ...]]](list), [np.zeros(0, MOVER)]
-    trials, next_trial = list[tuple[float, Frame]](), 0.0
+    pipeline = motion_pipeline()
+    size = Size(1, 1)
+    frames = array("d")
+    tracks = defaultdict[int, list[tuple[object, ...]]](list)
+    movers = [np.zeros(0, MOVER)]
+    trials: list[tuple[float, Frame]] = []
+    next_trial = 0.0
     with spinner(f"Finding what moves in {video.path.name}") as show:
-        for frame in filter(is_at_training_rate, video.frames(last)):
+        for frame in video.frames(last):
             (result,) = pipeline.process([frame])
-            # With the square root, quiet periods get some frames too.
-            weight, size = EMPTY_WEIGHT + len(result.objects) ** 0.5, size_of(frame.image)
+            size = size_of(frame.image)
+            weight = EMPTY_WEIGHT + len(result.objects) ** 0.5  # With the root, quiet periods get some frames too.
             frames.extend((frame.index, frame.time, weight))
             for found in result.objects:
                 if found.counted and not found.predicted:
@@ -77,13 +74,16 @@ def _watch(video: Video, last: int | None, rng: np.random.Generator) -> tuple[Su
             movers += [_travelling(tracks.pop(one.track, [])) for kind, one in result.changes if kind == "ended"]
             if frame.time >= next_trial:
                 # The lowest of such ranks are a sample that favours busy frames.
-                trials.append((rng.exponential() / weight**4, frame))
-                trials = sorted(trials, key=lambda pair: pair[0])[:TRIAL_FRAMES]
+                trials = _lowest_ranks([*trials, (rng.exponential() / weight**4, frame)])
                 next_trial = frame.time + TRIAL_GAP
             show(f"{frame.time:.0f} seconds")
     rows = np.concatenate([*movers, *map(_travelling, tracks.values())])
     rows = rows[rows["frame"].argsort(kind="stable")]
     return Survey(video, size, np.array(frames).reshape(-1, 3), rows), trials
+
+
+def _lowest_ranks(ranked: list[tuple[float, Any]]) -> list[tuple[float, Any]]:
+    return sorted(ranked, key=lambda pair: pair[0])[:TRIAL_FRAMES]
 
 
 def _travelling(track: list[tuple[object, ...]]) -> Array:
@@ -92,7 +92,8 @@ def _travelling(track: list[tuple[object, ...]]) -> Array:
 
 
 def _apart(frames: Array, gap: float) -> list[int]:
-    chosen, previous = [], -np.inf
+    chosen = []
+    previous = -np.inf
     for index, time, _ in frames.tolist():
         if time - previous >= gap - 1e-3:
             chosen.append(int(index))

@@ -1,4 +1,4 @@
-"""The interface of a teacher, and the code that opens a teacher by name."""
+"""The interface of a teacher, and the search for the wanted classes among its own."""
 
 import difflib
 from collections.abc import Sequence
@@ -7,8 +7,7 @@ from typing import NamedTuple, Protocol
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.types import Array
 
-# A teacher gives this name to a class number that stands for no class, as some of COCO's numbers do.
-UNUSED = "N/A"
+UNUSED = "N/A"  # the name of a class number that stands for no class, as some of COCO's do
 
 
 class Answer(NamedTuple):
@@ -39,4 +38,5 @@ def columns_of(wanted: Sequence[str], teacher: Teacher) -> dict[str, int]:
                 f"{some(sorted(columns), 100)}. For a class of your own, cut crops with `edgecaps collect`, and label "
                 "them with `edgecaps review`."
             )
-    return {teacher.classes[column]: column for column in (columns[name.casefold()] for name in wanted)}
+    chosen = [columns[name.casefold()] for name in wanted]
+    return {teacher.classes[column]: column for column in chosen}

@@ -1,4 +1,4 @@
-"""The detector's training scenes, which are cut from the frames that the teacher is shown."""
+"""The detector's training tiles, which are cut from the frames that the teacher is shown."""
 
 import logging
 from collections.abc import Mapping, Sequence
@@ -6,13 +6,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from edgecaps.data.footage.frames import is_at_training_rate
-from edgecaps.data.tiles.pseudo_labels import ignore_unexplained
+from edgecaps.data.tiles.motion import ignore_unexplained, paths_of
 from edgecaps.data.tiles.split import split
-from edgecaps.data.tiles.tile import Tile, TileSampler, TileSet, paint
+from edgecaps.data.tiles.tile import Tile, TileSampler, TileSet
 from edgecaps.progress import progress_bar
-from edgecaps.teaching.examples import Examples, Sightings, examples_in
-from edgecaps.teaching.lesson import Lesson
+from edgecaps.teaching.lesson import Examples, Lesson, TrackBoxes
 from edgecaps.teaching.picture import Picture
 from edgecaps.teaching.survey import Survey, spread
 from edgecaps.teaching.trial import Ask
@@ -27,17 +25,22 @@ BUDGET = 1.2 * 2**30  # bytes of pixels
 SMALL_QUANTILE = 0.1  # The teacher may miss objects that are smaller than this quantile of its sure boxes.
 
 
-def read_tiles(
+def ask_teacher(
     surveys: Sequence[Survey], pictures: Mapping[Size, Picture], most: int, ask: Ask, seed: int
 ) -> tuple[list[Lesson], list[Tile]]:
-    """Asks the teacher about at most `most` frames, and keeps a sample of their scenes, unlabelled."""
+    """Asks the teacher about at most `most` frames, and keeps a sample of their tiles, unlabelled."""
     chosen = spread(surveys, most, [pictures[survey.size].gap for survey in surveys])
-    log.info("Asking the teacher about %d frames", sum(map(len, chosen)))
-    sampler, lessons = TileSampler(BUDGET, np.random.default_rng(seed)), []
-    with progress_bar("Asking the teacher", sum(map(len, chosen))) as advance:
+    total = sum(map(len, chosen))
+    log.info("Asking the teacher about %d frames", total)
+    sampler = TileSampler(BUDGET, np.random.default_rng(seed))
+    lessons = []
+    with progress_bar("Asking the teacher", total) as advance:
         for number, (survey, wanted) in enumerate(zip(surveys, map(set, chosen), strict=True)):
-            cues, picture, labels = TrainingCues(), pictures[survey.size], {}
-            for frame in filter(is_at_training_rate, survey.video.frames(max(wanted) + 1) if wanted else ()):
+            cues = TrainingCues()
+            picture = pictures[survey.size]
+            labels = {}
+            frames = survey.video.frames(max(wanted) + 1) if wanted else ()
+            for frame in frames:
                 own_cues = cues(frame.image, frame.time)
                 if frame.index in wanted:
                     labels[frame.index] = ask(survey, frame, picture)
@@ -48,31 +51,28 @@ def read_tiles(
     return lessons, sampler.tiles()
 
 
-def labelled(
-    tiles: list[Tile], lessons: Sequence[Lesson], sightings: Sequence[Mapping[int, Sightings]] = ()
-) -> TileSet:
-    """Gives the scenes their boxes and ignored pixels. `sightings` are those of each video, by frame index."""
-    examples = {
-        (number, index): examples_in(lesson, index, sightings[number][index] if sightings else None)
-        for number, lesson in enumerate(lessons)
-        for index in lesson.labels
-    }
+def labelled(tiles: list[Tile], lessons: Sequence[Lesson], tracked: Sequence[Mapping[int, TrackBoxes]] = ()) -> TileSet:
+    """Gives the tiles their boxes and ignored pixels. `tracked` has the boxes of each video, by frame index."""
+    examples = {}
+    for number, lesson in enumerate(lessons):
+        for index in lesson.labels:
+            examples[number, index] = lesson.examples_in(index, tracked[number][index] if tracked else None)
     sure = np.vstack([labels.sure.boxes for lesson in lessons for labels in lesson.labels.values()])
     smallest = max(np.quantile(longer_sides(sure), SMALL_QUANTILE), *(lesson.smallest for lesson in lessons))
-    paths = lru_cache(8)(_paths)  # The scenes come video by video, so each level's mask is painted once.
+
+    @lru_cache(8)  # The tiles come video by video, so each level's mask is painted once.
+    def paths(video: int, longest: float) -> Array:
+        survey = lessons[video].survey
+        boxes = survey.movers["box"]
+        return paths_of(boxes[longer_sides(boxes) <= longest], survey.size)
+
     for tile in sorted(tiles, key=lambda tile: tile.origin[0]):
-        own, longest = examples[tile.origin], tile.scale * MAX_LEVEL_SIDE
+        own = examples[tile.origin]
         _label(tile, own)
+        longest = tile.scale * MAX_LEVEL_SIDE
         if not tile.level or longest / 2 < smallest:
-            ignore_unexplained(tile, paths(lessons[tile.origin[0]].survey, longest), np.vstack([own.boxes, own.others]))
+            ignore_unexplained(tile, paths(tile.origin[0], longest), np.vstack([own.boxes, own.others]))
     return TileSet(*split(tiles))
-
-
-def _paths(survey: Survey, longest: float) -> Array:
-    """Returns a mask of the frame's pixels through which objects of up to `longest` pixels travelled."""
-    mask, boxes = np.zeros(survey.size[::-1], bool), survey.movers["box"]
-    paint(mask, boxes[longer_sides(boxes) <= longest], True)
-    return mask
 
 
 def _label(tile: Tile, examples: Examples) -> None:

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 from PIL import Image
 
-from edgecaps.data.footage.frames import is_at_training_rate
+from edgecaps.data.tiles.motion import has_travelled
 from edgecaps.teaching.labels import Labels
 from edgecaps.teaching.lesson import Lesson
-from edgecaps.teaching.survey import has_travelled
 from edgecaps.teaching.votes import Votes
 from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.detectors import Detector
@@ -50,7 +49,8 @@ class Track:
         if self._seen % self._interval == 0:
             self.crops.append((frame.index, small_crop(folder, frame, box)))
             if len(self.crops) > MAX_CROPS:
-                self.crops, self._interval = self.crops[::2], 2 * self._interval
+                self.crops = self.crops[::2]
+                self._interval *= 2
         self._seen += 1
 
 
@@ -62,14 +62,18 @@ def small_crop(folder: CropFolder, frame: Frame, box: Box) -> Image.Image:
 
 def follow(lesson: Lesson, detector: Detector, folder: CropFolder) -> Iterator[tuple[Frame | None, list[Track]]]:
     """Yields each frame with the tracks that ended in it, and then None with the tracks that are left."""
-    pipeline, tracks, asked = Pipeline([CameraSetup(detector)]), dict[int, Track](), sorted(lesson.labels)
+    pipeline = Pipeline([CameraSetup(detector)])
+    tracks: dict[int, Track] = {}
+    asked = sorted(lesson.labels)
     length = int(lesson.survey.frames[-1, 0]) + 1
-    for frame in filter(is_at_training_rate, lesson.survey.video.frames(length)):
+    for frame in lesson.survey.video.frames(length):
         if _frames_from_nearest(asked, frame.index) > FOLLOW_SECONDS * frame.fps:
             continue
         (result,) = pipeline.process([frame])
         for found in result.objects:
-            track = tracks.get(found.track) or tracks.setdefault(found.track, Track(f"track-{found.track}"))
+            if found.track not in tracks:
+                tracks[found.track] = Track(f"track-{found.track}")
+            track = tracks[found.track]
             track.unproven.update(_boxes_when_asked(found, frame, asked))
             if found.counted and not found.predicted:
                 track.see(frame, found.inner_box, folder)

@@ -41,8 +41,10 @@ def choose_picture(frame: Size, surveys: Sequence[Survey], trials: Sequence[Tria
     standing = np.vstack(boxes_in(Picture.whole(frame, SIDES[1])))
     part = _part(frame, np.vstack([one.movers["box"] for one in surveys if one.size == frame]), standing)
     moving = [one.movers_in(shown.index)["box"] for one, shown in trials]
-    found, merits = dict[Picture, list[Array]](), [0.0]
-    for picture in (part._replace(side=side) for side in SIDES):
+    found: dict[Picture, list[Array]] = {}
+    merits = [0.0]
+    for side in SIDES:
+        picture = part._replace(side=side)
         if len(found) >= ALWAYS_TRIED and (picture.zoom > MAX_ZOOM or merits[-1] < CLEAR_GAIN * max(merits[:-1])):
             break
         found[picture] = boxes_in(picture)
@@ -57,7 +59,8 @@ def _part(frame: Size, moving: Array, standing: Array) -> Picture:
     if not len(moving):
         return whole
     paths = np.append(np.quantile(moving[:, :2], STRAY, axis=0), np.quantile(moving[:, 2:], 1 - STRAY, axis=0))
-    boxes, margin = np.vstack([paths, standing]), MARGIN * np.array(frame)
+    boxes = np.vstack([paths, standing])
+    margin = MARGIN * np.array(frame)
     around = np.append(boxes[:, :2].min(axis=0) - margin, boxes[:, 2:].max(axis=0) + margin)
     part = Picture.around(np.clip(around, 0, np.tile(frame, 2)), frame, whole.side)
     return part if part.area <= MAX_PART * whole.area else whole

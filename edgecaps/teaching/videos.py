@@ -12,8 +12,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from edgecaps.data.footage.clips import videos_in
-from edgecaps.data.footage.frames import read_frames
-from edgecaps.data.tiles.unlabelled import CAMERA_SECONDS, damage_as_warning
+from edgecaps.data.footage.frames import is_at_training_rate, read_frames
+from edgecaps.data.tiles.motion import CAMERA_SECONDS, announce_camera, damage_as_warning
 from edgecaps.progress import progress_bar
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.formats.video_writer import VideoWriter
@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class Video:
     path: Path  # a file, or a folder of frames
-    key: str  # The key changes when the video's content does.
+    key: str  # changes when the content does
 
     @classmethod
     def at(cls, path: Path) -> "Video":
@@ -40,18 +40,23 @@ class Video:
 
     def frames(self, last: int | None) -> Iterator[Frame]:
         with damage_as_warning():
-            yield from read_frames(parse_source(str(self.path)), last or math.inf)
+            yield from filter(is_at_training_rate, read_frames(parse_source(str(self.path)), last or math.inf))
 
 
 def find_videos(data: str) -> list[Video] | None:
     """Returns the videos of a file or a folder, or None for a camera. Any ground truth beside the videos is ignored."""
-    if not (os.path.isfile(place := with_variables(data)) or os.path.isdir(place)):
-        # Parsing raises an error if `data` is not a camera either.
-        parse_source(data)
+    place = with_variables(data)
+    if not (os.path.isfile(place) or os.path.isdir(place)):
+        parse_source(data)  # It raises an error if this is no camera either.
         return None
     path = Path(place)
-    paths = videos_in(path) if path.is_dir() else [path] * (not is_image(path))
-    if not paths and not (path.is_dir() and any(map(is_image, path.iterdir()))):
+    if path.is_dir():
+        paths = videos_in(path)
+        has_video = bool(paths) or any(map(is_image, path.iterdir()))
+    else:
+        paths = [path]
+        has_video = not is_image(path)
+    if not has_video:
         raise UserError(
             f"{data} holds no video. Give a video, a folder of videos or of one video's frames, or a camera."
         )
@@ -63,26 +68,24 @@ def find_videos(data: str) -> list[Video] | None:
 
 
 def record(source: Source, folder: Path, last: int | None) -> Path:
-    """Records a camera, and returns the path of the recording.
-
-    Recording lasts for `last` frames if that is given, and otherwise for CAMERA_SECONDS. Ctrl-C ends it sooner.
-    """
-    stop, writer, count, shown = threading.Event(), None, 0, 0
-    length = f"{last} frames" if last else f"{CAMERA_SECONDS // 60} minutes"
-    log.info("Recording %s for %s. Ctrl-C ends that sooner.", source.name, length)
+    announce_camera(f"Recording {source.name}", last)
+    length = last or CAMERA_SECONDS  # in frames with `last`, and otherwise in seconds
+    done = 0
+    stop = threading.Event()
+    writer = None
     with ExitStack() as stack:
         stack.enter_context(setting_on_signals(stop, signal.SIGINT))
-        advance = stack.enter_context(progress_bar("Recording", last or CAMERA_SECONDS))
+        advance = stack.enter_context(progress_bar("Recording", length))
         for frames in stack.enter_context(Feeds([source], stop)):
             for frame in frames:
                 if writer is None:
                     path = new_timed_file(folder / "camera.mkv", time.time())
                     writer = stack.enter_context(closing(VideoWriter(path, frame.fps, size_of(frame.image))))
                 writer.write(frame.image, frame.time)
-                count += 1
-                advance((done := count if last else int(frame.time)) - shown)
-                shown = done
-            if shown >= (last or CAMERA_SECONDS):
+                step = 1 if last else int(frame.time) - done
+                advance(step)
+                done += step
+            if done >= length:
                 break
     if writer is None:
         raise UserError(f"{source.name} gave no frame. Check it with: edgecaps doctor --source CAMERA")

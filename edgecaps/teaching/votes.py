@@ -27,14 +27,14 @@ class Votes:
     classes: Array = field(default_factory=lambda: np.zeros(1))  # squared scores of the wanted classes, times sizes
     evidence: float = 0.0  # the wanted boxes' scores, in which a sure box counts about 1
     others: Counter[int] = field(default_factory=Counter)  # sure boxes of other classes, by class number
-    # The looks, and those in which any wanted box touched it, by the octave of its size.
-    looks: Counter[int] = field(default_factory=Counter)
-    touches: Counter[int] = field(default_factory=Counter)
+    looks: Counter[int] = field(default_factory=Counter)  # by the octave of its size
+    touches: Counter[int] = field(default_factory=Counter)  # the looks in which any wanted box touched it
 
     def add(self, box: Array, labels: Labels) -> None:
-        wanted, others, side = labels.wanted, labels.others, longer_sides(box[None])[0]
+        wanted, others = labels.wanted, labels.others
         assert wanted.class_scores is not None
         assert others.kinds is not None
+        side = longer_sides(box[None])[0]
         octave = int(np.log2(max(side, 1)))
         self.looks[octave] += 1
         self.touches[octave] += bool(overlap(box[None], wanted.boxes, TOUCH)[0])

@@ -1,8 +1,4 @@
-"""The staging area of `teach` within a run folder.
-
-Staging means that an interruption loses little work, and that the run folder's older models stay in place until the new
-models are complete.
-"""
+"""Where `teach` stages its work, so that an interruption loses little, and older models stay until it is complete."""
 
 import logging
 import shutil
@@ -12,7 +8,6 @@ from typing import Any
 
 from edgecaps.run_folder.folder import RunFolder
 from edgecaps.run_folder.search import note_trained
-from edgecaps_runtime.system.files import write_bytes
 
 log = logging.getLogger(__name__)
 
@@ -20,27 +15,29 @@ METHOD = 2  # Unfinished work of another method cannot be continued, and is done
 
 
 class Workspace:
-    def __init__(self, run: RunFolder) -> None:
-        # The folder `teaching` keeps the teacher's answers for good, and a camera's recording until `teach` ends.
-        self.run, self.path = run, run.path / "teaching"
+    def __init__(self, run: RunFolder, plan: dict[str, Any]) -> None:
+        self.run = run
+        self.plan = plan  # the source, the classes and the flags
+        self.path = run.path / "teaching"  # has the teacher's answers for good, and a recording until `teach` ends
         self.staged = RunFolder(self.path / "unfinished")
-        self._state_file = self.staged.path / "state.json"
-        # The state records what the user asked for, and the results of each finished step.
+        self._state_file = self.staged.path / "state.json"  # the plan, and the results of each finished step
         self.state: dict[str, Any] = self.staged.read(self._state_file) if self._state_file.exists() else {}
 
-    def begin(self, plan: dict[str, Any]) -> None:
-        """Resumes unfinished work if it had the same `plan` (source, classes and flags), and otherwise discards it.
+    @property
+    def can_resume(self) -> bool:
+        return self.state.get("plan") == self.plan and self.state.get("method") == METHOD
 
-        A recording of the same camera is kept in either case.
-        """
-        if self.state.get("plan") == plan and self.state.get("method") == METHOD:
+    def begin(self, *, may_replace: bool) -> None:
+        """Discards the unfinished work of another plan, except for a recording of the same camera."""
+        if self.can_resume:
             log.info("Going on where it stopped.")
-            return
-        kept = {"recording": self.state["recording"]} if "recording" in self.state else {}
-        is_same_source = self.state.get("plan", {}).get("source") == plan["source"]
-        shutil.rmtree(self.staged.path, ignore_errors=True)
-        self.state = kept if is_same_source else {}
-        self.note(plan=plan, method=METHOD)
+        else:
+            shutil.rmtree(self.staged.path, ignore_errors=True)
+            is_same_source = self.state.get("plan", {}).get("source") == self.plan["source"]
+            self.state = {"recording": self.state["recording"]} if is_same_source and "recording" in self.state else {}
+            self.note(plan=self.plan, method=METHOD)
+        if may_replace:
+            self.note(may_replace=True)
 
     def note(self, **done: Any) -> None:
         self.state |= done
@@ -53,26 +50,22 @@ class Workspace:
             (self.path / recording).unlink(missing_ok=True)
 
     def finish(self) -> None:
-        """Moves the staged files into the run folder. If the process is killed partway, this can safely run again."""
+        """Moves the staged files into the run folder. A killed call can be repeated."""
         self.note(may_replace=True)
         if self.staged.crops.exists():
             # The old crops are kept, because someone may have corrected their labels.
             if self.run.crops.exists():
-                kept = self.run.crops.rename(_unused(self.run.crops))
+                kept = self.run.crops.rename(_unused_name(self.run.crops))
                 log.info("%s existed, and is kept as %s.", self.run.crops, kept)
             self.staged.crops.rename(self.run.crops)
         self.staged.write_record(self.staged.read_record() | {"data": str(self.run.crops.absolute())})
-        # The model is written last, because a run folder that has its model counts as complete.
-        for file in sorted(self.run.files, key=self.run.model.__eq__):
-            if (new := self.staged.path / file.name).exists():
-                write_bytes(file, new.read_bytes())
-            else:
-                file.unlink(missing_ok=True)
+        self.run.take_files(self.run.files, self.staged)
         note_trained(self.run)
         self.end()
         shutil.rmtree(self.staged.path)
 
 
-def _unused(folder: Path) -> Path:
+def _unused_name(folder: Path) -> Path:
     name = f"{folder.name}-{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}"
-    return folder.with_name(name + "_" * len(list(folder.parent.glob(f"{name}*"))))
+    taken = len(list(folder.parent.glob(f"{name}*")))
+    return folder.with_name(name + "_" * taken)

@@ -11,12 +11,12 @@ from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession
 from edgecaps_runtime.system.files import content_key
 from edgecaps_runtime.types import Array
 
-# A frame larger than this is also processed in tiles, because YOLO's small input would lose distant objects.
-TILE = 640
+TILE = 640  # A larger frame is also seen in tiles, because YOLO's small input would lose distant objects.
 
 
 class YoloTeacher:
-    sure, takes_any_size = 0.4, False
+    sure = 0.4
+    takes_any_size = False
 
     def __init__(self, path: Path, *, cuda: bool) -> None:
         if not path.is_file():
@@ -24,7 +24,8 @@ class YoloTeacher:
         session = OnnxRuntimeSession(read_model(path), path, cuda=cuda)
         # Riders are joined later, and only if both of their classes are wanted.
         self._detector = YoloDetector(session, path, classes=(), sensitivity=1.0, tile=TILE, joins_riders=False)
-        self.identity, self.classes = content_key(path), self._detector.classes
+        self.identity = content_key(path)
+        self.classes = self._detector.classes
 
     def __call__(self, image: Array) -> Answer:
         found = self._detector(View(image))

@@ -1,4 +1,4 @@
-"""Random augmentation of a whole batch of high-resolution (HR) images, on the device that holds the batch."""
+"""Random augmentation of a whole batch of HR images, on the device that holds the batch."""
 
 import torch
 from torch import Tensor
@@ -6,29 +6,24 @@ from torch.nn import functional
 
 from edgecaps.options.training import Settings
 
-# These are the limits of the jitter. TURN is in radians, and SHEAR is a shear factor. ZOOM and STRETCH are logarithms
-# of factors. SHIFT is a fraction of half the image's side.
-TURN, SHEAR, ZOOM, STRETCH, SHIFT = 0.17, 0.12, 0.12, 0.06, 0.12
-BRIGHTNESS, TINT = 0.3, 0.08
-# This share of the multi-frame inputs repeats a single frame, as a photo or a slow camera does.
-STILL_SHARE = 0.15
+TURN, SHEAR = 0.17, 0.12  # at most: in radians, and as a shear factor
+ZOOM, STRETCH, BRIGHTNESS, TINT = 0.12, 0.06, 0.3, 0.08  # logarithms of the largest factors
+SHIFT = 0.12  # at most, of half the image's side
+STILL_SHARE = 0.15  # of the stacks of frames repeat one frame, as a photo or a slow camera does
 
 
 def augment(images: Tensor, settings: Settings, generator: torch.Generator) -> Tensor:
-    """Returns randomly augmented images.
-
-    The papers' presets only crop, brighten and flip. `images` is [batch, channels, height, width], with values from 0
-    to 1.
-    """
-    count, channels, width = len(images), images.shape[1], images.shape[3]
-    height, stacked = images.shape[2] // settings.frames, images.shape
-    is_full = settings.recipe.full_augmentation
+    """`images` is [batch, channels, height, width], from 0 to 1."""
+    count, channels, stacked_height, width = images.shape
+    height = stacked_height // settings.frames
+    extra = 1.0 if settings.recipe.full_augmentation else 0.0  # The papers only crop, brighten and flip.
 
     def uniform(*shape: int) -> Tensor:
         return 2 * torch.rand(count, *shape, generator=generator, device=images.device) - 1
 
-    turn, shear = (uniform() * reach * settings.jitter * is_full for reach in (TURN, SHEAR))
-    zoom = ((ZOOM * uniform(1) + STRETCH * is_full * uniform(2)) * settings.jitter).exp()
+    turn = uniform() * TURN * settings.jitter * extra
+    shear = uniform() * SHEAR * settings.jitter * extra
+    zoom = ((ZOOM * uniform(1) + STRETCH * extra * uniform(2)) * settings.jitter).exp()
     if settings.flip:
         zoom[:, 0] *= torch.where(uniform() < 0, -1, 1)
     # Rotation must correct for the aspect ratio, because the sampling grid runs from -1 to 1 along both sides.
@@ -39,8 +34,9 @@ def augment(images: Tensor, settings: Settings, generator: torch.Generator) -> T
         frames = images.view(count, channels, settings.frames, height, width)
         images = torch.where(uniform(1, 1, 1, 1).abs() < STILL_SHARE, frames[:, :, :1], frames).flatten(1, 2)
     grid = functional.affine_grid(transform, list(images.shape), align_corners=False)
-    images = functional.grid_sample(images, grid, padding_mode="border", align_corners=False).view(stacked)
+    images = functional.grid_sample(images, grid, padding_mode="border", align_corners=False)
+    images = images.view(count, channels, stacked_height, width)
     if settings.recolor:
         images = images[torch.arange(count, device=images.device)[:, None], uniform(channels).argsort(dim=1)]
         images = torch.where(uniform(1, 1, 1) < 0, 1 - images, images)
-    return (images * (BRIGHTNESS * uniform(1, 1, 1) + TINT * is_full * uniform(channels, 1, 1)).exp()).clamp(0, 1)
+    return (images * (BRIGHTNESS * uniform(1, 1, 1) + TINT * extra * uniform(channels, 1, 1)).exp()).clamp(0, 1)

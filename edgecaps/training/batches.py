@@ -9,40 +9,37 @@ from torch import Tensor
 
 from edgecaps_runtime.types import Array
 
-# The images may take this share of the GPU's free memory. The rest is for the network.
-SHARE_OF_FREE_MEMORY = 0.5
+SHARE_OF_FREE_MEMORY = 0.5  # of the GPU, that the images may take. The rest is for the network.
 
 
 def as_images(pixels: Tensor) -> Tensor:
-    """Converts uint8 [N, height, width, channels] to float [N, channels, height, width]."""
+    """uint8 [N, height, width, channels] to float [N, channels, height, width]."""
     return pixels.permute(0, 3, 1, 2).contiguous() / 255
 
 
-class Batches:
-    """A loader of training batches.
+def as_pixels(images: Tensor) -> Array:
+    return (images.permute(0, 2, 3, 1) * 255).round().byte().numpy()
 
-    If the images fit on the device, they are moved there once.
-    Otherwise they are sent a batch at a time, from pinned memory.
-    """
+
+class Batches:
+    """Moves the images to the device once if they fit, and otherwise a batch at a time, from pinned memory."""
 
     def __init__(self, pixels: Array, targets: Array, device: torch.device) -> None:
         with warnings.catch_warnings():
-            # torch warns if the array is read-only, but nothing writes to the array.
-            warnings.simplefilter("ignore")
+            warnings.simplefilter("ignore")  # torch warns of a read-only array, but nothing writes to it.
             self._pixels = torch.from_numpy(pixels)
-        self._targets, self._device = torch.tensor(targets, device=device), device
-        self._is_resident = (
-            device.type == "cpu" or pixels.nbytes < SHARE_OF_FREE_MEMORY * torch.cuda.mem_get_info(device)[0]
-        )
-        if self._is_resident:
+        self._targets = torch.tensor(targets, device=device)
+        self._device = device
+        if device.type != "cpu" and pixels.nbytes < SHARE_OF_FREE_MEMORY * torch.cuda.mem_get_info(device)[0]:
             self._pixels = self._pixels.to(device)
 
     def load(self, batches: Sequence[Array]) -> Iterator[tuple[Tensor, Tensor]]:
         """Yields the images and the targets for each array of indices."""
-        positions, sizes = torch.from_numpy(np.concatenate(batches)), [len(batch) for batch in batches]
-        for here, there in zip(positions.split(sizes), positions.to(self._device).split(sizes), strict=True):
-            if self._is_resident:
-                pixels = self._pixels.index_select(0, there)
+        indices = torch.from_numpy(np.concatenate(batches))
+        sizes = [len(batch) for batch in batches]
+        for on_host, on_device in zip(indices.split(sizes), indices.to(self._device).split(sizes), strict=True):
+            if self._pixels.device.type == self._device.type:
+                pixels = self._pixels.index_select(0, on_device)
             else:
-                pixels = self._pixels.index_select(0, here).pin_memory().to(self._device, non_blocking=True)
-            yield as_images(pixels), self._targets.index_select(0, there)
+                pixels = self._pixels.index_select(0, on_host).pin_memory().to(self._device, non_blocking=True)
+            yield as_images(pixels), self._targets.index_select(0, on_device)

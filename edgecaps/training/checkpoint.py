@@ -1,4 +1,4 @@
-"""The safetensors files that hold the final weights, and the checkpoint from which an interrupted run resumes."""
+"""The safetensors files that hold the final weights, and the checkpoint from which a stopped training resumes."""
 
 import json
 from pathlib import Path

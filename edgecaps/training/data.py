@@ -18,24 +18,20 @@ from edgecaps_runtime.types import Array
 
 log = logging.getLogger(__name__)
 
-MAX_CLASSES, MAX_ROUTED_CLASSES = 20_000, 2000
+MAX_CLASSES = 20_000
+MAX_ROUTED_CLASSES = 2000  # The routing head takes over a megabyte a class to train.
 
 
 @dataclass(frozen=True)
 class TrainingData:
     classes: tuple[str, ...]
     hr: Array  # uint8 [N, height, width, channels]
-    # These are the same images at very low resolution, with their labels.
-    vlr: CropSet
-    # These are the indices of the images that are trained on.
-    training: Array
+    vlr: CropSet  # the same images, with their labels
+    training: Array  # the indices of those that are trained on
     validation: CropSet | None
-    # This holds the group number of each image.
-    groups: Array
+    groups: Array  # [N]
     validation_groups: Array
-    # This holds four counts: the labels that a person checked and the labels that a model guessed, each for training
-    # and for validation.
-    labels: dict[str, int]
+    labels: dict[str, int]  # how many a person checked and a model guessed, in training and in validation
 
     def targets(self, crops: CropSet) -> Array:
         assert crops.labels is not None
@@ -43,10 +39,11 @@ class TrainingData:
         return np.array([positions[label] for label in crops.labels.tolist()])
 
     def fingerprint(self) -> str:
-        """Returns a hash that changes when the images, their labels or the split change."""
         digest = hashlib.sha256(np.ascontiguousarray(self.vlr.crops).data)
-        for part in self.targets(self.vlr), self.training, *([self.validation.crops] if self.validation else []):
-            digest.update(part.tobytes())
+        digest.update(self.targets(self.vlr).tobytes())
+        digest.update(self.training.tobytes())
+        if self.validation:
+            digest.update(self.validation.crops.tobytes())
         return digest.hexdigest()
 
 
@@ -64,8 +61,8 @@ def check_classes(dataset: Dataset, classes: tuple[str, ...]) -> None:
 
 
 def check_head(dataset: Dataset, head: str) -> None:
-    """Refuses too many classes for the routing head, which takes over a megabyte per class to train."""
-    if head == "routing" and (count := len({sample.label for sample in dataset.samples})) > MAX_ROUTED_CLASSES:
+    count = len({sample.label for sample in dataset.samples})
+    if head == "routing" and count > MAX_ROUTED_CLASSES:
         raise UserError(
             f"{dataset.name} has {count:,} classes, past the routing head's limit of {MAX_ROUTED_CLASSES:,}. "
             "Add --head arcface, whose memory and time hardly grow with the classes."
@@ -74,12 +71,15 @@ def check_head(dataset: Dataset, head: str) -> None:
 
 def prepare(dataset: Dataset, given_validation: Dataset, settings: Settings) -> TrainingData:
     samples, (hr, vlr) = decode(dataset, settings.hr_shape, settings.vlr_shape)
-    crops, classes = CropSet(vlr, labels_of(samples)), classes_of(sample.label for sample in samples)
+    crops = CropSet(vlr, labels_of(samples))
+    classes = classes_of(sample.label for sample in samples)
     check_classes(dataset, classes)
-    groups, every = group_numbers(samples), np.arange(len(samples))
+    groups = group_numbers(samples)
+    every = np.arange(len(samples))
     if given_validation.samples:
-        validation, held = _given(given_validation, classes, settings)
-        return TrainingData(classes, hr, crops, every, validation, groups, group_numbers(held), _kinds(samples, held))
+        validation, held = _decode_validation(given_validation, classes, settings)
+        labels = _count_labels(samples, held)
+        return TrainingData(classes, hr, crops, every, validation, groups, group_numbers(held), labels)
     is_held = validation_mask(samples)
     if is_held.sum() < MIN_TO_VALIDATE:
         log.warning(
@@ -88,21 +88,21 @@ def prepare(dataset: Dataset, given_validation: Dataset, settings: Settings) -> 
             MIN_TO_VALIDATE,
             MIN_CLASS_IMAGES,
         )
-        return TrainingData(classes, hr, crops, every, None, groups, groups[:0], _kinds(samples, []))
-    kinds = _kinds(list(compress(samples, ~is_held)), list(compress(samples, is_held)))
-    return TrainingData(classes, hr, crops, every[~is_held], crops[is_held], groups, groups[is_held], kinds)
+        return TrainingData(classes, hr, crops, every, None, groups, groups[:0], _count_labels(samples, []))
+    labels = _count_labels(list(compress(samples, ~is_held)), list(compress(samples, is_held)))
+    return TrainingData(classes, hr, crops, every[~is_held], crops[is_held], groups, groups[is_held], labels)
 
 
-def _kinds(training: Sequence[Sample], validation: Sequence[Sample]) -> dict[str, int]:
-    return {
-        f"{part}_{kind}": sum(sample.is_guess == (kind == "guessed") for sample in samples)
-        for part, samples in (("train", training), ("val", validation))
-        for kind in ("checked", "guessed")
-    }
+def _count_labels(training: Sequence[Sample], validation: Sequence[Sample]) -> dict[str, int]:
+    counts = {}
+    for part, samples in ("train", training), ("val", validation):
+        counts[f"{part}_checked"] = sum(not sample.is_guess for sample in samples)
+        counts[f"{part}_guessed"] = sum(sample.is_guess for sample in samples)
+    return counts
 
 
-def _given(validation: Dataset, classes: tuple[str, ...], settings: Settings) -> tuple[CropSet, list[Sample]]:
-    samples, (pixels,) = decode(validation, settings.vlr_shape)
+def _decode_validation(dataset: Dataset, classes: tuple[str, ...], settings: Settings) -> tuple[CropSet, list[Sample]]:
+    samples, (pixels,) = decode(dataset, settings.vlr_shape)
     crops = CropSet(pixels, labels_of(samples))
     assert crops.labels is not None
     is_known = np.isin(crops.labels, classes)

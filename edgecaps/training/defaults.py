@@ -10,16 +10,18 @@ from edgecaps.options.training import Settings
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.types import Size
 
-FOOTAGE_FRAMES, MAX_DEFAULT, TAUGHT_MIN_SIDE = 4, 32, 12
+FOOTAGE_FRAMES = 4
+MAX_FOOTAGE_SIDE, TAUGHT_MIN_SIDE = 32, 12
 _PAPER_WEIGHTS = {"anchor_weight": 1e-3, "reconstruction_weight": 1e-5, "pair_weight": 0.0}
 
 
 def choose_settings(given: dict[str, Any], stats: DatasetStats, images: int) -> Settings:
-    given = _footage_defaults(stats) | given if stats.box_sides else given
+    if stats.box_sides:
+        given = _footage_defaults(stats.box_sides, is_taught=stats.is_taught) | given
     asked = Settings(**given)
-    preset, (vlr, hr) = asked.recipe, _sizes(asked, stats)
-    # Well-aligned images get less jitter. --flip is taken as a sign that the images are faces, which are well aligned.
-    # Crops that were cut from boxes in video are well aligned too.
+    preset = asked.recipe
+    vlr, hr = _sizes(asked, stats.size)
+    # Aligned images get less jitter. Crops of boxes are aligned, and so are faces, of which --flip is a sign.
     is_aligned = asked.flip or stats.box_sides
     chosen: dict[str, Any] = {
         "vlr": vlr,
@@ -35,8 +37,7 @@ def choose_settings(given: dict[str, Any], stats: DatasetStats, images: int) -> 
         "batch_size": _batch_size(preset, hr, images),
         "recolor": preset.full_augmentation and stats.either_polarity,
         "jitter": 0.6 if preset.full_augmentation and is_aligned else 1.0,
-        # Codec augmentation is on for colour images, because video compression damages colour most.
-        "wear": float(preset.full_augmentation and stats.channels == 3),
+        "wear": float(preset.full_augmentation and stats.channels == 3),  # Compression damages colour most.
         "inputs": "vlr" if asked.head == "linear" else "both",
     }
     if (preset.defaults | given).get("direction") == "paper":
@@ -44,29 +45,19 @@ def choose_settings(given: dict[str, Any], stats: DatasetStats, images: int) -> 
     return without_idle_losses(Settings(**chosen | preset.defaults | given))
 
 
-def _footage_defaults(stats: DatasetStats) -> dict[str, Any]:
-    """Returns the default settings for crops from video.
-
-    Such crops already cover all the sizes at which the camera sees the objects. `keep_contrast` is turned on, which
-    limits how much the network's normalization amplifies a faint crop. A faint object then stays faint. That is useful
-    because at a single camera an object's contrast helps to identify it.
-    """
-    assert stats.box_sides
-    low, high = stats.box_sides
-    largest = min(max(4 * math.ceil(high / 4), 8), MAX_DEFAULT)
+def _footage_defaults(box_sides: tuple[float, float], *, is_taught: bool) -> dict[str, Any]:
+    low, high = box_sides
+    largest = min(max(4 * math.ceil(high / 4), 8), MAX_FOOTAGE_SIDE)
     smallest = min(max(int(low), 4), largest)
-    # A teacher labels only objects near the camera, so distant objects are simulated by shrinking the near objects.
-    if stats.is_taught:
-        vlr = f"{min(smallest, TAUGHT_MIN_SIDE)}-{largest}"
-        return {
-            "vlr": vlr,
-            "smallest_share": 0.2,
-            "keep_contrast": True,
-            "jitter": 1.0,
-            "recolor": False,
-            "refit": True,
-        }
-    return {"vlr": f"{smallest}-{largest}", "smallest_share": 0.1, "frames": FOOTAGE_FRAMES, "keep_contrast": True}
+    if is_taught:
+        # A teacher labels only near objects, so far ones are simulated by shrinking those.
+        smallest = min(smallest, TAUGHT_MIN_SIDE)
+        defaults = {"smallest_share": 0.2, "jitter": 1.0, "recolor": False, "refit": True}
+    else:
+        # The crops already cover all the sizes at which the camera sees the objects.
+        defaults = {"smallest_share": 0.1, "frames": FOOTAGE_FRAMES}
+    # At a single camera, an object's contrast helps to identify it.
+    return {"vlr": f"{smallest}-{largest}", "keep_contrast": True, **defaults}
 
 
 def without_idle_losses(settings: Settings) -> Settings:
@@ -79,22 +70,22 @@ def without_idle_losses(settings: Settings) -> Settings:
         # Anchors are learnt from HR images alone.
         idle += ["anchor_weight", "pair_weight"]
     if settings.head == "linear":
-        # The reconstruction loss decodes the HR image from capsules. The pair loss pulls the capsules of an image's VLR
-        # copy towards those of its HR copy. The linear head has no capsules, so neither loss applies.
+        # Both act on capsules, and this head has none.
         idle += ["reconstruction_weight", "pair_weight"]
     return settings.model_copy(update={"inputs": inputs, **dict.fromkeys(idle, 0.0)})
 
 
-def _sizes(asked: Settings, stats: DatasetStats) -> tuple[SizeRange, Size]:
-    given, native = asked.given(), stats.size
+def _sizes(asked: Settings, native: Size) -> tuple[SizeRange, Size]:
+    given = asked.given()
     vlr = given.get("vlr") or _default_vlr(native, given.get("hr"))
     largest = vlr.largest
     if asked.recipe.works_at_hr:
-        hr = given.get("hr", Size(*(max(min(n, 128), v, 20) for n, v in zip(native, largest, strict=True))))
+        sides = [max(min(own, 128), least, 20) for own, least in zip(native, largest, strict=True)]
     else:
         # The HR images need only be somewhat larger than the network's input, to leave room for jitter.
         scale = max(min(3.0 if max(largest) > 8 else 4.0, max(native) / max(largest)), 1.0)
-        hr = given.get("hr", Size(*(min(round(side * scale), 512) for side in largest)))
+        sides = [min(round(side * scale), 512) for side in largest]
+    hr = given.get("hr", Size(*sides))
     if hr.width < largest.width or hr.height < largest.height:
         raise UserError(f"--hr {hr} is smaller than --vlr {vlr}. Raise the first or lower the second.")
     if asked.recipe.works_at_hr and min(hr) < PAPER_MIN_SIDE:
@@ -103,20 +94,21 @@ def _sizes(asked: Settings, stats: DatasetStats) -> tuple[SizeRange, Size]:
 
 
 def _default_vlr(native: Size, hr: Size | None) -> SizeRange:
-    """Returns the default range of VLR sizes.
-
-    The default allows for larger sizes, because a model for 8 pixels alone would discard the detail of larger objects.
-    """
-    largest = max(min(16, max(native), *(hr or ())), 8)
-    return SizeRange.parse(f"{8 if max(native) < 48 else largest}-{largest}")
+    """It is a range, because a model for 8 pixels alone would discard the detail of larger objects."""
+    largest = max(min(16, max(native), min(hr) if hr else 16), 8)
+    smallest = 8 if max(native) < 48 else largest
+    return SizeRange.parse(f"{smallest}-{largest}")
 
 
 def _batch_size(preset: Preset, hr: Size, images: int) -> int:
     if preset.batch_sizes:
-        return preset.batch_sizes[max(hr) > PAPER_LARGE_SIDE]
-    return 128 if images >= 2000 else 64 if images >= 800 else 32
+        for_small, for_large = preset.batch_sizes
+        return for_large if max(hr) > PAPER_LARGE_SIDE else for_small
+    if images >= 2000:
+        return 128
+    return 64 if images >= 800 else 32
 
 
 def _epochs(images: int) -> int:
-    """Returns the default number of epochs. A larger data set gets more steps in all, but fewer epochs."""
+    """A larger data set gets more steps in all, but fewer epochs."""
     return max(min(round(7000 / math.sqrt(images)), 200), 10)

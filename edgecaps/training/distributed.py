@@ -3,12 +3,12 @@
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import import_module
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, distributed
@@ -26,9 +26,13 @@ class DistributedContext:
     rank: int = 0
     size: int = 1
 
+    @property
+    def is_leader(self) -> bool:
+        return self.rank == 0
+
     @cached_property
     def precision(self) -> torch.dtype | None:
-        """Returns the 16-bit type for the convolutions, or None if the hardware has no native 16-bit arithmetic."""
+        """The 16-bit type for the convolutions, or None if the hardware has no native 16-bit arithmetic."""
         if self.device.type == "cuda":
             return torch.bfloat16 if torch.cuda.get_device_capability(self.device)[0] >= 8 else torch.float16
         capabilities: dict[str, object] = getattr(torch.cpu, "get_capabilities", dict)()
@@ -39,11 +43,13 @@ class DistributedContext:
             distributed.all_reduce(values)
         return values
 
-    def from_leader(self, value: Shared) -> Shared:
-        box = [value]
+    def from_leader(self, work: Callable[[], Shared]) -> Shared:
+        """Only the leader does the `work`, since other machines may not see its disk. All wait for the result."""
+        box: list[Any] = [work() if self.is_leader else None]
         if self.size > 1:
             distributed.broadcast_object_list(box)
-        return box[0]
+        result: Shared = box[0]
+        return result
 
 
 @contextmanager
@@ -56,9 +62,8 @@ def distributed_context(device_name: str | None) -> Iterator[DistributedContext]
             restore.callback(setattr, torch.backends.cudnn, "deterministic", torch.backends.cudnn.deterministic)
             torch.backends.cudnn.deterministic = True
         if size > 1:
-            # torch.distributed.nn keeps the current process group in its default arguments, so that module is imported
-            # before a group exists. Otherwise the group is never freed, and its threads can abort the process as Python
-            # exits.
+            # If it were imported later, this module would keep the process group in its default arguments. The group
+            # would never be freed, and its threads could abort the process as Python exits.
             import_module("torch.distributed.nn")
             distributed.init_process_group("nccl" if device.type == "cuda" else "gloo")
             restore.callback(distributed.destroy_process_group)
@@ -66,7 +71,8 @@ def distributed_context(device_name: str | None) -> Iterator[DistributedContext]
 
 
 def _device(name: str | None, local_rank: int) -> torch.device:
-    kind, _, number = (name or ("cuda" if torch.cuda.is_available() else "cpu")).partition(":")
+    wanted = name or ("cuda" if torch.cuda.is_available() else "cpu")
+    kind, _, number = wanted.partition(":")
     if kind == "cpu" and not number:
         return torch.device("cpu")
     if kind != "cuda" or (number and not number.isdecimal()):
@@ -89,5 +95,5 @@ def _device(name: str | None, local_rank: int) -> torch.device:
 def _has_kernels_for(index: int) -> bool:
     """pip's torch calls a GTX 1080 or a V100 available, though it is built only for newer GPUs."""
     major, minor = torch.cuda.get_device_capability(index)
-    built = [int(found[0]) for name in torch.cuda.get_arch_list() if (found := re.search(r"\d+", name))]
+    built = [int(number) for name in torch.cuda.get_arch_list() for number in re.findall(r"\d+", name)[:1]]
     return not built or min(built) <= 10 * major + minor

@@ -6,29 +6,27 @@ import torch
 from torch import Tensor, nn
 
 from edgecaps.model.objective import Objective
-from edgecaps.options.training import Settings
 
-# This is the ratio of Muon's learning rate to Adam's.
-MUON_OVER_ADAM = 13.0
+MUON_OVER_ADAM = 13.0  # the ratio of their learning rates
 MUON_DECAY, ADAM_DECAY = 0.1, 0.5
-WARM_UP = 0.1
+WARM_UP = 0.1  # of the steps
 
 
 class Muon(torch.optim.Optimizer):
-    """The Muon optimizer, which orthogonalizes the momentum before applying it (Jordan et al., 2024).
+    """Orthogonalizes the momentum before applying it (Jordan et al., 2024).
 
     torch's own Muon takes only matrices. It also always computes in bfloat16, which most CPUs can only emulate.
     """
 
-    # With this flag, GradScaler sets the two tensors below, as it does for a fused optimizer. GradScaler then need not
-    # wait for the device in order to read their values.
+    # With this flag, GradScaler sets the two tensors below, and does not wait for the device to read them itself.
     _step_supports_amp_scaling = True
     grad_scale: Tensor
     found_inf: Tensor
 
     def __init__(self, kernels: Iterable[Tensor], lr: float, decay: float, precision: torch.dtype) -> None:
         super().__init__(kernels, {"lr": lr})
-        self._decay, self._precision = decay, precision
+        self._decay = decay
+        self._precision = precision
 
     @torch.no_grad()
     def step(self) -> None:  # type: ignore[override]
@@ -53,23 +51,12 @@ class Muon(torch.optim.Optimizer):
 
 
 def _orthogonalized(matrix: Tensor, precision: torch.dtype) -> Tensor:
-    """Orthogonalizes a matrix by Newton-Schulz iteration, which brings every singular value near 1."""
+    """Newton-Schulz iteration brings every singular value near 1."""
     matrix = (matrix / (matrix.norm() + 1e-7)).to(precision)
     for _ in range(4):
         gram = matrix @ matrix.T
         matrix = torch.addmm(matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), matrix, beta=3.4445)
     return matrix
-
-
-def _decay_factor(settings: Settings, epoch_steps: int) -> float:
-    if settings.recipe.optimizer != "muon":
-        return 0.0
-    # Weight decay is kept low, because decay erases the features that the training classes do not need, but that
-    # classes enrolled later may need.
-    if settings.head == "arcface":
-        return 0.25
-    # This keeps the total weight decay of an epoch about the same, whatever the size of the data set.
-    return min(max(60 / epoch_steps, 0.25), 2)
 
 
 class Optimizers:
@@ -78,33 +65,19 @@ class Optimizers:
     def __init__(
         self, model: nn.Module, inner: Sequence[Tensor], rate: float, decay: float, precision: torch.dtype | None
     ) -> None:
-        self._is_muon = bool(inner)
+        self._has_muon = bool(inner)
         rest = [weight for weight in model.parameters() if not any(weight is kernel for kernel in inner)]
-        self.all: list[torch.optim.Optimizer] = [
-            torch.optim.AdamW(rest, rate, weight_decay=ADAM_DECAY * decay, fused=True)
-        ]
+        adam = torch.optim.AdamW(rest, rate, weight_decay=ADAM_DECAY * decay, fused=True)
+        self.all: list[torch.optim.Optimizer] = [adam]
         if inner:
             muon_precision = torch.bfloat16 if precision == torch.bfloat16 else torch.float32
             self.all.append(Muon(inner, MUON_OVER_ADAM * rate, MUON_DECAY * decay, muon_precision))
 
-    @classmethod
-    def of_recognizer(cls, objective: Objective, epoch_steps: int, precision: torch.dtype | None) -> "Optimizers":
-        """Returns the optimizers for a recognizer. The papers' presets use Adam alone."""
-        settings, kernels = (
-            objective.settings,
-            [layer.weight for layer in objective.modules() if isinstance(layer, nn.Conv2d)],
-        )
-        inner = kernels[1:] if settings.recipe.optimizer == "muon" else []
-        return cls(objective, inner, settings.learning_rate, _decay_factor(settings, epoch_steps), precision)
-
     def schedule(self, step: int, steps: int) -> None:
-        """Sets the learning rates for a step.
-
-        With Muon, a short warm-up is followed by a linear decay. Otherwise the rate is constant, as in the papers.
-        """
-        factor = (
-            min((step + 1) / (WARM_UP * steps), (steps - step) / ((1 - WARM_UP) * steps), 1) if self._is_muon else 1
-        )
+        """With Muon, a short warm-up and a linear decay. Otherwise the rate is constant, as in the papers."""
+        if not self._has_muon:
+            return
+        factor = min((step + 1) / (WARM_UP * steps), (steps - step) / ((1 - WARM_UP) * steps), 1)
         for optimizer in self.all:
             optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * factor
 
@@ -122,10 +95,24 @@ class Optimizers:
             number, index, name = key.split(".")
             stored[int(number)]["state"].setdefault(int(index), {})[name] = value
         for optimizer, state in zip(self.all, stored, strict=True):
-            # torch's fused AdamW pairs the elements of a weight and of its moments by their order in memory.
-            # So each loaded moment is copied into its weight's memory layout.
             optimizer.load_state_dict(state)
+            # Fused AdamW pairs the elements of a weight and of its moments by their order in memory.
             for weight, moments in optimizer.state.items():
                 for name, value in moments.items():
                     if value.shape == weight.shape:
                         moments[name] = torch.empty_like(weight).copy_(value)
+
+
+def recognizer_optimizers(objective: Objective, epoch_steps: int, precision: torch.dtype | None) -> Optimizers:
+    settings = objective.settings
+    if settings.recipe.optimizer == "adam":
+        return Optimizers(objective, [], settings.learning_rate, 0.0, precision)
+    # An epoch's total weight decay is about the same, whatever the size of the data set.
+    decay = min(max(60 / epoch_steps, 0.25), 2)
+    if settings.head == "arcface":
+        decay = 0.25  # Decay erases features that only classes enrolled later may need.
+    return Optimizers(objective, kernels_of(objective)[1:], settings.learning_rate, decay, precision)
+
+
+def kernels_of(model: nn.Module) -> list[Tensor]:
+    return [layer.weight for layer in model.modules() if isinstance(layer, nn.Conv2d)]

@@ -1,4 +1,4 @@
-"""Early stopping for a learning rate that decays to 0, which gives much of a training's gain."""
+"""Early stopping that keeps the last decay of the learning rate, since that gives much of a training's gain."""
 
 import logging
 from collections.abc import Sequence

@@ -13,9 +13,10 @@ import pytest
 
 import edgecaps
 from edgecaps.commands import teach
+from edgecaps.data.footage.frames import read_frames
 from edgecaps.teaching.teacher import Answer
-from edgecaps.teaching.videos import Video
 from edgecaps.training.detector import trainer
+from edgecaps_runtime.sources.parse import parse_source
 from tests.commands.test_train_detector import GROUND, film_walkers
 from tests.helpers import EDGECAPS, ROOT
 from tests.system.serving import mjpeg_camera
@@ -63,9 +64,14 @@ def test_it_resumes_without_asking_again_and_tracks_carry_names_to_where_the_tea
     with monkeypatch.context() as patch:
         patch.setattr(trainer, "save_tensors", save_and_stop)
         assert "same command" in cli.error(*command, "--overwrite")
-    asked, resumed = teacher.frames, cli(*command, "--overwrite", "--json")
+    asked = teacher.frames
+    with monkeypatch.context() as patch:
+        patch.setattr(teach, "train_model", mock.Mock(side_effect=KeyboardInterrupt))
+        assert "Resuming after round 1" in cli.error(*command, "--overwrite")
+    with monkeypatch.context() as patch:
+        patch.setattr(teach, "open_teacher", None)  # The recognizer needs no teacher.
+        resumed = cli(*command, "--overwrite", "--json")
     assert teacher.frames == asked < 250
-    assert "Resuming after round 1" in resumed.err
     assert "too few tracks of these classes: person" in resumed.err
     assert "not learnt, since the teacher named no track so: bus" in resumed.err
     figures = json.loads(resumed.out)
@@ -120,7 +126,8 @@ def test_a_camera_is_recorded_anew_after_a_failure_but_not_after_a_stop(cli, tea
         with monkeypatch.context() as patch:
             patch.setattr(teach, "survey", mock.Mock(side_effect=KeyboardInterrupt))
             assert "Recording" in cli.error(*command, "car")
-    assert [len(list(Video.at(file).frames(None))) for file in Path("run/teaching").glob("camera-*")] == [12]
+    (recording,) = Path("run/teaching").glob("camera-*")
+    assert len(list(read_frames(parse_source(str(recording)), 99))) == 12
     assert "too few to learn from" in cli.error(*command, "person")
     assert not list(Path("run/teaching").glob("camera-*"))
 

@@ -8,8 +8,8 @@ import pytest
 
 import edgecaps
 from edgecaps.data.tiles.load import load_tiles
+from edgecaps.data.tiles.rejects import Rejects
 from edgecaps.data.tiles.tile import TileSampler
-from edgecaps.options.training import TrainDetectorOptions
 from edgecaps.training.detector import trainer
 from edgecaps_runtime.imaging.boxes import centres, ious
 from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession
@@ -155,14 +155,14 @@ def test_it_learns_from_stills_with_boxes_and_then_needs_no_motion(cli):
 
 def test_what_a_collect_folder_rejects_is_neither_an_example_nor_ignored(cli, learnt):
     cli("collect", "--source", learnt[1], "--out", "crops")
-    options = TrainDetectorOptions.parse(data=learnt[1], out="run", crops="crops")
-    with pytest.raises(edgecaps.UserError, match="Move the unwanted into its folder _rejected"):
-        load_tiles(options)
+    error = cli.error("train-detector", learnt[1], "--out", "run", "--crops", "crops")
+    assert "Move the unwanted into its folder _rejected" in error
     Path("crops/_rejected").mkdir()
     for track in list(Path("crops/_unsorted").iterdir()):
         if cv2.imread(str(next(track.iterdir())))[..., 0].max() < 150:
             track.rename(Path("crops/_rejected", track.name))
-    tiles = [tile for tile in load_tiles(options).training if tile.level == 0]
+    rejects = Rejects(Path("crops"), ["_rejected"])
+    tiles = [tile for tile in load_tiles(str(learnt[1]), rejects=rejects).training if tile.level == 0]
     assert 1 < np.mean([len(tile.boxes) for tile in tiles]) <= 2
     assert not any((tile.boxes[:, 3] > 80).any() or tile.ignored[80:].any() for tile in tiles)
 
@@ -171,7 +171,7 @@ def test_frames_between_sparse_labels_are_not_taken_for_empty(learnt):
     video = Path(shutil.copy(learnt[1], "sparse.mp4"))
     rows = learnt[1].with_suffix(".gt.txt").read_text().splitlines(keepends=True)
     video.with_suffix(".gt.txt").write_text("".join(row for row in rows if int(row.split(",")[0]) % 10 == 0))
-    tiles = load_tiles(TrainDetectorOptions.parse(data=video, out="run"))
+    tiles = load_tiles(str(video))
     assert [len(tile.boxes) for tile in tiles.training + tiles.validation if tile.level == 0] == [3] * 24
 
 
@@ -186,7 +186,7 @@ def test_too_little_or_the_wrong_kind_of_data_is_named_and_leaves_nothing(cli):
     assert not Path("run").exists()
 
 
-def test_the_sample_of_scenes_is_bounded_even_and_weighted():
+def test_the_sample_of_tiles_is_bounded_even_and_weighted():
     image = GROUND[:30, :30]  # It is too small to have a second level.
     sampler = TileSampler(100 * image.nbytes, np.random.default_rng(0))
     for index in range(2000):

@@ -8,7 +8,7 @@ from torch import tensor
 from edgecaps.data.stats import DatasetStats
 from edgecaps.model import losses
 from edgecaps.model.objective import Objective
-from edgecaps.model.resampling import Resize
+from edgecaps.model.preprocessing import Resize
 from edgecaps.training.defaults import choose_settings
 from edgecaps_runtime.imaging.cropping import crops
 from edgecaps_runtime.imaging.framing import Framing

@@ -1,8 +1,7 @@
 import numpy as np
 
-from edgecaps.teaching.examples import Sightings, examples_in
 from edgecaps.teaching.labels import labels_of
-from edgecaps.teaching.lesson import Lesson
+from edgecaps.teaching.lesson import Lesson, TrackBoxes
 from edgecaps.teaching.survey import MOVER, Survey
 from edgecaps.teaching.teacher import Answer
 from edgecaps_runtime.types import Size
@@ -26,12 +25,12 @@ def lesson_of(*lanes, sides=(40,) * 5):
 def test_what_a_sharp_teacher_names_otherwise_or_never_boxes_is_something_else():
     lesson = lesson_of([PERSON] * 12, [DOG] * 11 + [PERSON], [NOTHING] * 12)
     assert lesson.other_movers == [1, 2]
-    assert examples_in(lesson, 11).boxes.tolist() == [box_of(0, 11)]
+    assert lesson.examples_in(11).boxes.tolist() == [box_of(0, 11)]
 
 
 def test_what_a_half_blind_teacher_misses_or_misnames_is_not_learnt_as_background():
     lesson = lesson_of([PERSON, NOTHING, NOTHING] * 4, [DOG, DOG, PERSON] * 4, [NOTHING] * 12)
-    examples = examples_in(lesson, 0)
+    examples = lesson.examples_in(0)
     assert lesson.other_movers == []
     assert examples.doubtful.tolist() == [box_of(1)]
     assert examples.unlabelled.tolist() == [box_of(1), box_of(2)]
@@ -39,12 +38,12 @@ def test_what_a_half_blind_teacher_misses_or_misnames_is_not_learnt_as_backgroun
 
 def test_a_weak_box_on_a_mover_and_a_wanted_track_s_box_are_examples():
     lesson = lesson_of([PERSON], [WEAK], [NOTHING])
-    assert examples_in(lesson, 0).boxes.tolist() == [box_of(0), box_of(1)]
+    assert lesson.examples_in(0).boxes.tolist() == [box_of(0), box_of(1)]
     tracked = np.array([np.add(box_of(0), 2), box_of(2)])
-    assert examples_in(lesson, 0, Sightings(tracked)).boxes.tolist() == [box_of(0), box_of(2), box_of(1)]
+    assert lesson.examples_in(0, TrackBoxes(tracked)).boxes.tolist() == [box_of(0), box_of(2), box_of(1)]
 
 
 def test_a_box_that_is_too_small_to_be_exact_is_left_to_the_tracks():
-    examples = examples_in(lesson_of([PERSON], [PERSON], [PERSON], sides=(40, 40, 12)), 0)
+    examples = lesson_of([PERSON], [PERSON], [PERSON], sides=(40, 40, 12)).examples_in(0)
     assert examples.boxes.tolist() == [box_of(0), box_of(1)]
     assert examples.doubtful.tolist() == [box_of(2, side=12)]

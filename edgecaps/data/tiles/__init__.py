@@ -1,1 +1,1 @@
-"""Training data for a detector: whole scenes, with a box for each object."""
+"""Training data for a detector: tiles of frames, with a box for each object."""

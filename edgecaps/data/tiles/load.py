@@ -1,4 +1,4 @@
-"""Loading of scenes from the data that a user gives to `train-detector`."""
+"""Loading of tiles from the data that a user gives to `train-detector`."""
 
 import logging
 import os
@@ -12,10 +12,9 @@ from edgecaps.data.formats.folders import subfolders
 from edgecaps.data.load import find_footage, find_pictures
 from edgecaps.data.tiles.labelled import from_footage, from_pictures
 from edgecaps.data.tiles.rejects import Rejects
-from edgecaps.data.tiles.split import BUDGET, HELD_OUT, split
+from edgecaps.data.tiles.split import HELD_OUT, split
 from edgecaps.data.tiles.tile import Tile, TileSampler, TileSet
 from edgecaps.data.tiles.unlabelled import from_motion
-from edgecaps.options.training import TrainDetectorOptions
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.sources import Source
 from edgecaps_runtime.sources.parse import parse_source
@@ -23,17 +22,23 @@ from edgecaps_runtime.system.addresses import redact
 
 log = logging.getLogger(__name__)
 
+BUDGET = 1.5 * 2**30  # bytes of pixels
+CROP_SUFFIXES = {".npz", ".csv", ".mat", ".zip"}
 
-def load_tiles(options: TrainDetectorOptions) -> TileSet:
-    data, path, rng = options.data, Path(options.data), np.random.default_rng(options.seed)
-    sampler, given = TileSampler(BUDGET, rng), None
-    rejects = Rejects(options.crops, options.reject) if options.crops else None
-    may_have_truth = os.path.exists(data) and not (options.self_teach or rejects)
-    labelled = _labelled(path, "train", options.last, sampler) if may_have_truth else None
+
+def load_tiles(
+    data: str, last: int | None = None, seed: int = 0, rejects: Rejects | None = None, *, self_teach: bool = False
+) -> TileSet:
+    path = Path(data)
+    rng = np.random.default_rng(seed)
+    sampler = TileSampler(BUDGET, rng)
+    may_have_truth = os.path.exists(data) and not (self_teach or rejects)
+    labelled = _labelled(path, "train", last, sampler) if may_have_truth else None
+    given = None
     if labelled is None:
         sources = _sources(data)
         log.info("Learning from what moves in %s, with no truth.", redact(data))
-        tiles = from_motion(sources, options.last, sampler, rejects)
+        tiles = from_motion(sources, last, sampler, rejects)
     else:
         tiles = labelled
         if find_footage(path, "val") != path:
@@ -44,15 +49,12 @@ def load_tiles(options: TrainDetectorOptions) -> TileSet:
 
 
 def _sources(data: str) -> list[Source]:
-    """Returns the video sources that `data` names. A folder may hold several videos, or the frames of one video."""
-    if os.path.isdir(data) and (videos := videos_in(Path(data))):
+    """A folder may hold several videos, or the frames of one."""
+    path = Path(data)
+    videos = videos_in(path) if os.path.isdir(data) else []
+    if videos:
         return [parse_source(str(video)) for video in videos]
-    if (os.path.isdir(data) and subfolders(Path(data))) or Path(data).suffix.lower() in {
-        ".npz",
-        ".csv",
-        ".mat",
-        ".zip",
-    }:
+    if (os.path.isdir(data) and subfolders(path)) or path.suffix.lower() in CROP_SUFFIXES:
         raise UserError(
             f"{data} has no whole pictures with boxes. A detector learns from video, with MOTChallenge truth or "
             "without, from a camera, or from a set of pictures with boxes. Crops are for: edgecaps train"
@@ -61,9 +63,11 @@ def _sources(data: str) -> list[Source]:
 
 
 def _labelled(path: Path, purpose: Purpose, last: int | None, sampler: TileSampler) -> list[Tile] | None:
-    if (footage := find_footage(path, purpose)) and has_truth(footage):
+    footage = find_footage(path, purpose)
+    if footage and has_truth(footage):
         return from_footage(open_footage(footage), last, sampler)
-    if (pictures := find_pictures(path, purpose)) is None:
+    pictures = find_pictures(path, purpose)
+    if pictures is None:
         return None
     if last:
         raise UserError(f"--last counts the frames of video, and {path} is none. Leave it out.")

@@ -13,17 +13,12 @@ from edgecaps_runtime.imaging.images import shrink
 from edgecaps_runtime.types import Array, Box, Frame, Shape
 
 THUMBNAIL = Shape(3, 6, 6)
-# With this weight, doubling a crop's size moves its features as far as brightening all its pixels by an eighth of the
-# range from black to white.
-SIZE_WEIGHT = 2.0
+SIZE_WEIGHT = 2.0  # Doubling a crop's size then counts as much as brightening it by an eighth of the range.
 MAX_CROPS = 5000
 
 
 class Rejects:
-    """A nearest-neighbour classifier that tells rejected crops from wanted crops.
-
-    Such a simple method is enough, because the crops come from the same camera and the same detector.
-    """
+    """The nearest neighbour is classifier enough, because the crops come from the same camera and detector."""
 
     def __init__(self, folder: Path, names: Collection[str]) -> None:
         crops = load_data(folder, "train", labelled=False)
@@ -36,13 +31,16 @@ class Rejects:
                 f"{folder} needs both crops that are wanted and crops that are not. "
                 f"Move the unwanted into its folder {' or '.join(names)}, or name their class with --reject."
             )
-        rejected, kept = (part[:: len(part) // MAX_CROPS + 1] for part in (rejected, kept))
-        self._tree = KDTree([_features(sample.read()) for sample in (*rejected, *kept)])
-        self._rejected, self._framing = len(rejected), crops.framing or FOOTAGE_FRAMING
+        rejected = rejected[:: len(rejected) // MAX_CROPS + 1]
+        kept = kept[:: len(kept) // MAX_CROPS + 1]
+        self._tree = KDTree([_features(sample.read()) for sample in rejected + kept])
+        self._rejected_count = len(rejected)
+        self._framing = crops.framing or FOOTAGE_FRAMING
 
     def hold(self, frame: Frame, box: Box) -> bool:
         crop = full_size_crop(frame.image, box, self._framing, frame.pixel_aspect)
-        return bool(self._tree.query(_features(np.asarray(crop)))[1] < self._rejected)
+        _, nearest = self._tree.query(_features(np.asarray(crop)))
+        return bool(nearest < self._rejected_count)
 
 
 def _features(crop: Array) -> Array:

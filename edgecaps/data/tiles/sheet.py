@@ -1,11 +1,12 @@
 """A contact sheet of a detector's training examples."""
 
+import math
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
 
-from edgecaps.data.tiles.tile import Tile
+from edgecaps.data.tiles.tile import Tile, zoom_transform
 from edgecaps_runtime.types import Array
 
 COLUMNS, ROWS, SIDE, GAP = 10, 6, 120, 4
@@ -13,13 +14,11 @@ GREEN, RED = (80, 255, 80), (0, 0, 255)
 
 
 def sheet_of(tiles: Sequence[Tile]) -> bytes:
-    """Returns a PNG of enlarged objects, sampled evenly from the scenes.
-
-    Examples have a green box, and ignored pixels are tinted red.
-    """
+    """Returns a PNG of enlarged objects, sampled evenly. Examples have a green box, and ignored pixels a red tint."""
     objects = [(tile, box) for tile in tiles for box in tile.own_boxes]
     chosen = np.linspace(0, len(objects) - 1, min(len(objects), COLUMNS * ROWS)).round().astype(int)
-    sheet = np.full((-(-len(chosen) // COLUMNS) * (SIDE + GAP), COLUMNS * (SIDE + GAP), 3), 255, np.uint8)
+    rows = math.ceil(len(chosen) / COLUMNS)
+    sheet = np.full((rows * (SIDE + GAP), COLUMNS * (SIDE + GAP), 3), 255, np.uint8)
     for place, number in enumerate(chosen.tolist()):
         top, left = (at * (SIDE + GAP) for at in divmod(place, COLUMNS))
         sheet[top : top + SIDE, left : left + SIDE] = _around(*objects[number])
@@ -29,11 +28,9 @@ def sheet_of(tiles: Sequence[Tile]) -> bytes:
 def _around(tile: Tile, box: Array) -> Array:
     zoom = SIDE / max(2.5 * (box[2:] - box[:2]).max(), 24)
     shift = SIDE / 2 - zoom * (box[:2] + box[2:]) / 2
-    transform = np.column_stack([zoom * np.eye(2), shift + (zoom - 1) / 2])
-    picture, ignored = (
-        cv2.warpAffine(whole, transform, (SIDE, SIDE), flags=cv2.INTER_NEAREST)
-        for whole in (tile.pictures[0], tile.ignored.view(np.uint8))
-    )
+    transform = zoom_transform(np.full(2, zoom), shift)
+    picture = cv2.warpAffine(tile.pictures[0], transform, (SIDE, SIDE), flags=cv2.INTER_NEAREST)
+    ignored = cv2.warpAffine(tile.ignored.view(np.uint8), transform, (SIDE, SIDE), flags=cv2.INTER_NEAREST)
     picture[ignored > 0] = 0.7 * picture[ignored > 0] + 0.3 * np.array(RED)
     for x1, y1, x2, y2 in (tile.boxes * zoom + np.tile(shift, 2)).round().astype(int).tolist():
         cv2.rectangle(picture, (x1, y1), (x2, y2), GREEN)

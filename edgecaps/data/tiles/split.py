@@ -1,4 +1,4 @@
-"""The validation split of scenes. Held-out scenes differ from the training scenes as much as the data allows."""
+"""The validation split of tiles. Held-out tiles differ from the training tiles as much as the data allows."""
 
 import logging
 from collections.abc import Sequence
@@ -10,15 +10,13 @@ from edgecaps.data.tiles.tile import Tile
 
 log = logging.getLogger(__name__)
 
-BUDGET = 1.5 * 2**30  # bytes of pixels
 HELD_OUT = 0.15
-# Whole clips are held out only if there are at least this many.
-MIN_CLIPS = 7
+MIN_CLIPS = 7  # for whole clips to be held out
 STRETCHES = 20
 
 
 def split(tiles: list[Tile], given: list[Tile] | None = None) -> tuple[list[Tile], list[Tile]]:
-    """Returns the training scenes and the validation scenes, which are the `given` scenes or else a held-out part."""
+    """Returns the training tiles and the validation tiles, which are the `given` ones or else a held-out part."""
     parts = (tiles, given) if given else _held_out(tiles)
     if all(any(len(tile.own_boxes) for tile in part) for part in parts):
         return parts
@@ -27,11 +25,7 @@ def split(tiles: list[Tile], given: list[Tile] | None = None) -> tuple[list[Tile
 
 
 def _held_out(tiles: Sequence[Tile]) -> tuple[list[Tile], list[Tile]]:
-    """Splits the scenes into a training part and a held-out part.
-
-    If there are enough clips or still pictures, stretches of consecutive clips or pictures are held out. Otherwise
-    stretches of consecutive frames are held out. Each scene's origin must be (clip, frame index).
-    """
+    """Holds out stretches of consecutive clips or still pictures if there are enough, and otherwise of frames."""
     clips, frames = np.array([tile.origin for tile in tiles]).reshape(-1, 2).T
     if len(np.unique(clips)) >= MIN_CLIPS:
         ranks = np.unique(clips, return_inverse=True)[1]

@@ -1,8 +1,8 @@
-"""The scenes that a run folder stores: some for INT8 calibration, and held-out scenes for the accuracy gate."""
+"""The tiles that a run folder stores: some for INT8 calibration, and held-out ones for the accuracy gate."""
 
 import io
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -10,19 +10,22 @@ import numpy as np
 from edgecaps.data.tiles.tile import Tile, TileSet
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.files import check_format, write_bytes
+from edgecaps_runtime.types import Array
 
-# The scenes in files of format version 1 have no pyramid levels.
-FORMAT = 2
+FORMAT = 2  # Format 1 has no pyramid levels.
 PIXELS = {"training": 10**6, "validation": 8 * 10**6}
 
 
 def save_tiles(path: Path, tiles: TileSet) -> None:
-    arrays, file = {"format": np.array(FORMAT)}, io.BytesIO()
+    arrays = {"format": np.array(FORMAT)}
     for part, pixels in PIXELS.items():
         for number, tile in enumerate(_random_subset(getattr(tiles, part), pixels)):
-            fields = {"pictures": np.array(tile.pictures), "boxes": tile.boxes, "ignored": tile.ignored}
-            fields |= {} if tile.level is None else {"level": np.array(tile.level)}
-            arrays |= {f"{part}.{number}.{name}": array for name, array in fields.items()}
+            arrays[f"{part}.{number}.pictures"] = np.array(tile.pictures)
+            arrays[f"{part}.{number}.boxes"] = tile.boxes
+            arrays[f"{part}.{number}.ignored"] = tile.ignored
+            if tile.level is not None:
+                arrays[f"{part}.{number}.level"] = np.array(tile.level)
+    file = io.BytesIO()
     np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
     write_bytes(path, file.getvalue())
 
@@ -31,23 +34,18 @@ def read_tiles(path: Path) -> TileSet:
     try:
         with np.load(path) as arrays:
             check_format(int(arrays["format"]), FORMAT, path)
-            stems = [name.removesuffix("boxes") for name in arrays if name.endswith("boxes")]
-            tiles = {
-                stem: Tile(
-                    list(arrays[stem + "pictures"]),
-                    (0, 0, 0, 0),
-                    None,
-                    int(arrays[stem + "level"]) if stem + "level" in arrays else None,
-                    1,
-                    arrays[stem + "boxes"],
-                    arrays[stem + "ignored"],
-                )
-                for stem in stems
-            }
+            return TileSet(_read_part(arrays, "training"), _read_part(arrays, "validation"))
     except (OSError, ValueError, KeyError, EOFError, zipfile.BadZipFile) as error:
         raise UserError(f"{path} is missing or damaged ({error}). Copy the whole run folder again.") from error
-    training, validation = ([tile for stem, tile in tiles.items() if stem.startswith(part)] for part in PIXELS)
-    return TileSet(training, validation)
+
+
+def _read_part(arrays: Mapping[str, Array], part: str) -> list[Tile]:
+    tiles = []
+    for stem in [name.removesuffix(".boxes") for name in arrays if name.startswith(part) and name.endswith(".boxes")]:
+        level = int(arrays[f"{stem}.level"]) if f"{stem}.level" in arrays else None
+        pictures, boxes, ignored = (arrays[f"{stem}.{name}"] for name in ("pictures", "boxes", "ignored"))
+        tiles.append(Tile(list(pictures), level, boxes=boxes, ignored=ignored))
+    return tiles
 
 
 def _random_subset(tiles: Sequence[Tile], pixels: int) -> list[Tile]:

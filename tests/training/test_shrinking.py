@@ -1,7 +1,7 @@
 import pytest
 import torch
 
-from edgecaps.training.codec import LUMA, codec_augment
+from edgecaps.training.shrinking import LUMA, codec_augment
 
 
 def test_codec_augment_fades_colour_spares_some_crops_and_keeps_brightness():
