@@ -1,5 +1,1 @@
-"""The command line.
-
-Each command parses its options, calls the API and prints the result. A command imports its API module only when it
-runs, which keeps the start fast.
-"""
+"""The command line, which turns each command's options into flags."""

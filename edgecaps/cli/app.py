@@ -1,4 +1,4 @@
-"""The command line. Only the command that is asked for is imported, which keeps the start short."""
+"""The table of commands. Only the command that is asked for is imported, which keeps the start short."""
 
 import inspect
 import os
@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from edgecaps.cli.flags import with_flags
+from edgecaps.cli.flags import SectionedCommand, with_flags
 from edgecaps.cli.secrets import RedactingGroup
 from edgecaps.commands.process import collect_garbage_less
 from edgecaps.messages import reporting_errors
@@ -39,8 +39,9 @@ def main(arguments: list[str] | None = None) -> None:
     collect_garbage_less()
     os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     arguments = sys.argv[1:] if arguments is None else arguments
+    asked = next((word for word in arguments if not word.startswith("-")), None)
     with reporting_errors():
-        _app(next((word for word in arguments if not word.startswith("-")), None))(arguments, prog_name="edgecaps")
+        _app(asked)(arguments, prog_name="edgecaps")
 
 
 def _app(asked: str | None) -> typer.Typer:
@@ -56,7 +57,8 @@ def _app(asked: str | None) -> typer.Typer:
     for name, (module, summary) in COMMANDS.items():
         if name == asked:
             command = import_module(f"edgecaps.commands.{module}").command
-            app.command(name, help=f"{summary}\n\n{inspect.getdoc(command) or ''}")(with_flags(command))
+            details = inspect.getdoc(command) or ""
+            app.command(name, cls=SectionedCommand, help=f"{summary}\n\n{details}")(with_flags(command))
         else:
             app.command(name, help=summary)(lambda: None)
     return app

@@ -9,18 +9,30 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 
 import typer
 from pydantic.fields import FieldInfo
+from typer.core import TyperCommand
 
-from edgecaps.options.base import Flag, Options, flag_of
+from edgecaps.options.base import Flag, Options, as_flag, flag_of
 
-# These sort keys order the flags in --help. All other flags have the key 0, and keep the order of their fields.
+# Sort keys for --help. All other flags have the key 0, and keep the order of their fields.
 _HELP_ORDER = {"source": -2, "detector": -1, "as_json": 1}
-_CONFIG = Annotated[
-    Path | None,
-    typer.Option(
-        metavar="FILE.toml",
-        help="Read options from this TOML file, whose keys are the flags' names. A flag overrides the file.",
-    ),
-]
+_CONFIG_HELP = "Read options from this TOML file, whose keys are the flags' names. A flag overrides the file."
+_Config = Annotated[Path | None, typer.Option(metavar="FILE.toml", help=_CONFIG_HELP)]
+
+
+class SectionedCommand(TyperCommand):
+    """Lists each flag under its section in --help. Typer itself does so only when it draws the help in boxes."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        for parameter in self.get_params(ctx):
+            usual = "Arguments" if parameter.param_type_name == "argument" else "Options"
+            title = getattr(parameter, "rich_help_panel", None) or usual
+            if row := parameter.get_help_record(ctx):
+                sections.setdefault(title, []).append(row)
+        for title, rows in sections.items():
+            if rows:
+                with formatter.section(title):
+                    formatter.write_dl(rows)
 
 
 def with_flags(command: Callable[[Any], None]) -> Callable[..., None]:
@@ -28,20 +40,19 @@ def with_flags(command: Callable[[Any], None]) -> Callable[..., None]:
     model: type[Options] = get_type_hints(command)["options"]
 
     def parse_and_call(context: typer.Context, **values: Any) -> None:
-        sources = {name: context.get_parameter_source(name) for name in values}
-        given = {
-            name.removesuffix("_"): values[name]
-            for name, source in sources.items()
-            if source and source.name != "DEFAULT"
-        }
-        command(model.parse(**{name: value for name, value in given.items() if value != []}))
+        given = {}
+        for name, value in values.items():
+            source = context.get_parameter_source(name)
+            if source and source.name != "DEFAULT" and value != []:
+                given[name.removesuffix("_")] = value
+        command(model.parse(**given))
 
     parameters = [_keyword("context", typer.Context)]
     for name, field in sorted(model.model_fields.items(), key=lambda item: _HELP_ORDER.get(item[0], 0)):
         if flag := flag_of(field):
             parameters.append(_parameter(field.alias or name, field, flag, model.takes_config))
     if model.takes_config:
-        parameters.append(_keyword("config", _CONFIG, None))
+        parameters.append(_keyword("config", _Config, None))
     parse_and_call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     parse_and_call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return parse_and_call
@@ -49,23 +60,30 @@ def with_flags(command: Callable[[Any], None]) -> Callable[..., None]:
 
 def _parameter(name: str, field: FieldInfo, flag: Flag, takes_config: bool) -> inspect.Parameter:
     kind = _typed_as(field.annotation)
-    default = field.default if flag.show_default and not field.is_required() and field.default != [] else None
     if flag.argument:
         typed = typer.Argument(metavar=flag.metavar, help=flag.help)
     else:
-        spelling = "--" + name.replace("_", "-")
+        spelling = as_flag(name)
         # The --no- form lets the user turn off an option that is on by default or in a config.
         if kind is bool and (takes_config or field.default is True):
-            spelling += f"/--no-{spelling[2:]}"
-        shown = kind is not bool
-        typed = typer.Option(spelling, metavar=flag.metavar, help=flag.help, envvar=flag.envvar, show_default=shown)
+            spelling += "/" + as_flag(f"no_{name}")
+        typed = typer.Option(
+            spelling,
+            metavar=flag.metavar,
+            help=flag.help,
+            envvar=flag.envvar,
+            show_default=kind is not bool,
+            rich_help_panel=flag.section,
+        )
     if field.is_required() and not takes_config:
         return _keyword(name, Annotated[kind, typed])
-    return _keyword(name, Annotated[kind | None, typed], default)
+    shows_default = flag.show_default and not field.is_required() and field.default != []
+    return _keyword(name, Annotated[kind | None, typed], field.default if shows_default else None)
 
 
 def _keyword(name: str, annotation: Any, default: Any = inspect.Parameter.empty) -> inspect.Parameter:
-    name += "_" * keyword.iskeyword(name)  # A Python parameter cannot have a keyword such as `from` as its name.
+    if keyword.iskeyword(name):  # such as `from`, which cannot name a Python parameter
+        name += "_"
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
 
 

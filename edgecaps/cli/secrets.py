@@ -11,10 +11,7 @@ from edgecaps_runtime.system.addresses import redact
 
 
 class RedactingGroup(TyperGroup):
-    """A command group that redacts its errors.
-
-    Typer quotes a misplaced argument in its messages, and that argument may be an address with a password.
-    """
+    """Typer quotes a misplaced argument in its errors, and that argument may be an address with a password."""
 
     def make_context(self, info_name: str | None, args: list[str], *more: Any, **extra: Any) -> Any:
         self._words = list(args)
@@ -32,13 +29,14 @@ class RedactingGroup(TyperGroup):
         except UserError as error:
             raise UserError(self._redacted(str(error))) from None
         except Exception as error:
-            if isinstance(message := getattr(error, "message", None), str):
+            message = getattr(error, "message", None)
+            if isinstance(message, str):
                 vars(error)["message"] = self._redacted(message)
             raise
 
     def _redacted(self, message: str) -> str:
         values = (word.partition("=")[2] if word.startswith("--") else word for word in self._words)
         for value in sorted(values, key=len, reverse=True):
-            if (shown := redact(value)) != value:
-                message = message.replace(repr(value), repr(shown)).replace(value, shown)
+            shown = redact(value)
+            message = message.replace(repr(value), repr(shown)).replace(value, shown)
         return message

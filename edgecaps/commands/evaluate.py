@@ -1,7 +1,6 @@
-"""`edgecaps eval`"""
+"""`edgecaps eval`: scores a model on images, or the pipeline on video. Its flags are in options/evaluation.py."""
 
 import logging
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from edgecaps.evaluation.scoring import score
 from edgecaps.evaluation.sizes import shrunk
 from edgecaps.evaluation.statistics import mcnemar, open_set
 from edgecaps.inference.recognizer import Recognizer
+from edgecaps.options.base import as_flag
 from edgecaps.options.cameras import CameraOptions
 from edgecaps.options.evaluation import EvalOptions
 from edgecaps.protected import check_report
@@ -30,45 +30,49 @@ MAX_ERRORS_SHOWN = 10
 
 def evaluate(model: str | Path, data: str | Path, **options: Any) -> dict[str, Any]:
     """Evaluates a model, and returns what `edgecaps eval --json` prints. `options` are the command's flags."""
-    return evaluate_model(EvalOptions.parse(model=model, data=data, **options))
+    return _evaluate(EvalOptions.parse(model=model, data=data, **options))
 
 
-def evaluate_model(options: EvalOptions) -> dict[str, Any]:
+def _evaluate(options: EvalOptions) -> dict[str, Any]:
     check_report(options.report)
     footage = find_footage(Path(options.data), "test")
     idle = _FOR_IMAGES if footage else _FOR_FOOTAGE
     if stray := [name for name in idle if options.was_flag(name)]:
         kind = "video with truth" if footage else "images"
-        raise UserError(f"--{stray[0].replace('_', '-')} does not apply to {kind}, as {options.data} is. Leave it out.")
-    if footage:
-        from edgecaps.commands.evaluate_footage import evaluate_footage
+        raise UserError(f"{as_flag(stray[0])} does not apply to {kind}, as {options.data} is. Leave it out.")
+    if not footage:
+        return _evaluate_images(options)
+    from edgecaps.evaluation.footage import evaluate_footage  # needs OpenCV
 
-        return evaluate_footage(footage, options)
-    return _evaluate_images(options)
+    figures, worst = evaluate_footage(footage, options)
+    if options.report:
+        from edgecaps.reports.footage import write_footage_report
+
+        write_footage_report(options.report, figures, worst)
+    return figures
 
 
 def _evaluate_images(options: EvalOptions) -> dict[str, Any]:
-    data, vs, unknown, report = options.data, options.vs, options.unknown, options.report
     with Recognizer(options.model, options.backend) as recognizer:
-        dataset = _of_known_classes(load_data(data, "test", background=options.background), recognizer.classes)
-        dataset = deformed(dataset) if options.deform else dataset
+        dataset = _of_known_classes(load_data(options.data, "test", background=options.background), recognizer.classes)
+        if options.deform:
+            dataset = deformed(dataset)
         scored = score(recognizer, _sized(dataset, options))
-        asked = {"model": str(recognizer.path), "data": str(data), "size": options.size, "deformed": options.deform}
-        figures = {**asked, **scored.figures()}
-        if vs:
-            with Recognizer(vs, options.backend) as other:
+        asked = {"model": str(recognizer.path), "data": options.data, "size": options.size, "deformed": options.deform}
+        figures = asked | scored.figures()
+        if options.vs:
+            with Recognizer(options.vs, options.backend) as other:
                 other_right = score(other, replace(dataset, samples=scored.samples)).right
             test = mcnemar(scored.right, other_right, group_numbers(scored.samples))
-            figures["vs"] = {"model": str(vs), "top1": float(other_right.mean()), **test}
+            figures["vs"] = {"model": str(options.vs), "top1": float(other_right.mean()), **test}
         strangers = None
-        if unknown:
-            others = _sized(load_data(unknown, "test", labelled=False), options)
-            strangers = score(recognizer, others).best
+        if options.unknown:
+            strangers = score(recognizer, _sized(load_data(options.unknown, "test", labelled=False), options)).best
             figures["unknown"] = open_set(scored.best, strangers, recognizer.info.threshold)
-        if report:
+        if options.report:
             from edgecaps.reports.evaluation import write_evaluation_report
 
-            write_evaluation_report(report, recognizer, scored, figures, strangers)
+            write_evaluation_report(options.report, recognizer, scored, figures, strangers)
     return figures
 
 
@@ -96,15 +100,17 @@ def command(options: EvalOptions) -> None:
     detection, tracking and classification. Given a video with a tally in VIDEO.counts.csv, it checks the counts of the
     lines in --config.
     """
-
     prepare_opencv()
-    figures = evaluate_model(options)
+    figures = _evaluate(options)
     if options.as_json:
         print_json(figures)
         return
-    for key, print_part in ("top1", _print_images), ("clips", _print_footage), ("lines", _print_counts):
-        if key in figures:
-            print_part(figures)
+    if "top1" in figures:
+        _print_images(figures)
+    if "clips" in figures:
+        _print_footage(figures)
+    if "lines" in figures:
+        _print_counts(figures)
     if options.report:
         print(f"Wrote {options.report}")
 
@@ -123,17 +129,18 @@ def _print_footage(figures: dict[str, Any]) -> None:
         f"({between(figures['label_accuracy_interval'])}, over {figures['groups']} clips or objects)"
     )
     if "idf1" in figures:
-        print(
-            "IDF1 {idf1:.3f}: {objects} objects had {tracks} tracks, and changed track {switches} times".format(
-                **figures
-            )
-        )
+        line = "IDF1 {idf1:.3f}: {objects} objects had {tracks} tracks, and changed track {switches} times"
+        print(line.format(**figures))
 
 
 def _print_counts(figures: dict[str, Any]) -> None:
     if "clips" in figures:
         print()
-    print_table(["line", "direction", "class", "counted", "true"], _line_rows(figures["lines"]), text_columns=3)
+    rows = []
+    for line in figures["lines"]:
+        rows.append([line["name"], line["direction"], "all", line["counted"], line["true"]])
+        rows += [["", "", row["label"], row["counted"], row["true"]] for row in line["classes"]]
+    print_table(["line", "direction", "class", "counted", "true"], rows, text_columns=3)
     crossings = figures.get("crossings")
     if not crossings:
         return
@@ -145,12 +152,6 @@ def _print_counts(figures: dict[str, Any]) -> None:
         print("  {kind} at {seconds:.1f} s: {line} {direction}".format(**error))
     if len(crossings["errors"]) > MAX_ERRORS_SHOWN:
         print("  --report and --json list them all.")
-
-
-def _line_rows(lines: list[dict[str, Any]]) -> Iterator[list[object]]:
-    for line in lines:
-        yield [line["name"], line["direction"], "all", line["counted"], line["true"]]
-        yield from (["", "", own["label"], own["counted"], own["true"]] for own in line["classes"])
 
 
 def _print_images(figures: dict[str, Any]) -> None:
@@ -171,11 +172,9 @@ def _print_images(figures: dict[str, Any]) -> None:
 def _print_strangers(strangers: dict[str, Any]) -> None:
     choices = {"the model's": strangers, "for 95% of known": strangers["at_95_percent_known"]}
     choices |= {f"for {row['target']:.0%} of strangers": row for row in strangers["thresholds"]}
+    rows = [
+        [name, f"{row['threshold']:.4f}", percent(row["strangers_accepted"]), percent(row["known_accepted"])]
+        for name, row in choices.items()
+    ]
     print()
-    print_table(
-        ["threshold", "", f"of {strangers['count']} strangers, accepted", "known accepted"],
-        [
-            [name, f"{row['threshold']:.4f}", percent(row["strangers_accepted"]), percent(row["known_accepted"])]
-            for name, row in choices.items()
-        ],
-    )
+    print_table(["threshold", "", f"of {strangers['count']} strangers, accepted", "known accepted"], rows)

@@ -1,10 +1,11 @@
-"""`edgecaps forget`"""
+"""`edgecaps forget`: lists the runs in a history, or removes some."""
 
 from contextlib import ExitStack
+from pathlib import Path
 from typing import Annotated, Any
 
 from edgecaps.commands.printing import print_json, print_table
-from edgecaps.options.base import CommandOptions, File, Flag, Several
+from edgecaps.options.base import CommandOptions, Flag, HistoryFile, Several
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.history.database import transaction
 from edgecaps_runtime.history.locks import claim
@@ -13,38 +14,49 @@ from edgecaps_runtime.history.sources import sources_in
 
 
 class ForgetOptions(CommandOptions):
-    history: Annotated[File, Flag("The history file that `edgecaps run --history` wrote.", "FILE.db", argument=True)]
+    history: HistoryFile
     run: Annotated[
         Several[int],
         Flag("Remove this run, with all runs of the same video. Without it, the runs are listed.", "NUMBER"),
     ] = []
 
 
-def forget_runs(options: ForgetOptions) -> list[dict[str, Any]]:
-    """Removes the runs that `options` name, and returns them. If it names none, this returns all and removes none."""
-    with ExitStack() as locks, transaction(options.history, writes=bool(options.run)) as database:
+def _remove(history: Path, runs: set[int]) -> list[dict[str, Any]]:
+    """Returns the videos and live runs that were removed."""
+    with ExitStack() as locks, transaction(history, writes=True) as database:
         sources = sources_in(database)
-        if unknown := set(options.run) - {run for source in sources for run in source["runs"]}:
-            raise UserError(
-                f"{options.history} has no run {min(unknown)}. List them: edgecaps forget {options.history}"
-            )
-        chosen = [source for source in sources if not options.run or set(options.run) & set(source["runs"])]
-        for source in chosen if options.run else ():
+        if unknown := runs.difference(*(source["runs"] for source in sources)):
+            raise UserError(f"{history} has no run {min(unknown)}. List them: edgecaps forget {history}")
+        latest = {source["camera"]: source for source in sources}
+        removed = [source for source in sources if runs.intersection(source["runs"])]
+        for source in removed:
             # An earlier run of a live camera is over, whether or not a later one is counting.
-            if source["video"] or source is [one for one in sources if one["camera"] == source["camera"]][-1]:
-                refusal = f"{source['camera']} is still being counted into {options.history}. Stop that run first."
-                locks.enter_context(claim(options.history, source["video"] or source["camera"], refusal))
+            if source["video"] or source is latest[source["camera"]]:
+                refusal = f"{source['camera']} is still being counted into {history}. Stop that run first."
+                locks.enter_context(claim(history, source["video"] or source["camera"], refusal))
             remove_runs(database, source["runs"])
-    return [{name: value for name, value in source.items() if name != "video"} for source in chosen]
+    return removed
 
 
 def command(options: ForgetOptions) -> None:
-
-    sources = forget_runs(options)
+    if options.run:
+        sources = _remove(options.history, set(options.run))
+    else:
+        with transaction(options.history) as database:
+            sources = sources_in(database)
     if options.as_json:
-        print_json(sources)
+        print_json([{key: value for key, value in source.items() if key != "video"} for source in sources])
         return
-    columns = "camera", "path", "start", "end"
-    rows = ([one["runs"][-1], *(one[name] or "" for name in columns), one["crossings"]] for one in sources)
-    print_table(["run", *columns, "crossings"], rows, text_columns=5)
+    rows = [
+        [
+            one["runs"][-1],
+            one["camera"] or "",
+            one["path"] or "",
+            one["start"] or "",
+            one["end"] or "",
+            one["crossings"],
+        ]
+        for one in sources
+    ]
+    print_table(["run", "camera", "path", "start", "end", "crossings"], rows, text_columns=5)
     print("Those were removed." if options.run else "To remove one for good, add: --run NUMBER")

@@ -11,12 +11,13 @@ def print_classes(classes: list[dict[str, Any]]) -> None:
     if len(classes) > MAX_CLASSES_SHOWN:
         print(f"The weakest {MAX_CLASSES_SHOWN} of {len(classes)} classes; --json has them all.")
         classes = sorted(classes, key=lambda row: row["top1"])[:MAX_CLASSES_SHOWN]
-    counts = ["count", "groups"] if any(row["groups"] < row["count"] for row in classes) else ["count"]
+    has_groups = any(row["groups"] < row["count"] for row in classes)
+    counts = {"images": "count", "groups": "groups"} if has_groups else {"images": "count"}  # headings and their keys
     rows = [
-        [row["label"], *(row[name] for name in counts), percent(row["top1"]), between(row["top1_interval"])]
+        [row["label"], *(row[key] for key in counts.values()), percent(row["top1"]), between(row["top1_interval"])]
         for row in classes
     ]
-    print_table(["class", "images", *counts[1:], "top-1", "95% interval"], rows)
+    print_table(["class", *counts, "top-1", "95% interval"], rows)
     print()
 
 
@@ -25,4 +26,6 @@ def between(ends: tuple[float, float]) -> str:
 
 
 def images(count: int, groups: int) -> str:
-    return f"{count} images" + f" in {groups} group{'s' * (groups != 1)}" * (groups < count)
+    if groups >= count:
+        return f"{count} images"
+    return f"{count} images in {groups} {'group' if groups == 1 else 'groups'}"

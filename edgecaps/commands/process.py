@@ -8,7 +8,7 @@ from contextlib import suppress
 
 
 def prepare_opencv() -> None:
-    """Configures OpenCV for the commands that may open a video. Without OpenCV, those commands still work on images."""
+    """Does nothing without OpenCV, since the commands that may open a video still work on images."""
     with suppress(ImportError):
         import cv2
 
@@ -19,21 +19,14 @@ def prepare_opencv() -> None:
 
 
 def collect_garbage_less() -> None:
-    """Makes garbage collection run less often, and skips it at exit.
-
-    Numba creates so many long-lived objects that searching them for cycles adds a second to each start and exit.
-    """
+    """Numba makes so many long-lived objects that searching them for cycles adds a second to each start and exit."""
     gc.set_threshold(20_000)
     atexit.register(gc.freeze)
 
 
 def keep_freed_memory() -> None:
-    """Tells glibc to keep freed memory for reuse.
-
-    By default, glibc returns each large tensor to the kernel. Every training step on a CPU then pays for page faults to
-    get the memory back.
-    """
-    trim_threshold, mmap_threshold = -1, -3
+    """glibc returns each large tensor to the kernel, so every training step on a CPU would pay for page faults."""
+    trim_threshold, mmap_threshold = -1, -3  # the numbers of mallopt's options
     if sys.platform == "linux":
         with suppress(AttributeError):  # A C library other than glibc may lack mallopt.
             for option in trim_threshold, mmap_threshold:

@@ -1,4 +1,4 @@
-"""`edgecaps profile`"""
+"""`edgecaps profile`: times each model alone, and the loop of `run` with it."""
 
 import multiprocessing
 import os
@@ -18,15 +18,7 @@ from edgecaps.commands.process import prepare_opencv
 from edgecaps.inference.recognizer import Recognizer
 from edgecaps.inference.session import open_session
 from edgecaps.live.models import Models
-from edgecaps.options.base import (
-    File,
-    Flag,
-    Report,
-    Several,
-)
-
-# The type checker only sees the options that all detectors or all file outputs share, so other code cannot depend on a
-# particular detector or output.
+from edgecaps.options.base import File, Flag, Report, Several
 from edgecaps.options.cameras import MaxFrames, PipelineOptions, RunOptions
 from edgecaps.progress import spinner
 from edgecaps.protected import check_report
@@ -43,28 +35,23 @@ from edgecaps_runtime.system import board
 from edgecaps_runtime.system.machine import usable_cores
 from edgecaps_runtime.types import Size
 
-WARM_UP_FRAMES, FRAMES_AS_ON_GPU = 10, 60
+WARM_UP_FRAMES = 10
+FRAMES_AS_ON_GPU = 60
 _TIMES = ("min", "median", "p90", "p95", "p99")
 _PHASES = {"h2d": "H2D latency", "compute": "GPU compute time", "d2h": "D2H latency", "enqueue": "enqueue time"}
 MAX_LAYERS_SHOWN = 15
+
+_BatchSize = Annotated[int, Field(ge=1, le=65536)]
 
 
 class ProfileOptions(PipelineOptions):
     model: File | None = None  # Only a config sets this. The command line fills `models`.
     models: Annotated[
         Several[File],
-        Flag(
-            "The models to time: run folders, .onnx files or .engine files. Default: the newest run under runs/.",
-            "MODEL...",
-            argument=True,
-        ),
+        Flag("The run folders, .onnx or .engine files to time. Default: the newest run.", "MODEL...", argument=True),
     ] = []
-    batch: Annotated[
-        Several[Annotated[int, Field(ge=1, le=65536)]], Flag("A batch size to time. Repeat the flag for several sizes.")
-    ] = [1, 8, 32]
-    seconds: Annotated[float, Field(ge=0, le=3600), Flag("How many seconds to time each model at each batch size.")] = (
-        1.0
-    )
+    batch: Annotated[Several[_BatchSize], Flag("A batch size to time. Repeat it for several.")] = [1, 8, 32]
+    seconds: Annotated[float, Field(ge=0, le=3600), Flag("How long to time each model at each batch size.")] = 1.0
     layers: Annotated[bool, Flag("Also measure the time of each layer.")] = False
     max_frames: MaxFrames = 600
     budget_ms: Annotated[
@@ -78,26 +65,21 @@ class ProfileOptions(PipelineOptions):
     report: Report = None
 
 
-def profile_models(options: ProfileOptions) -> dict[str, Any]:
-    """Times the models, and returns what `edgecaps profile --json` prints."""
+def _profile(options: ProfileOptions) -> dict[str, Any]:
     check_report(options.report)
     given = options.models or [options.model or newest_run().path]
-    files = list(map(model_files, given))
-    models = [recognizer for recognizer, _ in files if recognizer]
+    files = [model_files(model) for model in given]
+    recognizer_files = [recognizer for recognizer, _ in files if recognizer]
+    detector_files = dict.fromkeys(detector for _, detector in files if detector)
+    time_model = _profile_model if len(recognizer_files) == 1 else _profile_in_subprocess
     with tegrastats.recording() as telemetry:
-        time_model = _profile_model if len(models) == 1 else _profile_in_subprocess
-        rows = [row for model in models for row in time_model(model, options)]
-        detectors = [_profile_detector(file, options) for file in dict.fromkeys(file for _, file in files) if file]
+        rows = [row for file in recognizer_files for row in time_model(file, options)]
+        detectors = [_profile_detector(file, options) for file in detector_files]
         loops = [_profile_loop(model, options) for model in given] if options.source or options.cameras else []
-    fastest = [
-        min((row for row in rows if row["batch"] == batch), key=lambda row: row["latency_ms"]["median"])
-        for batch in options.batch
-        if rows
-    ]
     figures = {
         "machine": {"name": board.board_name(), "cores": usable_cores(), "power_mode": board.power_mode()},
         "results": rows,
-        "fastest": [{key: row[key] for key in ("batch", "model", "backend")} for row in fastest],
+        "fastest": [_fastest(rows, batch) for batch in options.batch] if rows else [],
         "detectors": detectors,
         "loops": loops,
         "telemetry": telemetry or None,
@@ -109,27 +91,30 @@ def profile_models(options: ProfileOptions) -> dict[str, Any]:
     return figures
 
 
-def over_budget(figures: dict[str, Any], budget_ms: float) -> list[str]:
-    """Describes each measurement whose p99 is over the budget.
+def _fastest(rows: list[dict[str, Any]], batch: int) -> dict[str, Any]:
+    best = min((row for row in rows if row["batch"] == batch), key=lambda row: row["latency_ms"]["median"])
+    return {"batch": batch, "model": best["model"], "backend": best["backend"]}
 
-    With a source, the budget applies to the time from a frame's capture until its result is ready. Without a source,
-    the budget applies to the latency of each model and batch size.
-    """
-    p99s = {f"the loop with {loop['model']}": loop["age_ms"]["p99"] for loop in figures["loops"]} or {
-        f"{row['model']} at batch {row['batch']}": row["latency_ms"]["p99"]
-        for row in figures["results"] or figures["detectors"]
-    }
-    return [f"{name} ({p99:.3g} ms)" for name, p99 in p99s.items() if p99 > budget_ms]
+
+def _check_budget(figures: dict[str, Any], budget_ms: float) -> None:
+    if figures["loops"]:  # A frame's age runs from its capture until its result is ready.
+        p99s = {f"the loop with {loop['model']}": loop["age_ms"]["p99"] for loop in figures["loops"]}
+    else:
+        rows = figures["results"] or figures["detectors"]
+        p99s = {f"{row['model']} at batch {row['batch']}": row["latency_ms"]["p99"] for row in rows}
+    if over := [f"{name} ({p99:.3g} ms)" for name, p99 in p99s.items() if p99 > budget_ms]:
+        raise UserError(f"p99 is over the budget of {budget_ms:g} ms for {', '.join(over)}.")
 
 
 def _profile_in_subprocess(model: Path, options: ProfileOptions) -> list[dict[str, Any]]:
-    """Profiles a model in a new process, so that other models do not affect its memory or load time."""
+    """In a new process, other models do not affect this one's memory or load time."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(_profile_model, model, options).result()
 
 
 def _profile_model(model: Path, options: ProfileOptions) -> list[dict[str, Any]]:
-    rows, start = [], time.perf_counter()
+    rows = []
+    start = time.perf_counter()
     with Recognizer(model, options.backend) as recognizer:
         load_ms = 1000 * (time.perf_counter() - start)
         about = {"model": str(model), "precision": recognizer.info.precision, "backend": recognizer.backend.name}
@@ -141,90 +126,90 @@ def _profile_model(model: Path, options: ProfileOptions) -> list[dict[str, Any]]
 
 
 def _profile_detector(path: Path, options: ProfileOptions) -> dict[str, Any]:
-    """Times a learnt detector on a whole frame and its image pyramid, which is the work that a GPU does.
-
-    On a CPU, the detector processes only parts of each frame. Only `_profile_loop` measures the time for those parts.
-    """
-    with (
-        closing(
-            open_session(path, options.backend, before_build=lambda model: frame_ranges(model, path), as_on_gpu=True)
-        ) as session,
-        spinner(f"Timing {path}"),
-    ):
+    """Times a whole frame and its pyramid, as a GPU does. A CPU does only parts, which `_profile_loop` times."""
+    session = open_session(path, options.backend, before_build=lambda model: frame_ranges(model, path), as_on_gpu=True)
+    height, width = USUAL_INPUT
+    with closing(session), spinner(f"Timing {path}"):
         about = {"model": str(path), "precision": DetectorInfo.of(session.metadata, path).precision}
-        timing = measure(session, 1, options.seconds, layers=options.layers, sides=(*USUAL_INPUT, 3))
+        timing = measure(session, 1, options.seconds, layers=options.layers, sides=(height, width, 3))
     timing["frames_per_second"] = timing.pop("crops_per_second")
-    return about | {"backend": session.name, "size": str(Size(*USUAL_INPUT[::-1]))} | timing
+    return about | {"backend": session.name, "size": str(Size(width, height))} | timing
 
 
 def _profile_loop(model: Path, options: ProfileOptions) -> dict[str, Any]:
-    """Times the whole pipeline.
-
-    A CPU runs a learnt detector on parts of each frame only. In that case a second, shorter loop runs the ONNX graph
-    that is meant for GPUs. That loop measures the time spent outside the networks, and the bytes that would be copied
-    to and from a GPU.
-    """
-    figures, is_as_on_gpu = _timed_loop(model, options, options.max_frames, as_on_gpu=False)
-    if not is_as_on_gpu:
+    with Models.of(model, options.backend) as models:
+        figures = _timed_loop(model, models, options, options.max_frames)
+        has_cpu_graph = any(DETECTOR_KEY in one.metadata and MAPS in one.outputs for one in models.sessions)
+    # A CPU runs a learnt detector on parts of each frame. So a second, shorter loop runs the graph that is meant for
+    # GPUs, to measure the time outside the networks and the bytes that would go to and from a GPU.
+    if has_cpu_graph:
         frames = min(options.max_frames or FRAMES_AS_ON_GPU, FRAMES_AS_ON_GPU)
-        as_on_gpu, _ = _timed_loop(model, options, frames, as_on_gpu=True)
+        with Models.of(model, options.backend, as_on_gpu=True) as models:
+            as_on_gpu = _timed_loop(model, models, options, frames)
         figures |= {key: as_on_gpu[key] for key in ("host_ms", "bytes_up", "bytes_down")}
     return figures
 
 
 class _TrafficLog:
-    """A sink that records, after each frame, the total time and bytes transferred of all inference sessions."""
+    """A sink that notes, after each frame, the seconds, bytes up and bytes down of all sessions so far."""
 
     def __init__(self, models: Models) -> None:
-        self.totals, self._models = [np.zeros(3)], models
+        self.totals = [np.zeros(3)]
+        self._models = models
 
     def write(self, result: Result) -> None:
         if not result.closing:
             self.totals.append(np.reshape([astuple(one.traffic) for one in self._models.sessions], (-1, 3)).sum(axis=0))
 
     def close(self) -> None:
-        """Does nothing, since the caller reads the totals after the run."""
+        pass
 
 
-def _timed_loop(
-    model: Path, options: ProfileOptions, frames: int | None, *, as_on_gpu: bool
-) -> tuple[dict[str, Any], bool]:
-    """Returns the loop's figures, and whether every model ran as it would on a GPU."""
-    from edgecaps.live.running import build_runner, watch
+def _timed_loop(model: Path, models: Models, options: ProfileOptions, frames: int | None) -> dict[str, Any]:
+    from edgecaps.live.running import build_runner, watch  # needs OpenCV
 
-    with Models.of(model, options.backend, as_on_gpu=as_on_gpu) as models, spinner(f"Running the loop with {model}"):
-        traffic = _TrafficLog(models)
-        stats = watch(build_runner(options, models), RunOptions.parse(events=os.devnull), [traffic], frames)
+    traffic = _TrafficLog(models)
+    with spinner(f"Running the loop with {model}"):
+        runner = build_runner(options, models, dated=False)
+        stats = watch(runner, RunOptions.parse(events=os.devnull), [traffic], frames)
     if not stats.frames:
         raise UserError("The loop was stopped before its first frame. Let it run for longer.")
     skipped = WARM_UP_FRAMES if stats.frames > 2 * WARM_UP_FRAMES else 0
     stages = {stage: summarize(list(times)[skipped:]) for stage, times in stats.milliseconds.items()}
-    about = {"model": str(models.path), "backend": models.backend_name, "source": stats.feeds[0].source.name}
-    apart = {"age_ms": stages.pop("age"), "wait_ms": stages.pop("wait")}
-    slowest = max(stages, key=lambda stage: stages[stage]["mean"])
-    seconds, up, down = np.diff(traffic.totals, axis=0)[-KEPT_FRAMES:][skipped:].mean(axis=0).tolist()
-    host = sum(times["mean"] for stage, times in stages.items() if stage != "decode") - 1000 * seconds
-    shares = {"network_ms": 1000 * seconds, "host_ms": host, "bytes_up": round(up), "bytes_down": round(down)}
-    figures = about | stats.summary() | apart | shares | {"stages_ms": stages, "slowest_stage": slowest}
-    return figures, not any(DETECTOR_KEY in one.metadata and MAPS in one.outputs for one in models.sessions)
+    age = stages.pop("age")
+    wait = stages.pop("wait")
+    seconds, bytes_up, bytes_down = np.diff(traffic.totals, axis=0)[-KEPT_FRAMES:][skipped:].mean(axis=0).tolist()
+    return {
+        "model": str(models.path),
+        "backend": models.backend_name,
+        "source": stats.feeds[0].source.name,
+        **stats.summary(),
+        "age_ms": age,
+        "wait_ms": wait,
+        "network_ms": 1000 * seconds,
+        "host_ms": sum(times["mean"] for stage, times in stages.items() if stage != "decode") - 1000 * seconds,
+        "bytes_up": round(bytes_up),
+        "bytes_down": round(bytes_down),
+        "stages_ms": stages,
+        "slowest_stage": max(stages, key=lambda stage: stages[stage]["mean"]),
+    }
 
 
 def command(options: ProfileOptions) -> None:
     """Each model is timed at each batch size. With --source, the whole pipeline is also timed on that source, stage by
     stage.
     """
-
     if options.source or options.cameras:
         prepare_opencv()
-    figures = profile_models(options)
+    figures = _profile(options)
     if options.as_json:
         print_json(figures)
     else:
         _print_models(figures)
         for loop in figures["loops"]:
             _print_loop(loop)
-    if options.budget_ms is not None and (over := over_budget(figures, options.budget_ms)):
-        raise UserError(f"p99 is over the budget of {options.budget_ms:g} ms for {', '.join(over)}.")
+    if options.budget_ms is not None:
+        _check_budget(figures, options.budget_ms)
 
 
 def _times(summary: dict[str, float]) -> list[str]:
@@ -244,12 +229,14 @@ def _print_models(figures: dict[str, Any]) -> None:
         if slowest := sorted(row["layers_ms"].items(), key=lambda layer: -layer[1])[:MAX_LAYERS_SHOWN]:
             print(f"\nThe slowest of the {len(row['layers_ms'])} layers of {row['model']} at batch {row['batch']}")
             print_table(["layer", "ms"], [[layer, f"{milliseconds:.4f}"] for layer, milliseconds in slowest])
-    machine, telemetry = figures["machine"], figures["telemetry"]
+    machine = figures["machine"]
     mode = f", power mode {machine['power_mode']}" if machine["power_mode"] else ""
     print(f"\n{machine['name']}, {machine['cores']} cores{mode}")
-    if telemetry:
+    if telemetry := figures["telemetry"]:
         readings = [f"{rail} {watts:.1f} W" for rail, watts in telemetry["watts"].items()]
-        print(", ".join(readings + [f"at most {celsius:.0f} °C" for celsius in [telemetry["max_celsius"]] if celsius]))
+        if celsius := telemetry["max_celsius"]:
+            readings.append(f"at most {celsius:.0f} °C")
+        print(", ".join(readings))
     for best in figures["fastest"]:
         print(f"Fastest at batch {best['batch']}: {best['model']} on {best['backend']}")
 
@@ -258,7 +245,8 @@ def _print_loop(loop: dict[str, Any]) -> None:
     print("\n{model} on {source}: {fps} frames a second, {dropped} of {frames} dropped".format(**loop))
     waiting = {"waiting for the camera": loop["wait_ms"]} if loop["wait_ms"]["mean"] else {}
     stages = loop["stages_ms"] | waiting | {"age at result": loop["age_ms"]}
-    print_table(["ms a frame", "mean", *_TIMES], [[name, f"{t['mean']:.3f}", *_times(t)] for name, t in stages.items()])
+    rows = [[name, f"{times['mean']:.3f}", *_times(times)] for name, times in stages.items()]
+    print_table(["ms a frame", "mean", *_TIMES], rows)
     print(f"The slowest stage is {loop['slowest_stage']}. The networks take {loop['network_ms']:.2f} ms of a frame.")
     print(
         "With a GPU, the host spends {host_ms:.2f} ms on a frame besides decoding it and waiting for the networks; "

@@ -1,4 +1,4 @@
-"""`edgecaps review`"""
+"""`edgecaps review`: serves a page for labelling crops, or for checking a history's crossings."""
 
 import logging
 import threading
@@ -25,41 +25,20 @@ log = logging.getLogger(__name__)
 
 class ReviewOptions(Options):
     crops: Annotated[
-        File,
-        Flag(
-            "A folder of crops to label, or a history file whose crossings you want to check.",
-            "CROPS|FILE.db",
-            argument=True,
-        ),
+        File, Flag("A folder of crops to label, or a history whose crossings to check.", "CROPS|FILE.db", argument=True)
     ]
-    model: Annotated[
-        File | None, Flag("Start from this model's predictions, and show the least confident ones first.")
-    ] = None
+    model: Annotated[File | None, Flag("Start from this model's predictions, the least confident first.")] = None
     embedder: Annotated[
         Text | None,
         Flag(
-            "The source of the features from which labels are guessed: a DINOv2 model (a Hugging Face name or a "
-            f"folder), or '{PIXELS}' for plain pixel features. Default: {DEFAULT_EMBEDDER} if the [teach] extra is "
-            f"installed, and otherwise {PIXELS}.",
+            f"The features from which labels are guessed: a DINOv2 model (a Hugging Face name or a folder), or "
+            f"'{PIXELS}'. Default: {DEFAULT_EMBEDDER} if the [teach] extra is installed, and otherwise {PIXELS}.",
             "NAME",
         ),
     ] = None
     backend: Backend = "auto"
     serve: Annotated[Text, Flag("The address to serve the review page at.", "[HOST:]PORT")] = "8081"
     token: Token = None
-
-
-def serve_review(options: ReviewOptions) -> None:
-    """Serves the review page until the process receives a signal to stop."""
-    is_history = options.crops.is_file() or (options.crops.suffix == ".db" and not options.crops.is_dir())
-    with ExitStack() as stack:
-        server = stack.enter_context(closing(WebServer(options.serve, options.token)))
-        app = _for_history(options) if is_history else _for_crops(options, stack)
-        stack.enter_context(setting_on_signals(stop := threading.Event(), *stopping_signals()))
-        server.start(app)
-        command = "report" if is_history else "train"
-        log.info("Every change is saved at once. End with Ctrl-C, then run: edgecaps %s %s", command, options.crops)
-        stop.wait()
 
 
 def _for_history(options: ReviewOptions) -> Flask:
@@ -75,15 +54,12 @@ def _for_crops(options: ReviewOptions, stack: ExitStack) -> Flask:
             f"{options.crops} holds no crops. Make some with `edgecaps collect`, or put images in its _unsorted/."
         )
     recognizer = stack.enter_context(Recognizer(options.model, options.backend)) if options.model else None
-    return stack.enter_context(closing(ReviewSite(folder, recognizer, embedder_loader(options.embedder)))).app()
+    site = stack.enter_context(closing(ReviewSite(folder, recognizer, embedder_loader(options.embedder))))
+    return site.app()
 
 
 def embedder_loader(name: str | None) -> Callable[[], Embedder] | None:
-    """Returns a function that loads the embedding network, or None to use pixel features.
-
-    The review page's server calls the function in the background, since importing torch and downloading the network are
-    slow.
-    """
+    """None means pixel features. The server loads in the background, since torch and the download are slow."""
     if name == PIXELS:
         return None
     if not (find_spec("transformers") and find_spec("torch")):
@@ -104,5 +80,13 @@ def command(options: ReviewOptions) -> None:
     """Given a folder from `edgecaps collect`, the page lets you label its crops. Given a history file, it lets you
     check a random sample of the counted crossings.
     """
-
-    serve_review(options)
+    is_history = options.crops.is_file() or (options.crops.suffix == ".db" and not options.crops.is_dir())
+    stop = threading.Event()
+    with ExitStack() as stack:
+        server = stack.enter_context(closing(WebServer(options.serve, options.token)))
+        app = _for_history(options) if is_history else _for_crops(options, stack)
+        stack.enter_context(setting_on_signals(stop, *stopping_signals()))
+        server.start(app)
+        next_step = "report" if is_history else "train"
+        log.info("Every change is saved at once. End with Ctrl-C, then run: edgecaps %s %s", next_step, options.crops)
+        stop.wait()

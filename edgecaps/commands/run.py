@@ -1,4 +1,4 @@
-"""`edgecaps run`"""
+"""`edgecaps run`: the camera loop. Its flags are in options/cameras.py, since other commands share them."""
 
 import logging
 from typing import Any
@@ -24,19 +24,19 @@ log = logging.getLogger(__name__)
 
 
 def run_live(options: RunOptions) -> dict[str, Any]:
-    """Runs the pipeline, and returns what `edgecaps run --json` prints.
-
-    If a source file was damaged, this raises a PartialResult whose `result` is that summary.
-    """
-    files = output_paths(options)
-    if (printers := options.as_json + files.count(STANDARD_OUTPUT)) > 1:
+    """Returns what --json prints. If a source file was damaged, a PartialResult is raised that holds it."""
+    outputs = output_paths(options)
+    printers = outputs.count(STANDARD_OUTPUT) + int(options.as_json)
+    if printers > 1:
         raise UserError("Only one of --json, --events - and --tracks - can have standard output. Give the rest files.")
     with Models.for_cameras(options) as models:
-        runner, totals = build_runner(options, models), Totals()
-        check_outputs(files := [file for file in files if not is_stream(file)], inputs_of(options, models.path))
+        runner = build_runner(options, models)
+        files = [path for path in outputs if not is_stream(path)]
+        check_outputs(files, inputs_of(options, models.path))
         for file in files:
             check_writable(file)
         _warn_of_idle_regions(options)
+        totals = Totals()
         sinks: list[Sink] = [totals]
         if models.recognizer:
             sinks.append(SizeCheck(models.recognizer.sizes, models.recognizer.info.framing))
@@ -54,9 +54,12 @@ def run_live(options: RunOptions) -> dict[str, Any]:
 
 
 def _warn_of_idle_regions(options: RunOptions) -> None:
-    cameras = list(enumerate(options.camera_tables()))
-    regions = [*options.lines, *options.zones]
-    if idle := [str(one.camera) for one in regions if not any(camera.has(one, at) for at, camera in cameras)]:
+    cameras = options.camera_tables()
+    idle = []
+    for region in [*options.lines, *options.zones]:
+        if not any(camera.has(region, position) for position, camera in enumerate(cameras)):
+            idle.append(str(region.camera))
+    if idle:
         others = some(sorted(set(map(redact, idle))))
         log.warning("%d lines or zones count nothing, since their `camera` is not in this run: %s", len(idle), others)
 
@@ -65,7 +68,6 @@ def command(options: RunOptions) -> None:
     """The source is a camera, a stream or a file, and defaults to camera 0. The results can be printed, written to
     files, published over MQTT or shown on a web page.
     """
-
     prepare_opencv()
     print_result(lambda: run_live(options), print_json if options.as_json else _print_summary)
 
@@ -73,8 +75,9 @@ def command(options: RunOptions) -> None:
 def _print_summary(summary: dict[str, Any]) -> None:
     console.print("{frames} frames at {fps} a second, {dropped} dropped, {tracks} tracks".format(**summary))
     for source in summary["sources"]:
+        prefix = f"{source['source']} " if len(summary["sources"]) > 1 else ""
         for name, kinds in source["counts"].items():
-            console.print(f"{source['source']} " * (len(summary["sources"]) > 1) + f"{name}: {described(kinds)}")
+            console.print(f"{prefix}{name}: {described(kinds)}")
 
 
 def described(kinds: dict[str, dict[str, float]]) -> str:
@@ -83,5 +86,6 @@ def described(kinds: dict[str, dict[str, float]]) -> str:
 
 
 def _amounts(kind: str, labels: dict[str, float]) -> str:
+    total = f"{sum(labels.values()):.0f} {kind}"
     parts = ", ".join(f"{label}: {amount:.0f}" for label, amount in labels.items())
-    return f"{sum(labels.values()):.0f} {kind}" + f" ({parts})" * bool(parts)
+    return f"{total} ({parts})" if parts else total

@@ -2,13 +2,16 @@
 
 import logging
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 from edgecaps.live.models import Models
+from edgecaps.options.base import as_flag
 from edgecaps.options.detectors import DETECTOR_OF_OPTION, DETECTORS_WITH_MODEL, DetectorName, DetectorOptions
 from edgecaps.run_folder.folder import RunFolder, is_detector
-from edgecaps_runtime.detectors import Detector
-from edgecaps_runtime.detectors.face.detector import FaceDetector
+from edgecaps_runtime.detectors import Detector, View
+from edgecaps_runtime.detectors.face.detector import FaceDetector, faces_in_photo
 from edgecaps_runtime.detectors.face.yunet import YuNet
 from edgecaps_runtime.detectors.fixed import FixedDetector
 from edgecaps_runtime.detectors.glyphs import GlyphDetector
@@ -17,17 +20,22 @@ from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.detectors.yolo.detector import YoloDetector
 from edgecaps_runtime.detectors.yolo.layouts import input_size
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.types import Array, Box
 
 log = logging.getLogger(__name__)
 
 
+def _detector_file(given: Path) -> Path:
+    return RunFolder(given).detector if given.is_dir() else given
+
+
 def _learned(options: DetectorOptions, models: Models) -> Detector:
-    given = options.detector_model
-    path = RunFolder(given).detector if given and given.is_dir() else given or models.detector_file
+    path = _detector_file(options.detector_model) if options.detector_model else models.detector_file
     if not path or not path.is_file():
+        where = f"at {path}" if path else "beside this model"
         raise UserError(
-            f"There is no learnt detector {f'at {path}' if path else 'beside this model'}. "
-            "Make one with: edgecaps train-detector VIDEO --out MODEL, or name one with --detector-model."
+            f"There is no learnt detector {where}. "
+            "Make one with: edgecaps train-detector VIDEO --out model, or name one with --detector-model."
         )
 
     def any_frame(model: Any) -> Any:
@@ -50,7 +58,8 @@ def _yolo(options: DetectorOptions, models: Models) -> Detector:
 
         inputs = inputs_of(model)
         width, height = input_size(inputs, metadata_of(model), path)
-        return {name: [(max(shape[0], 1), 3, height, width)] * 3 for name, (_, shape) in inputs.items() if -1 in shape}
+        shapes = {name: (max(shape[0], 1), 3, height, width) for name, (_, shape) in inputs.items() if -1 in shape}
+        return {name: [shape, shape, shape] for name, shape in shapes.items()}  # the smallest, usual and largest
 
     session = models.session(path, one_picture)
     return YoloDetector(session, path, options.detector_class, options.sensitivity, options.tile_size)
@@ -76,7 +85,7 @@ def detector_kind(options: DetectorOptions, models: Models) -> DetectorName:
     if options.detector != "auto":
         return options.detector
     given = options.detector_model
-    if given and not is_detector(RunFolder(given).detector if given.is_dir() else given):
+    if given and not is_detector(_detector_file(given)):
         raise UserError(f"{given} is no learnt detector. Say what it is, with --detector yolo or --detector face.")
     return "learned" if given or models.detector_file else "motion"
 
@@ -85,7 +94,7 @@ def build_detector(options: DetectorOptions, models: Models) -> Detector:
     kind = detector_kind(options, models)
     for option, name in DETECTOR_OF_OPTION.items():
         if name != kind and getattr(options, option):
-            flag = "--" + option.replace("_", "-")
+            flag = as_flag(option)
             raise UserError(f"{flag} is for --detector {name}, not for {kind}. Add --detector {name}, or leave it out.")
     if options.detector_model and kind not in DETECTORS_WITH_MODEL:
         users = ", ".join(DETECTORS_WITH_MODEL)
@@ -97,3 +106,22 @@ def build_detector(options: DetectorOptions, models: Models) -> Detector:
             models.path,
         )
     return DETECTORS[kind](options, models)
+
+
+def build_photo_detector(options: DetectorOptions, models: Models) -> Callable[[Array], list[Box]]:
+    """Returns a function that finds the confident boxes in a BGR photo, which has no earlier frames."""
+    if detector_kind(options, models) == "motion":
+        raise UserError("Nothing moves in a folder of photos. Choose --detector yolo, face, glyphs or fixed.")
+    if options.detector == "face":
+        return partial(faces_in_photo, YuNet(options.detector_model))
+    if options.detector == "fixed":
+        # Each photo gets a new one, since a fixed detector scales its boxes from the first picture that it saw.
+        return lambda image: build_detector(options, models)(View(image)).boxes.tolist()
+    detector = build_detector(options, models)
+
+    def find(image: Array) -> list[Box]:
+        found = detector.in_photo(image) if isinstance(detector, LearnedDetector) else detector(View(image))
+        boxes: list[Box] = found[~found.is_weak].boxes.tolist()
+        return boxes
+
+    return find

@@ -13,10 +13,7 @@ Rows = Sequence[Sequence[float]] | Array
 
 
 def given_detections(boxes: Rows, sensitivity: float, classes: int) -> Detections:
-    """Converts rows of x1, y1, x2, y2, an optional score and an optional class into Detections.
-
-    `classes` is the number of classes. If it is 0, the class column names nothing.
-    """
+    """A row is x1, y1, x2, y2, then optionally a score and a class. With 0 `classes`, that class names nothing."""
     try:
         rows = np.array(boxes, float)
     except (TypeError, ValueError):
@@ -31,12 +28,13 @@ def given_detections(boxes: Rows, sensitivity: float, classes: int) -> Detection
     confidences = rows[:, 4] if rows.shape[1] > 4 else np.ones(len(rows))
     if (confidences < 0).any() or (confidences > 1).any():
         raise UserError("The fifth column of boxes is a score from 0 to 1. A class goes in the sixth.")
-    class_scores = None
-    if rows.shape[1] == 6 and classes:
-        if not np.isin(rows[:, 5], np.arange(classes)).all():
+    class_scores = kinds = None
+    if rows.shape[1] == 6:
+        if classes and not np.isin(rows[:, 5], np.arange(classes)).all():
             raise UserError(f"The sixth column of boxes is a class, from 0 to {classes - 1}. Name more with classes=.")
-        class_scores = confidences[:, None] * (rows[:, 5:] == np.arange(classes))
+        kinds = rows[:, 5].astype(np.int64)
+        if classes:
+            class_scores = confidences[:, None] * (rows[:, 5:] == np.arange(classes))
     threshold = Threshold(CONFIDENCE, WEAK_SHARE, sensitivity)
-    kinds = rows[:, 5].astype(np.int64) if rows.shape[1] == 6 else None
     found = Detections(rows[:, :4], threshold.scores(confidences), class_scores=class_scores, kinds=kinds)
     return found[confidences > threshold.weak]

@@ -16,12 +16,15 @@ from edgecaps_runtime.inference import Session
 log = logging.getLogger(__name__)
 
 
-class Models:
+class Models(ExitStack):
+    """Starts with no model, which is enough for detection and tracking. Closing it closes every session."""
+
     def __init__(self, backend: BackendChoice = "auto", *, as_on_gpu: bool = False) -> None:
-        """Starts with no model, which is enough for detection and tracking."""
+        super().__init__()
         self.recognizer: Recognizer | None = None
         self.detector_file: Path | None = None
-        self._backend, self._as_on_gpu, self._opened = backend, as_on_gpu, ExitStack()
+        self._backend = backend
+        self._as_on_gpu = as_on_gpu
         self._sessions: dict[Path, Session] = {}
 
     @classmethod
@@ -29,15 +32,12 @@ class Models:
         models = cls(backend, as_on_gpu=as_on_gpu)
         recognizer_file, models.detector_file = model_files(model)
         if recognizer_file:
-            models.recognizer = models._opened.enter_context(Recognizer(recognizer_file, backend, LOOP_THREADS))
+            models.recognizer = models.enter_context(Recognizer(recognizer_file, backend, LOOP_THREADS))
         return models
 
     @classmethod
     def for_cameras(cls, options: PipelineOptions) -> "Models":
-        """Opens the models that the cameras need.
-
-        YOLO classifies its own detections. So if every camera uses YOLO, no recognizer is opened unless MODEL is given.
-        """
+        """YOLO names its own detections, so if every camera uses it, only a given MODEL opens a recognizer."""
         if options.model is None and all(camera.detector == "yolo" for camera in options.each_camera()):
             return cls(options.backend)
         return cls.of(options.model, options.backend)
@@ -52,20 +52,12 @@ class Models:
 
     @property
     def sessions(self) -> list[Session]:
-        return [*([self.recognizer.backend] if self.recognizer else []), *self._sessions.values()]
+        detectors = list(self._sessions.values())
+        return [self.recognizer.backend, *detectors] if self.recognizer else detectors
 
     def session(self, path: Path, before_build: Callable[[Any], Any]) -> Session:
         if path not in self._sessions:
             session = open_session(path, self._backend, LOOP_THREADS, before_build, as_on_gpu=self._as_on_gpu)
-            self._sessions[path] = self._opened.enter_context(closing(session))
+            self._sessions[path] = self.enter_context(closing(session))
             log.info("%s runs on %s", path, session.name)
         return self._sessions[path]
-
-    def close(self) -> None:
-        self._opened.close()
-
-    def __enter__(self) -> "Models":
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()

@@ -27,8 +27,8 @@ VIDEO_ENDINGS = ".mp4", ".mkv", ".mov", ".avi"
 @dataclass
 class Context:
     runner: Runner
-    after_sinks: ExitStack  # is closed after all the sinks
-    rotation: Rotation | None = None  # All rotating files share it, since they share one disk budget.
+    after_sinks: ExitStack  # closed after all the sinks
+    rotation: Rotation | None = None  # one for all files, since they share one disk budget
     names_in_history: list[str] = field(default_factory=list)  # by source
 
 
@@ -125,20 +125,23 @@ def output_paths(options: RunOptions) -> list[Path]:
     sources = len(options.each_camera())
     paths = [path for path in (options.history, options.events, options.tracks) if path]
     paths += _for_each_source(options.record, sources)
-    paths += [file for path in _for_each_source(options.mot, sources) for file in mot_files(path)]
+    for path in _for_each_source(options.mot, sources):
+        paths += mot_files(path)
     return paths
 
 
 def _files(path: Path, options: RunOptions, context: Context) -> OutputFiles:
     if is_stream(path) or not (options.rotate_minutes or options.max_disk_mb):
         return OutputFiles(path, _old_file(options))
-    max_bytes = options.max_disk_mb and options.max_disk_mb * 2**20
+    max_bytes = options.max_disk_mb * 2**20 if options.max_disk_mb else None
     context.rotation = context.rotation or Rotation(60 * (options.rotate_minutes or 60), max_bytes)
     return OutputFiles(path, _old_file(options), context.rotation)
 
 
 def _old_file(options: RunOptions) -> OldFile:
-    return "append" if options.append else "overwrite" if options.overwrite else "rename"
+    if options.append:
+        return "append"
+    return "overwrite" if options.overwrite else "rename"
 
 
 def _for_each_source(path: Path | None, sources: int) -> list[Path]:

@@ -3,7 +3,7 @@
 import math
 import time as clock
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -25,10 +25,9 @@ MAX_UNNAMED_CLASSES = 1000
 
 
 class Pipeline:
-    """A pipeline that detects, tracks and classifies objects in a caller's frames, as `edgecaps run` does.
+    """Detects, tracks and classifies objects in a caller's frames, as `edgecaps run` does.
 
     `options` are the flags of `run` other than its outputs, such as `detector="face"` or `config="yard.toml"`.
-
     `classes` names the numbers in the class column of a caller's own boxes. With `classes`, no model is needed.
     """
 
@@ -39,16 +38,14 @@ class Pipeline:
             raise UserError("classes is a list of names for your own detector, in place of a model. Give only one.")
         has_no_model = parsed.model is None and (bool(classes) or not finished_runs())
         names = [str(name) for name in classes or range(MAX_UNNAMED_CLASSES)]
+        self._models = Models(parsed.backend) if has_no_model else Models.for_cameras(parsed)
         with ExitStack() as on_failure:
-            self._models = on_failure.enter_context(
-                Models(parsed.backend) if has_no_model else Models.for_cameras(parsed)
-            )
-            self.recognizer, self._pipeline = (
-                self._models.recognizer,
-                build_pipeline(self._cameras, self._models, names),
-            )
+            on_failure.enter_context(self._models)
+            self._pipeline = build_pipeline(self._cameras, self._models, names)
             on_failure.pop_all()
-        self._names, self._counts = [camera.shown_name for camera in self._cameras], [0] * len(self._cameras)
+        self.recognizer = self._models.recognizer
+        self._names = [camera.shown_name for camera in self._cameras]
+        self._frame_counts = [0] * len(self._cameras)
         self._riders = [Riders(setup.labels.classes) for setup in self._pipeline.setups]
         self._is_closed = False
 
@@ -56,20 +53,20 @@ class Pipeline:
         """Processes one frame. `frame` is BGR, as OpenCV gives it, and `time` is in seconds.
 
         `boxes` replace the detector for this frame. Each box is x1, y1, x2, y2, and optionally a score and a class.
-
         `camera` is an index into the sources or the config's [[cameras]].
         """
         if self._is_closed:
             raise UserError("This pipeline was closed. Make a new one.")
         if camera not in range(len(self._names)):
             raise UserError(f"There is no camera {camera}: there are {len(self._names)}, counted from 0.")
-        image, seconds = _bgr_copy(frame), _seconds(time)
-        classes = 0 if self.recognizer else len(self._pipeline.setups[camera].labels.classes)
+        image = _bgr_copy(frame)
+        seconds = _seconds(time)
         given = None
         if boxes is not None:
+            classes = 0 if self.recognizer else len(self._pipeline.setups[camera].labels.classes)
             given = self._riders[camera](given_detections(boxes, self._cameras[camera].sensitivity, classes))
-        numbered = Frame(image, seconds, self._counts[camera], camera, self._names[camera], clock=clock.time())
-        self._counts[camera] += 1
+        numbered = Frame(image, seconds, self._frame_counts[camera], camera, self._names[camera], clock=clock.time())
+        self._frame_counts[camera] += 1
         return self._pipeline.process([numbered], [given])[0]
 
     def finish(self) -> list[Result]:
@@ -88,11 +85,8 @@ class Pipeline:
 
 
 def stream(model: str | Path | None = None, **options: Any) -> Iterator[Result]:
-    """Yields a result for each frame of `source`.
-
-    `options` are those of `Pipeline`. Leaving the loop closes the sources.
-    """
-    return _results(PipelineOptions.parse(model=model, **options))
+    """Yields a result for each frame of `source`. `options` are `Pipeline`'s. Leaving the loop closes the sources."""
+    return _results(PipelineOptions.parse(model=model, **options))  # A wrong option raises before the first `next`.
 
 
 def _results(options: PipelineOptions) -> Iterator[Result]:
@@ -104,10 +98,7 @@ def _results(options: PipelineOptions) -> Iterator[Result]:
 
 
 def _bgr_copy(frame: Array) -> Array:
-    """Returns a BGR copy of the frame.
-
-    Detectors keep frames, and a caller may draw on its array or read the next frame into it.
-    """
+    """Detectors keep frames, and a caller may draw on its array or read the next frame into it."""
     pixels = np.asarray(frame)
     if pixels.dtype != np.uint8 or pixels.ndim < 2 or pixels.shape[2:] not in {(), (1,), (3,), (4,)} or not pixels.size:
         found = "None, which OpenCV gives after the last" if frame is None else f"{pixels.dtype} {pixels.shape}"
@@ -118,9 +109,7 @@ def _bgr_copy(frame: Array) -> Array:
 
 
 def _seconds(time: float) -> float:
-    try:
+    with suppress(TypeError):
         if math.isfinite(time):
             return float(time)
-    except TypeError:
-        pass
     raise UserError(f"A frame's time is a number of seconds, not {time!r}. For a file, give its index / fps.")

@@ -15,13 +15,9 @@ def regions_of(camera: CameraTable) -> Regions:
 
 
 def _zone(zone: ZoneOptions, camera: CameraTable) -> Zone:
-    """Builds a zone.
-
-    If a camera only reads meters and counts nothing, the zones around its meters default to `only = true`. That setting
-    drops the objects outside the zones, which such a camera does not need.
-    """
     rules = ReadingRules(**zone.reading_rules, punctuation=camera.detector == "glyphs") if zone.reading else None
-    only_reads = not camera.lines and all(other.reading or other.ignore for other in camera.zones)
-    only = zone.reading and only_reads if zone.only is None else zone.only
+    only = zone.only
+    if only is None:  # A camera that reads meters and counts nothing has no use for the objects outside them.
+        only = zone.reading and not camera.lines and all(other.reading or other.ignore for other in camera.zones)
     polygon = np.array(zone.corners, np.float32)
     return Zone(str(zone.name), polygon, zone.ignore, rules, only, zone.frame or camera.frame)

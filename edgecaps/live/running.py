@@ -1,6 +1,5 @@
-"""The runner of a command, and its run to the end."""
+"""The runner that a command's options describe, and its loop."""
 
-import itertools
 import logging
 from collections.abc import Sequence
 from contextlib import ExitStack, closing
@@ -19,14 +18,16 @@ from edgecaps_runtime.system.times import local_text
 log = logging.getLogger(__name__)
 
 
-def build_runner(options: PipelineOptions, models: Models) -> Runner:
+def build_runner(options: PipelineOptions, models: Models, *, dated: bool = True) -> Runner:
+    """With `dated`, each file's frames get the times at which they were filmed."""
     cameras = options.each_camera()
     sources = [parse_source(camera.source) for camera in cameras]
     for source, camera in zip(sources, cameras, strict=True):
         source.name = camera.shown_name
     runner = Runner(sources, build_pipeline(cameras, models))
-    for feed, camera in zip(runner.stats.feeds, cameras, strict=True):
-        feed.start = start_of(feed.source, file_of(camera.source), camera.start)
+    if dated:
+        for feed, camera in zip(runner.stats.feeds, cameras, strict=True):
+            feed.start = start_of(feed.source, file_of(camera.source), camera.start)
     return runner
 
 
@@ -34,9 +35,10 @@ def watch(runner: Runner, options: RunOptions, sinks: Sequence[Sink] = (), max_f
     """Runs the loop to its end, and closes all outputs. Results go to `sinks` and to the outputs in `options`."""
     with ExitStack() as after_sinks, ExitStack() as stack:
         context = Context(runner, after_sinks)
-        every = itertools.chain(sinks, (sink for output in OUTPUTS for sink in output(options, context)))
-        opened = [stack.enter_context(closing(sink)) for sink in every]
-        # Only now is this known, since a history may hold a video's start.
+        opened = [stack.enter_context(closing(sink)) for sink in sinks]
+        for output in OUTPUTS:
+            opened += [stack.enter_context(closing(sink)) for sink in output(options, context)]
+        # A start is only known now, since a history may hold it.
         for feed in runner.stats.feeds:
             if start := feed.start:
                 log.info("%s is taken to begin at %s, by %s.", feed.source.name, local_text(start.clock), start.by)

@@ -43,6 +43,7 @@ class Flag:
     argument: bool = False
     envvar: str | None = None
     show_default: bool = True
+    section: str | None = None  # a heading in --help, in place of "Options"
 
 
 def _text(value: Any) -> str:
@@ -52,57 +53,34 @@ def _text(value: Any) -> str:
 
 
 def _no_address(value: Any) -> str:
-    """Rejects a network address where a file is expected.
-
-    Messages about files print the name in full, which could reveal a password.
-    """
-    if is_address(text := _text(value)):
+    """Messages about files print the name in full, which could reveal the password in an address."""
+    text = _text(value)
+    if is_address(text):
         raise ValueError("it takes a file, not an address. A camera's goes after --source")
     return text
 
 
-def _shown(value: Any, *, is_secret: bool) -> str:
-    """Returns a value as an error message may show it.
-
-    A table or a list may hold a password under any key. So only the keys of a table are shown, and a list is only shown
-    if it holds nothing but numbers.
-    """
-    if isinstance(value, dict):
-        return f"a table with {some([redact(str(key)) for key in value], 12) or 'no keys'}"
-    if isinstance(value, list | tuple) and (is_secret or not _holds_only_numbers(value)):
-        return "this list"
-    return "that" if is_secret else repr(redact(str(value)) if isinstance(value, str | Path) else value)
-
-
-def _holds_only_numbers(value: Any) -> bool:
-    return all(map(_holds_only_numbers, value)) if isinstance(value, list | tuple) else isinstance(value, int | float)
+def _as_list(value: Any) -> Any:
+    return [value] if isinstance(value, str | int | Path) else value
 
 
 # Numbers and paths are accepted as text, so that a config can say `serve = 8080`.
 Text = Annotated[str, PlainValidator(_text)]
 File = Annotated[Path, PlainValidator(lambda value: Path(_no_address(value)))]
 DataName = Annotated[str, PlainValidator(_no_address)]
-Several = Annotated[
-    list[Item], BeforeValidator(lambda value: [value] if isinstance(value, str | int | Path) else value)
-]
+Several = Annotated[list[Item], BeforeValidator(_as_list)]
 AnyCase = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 BackendChoice = Literal["auto", "tensorrt", "onnxruntime"]
 
 Model = Annotated[File, Flag(MODEL_FORMS, "MODEL", argument=True)]
 Data = Annotated[DataName, Flag(DATA_FORMS, "DATA", argument=True)]
 Report = Annotated[File | None, Flag("Also write a report to this self-contained HTML file.", "FILE.html")]
-Backend = Annotated[
-    BackendChoice,
-    AnyCase,
-    Flag("The runtime for .onnx models. auto uses TensorRT if it is available, and otherwise onnxruntime."),
-]
+Backend = Annotated[BackendChoice, AnyCase, Flag("The runtime for .onnx models. auto prefers TensorRT to onnxruntime.")]
 Background = Annotated[
-    Text | None,
-    Flag("For data with boxes: add a background class with this name, cropped from places that have no box.", "NAME"),
+    Text | None, Flag("For data with boxes: add a class of this name, cropped from places that have no box.", "NAME")
 ]
-Last = Annotated[
-    int | None, Field(ge=1), Flag("For video: use only the frames before frame N. Frames are counted from 0.", "N")
-]
+Last = Annotated[int | None, Field(ge=1), Flag("For video: use only the frames before frame N, counted from 0.", "N")]
+HistoryFile = Annotated[File, Flag("The history file that `edgecaps run --history` wrote.", "FILE.db", argument=True)]
 
 
 class Options(BaseModel):
@@ -110,19 +88,15 @@ class Options(BaseModel):
 
     takes_config: ClassVar[bool] = False
 
-    # These options were given as flags or keywords, and not by a config.
-    _flags: frozenset[str] = PrivateAttr(frozenset())
+    _flags: frozenset[str] = PrivateAttr(frozenset())  # the options given as flags or keywords, not by a config
     _config: Path | None = PrivateAttr(None)
 
     @classmethod
     def parse(cls: type[Self], **given: Any) -> Self:
-        """Builds the options from flags or keywords.
-
-        A value of None means that the option was not given. Given options override those in the file that `config`
-        names.
-        """
+        """Builds the options from flags or keywords, which override the file `config`. None means "not given"."""
         config = given.pop("config", None) if cls.takes_config else None
-        given = _with_known_keys({k: v for k, v in given.items() if v is not None}, cls.option_names(), "The call")
+        given = {name: value for name, value in given.items() if value is not None}
+        given = _with_known_keys(given, cls.option_names(), "The call")
         return cls.from_text(config_text(Path(config)) if config else "", config, given)
 
     @classmethod
@@ -135,16 +109,19 @@ class Options(BaseModel):
             problem = error.errors()[0]
             is_stored = problem["loc"][0] in stored.keys() - given.keys()
             raise UserError(cls._message(problem, config if is_stored else None)) from None
-        options._flags, options._config = frozenset(given), Path(config) if config else None
+        options._flags = frozenset(given)
+        options._config = Path(config) if config else None
         return options
 
     @classmethod
     def _message(cls, problem: Mapping[str, Any], config: object) -> str:
-        name = " ".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"]) + f" in {config}"
-        if not config:
+        if config:
+            path = " ".join(str(part + 1 if isinstance(part, int) else part) for part in problem["loc"])
+            name = f"{path} in {config}"
+        else:
             key = problem["loc"][0]
-            is_argument = key in cls.model_fields and (flag := flag_of(cls.model_fields[key])) and flag.argument
-            name = key.upper() if is_argument else "--" + key.replace("_", "-")
+            flag = flag_of(cls.model_fields[key]) if key in cls.model_fields else None
+            name = key.upper() if flag and flag.argument else as_flag(key)
         if problem["type"] == "missing":
             return f"{name} is missing. Add it."
         value = _shown(problem["input"], is_secret=not _SECRET_KEYS.isdisjoint(problem["loc"]))
@@ -152,7 +129,7 @@ class Options(BaseModel):
 
     @classmethod
     def config_keys(cls) -> list[str]:
-        """Returns the keys that a config may contain. Keys that are not options of this command are ignored."""
+        """A config may hold these keys. Those that are not options of this command are ignored."""
         return cls.option_names()
 
     @classmethod
@@ -168,11 +145,10 @@ class Options(BaseModel):
         return name in self._flags and getattr(self, name) != type(self).model_fields[name].default
 
     def given(self) -> dict[str, Any]:
-        """Returns the options that were set explicitly."""
         return {name: value for name, value in self if name in self.model_fields_set}
 
 
-class Table(Options):
+class TableOptions(Options):
     """A [[table]] of a config."""
 
     title: ClassVar[str]
@@ -192,6 +168,10 @@ def flag_of(field: FieldInfo) -> Flag | None:
     return next((note for note in field.metadata if isinstance(note, Flag)), None)
 
 
+def as_flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
 def normal_key(key: str) -> str:
     return key.strip("-").replace("-", "_").lower()
 
@@ -207,6 +187,21 @@ def _with_known_keys(values: Mapping[str, Any], known: Collection[str], place: s
             raise UserError(f"{place} has the unknown key {redact(key)}. {advice}")
         spelt[normal] = value
     return spelt
+
+
+def _shown(value: Any, *, is_secret: bool) -> str:
+    """Describes a value for a message. A table or a list may hold a password, so only keys and numbers are shown."""
+    if isinstance(value, dict):
+        return f"a table with {some([redact(str(key)) for key in value], 12) or 'no keys'}"
+    if isinstance(value, list | tuple) and (is_secret or not _holds_only_numbers(value)):
+        return "this list"
+    if is_secret:
+        return "that"
+    return repr(redact(str(value)) if isinstance(value, str | Path) else value)
+
+
+def _holds_only_numbers(value: Any) -> bool:
+    return all(map(_holds_only_numbers, value)) if isinstance(value, list | tuple) else isinstance(value, int | float)
 
 
 def _reason(problem: Mapping[str, Any]) -> str:

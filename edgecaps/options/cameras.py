@@ -5,16 +5,7 @@ from typing import Annotated, TypeVar
 
 from pydantic import Field, PrivateAttr
 
-from edgecaps.options.base import (
-    MODEL_FORMS,
-    Backend,
-    CommandOptions,
-    File,
-    Flag,
-    Several,
-    Table,
-    Text,
-)
+from edgecaps.options.base import MODEL_FORMS, Backend, CommandOptions, File, Flag, Several, TableOptions, Text
 from edgecaps.options.detectors import DETECTOR_OF_OPTION, DetectorOptions
 from edgecaps.options.outputs import OutputOptions
 from edgecaps.options.regions import LineOptions, RegionOptions, ZoneOptions
@@ -24,7 +15,12 @@ from edgecaps_runtime.system.addresses import shown_name, source_key
 
 Region = TypeVar("Region", bound=RegionOptions)
 
-MAX_SOURCES, MAX_REGIONS = 64, 1000
+MAX_SOURCES = 64
+MAX_REGIONS = 1000  # for each camera
+_MODEL = (
+    f"{MODEL_FORMS} Default: the newest run under runs/. With --detector yolo, the default is no model, and "
+    "objects get the YOLO's own classes."
+)
 _SOURCE = (
     "Where frames come from: a camera index, /dev/videoN, csi://N, an rtsp:// or http:// address, a "
     "GStreamer pipeline, a video file, a folder of frames, or the name of a camera in the config. Repeat "
@@ -37,40 +33,26 @@ MaxFrames = Annotated[int | None, Field(ge=1), Flag("Stop after this many frames
 class CameraOptions(DetectorOptions):
     """The options that decide how one camera's objects are detected and classified."""
 
-    min_size: Annotated[
-        float | None, Field(ge=0), Flag("Ignore boxes whose longer side is under this many pixels.", "PIXELS")
-    ] = None
-    max_size: Annotated[
-        float | None, Field(gt=0), Flag("Ignore boxes whose longer side is over this many pixels.", "PIXELS")
-    ] = None
+    min_size: Annotated[float | None, Field(ge=0), Flag("Drop a box if its longer side is under this.", "PIXELS")] = (
+        None
+    )
+    max_size: Annotated[float | None, Field(gt=0), Flag("Drop a box if its longer side is over this.", "PIXELS")] = None
     threshold: Annotated[
         float | None,
         Field(ge=0, le=1),
-        Flag(
-            "Label an object as unknown if its best class scores below this value. 0 always gives a class. Default: "
-            "the threshold stored in the model."
-        ),
+        Flag("An object whose best class scores below this is unknown. 0 always gives a class. Default: the model's."),
     ] = None
-    start: Annotated[
-        Moment | None,
-        Flag(
-            "When a video file's first frame was filmed, such as 2026-03-14T08:00:00+01:00. Default: the file's "
-            "creation time.",
-            "TIME",
-        ),
-    ] = None
-    ignore_label: Annotated[
-        Several[Text], Flag("Never report objects of this class. Repeat the flag for several classes.", "NAME")
-    ] = []
+    start: Moment | None = None  # Only `run` has a flag for it.
+    ignore_label: Annotated[Several[Text], Flag("Leave out objects of this class. Repeat it for several.", "NAME")] = []
     zones: list[ZoneOptions] = []
     lines: list[LineOptions] = []
 
 
-class CameraTable(CameraOptions, Table):
+class CameraTable(CameraOptions, TableOptions):
     title = "cameras"
 
     source: Text
-    name: Text | None = None  # The name is shown in place of the source.
+    name: Text | None = None
 
     _position: int = PrivateAttr(0)
 
@@ -84,16 +66,15 @@ class CameraTable(CameraOptions, Table):
 
     @property
     def key(self) -> str:
-        """Returns the text by which the `camera` key of a line or a zone refers to this camera.
-
-        The text holds no password, and does not depend on the camera's position among the sources.
-        """
+        """What the `camera` key of a line or a zone says. It holds no password, and outlasts a change of position."""
         return self.name or source_key(self.source)
 
     def has(self, region: RegionOptions, position: int) -> bool:
         """Returns whether a top-level line or zone applies to this camera, which is at `position` among the sources."""
-        if region.camera is None or region.source not in (None, position):
-            return region.source in (None, position)
+        if region.source not in (None, position):
+            return False
+        if region.camera is None:
+            return True
         names = self.name, self.source, source_key(self.source)
         return region.camera in names or os.path.realpath(region.camera) == os.path.realpath(self.source)
 
@@ -116,14 +97,14 @@ class CamerasOptions(CameraOptions, CommandOptions):
 
     @property
     def stored_sources(self) -> list[str]:
-        """Returns the config's own `source`, even if a flag overrides it. Only `with_regions_from` fills this list."""
+        """The config's own `source`, even if a flag overrides it. Only `with_regions_from` fills this list."""
         return self._stored_sources
 
     def with_regions_from(self, text: str) -> "CamerasOptions":
         """Returns a copy of these options with the lines and zones of `text`, a newer version of their config."""
         later = CamerasOptions.from_text(text, self.config_file or "the config", {})
-        is_overruled = "source" in self._flags
-        if _identities(later.cameras) != _identities(self.cameras) or not (is_overruled or later.source == self.source):
+        has_same_sources = "source" in self._flags or later.source == self.source
+        if not has_same_sources or _identities(later.cameras) != _identities(self.cameras):
             raise UserError(f"The cameras in {self.config_file} have changed since the start. Start edgecaps again.")
         for position, table in enumerate(later.cameras, len(later.source)):
             later._completed(table, position)  # The cameras that --source leaves out must be valid too.
@@ -133,25 +114,27 @@ class CamerasOptions(CameraOptions, CommandOptions):
 
     def camera_tables(self, default_source: str = "0") -> list[CameraTable]:
         """Returns a table for each source that will run. A source without a [[cameras]] table gets a default table."""
-        tables = [CameraTable(source=source) for source in self.source]
         if "source" in self._flags:
-            tables = [
-                next((own for own in self.cameras if table.source in (own.source, own.name)), table) for table in tables
-            ]
+            tables = [self._table_of(source) for source in self.source]
         else:
-            tables += self.cameras
+            tables = [CameraTable(source=source) for source in self.source] + self.cameras
         return tables or [CameraTable(source=default_source)]
 
-    def each_camera(self, default_source: str = "0") -> list[CameraTable]:
-        """Returns each source with all of its options filled in.
+    def _table_of(self, source: str) -> CameraTable:
+        return next(
+            (table for table in self.cameras if source in (table.source, table.name)), CameraTable(source=source)
+        )
 
-        A flag overrides a camera's table, and a camera's table overrides the top level of the config.
-        """
+    def each_camera(self, default_source: str = "0") -> list[CameraTable]:
+        """Fills in each source's options. A flag overrides a camera's table, which overrides the config's top level."""
         tables = self.camera_tables(default_source)
         if len(tables) > MAX_SOURCES:
             raise UserError(f"{len(tables)} sources are past the limit of {MAX_SOURCES}. Start several runs.")
-        if strays := [own.source for own in [*self.zones, *self.lines] if (own.source or 0) >= len(tables)]:
-            raise UserError(f"A zone or a line is for source {strays[0]}, which is not there. They count from 0.")
+        for region in [*self.zones, *self.lines]:
+            if region.source is not None and region.source >= len(tables):
+                raise UserError(
+                    f"A zone or a line is for source {region.source}, which is not there. They count from 0."
+                )
         names = [table.name for table in self.cameras if table.name]
         if len(set(names)) < len(names):
             raise UserError("Two cameras have the same name. Give each its own.")
@@ -160,11 +143,12 @@ class CamerasOptions(CameraOptions, CommandOptions):
     def _completed(self, table: CameraTable, position: int) -> CameraTable:
         inherited = {name: getattr(self, name) for name in CameraOptions.model_fields}
         # A camera that chooses its own detector does not inherit the options of other detectors.
-        if table.model_fields_set & {"detector"} - self._flags:
+        if "detector" in table.model_fields_set and "detector" not in self._flags:
             for option, detector in DETECTOR_OF_OPTION.items():
                 if detector != table.detector:
                     inherited[option] = DetectorOptions.model_fields[option].default
-            inherited |= {"detector_model": None} if self.detector in {"yolo", "learned"} - {table.detector} else {}
+            if self.detector in ("yolo", "learned") and self.detector != table.detector:
+                inherited["detector_model"] = None
         own = {name: value for name, value in table.given().items() if name == "source" or name not in self._flags}
         zones = _regions("zone", self.zones, table.zones, table, position)
         lines = _regions("line", self.lines, table.lines, table, position)
@@ -182,10 +166,7 @@ def _identities(cameras: list[CameraTable]) -> list[tuple[str, str | None]]:
 
 
 def _with_models_used(cameras: list[CameraTable]) -> list[CameraTable]:
-    """Removes an inherited `detector_model` from the cameras whose detector takes no model.
-
-    The model is only removed if another camera, whose detector does take a model, has the same `detector_model`.
-    """
+    """Takes a `detector_model` that one camera uses away from the cameras whose detector has no use for it."""
     used = {camera.detector_model for camera in cameras if camera.uses_detector_model}
     return [
         camera.model_copy(update={"detector_model": None})
@@ -207,18 +188,13 @@ def _regions(kind: str, shared: list[Region], own: list[Region], camera: CameraT
 
 
 class PipelineOptions(CamerasOptions):
-    model: Annotated[
-        File | None,
-        Flag(
-            f"{MODEL_FORMS} Default: the newest run under runs/. With --detector yolo, the default is no model, and "
-            "objects get the YOLO's own classes.",
-            "MODEL",
-            argument=True,
-        ),
-    ] = None
+    model: Annotated[File | None, Flag(_MODEL, "MODEL", argument=True)] = None
     source: Annotated[Several[Text], Flag(_SOURCE, "SOURCE")] = []
     max_frames: MaxFrames = None
 
 
 class RunOptions(OutputOptions, PipelineOptions):
-    """The options of `run`, which are those of the pipeline and of every output."""
+    start: Annotated[
+        Moment | None,
+        Flag("When a video file began, such as 2026-03-14T08:00:00+01:00. Default: its creation time.", "TIME"),
+    ] = None

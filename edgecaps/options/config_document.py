@@ -1,9 +1,7 @@
 """An editor for the keys, lines and zones in a config's text, which leaves the rest of the text as it was written.
 
-When tomlkit writes a document, it groups the tables that share a name.
-
-That would separate the tables from the comments above them. So the text is cut into one section for each table, and
-tomlkit edits each section by itself.
+tomlkit groups the tables that share a name when it writes a document, which would part them from the comments above
+them. So the text is cut into one section for each table, and tomlkit edits each section by itself.
 """
 
 import re
@@ -24,9 +22,8 @@ _HEADER = re.compile(r"""\s*\[\[([A-Za-z"'. \t]+)\]\]\s*(#.*)?""")
 
 @dataclass(eq=False)
 class _Section:
-    # The table's name as it was typed, such as `cameras.lines`. It is empty for the keys above the first table.
-    title: str
-    head: str  # The table's header, with the comments and the blank lines above it.
+    title: str  # as it was typed, such as `cameras.lines`; empty for the keys above the first table
+    head: str  # the table's header, with the comments and the blank lines above it
     keys: tomlkit.TOMLDocument
 
     @property
@@ -35,22 +32,23 @@ class _Section:
 
 
 class ConfigDocument:
-    """A config's text, held as sections that can be edited.
-
-    In its methods, `camera` is an index into the config's [[cameras]], or None for the top level of the config.
-    """
+    """In these methods, `camera` is an index into the config's [[cameras]], or None for the config's top level."""
 
     def __init__(self, text: str) -> None:
         self._sections: list[_Section] = []
-        title, head, lines = "", "", list[str]()
-        for line in text.removesuffix("\n").split("\n") if text else ():
-            if not (header := _HEADER.fullmatch(line)):
-                lines.append(line + "\n")
-                continue
-            end = _start_of_head(lines)
-            self._sections.append(_Section(title, head, tomlkit.parse("".join(lines[:end]))))
-            title, head, lines = header[1], "".join([*lines[end:], line, "\n"]), []
-        self._sections.append(_Section(title, head, tomlkit.parse("".join(lines))))
+        title = head = ""
+        body: list[str] = []
+        lines = text.removesuffix("\n").split("\n") if text else []
+        for line in lines:
+            if header := _HEADER.fullmatch(line):
+                end = _start_of_head(body)
+                self._sections.append(_Section(title, head, tomlkit.parse("".join(body[:end]))))
+                title = header[1]
+                head = "".join(body[end:]) + line + "\n"
+                body = []
+            else:
+                body.append(line + "\n")
+        self._sections.append(_Section(title, head, tomlkit.parse("".join(body))))
 
     def text(self) -> str:
         return "".join(section.head + section.keys.as_string() for section in self._sections)
@@ -58,7 +56,8 @@ class ConfigDocument:
     def owners(self) -> list[Table]:
         """Returns the config's top-level table, followed by the table of each camera."""
         top = self._sections[0].keys
-        return [top, *([block[0].keys for block in self._camera_sections()] or value_of(top, "cameras") or ())]
+        cameras = [block[0].keys for block in self._camera_sections()] or value_of(top, "cameras") or []
+        return [top, *cameras]
 
     def tables(self, kind: Kind, camera: int | None) -> list[Table]:
         inline = value_of(self._owner(camera), kind)
@@ -69,27 +68,30 @@ class ConfigDocument:
         # A camera that is an inline table can only hold inline lines and zones.
         if camera is not None and not self._camera_sections():
             put(owner, kind, value_of(owner, kind) or tomlkit.array())
-        if (inline := value_of(owner, kind)) is not None:
+        inline = value_of(owner, kind)
+        if inline is not None:
             inline.append(tomlkit.inline_table())
             inline[-1].update(values)
             return
         block = self._sections if camera is None else self._camera_sections()[camera]
         siblings = self._sections_of(kind, camera)
-        title = siblings[0].title if siblings else kind if camera is None else f"{block[0].title}.{kind}"
-        section = _Section(title, "\n" * bool(self.text()) + f"[[{title}]]\n", tomlkit.parse(tomlkit.dumps(values)))
+        usual_title = kind if camera is None else f"{block[0].title}.{kind}"
+        title = siblings[0].title if siblings else usual_title
+        gap = "\n" if self.text() else ""
+        section = _Section(title, f"{gap}[[{title}]]\n", tomlkit.parse(tomlkit.dumps(values)))
         self._sections.insert(self._sections.index((siblings or block)[-1]) + 1, section)
 
     def delete(self, kind: Kind, camera: int | None, index: int) -> None:
-        """Deletes a line or a zone.
-
-        The full-line comments in and above its table are kept, since they may also describe other tables.
-        """
-        if (inline := value_of(self._owner(camera), kind)) is not None:
+        """The full-line comments in and above the table are kept, since they may also describe other tables."""
+        inline = value_of(self._owner(camera), kind)
+        if inline is not None:
             del inline[index]
             return
         section = self._sections_of(kind, camera)[index]
         comments = re.findall(r"(?m)^[ \t]*#.*\n", section.head + section.keys.as_string())
-        section.title, section.head, section.keys = "", "\n" * bool(comments) + "".join(comments), tomlkit.document()
+        section.title = ""
+        section.head = "\n" + "".join(comments) if comments else ""
+        section.keys = tomlkit.document()
 
     def _owner(self, camera: int | None) -> Table:
         return self.owners()[0 if camera is None else camera + 1]
@@ -116,10 +118,7 @@ def value_of(table: Table, key: str) -> Any:
 
 
 def put(table: Table, key: str, value: object) -> None:
-    """Sets a key, keeping the key's spelling (case and dashes) that the table already uses.
-
-    A value of None removes the key.
-    """
+    """Sets a key in the spelling (case and dashes) that the table already has. None removes the key."""
     if value is None:
         table.pop(_as_typed(table, key), None)
     else:
@@ -131,10 +130,7 @@ def _as_typed(table: Table, key: str) -> str:
 
 
 def _start_of_head(lines: list[str]) -> int:
-    """Returns the index of the first line that belongs to the table header that follows `lines`.
-
-    A header owns the comments directly above it, and the blank lines above those comments.
-    """
+    """The header that follows `lines` owns the comments directly above it, and the blank lines above those."""
     start = len(lines)
     while start and lines[start - 1].lstrip().startswith("#"):
         start -= 1

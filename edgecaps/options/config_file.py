@@ -10,8 +10,7 @@ from edgecaps.text import read_text
 from edgecaps_runtime.errors import UserError
 
 MAX_MEGABYTES = 1
-# Text pasted from a web page can contain non-breaking spaces. The first group matches quoted strings, so that the
-# spaces inside them are kept.
+# Text pasted from a web page can hold non-breaking spaces. The group matches quoted strings, which keep theirs.
 _STRAY_SPACES = re.compile(r"""("(?:\\.|[^"\\\n])*"|'[^'\n]*')|\xa0""")
 
 

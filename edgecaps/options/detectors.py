@@ -17,51 +17,29 @@ class DetectorOptions(Options):
     detector: Annotated[
         DetectorName,
         AnyCase,
-        Flag(
-            "How objects are found. auto uses the run folder's learnt detector if there is one, and otherwise motion."
-        ),
+        Flag("How objects are found. auto uses the run folder's learnt detector, or else motion."),
     ] = "auto"
     detector_model: Annotated[
-        File | None,
-        Flag(
-            "The model file for --detector yolo or learned. For --detector face, it is the YuNet model, which is "
-            "otherwise downloaded.",
-            "FILE",
-        ),
+        File | None, Flag("The model for --detector yolo, learned or face. Without it, face downloads YuNet.", "FILE")
     ] = None
     sensitivity: Annotated[
         float,
         Field(ge=0, le=1),
-        Flag(
-            "For the motion, learned and yolo detectors: a value from 0 to 1. A higher value finds fainter objects, "
-            "but gives more false detections."
-        ),
+        Flag("From 0 to 1. At a higher value, motion, learned and yolo find fainter objects, and more false ones."),
     ] = 0.5
-    # The user placed the fixed detector's boxes, the zones and the lines on a picture of this size. The default is the
-    # size of the first frame.
-    frame: FrameSize | None = None
+    frame: FrameSize | None = None  # the size that boxes, zones and lines were drawn at; by default the first frame's
     detector_class: Annotated[
         Several[Text],
-        Flag(
-            "For --detector yolo: detect only this class, given by name or number. Repeat the flag for several "
-            "classes.",
-            "NAME",
-        ),
+        Flag("For --detector yolo: find only this class, by name or number. Repeat it for several.", "NAME"),
     ] = []
     tile_size: Annotated[
         int | None,
         Field(ge=32),
-        Flag(
-            "For --detector yolo: also run on overlapping square tiles of this size, to find smaller objects.", "PIXELS"
-        ),
+        Flag("For --detector yolo: also search overlapping square tiles of this size, for smaller objects.", "PIXELS"),
     ] = None
     box: Annotated[
         Several[TypedBox],
-        Flag(
-            "For --detector fixed: the left, top, right and bottom of a box, in pixels. Repeat the flag for several "
-            "boxes.",
-            "X1,Y1,X2,Y2",
-        ),
+        Flag("For --detector fixed: a box's corners in pixels. Repeat it for several.", "X1,Y1,X2,Y2"),
     ] = []
 
     @property

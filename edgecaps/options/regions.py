@@ -6,18 +6,25 @@ from typing import Annotated, Any
 
 from pydantic import Field, PlainValidator, model_validator
 
-from edgecaps.options.base import Table, Text
+from edgecaps.options.base import TableOptions, Text
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.types import Box, Size
 
 MAX_COORDINATE = 1e6
 
 
-def parse_box(given: Any) -> Box:
+def _numbers(given: Any, count: int) -> list[float]:
+    """Reads a list, or text with commas. Anything but `count` numbers gives NaNs, which fail every comparison."""
+    parts = given.split(",") if isinstance(given, str) else given
     try:
-        x1, y1, x2, y2 = map(float, given.split(",") if isinstance(given, str) else given)
+        numbers = [float(part) for part in parts]
     except (ValueError, TypeError):
-        x1 = y1 = x2 = y2 = math.nan
+        numbers = []
+    return numbers if len(numbers) == count else [math.nan] * count
+
+
+def _parse_box(given: Any) -> Box:
+    x1, y1, x2, y2 = _numbers(given, 4)
     if not (-MAX_COORDINATE < x1 <= x2 < MAX_COORDINATE and -MAX_COORDINATE < y1 <= y2 < MAX_COORDINATE):
         raise UserError(
             f"{'A table' if isinstance(given, dict) else given} is not a box. Give its left, top, right and bottom in "
@@ -37,30 +44,23 @@ def _parse_polygon(given: Any) -> list[tuple[float, float]]:
 
 
 def _parse_point(given: Any) -> tuple[float, float]:
-    try:
-        x, y = map(float, given.split(",") if isinstance(given, str) else given)
-    except (ValueError, TypeError):
-        x = y = math.nan
+    x, y = _numbers(given, 2)
     if not (abs(x) < MAX_COORDINATE and abs(y) < MAX_COORDINATE):
         raise ValueError("a point is x and y in pixels. Write: [70, 0]")
     return x, y
 
 
 def _parse_range(given: Any) -> tuple[float, float]:
-    try:
-        low, high = map(float, given if isinstance(given, list | tuple) else ())
-    except (ValueError, TypeError):
-        low = high = math.nan
+    low, high = _numbers(given if isinstance(given, list | tuple) else [], 2)
     if not low <= high:
         raise ValueError("a range is the lowest and the highest value. Write: [-30, 50]")
     return low, high
 
 
 def _parse_frame(given: Any) -> Size:
+    parts = re.split("[x,\N{MULTIPLICATION SIGN}]", given.lower()) if isinstance(given, str) else given
     try:
-        width, height = map(
-            int, re.split("[x,\N{MULTIPLICATION SIGN}]", given.lower()) if isinstance(given, str) else given
-        )
+        width, height = map(int, parts)
     except (ValueError, TypeError, OverflowError):
         width = height = 0
     if not (0 < width < MAX_COORDINATE and 0 < height < MAX_COORDINATE):
@@ -69,18 +69,16 @@ def _parse_frame(given: Any) -> Size:
 
 
 FrameSize = Annotated[Size, PlainValidator(_parse_frame)]
-TypedBox = Annotated[Box, PlainValidator(parse_box)]
+TypedBox = Annotated[Box, PlainValidator(_parse_box)]
 Point = Annotated[tuple[float, float], PlainValidator(_parse_point)]
 READING_KEYS = "digits", "decimals", "unit", "device_class", "range", "only_rises", "max_rate", "settle"
 
 
-class RegionOptions(Table):
+class RegionOptions(TableOptions):
     name: Text | None = None
-    # If this is set, the region only applies to the source with this index, counted from 0.
-    source: Annotated[int | None, Field(ge=0)] = None
-    # If this is set, the region only applies to the camera with this name or source.
-    camera: Text | None = None
-    frame: FrameSize | None = None  # This is the size of the picture that the region was drawn on.
+    source: Annotated[int | None, Field(ge=0)] = None  # limits the region to the source of this index
+    camera: Text | None = None  # limits the region to the camera of this name or source
+    frame: FrameSize | None = None  # the size of the picture that the region was drawn on
 
 
 class LineOptions(RegionOptions):
@@ -103,8 +101,7 @@ class ZoneOptions(RegionOptions):
     polygon: Annotated[list[tuple[float, float]], PlainValidator(_parse_polygon)] | None = None
     ignore: bool = False
     only: bool | None = None
-    # This key is accepted because existing configs contain it. A zone behaves the same without it.
-    count_only: bool = False
+    count_only: bool = False  # has no effect, and is accepted because existing configs hold it
     reading: bool = False
     digits: Annotated[int | None, Field(ge=1)] = None
     decimals: Annotated[int | None, Field(ge=0, le=30)] = None

@@ -11,7 +11,7 @@ from edgecaps_runtime.types import Size
 
 class SizeRange(NamedTuple):
     smallest: Size
-    largest: Size  # This is the size of the model's input.
+    largest: Size  # the model's input
 
     @classmethod
     def parse(cls, text: object) -> "SizeRange":
@@ -19,7 +19,8 @@ class SizeRange(NamedTuple):
         ends = re.split("[-\u2013]", str(text))  # A word processor may have turned the hyphen into an en dash.
         if len(ends) > 2 or not all(ends):
             raise UserError(f"{text!r} is not a size or a range of sizes. Write 8, 9x10 (width x height) or 8-16.")
-        smallest, largest = Size.parse(ends[0]), Size.parse(ends[-1])
+        smallest = Size.parse(ends[0])
+        largest = Size.parse(ends[-1])
         if smallest.width > largest.width or smallest.height > largest.height:
             raise UserError(f"The range {text} runs downwards. Write the smaller size first, as in 8-16.")
         return cls(smallest, largest)

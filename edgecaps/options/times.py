@@ -13,7 +13,7 @@ _UNITS = {"s": 1, "sec": 1, "m": 60, "min": 60, "h": 3600, "d": DAY, "w": 7 * DA
 
 
 def _written(value: Any) -> datetime:
-    """Parses an ISO 8601 time. The value may also be a date or datetime object, which is what TOML gives."""
+    """Takes ISO 8601 text, or the date or datetime that TOML gives."""
     from dateutil.parser import isoparse
 
     try:
@@ -25,24 +25,24 @@ def _written(value: Any) -> datetime:
     return moment
 
 
-def placed(moment: datetime, zone: tzinfo | None) -> datetime:
-    """Returns `moment` with a time zone. A time without an offset is taken to be in `zone`, or else in local time."""
+def with_zone(moment: datetime, zone: tzinfo | None) -> datetime:
+    """A time without an offset is taken to be in `zone`, or else in local time."""
     if moment.tzinfo:
         return moment
-    first, second = (moment.replace(tzinfo=zone, fold=fold).timestamp() for fold in (0, 1))
-    if first != second:
+    if moment.replace(tzinfo=zone, fold=0).timestamp() != moment.replace(tzinfo=zone, fold=1).timestamp():
         raise ValueError("the clocks change then, so that it is no single moment. Add its offset, as in +01:00")
     return moment.replace(tzinfo=zone) if zone else moment.astimezone()
 
 
 def seconds_of(interval: str) -> int:
     found = re.fullmatch(r"(\d{1,7}) *([a-z]+)", interval.strip())  # Capitals are refused, since 1M may mean a month.
-    if not found or found[2] not in _UNITS or not (seconds := int(found[1]) * _UNITS[found[2]]):
+    seconds = int(found[1]) * _UNITS.get(found[2], 0) if found else 0
+    if not seconds:
         raise UserError(f"--interval cannot be {interval!r}. Give a whole number and a unit: 15s, 15m, 1h, 1d or 1w.")
     if seconds > DAY and (seconds % DAY or seconds > 3660 * DAY):
         raise UserError(f"--interval cannot be {interval!r}. One of more than a day must be 2 to 3,660 whole days.")
     return seconds
 
 
-WrittenMoment = Annotated[datetime, PlainValidator(_written)]  # This type may lack a UTC offset.
-Moment = Annotated[datetime, PlainValidator(lambda value: placed(_written(value), None))]
+WrittenMoment = Annotated[datetime, PlainValidator(_written)]  # may lack a UTC offset
+Moment = Annotated[datetime, PlainValidator(lambda value: with_zone(_written(value), None))]

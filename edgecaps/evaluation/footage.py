@@ -1,4 +1,4 @@
-"""The implementation of `eval` for video, which runs the whole pipeline and scores it against the ground truth."""
+"""Runs the whole pipeline on video, and scores it against true boxes, a tally of crossings, or both."""
 
 import logging
 from collections import Counter
@@ -8,12 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from edgecaps.commands.evaluate_tally import count_figures, evaluate_tally, open_tally
 from edgecaps.data.dataset import classes_of
 from edgecaps.data.footage.clips import Clip, has_truth, is_video, open_footage
 from edgecaps.data.footage.frames import source_of
 from edgecaps.data.formats.mot import Truth
-from edgecaps.data.formats.tally import tally_of
+from edgecaps.data.formats.tally import read_tally, tally_of
 from edgecaps.evaluation.crossings import Crossed, CrossingScorer, line_figures
 from edgecaps.evaluation.moments import MOMENTS, WorstMoments
 from edgecaps.evaluation.statistics import interval
@@ -23,14 +22,16 @@ from edgecaps.live.cameras import build_pipeline
 from edgecaps.live.models import Models
 from edgecaps.options.cameras import CameraTable
 from edgecaps.options.evaluation import EvalOptions
-from edgecaps.progress import progress_bar
+from edgecaps.progress import progress_bar, spinner
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.runner import Runner
+from edgecaps_runtime.sources.parse import video_file
 
 log = logging.getLogger(__name__)
 
 
-def evaluate_footage(path: Path, options: EvalOptions) -> dict[str, Any]:
+def evaluate_footage(path: Path, options: EvalOptions) -> tuple[dict[str, Any], WorstMoments | None]:
+    """Returns the figures and, for --report, the frames whose boxes have the most errors."""
     cameras = options.each_camera(str(path))
     if options.camera >= len(cameras):
         raise UserError(f"There is no --camera {options.camera}: the config has {len(cameras)}, counted from 0.")
@@ -38,20 +39,43 @@ def evaluate_footage(path: Path, options: EvalOptions) -> dict[str, Any]:
         raise UserError(f"--first {options.first} is not before --last {options.last}, so no frame would be scored.")
     camera = cameras[options.camera]
     has_tally = is_video(path) and tally_of(path).is_file()
-    worst = None
     if has_tally and not has_truth(path):
-        figures = evaluate_tally(path, camera, options)
-    else:
-        clips = open_footage(path)
-        worst = WorstMoments(one_a_clip=len(clips) >= MOMENTS) if options.report else None
-        tally = open_tally(path, camera, options) if has_tally and camera.lines else None
-        figures = _evaluate_boxes(clips, camera, options, worst, tally)
-        figures |= count_figures(tally, path, camera, options) if tally else {}
-    if options.report:
-        from edgecaps.reports.footage import write_footage_report
+        return _evaluate_tally(path, camera, options), None
+    clips = open_footage(path)
+    worst = WorstMoments(one_a_clip=len(clips) >= MOMENTS) if options.report else None
+    tally = _open_tally(path, camera, options) if has_tally and camera.lines else None
+    figures = _evaluate_boxes(clips, camera, options, worst, tally)
+    if tally:
+        figures |= _tally_figures(tally, path, camera, options)
+    return figures, worst
 
-        write_footage_report(options.report, figures, worst)
-    return figures
+
+def _evaluate_tally(video: Path, camera: CameraTable, options: EvalOptions) -> dict[str, Any]:
+    if not camera.lines:
+        raise UserError(f"{tally_of(video)} holds crossings, but no line is drawn. Give the lines: --config FILE.toml")
+    tally = _open_tally(video, camera, options)
+    with Models.of(options.model, options.backend) as models, spinner("Counting") as show:
+        pipeline = build_pipeline([camera], models)
+        runner = Runner([video_file(str(video))], pipeline)
+        with closing(runner.results(options.last)) as results:
+            for result in results:
+                tally.add(result)
+                show(f"{result.frame.time:.0f} seconds")
+    frames = runner.stats.frames - options.first
+    if frames <= 0:
+        raise UserError(f"{video} ends before --first {options.first}. Give a lower one.")
+    figures = _tally_figures(tally, video, camera, options)
+    return {"model": str(models.path), "data": options.data, "frames": frames, **figures}
+
+
+def _open_tally(video: Path, camera: CameraTable, options: EvalOptions) -> TallyScorer:
+    return TallyScorer(read_tally(tally_of(video), camera.line_names), options.first, camera.ignore_label)
+
+
+def _tally_figures(tally: TallyScorer, video: Path, camera: CameraTable, options: EvalOptions) -> dict[str, Any]:
+    if options.last is None:
+        tally.check_length(tally_of(video))
+    return {"lines": line_figures(camera.line_names, tally.counted, tally.true), "crossings": tally.figures()}
 
 
 def _evaluate_boxes(
@@ -63,7 +87,8 @@ def _evaluate_boxes(
         has_ids = any(truth.frames for truth in truths) and all(truth.has_ids or not truth.frames for truth in truths)
         if camera.lines and not (has_ids or tally):
             log.warning("The truth has no ids, so the lines' counts cannot be held to true ones.")
-        scorers, crossings = [], list[CrossingScorer]()
+        scorers = []
+        crossings: list[CrossingScorer] = []
         with progress_bar("Scoring", len(clips)) as advance:
             for clip, truth in zip(clips, truths, strict=True):
                 if has_ids and camera.lines and not tally:
@@ -88,9 +113,10 @@ def _evaluate_boxes(
     if crossings:
         counted = sum((one.log.totals() for one in crossings), Crossed())
         figures["lines"] = line_figures(camera.line_names, counted, sum((one.true for one in crossings), Crossed()))
-    labels, recognizer = [row["label"] for row in figures["classes"]], models.recognizer
-    if recognizer and (foreign := [label for label in labels if label not in recognizer.classes]):
-        log.warning("The model has no class %s: these count as found or missed, but never as named.", some(foreign))
+    if models.recognizer:
+        foreign = [row["label"] for row in figures["classes"] if row["label"] not in models.recognizer.classes]
+        if foreign:
+            log.warning("The model has no class %s: these count as found or missed, but never as named.", some(foreign))
     return figures
 
 
@@ -104,7 +130,7 @@ def _score(
     crossings: CrossingScorer | TallyScorer | None,
 ) -> ClipScorer:
     scorer = ClipScorer(options.loose, truth.has_ids)
-    runner = Runner([source_of(clip)], build_pipeline([camera.model_copy(update={"source": clip.name})], models))
+    runner = Runner([source_of(clip)], build_pipeline([camera], models))
     with closing(runner.results(options.last)) as results:
         for result in results:
             if crossings:
@@ -118,14 +144,15 @@ def _score(
 
 
 def _naming_interval(scorers: list[ClipScorer]) -> dict[str, Any]:
-    """Returns the confidence interval of the label accuracy.
-
-    The boxes of one ground-truth object are not independent, so they count as one group. If the ground truth has no
-    ids, all boxes of a video count as one group.
-    """
-    groups = [(scorer.by_object, key) for scorer in scorers for key in {key for key, _ in scorer.by_object}]
-    right, wrong = (np.array([boxes[key, is_right] for boxes, key in groups]) for is_right in (True, False))
-    return {"label_accuracy_interval": interval(right, right + wrong), "groups": len(groups)}
+    """The boxes of one true object are not independent, so they are one group. Without ids, a video's boxes are."""
+    right = []
+    total = []
+    for scorer in scorers:
+        boxes = scorer.by_object
+        for key in {key for key, _ in boxes}:
+            right.append(boxes[key, True])
+            total.append(boxes[key, True] + boxes[key, False])
+    return {"label_accuracy_interval": interval(np.array(right), np.array(total)), "groups": len(total)}
 
 
 def _classes(scorers: list[ClipScorer]) -> list[dict[str, Any]]:
