@@ -1,36 +1,20 @@
-"""Recognition of objects that are 8 to 16 pixels across.
-
-The names in `__all__` are the public API. Everything else is internal.
-"""
+"""Recognition of objects that are 8 to 16 pixels across. Only the names in `__all__` are public."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from edgecaps.commands.enroll import enroll
-    from edgecaps.commands.evaluate import evaluate
-    from edgecaps.commands.export import export
-    from edgecaps.commands.report import report
-    from edgecaps.commands.teach import teach
-    from edgecaps.commands.train import train
-    from edgecaps.commands.train_detector import train_detector
-    from edgecaps.inference.recognizer import Recognizer
-    from edgecaps.live.pipeline import Pipeline, stream
-    from edgecaps_runtime.errors import UserError
-
-__all__ = [
-    "Pipeline",
-    "Recognizer",
-    "UserError",
-    "enroll",
-    "evaluate",
-    "export",
-    "report",
-    "stream",
-    "teach",
-    "train",
-    "train_detector",
-]
+    from edgecaps.commands.enroll import enroll as enroll
+    from edgecaps.commands.evaluate import evaluate as evaluate
+    from edgecaps.commands.export import export as export
+    from edgecaps.commands.report import report as report
+    from edgecaps.commands.teach import teach as teach
+    from edgecaps.commands.train import train as train
+    from edgecaps.commands.train_detector import train_detector as train_detector
+    from edgecaps.inference.recognizer import Recognizer as Recognizer
+    from edgecaps.live.pipeline import Pipeline as Pipeline
+    from edgecaps.live.pipeline import stream as stream
+    from edgecaps_runtime.errors import UserError as UserError
 
 _MODULE_OF = {
     "Pipeline": "edgecaps.live.pipeline",
@@ -45,6 +29,7 @@ _MODULE_OF = {
     "train": "edgecaps.commands.train",
     "train_detector": "edgecaps.commands.train_detector",
 }
+__all__ = list(_MODULE_OF)
 
 
 def __getattr__(name: str) -> Any:

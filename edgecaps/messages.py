@@ -11,17 +11,20 @@ from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.machine import install_hint, is_leader
 
 
-class _Messages(logging.Handler):
+class _ConsoleHandler(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
-        prefix, style = ("Warning: ", "yellow") if record.levelno >= logging.WARNING else ("", None)
-        console.print(prefix + record.getMessage(), style=style)
+        if record.levelno >= logging.WARNING:
+            console.print(f"Warning: {record.getMessage()}", style="yellow")
+        else:
+            console.print(record.getMessage())
 
 
 def _show_logs() -> None:
     logging.getLogger("waitress").setLevel(logging.ERROR)  # Waitress would log a warning for every queued request.
     for package in "edgecaps", "edgecaps_export", "edgecaps_calibration", "edgecaps_runtime":
         logger = logging.getLogger(package)
-        logger.handlers, logger.propagate = [_Messages()], False
+        logger.handlers = [_ConsoleHandler()]
+        logger.propagate = False
         logger.setLevel(logging.INFO if is_leader() else logging.ERROR)
 
 

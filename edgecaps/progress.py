@@ -20,11 +20,12 @@ def progress_bar(title: str, total: int, done: int = 0) -> Iterator[Callable[[in
     """Yields a function that advances the bar."""
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        number, is_due = bar.add_task(title, total=total, completed=done), _log_timer()
+        bar.add_task(title, total=total, completed=done)
         (task,) = bar.tasks
+        is_due = _log_timer()
 
         def advance(steps: int) -> None:
-            bar.advance(number, steps)
+            bar.advance(task.id, steps)
             if is_due():
                 left = f", about {timedelta(seconds=task.time_remaining)} left" if task.time_remaining else ""
                 log.info("%s: %.0f%%%s", title, task.percentage, left)
@@ -37,7 +38,8 @@ def spinner(title: str) -> Iterator[Callable[[str], None]]:
     """Yields a function that sets the text shown after the spinner's title."""
     columns = SpinnerColumn(), TextColumn("{task.description}", markup=False)
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task, is_due = bar.add_task(title), _log_timer()
+        task = bar.add_task(title)
+        is_due = _log_timer()
 
         def show(detail: str) -> None:
             bar.update(task, description=f"{title}: {detail}")

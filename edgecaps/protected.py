@@ -13,23 +13,29 @@ from edgecaps_runtime.inference.metadata import METADATA_KEY
 from edgecaps_runtime.system.addresses import with_variables
 from edgecaps_runtime.system.files import check_writable
 
-_PIPELINE_FILE = re.compile(r'location=(?:"([^"]*)"|(\S+))')
+_GSTREAMER_FILE = re.compile(r'location=(?:"([^"]*)"|(\S+))')
 _SEQUENCE_FILES = {"gt.txt", "labels.txt", "seqinfo.ini"}
 
 
 def inputs_of(options: CamerasOptions, model: Path | None) -> Iterator[Path]:
     """Yields every file that the options make a command read, and the other files of the model's run folder."""
-    yield from filter(None, [options.config_file, model])
-    yield from RunFolder(model.parent).files if model else ()
-    for camera in [*options.each_camera(), *options.cameras]:
-        yield from filter(None, [camera.detector_model])
+    if options.config_file:
+        yield options.config_file
+    if model:
+        yield model
+        yield from RunFolder(model.parent).files
+    cameras = options.each_camera()
+    for camera in [*cameras, *options.cameras]:
+        if camera.detector_model:
+            yield camera.detector_model
         yield Path(camera.source)
-        yield from (Path(quoted or plain) for quoted, plain in _PIPELINE_FILE.findall(camera.source))
-    yield from (Path(with_variables(camera.source)) for camera in options.each_camera())
+        yield from (Path(quoted or plain) for quoted, plain in _GSTREAMER_FILE.findall(camera.source))
+    yield from (Path(with_variables(camera.source)) for camera in cameras)
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
-    existing, taken = [path for path in inputs if os.path.exists(path)], set[Path]()
+    existing = [path for path in inputs if os.path.exists(path)]
+    taken: set[Path] = set()
     for path in outputs:
         if path.resolve() in taken or (path.exists() and any(map(path.samefile, existing))):
             raise UserError(f"{path} is an input or another output, and would be overwritten. Choose another name.")
@@ -42,14 +48,12 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
 
 
 def check_model_output(target: Path, source: Path) -> None:
-    """Refuses to overwrite a trained model or a third-party model.
-
-    A converted model may be overwritten, since it can be made again.
-    """
+    """Refuses to overwrite a trained or a third-party model. A converted model can be made again, so it may go."""
     if not target.is_file() or target.samefile(source):
         return
-    run = RunFolder(target.parent)
-    is_trained = (target == run.model and run.weights.exists()) or (target == run.detector and is_detector(target))
+    folder = RunFolder(target.parent)
+    is_recognizer = target == folder.model and folder.weights.exists()
+    is_trained = is_recognizer or (target == folder.detector and is_detector(target))
     if is_trained or METADATA_KEY.encode() not in target.read_bytes():
         raise UserError(f"{target} is another model, which would be lost. Give --out another name, or move that away.")
 
@@ -63,11 +67,7 @@ def check_report(path: Path | None) -> None:
 
 
 def _truth_spoilt_by(path: Path) -> Path | None:
-    """Returns the ground-truth file that writing to `path` would invalidate, if there is one.
-
-    An output can overwrite the ground-truth file, or take a name that is read in preference to that file. It can also
-    overwrite the class names or the video that the ground truth refers to.
-    """
+    """An output can overwrite a truth file, its class names or its video, or take a name that is read in its place."""
     if path.name in _SEQUENCE_FILES and path.is_file():
         return path
     if is_video(path):
