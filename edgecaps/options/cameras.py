@@ -33,10 +33,8 @@ MaxFrames = Annotated[int | None, Field(ge=1), Flag("Stop after this many frames
 class CameraOptions(DetectorOptions):
     """The options that decide how one camera's objects are detected and classified."""
 
-    min_size: Annotated[float | None, Field(ge=0), Flag("Drop a box if its longer side is under this.", "PIXELS")] = (
-        None
-    )
-    max_size: Annotated[float | None, Field(gt=0), Flag("Drop a box if its longer side is over this.", "PIXELS")] = None
+    min_size: Annotated[float | None, Field(ge=0), Flag("Drop boxes whose longer side is below this.", "PIXELS")] = None
+    max_size: Annotated[float | None, Field(gt=0), Flag("Drop boxes whose longer side is above this.", "PIXELS")] = None
     threshold: Annotated[
         float | None,
         Field(ge=0, le=1),
