@@ -15,6 +15,9 @@ from edgecaps_runtime.sinks.mqtt.device_classes import meter_config
         ("wind_direction", "°", False, "measurement_angle"),
         ("current", "\N{MICRO SIGN}A", False, "measurement"),
         ("ph", None, False, "measurement"),
+        ("distance", "km", True, "total_increasing"),
+        ("distance", "km", False, "measurement"),
+        (None, "anything", True, "total_increasing"),
         (None, "anything", False, "measurement"),
     ],
 )
@@ -25,8 +28,14 @@ def test_the_state_class_is_one_that_home_assistant_allows(kind, unit, only_rise
 
 @pytest.mark.parametrize(
     ("kind", "unit", "cause"),
-    [("gas", "m3", "m³"), ("energy", None, "kWh"), ("ph", "pH", "left out"), ("timestamp", None, "energy, gas")],
+    [("gas", "m3", "m³"), ("energy", None, "kWh"), ("monetary", None, "currency")],
 )
-def test_what_it_would_reject_is_refused(kind, unit, cause):
+def test_a_meter_with_a_wrong_unit_is_refused(kind, unit, cause):
     with pytest.raises(UserError, match=cause):
         meter_config("meter", ReadingRules(unit=unit, device_class=kind))
+
+
+@pytest.mark.parametrize("kind", ["ph", "a_class_of_the_future"])
+def test_any_other_class_and_unit_are_passed_through(kind):
+    config = meter_config("meter", ReadingRules(unit="pH", device_class=kind, only_rises=True))
+    assert config == {"state_class": "measurement", "unit_of_measurement": "pH", "device_class": kind}
