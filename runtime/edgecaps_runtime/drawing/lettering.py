@@ -14,15 +14,12 @@ MAX_LETTERS = 40
 
 @lru_cache(maxsize=1024)
 def lettering(text: str, size: int, ground: tuple[int, int, int]) -> Array:
-    """Renders dark text on a coloured tag.
-
-    If no installed font covers the text, its non-ASCII characters are shown as escape codes, so that different names
-    stay distinct.
-    """
+    """Renders dark text on a coloured tag."""
     text = " ".join(text[:MAX_LETTERS].split())
     font = _font(frozenset(letter for letter in text if not letter.isascii()), size)
-    if font is None:
-        text, font = text.encode("ascii", "backslashreplace").decode(), ImageFont.load_default(size)
+    if font is None:  # Escape codes keep different names distinct.
+        text = text.encode("ascii", "backslashreplace").decode()
+        font = ImageFont.load_default(size)
     tag = Image.new("RGB", (int(font.getlength(text)) + 6, size + 5), ground)
     ImageDraw.Draw(tag).text((3, tag.height / 2), text, (16, 16, 16), font, anchor="lm")
     return np.asarray(tag)

@@ -13,7 +13,7 @@ from edgecaps_runtime.imaging.images import without_grey_axis
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.types import Array, TrackedObject
 
-TILE, GAP, CAPTION, ARROW = 64, 8, 18, 16
+TILE, GAP, CAPTION, ARROW = 64, 8, 18, 16  # pixels
 STRIP_HEIGHT = TILE + CAPTION + 2 * GAP
 _GREY, _PANEL, _LINE = (225, 225, 225), (28, 24, 22), (80, 220, 255)
 
@@ -46,17 +46,16 @@ def draw_boxes(picture: Array, result: Result, scale: float = 1, *, numbers: boo
     """Draws the objects on `picture`, which is the frame resized by `scale`."""
     for found in result.objects:
         x1, y1, x2, y2 = (round(scale * side) for side in found.box)
-        # A dark outline makes the box visible on any background.
+        # The box lies outside the object, to hide none of its few pixels. A dark outline shows it on any background.
         cv2.rectangle(picture, (x1 - 4, y1 - 4), (x2 + 3, y2 + 3), _PANEL)
-        # The box is drawn outside the object, so that it hides none of the object's few pixels.
         cv2.rectangle(picture, (x1 - 3, y1 - 3), (x2 + 2, y2 + 2), _colour(found))
-        tag = lettering(f"#{found.track}: " * numbers + (found.label or "?"), 14, _colour(found))
+        label = found.label or "?"
+        tag = lettering(f"#{found.track}: {label}" if numbers else label, 14, _colour(found))
         above = y1 - 3 - len(tag)
         _paste(picture, tag, x1 - 3, above if above >= 0 else y2 + 3)
 
 
 def _draw_line(picture: Array, line: Line, totals: str, scale: float) -> None:
-    """Draws a counting line with its counts, and an arrow that points in the "in" direction."""
     start, end = scale * np.array([line.start, line.end])
     middle = (start + end) / 2
     tip = middle + ARROW * np.array(line.inwards)
@@ -77,11 +76,9 @@ def _totals(result: Result, name: str) -> str:
 
 
 def _tag(name: str, text: str, colour: tuple[int, int, int]) -> Array:
-    """Renders a name and a text side by side.
-
-    `lettering` truncates long strings, so the two are rendered separately. A long name then cannot cut off the text.
-    """
-    return np.hstack([lettering(part, 14, colour) for part in ([f"{name}:", text] if text else [name])])
+    """`lettering` truncates, so the parts are rendered separately, or a long name would cut off the text."""
+    parts = [f"{name}:", text] if text else [name]
+    return np.hstack([lettering(part, 14, colour) for part in parts])
 
 
 def with_coordinates(result: Result) -> Array:
@@ -89,7 +86,10 @@ def with_coordinates(result: Result) -> Array:
     picture = result.frame.image.copy()
     height, width = picture.shape[:2]
     step = 50 if width <= 1280 else 100 * (width // 2500 + 1)
-    picture[::step], picture[:, ::step] = picture[::step] // 2 + 127, picture[:, ::step] // 2 + 127
+    rows = picture[::step] // 2 + 127
+    columns = picture[:, ::step] // 2 + 127
+    picture[::step] = rows
+    picture[:, ::step] = columns
     draw_regions(picture, result)
     draw_boxes(picture, result)
     for x in range(0, width - 30, step):
@@ -107,7 +107,8 @@ def enlarged(crop: Array) -> Array:
 
 def _caption(found: TrackedObject) -> Array:
     caption = np.full((CAPTION, TILE, 3), _colour(found), np.uint8)
-    label, score = (lettering(text, 13, _colour(found)) for text in (found.label or "?", f"{found.score:.0%}"))
+    label = lettering(found.label or "?", 13, _colour(found))
+    score = lettering(f"{found.score:.0%}", 13, _colour(found))
     _paste(caption, label, 0, 0)
     if label.shape[1] + score.shape[1] <= TILE:
         _paste(caption, score, TILE, 0)
@@ -122,6 +123,7 @@ def _colour(found: TrackedObject) -> tuple[int, int, int]:
 
 
 def _paste(canvas: Array, patch: Array, left: int, top: int) -> None:
-    left, top = max(min(left, canvas.shape[1] - patch.shape[1]), 0), max(min(top, len(canvas) - len(patch)), 0)
-    place = canvas[top : top + len(patch), left : left + patch.shape[1]]
-    place[:] = patch[: place.shape[0], : place.shape[1]]
+    left = max(min(left, canvas.shape[1] - patch.shape[1]), 0)
+    top = max(min(top, len(canvas) - len(patch)), 0)
+    target = canvas[top : top + len(patch), left : left + patch.shape[1]]
+    target[:] = patch[: target.shape[0], : target.shape[1]]

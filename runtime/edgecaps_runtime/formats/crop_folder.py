@@ -3,6 +3,7 @@
 import io
 import json
 import logging
+import math
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -20,24 +21,23 @@ from edgecaps_runtime.types import Array, Box
 
 log = logging.getLogger(__name__)
 
-PLACE_KEY = "edgecaps.place"  # This PNG text chunk holds the box, and the frame's width and height.
+PLACE_KEY = "edgecaps.place"  # a PNG text chunk with the box, and the frame's width and height
 BLOCK_BYTES = 4096  # Even a tiny file takes up this much disk space.
 
 
 class CropFolder:
-    """A folder of crops that are all cut with the same `Framing` settings, such as margin and aspect ratio.
-
-    The folder stops growing at a size limit. Older crops are not deleted to make room.
-    """
+    """Crops that all have one framing. At its size limit the folder stops growing, and nothing is deleted."""
 
     def __init__(self, folder: Path, framing: Framing, max_megabytes: float) -> None:
         files.check_writable(folder / FRAMING_FILE)
         sizes = [_on_disk(file.stat().st_size) for file in folder.rglob("*.png")]
         if sizes and read_framing(folder) not in (None, framing):
             raise UserError(f"The crops in {folder} were framed differently. Choose another folder.")
-        self.path, self._framing = folder, framing
-        self.saved, self.is_full = 0, False
-        self._room = max_megabytes * 2**20 - sum(sizes)
+        self.path = folder
+        self.saved = 0
+        self.is_full = False
+        self._framing = framing
+        self._room = max_megabytes * 2**20 - sum(sizes)  # bytes
 
     def cut(self, frame: Array, box: Box, pixel_aspect: float = 1.0) -> Image.Image:
         image = full_size_crop(frame, box, self._framing, pixel_aspect)
@@ -45,7 +45,8 @@ class CropFolder:
         return image
 
     def save(self, image: Image.Image, *names: str) -> Path | None:
-        content, text = io.BytesIO(), PngImagePlugin.PngInfo()
+        content = io.BytesIO()
+        text = PngImagePlugin.PngInfo()
         text.add_text(PLACE_KEY, image.info[PLACE_KEY])
         image.save(content, "PNG", pnginfo=text)
         if self.is_full or self._room < _on_disk(content.tell()):
@@ -56,8 +57,10 @@ class CropFolder:
         if not self.saved:
             files.write_json(self.path / FRAMING_FILE, {"format": FRAMING_FORMAT, **asdict(self._framing)})
         *parents, name = map(files.safe_name, names)
-        files.write_bytes(path := self.path.joinpath(*parents, f"{name}.png"), content.getvalue())
-        self.saved, self._room = self.saved + 1, self._room - _on_disk(content.tell())
+        path = self.path.joinpath(*parents, f"{name}.png")
+        files.write_bytes(path, content.getvalue())
+        self.saved += 1
+        self._room -= _on_disk(content.tell())
         return path
 
     def mark_guess(self, label: str, track: str) -> None:
@@ -66,17 +69,15 @@ class CropFolder:
             mark_guesses(self.path, {f"{files.safe_name(label)}/{files.safe_name(track)}": True})
 
     def withdraw(self, crop: Path) -> None:
-        """Deletes a crop that `save` wrote, and any folders that become empty.
-
-        A crop that someone has moved elsewhere since then is not deleted.
-        """
+        """Deletes a saved crop, unless someone has moved it, and the folders that become empty."""
         with suppress(OSError):
             size = crop.stat().st_size
             crop.unlink()
-            self.saved, self._room = self.saved - 1, self._room + _on_disk(size)
+            self.saved -= 1
+            self._room += _on_disk(size)
             crop.parent.rmdir()
             crop.parent.parent.rmdir()
 
 
 def _on_disk(size: int) -> int:
-    return -(-size // BLOCK_BYTES) * BLOCK_BYTES
+    return math.ceil(size / BLOCK_BYTES) * BLOCK_BYTES

@@ -6,13 +6,9 @@ from collections.abc import Iterable, Sequence
 
 
 def as_text(text: str) -> str:
-    """Escapes text so that a spreadsheet does not take it for a formula.
-
-    A formula starts with =, +, - or @. It can also start after a semicolon, in locales where the semicolon separates
-    columns.
-    """
+    """Escapes what a spreadsheet would take for a formula, also after a semicolon, which some locales split at."""
     parts = " ".join(text.replace("\t", " ").splitlines()).split(";")
-    return ";".join("'" * part.lstrip(' "').startswith(tuple("=+-@")) + part for part in parts)
+    return ";".join(f"'{part}" if part.lstrip(' "').startswith(("=", "+", "-", "@")) else part for part in parts)
 
 
 def as_csv(rows: Iterable[Sequence[object]]) -> bytes:

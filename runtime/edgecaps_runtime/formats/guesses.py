@@ -1,7 +1,6 @@
-"""A record of which tracks in a folder of crops got their class from a model, and not from a person.
+"""A record of the guesses in a folder of crops: the tracks whose class a model chose, and not a person.
 
-Such a track is a "guess". The record's file is only appended to, so the commands `collect` and `review` can write it at
-the same time, and a kill damages at most one line.
+It is only appended to, so `collect` and `review` can write at the same time, and a kill damages at most one line.
 """
 
 import json
@@ -12,18 +11,20 @@ from pathlib import Path
 from edgecaps_runtime.inference.metadata import UNSORTED
 from edgecaps_runtime.system.files import check_format
 
-GUESSES_FILE, FORMAT = "guesses.jsonl", 1
+GUESSES_FILE = "guesses.jsonl"
+FORMAT = 1
 
 
 def read_guesses(folder: Path) -> set[str]:
-    """Returns the tracks whose class a model chose, as CLASS/TRACK.
+    """Returns CLASS/TRACK, so a track that someone has moved to another class is no longer a guess.
 
-    The class is part of the key, so a track that someone has moved to another class by hand is no longer a guess. If a
-    class's whole folder is missing, the folder may have been renamed by hand. The guesses of that class then count as
-    guesses in whichever class's folder now holds them.
+    A class whose whole folder is missing may have been renamed. Its guesses stay guesses, in whichever class they are.
     """
-    marks, path = dict[str, bool](), folder / GUESSES_FILE
-    for line in path.read_bytes().splitlines() if path.is_file() else ():
+    path = folder / GUESSES_FILE
+    if not path.is_file():
+        return set()
+    marks: dict[str, bool] = {}
+    for line in path.read_bytes().splitlines():
         with suppress(ValueError, KeyError, TypeError):
             entry = json.loads(line)
             check_format(entry["format"], FORMAT, path)
@@ -34,15 +35,12 @@ def read_guesses(folder: Path) -> set[str]:
     # `collect` marks a track under each label that it has on the way, and only the last of those lines holds.
     latest = {track.partition("/")[2]: track for track in marks}
     orphans = {name for name, track in latest.items() if marks[track] and track.partition("/")[0] not in classes}
-    places = (f"{label}/{name}" for label in classes - {UNSORTED} for name in orphans)
-    return guesses | {place for place in places if marks.get(place, True) and (folder / place).exists()}
+    moved = (f"{label}/{name}" for label in classes - {UNSORTED} for name in orphans)
+    return guesses | {track for track in moved if marks.get(track, True) and (folder / track).exists()}
 
 
 def mark_guesses(folder: Path, marks: Mapping[str, bool]) -> None:
-    """Records whether each track is a guess.
-
-    Call this before the tracks are put in their folders, so that a kill never leaves a guess unmarked.
-    """
+    """Call this before the tracks are put in their folders, so that a kill never leaves a guess unmarked."""
     if marks:
         entries = ({"format": FORMAT, "track": track, "is_guess": is_guess} for track, is_guess in marks.items())
         with (folder / GUESSES_FILE).open("ab") as file:

@@ -12,8 +12,7 @@ class EventLog:
         self._file = LineFile(files, _is_cut)
 
     def write(self, result: Result) -> None:
-        # A closing result repeats the latest frame, in order to end the tracks when the run stops. It is written only
-        # if it has crossings, which come from tracks that were partway across a line at that moment.
+        # A closing result repeats a frame, so it is only written for the tracks that it ends partway across a line.
         if not result.closing or result.crossings:
             self._file.write(result.frame, (json.dumps(result.to_json()) + "\n").encode())
 

@@ -4,6 +4,7 @@ import io
 import os
 import sys
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from edgecaps_runtime.sinks.rotation import STANDARD_OUTPUT, OutputFiles, is_stream
@@ -12,22 +13,22 @@ from edgecaps_runtime.types import Frame
 MAX_LINE_BYTES = 2**20
 
 
+@dataclass
 class LineFile:
-    def __init__(self, files: OutputFiles, is_cut: Callable[[bytes], bool], header: bytes = b"") -> None:
-        """Takes `is_cut`, which says whether an unterminated last line is a line of this format that was cut short."""
-        self._files, self._is_cut, self._header = files, is_cut, header
-        # The file is opened at the first frame, so that a run that fails to start replaces no existing file.
-        self._file: io.FileIO | None = None
-        self._needs_header = True
+    files: OutputFiles
+    is_cut: Callable[[bytes], bool]  # whether an unterminated last line is one of this format that was cut short
+    header: bytes = b""
+    _file: io.FileIO | None = None  # opened at the first frame, so that a run that fails to start replaces nothing
+    _needs_header: bool = True
 
     def write(self, frame: Frame, lines: bytes) -> None:
-        if self._files.is_due(frame) or not self._file:
+        if self.files.is_due(frame) or not self._file:
             self.close()
-            self._file = None
-            self._file = self._open(self._files.begin(can_append=True))
+            self._file = None  # If the next file cannot be opened, the next write tries again.
+            self._file = self._open(self.files.begin(can_append=True))
             self._needs_header = not (self._file.seekable() and self._file.tell())
-        self._files.sync()
-        write_whole(self._file, self._header * self._needs_header + lines)
+        self.files.sync()
+        write_whole(self._file, self.header + lines if self._needs_header else lines)
         self._needs_header = False
 
     def close(self) -> None:
@@ -37,30 +38,25 @@ class LineFile:
     def _open(self, path: Path) -> io.FileIO:
         if path == STANDARD_OUTPUT:
             return standard_output()
-        if (appends := self._files.old == "append") and path.is_file():
+        appends = self.files.old == "append"
+        if appends and path.is_file():
             self._mend_last_line(path)
         return io.FileIO(path, "a" if appends or is_stream(path) else "w")
 
     def _mend_last_line(self, path: Path) -> None:
-        """Removes the partial line or the zero bytes that a power cut may have left, which would corrupt the next line.
-
-        Any other unterminated last line gets a line break.
-        """
+        """A power cut may have left a partial line or zero bytes, which would corrupt the next line."""
         with path.open("r+b") as file:
             size = file.seek(0, os.SEEK_END)
             file.seek(max(size - MAX_LINE_BYTES, 0))
             rest = file.read().rpartition(b"\n")[2]
-            if not rest or self._is_cut(rest):
+            if not rest or self.is_cut(rest):
                 file.truncate(size - len(rest))
             else:
                 file.write(b"\n")
 
 
 def standard_output() -> io.FileIO:
-    """Returns standard output without a buffer.
-
-    A thread that is blocked on a full pipe would hold a buffer's lock, which makes Python abort when it exits.
-    """
+    """Has no buffer, since a thread that blocks on a full pipe holds the buffer's lock, and Python aborts at exit."""
     return io.FileIO(sys.stdout.fileno(), "w", closefd=False)
 
 

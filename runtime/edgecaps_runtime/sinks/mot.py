@@ -19,31 +19,33 @@ def mot_files(path: Path) -> list[Path]:
 
 
 class MotWriter:
-    """A sink that writes each frame's rows immediately, so that a kill loses no rows.
+    """Writes each frame's rows at once, so that a kill loses none, and finally gives each track's rows its last label.
 
-    At the end, all rows of a track get that track's last label. A zip cannot be read until it is closed, so its rows
-    are kept in NAME.partial.txt until then.
+    A zip cannot be read until it is closed, so its rows wait in NAME.partial.txt.
     """
 
     def __init__(self, path: Path, source: int, classes: Sequence[str], old: OldFile = "rename") -> None:
         if any(name != "".join(name.splitlines()) for name in classes):
             raise UserError("--mot lists a class a line, and one of this model's has a line break. Rename it.")
-        self._path, self._source, self._classes, self._old = path, source, classes, old
+        self._path = path
+        self._source = source
+        self._classes = classes
+        self._old = old
         self._names = list(dict.fromkeys([*classes, UNKNOWN]))
         self._numbers = {name: number for number, name in enumerate(self._names, 1)}
         self._track_classes: dict[int, int] = {}
-        # The file is opened at the first frame, so that a run that fails to start renames no existing file.
-        self._rows: io.FileIO | None = None
+        self._rows: io.FileIO | None = None  # opened at the first frame, so that a failed start renames nothing
 
     def write(self, result: Result) -> None:
         if result.frame.source != self._source:
             return
-        self._rows, lines = self._rows or self._open(), []
+        self._rows = self._rows or self._open()
+        lines = []
         for found in result.objects:
             x1, y1, x2, y2 = found.box
-            self._track_classes[found.track] = self._numbers[found.label or UNKNOWN]
-            place = f"{result.frame.index + 1},{found.track},{x1},{y1},{x2 - x1},{y2 - y1}"
-            lines.append(f"{place},1,{self._track_classes[found.track]},1\n")
+            number = self._numbers[found.label or UNKNOWN]
+            self._track_classes[found.track] = number
+            lines.append(f"{result.frame.index + 1},{found.track},{x1},{y1},{x2 - x1},{y2 - y1},1,{number},1\n")
         write_whole(self._rows, "".join(lines).encode())
 
     def close(self) -> None:
@@ -51,7 +53,8 @@ class MotWriter:
             return
         self._rows.close()
         rows = Path(str(self._rows.name))
-        labels = _lines(self._names if len(self._names) in self._track_classes.values() else self._classes)
+        has_unknown = self._numbers[UNKNOWN] in self._track_classes.values()
+        labels = _lines(self._names if has_unknown else self._classes)
         if not _is_zip(self._path):
             with replacing(rows) as temporary, temporary.open("wb") as file:
                 file.writelines(self._relabelled(rows))
@@ -71,7 +74,8 @@ class MotWriter:
             _set_aside_with_labels(self._path)
         rows = self._path
         if _is_zip(rows):
-            _set_aside_with_labels(rows := rows.with_suffix(".partial.txt"))
+            rows = rows.with_suffix(".partial.txt")
+            _set_aside_with_labels(rows)
         write_bytes(labels_path(rows), _lines(self._names))
         return io.FileIO(rows, "w")
 

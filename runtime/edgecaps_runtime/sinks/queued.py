@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections import deque
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -17,36 +18,36 @@ from edgecaps_runtime.types import Change
 log = logging.getLogger(__name__)
 
 PICTURES_WAITING, RESULTS_WAITING, LIVE_RESULTS_WAITING = 8, 2000, 30_000
-# The thread sleeps this long to let results accumulate. There may be hundreds of results a second. Waking the thread
-# for each result would cost the loop more time than it would spend on writing the result.
-GATHER_SECONDS = 0.02
-PATIENCE = 3.0  # A run that was told to stop gives up on a sink after this many seconds without progress.
-# A failed write is tried again at this interval: for ever while a camera runs, and otherwise for this long.
-RETRY_SECONDS, FILE_RETRY_SECONDS = 0.5, 6.0
+GATHER_SECONDS = 0.02  # Waking the thread for each of hundreds of results a second costs more than writing them.
+PATIENCE = 3.0  # seconds without progress, after which a run that was told to stop gives up on a sink
+RETRY_SECONDS = 0.5
+FILE_RETRY_SECONDS = 6.0  # A failed write is tried again for this long, or for ever while a camera runs.
 STALLED_SECONDS = 5.0  # A write that takes longer counts as failing.
 _NO_PICTURE = np.zeros((0, 0, 3), np.uint8)
 
 
 class Queued:
-    """A wrapper that runs a sink on its own thread. The sink must leave no trace of a write that raises an OSError.
+    """Runs a sink on a thread. The sink must leave no trace of a write that raises an OSError.
 
-    When the sink falls behind, the loop waits for it if all sources are recorded input, such as videos. If any source
-    is a live camera, the sink skips frames instead. A sink that does not need the frames' pixels has a much longer
-    queue. If such a sink still skips frames, `close` raises a UserError.
+    The loop waits for a sink that falls behind, unless a source is a live camera: then the sink skips frames. A sink
+    that needs no pixels has a much longer queue, and `close` raises a UserError if it skipped any.
     """
 
     def __init__(
         self, sink: Sink, name: str, stop: threading.Event, *, needs_picture: bool, fails_alone: bool = False
     ) -> None:
-        """A sink that fails for good ends a run of recorded input, unless it `fails_alone`."""
-        self._fails_alone = fails_alone
         self.skipped = 0
-        self._sink, self._name, self._stop, self._needs_picture = sink, name, stop, needs_picture
-        self._waiting: deque[Result] = deque()  # The oldest result stays in the queue while it is being written.
+        self._sink = sink
+        self._name = name
+        self._stop = stop
+        self._needs_picture = needs_picture
+        self._fails_alone = fails_alone  # Otherwise a sink that fails for good ends a run of recorded input.
+        self._waiting: deque[Result] = deque()  # The oldest stays here while it is being written.
         # The track events and the renamings of skipped frames are delivered with a later result.
         self._pending_changes: deque[Change] = deque(maxlen=LIVE_RESULTS_WAITING)
         self._pending_renames: dict[int, list[tuple[str, str]]] = {}
-        self._changed, self._progress_at = threading.Condition(), time.monotonic()
+        self._changed = threading.Condition()
+        self._progress_at = time.monotonic()
         self._failure: Exception | None = None  # which ended the thread
         self._error: OSError | None = None  # of the write that is being tried again
         self._has_camera = self._is_closing = self._has_ended = self._has_lost_frames = False
@@ -72,7 +73,8 @@ class Queued:
             if not result.closing and not self._has_room():
                 self._skip(result)
                 return
-            if (renamed := self._pending_renames.pop(result.frame.source, [])) or self._pending_changes:
+            renamed = self._pending_renames.pop(result.frame.source, [])
+            if renamed or self._pending_changes:
                 changes = [*self._pending_changes, *result.changes]
                 result = replace(result, changes=changes, renamed=renamed + result.renamed)
             self._waiting.append(result)
@@ -81,7 +83,8 @@ class Queued:
 
     def close(self) -> None:
         with self._changed:
-            self._is_closing, self._progress_at = True, time.monotonic()
+            self._is_closing = True
+            self._progress_at = time.monotonic()
             self._changed.notify_all()
             while not self._has_ended and not self._is_given_up():
                 self._changed.wait(0.1)
@@ -97,10 +100,10 @@ class Queued:
             log.warning("%s skipped %d frames.", self._name, self.skipped)
 
     def _has_room(self) -> bool:
-        """Returns whether a result may be queued. Waits for room first, unless waiting would hold up a live camera."""
-        most = (
-            PICTURES_WAITING if self._needs_picture else LIVE_RESULTS_WAITING if self._has_camera else RESULTS_WAITING
-        )
+        """Waits for room first, unless that would hold up a live camera."""
+        most = LIVE_RESULTS_WAITING if self._has_camera else RESULTS_WAITING
+        if self._needs_picture:
+            most = PICTURES_WAITING
         while len(self._waiting) >= most and not (self._has_camera or self._has_ended or self._stop.is_set()):
             self._changed.wait(0.1)
         return len(self._waiting) < most or not self._has_camera
@@ -118,13 +121,11 @@ class Queued:
 
     def _work(self) -> None:
         try:
-            try:
+            with closing(self._sink):
                 while self._write_next():
                     if not self._needs_picture and not self._waiting:
                         time.sleep(GATHER_SECONDS)
-            finally:
-                self._sink.close()
-        except Exception as error:  # The error is raised again on the loop's thread.
+        except Exception as error:  # It is raised again on the loop's thread.
             self._failure = error
             if self._has_camera or self._fails_alone:
                 log.error("%s has stopped: %s", self._name, error)

@@ -12,19 +12,19 @@ from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks.rotation import OutputFiles
 
-MIN_FREE_BYTES = 64 * 2**20  # Recording leaves this much disk space free for the JSON event log and the system.
+MIN_FREE_BYTES = 64 * 2**20  # left for the event log and the system
 
 
 class Recording:
     def __init__(self, files: Sequence[OutputFiles]) -> None:
-        """Takes one `OutputFiles` for each source."""
-        self._files = files
+        self._files = files  # by source
         self._writers: dict[int, VideoWriter] = {}
 
     def write(self, result: Result) -> None:
         if result.closing:
             return
-        frame, picture = result.frame, annotate(result)
+        frame = result.frame
+        picture = annotate(result)
         files = self._files[frame.source]
         if shutil.disk_usage(files.path.parent).free < MIN_FREE_BYTES:
             raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))

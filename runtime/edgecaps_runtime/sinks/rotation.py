@@ -11,13 +11,10 @@ from typing import Literal
 from edgecaps_runtime.system.files import new_timed_file, set_aside, write_bytes
 from edgecaps_runtime.types import Frame
 
-# This says what happens to an existing file that has an output's name.
-OldFile = Literal["rename", "append", "overwrite"]
+OldFile = Literal["rename", "append", "overwrite"]  # what happens to an existing file with an output's name
 
 STANDARD_OUTPUT = Path("-")
-# The output files that are open may together take only this share of the disk budget, because a file must be closed
-# before it can be deleted to make room.
-MAX_SHARE = 0.2
+MAX_SHARE = 0.2  # of the disk budget for all open files together, since only a closed file can be deleted
 SYNC_SECONDS = 3.0  # A power cut loses at most this many seconds of output.
 
 
@@ -26,20 +23,18 @@ def unused(path: Path) -> Path:
 
 
 def is_stream(path: Path) -> bool:
-    """Returns whether a path is a stream. /dev/stdout counts as a stream even if a shell redirects it to a file."""
+    """/dev/stdout counts as a stream even if a shell redirects it to a file."""
     is_descriptor = str(path).startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/"))
     return path == STANDARD_OUTPUT or is_descriptor or path.is_char_device() or path.is_fifo()
 
 
 class Rotation:
-    """The rotation period and the disk budget that a run's outputs share.
-
-    A hidden file in each output's folder lists the files that the output wrote, in this run or in earlier runs.
-    """
+    """The period and the disk budget that a run's outputs share."""
 
     def __init__(self, seconds: float, max_bytes: float | None) -> None:
-        self.seconds, self._max_bytes = seconds, max_bytes
-        self._written: dict[Path, deque[Path]] = {}  # Each output's files are listed oldest first.
+        self.seconds = seconds
+        self._max_bytes = max_bytes
+        self._written: dict[Path, deque[Path]] = {}  # by output, oldest first
         self._sizes: dict[Path, int] = {}
         self._lock = threading.Lock()
 
@@ -52,45 +47,48 @@ class Rotation:
         return self._max_bytes is not None and _size(file) > MAX_SHARE * self._max_bytes / len(self._written)
 
     def begin(self, path: Path, moment: float) -> Path:
-        """Creates and returns an output's next file.
-
-        The output's previous file must be closed. The oldest closed files of all outputs are deleted until every open
-        file has room to grow to its share of the disk budget.
-        """
+        """Creates an output's next file. Its previous file must be closed."""
         with self._lock:
-            own = self._written[path]
-            own.append(new_timed_file(path, moment))
+            files = self._written[path]
+            files.append(new_timed_file(path, moment))
             if self._max_bytes is not None:
-                # The factor 1.25 allows for files that grow a little larger than their share before they are closed.
+                # The open files need room to grow to their share, and a little past it before they are closed.
                 self._make_room((1 - 1.25 * MAX_SHARE) * self._max_bytes)
-            write_bytes(_list_of(path), b"\0".join(os.fsencode(file.name) for file in own))
-            return own[-1]
+            write_bytes(_list_of(path), b"\0".join(os.fsencode(file.name) for file in files))
+            return files[-1]
 
     def _make_room(self, allowed: float) -> None:
-        closed = [file for own in self._written.values() for file in list(own)[:-1]]
+        """Deletes the oldest closed files of all outputs, until the rest take at most `allowed` bytes."""
+        closed = [file for files in self._written.values() for file in list(files)[:-1]]
         self._sizes = {file: self._sizes.get(file) or _size(file) for file in closed}
         total = sum(self._sizes.values())
         while total > allowed:
-            own = min((own for own in self._written.values() if len(own) > 1), key=lambda own: _modified(own[0]))
-            total -= self._sizes.pop(own[0])
-            own.popleft().unlink(missing_ok=True)
+            with_closed = [files for files in self._written.values() if len(files) > 1]
+            oldest = min(with_closed, key=lambda files: _modified(files[0])).popleft()
+            total -= self._sizes.pop(oldest)
+            oldest.unlink(missing_ok=True)
 
 
 class OutputFiles:
-    """The files of one output. Call `is_due` before each frame, and call `begin` if `is_due` returns true."""
+    """The files of one output. Before each frame, call `begin` if `is_due`."""
 
     def __init__(self, path: Path, old: OldFile = "rename", rotation: Rotation | None = None) -> None:
-        self.path, self.old, self._rotation = path, old, rotation
+        self.path = path
+        self.old = old
+        self._rotation = rotation
         self._file: Path | None = None
-        self._began, self._moment, self._period, self._synced = time.time(), 0.0, 0.0, time.monotonic()
+        self._began = time.time()
+        self._synced = time.monotonic()
+        self._moment = self._period = 0.0
         if rotation:
             rotation.add_output(path)
 
     def is_due(self, frame: Frame) -> bool:
-        if not (rotation := self._rotation):
+        rotation = self._rotation
+        if not rotation:
             return self._file is None
-        # An input video is processed faster than it was filmed, so the frame's time within the video is used instead of
-        # the wall clock. Several input videos advance at different rates, so `max` keeps the time from going backwards.
+        # A video is processed faster than it was filmed, so its own time replaces the wall clock. Several videos
+        # advance at different rates, so `max` keeps the time from going backwards.
         self._moment = frame.clock if frame.live else max(self._began + frame.time, self._moment)
         return self._file is None or self._moment // rotation.seconds != self._period or rotation.is_full(self._file)
 
@@ -107,7 +105,6 @@ class OutputFiles:
         return self._file
 
     def sync(self) -> None:
-        """Flushes the current output file to disk, at most once every `SYNC_SECONDS`."""
         if time.monotonic() - self._synced > SYNC_SECONDS and self._file and self._file.is_file():
             with self._file.open("rb") as file:
                 os.fsync(file.fileno())
@@ -115,6 +112,7 @@ class OutputFiles:
 
 
 def _list_of(path: Path) -> Path:
+    """Returns the hidden file that lists what an output wrote, in this run and in earlier ones."""
     return path.with_name(f".{path.name}.written")
 
 

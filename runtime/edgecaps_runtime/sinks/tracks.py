@@ -15,7 +15,7 @@ HEADER = codecs.BOM_UTF8 + f"{COLUMNS}\r\n".encode()  # Without the byte order m
 class TrackTable:
     def __init__(self, files: OutputFiles) -> None:
         self._file = LineFile(files, lambda line: line.endswith(b"\0"), HEADER)
-        self._began: dict[int, float] = {}  # This maps each track to the Unix time at which it began.
+        self._began: dict[int, float] = {}  # Unix time, by track
 
     def write(self, result: Result) -> None:
         self._began |= {found.track: result.frame.clock for kind, found in result.changes if kind == "began"}
@@ -27,7 +27,10 @@ class TrackTable:
         self._file.close()
 
     def _row(self, track: TrackSummary, frame: Frame) -> list[object]:
-        crossings = [f"{line} {way}" + f" x{times}" * (times > 1) for (line, way), times in track.crossings.items()]
+        crossings = [
+            f"{line} {direction} x{times}" if times > 1 else f"{line} {direction}"
+            for (line, direction), times in track.crossings.items()
+        ]
         return [
             track.track,
             as_text(frame.source_name),

@@ -11,7 +11,7 @@ from edgecaps_runtime.drawing.overlay import annotate
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.result import Result
 
-_QUIT_KEYS = (ord("q"), 27)
+_QUIT_KEYS = (ord("q"), 27)  # 27 is Escape.
 
 
 class Window:
@@ -30,7 +30,7 @@ class Window:
         title = f"edgecaps {result.frame.source}"
         cv2.imshow(title, annotate(result))
         key = cv2.waitKey(1)
-        # GTK reports a visibility of -1 whether or not the window is open. Qt reports 0 once the window is closed.
+        # GTK gives a visibility of -1 whether or not the window is open. Qt gives 0 once the window is closed.
         if key in _QUIT_KEYS or (title in self._titles and cv2.getWindowProperty(title, cv2.WND_PROP_VISIBLE) == 0):
             self._stop.set()
         self._titles.add(title)
@@ -40,10 +40,7 @@ class Window:
 
 
 def _can_open_windows() -> bool:
-    """Returns whether OpenCV can open a window.
-
-    The test runs in a child process, because OpenCV aborts the process in which opening a window fails.
-    """
+    """Tries in a child process, because OpenCV aborts the process in which a window fails to open."""
     probe = "import cv2; cv2.namedWindow('edgecaps'); cv2.destroyAllWindows()"
     try:
         return subprocess.run([sys.executable, "-c", probe], capture_output=True, timeout=20).returncode == 0

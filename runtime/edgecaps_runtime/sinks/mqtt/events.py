@@ -1,7 +1,4 @@
-"""A sink that publishes events over MQTT.
-
-It sends a message when a track is named, changes its label, crosses a line or ends, and when counts or readings change.
-"""
+"""A sink that publishes over MQTT when a track is named, crosses a line or ends, or a count or a reading changes."""
 
 import json
 from typing import Any
@@ -11,7 +8,7 @@ from edgecaps_runtime.sinks.mqtt.broker import Broker
 
 
 class Mqtt:
-    """The MQTT sink. Labels and names go in payloads, never in topics."""
+    """Labels and names go in payloads, never in topics."""
 
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
@@ -25,9 +22,7 @@ class Mqtt:
         for crossing in result.crossings:
             self._publish("crossings", result.header() | crossing._asdict())
         for name, counts in result.counts.items():
-            # The seconds that objects have spent in a zone are left out of the comparison, because they change with
-            # every frame.
-            if self._is_new(result, name, counts | {"seconds": None}):
+            if self._is_new(result, name, counts | {"seconds": None}):  # A zone's seconds change with every frame.
                 self._publish("counts", result.header() | {"name": name} | counts)
         for zone, reading in result.readings.items():
             if self._is_new(result, zone, reading):
@@ -35,10 +30,11 @@ class Mqtt:
                 self._publish("readings", result.header() | message)
 
     def close(self) -> None:
-        """Does nothing, because the connection to the broker is closed by the code that opened that connection."""
+        """Whoever opened the broker closes it."""
 
     def _is_new(self, result: Result, name: str, state: object) -> bool:
-        before, self._last[result.frame.source, name] = self._last.get((result.frame.source, name)), state
+        before = self._last.get((result.frame.source, name))
+        self._last[result.frame.source, name] = state
         return state != before
 
     def _publish(self, topic: str, message: dict[str, Any]) -> None:

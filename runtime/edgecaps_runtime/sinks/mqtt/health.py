@@ -15,12 +15,15 @@ INTERVAL = 0.2  # seconds
 
 class MqttHealth:
     def __init__(self, broker: Broker, health: Health, names: Sequence[str | None]) -> None:
-        self._broker, self._health, self._names, self._closing = broker, health, names, threading.Event()
+        self._broker = broker
+        self._health = health
+        self._names = names
+        self._closing = threading.Event()
         self._thread = threading.Thread(target=self._watch, name="health", daemon=True)
         self._thread.start()
 
     def write(self, result: Result) -> None:
-        """Does nothing, because the loop notes its results in the `Health` itself."""
+        """The loop notes its results in the `Health` itself."""
 
     def close(self) -> None:
         self._closing.set()
@@ -37,10 +40,12 @@ class MqttHealth:
         outputs = self._health.of_outputs()
         self._broker.retain(f"{prefix}/outputs", json.dumps(outputs))
         for number, name in enumerate(self._names):
-            topic, state = camera_topic(prefix, number, name), self._health.of_camera(number)
+            topic = camera_topic(prefix, number, name)
+            state = self._health.of_camera(number)
             self._broker.retain(f"{topic}/availability", "online" if state == State.WORKING else "offline")
-            is_unstored = state == State.WORKING and State.CANNOT_WRITE in outputs.values()
-            self._broker.retain(f"{topic}/health", (State.CANNOT_WRITE if is_unstored else state).value)
+            if state == State.WORKING and State.CANNOT_WRITE in outputs.values():
+                state = State.CANNOT_WRITE
+            self._broker.retain(f"{topic}/health", state.value)
 
 
 def camera_topic(prefix: str, number: int, name: str | None) -> str:
@@ -48,8 +53,5 @@ def camera_topic(prefix: str, number: int, name: str | None) -> str:
 
 
 def identifier(*names: str) -> str:
-    """Returns an id made only of the characters that MQTT discovery allows.
-
-    A hash of the names is appended, so that names that differ only in disallowed characters get different ids.
-    """
+    """Keeps the characters that MQTT discovery allows, and adds a hash for names that differ only in the others."""
     return re.sub(r"[^a-z0-9]+", "_", "_".join(names).lower())[:60] + "_" + sha256(json.dumps(names).encode())[:8]
