@@ -30,24 +30,22 @@ from edgecaps_runtime.system.files import check_writable
 
 log = logging.getLogger(__name__)
 
-# A live camera's totals start from everything that the history holds for it before this timestamp. The timestamp is far
-# in the future, so no counts are missed if the machine's clock was set back.
-FAR_FUTURE = 2.0**50
+FAR_FUTURE = 2.0**50  # A live camera resumes from all that is stored before this, in case the clock was set back.
 
 
 def history_sink(
     path: Path, options: OutputOptions, cameras: Sequence[CameraTable], runner: Runner, locks: ExitStack
 ) -> tuple[Sink, list[str]]:
     """Returns the sink, and each camera's name in the history."""
-    megabytes = options.max_pictures_mb
     if is_stream(path):
         raise UserError(f"--history writes a file, and {path} is none. Give it a name such as counts.db.")
     check_writable(path)
     with errors_named(path), ExitStack() as on_failure:
-        on_failure.callback(close_writer, database := open_for_writing(path))
+        database = open_for_writing(path)
+        on_failure.callback(close_writer, database)
         watched: list[Watched] = []
-        for own in zip(cameras, runner.stats.feeds, runner.pipeline.setups, strict=True):
-            watched.append(_watched(database, *own, {one.camera for one in watched}))
+        for camera, feed, setup in zip(cameras, runner.stats.feeds, runner.pipeline.setups, strict=True):
+            watched.append(_watched(database, camera, feed, setup, taken={one.camera for one in watched}))
         names = [one.camera for one in watched]
         if len(set(names)) < len(names):
             raise UserError("A history tells cameras apart by name, and two have the same. Give each its own `name`.")
@@ -59,12 +57,13 @@ def history_sink(
                 if bring_along(database, one, set(names) - {one.camera}):
                     log.info("%s held %s under another start or name. Those counts are replaced.", path, one.path)
         for number, (one, feed) in enumerate(zip(watched, runner.stats.feeds, strict=True)):
-            before, now = (feed.start.clock,) * 2 if feed.start else (FAR_FUTURE, time.time())
+            now = feed.start.clock if feed.start else time.time()
+            before = now if feed.start else FAR_FUTURE
             meters = [name for name, directions in directions_of(one.regions).items() if not directions]
             runner.pipeline.restore(number, saved_state(database, one.camera, meters, before, now))
-        writer = HistoryWriter(
-            database, path, watched, Pictures(database, megabytes and megabytes * 2**20, options.picture_days)
-        )
+        megabytes = options.max_pictures_mb
+        pictures = Pictures(database, megabytes and megabytes * 2**20, options.picture_days)
+        writer = HistoryWriter(database, path, watched, pictures)
         on_failure.pop_all()
     has_pictures = [camera.detector != "face" if megabytes is None else megabytes > 0 for camera in cameras]
     return Selection(runner.queued(writer, path, fails_alone=True), has_pictures), names
@@ -73,15 +72,18 @@ def history_sink(
 def _watched(
     database: sqlite3.Connection, camera: CameraTable, feed: Feed, setup: CameraSetup, taken: Collection[str]
 ) -> Watched:
-    name, drawn = camera.name or _storable(camera.shown_name), (setup.regions, setup.labels.classes)
-    if not ((file := file_of(camera.source)) and feed.start):
-        return Watched(name, bool(camera.name), None, None, None, *drawn)
-    path, video = _storable(str(file)), key_of(file)
+    name = camera.name or _storable(camera.shown_name)
+    file = file_of(camera.source)
+    if not (file and feed.start):
+        return Watched(name, bool(camera.name), regions=setup.regions, classes=setup.labels.classes)
+    path = _storable(str(file))
+    video = key_of(file)
     # A copy of a video has a new date, which says nothing about when it was filmed.
-    if not camera.start and (start := stored_start(database, video)) is not None:
+    start = None if camera.start else stored_start(database, video)
+    if start is not None:
         feed.start = Start(start, "its earlier run. If that is wrong, give --start")
     name = camera.name or name_of(database, path, video, name, taken)
-    return Watched(name, bool(camera.name), path, video, feed.start.clock, *drawn)
+    return Watched(name, bool(camera.name), path, video, feed.start.clock, setup.regions, setup.labels.classes)
 
 
 def _claim_all(path: Path, cameras: Sequence[CameraTable], watched: Sequence[Watched], locks: ExitStack) -> None:

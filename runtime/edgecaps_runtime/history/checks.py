@@ -1,4 +1,4 @@
-"""Manual checks of a random sample of a history's crossings, and the accuracy that they imply for all crossings."""
+"""Checks by eye of a random sample of a history's crossings, and the accuracy that they imply."""
 
 import sqlite3
 from datetime import tzinfo
@@ -9,6 +9,7 @@ from edgecaps_runtime.system.times import local_text
 Verdict = Literal["object", "nothing", "unclear"]
 
 MAX_ID = 2**63 - 1  # SQLite cannot take a larger number.
+SAME_SECONDS = 0.25  # Another model's box reaches a line a little sooner or later.
 
 _UNCHECKED = """
 SELECT crossing FROM pictures WHERE crossing IS NOT NULL AND crossing NOT IN (SELECT crossing FROM checks)
@@ -20,15 +21,24 @@ SELECT total(checks.label = crossings.label), total(checks.label != crossings.la
 FROM checks CROSS JOIN crossings ON crossing = id WHERE time >= ? AND time < ?
 """
 _COUNTED = "SELECT count(*) FROM crossings WHERE time >= ? AND time < ?"
+# Objects that cross side by side are told apart by their track, which the same model numbers alike in each run.
+_PAIRS = """
+SELECT kept.id, crossings.id, verdict, kept.label FROM runs
+CROSS JOIN kept_checks AS kept ON kept.video = runs.video
+AND kept.seconds > :after - start AND kept.seconds <= :until - start
+CROSS JOIN crossings ON time BETWEEN start + kept.seconds - :near AND start + kept.seconds + :near AND run = runs.id
+AND crossings.name = kept.name AND crossings.direction = kept.direction
+WHERE runs.id = :run AND crossings.id NOT IN (SELECT crossing FROM checks)
+ORDER BY crossings.track != kept.track, abs(time - start - kept.seconds)
+"""
 
 
 class Checked(NamedTuple):
     right: int
     misnamed: int
-    false: int  # This many crossings showed no object that should be counted.
+    false: int  # showed nothing that should be counted
     unclear: int
-    # `first` and `last` are the times of the earliest and the latest crossing that was checked.
-    first: float
+    first: float  # the time of the earliest crossing that was checked
     last: float
     counted: int  # all crossings of the period, checked or not
 
@@ -55,10 +65,22 @@ def checked_between(database: sqlite3.Connection, began: float = -MAX_ID, ended:
     return Checked(int(right), int(misnamed), int(false), int(unclear), first, last, counted)
 
 
+def restore_checks(database: sqlite3.Connection, run: int, after: float, until: float) -> None:
+    """Gives checks to the same crossings of a recount, which must have ended or be SAME_SECONDS past `until`."""
+    limits = {"run": run, "after": after, "until": until, "near": SAME_SECONDS}
+    used_checks: set[int] = set()
+    used_crossings: set[int] = set()
+    for kept, crossing, verdict, label in database.execute(_PAIRS, limits).fetchall():
+        if kept not in used_checks and crossing not in used_crossings:
+            used_checks.add(kept)
+            used_crossings.add(crossing)
+            database.execute("INSERT INTO checks VALUES (?, ?, ?)", (crossing, verdict, label))
+            database.execute("DELETE FROM kept_checks WHERE id = ?", (kept,))
+
+
 def statement(checked: Checked, zone: tzinfo | None = None) -> list[str]:
-    """Returns the sentences with which a report or the review page says how far the counts can be trusted."""
-    # SciPy is imported here because it is slow to import, and most reports have no checks.
-    from scipy.stats import binomtest
+    """Returns the sentences that say how far the counts can be trusted."""
+    from scipy.stats import binomtest  # It is slow to import, and most reports have no checks.
 
     first, last = (local_text(clock, zone)[:16].replace("T", " ") for clock in (checked.first, checked.last))
     sentences = [f"{checked.judged + checked.unclear} random crossings from {first} to {last} were checked by eye."]
@@ -72,9 +94,8 @@ def statement(checked: Checked, zone: tzinfo | None = None) -> list[str]:
             "nothing that should count."
         )
         real = binomtest(checked.judged - checked.false, checked.judged)
-        estimate, least, most = (
-            checked.counted * share for share in (real.statistic, *real.proportion_ci(0.95, "wilson"))
-        )
+        estimate = checked.counted * real.statistic
+        least, most = (checked.counted * share for share in real.proportion_ci(method="wilson"))
         sentences.append(
             f"The counts are as the camera made them. By this sample, about {estimate:.0f} of those {checked.counted} "
             f"crossings are real ({least:.0f} to {most:.0f})."

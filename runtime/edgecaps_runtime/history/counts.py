@@ -10,11 +10,9 @@ from operator import itemgetter
 
 from edgecaps_runtime.history.database import QUARTER_HOUR
 
-# The key is the interval's index, the camera, the name of the line or zone, the direction and the label.
-Counted = Counter[tuple[int, str, str, str, str]]
+Counted = Counter[tuple[int, str, str, str, str]]  # by the interval's index, camera, line or zone, direction and label
 
-# A track's crossings are searched for up to this long before and after the report's time range.
-MAX_MOVEMENT_SECONDS = 3600
+MAX_MOVEMENT_SECONDS = 3600  # A track's crossings are searched for this long before and after the intervals.
 
 _SUMS = """
 SELECT CAST(time AS INTEGER) / :step * :step AS since, camera, name, direction, label, {amount} FROM {table}
@@ -27,28 +25,25 @@ WHERE time >= ? AND time < ? AND direction != 'entries' ORDER BY run, track, id
 
 
 def counts_between(database: sqlite3.Connection, edges: Sequence[int]) -> Counted:
-    """Returns the counts in each interval between the `edges`."""
-    step, counted = math.gcd(*edges), Counted()
-    table, amount = ("crossings", "count(*)") if step % QUARTER_HOUR else ("quarter_hours", "sum(count)")
+    step = math.gcd(*edges)
+    if step % QUARTER_HOUR:
+        query = _SUMS.format(table="crossings", amount="count(*)")
+    else:
+        query = _SUMS.format(table="quarter_hours", amount="sum(count)")
     limits = {"step": step, "began": edges[0], "ended": edges[-1]}
-    for since, camera, name, direction, label, count in database.execute(
-        _SUMS.format(table=table, amount=amount), limits
-    ):
+    counted = Counted()
+    for since, camera, name, direction, label, count in database.execute(query, limits):
         counted[bisect.bisect(edges, since) - 1, camera, name, direction, label] += count
     return +counted
 
 
 def movements_between(database: sqlite3.Connection, edges: Sequence[int]) -> Counted:
-    """Counts the tracks that crossed lines at least twice, by the first and the last line that each crossed.
-
-    A track is counted in the interval of its first crossing.
-    """
-    rows, counted = (
-        database.execute(_OF_LINES, (edges[0] - MAX_MOVEMENT_SECONDS, edges[-1] + MAX_MOVEMENT_SECONDS)),
-        Counted(),
-    )
+    """Counts the tracks that crossed twice or more, by their first and last line, in the interval of the first."""
+    rows = database.execute(_OF_LINES, (edges[0] - MAX_MOVEMENT_SECONDS, edges[-1] + MAX_MOVEMENT_SECONDS))
+    counted = Counted()
     for _, of_track in itertools.groupby(rows, itemgetter(0, 1)):
-        (_, _, time, camera, origin, *_), *later = of_track
+        first, *later = of_track
+        _, _, time, camera, origin, _ = first
         if later and edges[0] <= time < edges[-1]:
             *_, destination, label = later[-1]
             counted[bisect.bisect(edges, time) - 1, camera, origin, destination, label] += 1

@@ -9,14 +9,14 @@ import numpy as np
 
 from edgecaps_runtime.types import Array
 
-Place = tuple[str, str, str]  # A place is a camera, the name of a line or a zone, and a direction.
+Place = tuple[str, str, str]  # camera, line or zone, direction
 Span = tuple[float, float]
 
 _SPANS = "SELECT camera, regions, began, ended FROM coverage JOIN runs ON runs.id = run ORDER BY began"
 
 
 def spans_of(database: sqlite3.Connection) -> dict[Place, list[Span]]:
-    """Returns each place's spans, sorted by start. Spans overlap where the same hours were processed twice."""
+    """The spans are sorted by start, and overlap where the same hours were processed twice."""
     spans = defaultdict(list)
     for camera, regions, began, ended in database.execute(_SPANS):
         for name, directions in json.loads(regions).items():
@@ -30,8 +30,9 @@ def shares_covered(spans: Sequence[Span], edges: Sequence[int]) -> Array:
     if not spans:
         return np.zeros(len(edges) - 1)
     began, ended = np.array(spans).T
-    ended = np.maximum.accumulate(ended)
+    ended = np.maximum.accumulate(ended)  # Overlaps are cut off, so that no second counts twice.
     began[1:] = np.maximum(began[1:], ended[:-1])
     until_end = np.cumsum(ended - began)
-    times, covered = np.column_stack([began, ended]), np.column_stack([until_end - (ended - began), until_end])
-    return np.asarray(np.diff(np.interp(edges, times.ravel(), covered.ravel())) / np.diff(edges))
+    times = np.column_stack([began, ended]).ravel()
+    covered = np.column_stack([until_end - (ended - began), until_end]).ravel()  # seconds, up to each of the times
+    return np.asarray(np.diff(np.interp(edges, times, covered)) / np.diff(edges))

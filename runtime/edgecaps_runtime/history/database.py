@@ -1,4 +1,4 @@
-"""Functions that open, create and check a history database."""
+"""The opening, creation and upgrading of a history."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -9,16 +9,13 @@ from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.files import check_format
 
 FORMAT = 2
-APPLICATION_ID = int.from_bytes(b"edge", "big")  # This id distinguishes a history from other SQLite files.
+APPLICATION_ID = int.from_bytes(b"edge", "big")  # tells a history from other SQLite files
 QUARTER_HOUR = 900
 BUSY_SECONDS = 60  # SQLite waits this long for another program's write to finish.
 
 
 def open_for_writing(path: Path) -> sqlite3.Connection:
-    """Opens or creates a history for writing.
-
-    Close the connection with `close_writer`. Readers do not block the connection, and its commits survive a power cut.
-    """
+    """Readers do not block the connection, and its commits survive a power cut. Close it with `close_writer`."""
     with errors_named(path), ExitStack() as on_failure:
         database = sqlite3.connect(path.absolute(), BUSY_SECONDS, isolation_level="IMMEDIATE", check_same_thread=False)
         on_failure.callback(database.close)
@@ -32,10 +29,7 @@ def open_for_writing(path: Path) -> sqlite3.Connection:
 
 
 def close_writer(database: sqlite3.Connection) -> None:
-    """Closes the connection, and turns WAL mode off unless another connection has the history open.
-
-    Without WAL mode, the history is a single file, which a reader can open even in a read-only folder.
-    """
+    """Leaves WAL mode unless another connection is open, so that the history can be read in a read-only folder."""
     with closing(database), suppress(sqlite3.Error):
         database.executescript("PRAGMA busy_timeout = 0; PRAGMA journal_mode = DELETE")
 
@@ -45,10 +39,8 @@ def transaction(path: Path, *, writes: bool = False) -> Iterator[sqlite3.Connect
     """Yields a connection whose queries all see one snapshot of the history, even while a run adds to it."""
     if not path.is_file():
         raise UserError(f"There is no history at {path}. Make one with: edgecaps run --history {path}")
-    with (
-        errors_named(path),
-        closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=rw", BUSY_SECONDS, uri=True)) as database,
-    ):
+    uri = f"{path.absolute().as_uri()}?mode=rw"
+    with errors_named(path), closing(sqlite3.connect(uri, BUSY_SECONDS, uri=True)) as database:
         if _is_empty(database):
             raise UserError(f"{path} is empty. Count into it with: edgecaps run --history {path}")
         _check(database, path)
@@ -95,6 +87,5 @@ def errors_named(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        raise UserError(
-            f"{path} cannot be used as a history ({error}). Check the file, its rights and the disk."
-        ) from error
+        advice = "Check the file, its rights and the disk."
+        raise UserError(f"{path} cannot be used as a history ({error}). {advice}") from error

@@ -22,13 +22,12 @@ def edges_around(first: float, last: float, seconds: int, zone: tzinfo | None) -
 
 
 def _edges_from(day: date, seconds: int, zone: tzinfo | None) -> Iterator[int]:
-    """Yields the start of each interval from `day` on. Intervals restart at midnight, and weeks begin on Monday.
+    """Intervals restart at midnight, and weeks begin on Monday.
 
-    When the clocks change, intervals of up to an hour keep their length, so the day of the change has more or fewer
-    intervals. Longer intervals keep their times on the clock, so one interval of that day is longer or shorter than
-    usual.
+    When the clocks change, intervals of up to an hour keep their length, and longer ones keep their times on the clock.
     """
-    day -= timedelta(day.weekday() if seconds % WEEK == 0 else 0)
+    if seconds % WEEK == 0:
+        day -= timedelta(day.weekday())
     while True:
         following = day + timedelta(max(seconds // DAY, 1))
         if seconds <= HOUR:

@@ -12,8 +12,8 @@ from edgecaps_runtime.system.files import sha256
 @contextmanager
 def claim(history: Path, key: str, refusal: str) -> Iterator[None]:
     """The system releases the lock of a run that is killed."""
-    own = history.resolve()
-    path = own.with_name(f".{own.name}.{sha256(key.encode(errors='backslashreplace'))[:12]}.lock")
+    real = history.resolve()
+    path = real.with_name(f".{real.name}.{sha256(key.encode(errors='backslashreplace'))[:12]}.lock")
     with path.open("a") as file:
         try:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)

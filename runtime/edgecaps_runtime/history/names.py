@@ -6,25 +6,21 @@ from collections.abc import Collection
 
 from edgecaps_runtime.counting.zones import Regions
 
+Directions = dict[str, list[str]]  # those that are counted, by line or zone. A zone that reads a display has none.
+
 _LISTED = "(SELECT value FROM json_each(?))"
 
 
 def name_of(database: sqlite3.Connection, path: str, video: str, typed: str, taken: Collection[str]) -> str:
-    """Returns the camera name to store a video under.
-
-    A video that is already in the history keeps its camera name, even if its file has moved or grown. A new video gets
-    the name `typed`, which is the source as the user wrote it. If another camera already has that name, the video's
-    `path` is the name instead.
-    """
+    """A known video keeps its camera even if it has moved or grown. A new one gets `typed` if free, or else `path`."""
     known = database.execute("SELECT camera FROM runs WHERE video = ? OR path = ? ORDER BY id DESC", (video, path))
     if names := [str(name) for (name,) in known if name not in taken]:
         return names[0]
     return path if database.execute("SELECT 1 FROM runs WHERE camera = ?", (typed,)).fetchone() else typed
 
 
-def directions_of(regions: Regions) -> dict[str, list[str]]:
-    """Returns the directions that a history counts at each line and zone. A zone that reads a display has none."""
-    zones = {zone.name: ["entries"] * zone.counts for zone in regions.zones if not zone.ignore}
+def directions_of(regions: Regions) -> Directions:
+    zones = {zone.name: ["entries"] if zone.counts else [] for zone in regions.zones if not zone.ignore}
     return {line.name: ["in", "out"] for line in regions.lines} | zones
 
 
@@ -49,7 +45,7 @@ def region_names(database: sqlite3.Connection, camera: str) -> set[str]:
     return {name for _, regions in regions_of_runs(database, _runs_of(database, camera)) for name in regions}
 
 
-def regions_of_runs(database: sqlite3.Connection, runs: list[int]) -> list[tuple[int, dict[str, list[str]]]]:
+def regions_of_runs(database: sqlite3.Connection, runs: list[int]) -> list[tuple[int, Directions]]:
     """Returns the id and the regions of each of their rows of `coverage`."""
     rows = database.execute(f"SELECT id, regions FROM coverage WHERE run IN {_LISTED} ORDER BY id", (json.dumps(runs),))
     return [(row, json.loads(regions)) for row, regions in rows]

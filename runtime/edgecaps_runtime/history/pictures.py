@@ -5,15 +5,18 @@ import sqlite3
 import time
 
 from edgecaps_runtime.history.clock import EARLIEST
+from edgecaps_runtime.system.times import DAY
 
 DEFAULT_BYTES = 500 * 2**20
 OVERHEAD = 1.25  # A picture takes about this many times its own size in the database file.
-DAY, EXPIRY_INTERVAL = 86_400, 3600
+EXPIRY_INTERVAL = 3600  # seconds
 
 
 class Pictures:
     def __init__(self, database: sqlite3.Connection, most_bytes: float | None, days: float) -> None:
-        self._database, self._days, self._expired_at = database, days, -math.inf
+        self._database = database
+        self._days = days
+        self._expired_at = -math.inf
         self._bytes = self._measure()
         # Without a given budget, the pictures that an earlier run stored under a larger one still fit.
         self._budget = max(DEFAULT_BYTES / OVERHEAD, self._bytes) if most_bytes is None else most_bytes / OVERHEAD
@@ -27,7 +30,8 @@ class Pictures:
 
     def _expire(self) -> None:
         """A picture with no date, or one from before the clock was set, is dated now."""
-        now, self._expired_at = time.time(), time.monotonic()
+        now = time.time()
+        self._expired_at = time.monotonic()
         self._database.execute("UPDATE pictures SET stored = ? WHERE stored < ?", (now, min(EARLIEST, now - DAY)))
         self._database.execute("DELETE FROM pictures WHERE stored < ? AND crossing NOT NULL", (now - self._days * DAY,))
 

@@ -29,14 +29,16 @@ class Watched:
 
 
 def add_run(database: sqlite3.Connection, watched: Watched) -> int:
-    notes = json.dumps(watched.regions.outlines()), json.dumps(list(watched.classes))
-    values = watched.camera, watched.is_named, watched.path, watched.video, watched.start, *notes
+    outlines = json.dumps(watched.regions.outlines())
+    classes = json.dumps(list(watched.classes))
+    values = watched.camera, watched.is_named, watched.path, watched.video, watched.start, outlines, classes
     return int(database.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid or 0)
 
 
 def stored_start(database: sqlite3.Connection, video: str) -> float | None:
     query = "SELECT start FROM runs WHERE video = ? AND start IS NOT NULL ORDER BY id DESC"
-    return next((float(start) for (start,) in database.execute(query, (video,))), None)
+    row = database.execute(query, (video,)).fetchone()
+    return float(row[0]) if row else None
 
 
 def bring_along(database: sqlite3.Connection, watched: Watched, beside: Collection[str] = ()) -> int:
@@ -53,12 +55,13 @@ def bring_along(database: sqlite3.Connection, watched: Watched, beside: Collecti
             database.execute(f"UPDATE {table} SET camera = ? WHERE run = ?", (watched.camera, run))
         values = watched.camera, watched.is_named, watched.start, run
         database.execute("UPDATE runs SET camera = ?, is_named = ?, start = ? WHERE id = ?", values)
-    place = {"camera": watched.camera, "video": watched.video, "tolerance": TOLERANCE}
+    keys = {"camera": watched.camera, "video": watched.video, "tolerance": TOLERANCE}
+    runs = [run for run, _, _ in earlier]
     # What the camera already has of those hours stays, and this run fills in the rest.
-    if any(database.execute(_OVERLAPS, place | {"run": run}).fetchone() for run, _ in moved):
-        remove_runs(database, [run for run, *_ in earlier])
+    if any(database.execute(_OVERLAPS, keys | {"run": run}).fetchone() for run, _ in moved):
+        remove_runs(database, runs)
     else:
-        _follow_renaming(database, watched, [run for run, *_ in earlier])
+        _follow_renaming(database, watched, runs)
     return len(moved)
 
 
@@ -77,14 +80,17 @@ def remove_runs(database: sqlite3.Connection, runs: Collection[int]) -> None:
 
 def _follow_renaming(database: sqlite3.Connection, watched: Watched, runs: list[int]) -> None:
     """A name that has left the config was renamed if a new name lies where it lay, or if that place is not known."""
-    now, outlines = directions_of(watched.regions), watched.regions.outlines()
-    before = {name: own for _, regions in regions_of_runs(database, runs) for name, own in regions.items()}
-    lay: dict[str, object] = {}
+    now = directions_of(watched.regions)
+    outlines = watched.regions.outlines()
+    before = {name: kinds for _, regions in regions_of_runs(database, runs) for name, kinds in regions.items()}
+    old_outlines: dict[str, object] = {}
     for run in runs:
-        lay |= json.loads(database.execute("SELECT outlines FROM runs WHERE id = ?", (run,)).fetchone()[0])
+        old_outlines |= json.loads(database.execute("SELECT outlines FROM runs WHERE id = ?", (run,)).fetchone()[0])
+    old_names = [name for name in before if name not in now]
     new_names = [name for name in now if name not in before]
-    for old in (name for name in before if name not in now):
-        alike = (new for new in new_names if now[new] == before[old] and lay.get(old, outlines[new]) == outlines[new])
-        if new := next(alike, None):
-            new_names.remove(new)
-            rename_in_runs(database, runs, old, new)
+    for old in old_names:
+        for new in new_names:
+            if now[new] == before[old] and (old not in old_outlines or old_outlines[old] == outlines[new]):
+                new_names.remove(new)
+                rename_in_runs(database, runs, old, new)
+                break

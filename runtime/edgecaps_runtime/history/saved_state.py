@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from edgecaps_runtime.history.database import QUARTER_HOUR
 from edgecaps_runtime.types import PastReading, SavedState
 
-MAX_RECALLED_READINGS = 200  # This limit applies to each meter.
+MAX_RECALLED_READINGS = 200  # for each meter
 
 _TOTALS = """
 SELECT name, direction, label, sum(count), sum(seconds) FROM (
@@ -26,10 +26,7 @@ WHERE camera = ? AND name = ? AND time < ? ORDER BY time DESC LIMIT ?
 def saved_state(
     database: sqlite3.Connection, camera: str, meters: Sequence[str], before: float, now: float
 ) -> SavedState:
-    """Returns a camera's totals and readings from before the time `before`.
-
-    The readings' times are relative to `now`.
-    """
+    """Returns a camera's state up to the time `before`. The readings' times are relative to `now`."""
     totals: dict[tuple[str, str, str], float] = {}
     limits = {"camera": camera, "before": before, "quarter": before // QUARTER_HOUR * QUARTER_HOUR}
     for name, direction, label, count, seconds in database.execute(_TOTALS, limits):
@@ -40,7 +37,8 @@ def saved_state(
 
 
 def _readings(database: sqlite3.Connection, camera: str, name: str, before: float, now: float) -> list[PastReading]:
-    past, following = [], now
+    past = []
+    following = now
     for text, time, run_ended in database.execute(_READINGS, (camera, name, before, MAX_RECALLED_READINGS)):
         if text is not None:
             past.append(PastReading(text, min(time, now) - now, min(following, run_ended or time) - now))

@@ -16,15 +16,16 @@ from edgecaps_runtime.types import Array, Box, Frame
 # While nothing happens, a result is still passed on at this interval, to record the coverage. Each is a synced write,
 # so a camera's interval is long, or it would wear out an SD card.
 VIDEO_SECONDS, CAMERA_SECONDS = 0.5, 20.0
-# A gap between two frames that exceeds both of these limits is a gap in coverage.
-GAP_SECONDS, GAP_FRAMES = 3.0, 3
-FRAMING, MAX_SIDE, QUALITY = Framing(aspect=1.0, margin=1.5), 96, 80
+GAP_SECONDS, GAP_FRAMES = 3.0, 3  # A step between frames that exceeds both is a gap in coverage.
+FRAMING = Framing(aspect=1.0, margin=1.5)
+MAX_SIDE = 96
+JPEG_QUALITY = 80
 
 
 class Selection:
     def __init__(self, sink: Sink, has_pictures: Sequence[bool]) -> None:
-        """Takes one value of `has_pictures` for each source."""
-        self._sink, self._has_pictures = sink, has_pictures
+        self._sink = sink
+        self._has_pictures = has_pictures  # by source
         # Each source's latest result, and the seconds of work up to it that have not been passed on.
         self._latest: dict[int, tuple[Result, float]] = {}
 
@@ -36,7 +37,8 @@ class Selection:
         if is_gap and before and watched:
             self._sink.write(replace(before, watched=watched))
         watched = 0.0 if is_gap or (before and before.trouble) else watched + step
-        changed = [name for name, text in result.readings.items() if text != (before and before.readings.get(name))]
+        readings_before = before.readings if before else {}
+        changed = [name for name, text in result.readings.items() if text != readings_before.get(name)]
         has_rows = result.crossings or result.entries or result.visits or result.settled or changed
         is_new = not before or is_gap or result.trouble != before.trouble or result.regions is not before.regions
         is_due = watched >= (CAMERA_SECONDS if frame.live else VIDEO_SECONDS)
@@ -50,14 +52,16 @@ class Selection:
         self._sink.close()
 
     def _pictures(self, result: Result, changed: Sequence[str]) -> dict[int | str, bytes]:
-        image, counted = result.frame.image, {track for _, _, track, _ in (*result.crossings, *result.entries)}
+        image = result.frame.image
+        counted = {track for _, _, track, _ in (*result.crossings, *result.entries)}
         boxes: dict[int | str, Box] = {
             found.track: reframe(found.box, FRAMING) for found in result.objects if found.track in counted
         }
         for zone in result.regions.zones:
             if zone.name in changed and result.readings[zone.name]:
                 boxes[zone.name] = (*zone.polygon.min(axis=0), *zone.polygon.max(axis=0))
-        return {key: _jpeg(image, inside) for key, box in boxes.items() if (inside := clip(box, image))}
+        clipped = {key: clip(box, image) for key, box in boxes.items()}
+        return {key: _jpeg(image, box) for key, box in clipped.items() if box}
 
 
 def _seconds(frame: Frame) -> float:
@@ -68,6 +72,7 @@ def _seconds(frame: Frame) -> float:
 def _jpeg(image: Array, box: Box) -> bytes:
     x1, y1, x2, y2 = map(int, box)
     part = image[y1 : y2 + 1, x1 : x2 + 1]
-    size = [max(round(side * min(MAX_SIDE / max(part.shape[:2]), 1)), 1) for side in size_of(part)]
+    scale = min(MAX_SIDE / max(size_of(part)), 1)
+    size = [max(round(side * scale), 1) for side in size_of(part)]
     small = cv2.resize(part, size, interpolation=cv2.INTER_AREA)
-    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, QUALITY])[1].tobytes()
+    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()

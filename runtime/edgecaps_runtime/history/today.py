@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from edgecaps_runtime.system.times import DAY, local_text
 
 MAX_LATEST_SHOWN = 12
 
+_LATEST_KEYS = "id", "time", "name", "direction", "label", "has_picture"
 _LATEST = """
 SELECT crossings.id, time, name, direction, label, pictures.id IS NOT NULL
 FROM crossings LEFT JOIN pictures ON crossing = crossings.id
@@ -21,43 +23,41 @@ WHERE camera = ? AND time BETWEEN ? AND ? ORDER BY time DESC LIMIT ?
 """
 
 
+@dataclass
 class Today:
-    def __init__(self, history: Path, cameras: Sequence[str]) -> None:
-        """Takes the history's path and, in `cameras`, each source's name in the history."""
-        self._history, self._cameras = history, cameras
+    history: Path
+    cameras: Sequence[str]  # each source's name in the history
 
     def past_names(self) -> list[set[str]]:
-        with transaction(self._history) as database:
-            return [region_names(database, camera) for camera in self._cameras]
+        with transaction(self.history) as database:
+            return [region_names(database, camera) for camera in self.cameras]
 
     def rename(self, source: int, renamed: Mapping[str, str]) -> None:
-        with transaction(self._history, writes=True) as database:
+        with transaction(self.history, writes=True) as database:
             for old, new in renamed.items():
-                rename_region(database, self._cameras[source], old, new)
+                rename_region(database, self.cameras[source], old, new)
 
     def of(self, source: int, clock: float, renamed: Mapping[str, str]) -> dict[str, Any]:
-        """Returns a source's counts and latest crossings for the local day that contains `clock`.
-
-        A recording therefore shows the day on which it was filmed. The history has not been told of `renamed` yet.
-        """
-        camera, (midnight, end) = self._cameras[source], edges_around(clock, clock, DAY, None)
-        edges, counts = range(midnight, end + 1, QUARTER_HOUR), defaultdict[str, Counter[int]](Counter)
-        with transaction(self._history) as database:
-            for (at, own, name, *_), count in counts_between(database, edges).items():
-                counts[renamed.get(name, name)][at] += count * (own == camera)
-            rows = database.execute(_LATEST, (camera, midnight, clock, MAX_LATEST_SHOWN)).fetchall()
-        keys = "id", "time", "name", "direction", "label", "has_picture"
+        """Returns the local day of `clock`, which for a video is when it was filmed. `renamed` is not stored yet."""
+        midnight, end = edges_around(clock, clock, DAY, None)
+        edges = range(midnight, end + 1, QUARTER_HOUR)
+        counts = defaultdict[str, Counter[int]](Counter)
+        with transaction(self.history) as database:
+            for (quarter, camera, name, _, _), count in counts_between(database, edges).items():
+                if camera == self.cameras[source]:
+                    counts[renamed.get(name, name)][quarter] += count
+            rows = database.execute(_LATEST, (self.cameras[source], midnight, clock, MAX_LATEST_SHOWN)).fetchall()
+        latest = [dict(zip(_LATEST_KEYS, row, strict=True)) for row in rows]
+        for crossing in latest:
+            crossing["time"] = local_text(crossing["time"])[11:19]
+            crossing["name"] = renamed.get(crossing["name"], crossing["name"])
         return {
             "day": local_text(midnight)[:10],
             "times": [local_text(edge)[11:16] for edge in edges[:-1]],
-            "counts": [{"name": name, "by_time": +own} for name, own in sorted(counts.items()) if +own],
-            "latest": [
-                dict(zip(keys, row, strict=True))
-                | {"time": local_text(row[1])[11:19], "name": renamed.get(row[2], row[2])}
-                for row in rows
-            ],
+            "counts": [{"name": name, "by_time": by_time} for name, by_time in sorted(counts.items())],
+            "latest": latest,
         }
 
     def picture(self, crossing: int) -> bytes | None:
-        with transaction(self._history) as database:
+        with transaction(self.history) as database:
             return picture_of(database, crossing)

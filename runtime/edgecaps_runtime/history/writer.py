@@ -1,4 +1,4 @@
-"""The sink that writes results to a history. It runs on a thread of its own, and not on the loop's thread."""
+"""The sink that writes results to a history, on a thread of its own."""
 
 import copy
 import errno
@@ -22,7 +22,9 @@ class HistoryWriter:
     def __init__(
         self, database: sqlite3.Connection, path: Path, watched: Sequence[Watched], pictures: Pictures
     ) -> None:
-        self._database, self._path, self._pictures = database, path, pictures
+        self._database = database
+        self._path = path
+        self._pictures = pictures
         with database:
             self._cameras = [CameraRows(database, one) for one in watched]
 
@@ -45,5 +47,6 @@ class HistoryWriter:
             log.warning(
                 "%s already held some of these hours from another source of this camera, so %d rows were left out. "
                 "Check --start, and give each camera its own `name`.",
-                *(self._path, left_out),
+                self._path,
+                left_out,
             )
