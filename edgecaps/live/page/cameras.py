@@ -17,7 +17,7 @@ from edgecaps_runtime.result import Result
 from edgecaps_runtime.types import Counts, TrackedObject
 
 MAX_TRACKS_SHOWN = 100
-# A camera is late once its latest result is older than both LATE_SECONDS seconds and LATE_FRAMES frame intervals.
+LATE_SECONDS, LATE_FRAMES = 1.0, 3  # A camera is late once its latest result is older than both.
 LATE_SECONDS, LATE_FRAMES = 1.0, 3
 MIN_WIDTH, MAX_SIDE = 160, 2000  # A picture is resized within these limits.
 
@@ -25,10 +25,11 @@ MIN_WIDTH, MAX_SIDE = 160, 2000  # A picture is resized within these limits.
 class Cameras:
     def __init__(self, stats: Stats, health: Health) -> None:
         self.latest: dict[int, Result] = {}
-        self.shown: dict[int, Result] = {}  # This omits closing results, which have no objects to show.
-        self.renamed = defaultdict[int, dict[str, str]](dict)  # New names that no result has yet, by the old.
+        self.shown: dict[int, Result] = {}  # without closing results, which have no objects to show
+        self.renamed = defaultdict[int, dict[str, str]](dict)  # new names that no result has yet, by the old
         self.have_stopped = False
-        self._stats, self._health = stats, health
+        self._stats = stats
+        self._health = health
 
     def note(self, result: Result) -> None:
         self.latest[result.frame.source] = result
@@ -37,9 +38,9 @@ class Cameras:
         if not result.closing:
             self.shown[result.frame.source] = result
 
-    def rename(self, number: int, old: str, new: str) -> None:
+    def rename(self, number: int, renamed: dict[str, str]) -> None:
         waiting = self.renamed[number]
-        self.renamed[number] = {old: new} | {first: new if last == old else last for first, last in waiting.items()}
+        self.renamed[number] = renamed | {first: renamed.get(last, last) for first, last in waiting.items()}
 
     def has_ended(self, number: int) -> bool:
         """Returns whether the source is a file that was played to its end, and not stopped with frames left."""
@@ -47,7 +48,9 @@ class Cameras:
         return feed.ended and feed.taken == feed.count and not (feed.source.live or feed.problem)
 
     def state(self, number: int, regions: Regions) -> dict[str, Any]:
-        feed, last, status = self._stats.feeds[number], self.latest.get(number), self._status(number)
+        feed = self._stats.feeds[number]
+        last = self.latest.get(number)
+        status = self._status(number)
         health = self._health.of_camera(number)
         result = self.shown.get(number) if health != State.DOWN or status == "ended" else None
         return {
@@ -66,13 +69,8 @@ class Cameras:
             "values": result.values if result else {},
             "units": {zone.name: zone.reading.unit for zone in regions.zones if zone.reading},
             "counts": _as_named_now(last, regions, self.renamed[number]) if last else {},
-            "regions": [{"kind": "lines", "name": one.name, "points": [one.start, one.end]} for one in regions.lines]
-            + [_described(zone) for zone in regions.zones],
+            "regions": _described(regions),
         }
-
-    def _is_late(self, number: int) -> bool:
-        frame = self.latest[number].frame
-        return time.monotonic() - frame.captured >= max(LATE_SECONDS, LATE_FRAMES / frame.fps)
 
     def _status(self, number: int) -> str:
         feed = self._stats.feeds[number]
@@ -80,18 +78,18 @@ class Cameras:
             return "ended"
         if self.have_stopped or (feed.ended and not feed.ready):
             return "stopped"
-        if feed.problem or number not in self.latest:
-            return "down" if feed.problem else "connecting"
-        if not self._is_late(number):
-            return "blind" if self.latest[number].trouble else "live"
+        if feed.problem:
+            return "down"
+        if number not in self.latest:
+            return "connecting"
+        last = self.latest[number]
+        if time.monotonic() - last.frame.captured < max(LATE_SECONDS, LATE_FRAMES / last.frame.fps):
+            return "blind" if last.trouble else "live"
         return "hung" if feed.ready else "stalled"
 
 
 def jpeg_of(result: Result, wanted_width: int, *, with_regions: bool) -> bytes:
-    """Returns the annotated frame as a JPEG.
-
-    The frame is resized before the labels are drawn, so that the labels are readable at the page's width.
-    """
+    """The frame is resized before the labels are drawn, so that they are readable at the page's width."""
     width, height = size_of(result.frame.image)
     scale = min(max(wanted_width, MIN_WIDTH) / width, MAX_SIDE / max(width, height)) if wanted_width else 1
     size = round(scale * width) or 1, round(scale * height) or 1
@@ -104,13 +102,24 @@ def jpeg_of(result: Result, wanted_width: int, *, with_regions: bool) -> bytes:
 
 def _as_named_now(last: Result, regions: Regions, renamed: Mapping[str, str]) -> Counts:
     """An edit reaches the results with the camera's next frame, and that may be long in coming."""
-    counts = {renamed.get(name, name): own for name, own in last.counts.items()}
+    counts = {renamed.get(name, name): kinds for name, kinds in last.counts.items()}
     return {name: counts.get(name, {kind: {} for kind in kinds}) for name, kinds in regions.counted().items()}
 
 
-def _described(zone: Zone) -> dict[str, Any]:
-    use = "ignore" if zone.ignore else "reading" if zone.reading else "only" if zone.only else "count"
-    return {"kind": "zones", "name": zone.name, "points": zone.polygon.tolist(), "use": use}
+def _described(regions: Regions) -> list[dict[str, Any]]:
+    lines = [{"kind": "lines", "name": line.name, "points": [line.start, line.end]} for line in regions.lines]
+    return lines + [
+        {"kind": "zones", "name": zone.name, "points": zone.polygon.tolist(), "use": _use(zone)}
+        for zone in regions.zones
+    ]
+
+
+def _use(zone: Zone) -> str:
+    if zone.ignore:
+        return "ignore"
+    if zone.reading:
+        return "reading"
+    return "only" if zone.only else "count"
 
 
 def _with_crop(found: TrackedObject) -> dict[str, Any]:

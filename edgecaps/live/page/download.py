@@ -18,12 +18,12 @@ def downloadable(text: str, options: CamerasOptions) -> str:
 
 def regions_text(options: CamerasOptions) -> str:
     """Returns all lines and zones as TOML tables for the top level of a config."""
-    tables = {
-        kind: [_keys(region) for region in getattr(options, kind)]
-        + [_keys(region) | {"camera": camera.key} for camera in options.cameras for region in getattr(camera, kind)]
-        for kind in ("lines", "zones")
-    }
-    return tomlkit.dumps({kind: own for kind, own in tables.items() if own})
+    tables = {}
+    for kind in "lines", "zones":
+        tables[kind] = [_keys(region) for region in getattr(options, kind)]
+        for camera in options.cameras:
+            tables[kind] += [_keys(region) | {"camera": camera.key} for region in getattr(camera, kind)]
+    return tomlkit.dumps({kind: regions for kind, regions in tables.items() if regions})
 
 
 def _keys(region: RegionOptions) -> dict[str, Any]:

@@ -1,7 +1,6 @@
 """The editor that adds, changes and deletes lines and zones while the cameras run.
 
-Every edit is made to the config's text, and the cameras' lines and zones are then parsed from that text. So the running
-cameras count exactly what they would count after a restart.
+Each edit changes the config's text, which is then parsed, so the cameras count exactly as they would after a restart.
 """
 
 import itertools
@@ -23,10 +22,8 @@ from edgecaps_runtime.types import Size
 
 
 class _Address(NamedTuple):
-    """The location of a line's or a zone's table in the config."""
-
     kind: Kind
-    camera: int | None
+    camera: int | None  # the index among the config's [[cameras]], or None for a table at the top level
     number: int
 
 
@@ -48,20 +45,25 @@ class Editor:
     ) -> None:
         """New lines and zones get none of their camera's `past_names`, whose stored counts they would inherit."""
         self.options = options
-        self.store, self._has_home_assistant = ConfigStore(options.config_file), has_home_assistant
-        self._runner, self._lock = runner, threading.Lock()
+        self.store = ConfigStore(options.config_file)
+        self._has_home_assistant = has_home_assistant
+        self._runner = runner
+        self._lock = threading.Lock()
         self._regions = [setup.regions for setup in runner.pipeline.setups]
-        # This holds the sizes of each camera's first frame and latest frame.
-        self._sizes: dict[int, tuple[Size, Size]] = {}
-        self._used_names = [set(names) for names in past_names or [()] * len(self._regions)]
+        self._first_sizes: dict[int, Size] = {}
+        self._sizes: dict[int, Size] = {}  # of each camera's latest frame
+        self._used_names = [set(names) for names in past_names] or [set() for _ in self._regions]
         self._deletions: dict[int, _Deletion] = {}  # the latest of each camera
 
     def note_size(self, source: int, size: Size) -> None:
-        self._sizes[source] = self._sizes.get(source, (size,))[0], size
+        self._first_sizes.setdefault(source, size)
+        self._sizes[source] = size
 
     def regions(self, source: int) -> Regions:
         """Returns a camera's lines and zones, scaled to its latest frame. There are none before its first frame."""
-        return self._fitted(self._regions[source], source)
+        if source not in self._sizes:
+            return Regions()
+        return self._regions[source].fitted(self._sizes[source], self._first_sizes[source])
 
     def add(self, asked: Addition) -> None:
         with self._lock:
@@ -75,19 +77,18 @@ class Editor:
             document.add(asked.kind, camera, values)
             self._apply(document.text())
 
-    def change(self, asked: Change) -> dict[int, tuple[str, str]]:
-        """Returns the old and the new name for each camera whose counts go with a renaming."""
+    def change(self, asked: Change) -> dict[int, dict[str, str]]:
+        """Returns {old name: new name} for each camera whose counts go with a renaming."""
         with self._lock:
             options, document = self._open(asked.source)
-            kind, camera, number = address = _existing(options, document, asked)
+            address = _existing(options, document, asked)
             sharing = [n for n in range(len(self._regions)) if _find(options, document, n, asked.name) == address]
-            for key, value in asked.keys(kind).items():
-                put(document.tables(kind, camera)[number], key, value)
-            # A renamed line or zone only keeps its counts if the new name was never used. Otherwise it continues from
-            # the new name's old counts, since merging the counts of both names could count the same hour twice.
+            for key, value in asked.keys(address.kind).items():
+                put(document.tables(address.kind, address.camera)[address.number], key, value)
+            # A name that was used before continues from its own counts, since merging could count an hour twice.
             new = asked.new_name
-            renamed = {n: (asked.name, new) for n in sharing if new and new not in self._used_names[n]}
-            self._apply(document.text(), {source: dict([names]) for source, names in renamed.items()})
+            renamed = {n: {asked.name: new} for n in sharing if new and new not in self._used_names[n]}
+            self._apply(document.text(), renamed)
             for source in renamed:
                 self._used_names[source].discard(asked.name)
             return renamed
@@ -95,7 +96,8 @@ class Editor:
     def delete(self, asked: Target) -> None:
         with self._lock:
             options, document = self._open(asked.source)
-            before, address = document.text(), _existing(options, document, asked)
+            before = document.text()
+            address = _existing(options, document, asked)
             values = dict(document.tables(address.kind, address.camera)[address.number])
             document.delete(*address)
             self._apply(document.text())
@@ -104,7 +106,8 @@ class Editor:
     def restore(self, source: int) -> None:
         """Undoes a camera's latest deletion. If nothing has changed since, the table gets its old place back too."""
         with self._lock:
-            if not (deletion := self._deletions.get(source)):
+            deletion = self._deletions.get(source)
+            if not deletion:
                 raise UserError("That cannot be undone, since nothing is deleted. Draw it anew.")
             if deletion.after == self.store.read():
                 self._apply(deletion.before)
@@ -115,15 +118,12 @@ class Editor:
             del self._deletions[source]
 
     def _open(self, source: int) -> tuple[CamerasOptions, ConfigDocument]:
-        """Returns the current options and the config to edit.
-
-        Unnamed lines and zones are given their default names first, because those names depend on the order of the
-        tables, which an edit may change.
-        """
+        """Writes out the default names first, because they depend on the tables' order, which an edit may change."""
         if source not in self._sizes:
             raise UserError("That camera has given no picture yet. Wait for one.")
         text = self.store.read()
-        options, document = self.options.with_regions_from(text), ConfigDocument(text)
+        options = self.options.with_regions_from(text)
+        document = ConfigDocument(text)
         for kind, camera in itertools.product(KINDS, [None, *range(len(options.cameras))]):
             first = 1 if camera is None else 1 + len(document.tables(kind, None))
             for number, table in enumerate(document.tables(kind, camera), first):
@@ -138,25 +138,20 @@ class Editor:
             raise UserError(f"The config would be past the limit of {MAX_MEGABYTES} MB. Delete some lines or zones.")
         options = self.options.with_regions_from(text)
         regions = [regions_of(camera) for camera in options.each_camera()]
-        for source, (_, size) in self._sizes.copy().items():
-            if outside := self._fitted(regions[source], source).outside(size):
+        for source, size in self._sizes.copy().items():
+            if outside := regions[source].fitted(size, self._first_sizes[source]).outside(size):
                 raise UserError(f"{some(outside)} would lie wholly outside the picture. Keep a part of it inside.")
-        check_meters(regions if self._has_home_assistant else [])
+        if self._has_home_assistant:
+            check_meters(regions)
         self.store.write(text)
-        self.options, self._regions = options, regions
-        for source, own in enumerate(regions):
-            self._runner.redraw(source, own, (renamed or {}).get(source, {}))
-
-    def _fitted(self, regions: Regions, source: int) -> Regions:
-        return regions.fitted(*self._sizes[source][::-1]) if source in self._sizes else Regions()
+        self.options = options
+        self._regions = regions
+        for source, of_camera in enumerate(regions):
+            self._runner.redraw(source, of_camera, (renamed or {}).get(source, {}))
 
 
 def _has_several_cameras(options: CamerasOptions) -> bool:
-    """Returns whether a new line or zone must name its camera.
-
-    With a single camera, the new table has no `camera` key, so that a line drawn on a recording also counts on the live
-    camera.
-    """
+    """With one camera, a new table has no `camera` key, so that a line drawn on a recording also counts live."""
     is_tied = any(region.camera for region in [*options.lines, *options.zones])
     return is_tied or bool(options.cameras) or max(len(options.source), len(options.stored_sources)) > 1
 
@@ -164,7 +159,7 @@ def _has_several_cameras(options: CamerasOptions) -> bool:
 def _table_number(options: CamerasOptions, source: int) -> int | None:
     """Returns the index of a source's table among the config's [[cameras]], or None if it has no table."""
     table = options.camera_tables()[source]
-    return next((number for number, own in enumerate(options.cameras) if own is table), None)
+    return next((number for number, camera in enumerate(options.cameras) if camera is table), None)
 
 
 def _find(options: CamerasOptions, document: ConfigDocument, source: int, name: str) -> _Address | None:

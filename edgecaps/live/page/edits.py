@@ -8,7 +8,8 @@ from edgecaps.options.config_document import Kind
 from edgecaps.options.regions import MAX_COORDINATE
 from edgecaps_runtime.errors import UserError
 
-MAX_CORNERS, MAX_NAME_LENGTH = 200, 100
+MAX_CORNERS = 200
+MAX_NAME_LENGTH = 100
 USES = "only", "ignore", "reading"
 
 Coordinate = Annotated[int, Field(ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
@@ -27,8 +28,9 @@ class Outline(Request):
     frame: tuple[Side, Side]
 
     def keys(self, kind: Kind) -> dict[str, Any]:
-        """Returns the table keys for this outline. A key that must be removed has the value None."""
-        points, frame = [list(point) for point in self.points], list(self.frame)
+        """A key that must be removed has the value None."""
+        points = [list(point) for point in self.points]
+        frame = list(self.frame)
         if kind == "lines":
             if len(points) != 2:
                 raise UserError("A line has two ends. Draw a zone for more corners.")
@@ -36,8 +38,9 @@ class Outline(Request):
         xs, ys = sorted({x for x, _ in points}), sorted({y for _, y in points})
         if len(xs) < 2 or len(ys) < 2:
             raise UserError("That zone has no area. Draw it larger.")
-        box = [xs[0], ys[0], xs[1], ys[1]] if len(points) == 4 and len(xs) == len(ys) == 2 else None
-        return {"box": box, "polygon": None if box else points, "frame": frame}
+        if len(points) == 4 and len(xs) == len(ys) == 2:
+            return {"box": [xs[0], ys[0], xs[1], ys[1]], "polygon": None, "frame": frame}
+        return {"box": None, "polygon": points, "frame": frame}
 
 
 class OfSource(Request):
@@ -61,5 +64,5 @@ class Change(Target):
     def keys(self, kind: Kind) -> dict[str, Any]:
         keys: dict[str, Any] = {"name": self.new_name} if self.new_name else {}
         if self.use and kind == "zones":
-            keys |= {"count_only": None} | {use: use == self.use or None for use in USES}
+            keys |= {"count_only": None} | {use: True if use == self.use else None for use in USES}
         return keys | (self.outline.keys(kind) if self.outline else {})

@@ -20,19 +20,17 @@ log = logging.getLogger(__name__)
 
 @contextmanager
 def serving(address: str, options: RunOptions, runner: Runner, names_in_history: Sequence[str]) -> Iterator[LivePage]:
-    """Serves the live page while the context is open.
-
-    In a terminal, the page stays up after all source files have ended, so that the user has time to draw on a photo or
-    a clip.
-    """
+    """In a terminal, the page stays up after all files have ended, to leave time for drawing on a photo or a clip."""
     today = Today(options.history, names_in_history) if options.history else None
     editor = Editor(options, runner, today.past_names() if today else (), has_home_assistant=options.home_assistant)
-    page, server = LivePage(runner.stats, runner.health, editor, today), WebServer(address, options.token)
+    page = LivePage(runner.stats, runner.health, editor, today)
+    server = WebServer(address, options.token)
     try:
         server.start(page.app())
         yield page
         if sys.stderr.isatty() and not options.as_json and all(map(page.cameras.has_ended, range(len(runner.sources)))):
-            with setting_on_signals(stop := threading.Event(), *stopping_signals()):
+            stop = threading.Event()
+            with setting_on_signals(stop, *stopping_signals()):
                 log.info("The output files are complete. The page stays at %s until Ctrl-C.", server.url)
                 stop.wait()
     finally:

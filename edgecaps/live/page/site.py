@@ -18,7 +18,7 @@ from edgecaps_runtime.history.today import Today
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.profiling.stats import Stats
 from edgecaps_runtime.result import Result
-from edgecaps_runtime.web.metrics import CountCollector, HealthCollector, LoopCollector
+from edgecaps_runtime.web.metrics import Collector
 from edgecaps_runtime.web.server import new_app, plain
 
 MAX_REQUEST_BYTES = 2**16  # The largest edit is a zone of 200 corners.
@@ -28,12 +28,13 @@ MAX_POLL_SECONDS = 2.5  # An open page asks for the state at least this often.
 class LivePage:
     def __init__(self, stats: Stats, health: Health, editor: Editor, today: Today | None) -> None:
         self.cameras = Cameras(stats, health)
-        self._stats, self._health, self._editor, self._today = stats, health, editor, today
+        self._stats = stats
+        self._health = health
+        self._editor = editor
+        self._today = today
         self._asked_at = -math.inf
         self._registry = CollectorRegistry()
-        self._registry.register(LoopCollector(stats, health))
-        self._registry.register(HealthCollector(health))
-        self._registry.register(CountCollector(self.cameras.latest, health))
+        self._registry.register(Collector(stats, health, self.cameras.latest))
         ProcessCollector(registry=self._registry)
 
     def app(self) -> Flask:
@@ -72,32 +73,34 @@ class LivePage:
         return plain("ok")
 
     def _state(self) -> dict[str, Any]:
-        self._asked_at, stats, store = time.monotonic(), self._stats, self._editor.store
+        self._asked_at = time.monotonic()
+        store = self._editor.store
         return {
-            "fps": stats.total_fps(),
-            "latency_ms": stats.recent_latency_ms(),
-            "sources": [self.cameras.state(n, self._editor.regions(n)) for n in range(len(stats.feeds))],
+            "fps": self._stats.total_fps(),
+            "latency_ms": self._stats.recent_latency_ms(),
+            "sources": [self.cameras.state(n, self._editor.regions(n)) for n in range(len(self._stats.feeds))],
             "output_problems": self._health.output_problems(),
             "config": store.path and store.path.name,
             "why_unsaved": store.why_unsaved,
             "download_is_partial": bool(store.why_unsaved) and may_hold_secrets(store.read()),
         }
 
-    def _shown(self) -> Result:
-        by_text = {str(source): result for source, result in self.cameras.shown.copy().items()}
-        return by_text.get(request.args.get("source", "0")) or abort(HTTPStatus.NOT_FOUND)
-
     def _picture(self) -> Response:
-        # The browser asks for a picture without regions when it draws the regions itself.
-        with_regions = request.args.get("regions") != "0"
-        jpeg = jpeg_of(self._shown(), request.args.get("width", 0, int), with_regions=with_regions)
+        by_text = {str(source): result for source, result in self.cameras.shown.copy().items()}
+        result = by_text.get(request.args.get("source", "0")) or abort(HTTPStatus.NOT_FOUND)
+        with_regions = request.args.get("regions") != "0"  # The page draws them itself.
+        jpeg = jpeg_of(result, request.args.get("width", 0, int), with_regions=with_regions)
         return Response(jpeg, mimetype="image/jpeg")
 
     def _day(self) -> dict[str, Any]:
-        if not (self._today and 0 <= (source := request.args.get("source", 0, int)) < len(self._stats.feeds)):
+        source = request.args.get("source", 0, int)
+        if not (self._today and 0 <= source < len(self._stats.feeds)):
             abort(HTTPStatus.NOT_FOUND)
-        start, shown = self._stats.feeds[source].start, self.cameras.shown.get(source)
-        clock = (shown.frame.clock if shown else start.clock) if start else time.time()
+        if start := self._stats.feeds[source].start:
+            shown = self.cameras.shown.get(source)
+            clock = shown.frame.clock if shown else start.clock
+        else:
+            clock = time.time()
         return self._today.of(source, clock, self.cameras.renamed[source])
 
     def _crossing(self) -> Response:
@@ -114,8 +117,8 @@ class LivePage:
         if edit == "add":
             self._editor.add(Addition.model_validate_json(request.data))
         elif edit == "change":
-            for source, names in self._editor.change(Change.model_validate_json(request.data)).items():
-                self.cameras.rename(source, *names)
+            for source, renamed in self._editor.change(Change.model_validate_json(request.data)).items():
+                self.cameras.rename(source, renamed)
         elif edit == "delete":
             self._editor.delete(Target.model_validate_json(request.data))
         else:

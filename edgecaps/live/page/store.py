@@ -14,12 +14,12 @@ class ConfigStore:
     def __init__(self, path: Path | None) -> None:
         self.path = path
         self._text = self._in_file = config_text(path) if path else ""
-        self.why_unsaved: str | None = None  # This is None while the file holds every change.
+        self.why_unsaved: str | None = None  # None while the file holds every change
 
     def read(self) -> str:
-        """Returns the config's text. The file is read again, so that a user's edits to it are not overwritten."""
+        """The file is read again, so that a user's edits to it are not overwritten."""
         if self.path and not self.why_unsaved:
-            with suppress(UserError, OSError):  # If the file is gone, `write` will report that.
+            with suppress(UserError, OSError):  # If the file is gone, `write` says so.
                 self._text = self._in_file = config_text(self.path)
         return self._text
 
@@ -32,13 +32,11 @@ class ConfigStore:
         except UserError as error:
             self.why_unsaved = str(error)
         else:
-            self._in_file, self.why_unsaved = text, None
+            self._in_file = text
+            self.why_unsaved = None
 
     def _save(self, text: str) -> None:
-        """Replaces the file, keeping its line endings.
-
-        The file also keeps its owner and permissions, since a config may hold passwords.
-        """
+        """The file keeps its line endings, and its owner and permissions, since it may hold passwords."""
         if not self.path:
             raise UserError("This run has no --config.")
         file = self.path.resolve()
@@ -52,7 +50,7 @@ class ConfigStore:
         with replacing(file) as temporary:
             temporary.touch(0o600)
             temporary.write_text(text, "utf-8", newline=newline)
-            for owner in (-1, status.st_gid), (status.st_uid, -1):
+            for user, group in (-1, status.st_gid), (status.st_uid, -1):
                 with suppress(PermissionError):  # Only root may change a file's owner.
-                    os.chown(temporary, *owner)
+                    os.chown(temporary, user, group)
             temporary.chmod(stat.S_IMODE(status.st_mode))

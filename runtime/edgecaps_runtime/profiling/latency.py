@@ -14,14 +14,13 @@ from edgecaps_runtime.inference.batches import padded_batches, run_in_batches
 
 Value = TypeVar("Value")
 
-WARM_UP_SECONDS, MIN_QUERIES, LAYER_REPEATS = 0.2, 10, 50
+WARM_UP_SECONDS = 0.2
+MIN_QUERIES = 10
+LAYER_REPEATS = 50
 
 
 def summarize(milliseconds: Iterable[float]) -> dict[str, float]:
-    """Returns summary statistics.
-
-    Each percentile is one of the measured values, and is never interpolated, so it is comparable with trtexec's.
-    """
+    """Each percentile is a measured value, never interpolated, so that it compares with trtexec's."""
     ordered = sorted(milliseconds)
     count = len(ordered)
     percentiles = {f"p{p}": ordered[max(count - 1 - math.floor((100 - p) * count / 100), 0)] for p in (90, 95, 99)}
@@ -32,11 +31,7 @@ def summarize(milliseconds: Iterable[float]) -> dict[str, float]:
 def measure(
     session: Session, batch: int, seconds: float, *, layers: bool = False, sides: tuple[int, ...] = ()
 ) -> dict[str, Any]:
-    """Measures a session's latency and throughput.
-
-    A query is `batch` samples, split and padded as they are when the model is in use. `sides` is the shape of one
-    sample, for inputs whose dimensions are dynamic.
-    """
+    """A query is `batch` samples, split and padded as in use. `sides` is a sample's shape, for a dynamic input."""
     rng = np.random.default_rng(0)
     feeds = {name: noise((batch, *(sides or shape[1:])), dtype, rng) for name, (dtype, shape) in session.inputs.items()}
     parts = list(padded_batches(feeds, session.batch_sizes))
@@ -45,14 +40,13 @@ def measure(
         each = [times_of(part) for part in parts]
         return {name: sum(times.get(name, 0) for times in each) for name in each[0]}
 
-    def query() -> None:
+    def query() -> None:  # It drops the outputs, which `_repeat` would keep.
         run_in_batches(session, feeds)
 
     _repeat(query, WARM_UP_SECONDS)
     queries, _ = _repeat(partial(summed, session.time_phases), seconds / 2)
     phases = {phase: summarize(times[phase] for times in queries) for phase in queries[0]}
-    # Throughput is measured separately from the phases, because timing the phases runs a TensorRT engine twice, with
-    # and without its CUDA graph.
+    # Throughput is measured apart, because timing the phases runs an engine twice: with and without its CUDA graph.
     calls, elapsed = _repeat(query, seconds / 2)
     return {
         "batch": batch,
@@ -67,7 +61,7 @@ def measure(
 
 
 def _repeat(call: Callable[[], Value], seconds: float) -> tuple[list[Value], float]:
-    """Repeats `call` for `seconds`, and at least `MIN_QUERIES` times. Returns the results and the elapsed time."""
+    """Returns the results and the elapsed seconds."""
     results: list[Value] = []
     start = time.perf_counter()
     while (elapsed := time.perf_counter() - start) < seconds or len(results) < MIN_QUERIES:

@@ -10,16 +10,15 @@ from edgecaps_runtime.sources.feeds import STALE_SECONDS, Feed
 
 STAGES = ("decode", "detect", "crop", "classify", "track", "output")
 KEPT_FRAMES = 2000
+RECENT_FRAMES = 60
 
 
 class Stats:
     def __init__(self, feeds: Sequence[Feed]) -> None:
         self.feeds = feeds
         self.frames = self.tracks = 0
-        self.milliseconds: dict[str, deque[float]] = {
-            name: deque(maxlen=KEPT_FRAMES) for name in (*STAGES, "wait", "age")
-        }
-        self._finished = [deque[float](maxlen=60) for _ in feeds]
+        self.milliseconds = {name: deque[float](maxlen=KEPT_FRAMES) for name in (*STAGES, "wait", "age")}
+        self._finished = [deque[float](maxlen=RECENT_FRAMES) for _ in feeds]
         self._started = 0.0
 
     def record(self, results: Sequence[Result], seconds: dict[str, float]) -> None:
@@ -37,7 +36,8 @@ class Stats:
                 self.milliseconds[stage].append(1000 * seconds.get(stage, 0) / len(results))
 
     def recent_fps(self, source: int) -> float:
-        finished, now = self._finished[source].copy(), time.monotonic()
+        finished = self._finished[source].copy()
+        now = time.monotonic()
         is_running = len(finished) > 1 and now - finished[-1] < STALE_SECONDS
         return (len(finished) - 1) / (now - finished[0]) if is_running else 0.0
 
@@ -45,12 +45,12 @@ class Stats:
         return sum(map(self.recent_fps, range(len(self.feeds))))
 
     def recent_latency_ms(self) -> float:
-        """Returns the median time from capture to result over the latest frames."""
-        ages = sorted(list(self.milliseconds["age"].copy())[-60:])
+        """Returns the median time from capture to result."""
+        ages = sorted(list(self.milliseconds["age"].copy())[-RECENT_FRAMES:])
         return ages[len(ages) // 2] if ages else 0.0
 
     def summary(self) -> dict[str, Any]:
-        seconds = max(own[-1] for own in self._finished if own) - self._started if self.frames else 0.0
+        seconds = max(times[-1] for times in self._finished if times) - self._started if self.frames else 0.0
         return {
             "frames": self.frames,
             "dropped": sum(feed.dropped for feed in self.feeds),

@@ -1,4 +1,4 @@
-"""A Jetson's power draw and temperature, as tegrastats reports them while a block of code runs."""
+"""A Jetson's power draw and temperature, read from tegrastats while a block of code runs."""
 
 import re
 import shutil
@@ -10,11 +10,9 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-# The first number after the name of a power rail is the rail's present power, in milliwatts.
-_RAIL = re.compile(r"\b((?:VDD|VIN|POM)\w*) (\d+)(?:mW)?/")
+_RAIL = re.compile(r"\b((?:VDD|VIN|POM)\w*) (\d+)(?:mW)?/")  # A rail's first number is its present power.
 _SENSOR = re.compile(r"\b\w+@(-?\d+(?:\.\d+)?)C")
-# These rails give the total power. tegrastats on an AGX Orin prints none of them.
-_TOTAL_RAILS = ("VDD_IN", "VIN", "POM_5V_IN")
+_TOTAL_RAILS = ("VDD_IN", "VIN", "POM_5V_IN")  # An AGX Orin has none of them.
 _NO_READING = -256
 
 
@@ -35,10 +33,7 @@ def summarize_lines(lines: Iterable[str]) -> dict[str, Any]:
 
 @contextmanager
 def recording() -> Iterator[dict[str, Any]]:
-    """Yields a dict that holds the summary once the block ends.
-
-    The dict stays empty on a machine that has no tegrastats.
-    """
+    """Yields a dict that holds the summary once the block ends, and stays empty if there is no tegrastats."""
     summary: dict[str, Any] = {}
     if not shutil.which("tegrastats"):
         yield summary

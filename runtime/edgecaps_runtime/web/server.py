@@ -30,10 +30,7 @@ _HEADERS = {
 
 
 def new_app(package: str) -> Flask:
-    """Returns a Flask app whose templates are in `package`.
-
-    Those templates may include this package's shared templates.
-    """
+    """The templates are in `package`, and may include this package's."""
     app = Flask(package, static_folder=None)
     app.jinja_loader = jinja2.ChoiceLoader([jinja2.PackageLoader(name) for name in (package, __package__)])
     app.json.sort_keys = False  # type: ignore[attr-defined]
@@ -44,7 +41,8 @@ def new_app(package: str) -> Flask:
 
 def _bad_request(error: ValidationError) -> Response:
     problem = error.errors()[0]
-    return plain(f"{' '.join(map(str, problem['loc'])) or 'The request'}: {problem['msg']}.", HTTPStatus.BAD_REQUEST)
+    where = " ".join(map(str, problem["loc"])) or "The request"
+    return plain(f"{where}: {problem['msg']}.", HTTPStatus.BAD_REQUEST)
 
 
 def plain(text: str, status: HTTPStatus = HTTPStatus.OK) -> Response:
@@ -57,7 +55,7 @@ def unframed(page: str) -> Response:
 
 
 class WebServer:
-    """An HTTP server that binds its port on creation, and answers requests once `start` is called."""
+    """Binds its port on creation, and answers requests after `start`."""
 
     def __init__(self, address: str, token: str | None) -> None:
         host, _, port = address.rpartition(":")
@@ -74,9 +72,11 @@ class WebServer:
             self._socket = socket.create_server((host, int(port)), family=family, dualstack_ipv6=host == "::")
         except OSError as error:
             raise UserError(f"Cannot serve on {address}: {error.strerror}. Choose another port or host.") from error
-        self._token, self._channels = token, dict[int, Any]()
+        self._token = token
+        self._channels: dict[int, Any] = {}
         self._server: Any = None
-        self.url = f"http://{f'[{host}]' if ':' in host else host}:{self._socket.getsockname()[1]}/"
+        url_host = f"[{host}]" if ":" in host else host
+        self.url = f"http://{url_host}:{self._socket.getsockname()[1]}/"
 
     def start(self, app: Flask) -> None:
         app.before_request(partial(_refusal, self._token))
@@ -91,8 +91,7 @@ class WebServer:
 
     def close(self) -> None:
         if self._server:
-            # This waits for running requests, so that a request that is moving files can finish.
-            self._server.task_dispatcher.shutdown()
+            self._server.task_dispatcher.shutdown()  # It waits for running requests, which may be moving files.
             self._server.trigger.pull_trigger(partial(wasyncore.close_all, self._channels))
             self._thread.join(5)
         self._socket.close()
@@ -104,23 +103,19 @@ def _refusal(token: str | None) -> Response | None:
     if token:
         given = request.args.get("token") or request.headers.get("Authorization", "").removeprefix("Bearer ")
         # A + that is pasted into a URL arrives as a space.
-        if hmac.compare_digest(*(text.replace(" ", "+").encode() for text in (given, token))):
+        if hmac.compare_digest(given.replace(" ", "+").encode(), token.replace(" ", "+").encode()):
             return None
         if request.path == "/":
             return Response(render_template("token.html", was_wrong=bool(given)), HTTPStatus.UNAUTHORIZED)
         return plain("Add ?token=... or an Authorization: Bearer header.", HTTPStatus.UNAUTHORIZED)
-    # The Host check prevents DNS rebinding: a web site could point its own domain name at this machine, and then watch
-    # the cameras through the browser of a user who visits that site.
+    # By DNS rebinding, a web site could point its name at this machine, and watch the cameras in a visitor's browser.
     host = request.headers.get("Host", "localhost")
     name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
     return None if is_loopback(name) else plain("Use localhost, or set a token.", HTTPStatus.FORBIDDEN)
 
 
 def _is_own_page() -> bool:
-    """Returns whether the request comes from this server's own page, which guards against CSRF.
-
-    Browsers say where a request comes from, and other sites cannot send JSON without a CORS preflight.
-    """
+    """Guards against CSRF. Browsers say where a request is from, and other sites need a CORS preflight to send JSON."""
     is_own = request.origin is None or request.origin.partition("://")[2] == request.headers.get("Host")
     return is_own and request.is_json and request.headers.get("Sec-Fetch-Site", "same-origin") == "same-origin"
 

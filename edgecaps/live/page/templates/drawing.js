@@ -3,11 +3,11 @@ const HINTS = {
   lines: "Click its two ends, or drag.",
   zones: "Drag a box, or click its corners. Double-click or press Enter to close it.",
 };
-const NEAR = 12; // Two points on the screen that are fewer pixels apart are taken for one.
+const NEAR = 12; // Two points that are fewer screen pixels apart are taken for one.
 
 class Drawing {
-  draft = null; // The line or zone that is being drawn.
-  drag = null; // The line or zone that is being moved.
+  draft = null; // what is being drawn
+  drag = null; // what is being moved
 
   constructor(section, number) {
     Object.assign(this, { section, number, svg: section.querySelector(".screen svg"), note: section.querySelector(".note") });

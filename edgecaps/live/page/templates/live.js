@@ -1,3 +1,4 @@
+// The page's state, which is polled, and each camera's picture, counts and problems.
 const main = document.querySelector("main"), rate = document.getElementById("rate");
 const PATIENCE_MS = 2000;
 const STATUS = {
