@@ -11,8 +11,7 @@ from edgecaps_runtime.counting.zones import Regions
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.types import UNKNOWN, TrackedObject
 
-# The keys are (line, direction, label).
-Crossed = Counter[tuple[str, str, str]]
+Crossed = Counter[tuple[str, str, str]]  # by line, direction and label
 
 
 class CrossingLog:
@@ -35,33 +34,33 @@ class CrossingLog:
 
 
 class CrossingScorer:
-    """The counted line crossings, and those of the true tracks.
-
-    The true tracks are counted by the same rule as the pipeline's tracks, so every difference is the pipeline's error.
-    """
+    """Counts the true tracks by the pipeline's own rule, so every difference from its counts is its error."""
 
     def __init__(self, truth: Truth, first_frame: int, ignored_labels: Sequence[str]) -> None:
+        self.log = CrossingLog(first_frame)
+        self.true = Crossed()
+        self._truth = truth
+        self._first_frame = first_frame
         self._ignored = ignored_labels
-        self.log, self.true = CrossingLog(first_frame), Crossed()
-        self._truth, self._first_frame, self._counting = truth, first_frame, RegionCounter(Regions())
+        self._counter = RegionCounter(Regions())
         self._last_frames = {true.id: index for index in sorted(truth.frames) for true in truth.frames[index]}
         self._regions: Regions | None = None
         self._in_view: set[int] = set()
 
     def add(self, result: Result) -> None:
-        """Adds a frame's result. Every result must be added, including those before the first frame that is scored."""
+        """Every result must be added, including those before the first frame that is scored."""
         frame = result.frame
         if result.regions is not self._regions:
             self._regions = result.regions
-            self._counting.redraw(Regions(lines=result.regions.lines))
+            self._counter.redraw(Regions(lines=result.regions.lines))
         boxes = [true for true in self._truth.frames.get(frame.index, []) if true.counts]
         boxes = [true for true in boxes if result.regions.follows(true.box) and true.label not in self._ignored]
-        objects = [TrackedObject(one.id, one.box, one.label, 1, False, 0, one.box, None) for one in boxes]
-        crossings = self._counting.update(objects, [], frame.time).crossings
+        objects = [TrackedObject(true.id, true.box, true.label, 1, False, 0, true.box, None) for true in boxes]
+        crossings = self._counter.update(objects, [], frame.time).crossings
         self._in_view |= {true.id for true in boxes}
-        ended = {one for one in self._in_view if frame.is_last or self._last_frames[one] <= frame.index}
+        ended = {track for track in self._in_view if frame.is_last or self._last_frames[track] <= frame.index}
         self._in_view -= ended
-        crossings += self._counting.update([], ended, frame.time).crossings
+        crossings += self._counter.update([], ended, frame.time).crossings
         if frame.index >= self._first_frame:
             self.true.update((line, direction, label or UNKNOWN) for line, direction, _, label in crossings)
         self.log.add(result)
@@ -70,8 +69,12 @@ class CrossingScorer:
 def line_figures(names: Sequence[str], counted: Crossed, true: Crossed) -> list[dict[str, Any]]:
     def figures(name: str, direction: str) -> dict[str, Any]:
         keys = sorted(key for key in counted.keys() | true.keys() if key[:2] == (name, direction))
-        classes = [{"label": key[2], "counted": counted[key], "true": true[key]} for key in keys]
-        totals = {side: sum(amounts[key] for key in keys) for side, amounts in (("counted", counted), ("true", true))}
-        return {"name": name, "direction": direction, **totals, "classes": classes}
+        return {
+            "name": name,
+            "direction": direction,
+            "counted": sum(counted[key] for key in keys),
+            "true": sum(true[key] for key in keys),
+            "classes": [{"label": key[2], "counted": counted[key], "true": true[key]} for key in keys],
+        }
 
     return [figures(name, direction) for name in names for direction in ("in", "out")]

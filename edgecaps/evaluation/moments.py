@@ -1,22 +1,13 @@
 """Selection of the frames with the most errors."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from edgecaps.evaluation.tracks import FrameErrors
 from edgecaps_runtime.types import Frame
 
-# This many frames are kept for each kind of error.
-MOMENTS = 6
-# Frames kept from one clip are at least this many seconds apart, so that they do not all show the same event.
-MIN_GAP_SECONDS = 2.0
-
-_KINDS: dict[str, Callable[[FrameErrors], int]] = {
-    "Missed": lambda errors: len(errors.missed),
-    "False": lambda errors: len(errors.false),
-    "Misnamed": lambda errors: len(errors.misnamed),
-    "Track changed": lambda errors: len(errors.switched),
-}
+MOMENTS = 6  # kept for each kind of error
+MIN_GAP_SECONDS = 2.0  # between the moments of one clip, so that they do not all show the same event
+_KINDS = "Missed", "False", "Misnamed", "Track changed"
 
 
 @dataclass(frozen=True)
@@ -33,12 +24,15 @@ class WorstMoments:
         self._one_a_clip = one_a_clip
 
     def add(self, clip: str, frame: Frame, errors: FrameErrors) -> None:
-        for kind, kept in self.by_kind.items():
-            if not (count := _KINDS[kind](errors)):
-                continue
-            rivals = [
-                m for m in kept if m.clip == clip and (self._one_a_clip or frame.time - m.frame.time < MIN_GAP_SECONDS)
-            ]
-            if all(count > rival.count for rival in rivals):
-                others = [moment for moment in kept if not any(moment is rival for rival in rivals)]
-                kept[:] = sorted([*others, Moment(clip, frame, errors, count)], key=lambda m: -m.count)[:MOMENTS]
+        counts = len(errors.missed), len(errors.false), len(errors.misnamed), len(errors.switched)
+        for kept, count in zip(self.by_kind.values(), counts, strict=True):
+            if count:
+                self._offer(kept, Moment(clip, frame, errors, count))
+
+    def _offer(self, kept: list[Moment], new: Moment) -> None:
+        def is_rival(old: Moment) -> bool:
+            return old.clip == new.clip and (self._one_a_clip or new.frame.time - old.frame.time < MIN_GAP_SECONDS)
+
+        if all(new.count > old.count for old in kept if is_rival(old)):
+            others = [old for old in kept if not is_rival(old)]
+            kept[:] = sorted([*others, new], key=lambda moment: -moment.count)[:MOMENTS]

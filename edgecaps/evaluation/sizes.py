@@ -24,18 +24,16 @@ def _read(sample: Sample, side: int) -> Array:
 
 
 def accuracy_by_size(recognizer: Recognizer, scored: Scored) -> dict[int, float]:
-    """Returns the top-1 accuracy for each size, after shrinking every image's longer side to that many pixels.
-
-    The sizes go up to the median size of the images.
-    """
+    """Returns the top-1 accuracy with the images' longer side shrunk to each length, up to the images' median."""
     chosen = np.sort(np.random.default_rng(0).permutation(len(scored.samples))[:MAX_IMAGES])
-    typical = int(
-        np.median([max(scored.samples[index].read().shape[:2]) for index in chosen[:: len(chosen) // 100 + 1]])
-    )
-    crops: dict[int, list[Array]] = {min(side, typical): [] for side in SIDES}
+    measured = chosen[:: len(chosen) // 100 + 1]
+    median = int(np.median([max(scored.samples[index].read().shape[:2]) for index in measured]))
+    crops_by_side: dict[int, list[Array]] = {min(side, median): [] for side in SIDES}
     for index in chosen:
         image = scored.samples[index].read()
-        for side, own in crops.items():
-            own.append(shrink(at_most(image, side), recognizer.crop_shape))
-    guesses = {side: recognizer.scores(np.array(own)).argmax(axis=1) for side, own in crops.items()}
-    return {side: float(np.mean(own == scored.truth[chosen])) for side, own in guesses.items()}
+        for side, crops in crops_by_side.items():
+            crops.append(shrink(at_most(image, side), recognizer.crop_shape))
+    return {
+        side: float(np.mean(recognizer.scores(np.array(crops)).argmax(axis=1) == scored.truth[chosen]))
+        for side, crops in crops_by_side.items()
+    }

@@ -16,36 +16,35 @@ def interval(right: Array, counts: Array) -> tuple[float, float]:
 
     This is the Wilson interval, with the effective sample size of the grouped images (Korn and Graubard, 1998).
     """
-    right, counts = right[counts > 0].astype(float), counts[counts > 0].astype(float)
+    right = right[counts > 0].astype(float)
+    counts = counts[counts > 0].astype(float)
     if not len(counts):
         return 0.0, 1.0
-    share, z = right.sum() / counts.sum(), stats.norm.ppf(0.975)
-    worth = _effective_count(right, counts, z)
-    centre, reach = share + z * z / (2 * worth), z * np.sqrt(share * (1 - share) / worth + (z / (2 * worth)) ** 2)
-    low, high = np.clip(np.array([centre - reach, centre + reach]) / (1 + z * z / worth), 0, 1).round(12).tolist()
+    share = right.sum() / counts.sum()
+    z = stats.norm.ppf(0.975)
+    n = _effective_count(right, counts, z)
+    centre = share + z * z / (2 * n)
+    reach = z * np.sqrt(share * (1 - share) / n + (z / (2 * n)) ** 2)
+    low, high = np.clip(np.array([centre - reach, centre + reach]) / (1 + z * z / n), 0, 1).round(12).tolist()
     return low, high
 
 
 def _effective_count(right: Array, counts: Array, z: float) -> float:
-    """Returns the effective sample size of grouped images.
-
-    It is about the number of groups if a group's images are all right or all wrong together. The size rises to the
-    number of images if errors are independent.
-    """
-    total, groups, share = counts.sum(), len(counts), right.sum() / counts.sum()
-    # This is the mean size of the group that an image belongs to.
-    typical = (counts * counts).sum() / total
+    """Ranges from the number of groups, if a group's images err together, to that of images, if they err apart."""
+    groups = len(counts)
     if groups == 1:
         return 1.0
+    total = counts.sum()
+    share = right.sum() / total
+    typical = (counts * counts).sum() / total  # the mean size of the group that an image belongs to
     spread = ((right - share * counts) ** 2).sum() * groups / (groups - 1)
-    # A few errors say little about how errors cluster. So one imaginary error is added, which is assumed to affect
-    # every image of its group.
+    # A few errors say little about how errors cluster, so one imaginary error is added, which affects its whole group.
     design_effect = (spread + typical) / (total * share * (1 - share) + 1)
     return float(np.clip(total / design_effect * (z / stats.t.ppf(0.975, groups - 1)) ** 2, total / typical, total))
 
 
 def accuracy(is_right: Array, groups: Array) -> dict[str, Any]:
-    """Returns the top-1 accuracy and its confidence interval, given each image's result and group number."""
+    """`groups` holds each image's group number."""
     numbers = np.unique(groups, return_inverse=True)[1]
     return {
         "count": len(is_right),
@@ -69,7 +68,9 @@ def mcnemar(first_right: Array, second_right: Array, groups: Array) -> dict[str,
 
     Images of one group are not independent, so the test swaps the two models' results for a whole group at a time.
     """
-    only_first, only_second = first_right & ~second_right, second_right & ~first_right
+    only_first = first_right & ~second_right
+    only_second = second_right & ~first_right
+    # A group's lead is how many more of its images the first model gets right than the second.
     leads = np.bincount(groups, only_first.astype(int) - only_second).astype(int)
     return {
         "only_this_right": int(only_first.sum()),
@@ -79,12 +80,8 @@ def mcnemar(first_right: Array, second_right: Array, groups: Array) -> dict[str,
 
 
 def _sign_flip_test(leads: Array) -> float:
-    """Returns the two-sided p-value of the sum of `leads`, if each lead is equally likely to have either sign.
-
-    A group's lead is how many more of its images the first model gets right than the second model.
-    """
-    # Element n is the probability that the positive leads add up to n.
-    chances = np.ones(1)
+    """Returns the two-sided p-value of the sum of `leads`, if each lead is equally likely to have either sign."""
+    chances = np.ones(1)  # Element n is the probability that the positive leads add up to n.
     for size, count in zip(*np.unique(np.abs(leads), return_counts=True), strict=True):
         sums = np.zeros(size * count + 1)
         sums[::size] = stats.binom.pmf(np.arange(count + 1), count, 0.5)
@@ -94,10 +91,7 @@ def _sign_flip_test(leads: Array) -> float:
 
 
 def open_set(known: Array, strangers: Array, threshold: float) -> dict[str, Any]:
-    """Returns open-set acceptance rates, given the best score of each known image and of each stranger.
-
-    A score at or above a threshold is accepted.
-    """
+    """Returns the shares of known images and of strangers whose best scores, as given, reach each threshold."""
 
     def at(level: float) -> dict[str, float]:
         return {

@@ -1,7 +1,6 @@
 """Comparison of the crossings that a pipeline counts with a tally."""
 
 import bisect
-from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
@@ -47,11 +46,14 @@ class TallyScorer:
 
     @property
     def true(self) -> Crossed:
+        """The sure crossings, with their labels spelt as the pipeline spells them."""
         spellings = {(one.label or "").casefold(): one.label for one in self._log.crossings}
-        sure = [one._replace(label=one.label or ANY_LABEL) for one in self._scored if one.sure]
-        return Counter(
-            (one.line, one.direction, spellings.get(str(one.label).casefold()) or str(one.label)) for one in sure
-        )
+        true = Crossed()
+        for one in self._scored:
+            if one.sure:
+                label = one.label or ANY_LABEL
+                true[one.line, one.direction, spellings.get(label.casefold()) or label] += 1
+        return true
 
     def figures(self) -> dict[str, Any]:
         return tally_figures(self._scored, self._log.crossings)
@@ -59,28 +61,16 @@ class TallyScorer:
     @property
     def _scored(self) -> list[Tallied]:
         """A crossing just outside the scored frames may have been counted inside them, so it is unsure."""
-        near = [
-            one
-            for one in self._tally
-            if self._start - TOLERANCE_SECONDS <= one.seconds <= self._end + TOLERANCE_SECONDS
-        ]
+        earliest = self._start - TOLERANCE_SECONDS
+        latest = self._end + TOLERANCE_SECONDS
+        near = [one for one in self._tally if earliest <= one.seconds <= latest]
         return [one._replace(sure=one.sure and self._start <= one.seconds <= self._end) for one in near]
 
 
 def tally_figures(true: Sequence[Tallied], counted: Sequence[Tallied]) -> dict[str, Any]:
     sure = sum(one.sure for one in true)
     missed, extra = _errors(true, counted, named=False)
-    errors = [
-        {
-            "kind": kind,
-            "line": one.line,
-            "direction": one.direction,
-            "seconds": round(one.seconds, 2),
-            "label": one.label,
-        }
-        for kind, own in (("missed", missed), ("extra", extra))
-        for one in own
-    ]
+    errors = [_described("missed", one) for one in missed] + [_described("extra", one) for one in extra]
     return {
         "true": sure,
         "missed": len(missed),
@@ -91,6 +81,11 @@ def tally_figures(true: Sequence[Tallied], counted: Sequence[Tallied]) -> dict[s
     }
 
 
+def _described(kind: str, crossing: Tallied) -> dict[str, Any]:
+    line, direction, seconds, label, _ = crossing
+    return {"kind": kind, "line": line, "direction": direction, "seconds": round(seconds, 2), "label": label}
+
+
 def _f1(sure: int, missed: Sequence[Tallied], extra: Sequence[Tallied]) -> float:
     right = sure - len(missed)
     return 2 * right / (2 * right + len(missed) + len(extra)) if sure or extra else 1.0
@@ -98,15 +93,15 @@ def _f1(sure: int, missed: Sequence[Tallied], extra: Sequence[Tallied]) -> float
 
 def _errors(true: Sequence[Tallied], counted: Sequence[Tallied], *, named: bool) -> tuple[list[Tallied], list[Tallied]]:
     """Returns the missed and the extra crossings. Each true crossing has a column of its own, for staying unmatched."""
-    counted = sorted(counted, key=lambda one: one[:3])
-    keys = [one[:3] for one in counted]
+    counted = sorted(counted, key=lambda one: (one.line, one.direction, one.seconds))
+    keys = [(one.line, one.direction, one.seconds) for one in counted]
     costs = dok_matrix((len(true), len(counted) + len(true)))
     for row, one in enumerate(true):
         costs[row, len(counted) + row] = _SURE_COST if one.sure else _UNSURE_COST
         first = bisect.bisect_left(keys, (one.line, one.direction, one.seconds - TOLERANCE_SECONDS))
         last = bisect.bisect_right(keys, (one.line, one.direction, one.seconds + TOLERANCE_SECONDS))
         for column in range(first, last):
-            if not (named and one.label) or str(one.label).casefold() == str(counted[column].label).casefold():
+            if not named or not one.label or one.label.casefold() == str(counted[column].label).casefold():
                 costs[row, column] = 1 + (one.seconds - counted[column].seconds) ** 2
     columns = min_weight_full_bipartite_matching(costs.tocsr())[1].tolist() if true else []
     matched = set(columns)

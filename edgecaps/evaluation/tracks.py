@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -12,13 +13,9 @@ from edgecaps.data.formats.mot import TrueBox
 from edgecaps_runtime.imaging.boxes import areas, centres, ious
 from edgecaps_runtime.types import Array, TrackedObject
 
-# This IoU is below the usual 0.5, since one pixel is a sixth of a distant pedestrian's width.
-MATCH_IOU = 0.3
-# In loose matching, a box matches if its centre is inside the true box. But a box with over this many times the true
-# box's area never matches.
-LOOSE_AREA = 9
-# A box with at least this share of its area in ignored regions is not scored, as in VisDrone.
-IGNORED_SHARE = 0.5
+MATCH_IOU = 0.3  # below the usual 0.5, since one pixel is a sixth of a distant pedestrian's width
+LOOSE_AREA = 9  # A loose match has its centre in the true box, and at most this many times its area.
+IGNORED_SHARE = 0.5  # A box with at least this share of its area in ignored regions is not scored, as in VisDrone.
 _CONTINUITY_BONUS = 1000
 
 
@@ -36,50 +33,51 @@ class ClipScorer:
     loose: bool
     has_ids: bool
     counts: Counter[str] = field(default_factory=Counter)
-    # The keys are (true label, predicted label).
-    pairs: Counter[tuple[str | None, str | None]] = field(default_factory=Counter)
+    pairs: Counter[tuple[str | None, str | None]] = field(default_factory=Counter)  # by true and predicted label
     true_labels: Counter[str | None] = field(default_factory=Counter)
-    # This counts the matched boxes, keyed by true id and by whether the label was right.
-    by_object: Counter[tuple[int, bool]] = field(default_factory=Counter)
-    # This counts the frames in which each pair of a true id and a track overlaps.
-    _overlaps: Counter[tuple[int, int]] = field(default_factory=Counter)
+    by_object: Counter[tuple[int, bool]] = field(default_factory=Counter)  # matches, by true id and "label is right"
+    _overlaps: Counter[tuple[int, int]] = field(default_factory=Counter)  # frames, by true id and track
     _objects: set[int] = field(default_factory=set)
     _tracks: set[int] = field(default_factory=set)
-    # This maps each true id to the track that it last matched, however long ago.
-    _last_track: dict[int, int] = field(default_factory=dict)
-    # This maps each true id to the track that it matched in the previous frame.
-    _previous: dict[int, int] = field(default_factory=dict)
+    _last_track: dict[int, int] = field(default_factory=dict)  # each true id's last match, however long ago
+    _previous: dict[int, int] = field(default_factory=dict)  # each true id's match in the previous frame
 
     def add(self, truth: Sequence[TrueBox], objects: Sequence[TrackedObject]) -> FrameErrors:
         similarity = _similarity(truth, objects, self.loose)
-        similarity *= similarity >= MATCH_IOU
-        counts = np.array([true.counts for true in truth], bool)
-        is_judged = similarity[counts].any(axis=0) | ~(
-            similarity[~counts].any(axis=0) | _are_in_ignored_regions(truth, objects)
-        )
-        truth, similarity = [true for true in truth if true.counts], similarity[counts][:, is_judged]
-        objects = [found for found, judged in zip(objects, is_judged, strict=True) if judged]
+        similarity[similarity < MATCH_IOU] = 0
+        is_scored = np.array([true.counts for true in truth], bool)
+        is_ignored = similarity[~is_scored].any(axis=0) | _are_in_ignored_regions(truth, objects)
+        is_judged = similarity[is_scored].any(axis=0) | ~is_ignored
+        similarity = similarity[is_scored][:, is_judged]
+        truth = list(compress(truth, is_scored))
+        objects = list(compress(objects, is_judged))
+
         matches = _assigned(similarity)
-        pairs = [(truth[row], objects[column]) for row, column in matches.items()]
-        misnamed = [(true, found) for true, found in pairs if found.label != true.label or found.label is None]
+        right = []
+        misnamed = []
+        for row, column in matches.items():
+            true, found = truth[row], objects[column]
+            is_right = found.label is not None and found.label == true.label
+            if is_right:
+                right.append(found)
+            else:
+                misnamed.append((true, found))
+            self.pairs[true.label, found.label] += 1
+            self.by_object[true.id, is_right] += 1
         named = sum(found.label is not None for found in objects)
-        self.counts.update(frames=1, true=len(truth), found=len(objects), named=named, matched=len(pairs))
-        self.counts.update(right=len(pairs) - len(misnamed))
-        self.pairs.update((true.label, found.label) for true, found in pairs)
-        self.by_object.update((true.id, found.label is not None and found.label == true.label) for true, found in pairs)
+        self.counts.update(frames=1, true=len(truth), found=len(objects), named=named)
+        self.counts.update(matched=len(matches), right=len(right))
         self.true_labels.update(true.label for true in truth)
         self._tracks.update(found.track for found in objects)
-        return FrameErrors(
-            [found for true, found in pairs if found.label is not None and found.label == true.label],
-            [true for row, true in enumerate(truth) if row not in matches],
-            [found for column, found in enumerate(objects) if column not in matches.values()],
-            misnamed,
-            self._follow_ids(truth, objects, similarity) if self.has_ids else [],
-        )
+        missed = [true for row, true in enumerate(truth) if row not in matches]
+        false = [found for column, found in enumerate(objects) if column not in matches.values()]
+        switched = self._follow_ids(truth, objects, similarity) if self.has_ids else []
+        return FrameErrors(right, missed, false, misnamed, switched)
 
     def totals(self) -> Counter[str]:
         """Returns counts that can be summed over clips."""
-        rows, columns = ({key: n for n, key in enumerate(keys)} for keys in (self._objects, self._tracks))
+        rows = {identity: row for row, identity in enumerate(self._objects)}
+        columns = {track: column for column, track in enumerate(self._tracks)}
         frames = np.zeros((len(rows), len(columns)))
         for (identity, track), count in self._overlaps.items():
             frames[rows[identity], columns[track]] = count
@@ -119,30 +117,33 @@ def figures_of(totals: Counter[str], has_ids: bool) -> dict[str, Any]:
         "misnamed": matched - right,
         "tracks": totals["tracks"],
     }
-    idf1 = 2 * totals["id_matched"] / max(true + found, 1)
-    return figures | ({"idf1": idf1, "switches": totals["switches"], "objects": totals["objects"]} if has_ids else {})
+    if has_ids:
+        idf1 = 2 * totals["id_matched"] / max(true + found, 1)
+        figures |= {"idf1": idf1, "switches": totals["switches"], "objects": totals["objects"]}
+    return figures
 
 
 def _are_in_ignored_regions(truth: Sequence[TrueBox], objects: Sequence[TrackedObject]) -> Array:
-    """Returns which objects lie mostly inside ignored regions.
-
-    IoU is not enough here.
-    An ignored region may be a whole distant lane, which no single object overlaps enough to match.
-    """
-    regions = np.array([true.box for true in truth if not true.counts], float).reshape(-1, 1, 4)
-    found = np.array([one.box for one in objects], float).reshape(-1, 4)
+    """IoU is not enough: an ignored region may be a whole distant lane, which no object overlaps enough to match."""
+    regions = _boxes([true for true in truth if not true.counts])[:, None]
+    found = _boxes(objects)
     sides = np.minimum(regions[..., 2:], found[:, 2:]) - np.maximum(regions[..., :2], found[:, :2])
     return np.asarray(sides.clip(0).prod(axis=2).sum(axis=0) >= IGNORED_SHARE * areas(found))
 
 
 def _similarity(truth: Sequence[TrueBox], objects: Sequence[TrackedObject], loose: bool) -> Array:
-    true, found = (np.array([one.box for one in side], float).reshape(-1, 4) for side in (truth, objects))
+    true = _boxes(truth)
+    found = _boxes(objects)
     if not loose:
         return ious(true, found)
     is_inside = ((true[:, None, :2] <= centres(found)) & (centres(found) <= true[:, None, 2:])).all(axis=2)
     return np.asarray(is_inside & (areas(found) <= LOOSE_AREA * areas(true)[:, None]), float)
 
 
+def _boxes(objects: Sequence[TrueBox | TrackedObject]) -> Array:
+    return np.array([one.box for one in objects], float).reshape(-1, 4)
+
+
 def _assigned(similarity: Array) -> dict[int, int]:
-    pairs = zip(*(side.tolist() for side in linear_sum_assignment(-similarity)), strict=True)
-    return {row: column for row, column in pairs if similarity[row, column]}
+    rows, columns = linear_sum_assignment(-similarity)
+    return {int(row): int(column) for row, column in zip(rows, columns, strict=True) if similarity[row, column]}

@@ -1,9 +1,10 @@
-"""The writers of the files of `edgecaps report --out`."""
+"""The files of `edgecaps report --out`."""
 
 import codecs
 import io
 import itertools
 import json
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from datetime import datetime
@@ -15,27 +16,29 @@ from edgecaps_runtime.system.files import write_bytes
 
 Rows = Sequence[dict[str, Any]]
 
-MAX_PAGE_ROWS, MAX_PAGE_PLOTS = 5000, 24
-# These columns are for a report without rows, which only --movements can produce.
+MAX_PAGE_ROWS = 5000
+MAX_PAGE_PLOTS = 24
+# The columns of a report without rows, which only --movements can produce.
 _NO_ROWS = ["start", "end", "camera", "from", "to", "label", "count", "coverage"]
+_PLACE = slice(2, 5)  # The columns after start and end say where a row was counted.
 
 
 class Report(NamedTuple):
     rows: list[dict[str, Any]]
-    # These sentences give the accuracy that a person found by checking a sample of the counts in `edgecaps review`.
-    # There are none if nothing was checked.
-    evidence: list[str]
+    evidence: list[str]  # sentences on the accuracy of the counts that a person checked in `edgecaps review`, if any
 
 
 def by_label(rows: Rows) -> tuple[list[str], list[list[Any]]]:
     """Returns the headings and the rows of a readable table, with one column for each label."""
-    labels, keys = sorted({row["label"] for row in rows}), _columns(rows)[2:5]
+    labels = sorted({row["label"] for row in rows})
+    keys = ["start", *_columns(rows)[_PLACE]]
     lines = []
-    for (start, *place), own in itertools.groupby(rows, lambda row: [row[key] for key in ("start", *keys)]):
-        counts = {row["label"]: row for row in own}
-        amounts = [counts[label]["count"] if label in counts else 0 for label in labels]
-        lines.append([start, *place, *amounts, sum(amounts), next(iter(counts.values()))["coverage"]])
-    return ["start", *keys, *labels, "total", "coverage"], lines
+    for values, group in itertools.groupby(rows, lambda row: [row[key] for key in keys]):
+        row_of = {row["label"]: row for row in group}
+        counts = [row_of[label]["count"] if label in row_of else 0 for label in labels]
+        coverage = next(iter(row_of.values()))["coverage"]
+        lines.append([*values, *counts, sum(counts), coverage])
+    return [*keys, *labels, "total", "coverage"], lines
 
 
 def _columns(rows: Rows) -> list[str]:
@@ -49,11 +52,7 @@ def _write_csv(path: Path, report: Report) -> None:
 
 
 def _write_xlsx(path: Path, report: Report) -> None:
-    """Writes a workbook.
-
-    The first sheet has the same rows as the CSV. The second has a column for each label, and times that a spreadsheet
-    can calculate with.
-    """
+    """The first sheet is as the CSV. The second has a column for each label, and times that can be calculated with."""
     import xlsxwriter
 
     rows = report.rows
@@ -64,12 +63,11 @@ def _write_xlsx(path: Path, report: Report) -> None:
     }
     if report.evidence:
         sheets["checks"] = ["checks"], ([sentence] for sentence in report.evidence)
-    file, options = io.BytesIO(), {"default_date_format": "yyyy-mm-dd hh:mm:ss", "constant_memory": True}
-    with xlsxwriter.Workbook(file, options) as book:
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"default_date_format": "yyyy-mm-dd hh:mm:ss", "constant_memory": True}) as book:
         for title, (names, content) in sheets.items():
             sheet = book.add_worksheet(title)
-            # Strings are written as plain text, so that no name becomes a formula or a link.
-            sheet.add_write_handler(str, type(sheet).write_string)
+            sheet.add_write_handler(str, type(sheet).write_string)  # No name may become a formula or a link.
             sheet.set_column(0, 1, 25)
             sheet.freeze_panes(1, 0)
             sheet.write_row(0, 0, names, book.add_format({"bold": True}))
@@ -85,15 +83,16 @@ def _naive_datetime(time: str) -> datetime:
 def _write_page(path: Path, report: Report) -> None:
     from edgecaps.reports.page import write_page
 
-    rows, places, plots = report.rows, defaultdict(list), dict[str, str]()
+    rows = report.rows
+    rows_by_place = defaultdict(list)
+    totals: dict[str, Counter[str]] = defaultdict(Counter)
     for row in rows:
-        places[", ".join(list(row.values())[2:5])].append(row)
-    for title, own in itertools.islice(places.items(), MAX_PAGE_PLOTS):
-        _draw(plots, title, own)
-    totals = {title: Counter[str]() for title in places}
-    for title, own in places.items():
-        for row in own:
-            totals[title][row["label"]] += row["count"]
+        place = ", ".join(list(row.values())[_PLACE])
+        rows_by_place[place].append(row)
+        totals[place][row["label"]] += row["count"]
+    plots: dict[str, str] = {}
+    for place in itertools.islice(rows_by_place, MAX_PAGE_PLOTS):
+        _draw(plots, place, rows_by_place[place])
     headings, lines = by_label(rows)
     period = f"{rows[0]['start']} to {rows[-1]['end']}" if rows else ""
     table = {"headings": headings, "lines": lines, "most": MAX_PAGE_ROWS}
@@ -105,22 +104,23 @@ def _draw(plots: dict[str, str], title: str, rows: Rows) -> None:
     import numpy as np
     from matplotlib.ticker import MaxNLocator
 
-    from edgecaps.reports.page import plot
+    from edgecaps.reports.page import legend_label, plot
 
     labels = list(dict.fromkeys(row["label"] for row in rows))
-    firsts, counts = rows[:: len(labels)], np.reshape([row["count"] for row in rows], (-1, len(labels)))
-    tops, coverage = counts.cumsum(axis=1).T, np.array([row["coverage"] for row in firsts])
+    intervals = rows[:: len(labels)]
+    counts = np.reshape([row["count"] for row in rows], (-1, len(labels)))
+    tops = counts.cumsum(axis=1).T
+    coverage = np.array([row["coverage"] for row in intervals])
     with plot(plots, title, "", "count", 3.0) as axes:
         for label, top, count in zip(labels, tops, counts.T, strict=True):
-            # The space is needed because Matplotlib hides a legend label that starts with an underscore.
-            axes.stairs(top, baseline=top - count, fill=True, label=" " + label)
+            axes.stairs(top, baseline=top - count, fill=True, label=legend_label(label))
         height = 1.05 * max(tops.max(), 1)
         if (coverage < 1).any():
-            full = np.full(len(firsts), height)
+            full = np.full(len(intervals), height)
             axes.stairs(full, baseline=height * coverage, fill=True, color="#e4e4e4", label="not covered", zorder=0)
         axes.set_ylim(0, height)
-        ticks = range(0, len(firsts), -(-len(firsts) // 5))
-        axes.set_xticks(ticks, [firsts[at]["start"][:19].replace("T", "\n") for at in ticks], fontsize="small")
+        ticks = range(0, len(intervals), math.ceil(len(intervals) / 5))
+        axes.set_xticks(ticks, [intervals[tick]["start"][:19].replace("T", "\n") for tick in ticks], fontsize="small")
         axes.yaxis.set_major_locator(MaxNLocator(integer=True))
 
 

@@ -13,7 +13,8 @@ from edgecaps.reports.page import data_address, picture, plot, write_page
 from edgecaps.run_folder.folder import RunFolder
 from edgecaps_runtime.types import Array
 
-MAX_MISTAKES_SHOWN, MAX_CLASSES_NAMED = 24, 20
+MAX_MISTAKES_SHOWN = 24
+MAX_CLASSES_NAMED = 20
 
 
 def write_evaluation_report(
@@ -27,15 +28,16 @@ def write_evaluation_report(
         axes.plot(list(accuracy), [100 * value for value in accuracy.values()], "o-")
         axes.set_xlim(min(accuracy) - 0.5, max(accuracy) + 0.5)
         axes.axvspan(max(recognizer.sizes[0]) - 0.2, max(recognizer.sizes[-1]) + 0.2, alpha=0.12, label="trained for")
-    run, reconstructions = RunFolder(recognizer.path.parent), None
+    run = RunFolder(recognizer.path.parent)
     if run.history.exists():
         _learning(plots, run.read(run.history)["epochs"])
     if run.capsules.exists():
         _capsules(plots, run.read(run.capsules))
+    reconstructions = None
     if run.reconstructions.exists():
         reconstructions = data_address(run.reconstructions.read_bytes(), "image/png")
-    guesses, wrong = scored.guesses, ~scored.right
-    pairs = Counter(zip(scored.truth[wrong], guesses[wrong], strict=True)).most_common(10)
+    wrong = ~scored.right
+    pairs = Counter(zip(scored.truth[wrong], scored.guesses[wrong], strict=True)).most_common(10)
     write_page(
         path,
         "evaluation.html",
@@ -50,18 +52,20 @@ def write_evaluation_report(
 
 
 def _confusion(plots: dict[str, str], scored: Scored) -> None:
-    shown, title = np.arange(len(scored.classes)), "Confusion matrix"
+    shown = np.arange(len(scored.classes))
+    title = "Confusion matrix"
     if len(shown) > MAX_CLASSES_NAMED:
         wrong = np.concatenate([scored.truth[~scored.right], scored.guesses[~scored.right]])
         shown = np.sort(np.argsort(-np.bincount(wrong, minlength=len(shown)), kind="stable")[:MAX_CLASSES_NAMED])
         title += f": the {len(shown)} most confused of {len(scored.classes)} classes"
-    is_true, is_guessed = (numbers == shown[:, None] for numbers in (scored.truth, scored.guesses))
+    is_true = scored.truth == shown[:, None]
+    is_guessed = scored.guesses == shown[:, None]
     matrix = is_true.astype(int) @ is_guessed.T
     shares = matrix / np.maximum(is_true.sum(axis=1, keepdims=True), 1)
     with plot(plots, title, "predicted class", "true class", height=5) as axes:
         axes.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1)  # The square root makes rare confusions visible.
         names = [_shortened(scored.classes[number]) for number in shown]
-        axes.set_xticks(range(len(names)), names, rotation=90 * (max(map(len, names)) > 2))
+        axes.set_xticks(range(len(names)), names, rotation=90 if max(map(len, names)) > 2 else 0)
         axes.set_yticks(range(len(names)), names)
         for row, column in zip(*matrix.nonzero(), strict=True):
             colour = "white" if shares[row, column] > 0.3 else "black"
@@ -82,9 +86,8 @@ def _scores(plots: dict[str, str], scored: Scored, strangers: Array | None, thre
     with plot(plots, "Genuine and impostor scores", "score", "share of images") as axes:
         for name, scores in groups.items():
             if scores is not None:
-                axes.hist(
-                    scores, 50, range=(0, 1), weights=np.full(len(scores), 1 / len(scores)), alpha=0.6, label=name
-                )
+                weights = np.full(len(scores), 1 / len(scores))
+                axes.hist(scores, 50, range=(0, 1), weights=weights, alpha=0.6, label=name)
         axes.axvline(threshold, color="black", linestyle=":", label="the model's threshold")
 
 
@@ -104,7 +107,8 @@ def _learning(plots: dict[str, str], epochs: list[dict[str, Any]]) -> None:
 
 
 def _capsules(plots: dict[str, str], stored: dict[str, Any]) -> None:
-    points, labels = np.array(stored["points"]), np.array(stored["labels"])
+    points = np.array(stored["points"])
+    labels = np.array(stored["labels"])
     with plot(plots, "Capsules, by PCA", "first component", "second component") as axes:
         for number, label in enumerate(dict.fromkeys(labels)):
             own = points[labels == label]
@@ -115,6 +119,7 @@ def _capsules(plots: dict[str, str], stored: dict[str, Any]) -> None:
 
 def _mistakes(scored: Scored) -> list[dict[str, Any]]:
     wrong = np.flatnonzero(~scored.right)
+    surest = wrong[np.argsort(-scored.impostor[wrong])[:MAX_MISTAKES_SHOWN]]
     return [
         {
             "name": scored.samples[index].name,
@@ -124,5 +129,5 @@ def _mistakes(scored: Scored) -> list[dict[str, Any]]:
             "guess": scored.classes[scored.guesses[index]],
             "score": float(scored.impostor[index]),
         }
-        for index in wrong[np.argsort(-scored.impostor[wrong])[:MAX_MISTAKES_SHOWN]]
+        for index in surest
     ]

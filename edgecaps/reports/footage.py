@@ -35,22 +35,22 @@ def _described(moment: Moment, kind: str) -> dict[str, Any]:
         "False": [(found.box, found.label or "") for found in errors.false],
         "Track changed": [(found.box, f"now track {found.track}") for found in errors.switched],
     }
-    # In the pictures of other kinds of error, misnamed boxes are drawn as correct. Otherwise, if the model's classes
-    # differ from the ground truth's, the misnamed boxes would hide all other errors.
+    # Where the model's classes differ from the truth's, misnamed boxes would hide the other errors. So they count as
+    # right in the pictures of those.
     if kind != "Misnamed":
         boxes["Right"] += [(box, "") for box, _ in boxes.pop("Misnamed")]
     left, top, right, bottom = _view([box for box, _ in boxes[kind]], moment)
     pixels = moment.frame.image[top:bottom, left:right]
-    if (scale := MAX_PICTURE / max(pixels.shape)) < 1:
+    scale = MAX_PICTURE / max(pixels.shape)
+    if scale < 1:
         pixels = cv2.resize(pixels, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+    _, jpeg = cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 95])
     return {
         "clip": moment.clip,
         "frame": moment.frame.index,
         "time": moment.frame.time,
         "count": moment.count,
-        "picture": data_address(
-            cv2.imencode(".jpg", pixels, [cv2.IMWRITE_JPEG_QUALITY, 95])[1].tobytes(), "image/jpeg"
-        ),
+        "picture": data_address(jpeg.tobytes(), "image/jpeg"),
         "view": (left, top, right - left, bottom - top),
         "boxes": [
             {"kind": name.split()[0].lower(), "box": box, "text": text if name == kind and number < MAX_LABELS else ""}
@@ -61,12 +61,11 @@ def _described(moment: Moment, kind: str) -> dict[str, Any]:
 
 
 def _view(boxes: list[Box], moment: Moment) -> tuple[int, int, int, int]:
-    """Returns the part of the frame around the boxes, with the frame's aspect ratio.
-
-    In the whole frame, the boxes would be too small to see.
-    """
-    corners, size = np.array(boxes).reshape(-1, 2), np.array(size_of(moment.frame.image))
-    extent = size * min(max(1.5 * (np.ptp(corners, axis=0) / size).max(), MIN_VIEW / size[0]), 1)
+    """Returns the part of the frame around the boxes, in the frame's aspect ratio. In all of it they are too small."""
+    corners = np.array(boxes).reshape(-1, 2)
+    size = np.array(size_of(moment.frame.image))
+    share = max(1.5 * (np.ptp(corners, axis=0) / size).max(), MIN_VIEW / size[0])
+    extent = size * min(share, 1)
     start = ((corners.min(axis=0) + corners.max(axis=0) - extent) / 2).clip(0, size - extent)
     left, top, right, bottom = np.round([*start, *(start + extent)]).astype(int).tolist()
     return left, top, right, bottom

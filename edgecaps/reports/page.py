@@ -1,4 +1,4 @@
-"""Helpers that combine a template, plots and images into one HTML file."""
+"""One HTML file from a template, plots and images."""
 
 import base64
 import io
@@ -16,8 +16,7 @@ from edgecaps_runtime.imaging.images import encode_png
 from edgecaps_runtime.system.files import write_bytes
 from edgecaps_runtime.types import Array
 
-# Text is stored as text in the SVG, so that the browser's fonts can draw any alphabet. Formula parsing is off, so that
-# a $ in a name is shown as it is.
+# The SVG keeps text as text, so that the browser's fonts draw any alphabet. A $ in a name starts no formula.
 _STYLE = {"svg.fonttype": "none", "text.parse_math": False, "axes.spines.top": False, "axes.spines.right": False}
 
 
@@ -42,6 +41,10 @@ def plot(into: dict[str, str], title: str, x: str, y: str, height: float = 3.6) 
         file = io.BytesIO()
         figure.savefig(file, format="svg")
     into[title] = data_address(file.getvalue(), "image/svg+xml")
+
+
+def legend_label(name: str) -> str:
+    return " " + name  # Matplotlib hides a label that starts with an underscore.
 
 
 def picture(pixels: Array) -> str:
