@@ -1,17 +1,12 @@
-"""INT8 quantization in the form that TensorRT needs.
+"""INT8 as TensorRT needs it: symmetric Q/DQ nodes at convolutions, per-channel weight scales and float biases."""
 
-The graph gets symmetric quantize/dequantize (Q/DQ) nodes around its convolutions, per-channel weight scales and float
-biases.
-"""
-
-import importlib
 import io
 import logging
+import math
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import onnx
@@ -24,10 +19,8 @@ from edgecaps_runtime.inference.onnx_runtime import load_onnxruntime
 from edgecaps_runtime.inference.recognizer import to_input
 from edgecaps_runtime.types import Array
 
-# The values are onnxruntime's names for the calibration methods.
-METHODS = {"percentile": "Percentile", "minmax": "MinMax", "entropy": "Entropy"}
-# A channel whose values are all zero gets a scale of 0, which TensorRT refuses.
-MIN_SCALE = 1e-8
+METHODS = {"percentile": "Percentile", "minmax": "MinMax", "entropy": "Entropy"}  # to onnxruntime's names
+MIN_SCALE = 1e-8  # A channel of zeros would get a scale of 0, which TensorRT refuses.
 _BATCH = 64
 _OPTIONS = {
     "ActivationSymmetric": True,
@@ -35,8 +28,7 @@ _OPTIONS = {
     "QuantizeBias": False,
     "AddQDQPairToWeight": True,
     "CalibTensorRangeSymmetric": True,
-    # Only the inputs of convolutions are quantized, so that TensorRT can fuse each convolution with its ReLU and the
-    # next quantize node.
+    # This lets TensorRT fuse each convolution with its ReLU and the next quantize node.
     "OpTypesToExcludeOutputQuantization": ["Conv"],
 }
 
@@ -44,9 +36,12 @@ _OPTIONS = {
 def to_int8(
     model: onnx.ModelProto, calibration: Sequence[Tensors], method: str, keep_float: Collection[str]
 ) -> onnx.ModelProto:
-    quantization = _quantization()
+    load_onnxruntime()
+    from onnxruntime import quantization
+
     with tempfile.TemporaryDirectory() as folder, _quiet():
-        source, target = Path(folder, "fp32.onnx"), Path(folder, "int8.onnx")
+        source = Path(folder, "fp32.onnx")
+        target = Path(folder, "int8.onnx")
         onnx.save(model, source)
         ranges = _entropy_ranges(source, calibration) if method == "entropy" else {}
         quantization.quantize_static(
@@ -67,18 +62,13 @@ def to_int8(
     return quantized
 
 
-def _quantization() -> Any:
-    load_onnxruntime()
-    return importlib.import_module("onnxruntime.quantization")
-
-
 def _entropy_ranges(model: Path, calibration: Sequence[Tensors]) -> dict[str, list[dict[str, Array]]]:
     """Returns each tensor's range from entropy calibration, as overrides for `quantize_static`.
 
-    The search inside `quantize_static` has as many histogram bins as quantization levels, so it always returns the
-    whole range.
+    Its own search has as many histogram bins as quantization levels, so it always returns the whole range.
     """
-    quantization = _quantization()
+    from onnxruntime import quantization
+
     calibrator = quantization.create_calibrator(
         model,
         ["Conv"],
@@ -88,8 +78,7 @@ def _entropy_ranges(model: Path, calibration: Sequence[Tensors]) -> dict[str, li
     )
     calibrator.collect_data(_Reader(calibration))
     for counts, *_ in calibrator.collector.histogram_dict.values():
-        # The spike of zeros from ReLU would dominate the search. The spike can be flattened, since zero is exact at any
-        # range.
+        # ReLU's spike of zeros would dominate the search. It can be flattened, since zero is exact at any range.
         middle = len(counts) // 2
         counts[middle] = counts[middle + 1]
     ranges = {name: found.range_value for name, found in calibrator.compute_data().items()}
@@ -97,12 +86,10 @@ def _entropy_ranges(model: Path, calibration: Sequence[Tensors]) -> dict[str, li
 
 
 def batches_of(calibration: CropSet) -> list[Tensors]:
-    """Returns batches of equal size, which the histogram methods need.
-
-    The last batch is padded with crops from the first batch.
-    """
+    """The histogram methods need batches of equal size, so the last is filled up with crops from the first."""
     size = min(_BATCH, len(calibration))
-    indices = np.arange(-(-len(calibration) // size) * size).reshape(-1, size) % len(calibration)
+    count = math.ceil(len(calibration) / size)
+    indices = np.arange(count * size).reshape(count, size) % len(calibration)
     return [{INPUT: to_input(calibration.crops[batch])} for batch in indices]
 
 
@@ -116,11 +103,7 @@ class _Reader:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
-    """Silences the quantizer, which prints to standard output.
-
-    A placeholder handler is added too, because the quantizer's log calls would configure a root logger that has no
-    handler.
-    """
+    """Silences the quantizer, which prints, and whose log calls would configure a root logger that has no handler."""
     placeholder = logging.NullHandler()
     logging.root.addHandler(placeholder)
     try:

@@ -1,4 +1,4 @@
-"""Sets of crops at a model's input size, and the code that samples, checks and saves them."""
+"""Sets of crops at a model's input size: how they are sampled, checked and saved."""
 
 import zipfile
 from collections import Counter
@@ -13,9 +13,9 @@ from edgecaps_runtime.system.files import replacing
 from edgecaps_runtime.types import Array, Shape, Size
 
 FORMAT = 1
-DEFAULT_COUNT, ENOUGH = 512, 100
-# A crop is blank if its darkest and lightest pixels differ by less than this, on a scale of 0 to 255, in every channel.
-BLANK_RANGE = 8
+DEFAULT_COUNT = 512
+ENOUGH = 100
+BLANK_RANGE = 8  # A crop is blank if its pixels span less than this, of 255, in every channel.
 
 
 @dataclass(frozen=True)
@@ -36,19 +36,17 @@ class CropSet:
     def at_sizes(self, sizes: Sequence[Size], shape: Shape) -> "CropSet":
         """Simulates smaller objects by shrinking each crop to one of the `sizes` and enlarging it again."""
         turns = np.random.default_rng(0).permutation(len(self)) % len(sizes)
-
-        def resized(pixels: Array, size: Size) -> Array:
-            return shrink(without_grey_axis(pixels), Shape(shape.channels, size.height, size.width))
-
-        frames = self.crops.reshape(len(self), shape.frames, shape.one_frame.height, shape.width, shape.channels)
-        crops = [
-            [resized(resized(frame, sizes[turn]), shape.one_frame.size) for frame in own]
-            for own, turn in zip(frames, turns, strict=True)
-        ]
+        stacks = self.crops.reshape(len(self), shape.frames, shape.one_frame.height, shape.width, shape.channels)
+        crops = []
+        for frames, turn in zip(stacks, turns, strict=True):
+            small = Shape(shape.channels, sizes[turn].height, sizes[turn].width)
+            for frame in frames:
+                shrunk = shrink(without_grey_axis(frame), small)
+                crops.append(shrink(without_grey_axis(shrunk), shape.one_frame))
         return CropSet(np.array(crops, np.uint8).reshape(self.crops.shape), self.labels)
 
     def save(self, path: Path) -> None:
-        """Saves the set as an .npz file, which the edgecaps commands also accept as a data set."""
+        """Writes an .npz file, which the commands also accept as a data set."""
         arrays = {"format": np.array(FORMAT), "images": self.crops}
         if self.labels is not None:
             arrays["classes"], arrays["labels"] = np.unique(self.labels, return_inverse=True)
@@ -76,17 +74,15 @@ def balanced_order(labels: Sequence[str | None] | Array, seed: int = 0) -> Array
 
 
 def weaknesses(calibration: CropSet, predicted: Array, class_count: int) -> list[str]:
-    """Returns a warning for each weakness of a calibration set.
-
-    If the set has no labels, class imbalance is judged from the FP32 model's `predicted` classes.
-    """
+    """Returns warnings. Without labels, the balance of classes is judged from the FP32 model's `predicted` classes."""
     found = []
     if len(calibration) < ENOUGH:
         found.append(f"The calibration set has only {len(calibration)} crops. Give at least {ENOUGH} if you can.")
     blank = float(np.mean(np.ptp(calibration.crops, axis=(1, 2)).max(axis=1) < BLANK_RANGE))
     if blank > 0.2:
         found.append(f"{blank:.0%} of the calibration crops are blank. Use crops that show the objects.")
-    counts = np.unique(predicted if calibration.labels is None else calibration.labels, return_counts=True)[1]
-    if (share := counts.max() / len(calibration)) > max(0.6, 1.8 / class_count):
+    _, counts = np.unique(predicted if calibration.labels is None else calibration.labels, return_counts=True)
+    share = counts.max() / len(calibration)
+    if share > max(0.6, 1.8 / class_count):
         found.append(f"The calibration set is one-sided: {share:.0%} of it is one class. Add crops of the others.")
     return found

@@ -1,20 +1,12 @@
-"""`edgecaps doctor`"""
+"""`edgecaps doctor`, which checks that this machine can run edgecaps."""
 
 from typing import Annotated
 
 import typer
 
 from edgecaps.commands.printing import print_json
-from edgecaps.deploy.doctor.examine import print_finding
-from edgecaps.options.base import (
-    CommandOptions,
-    Flag,
-    Several,
-    Text,
-)
-
-# The type checker only sees the options that all detectors or all file outputs share, so other code cannot depend on a
-# particular detector or output.
+from edgecaps.deploy.doctor.examine import examine, print_finding
+from edgecaps.options.base import CommandOptions, Flag, Several, Text
 
 
 class DoctorOptions(CommandOptions):
@@ -29,11 +21,9 @@ class DoctorOptions(CommandOptions):
 
 
 def command(options: DoctorOptions) -> None:
-    """This checks the installed libraries. With a GPU, it builds and runs a small model in each precision. With
-    --source, it tests a camera with every decoder that could open it.
+    """The installed libraries are checked. With a GPU, a small model is built and run in each precision. With --source,
+    a camera is tested with every decoder that could open it.
     """
-    from edgecaps.deploy.doctor.examine import examine
-
     findings = []
     for finding in examine(options.source):
         findings.append(finding)

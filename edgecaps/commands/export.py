@@ -1,17 +1,15 @@
-"""`edgecaps export`"""
+"""`edgecaps export`, which converts a model for deployment. Its flags are in options/export.py."""
 
 import logging
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from edgecaps.commands.printing import percent, print_json, print_table
-from edgecaps.deploy.recognizer import (
-    Exported,
-    export_recognizer,
-)
+from edgecaps.deploy.exported import Exported, ExportedDetector
+from edgecaps.deploy.recognizer import export_recognizer
 from edgecaps.options.cameras import RunOptions
 from edgecaps.options.export import ExportOptions
 from edgecaps.run_folder.search import model_files, newest_run
@@ -19,99 +17,107 @@ from edgecaps_export.convert import GateFailed
 from edgecaps_export.gate import Row
 from edgecaps_runtime.errors import UserError
 
-if TYPE_CHECKING:
-    from edgecaps.deploy.detector import ExportedDetector
-
 log = logging.getLogger(__name__)
 
 SLOWER: dict[str | None, str] = {"int8": "fp16", "fp16": "fp32"}
 
 Made = TypeVar("Made")
+OnWritten = Callable[[Exported], None] | None
 
 
-def export(
-    model: str | Path | None = None, *, on_written: Callable[[Exported], None] | None = None, **options: Any
-) -> Exported:
+def export(model: str | Path | None = None, *, on_written: OnWritten = None, **options: Any) -> Exported:
     """Writes `model` in a `precision`, and with `trt` builds its engine. `options` are the command's flags."""
-    return export_model(ExportOptions.parse(model=model, **options), on_written)
+    return _export(ExportOptions.parse(model=model, **options), on_written)
 
 
-def export_model(options: ExportOptions, on_written: Callable[[Exported], None] | None = None) -> Exported:
-    of_config = RunOptions.parse(config=options.config).model if options.config else None
-    model = options.model or of_config or newest_run().path
+def _export(options: ExportOptions, on_written: OnWritten) -> Exported:
+    config_model = RunOptions.parse(config=options.config).model if options.config else None
+    model = options.model or config_model or newest_run().path
     if not options.bundle:
         if options.config or options.source:
             raise UserError("--config and --source go into a bundle. Add --bundle FOLDER, or leave them out.")
-        return _export(model, options, on_written)
+        return _export_networks(model, options, on_written)
     from edgecaps.deploy.bundle import Bundle
 
-    bundle, (recognizer, detector) = Bundle(options.bundle, options), model_files(model)
-    exported = _export(model, options, on_written)
+    bundle = Bundle(options.bundle, options)
+    recognizer, detector = model_files(model)
+    exported = _export_networks(model, options, on_written)
     bundle.write(exported.model if recognizer else None, exported.detector.model if exported.detector else detector)
     return replace(exported, bundle=options.bundle)
 
 
-def _export(model: Path, options: ExportOptions, on_written: Callable[[Exported], None] | None) -> Exported:
+def _export_networks(model: Path, options: ExportOptions, on_written: OnWritten) -> Exported:
     """Exports a run folder's recognizer and detector, or the single file that `model` names."""
     recognizer, detector = model_files(model)
     exported = _fastest(partial(export_recognizer, model, on_written=on_written), options) if recognizer else None
     if exported and not (detector and model.is_dir()):
         return exported
-    from edgecaps.deploy.detector import export_detector  # This module is imported late because it needs OpenCV.
+    from edgecaps.deploy.detector import export_detector  # It needs OpenCV.
 
     assert detector
-    if not exported and (options.calibration or options.val or options.keep_float):
+    if exported:
+        return replace(exported, detector=_fastest(partial(export_detector, detector, None), options))
+    if options.calibration or options.val or options.keep_float:
         raise UserError("--calibration, --val and --keep-float are for a recognizer. A detector brings its own scenes.")
-    made = _fastest(partial(export_detector, detector, None if exported else options.out), options)
-    return replace(exported or Exported(made.model, made.engine, [], 0), detector=made)
+    made = _fastest(partial(export_detector, detector, options.out), options)
+    return Exported(made.model, made.engine, [], 0, detector=made)
 
 
 def _fastest(export_as: Callable[[ExportOptions], Made], options: ExportOptions) -> Made:
     """In a bundle, a model that fails its accuracy gate gets the next precision that passes."""
-    try:
-        return export_as(options)
-    except GateFailed:
-        if not (options.bundle and (slower := SLOWER.get(options.precision))):
-            raise
-    log.warning("A model loses too much accuracy in %s, so %s is tried for it.", options.precision, slower)
-    plain: dict[str, object] = {"precision": slower, "calibration": None, "keep_float": [], "out": None}
-    return _fastest(export_as, options.model_copy(update=plain))
+    while True:
+        try:
+            return export_as(options)
+        except GateFailed:
+            if not options.bundle or options.precision not in SLOWER:
+                raise
+        slower = SLOWER[options.precision]
+        log.warning("A model loses too much accuracy in %s, so %s is tried for it.", options.precision, slower)
+        options = options.model_copy(update={"precision": slower, "calibration": None, "keep_float": [], "out": None})
 
 
 def command(options: ExportOptions) -> None:
-    """This writes the model as ONNX in FP32, FP16 or INT8, and checks that the conversion keeps its accuracy. It can
-    also build a TensorRT engine (--trt), or write a folder that installs everything on a device (--bundle).
+    """The model is written as ONNX in FP32, FP16 or INT8, and checked to keep its accuracy. --trt also builds a
+    TensorRT engine, and --bundle writes a folder that installs everything on a device.
     """
-    from edgecaps_export.convert import GateFailed
-
     try:
-        exported = export_model(options, None if options.as_json else _print_written)
+        exported = _export(options, None if options.as_json else _print_written)
     except GateFailed as failure:
         if failure.rows and not options.as_json:
             _print_rows(failure.rows)
         raise
     detector = exported.detector
     if options.as_json:
-        more = {"detector": detector and _to_json(detector), "bundle": exported.bundle and str(exported.bundle)}
-        print_json(_to_json(exported) | {"held_out": exported.held_out} | more)
+        print_json(
+            {
+                **_to_json(exported),
+                "held_out": exported.held_out,
+                "detector": _to_json(detector) if detector else None,
+                "bundle": str(exported.bundle) if exported.bundle else None,
+            }
+        )
         return
     if detector and detector.rows:
-        cells = [[r.name, f"{r.size / 1024:,.0f} KB", f"{r.f1:.3f}", _verdict(r.passed)] for r in detector.rows]
+        cells = [[row.name, _kilobytes(row.size), f"{row.f1:.3f}", _verdict(row.passed)] for row in detector.rows]
         print_table(["detector", "size", "F1", "gate"], cells)
-    if detector:
-        print(f"Wrote {detector.model}" if detector.rows else f"The detector is {detector.model}")
-    for engine in filter(None, dict.fromkeys([exported.engine, detector and detector.engine])):
-        print(f"Built {engine}")
+        print(f"Wrote {detector.model}")
+    elif detector:
+        print(f"The detector is {detector.model}")
+    if exported.engine:
+        print(f"Built {exported.engine}")
+    if detector and detector.engine and detector.engine != exported.engine:
+        print(f"Built {detector.engine}")
     if exported.bundle:
         print(f"Wrote {exported.bundle}. Copy it to the device, and run there: sudo {exported.bundle.name}/install.sh")
 
 
-def _to_json(made: "Exported | ExportedDetector") -> dict[str, object]:
-    return {
-        "model": str(made.model),
-        "engine": made.engine and str(made.engine),
-        "gate": [asdict(r) for r in made.rows],
-    }
+def _to_json(made: Exported | ExportedDetector) -> dict[str, object]:
+    engine = str(made.engine) if made.engine else None
+    return {"model": str(made.model), "engine": engine, "gate": [asdict(row) for row in made.rows]}
+
+
+def _kilobytes(size: int) -> str:
+    return f"{size / 1024:,.0f} KB"
 
 
 def _verdict(passed: bool) -> str:
@@ -138,11 +144,8 @@ def _print_written(exported: Exported) -> None:
 
 
 def _print_rows(rows: list[Row]) -> None:
-    print_table(
-        ["model", "size", "top-1", "agreement", "score error", "gate"],
-        [
-            [r.name, f"{r.size / 1024:,.0f} KB", percent(r.top1), percent(r.agreement), f"{r.error:.1e}", verdict]
-            for r in rows
-            for verdict in [_verdict(r.passed)]
-        ],
-    )
+    cells = [
+        [r.name, _kilobytes(r.size), percent(r.top1), percent(r.agreement), f"{r.error:.1e}", _verdict(r.passed)]
+        for r in rows
+    ]
+    print_table(["model", "size", "top-1", "agreement", "score error", "gate"], cells)

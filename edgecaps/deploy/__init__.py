@@ -1,1 +1,1 @@
-"""A bundle: one folder that installs edgecaps, its models and its config on a device."""
+"""Getting models onto a device: their export, the bundle that installs them, and the checks of the device."""

@@ -1,4 +1,4 @@
-"""The implementation of `export --bundle`."""
+"""A bundle: one folder that installs edgecaps, its models and its config on a device."""
 
 import logging
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import edgecaps_runtime
 from edgecaps.deploy.device_config import MODELS, DeviceConfig
-from edgecaps.deploy.wheel import device_requirements, wheel
+from edgecaps.deploy.wheel import device_requirements, write_wheel
 from edgecaps.options.cameras import RunOptions
 from edgecaps.options.config_file import config_text
 from edgecaps.options.export import ExportOptions
@@ -20,62 +20,53 @@ from edgecaps_runtime.system.files import check_writable
 log = logging.getLogger(__name__)
 
 DEPLOY = Path(edgecaps_runtime.__file__).with_name("deploy")
-CONFIG, SCRIPT, UNIT, VARIABLES = "edgecaps.toml", "install.sh", "edgecaps.service", "variables.txt"
-CONSTRAINTS = "constraints.txt"
-# This maps each requirements file to the pip extra whose dependencies it adds to the basic ones.
-REQUIREMENTS = {"requirements.txt": "", "requirements-gpu.txt": "tensorrt"}
+CONFIG = "edgecaps.toml"
+SCRIPT = "install.sh"
+VARIABLES = "variables.txt"
+COPIED = SCRIPT, "edgecaps.service", "constraints.txt"
+REQUIREMENTS = {"requirements.txt": "", "requirements-gpu.txt": "tensorrt"}  # to the pip extra that each includes
 
 
 class Bundle:
-    """A bundle that is about to be written.
-
-    Create it before the export, so that a bad folder or config is rejected before the export takes minutes.
-    """
+    """Create it before the export, which takes minutes, so that a bad folder or config is refused first."""
 
     def __init__(self, folder: Path, options: ExportOptions) -> None:
-        self._folder, path = folder.resolve(), options.config
-        own = {CONFIG, SCRIPT, UNIT, VARIABLES, MODELS, CONSTRAINTS, *REQUIREMENTS}
-        names = {entry.name for entry in folder.iterdir() if entry.suffix != ".whl"} if folder.is_dir() else set()
-        if folder.is_file() or names - own or (names and not {SCRIPT, VARIABLES} <= names):
-            raise UserError(f"{folder} holds files that are no bundle's, and they would be lost. Choose a new folder.")
-        inputs = path, options.model, options.out, Path.cwd()
-        if any(one and one.resolve().is_relative_to(self._folder) for one in inputs):
-            raise UserError(f"{folder} would be replaced, but this command works in it. Choose a new folder.")
-        check_writable(self._folder.with_name(f".{self._folder.name}"))
-        self._config = DeviceConfig(
-            config_text(path) if path else "", path, (DEPLOY / CONFIG).read_text("utf-8"), options.source
-        )
+        _check_replaceable(folder, options)
+        self._folder = folder.resolve()
+        text = config_text(options.config) if options.config else ""
+        self._config = DeviceConfig(text, options.config, (DEPLOY / CONFIG).read_text("utf-8"), options.source)
 
     def write(self, recognizer: Path | None, detector: Path | None) -> None:
-        """Writes the bundle's folder.
-
-        The models get the same file names in every precision, so a config that was edited on the device still works.
-        """
+        # The names are the same in every precision, so a config that was edited on the device still works.
         models = {"model.onnx": recognizer, "detector.onnx": detector} | self._config.files
-        networks = {"recognizer": recognizer, "detector": detector}
-        precisions = [
-            f"the {name} in {precision_of(metadata_of(read_graph(file)))}" for name, file in networks.items() if file
-        ]
-        log.info("The bundle has %s.", " and ".join(precisions))
-        config = f"# This bundle has {' and '.join(precisions)}.\n" + self._config.text()
-        if not recognizer:
-            config = config.replace(f"{MODELS}/model.onnx", f"{MODELS}/detector.onnx", 1)
+        config = self._config_text(recognizer, detector)
         with tempfile.TemporaryDirectory(dir=self._folder.parent, prefix=".partial-") as work:
-            (made := Path(work, "new")).joinpath(MODELS).mkdir(parents=True)
+            new = Path(work, "new")
+            (new / MODELS).mkdir(parents=True)
             for name, source in models.items():
                 if source:
-                    shutil.copyfile(source, made / MODELS / name)
-            for name in SCRIPT, UNIT, CONSTRAINTS:
-                shutil.copyfile(DEPLOY / name, made / name)
-            (made / SCRIPT).chmod(0o755)
-            texts = {name: device_requirements(extra) for name, extra in REQUIREMENTS.items()}
-            texts |= {CONFIG: config, VARIABLES: "".join(f"{name}\n" for name in self._config.secrets)}
-            for name, content in [*((name, text.encode()) for name, text in texts.items()), wheel()]:
-                (made / name).write_bytes(content)
+                    shutil.copyfile(source, new / MODELS / name)
+            for name in COPIED:
+                shutil.copyfile(DEPLOY / name, new / name)
+            (new / SCRIPT).chmod(0o755)
+            for name, extra in REQUIREMENTS.items():
+                (new / name).write_bytes(device_requirements(extra).encode())
+            (new / CONFIG).write_bytes(config.encode())
+            (new / VARIABLES).write_bytes("".join(f"{name}\n" for name in self._config.secrets).encode())
+            write_wheel(new)
             if self._folder.exists():
                 self._folder.rename(Path(work, "old"))
-            made.rename(self._folder)
+            new.rename(self._folder)
         self._say_what_the_device_needs()
+
+    def _config_text(self, recognizer: Path | None, detector: Path | None) -> str:
+        networks = {"recognizer": recognizer, "detector": detector}
+        contents = " and ".join(
+            f"the {name} in {precision_of(metadata_of(read_graph(file)))}" for name, file in networks.items() if file
+        )
+        log.info("The bundle has %s.", contents)
+        text = f"# This bundle has {contents}.\n" + self._config.text()
+        return text if recognizer else text.replace(f"{MODELS}/model.onnx", f"{MODELS}/detector.onnx", 1)
 
     def _say_what_the_device_needs(self) -> None:
         for name, what in self._config.secrets.items():
@@ -83,3 +74,15 @@ class Bundle:
         for camera in RunOptions.parse(config=self._folder / CONFIG).each_camera():
             if os.path.isfile(camera.source):
                 log.warning("The source %s is a file, which is not bundled. Give the config the camera.", camera.source)
+
+
+def _check_replaceable(folder: Path, options: ExportOptions) -> None:
+    names = {entry.name for entry in folder.iterdir() if entry.suffix != ".whl"} if folder.is_dir() else set()
+    is_bundle = {SCRIPT, VARIABLES} <= names <= {CONFIG, VARIABLES, MODELS, *COPIED, *REQUIREMENTS}
+    if folder.is_file() or (names and not is_bundle):
+        raise UserError(f"{folder} holds files that are no bundle's, and they would be lost. Choose a new folder.")
+    resolved = folder.resolve()
+    for path in options.config, options.model, options.out, Path.cwd():
+        if path and path.resolve().is_relative_to(resolved):
+            raise UserError(f"{folder} would be replaced, but this command works in it. Choose a new folder.")
+    check_writable(resolved.with_name(f".{resolved.name}"))

@@ -1,4 +1,4 @@
-"""The config that goes into a bundle. It is the user's config, with paths for the device and without secrets."""
+"""The config that goes into a bundle: the user's, with paths for the device and without secrets."""
 
 import logging
 import os
@@ -24,17 +24,15 @@ log = logging.getLogger(__name__)
 
 # Any field of a query may be a password, but for a small number or a size.
 _QUERY_TEXT = re.compile(r"://\S*[?&;](?:[\w-]+=)?(?!\d{0,3}(?:&|#|$)|\d+x\d+\b|[\w-]+=)")
-MODELS, TOKEN = "models", "EDGECAPS_TOKEN"
+MODELS = "models"
 BUDGETED = "events", "rotate_minutes", "max_disk_mb"
 
 
 class DeviceConfig:
-    def __init__(self, text: str, path: Path | None, defaults: str, sources: Sequence[str] = ()) -> None:
+    def __init__(self, text: str, path: Path | None, defaults: str, sources: Sequence[str]) -> None:
         """Builds the device's config from the user's `text`. Missing keys are taken from the service's `defaults`."""
-        # This maps a file name in the bundle to the detector model that must be copied there.
-        self.files: dict[str, Path] = {}
-        # This maps each environment variable that the device needs to a description of it.
-        self.secrets: dict[str, str] = {}
+        self.files: dict[str, Path] = {}  # the detector models to copy, by their names in the bundle
+        self.secrets: dict[str, str] = {}  # a description of each environment variable that the device needs
         self._document = ConfigDocument(without_comments(text))
         top, *cameras = self._document.owners()
         self._note_frames(RunOptions.from_text(text, path, {}))
@@ -46,7 +44,7 @@ class DeviceConfig:
                 "A bundle must know the device's camera. Add --source CAMERA, such as csi://0 or rtsp://HOST/PATH, or "
                 "give the --config a `source`."
             )
-        options.each_camera()
+        options.each_camera()  # This checks each camera's options.
         self._take_defaults(top, tomli.loads(defaults), options)
         self._replace_sources(top, cameras, options)
         for table in top, *cameras:
@@ -56,7 +54,7 @@ class DeviceConfig:
             put(top, "mqtt", self._without_password(str(broker)))
         host = str(value_of(top, "serve")).rpartition(":")[0].strip("[]")
         if value_of(top, "token") or (host and not is_loopback(host)):
-            self.secrets[TOKEN] = "the token of the live page"
+            self.secrets["EDGECAPS_TOKEN"] = "the token of the live page"
         for key in "token", "show":  # A service has no screen.
             put(top, key, None)
         for name in VARIABLE.findall(str(tomli.loads(self.text()))):
@@ -80,36 +78,34 @@ class DeviceConfig:
             )
 
     def _take_defaults(self, top: Table, defaults: dict[str, Any], options: RunOptions) -> None:
-        # A budget deletes the oldest files of every output, so it comes only with the defaults' own file of events.
-        has_own_files = not options.model_fields_set.isdisjoint({"events", "tracks", "record"})
-        left_out = {*KINDS, "source", *(BUDGETED if has_own_files else ())}
+        left_out = {*KINDS, "source", *options.model_fields_set}
+        if not options.model_fields_set.isdisjoint({"events", "tracks", "record"}):
+            # A budget deletes the oldest files of every output, so it comes only with the defaults' own file of events.
+            left_out.update(BUDGETED)
         for key, value in defaults.items():
-            if key == "model" or not (key in left_out or key in options.model_fields_set):
+            if key == "model" or key not in left_out:
                 put(top, key, value)
 
     def _replace_sources(self, top: Table, tables: list[Table], options: RunOptions) -> None:
         """Rewrites each source for the device, and updates the lines and zones that refer to a camera by its source."""
-        cameras = [*(CameraTable(source=source) for source in options.source), *options.cameras]
+        cameras = [CameraTable(source=source) for source in options.source] + options.cameras
         sources = [self._on_device(camera, number) for number, camera in enumerate(cameras, 1)]
-        if options.source and sources[: len(options.source)] != options.source:
-            put(top, "source", sources[: len(options.source)])
-        for table, source in zip(tables, sources[len(options.source) :], strict=True):
+        top_sources = sources[: len(options.source)]
+        if top_sources != options.source:
+            put(top, "source", top_sources)
+        for table, source in zip(tables, sources[len(top_sources) :], strict=True):
             put(table, "source", source)
         for kind in KINDS:
             for table, region in zip(self._document.tables(kind, None), getattr(options, kind), strict=True):
                 if region.camera:
-                    owners = (own.name or sources[at] for at, own in enumerate(cameras) if own.has(region, at))
+                    owners = (camera.name or sources[n] for n, camera in enumerate(cameras) if camera.has(region, n))
                     put(table, "camera", next(owners, CameraTable(source=region.camera).key))
 
     def _on_device(self, camera: CameraTable, number: int) -> str:
-        """Returns a camera's source as the device's config should have it.
-
-        Any part of an address may be a secret. So the whole address is replaced by a variable, unless the address
-        already keeps its secrets in variables.
-        """
+        """Any part of an address may be a secret, so all of it becomes a variable, unless its secrets already are."""
         source = camera.source
         if os.path.exists(source):
-            return os.path.abspath(source) if not source.isdecimal() else source
+            return source if source.isdecimal() else os.path.abspath(source)
         if redact(source) == source.rstrip("/"):
             return source
         if VARIABLE.search(source):
@@ -117,8 +113,7 @@ class DeviceConfig:
                 raise UserError(f"{redact(source)} has a variable, but also a secret. Make that a variable too.")
             if not _QUERY_TEXT.search(VARIABLE.sub("", source)):
                 return source
-        # The variable's name includes a digest of the address, so an upgrade never reuses the value that was stored for
-        # another camera.
+        # With a digest of the address in the name, an upgrade never reuses the value stored for another camera.
         name = f"CAMERA_{number}_{source_key(source)[-4:].upper()}"
         self.secrets[name] = f"the whole source of {camera.name or redact(source)}"
         return f"${{{name}}}"
@@ -129,14 +124,15 @@ class DeviceConfig:
             return address
         self.secrets["MQTT_PASSWORD"] = f"the password at {redact(address)}"
         # A user name without a password is treated as a token.
-        login = f"{user}:" * bool(password) + "${MQTT_PASSWORD}"
+        login = user + ":${MQTT_PASSWORD}" if password else "${MQTT_PASSWORD}"
         return bare.replace("://", f"://{login}@", 1)
 
     def _bundled(self, model: Path) -> str:
         file = RunFolder(model).detector if model.is_dir() else model
         if not file.is_file() or file.suffix != ".onnx":
             raise UserError(f"The config's detector_model, {model}, is no .onnx file. A device builds its own engines.")
-        name = next((name for name, own in self.files.items() if own == file), f"{len(self.files) + 1}-{file.name}")
+        names = {path: name for name, path in self.files.items()}
+        name = names.get(file, f"{len(self.files) + 1}-{file.name}")
         self.files[name] = file
         return f"{MODELS}/{name}"
 

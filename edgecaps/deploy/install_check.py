@@ -25,21 +25,19 @@ FRAMES = 3
 
 
 def check_machine() -> bool:
-    """Runs the checks of `doctor`, and fails on any problem that matters on this device.
-
-    A broken onnxruntime is tolerated if an engine works, because onnxruntime fails to import in some of a Jetson's
-    power modes and engines do not need it. A missing GPU is only an error on a Jetson. A failed FP16 or INT8 test is
-    tolerated too, since the bundle's own engines are built next.
-
-    Returns whether engines work.
-    """
+    """Runs the checks of `doctor`, fails on a problem that matters on this device, and returns whether engines work."""
     statuses = {}
     for finding in examine():
         print_finding(finding)
         statuses[finding.name] = finding.status
     has_engines = statuses.get("Engine, fp32") == "ok"
-    tolerated = {"onnxruntime", "Engine, fp16", "Engine, int8"} if has_engines else set()
-    tolerated |= set() if is_jetson() else {"CUDA", "pycuda", "TensorRT"}
+    tolerated = set()
+    if has_engines:
+        # onnxruntime fails to import in some of a Jetson's power modes, and engines do not need it.
+        tolerated.add("onnxruntime")
+        tolerated |= {"Engine, fp16", "Engine, int8"}  # The bundle's own engines are built next.
+    if not is_jetson():
+        tolerated |= {"CUDA", "pycuda", "TensorRT"}
     if problems := [name for name, status in statuses.items() if status == "problem" and name not in tolerated]:
         raise UserError(f"This machine has a problem with {some(problems)}. The fix is above.")
     return has_engines
@@ -56,15 +54,15 @@ def check_models(config: Path, *, has_engines: bool) -> None:
     with_variables(options.mqtt or "")
     with Models.for_cameras(options) as models:
         pipeline = build_pipeline(cameras, models)
-        check_meters([setup.regions for setup in pipeline.setups if options.home_assistant])
-        if (recognizer := models.recognizer) and not np.isfinite(
-            recognizer.scores(probe_crops(recognizer.crop_shape))
-        ).all():
+        if options.home_assistant:
+            check_meters([setup.regions for setup in pipeline.setups])
+        recognizer = models.recognizer
+        if recognizer and not np.isfinite(recognizer.scores(probe_crops(recognizer.crop_shape))).all():
             raise UserError(f"{recognizer.path} gives scores that are not finite. Export it again.")
-        bare = [
-            camera.model_copy(update={"lines": [], "zones": []}) for camera in cameras if camera.detector != "fixed"
-        ]
-        pipeline, image = build_pipeline(bare, models), np.zeros((480, 640, 3), np.uint8)
+        no_regions: dict[str, object] = {"lines": [], "zones": []}
+        bare = [camera.model_copy(update=no_regions) for camera in cameras if camera.detector != "fixed"]
+        pipeline = build_pipeline(bare, models)
+        image = np.zeros((480, 640, 3), np.uint8)
         for index in range(FRAMES):
             pipeline.process([Frame(image, index / 10, index, source) for source in range(len(bare))])
 

@@ -1,17 +1,10 @@
-"""The options of the commands that convert, edit or try a trained model."""
+"""The options of `edgecaps export`."""
 
 from typing import Annotated, Literal
 
 from pydantic import Field
 
-from edgecaps.options.base import (
-    CommandOptions,
-    DataName,
-    File,
-    Flag,
-    Several,
-    Text,
-)
+from edgecaps.options.base import CommandOptions, DataName, File, Flag, Several, Text
 
 
 class ExportOptions(CommandOptions):

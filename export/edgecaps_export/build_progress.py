@@ -13,8 +13,7 @@ from edgecaps_runtime.system.signals import setting_on_signals
 def progress_monitor(trt: Any, on_phase: Callable[[str], None]) -> Iterator[Any]:
     """Yields a TensorRT progress monitor that stops the build on Ctrl-C.
 
-    TensorRT's bindings swallow any exception that a callback raises, including KeyboardInterrupt.
-    So the signal is deferred until the build has stopped.
+    The bindings swallow a callback's exceptions, even KeyboardInterrupt, so the signal waits until the build stops.
     """
     interrupted = threading.Event()
 
@@ -31,10 +30,8 @@ def progress_monitor(trt: Any, on_phase: Callable[[str], None]) -> Iterator[Any]
         def phase_finish(self, phase: str) -> None:
             return None
 
-    # This variable keeps the monitor alive, because TensorRT holds no reference to the monitor.
-    monitor = Monitor()
-    # SIGINT may be ignored, as it is in a shell's background job.
-    is_ignored = signal.getsignal(signal.SIGINT) == signal.SIG_IGN
+    monitor = Monitor()  # TensorRT holds no reference to it, so this variable keeps it alive.
+    is_ignored = signal.getsignal(signal.SIGINT) == signal.SIG_IGN  # as in a shell's background job
     with nullcontext() if is_ignored else setting_on_signals(interrupted, signal.SIGINT):
         yield monitor
     if interrupted.is_set():

@@ -25,22 +25,20 @@ log = logging.getLogger(__name__)
 
 
 def check_engine(path: Path, model: onnx.ModelProto, feeds: Tensors, *, is_batch: bool) -> None:
-    """Raises an error if the engine's outputs are not finite, or differ too much from the ONNX model's.
-
-    With `is_batch`, `feeds` may hold any number of samples.
-    """
+    """Refuses outputs that are not finite or not the ONNX model's. With `is_batch`, `feeds` may have any length."""
     with closing(TensorRTSession(path, graphs=False)) as engine:
         batches = list(padded_batches(feeds, engine.batch_sizes)) if is_batch else [feeds]
-        actual = list(map(engine.run, batches))
+        actual = [engine.run(batch) for batch in batches]
     if not all(np.isfinite(values).all() for batch in actual for values in batch.values()):
         raise UserError("The engine's outputs are not finite, so it was discarded. See: edgecaps doctor")
     try:
-        expected = list(map(OnnxRuntimeSession(model.SerializeToString(), "the model").run, batches))
+        reference = OnnxRuntimeSession(model.SerializeToString(), "the model")
     except NoOnnxRuntime as reason:
         log.warning("The engine runs, but was not compared with the ONNX file. %s", reason)
         return
+    expected = [reference.run(batch) for batch in batches]
     is_ranked = any(node.op_type in {"TopK", "NonMaxSuppression"} for node in model.graph.node)
-    errors = {name: _error(*_compared(name, actual, expected, is_ranked=is_ranked)) for name in expected[0]}
+    errors = {name: _output_error(name, actual, expected, is_ranked=is_ranked) for name in expected[0]}
     if DETECTOR_KEY in metadata_of(model):
         errors["boxes"] = _peaks_error(actual[0][PEAKS], expected[0][PEAKS])
     for name, error in errors.items():
@@ -52,33 +50,28 @@ def check_engine(path: Path, model: onnx.ModelProto, feeds: Tensors, *, is_batch
     log.info("The engine agrees with the ONNX file: its outputs differ by %.1e on average.", max(errors.values()))
 
 
-def _compared(name: str, actual: Sequence[Tensors], expected: Sequence[Tensors], *, is_ranked: bool) -> list[Array]:
-    """Returns the actual and the expected values of one output, over all batches.
-
-    In a graph that ranks its results, as TopK and NonMaxSuppression do, only the sorted scores can be compared.
-    """
-    parts = [(ranked_part(batch[name]) if is_ranked else (...,)) for batch in expected]
-    sides = (
-        [batch[name][part].ravel() for batch, part in zip(side, parts, strict=True) if part]
-        for side in (actual, expected)
-    )
-    return [np.concatenate(side or [np.zeros(1)], dtype=float) for side in sides]
+def _output_error(name: str, actual: Sequence[Tensors], expected: Sequence[Tensors], *, is_ranked: bool) -> float:
+    """Compares one output over all batches. If the graph ranks its results, only the sorted scores can be compared."""
+    ours = []
+    theirs = []
+    for our_batch, their_batch in zip(actual, expected, strict=True):
+        part = ranked_part(their_batch[name]) if is_ranked else (...,)
+        if part:
+            ours.append(our_batch[name][part].ravel())
+            theirs.append(their_batch[name][part].ravel())
+    return _error(np.concatenate(ours, dtype=float), np.concatenate(theirs, dtype=float)) if ours else 0.0
 
 
 def _peaks_error(actual: Array, expected: Array) -> float:
-    """Returns the error between a detector's actual and expected peaks, which are matched by their cells.
-
-    Rounding differences move some peaks to other cells, but never most of the peaks. So the error is infinite if too
-    few peaks match.
-    """
-    actual, expected = (peaks[peaks[:, 0] > NO_PEAK] for peaks in (actual, expected))
+    """Compares a detector's peaks, which are matched by their cells."""
+    actual = actual[actual[:, 0] > NO_PEAK]
+    expected = expected[expected[:, 0] > NO_PEAK]
     _, ours, theirs = np.intersect1d(actual[:, -1], expected[:, -1], return_indices=True)
-    return _error(actual[ours, :-1], expected[theirs, :-1]) if len(ours) > len(expected) / 4 else np.inf
+    if len(ours) <= len(expected) / 4:  # Rounding moves some peaks to other cells, but never most of them.
+        return np.inf
+    return _error(actual[ours, :-1], expected[theirs, :-1])
 
 
 def _error(actual: Array, expected: Array) -> float:
-    """Returns the mean absolute difference.
-
-    The difference is relative where an expected value's magnitude is over 1, as with a detector's coordinates.
-    """
+    """Returns the mean absolute difference. It is relative for magnitudes over 1, such as a detector's coordinates."""
     return float((np.abs(actual - expected) / np.maximum(np.abs(expected), 1)).mean())

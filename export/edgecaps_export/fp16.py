@@ -1,21 +1,20 @@
-"""Conversion of the convolutions to FP16.
-
-The capsules' squash function, norms and softmax overflow or underflow in FP16, so they stay in FP32.
-"""
+"""Conversion of the convolutions to FP16. Squash, norms and softmax would overflow or underflow, and stay in FP32."""
 
 from collections.abc import Collection
+from copy import deepcopy
 
 import numpy as np
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 
+MAX_FP16 = 65504
 
-def to_fp16(model: onnx.ModelProto, keep_float: Collection[str] = ()) -> onnx.ModelProto:
-    converted = onnx.ModelProto()
-    converted.CopyFrom(model)
+
+def to_fp16(model: onnx.ModelProto, keep_float: Collection[str]) -> onnx.ModelProto:
+    converted = deepcopy(model)
     graph = converted.graph
     weights = {tensor.name: tensor for tensor in graph.initializer}
-    halves: set[str] = set()
+    halves: set[str] = set()  # the names of the tensors in FP16
     nodes: list[onnx.NodeProto] = []
 
     def cast(name: str, to: int, suffix: str) -> str:
@@ -27,7 +26,7 @@ def to_fp16(model: onnx.ModelProto, keep_float: Collection[str] = ()) -> onnx.Mo
         is_half_conv = node.op_type == "Conv" and node.name not in keep_float
         if is_half_conv:
             for name in node.input[1:]:
-                values = numpy_helper.to_array(weights[name]).clip(-65504, 65504).astype(np.float16)
+                values = numpy_helper.to_array(weights[name]).clip(-MAX_FP16, MAX_FP16).astype(np.float16)
                 weights[name].CopyFrom(numpy_helper.from_array(values, name))
             if node.input[0] not in halves:
                 node.input[0] = cast(node.input[0], TensorProto.FLOAT16, "/fp16")
@@ -36,7 +35,8 @@ def to_fp16(model: onnx.ModelProto, keep_float: Collection[str] = ()) -> onnx.Mo
         else:
             node.input[:] = [cast(name, TensorProto.FLOAT, "/fp32") if name in halves else name for name in node.input]
         nodes.append(node)
-        if (name := node.output[0]) in halves and any(output.name == name for output in graph.output):
+        name = node.output[0]
+        if name in halves and any(output.name == name for output in graph.output):
             node.output[0] = f"{name}/fp16"
             nodes.append(helper.make_node("Cast", node.output, [name], f"{name}/Cast", to=TensorProto.FLOAT))
     graph.CopyFrom(helper.make_graph(nodes, graph.name, graph.input, graph.output, graph.initializer))

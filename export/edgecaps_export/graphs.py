@@ -15,8 +15,7 @@ from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession
 from edgecaps_runtime.inference.recognizer import Recognizer
 from edgecaps_runtime.types import Array, Shape
 
-# These are the newest versions that TensorRT 8.5 reads.
-OPSET, IR_VERSION = 17, 8
+OPSET, IR_VERSION = 17, 8  # the newest that TensorRT 8.5 reads
 CLASS_VECTORS = "class_vectors"
 
 
@@ -56,23 +55,24 @@ def precision_of(model: onnx.ModelProto) -> str:
 
 
 def inputs_of(model: onnx.ModelProto) -> dict[str, TensorSpec]:
-    # Older exporters also list the weights as inputs.
     weights = {tensor.name for tensor in model.graph.initializer}
-    kinds = {value.name: value.type.tensor_type for value in model.graph.input if value.name not in weights}
-    return {
-        name: TensorSpec(
-            onnx.helper.tensor_dtype_to_np_dtype(kind.elem_type), tuple(side.dim_value or -1 for side in kind.shape.dim)
-        )
-        for name, kind in kinds.items()
-    }
+    inputs = {}
+    for value in model.graph.input:
+        if value.name not in weights:  # Older exporters also list the weights as inputs.
+            tensor = value.type.tensor_type
+            shape = tuple(side.dim_value or -1 for side in tensor.shape.dim)
+            inputs[value.name] = TensorSpec(onnx.helper.tensor_dtype_to_np_dtype(tensor.elem_type), shape)
+    return inputs
 
 
 def describe(model: onnx.ModelProto, info: ModelInfo | DetectorInfo) -> None:
-    onnx.helper.set_model_props(model, {METADATA_KEY if isinstance(info, ModelInfo) else DETECTOR_KEY: info.to_json()})
+    key = METADATA_KEY if isinstance(info, ModelInfo) else DETECTOR_KEY
+    onnx.helper.set_model_props(model, {key: info.to_json()})
 
 
 def shape_of(model: onnx.ModelProto) -> Shape:
-    return info_of(model).shape(*(side.dim_value for side in model.graph.input[0].type.tensor_type.shape.dim[1:]))
+    sides = [side.dim_value for side in model.graph.input[0].type.tensor_type.shape.dim[1:]]
+    return info_of(model).shape(*sides)
 
 
 def convolutions(model: onnx.ModelProto) -> list[str]:
@@ -84,10 +84,7 @@ def on_cpu(model: onnx.ModelProto) -> Recognizer:
 
 
 def probe_crops(shape: Shape, count: int = 32) -> Array:
-    """Returns synthetic crops of random noise, and flat black, white and grey crops.
-
-    The flat crops can reveal a division by zero in a graph.
-    """
+    """Returns crops of noise, led by flat black, white and grey ones, which can reveal a division by zero."""
     crops = np.random.default_rng(0).integers(0, 256, (count, shape.height, shape.width, shape.channels), np.uint8)
     crops[0], crops[1], crops[2] = 0, 255, 77
     return crops

@@ -1,7 +1,4 @@
-"""Checks that a graph follows the rules of every TensorRT version from 8.5 on.
-
-TensorRT-RTX is more lenient, so a successful build with it does not prove that a graph is portable.
-"""
+"""The rules of every TensorRT from 8.5 on. TensorRT-RTX is more lenient, so its builds do not prove them kept."""
 
 from collections.abc import Iterator
 
@@ -15,10 +12,8 @@ from edgecaps_runtime.inference.metadata import METADATA_KEY
 
 _MOVES = {"Cast", "Concat", "Flatten", "Gather", "Identity", "Reshape", "Shape", "Squeeze", "Transpose", "Unsqueeze"}
 _LAYERS = {"Conv", "Relu", "QuantizeLinear", "DequantizeLinear"}
-_FP32_ONLY = {
-    *("Abs", "Add", "Clip", "Div", "Gemm", "MatMul", "Mul", "Reciprocal", "Sub"),
-    *("ReduceL2", "ReduceMean", "ReduceSum", "Softmax", "Sqrt"),
-}
+_ARITHMETIC = {"Abs", "Add", "Clip", "Div", "Gemm", "MatMul", "Mul", "Reciprocal", "Sqrt", "Sub"}
+_FP32_ONLY = _ARITHMETIC | {"ReduceL2", "ReduceMean", "ReduceSum", "Softmax"}
 MAX_DIMENSIONS = 8
 
 
@@ -36,11 +31,11 @@ def problems(model: onnx.ModelProto) -> Iterator[str]:
         return
     if any(entry.domain or entry.version > OPSET for entry in model.opset_import) or model.ir_version > IR_VERSION:
         yield f"it needs more than opset {OPSET} and IR {IR_VERSION}"
-    # Only a recognizer has this metadata key, and only its inputs and outputs are checked.
-    for value in [*graph.input, *graph.output] if METADATA_KEY in metadata_of(model) else []:
-        tensor = value.type.tensor_type
-        if tensor.elem_type != TensorProto.FLOAT or not all(side.dim_value for side in tensor.shape.dim[1:]):
-            yield f"{value.name} is not float32 with only its batch dynamic"
+    if METADATA_KEY in metadata_of(model):  # a recognizer
+        for value in [*graph.input, *graph.output]:
+            tensor = value.type.tensor_type
+            if tensor.elem_type != TensorProto.FLOAT or not all(side.dim_value for side in tensor.shape.dim[1:]):
+                yield f"{value.name} is not float32 with only its batch dynamic"
     types = {value.name: value.type.tensor_type for value in graph.value_info}
     constants = {tensor.name: tensor for tensor in graph.initializer}
     for node in graph.node:

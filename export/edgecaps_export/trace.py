@@ -22,23 +22,17 @@ TOLERANCE = 1e-3
 
 
 def trace(network: torch.nn.Module, shape: Shape, info: ModelInfo, crops: Array | None = None) -> onnx.ModelProto:
-    """Traces a recognizer to ONNX.
-
-    `network` must be on the CPU. It maps crops to a tuple of the scores and, for an arcface head, the embedding.
-    """
+    """Traces a recognizer on the CPU, which returns a tuple of the scores and, for an arcface head, the embedding."""
     outputs = [SCORES, EMBEDDING] if info.head == "arcface" else [SCORES]
-    model = _traced(
-        network, {INPUT: torch.zeros(2, *shape.sides)}, outputs, {name: {0: "batch"} for name in [INPUT, *outputs]}
-    )
+    axes = {name: {0: "batch"} for name in [INPUT, *outputs]}
+    model = _traced(network, {INPUT: torch.zeros(2, *shape.sides)}, outputs, axes)
     _multiply_whole_kernels(model)
     _tidy(model.graph)
     probes = probe_crops(shape) if crops is None else np.concatenate([probe_crops(shape), crops[:128]])
     with torch.no_grad():
         expected = [output.numpy() for output in network(torch.from_numpy(to_input(probes)))]
     for output, values in zip(model.graph.output, expected, strict=True):
-        output.CopyFrom(
-            onnx.helper.make_tensor_value_info(output.name, onnx.TensorProto.FLOAT, ["batch", values.shape[1]])
-        )
+        _set_shape(output, ["batch", values.shape[1]])
     describe(model, info)
     check_portable(model)
     _check_difference(on_cpu(model).scores(probes) - expected[0])
@@ -46,7 +40,7 @@ def trace(network: torch.nn.Module, shape: Shape, info: ModelInfo, crops: Array 
 
 
 def trace_detector(network: torch.nn.Module, info: DetectorInfo, pictures: Sequence[Array]) -> onnx.ModelProto:
-    """Traces a detector to ONNX. The graph is checked against the network on `pictures`, its inputs for one frame."""
+    """Traces a detector, and checks the graph on `pictures`, the network's inputs for one frame."""
     feeds = feeds_of(pictures)
     tensors = {name: torch.from_numpy(feed) for name, feed in feeds.items()}
     axes = {name: {1: "height", 2: "width"} for name in feeds} | {MAPS: {2: "rows", 3: "columns"}}
@@ -54,8 +48,7 @@ def trace_detector(network: torch.nn.Module, info: DetectorInfo, pictures: Seque
     _tidy(model.graph)
     with torch.no_grad():
         expected = network(*tensors.values()).numpy()
-    sides = [*expected.shape[:2], "rows", "columns"]
-    model.graph.output[0].CopyFrom(onnx.helper.make_tensor_value_info(MAPS, onnx.TensorProto.FLOAT, sides))
+    _set_shape(model.graph.output[0], [*expected.shape[:2], "rows", "columns"])
     describe(model, info)
     check_portable(model)
     _check_difference(OnnxRuntimeSession(model.SerializeToString(), "the detector").run(feeds)[MAPS] - expected)
@@ -84,8 +77,13 @@ def _traced(
     return model
 
 
+def _set_shape(output: onnx.ValueInfoProto, sides: list[int | str]) -> None:
+    output.CopyFrom(onnx.helper.make_tensor_value_info(output.name, onnx.TensorProto.FLOAT, sides))
+
+
 def _check_difference(differences: Array) -> None:
-    if not (difference := np.abs(differences).max()) <= TOLERANCE:
+    difference = np.abs(differences).max()
+    if not difference <= TOLERANCE:
         raise UserError(
             f"The ONNX graph's outputs differ from torch's by {difference:.2g}. If that is nan, training diverged: "
             "train again with a lower --learning-rate. Otherwise install the versions in constraints.txt."
@@ -93,24 +91,21 @@ def _check_difference(differences: Array) -> None:
 
 
 def _multiply_whole_kernels(model: onnx.ModelProto) -> None:
-    """Replaces the last convolution with a matrix product, if its output is a single pixel.
-
-    A matrix product reads its weights only once for a whole batch.
-    """
+    """Makes a last convolution whose output is one pixel a matrix product, which reads its weights once a batch."""
     graph = model.graph
     position, convolution = [(at, node) for at, node in enumerate(graph.node) if node.op_type == "Conv"][-1]
     kernel = next(tensor for tensor in graph.initializer if tensor.name == convolution.input[1])
-    shapes = {
-        value.name: value.type.tensor_type.shape for value in onnx.shape_inference.infer_shapes(model).graph.value_info
-    }
-    if [side.dim_value for side in shapes[convolution.input[0]].dim[2:]] != list(kernel.dims[2:]):
+    inferred = onnx.shape_inference.infer_shapes(model).graph.value_info
+    features = next(value for value in inferred if value.name == convolution.input[0])
+    if [side.dim_value for side in features.type.tensor_type.shape.dim[2:]] != list(kernel.dims[2:]):
         return
     kernel.dims[:] = kernel.dims[0], math.prod(kernel.dims[1:])
-    flat, *weights = f"{convolution.name}/flat", *convolution.input[1:]
+    flat = f"{convolution.name}/flat"
+    weights = convolution.input[1:]
     flatten = onnx.helper.make_node("Flatten", convolution.input[:1], [flat], flat)
     convolution.CopyFrom(onnx.helper.make_node("Gemm", [flat, *weights], convolution.output, "primary", transB=1))
-    # A Flatten node after the convolution is removed, because the matrix product's output is already flat.
-    if (after := graph.node[position + 1]).op_type == "Flatten":
+    after = graph.node[position + 1]
+    if after.op_type == "Flatten":  # The product is already flat.
         convolution.output[0] = after.output[0]
         graph.node.remove(after)
     graph.node.insert(position, flatten)
@@ -119,17 +114,23 @@ def _multiply_whole_kernels(model: onnx.ModelProto) -> None:
 
 def _tidy(graph: onnx.GraphProto) -> None:
     """Stores constants as initializers, and names the layers and tensors that users and enrolment refer to."""
-    for node in [node for node in graph.node if node.op_type in {"Constant", "Identity"}]:
+    weights = {tensor.name: tensor for tensor in graph.initializer}
+    for node in list(graph.node):
         if node.op_type == "Constant":
             value = node.attribute[0].t
-        elif not (value := next((t for t in graph.initializer if t.name == node.input[0]), None)):  # type: ignore[assignment]
+        elif node.op_type == "Identity" and node.input[0] in weights:
+            value = weights[node.input[0]]
+        else:
             continue
-        graph.initializer.add().CopyFrom(value)
-        graph.initializer[-1].name = node.output[0]
+        stored = graph.initializer.add()
+        stored.CopyFrom(value)
+        stored.name = node.output[0]
+        weights[stored.name] = stored
         graph.node.remove(node)
-    for number, node in enumerate((node for node in graph.node if node.op_type == "Conv"), 1):
+    convolutions = [node for node in graph.node if node.op_type == "Conv"]
+    for number, node in enumerate(convolutions, 1):
         node.name = f"conv{number}"
     for node in graph.node:
         if node.op_type == "MatMul" and node.input[0] == EMBEDDING:
-            next(tensor for tensor in graph.initializer if tensor.name == node.input[1]).name = CLASS_VECTORS
+            weights[node.input[1]].name = CLASS_VECTORS
             node.input[1] = CLASS_VECTORS

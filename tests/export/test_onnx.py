@@ -99,10 +99,8 @@ def test_a_failed_gate_suggests_only_what_export_takes(cli, run):
 
 def test_calibrate_is_balanced_seeded_and_warns(cli, trained):
     for name, seed in ("a", 0), ("b", 0), ("c", 1):
-        assert (
-            "Warning"
-            not in cli("calibrate", trained, "digits", "--out", f"{name}.npz", "--count", 200, "--seed", seed).err
-        )
+        outcome = cli("calibrate", trained, "digits", "--out", f"{name}.npz", "--count", 200, "--seed", seed)
+        assert "Warning" not in outcome.err
     first, again, other = (np.load(f"{name}.npz") for name in "abc")
     assert np.bincount(first["labels"]).tolist() == [20] * 10
     assert first["images"].shape == (200, 8, 8, 1)

@@ -1,7 +1,6 @@
-"""The individual checks. Each check returns a description of what it found, or raises a UserError that gives the fix.
+"""The checks. Each returns a description of what it found, or raises a UserError that gives the fix.
 
-Each check runs in a child process, and only there imports the library that it tests. So the parent process never loads
-that library.
+Each runs in a child process and imports its library only there, so that the parent never loads it.
 """
 
 import site
@@ -28,7 +27,8 @@ CLIP_FRAMES = 10
 
 def packages() -> str:
     folder = site.getusersitepackages()
-    if folder in sys.path and (names := sorted(found.name for found in distributions(path=[folder]))):
+    names = sorted(found.name for found in distributions(path=[folder])) if folder in sys.path else []
+    if names:
         raise UserError(
             f"Python takes {some(names)} from {folder}, which a service's user cannot see. "
             "Install edgecaps again after: export PYTHONNOUSERSITE=1"
@@ -92,7 +92,7 @@ def gstreamer(jetson: bool) -> str:
                 f"A test pattern failed: {reason}. Pipelines, csi:// and hardware decoding need it. "
                 f"Run: sudo apt install {package}"
             ) from reason
-    return "gave a test pattern" + ", through NVIDIA's converter" * jetson
+    return "gave a test pattern, through NVIDIA's converter" if jetson else "gave a test pattern"
 
 
 def driver() -> str:
@@ -139,7 +139,8 @@ def routes(text: str) -> tuple[str, list[str], str]:
     from edgecaps_runtime.sources.capture import Capture
     from edgecaps_runtime.sources.parse import parse_source
 
-    if isinstance(source := parse_source(text), Capture):
+    source = parse_source(text)
+    if isinstance(source, Capture):
         return source.name, [route.name for route in source.routes], source.advice
     if text.startswith("http"):
         return source.name, ["FFmpeg"], "Check the address and the login."
@@ -150,10 +151,12 @@ def route(text: str, number: int) -> str:
     from edgecaps_runtime.sources.capture import Capture, first_frame
     from edgecaps_runtime.sources.parse import parse_source
 
-    source, start = parse_source(text), time.monotonic()
+    source = parse_source(text)
+    start = time.monotonic()
     with closing(source.routes[number] if isinstance(source, Capture) else source) as tried:
         height, width = first_frame(tried).image.shape[:2]
-        first, more = time.monotonic(), 0
+        first = time.monotonic()
+        more = 0
         while more < SAMPLE_FRAMES and time.monotonic() - first < SAMPLE_SECONDS and tried.read() is not None:
             more += 1
         rate = more / (time.monotonic() - first)
@@ -169,7 +172,8 @@ def _built(kind: str) -> Iterator[Path]:
     from edgecaps_export.convert import Recipe, convert
     from edgecaps_export.graphs import probe_crops, shape_of
 
-    model, ranges = (smoke_test_detector(), DETECTOR_RANGES) if kind == "detector" else (smoke_test_model(), {})
+    model = smoke_test_detector() if kind == "detector" else smoke_test_model()
+    ranges = DETECTOR_RANGES if kind == "detector" else {}
     if kind in {"fp16", "int8"}:
         model = convert(model, Recipe(kind, CropSet(probe_crops(shape_of(model), 128)), "minmax"))
     with tempfile.TemporaryDirectory() as folder:

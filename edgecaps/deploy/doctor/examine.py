@@ -14,12 +14,13 @@ from edgecaps_runtime.system.addresses import redact
 from edgecaps_runtime.system.isolation import Crashed, call_in_child
 from edgecaps_runtime.system.machine import is_jetson
 
-CHECK_SECONDS, BUILD_SECONDS = 120, 1200
+CHECK_SECONDS = 120
+BUILD_SECONDS = 1200
 
 
 class Finding(NamedTuple):
     name: str
-    status: Literal["ok", "note", "problem"]  # A "note" reports something that this machine can work without.
+    status: Literal["ok", "note", "problem"]  # A note is about something that this machine can work without.
     detail: str
     fix: str = ""
 
@@ -33,7 +34,8 @@ def examine(sources: Sequence[str] = ()) -> Iterator[Finding]:
     yield Finding("Python", "ok", f"{platform.python_version()}, numpy {np.__version__}")
     if jetson:
         yield _try("Packages", checks.packages, needed=False)
-    yield (onnxruntime := _try("onnxruntime", checks.onnxruntime, needed=True))
+    onnxruntime = _try("onnxruntime", checks.onnxruntime, needed=True)
+    yield onnxruntime
     yield _try("OpenCV", partial(checks.version, "cv2"), needed=True)
     yield _try("Numba", checks.numba, needed=True)
     yield _try("PyAV", checks.pyav, needed=True)
@@ -56,18 +58,20 @@ def _try(name: str, check: Callable[[], str], *, needed: bool, seconds: float = 
 
 def _gpu(jetson: bool, *, has_onnxruntime: bool) -> Iterator[Finding]:
     has_gpu = jetson or _try("", checks.driver, needed=False).detail != "not usable"
-    yield (cuda := _try("CUDA", checks.cuda, needed=has_gpu))
+    cuda = _try("CUDA", checks.cuda, needed=has_gpu)
+    yield cuda
     yield _try("pycuda", checks.pycuda, needed=has_gpu)
-    yield (tensorrt := _try("TensorRT", checks.tensorrt, needed=has_gpu))
-    if not cuda.status == tensorrt.status == "ok":
+    tensorrt = _try("TensorRT", checks.tensorrt, needed=has_gpu)
+    yield tensorrt
+    if cuda.status != "ok" or tensorrt.status != "ok":
         yield Finding("Engines", "note", "not tried", "They need a GPU, pycuda and TensorRT.")
         return
     for kind in "fp32", "fp16", "int8", "detector":
-        name, check = f"Engine, {kind}", partial(checks.engine, kind, has_onnxruntime)
+        name = f"Engine, {kind}"
         if kind == "int8" and not has_onnxruntime:
             yield Finding(name, "note", "not tried", "Quantizing needs onnxruntime. Bring INT8 models from a desktop.")
         else:
-            yield _try(name, check, needed=True, seconds=BUILD_SECONDS)
+            yield _try(name, partial(checks.engine, kind, has_onnxruntime), needed=True, seconds=BUILD_SECONDS)
     yield _try("CUDA graphs", checks.cuda_graphs, needed=False, seconds=BUILD_SECONDS)
 
 
@@ -85,7 +89,8 @@ def _routes(source: str) -> Iterator[Finding]:
 
 
 def _jetpack() -> Finding:
-    if (l4t := board.l4t_version()) is None:
+    l4t = board.l4t_version()
+    if l4t is None:
         return Finding("JetPack", "note", "unknown", "/etc/nv_tegra_release cannot be read, as in some containers.")
     detail = f"{board.jetpack_of(l4t)} (L4T {l4t[0]}.{l4t[1]})"
     if l4t < board.MIN_L4T:
@@ -94,7 +99,8 @@ def _jetpack() -> Finding:
 
 
 def _power_mode() -> Finding:
-    if (mode := board.power_mode()) and mode.startswith("MAXN"):
+    mode = board.power_mode()
+    if mode and mode.startswith("MAXN"):
         return Finding("Power mode", "ok", mode)
     return Finding("Power mode", "note", mode or "unknown", "For the most speed, choose MAXN with sudo nvpmodel -m.")
 

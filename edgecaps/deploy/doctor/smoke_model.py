@@ -36,9 +36,7 @@ _WEIGHTS = {
     "head": (20, 3, 3, 3),
 }
 
-
-# This graph tests what a learnt detector needs and a recognizer does not: a uint8 input, a dynamic frame size and a
-# dilated convolution.
+# A detector needs what a recognizer does not: a uint8 input, a dynamic frame size and a dilated convolution.
 _DETECTOR_GRAPH = f"""
 <ir_version: {IR_VERSION}, opset_import: ["" : {OPSET}]>
 smoke_test_detector (uint8[1, height, width, 3] frame) => (float[1, 20, rows, columns] maps) <float levels = {{255.0}}>
@@ -61,10 +59,11 @@ def smoke_test_detector() -> onnx.ModelProto:
 
 
 def _with_weights(text: str, info: ModelInfo | DetectorInfo) -> onnx.ModelProto:
-    model, rng = onnx.parser.parse_model(text), np.random.default_rng(0)
-    for name in (name for name in _WEIGHTS if name in text):
-        weights = rng.normal(0, 0.1, _WEIGHTS[name]).astype(np.float32)
-        model.graph.initializer.append(numpy_helper.from_array(weights, name))
+    model = onnx.parser.parse_model(text)
+    rng = np.random.default_rng(0)
+    for name, shape in _WEIGHTS.items():
+        if name in text:
+            model.graph.initializer.append(numpy_helper.from_array(rng.normal(0, 0.1, shape).astype(np.float32), name))
     for node in model.graph.node:
         node.name = node.output[0]
     describe(model, info)
