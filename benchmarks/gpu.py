@@ -21,7 +21,7 @@ from benchmarks.tables import print_table
 from benchmarks.timing import side_by_side
 from edgecaps.commands.process import prepare_opencv
 from edgecaps.commands.run import run_live
-from edgecaps.deploy.recognizer import Exported
+from edgecaps.deploy.exported import Exported
 from edgecaps.options.cameras import RunOptions
 from edgecaps_runtime.inference import noise
 from edgecaps_runtime.inference.metadata import INPUT
@@ -32,7 +32,7 @@ from edgecaps_runtime.profiling.latency import measure
 from edgecaps_runtime.system.board import power_mode
 
 ROOT = Path(__file__).parents[1]
-GPU_TESTS = ["tests/runtime/inference", "tests/doctor", "tests/export/test_engines.py"]
+GPU_TESTS = ["tests/runtime/inference", "tests/deploy/test_doctor.py", "tests/export/test_engines.py"]
 CUDA_TRAINING_TESTS = ["tests/commands/test_train.py", "tests/commands/test_train_detector.py", "tests/training"]
 PRECISIONS, BATCHES = ("fp32", "fp16", "int8"), (1, 8, 32)
 MAX_OVER_TRTEXEC, MIN_GRAPH_SPEEDUP = 1.1, 2.0

@@ -18,12 +18,11 @@ from benchmarks.tables import print_table
 from edgecaps.commands.process import keep_freed_memory, prepare_opencv
 from edgecaps.data.footage.clips import open_footage
 from edgecaps.evaluation.tracks import MATCH_IOU
-from edgecaps.options.teaching import DEFAULT_TEACHER
 from edgecaps.run_folder.folder import RunFolder
 from edgecaps.teaching.labels import labels_of
 from edgecaps.teaching.opening import open_teacher
 from edgecaps.teaching.picture import Picture
-from edgecaps.teaching.teacher import columns_of
+from edgecaps.teaching.teacher import DEFAULT_TEACHER, columns_of
 from edgecaps.training.distributed import distributed_context
 from edgecaps_runtime.imaging.boxes import ious, longer_sides
 from edgecaps_runtime.imaging.images import size_of

@@ -10,8 +10,8 @@ from edgecaps.data.footage.frames import frames_of
 from edgecaps.data.footage.linking import linked
 from edgecaps.data.load import FOOTAGE_FRAMING
 from edgecaps_runtime.formats.crop_folder import CropFolder
+from edgecaps_runtime.imaging.crop_files import UNSORTED
 from edgecaps_runtime.imaging.cropping import clip as clip_box
-from edgecaps_runtime.inference.metadata import UNSORTED
 
 CROPS_PER_TRACK, MIN_FRAMES = 6, 3  # The tracker would not confirm a track of fewer than MIN_FRAMES either.
 

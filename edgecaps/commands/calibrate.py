@@ -35,7 +35,8 @@ def _save_calibration_set(options: CalibrateOptions) -> CropSet:
     with Recognizer(options.model, "auto" if options.model.suffix == ".engine" else "onnxruntime") as recognizer:
         shape = recognizer.crop_shape
         crops = sample_crops(options.data, "train", recognizer.info, shape, options.count, options.seed, options.last)
-        crops = crops.at_sizes(recognizer.sizes, shape)
+        if not is_crop_set(Path(options.data)):  # A saved set has all sizes already.
+            crops = crops.at_sizes(recognizer.sizes, shape)
         warn_of_weaknesses(crops, recognizer)
     crops.save(out)
     return crops

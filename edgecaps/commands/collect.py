@@ -28,10 +28,10 @@ from edgecaps_runtime.drawing.overlay import with_coordinates
 from edgecaps_runtime.errors import PartialResult, UserError
 from edgecaps_runtime.formats.crop_folder import CropFolder
 from edgecaps_runtime.imaging.colour import to_bgr
+from edgecaps_runtime.imaging.crop_files import OVERVIEW, UNSORTED
 from edgecaps_runtime.imaging.cropping import clip
 from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.imaging.images import DamagedImage
-from edgecaps_runtime.inference.metadata import OVERVIEW, UNSORTED
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sinks import Sink

@@ -5,8 +5,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from edgecaps.commands.print_accuracy import MAX_CLASSES_SHOWN, between, images, print_classes
-from edgecaps.commands.printing import percent, print_json, print_table
+from edgecaps.commands.printing import (
+    MAX_CLASSES_SHOWN,
+    between,
+    images,
+    percent,
+    print_classes,
+    print_json,
+    print_table,
+)
 from edgecaps.commands.process import prepare_opencv
 from edgecaps.data.dataset import Dataset, classes_of, group_numbers
 from edgecaps.data.load import find_footage, load_data

@@ -58,7 +58,7 @@ def _export_networks(model: Path, options: ExportOptions, on_written: OnWritten)
     if exported:
         return replace(exported, detector=_fastest(partial(export_detector, detector, None), options))
     if options.calibration or options.val or options.keep_float:
-        raise UserError("--calibration, --val and --keep-float are for a recognizer. A detector brings its own scenes.")
+        raise UserError("--calibration, --val and --keep-float are for a recognizer. A detector brings its own tiles.")
     made = _fastest(partial(export_detector, detector, options.out), options)
     return Exported(made.model, made.engine, [], 0, detector=made)
 

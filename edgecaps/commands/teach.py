@@ -14,7 +14,6 @@ from edgecaps.commands.process import keep_freed_memory, prepare_opencv
 from edgecaps.commands.train import TrainOptions, train_model
 from edgecaps.data.tiles.tile import Tile
 from edgecaps.options.base import CommandOptions, File, Flag, Text
-from edgecaps.options.teaching import DEFAULT_TEACHER
 from edgecaps.options.training import Count
 from edgecaps.run_folder.folder import RunFolder
 from edgecaps.run_folder.resuming import advising_on_stop, check_resume_or_overwrite
@@ -25,14 +24,14 @@ from edgecaps.teaching.opening import open_teacher
 from edgecaps.teaching.picture import Picture
 from edgecaps.teaching.student import Student
 from edgecaps.teaching.survey import survey
-from edgecaps.teaching.teacher import Teacher, columns_of
+from edgecaps.teaching.teacher import DEFAULT_TEACHER, Teacher, columns_of
 from edgecaps.teaching.tiles import ask_teacher
 from edgecaps.teaching.trial import choose_picture
 from edgecaps.teaching.videos import Video, find_videos, record
 from edgecaps.teaching.workspace import Workspace
 from edgecaps.training.distributed import DistributedContext, distributed_context
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.inference.metadata import REJECTED, UNSORTED
+from edgecaps_runtime.imaging.crop_files import REJECTED, UNSORTED
 from edgecaps_runtime.sources.parse import parse_source
 from edgecaps_runtime.system.addresses import split_login, with_variables
 from edgecaps_runtime.system.files import check_writable, sha256

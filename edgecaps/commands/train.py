@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
-from edgecaps.commands.print_accuracy import between, images, print_classes
-from edgecaps.commands.printing import print_json
+from edgecaps.commands.printing import between, images, print_classes, print_json
 from edgecaps.commands.process import keep_freed_memory, prepare_opencv
 from edgecaps.data.dataset import Dataset, classes_of
 from edgecaps.data.load import FOOTAGE_FRAMING, find_footage, is_named, load_data
@@ -120,7 +119,7 @@ def train_model(
         if context.is_leader:
             if refitted:
                 outcome["threshold"] = refitted_threshold(outcome["threshold"], trainer.objective, refitted, data)
-            work.write(work.history, {"epochs": trainer.epochs})
+            work.write(work.epochs, {"epochs": trainer.epochs})
             finish_run(work, refitted or trainer.objective, data, outcome, is_refitted=bool(refitted))
             if start.replaces:
                 run.take_replacement()

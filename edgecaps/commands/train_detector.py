@@ -21,7 +21,7 @@ from edgecaps.training.checkpoint import load_tensors
 from edgecaps.training.detector.trainer import DetectorTrainer
 from edgecaps.training.distributed import distributed_context
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.inference.metadata import REJECTED
+from edgecaps_runtime.imaging.crop_files import REJECTED
 from edgecaps_runtime.system.files import check_writable
 
 MIN_STEPS, MAX_STEPS, STEPS_PER_CLIP = 2000, 5000, 30

@@ -15,8 +15,8 @@ from edgecaps.data.formats.named import NAMED, read_idx, read_mat
 from edgecaps.data.formats.npz import read_npz
 from edgecaps.data.storage import unpacked
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.imaging.crop_files import read_framing
 from edgecaps_runtime.imaging.framing import Framing
-from edgecaps_runtime.inference.metadata import read_framing
 
 log = logging.getLogger(__name__)
 

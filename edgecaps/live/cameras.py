@@ -10,7 +10,7 @@ from edgecaps.options.cameras import CameraTable
 from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.detectors.yolo.detector import YoloDetector
 from edgecaps_runtime.errors import UserError, some
-from edgecaps_runtime.inference.metadata import REJECTED
+from edgecaps_runtime.imaging.crop_files import REJECTED
 from edgecaps_runtime.pipeline import Pipeline
 from edgecaps_runtime.tracking.labels import LabelPolicy
 

@@ -13,9 +13,9 @@ from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.history.database import close_writer, errors_named, open_for_writing
 from edgecaps_runtime.history.locks import claim
-from edgecaps_runtime.history.names import directions_of, name_of
+from edgecaps_runtime.history.names import camera_name_of, directions_of
 from edgecaps_runtime.history.pictures import Pictures
-from edgecaps_runtime.history.runs import Watched, bring_along, stored_start
+from edgecaps_runtime.history.runs import Watched, move_earlier_runs, stored_start
 from edgecaps_runtime.history.saved_state import saved_state
 from edgecaps_runtime.history.selection import Selection
 from edgecaps_runtime.history.writer import HistoryWriter
@@ -54,7 +54,7 @@ def history_sink(
             log.warning("%s gets no counts until there is a line or a zone. Draw one, or add it to the --config.", path)
         with database:
             for one in watched:
-                if bring_along(database, one, set(names) - {one.camera}):
+                if move_earlier_runs(database, one, set(names) - {one.camera}):
                     log.info("%s held %s under another start or name. Those counts are replaced.", path, one.path)
         for number, (one, feed) in enumerate(zip(watched, runner.stats.feeds, strict=True)):
             now = feed.start.clock if feed.start else time.time()
@@ -82,7 +82,7 @@ def _watched(
     start = None if camera.start else stored_start(database, video)
     if start is not None:
         feed.start = Start(start, "its earlier run. If that is wrong, give --start")
-    name = camera.name or name_of(database, path, video, name, taken)
+    name = camera.name or camera_name_of(database, path, video, name, taken)
     return Watched(name, bool(camera.name), path, video, feed.start.clock, setup.regions, setup.labels.classes)
 
 

@@ -7,16 +7,12 @@ from pydantic import Field
 from edgecaps.options.architecture import Architecture, Head
 from edgecaps.options.base import (
     AnyCase,
-    CommandOptions,
-    File,
     Flag,
     Options,
-    Several,
-    Text,
 )
 from edgecaps.options.presets import PRESETS, Preset, PresetName
 from edgecaps.options.sizes import SizeRange, TypedSize, TypedSizeRange
-from edgecaps_runtime.inference.metadata import REJECTED, object_sizes
+from edgecaps_runtime.inference.metadata import object_sizes
 from edgecaps_runtime.types import Shape, Size
 
 Count = Annotated[int, Field(ge=1, lt=2**31)]

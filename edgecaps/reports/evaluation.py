@@ -29,8 +29,8 @@ def write_evaluation_report(
         axes.set_xlim(min(accuracy) - 0.5, max(accuracy) + 0.5)
         axes.axvspan(max(recognizer.sizes[0]) - 0.2, max(recognizer.sizes[-1]) + 0.2, alpha=0.12, label="trained for")
     run = RunFolder(recognizer.path.parent)
-    if run.history.exists():
-        _learning(plots, run.read(run.history)["epochs"])
+    if run.epochs.exists():
+        _learning(plots, run.read(run.epochs)["epochs"])
     if run.capsules.exists():
         _capsules(plots, run.read(run.capsules))
     reconstructions = None

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from edgecaps_runtime.imaging.crop_files import OVERVIEW, UNSORTED
 from edgecaps_runtime.imaging.images import is_image, is_junk, natural_order
-from edgecaps_runtime.inference.metadata import OVERVIEW, UNSORTED
 
 
 @dataclass(frozen=True)

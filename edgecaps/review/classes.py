@@ -10,8 +10,8 @@ from edgecaps.data.dataset import SPLITS, class_name
 from edgecaps.review.cards import class_folders
 from edgecaps.review.folder import remove_empty_folders
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.imaging.crop_files import OVERVIEW, REJECTED, UNSORTED
 from edgecaps_runtime.imaging.images import is_junk
-from edgecaps_runtime.inference.metadata import OVERVIEW, REJECTED, UNSORTED
 from edgecaps_runtime.system.files import MAX_NAME_BYTES, safe_name, unescaped_name, write_bytes
 
 KEYS_FILE, RENAMED_FILE = ".keys", ".renamed"

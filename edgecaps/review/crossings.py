@@ -12,7 +12,7 @@ from edgecaps.text import plain_name
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.history.checks import MAX_ID, Verdict, checked_between, draw_sample, picture_of, statement
 from edgecaps_runtime.history.database import transaction
-from edgecaps_runtime.inference.metadata import REJECTED
+from edgecaps_runtime.imaging.crop_files import REJECTED
 from edgecaps_runtime.system.times import local_text
 from edgecaps_runtime.web.server import new_app, unframed
 

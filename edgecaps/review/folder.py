@@ -12,8 +12,8 @@ from edgecaps.data.formats.folders import split_folders
 from edgecaps.review.cards import Card, class_folders, tracks_in
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.formats.guesses import mark_guesses, read_guesses
+from edgecaps_runtime.imaging.crop_files import UNSORTED
 from edgecaps_runtime.imaging.images import is_image
-from edgecaps_runtime.inference.metadata import UNSORTED
 
 MAX_CARDS = 200_000
 

@@ -11,7 +11,7 @@ from scipy.cluster import hierarchy
 from edgecaps.review.cards import Card
 from edgecaps.review.features import CardFeatures
 from edgecaps.review.folder import Changed
-from edgecaps_runtime.inference.metadata import UNSORTED
+from edgecaps_runtime.imaging.crop_files import UNSORTED
 from edgecaps_runtime.types import Array
 
 MAX_CLUSTERED = 3000  # The memory for clustering grows with the square of the number of tracks.

@@ -24,9 +24,9 @@ from edgecaps.review.order import Order
 from edgecaps.review.steps import Step, Steps
 from edgecaps.review.suggestions import Suggestions
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.formats.crop_folder import PLACE_KEY
+from edgecaps_runtime.formats.crop_folder import BOX_KEY
+from edgecaps_runtime.imaging.crop_files import OVERVIEW, REJECTED, UNSORTED
 from edgecaps_runtime.imaging.images import DamagedImage, encode_png, read_image
-from edgecaps_runtime.inference.metadata import OVERVIEW, REJECTED, UNSORTED
 from edgecaps_runtime.inference.recognizer import Recognizer
 from edgecaps_runtime.system.files import unescaped_name
 from edgecaps_runtime.web.server import new_app, plain, unframed
@@ -235,5 +235,5 @@ def _file_error(error: OSError) -> Response:
 def _place(folder: Path, card: str, crop: str) -> Any:
     """Returns the crop's box and the frame's size, or None for crops from older versions or other programs."""
     with suppress(OSError, KeyError, ValueError), Image.open(folder / card / crop) as image:
-        return json.loads(image.info[PLACE_KEY])
+        return json.loads(image.info[BOX_KEY])
     return None

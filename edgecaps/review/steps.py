@@ -9,7 +9,7 @@ from edgecaps.review.cards import Card
 from edgecaps.review.classes import Classes
 from edgecaps.review.folder import Changed, ReviewFolder
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.inference.metadata import REJECTED, UNSORTED
+from edgecaps_runtime.imaging.crop_files import REJECTED, UNSORTED
 
 
 @dataclass

@@ -12,7 +12,7 @@ from edgecaps.review.embeddings import Embeddings
 from edgecaps.review.features import CardFeatures, Guess
 from edgecaps.review.folder import ReviewFolder
 from edgecaps.review.learner import Learner
-from edgecaps_runtime.inference.metadata import UNSORTED
+from edgecaps_runtime.imaging.crop_files import UNSORTED
 from edgecaps_runtime.types import Array
 
 MIN_EMBEDDED = 300  # Once this many tracks are embedded, the embeddings are used without waiting for the rest.

@@ -24,7 +24,7 @@ class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self.record = path / "run.json"  # the architecture, the settings and facts about the data
-        self.history = path / "history.json"  # the figures of each epoch
+        self.epochs = path / "history.json"  # the figures of each epoch
         self.checkpoint = path / "checkpoint.safetensors"  # only while training is unfinished
         self.weights = path / "weights.safetensors"
         self.model = path / "model.onnx"  # in FP32. It is written last, so it marks a complete folder.
@@ -57,7 +57,7 @@ class RunFolder:
     @property
     def recognizer_files(self) -> list[Path]:
         crops = self.calibration, self.held_out, self.refitted
-        shown = self.history, self.reconstructions, self.capsules
+        shown = self.epochs, self.reconstructions, self.capsules
         return [*self._exports_of(self.model), self.checkpoint, *crops, *shown, self.weights, self.record, self.model]
 
     @property

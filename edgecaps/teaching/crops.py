@@ -14,9 +14,9 @@ from edgecaps.teaching.tracks import Track, small_crop
 from edgecaps.teaching.votes import overlap
 from edgecaps_runtime.formats.crop_folder import CropFolder
 from edgecaps_runtime.imaging.boxes import sizes
+from edgecaps_runtime.imaging.crop_files import REJECTED, UNSORTED
 from edgecaps_runtime.imaging.cropping import MIN_SIDE
 from edgecaps_runtime.imaging.framing import Framing
-from edgecaps_runtime.inference.metadata import REJECTED, UNSORTED
 from edgecaps_runtime.system.files import safe_name
 from edgecaps_runtime.types import Detections, Frame
 

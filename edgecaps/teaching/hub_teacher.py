@@ -13,8 +13,7 @@ from huggingface_hub import snapshot_download
 from safetensors import SafetensorError
 from torch.nn.utils.fusion import fuse_conv_bn_weights
 
-from edgecaps.options.teaching import DEFAULT_TEACHER
-from edgecaps.teaching.teacher import UNUSED, Answer
+from edgecaps.teaching.teacher import DEFAULT_TEACHER, UNUSED, Answer
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.files import content_key
 from edgecaps_runtime.types import Array

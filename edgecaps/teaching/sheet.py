@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from edgecaps.data.formats.folders import images_under, subfolders
-from edgecaps_runtime.formats.crop_folder import PLACE_KEY
-from edgecaps_runtime.inference.metadata import REJECTED, UNSORTED
+from edgecaps_runtime.formats.crop_folder import BOX_KEY
+from edgecaps_runtime.imaging.crop_files import REJECTED, UNSORTED
 from edgecaps_runtime.system.files import safe_name
 
 COLUMNS, SIDE, GAP, TITLE = 12, 96, 4, 24
@@ -47,7 +47,7 @@ def _nearest_and_farthest(track: Path) -> tuple[Image.Image, Image.Image]:
     whole = []
     for path in images_under(track):
         view = Image.open(path).convert("RGB")
-        x1, y1, x2, y2, width, height = json.loads(view.info[PLACE_KEY])
+        x1, y1, x2, y2, width, height = json.loads(view.info[BOX_KEY])
         side = max(x2 - x1, y2 - y1)
         every.append((side, view))
         if min(x1, y1, width - x2, height - y2) > EDGE * side:

@@ -8,6 +8,7 @@ from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.types import Array
 
 UNUSED = "N/A"  # the name of a class number that stands for no class, as some of COCO's do
+DEFAULT_TEACHER = "facebook/detr-resnet-50"
 
 
 class Answer(NamedTuple):

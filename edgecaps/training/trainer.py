@@ -78,7 +78,7 @@ class Trainer:
         self._best = groups["best"]
         self.epochs = notes["history"]
         self.best_epoch = notes["best_epoch"]
-        log.info("Resuming after epoch %d.", len(self.epochs))
+        log.info("Resuming after epoch %d.", self.epochs[-1]["epoch"] if self.epochs else 0)
 
     def fit(self, checkpoint: Path | None, *, stops_early: bool = False) -> None:
         """Trains the remaining epochs, and then loads the weights of the best."""

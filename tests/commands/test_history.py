@@ -170,6 +170,7 @@ def test_pictures_give_way_to_their_budget_and_counts_do_not(count):
 def test_the_guide_goes_from_a_video_to_a_spreadsheet_in_which_names_stay_text(cli, count, run):
     guide = (ROOT / "docs/guide.md").read_text().partition("## A survey")[2].partition("\n## ")[0]
     _, *lines = re.findall(r"(?m)^edgecaps (.*)", guide)  # tests/commands/test_teach.py runs the first.
+    shutil.copytree(run, "model")
     for line in lines:
         cli(*shlex.split(line))
     headings, *rows = openpyxl.load_workbook("counts.xlsx").worksheets[0].rows

@@ -52,7 +52,7 @@ def test_it_resumes_without_asking_again_and_tracks_carry_names_to_where_the_tea
 ):
     film_walkers(Path("yard.mp4"))
     Path("yard.gt.txt").write_text("This truth is damaged, and is not read.")
-    Path("run/crops/mine").mkdir(parents=True)
+    Path("model/crops/mine").mkdir(parents=True)
     line = re.search(r"(?m)^edgecaps (teach .*)", (ROOT / "docs/guide.md").read_text())[1]
     command = *shlex.split(line.replace("person,car", "'Person, car,bus'")), *QUICK
     assert "--overwrite" in cli.error(*command)
@@ -81,10 +81,10 @@ def test_it_resumes_without_asking_again_and_tracks_carry_names_to_where_the_tea
     assert cli.json(*command, "--resume") == figures
     assert "--overwrite" in cli.error(*command, "--resume", "--seed", 1)
     assert "--overwrite" in cli.error(*command)
-    assert len(list(Path("run").glob("crops-*/mine"))) == 1
+    assert len(list(Path("model").glob("crops-*/mine"))) == 1
     assert cv2.imread(figures["examples"]).shape[1] > 1000
 
-    results = edgecaps.stream("run", source="yard.mp4", threshold=0)
+    results = edgecaps.stream("model", source="yard.mp4", threshold=0)
     named = [(found.box, found.label) for result in results for found in result.objects]
     right = [label == ("car" if top > 70 else "person") for (left, top, _, _), label in named if left > 90]
     assert len(right) > 150

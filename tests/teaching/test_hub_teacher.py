@@ -5,11 +5,10 @@ import pytest
 from edgecaps import UserError
 from edgecaps.commands.demo import COUNTING
 from edgecaps.data.footage.clips import open_footage
-from edgecaps.options.teaching import DEFAULT_TEACHER
 from edgecaps.teaching.labels import labels_of
 from edgecaps.teaching.opening import open_teacher
 from edgecaps.teaching.picture import Picture
-from edgecaps.teaching.teacher import columns_of
+from edgecaps.teaching.teacher import DEFAULT_TEACHER, columns_of
 from edgecaps.training.distributed import distributed_context
 from edgecaps_runtime.imaging.boxes import ious, longer_sides
 from edgecaps_runtime.types import Size

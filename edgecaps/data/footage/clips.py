@@ -41,7 +41,7 @@ class Clip:
         return by_position(read_truth(self.truth_file, names, first=0), self.frames, self.truth_file)
 
     def check_length(self, truth: Truth, decoded: int, last: int | None) -> None:
-        needed = min(max(truth.frames, default=-1) + 1, last or 2**63)
+        needed = min(max(truth.frames, default=-1) + 1, 2**63 if last is None else last)
         if decoded < needed:
             raise UserError(
                 f"{self.name} gave {decoded} frames, and its truth goes on to frame {needed}. Check that the video "

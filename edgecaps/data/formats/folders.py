@@ -7,8 +7,8 @@ from pathlib import Path
 
 from edgecaps.data.dataset import SPLITS, Sample, class_name
 from edgecaps_runtime.formats.guesses import read_guesses
+from edgecaps_runtime.imaging.crop_files import OVERVIEW, UNSORTED
 from edgecaps_runtime.imaging.images import is_image, is_junk, natural_order, read_image
-from edgecaps_runtime.inference.metadata import OVERVIEW, UNSORTED
 from edgecaps_runtime.system.files import unescaped_name
 
 

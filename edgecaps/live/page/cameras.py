@@ -18,7 +18,6 @@ from edgecaps_runtime.types import Counts, TrackedObject
 
 MAX_TRACKS_SHOWN = 100
 LATE_SECONDS, LATE_FRAMES = 1.0, 3  # A camera is late once its latest result is older than both.
-LATE_SECONDS, LATE_FRAMES = 1.0, 3
 MIN_WIDTH, MAX_SIDE = 160, 2000  # A picture is resized within these limits.
 
 

@@ -12,16 +12,16 @@ from PIL import Image, PngImagePlugin
 
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.formats.guesses import mark_guesses
+from edgecaps_runtime.imaging.crop_files import FRAMING_FILE, FRAMING_FORMAT, UNSORTED, read_framing
 from edgecaps_runtime.imaging.cropping import full_size_crop
 from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.imaging.images import size_of
-from edgecaps_runtime.inference.metadata import FRAMING_FILE, FRAMING_FORMAT, UNSORTED, read_framing
 from edgecaps_runtime.system import files
 from edgecaps_runtime.types import Array, Box
 
 log = logging.getLogger(__name__)
 
-PLACE_KEY = "edgecaps.place"  # a PNG text chunk with the box, and the frame's width and height
+BOX_KEY = "edgecaps.place"  # a PNG text chunk with the box, and the frame's width and height
 BLOCK_BYTES = 4096  # Even a tiny file takes up this much disk space.
 
 
@@ -41,13 +41,13 @@ class CropFolder:
 
     def cut(self, frame: Array, box: Box, pixel_aspect: float = 1.0) -> Image.Image:
         image = full_size_crop(frame, box, self._framing, pixel_aspect)
-        image.info[PLACE_KEY] = json.dumps([*map(round, box), *size_of(frame)])
+        image.info[BOX_KEY] = json.dumps([*map(round, box), *size_of(frame)])
         return image
 
     def save(self, image: Image.Image, *names: str) -> Path | None:
         content = io.BytesIO()
         text = PngImagePlugin.PngInfo()
-        text.add_text(PLACE_KEY, image.info[PLACE_KEY])
+        text.add_text(BOX_KEY, image.info[BOX_KEY])
         image.save(content, "PNG", pnginfo=text)
         if self.is_full or self._room < _on_disk(content.tell()):
             if not self.is_full:

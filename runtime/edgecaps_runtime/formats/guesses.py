@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from edgecaps_runtime.inference.metadata import UNSORTED
+from edgecaps_runtime.imaging.crop_files import UNSORTED
 from edgecaps_runtime.system.files import check_format
 
 GUESSES_FILE = "guesses.jsonl"

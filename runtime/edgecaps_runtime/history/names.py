@@ -11,7 +11,7 @@ Directions = dict[str, list[str]]  # those that are counted, by line or zone. A 
 _LISTED = "(SELECT value FROM json_each(?))"
 
 
-def name_of(database: sqlite3.Connection, path: str, video: str, typed: str, taken: Collection[str]) -> str:
+def camera_name_of(database: sqlite3.Connection, path: str, video: str, typed: str, taken: Collection[str]) -> str:
     """A known video keeps its camera even if it has moved or grown. A new one gets `typed` if free, or else `path`."""
     known = database.execute("SELECT camera FROM runs WHERE video = ? OR path = ? ORDER BY id DESC", (video, path))
     if names := [str(name) for (name,) in known if name not in taken]:

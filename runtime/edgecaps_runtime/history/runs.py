@@ -41,7 +41,7 @@ def stored_start(database: sqlite3.Connection, video: str) -> float | None:
     return float(row[0]) if row else None
 
 
-def bring_along(database: sqlite3.Connection, watched: Watched, beside: Collection[str] = ()) -> int:
+def move_earlier_runs(database: sqlite3.Connection, watched: Watched, beside: Collection[str] = ()) -> int:
     """Gives a video's earlier runs its present start, camera and names, so that this run replaces their rows.
 
     Runs of the cameras `beside` it, which one command watches together, are left alone. Returns how many were moved.

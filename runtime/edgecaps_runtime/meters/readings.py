@@ -14,8 +14,8 @@ import numpy as np
 
 from edgecaps_runtime.counting.reading_rules import ImplausibleError, ReadingRules
 from edgecaps_runtime.counting.zones import Zone, centre
+from edgecaps_runtime.imaging.crop_files import REJECTED
 from edgecaps_runtime.imaging.cropping import clip
-from edgecaps_runtime.inference.metadata import REJECTED
 from edgecaps_runtime.meters.marks import MAX_MINUS_HEIGHT, blank_places, contrast, punctuation
 from edgecaps_runtime.meters.plausibility import MeterFilter
 from edgecaps_runtime.meters.touching import has_touching_minus, has_touching_point

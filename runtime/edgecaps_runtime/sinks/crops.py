@@ -12,8 +12,8 @@ from PIL import Image
 
 from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.formats.crop_folder import CropFolder
+from edgecaps_runtime.imaging.crop_files import UNSORTED
 from edgecaps_runtime.imaging.likeness import appearance, differ
-from edgecaps_runtime.inference.metadata import UNSORTED
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.types import Array, Frame, TrackedObject
 

@@ -2,6 +2,7 @@
 
 import itertools
 import logging
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -63,8 +64,8 @@ def _duration(container: av.container.InputContainer) -> float | None:
         seconds = float(stream.duration * stream.time_base)
         if container.format.name == "asf":  # Only ASF includes the start time and the decoding delay in its duration.
             seconds -= start + DECODING_DELAY
-    elif end := stream.metadata.get("DURATION"):  # Matroska stores the duration in a tag, as H:M:S.
-        seconds = sum(float(part) * 60**power for power, part in enumerate(reversed(end.split(":")))) - start
+    elif tag := re.fullmatch(r"\d+:\d+:\d+(\.\d+)?", stream.metadata.get("DURATION", "")):  # Matroska's
+        seconds = sum(float(part) * 60**power for power, part in enumerate(reversed(tag[0].split(":")))) - start
     if not seconds and len(container.streams) == 1:
         seconds = (container.duration or 0) / av.time_base - start
     return seconds or None

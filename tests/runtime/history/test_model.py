@@ -15,7 +15,7 @@ from edgecaps_runtime.counting.lines import Line
 from edgecaps_runtime.counting.zones import Regions
 from edgecaps_runtime.history.database import open_for_writing
 from edgecaps_runtime.history.pictures import Pictures
-from edgecaps_runtime.history.runs import Watched, bring_along
+from edgecaps_runtime.history.runs import Watched, move_earlier_runs
 from edgecaps_runtime.history.selection import Selection
 from edgecaps_runtime.history.writer import HistoryWriter
 from edgecaps_runtime.result import Result
@@ -28,7 +28,7 @@ def write(watched, frames):
     database = open_for_writing(PATH)
     database.execute("PRAGMA synchronous = OFF")
     with database:
-        bring_along(database, watched)
+        move_earlier_runs(database, watched)
     with closing(Selection(HistoryWriter(database, PATH, [watched], Pictures(database, None, 30)), [False])) as sink:
         for frame in frames:
             crossing = Crossing(watched.regions.lines[0].name, "in", frame.index, watched.video or "live")

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.counting.zones import Regions
 from edgecaps_runtime.health import State
-from edgecaps_runtime.inference.metadata import REJECTED
+from edgecaps_runtime.imaging.crop_files import REJECTED
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks.mqtt.broker import Broker
 from edgecaps_runtime.sinks.mqtt.device_classes import meter_config

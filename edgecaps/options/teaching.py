@@ -1,3 +1,0 @@
-"""The default teacher."""
-
-DEFAULT_TEACHER = "facebook/detr-resnet-50"
