@@ -52,7 +52,7 @@ class CrossingScorer:
         frame = result.frame
         if result.regions is not self._regions:
             self._regions = result.regions
-            self._counter.redraw(Regions(lines=result.regions.lines))
+            self._counter.set_regions(Regions(lines=result.regions.lines))
         boxes = [true for true in self._truth.frames.get(frame.index, []) if true.counts]
         boxes = [true for true in boxes if result.regions.follows(true.box) and true.label not in self._ignored]
         objects = [TrackedObject(true.id, true.box, true.label, 1, False, 0, true.box, None) for true in boxes]

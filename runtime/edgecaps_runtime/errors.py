@@ -8,10 +8,7 @@ class UserError(Exception):
 
 
 class PartialResult(UserError):
-    """An error that is raised when part of the input was lost, and the rest of the input was processed.
-
-    `result` holds the outcome of processing the rest, if there is an outcome.
-    """
+    """Part of the input was lost, and the rest was processed. `result` is the outcome of the rest, if it has one."""
 
     def __init__(self, message: str, result: Any = None) -> None:
         super().__init__(message)
@@ -19,6 +16,5 @@ class PartialResult(UserError):
 
 
 def some(names: list[str], most: int = 5) -> str:
-    """Joins names for a message, and shortens a long list with "and N more"."""
     rest = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + rest

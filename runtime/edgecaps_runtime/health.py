@@ -1,10 +1,11 @@
-"""The one state of each camera and output: working, or the reason why not. All that tells of health reads it here."""
+"""The state of each camera and output: working, or the reason why not. Everything that shows health reads it here."""
 
 import logging
 import math
 import time
 from collections.abc import Callable, Sequence
 from enum import Enum
+from typing import NamedTuple
 
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.sources.feeds import STALE_SECONDS, Feed
@@ -26,29 +27,38 @@ class State(str, Enum):
     CANNOT_WRITE = "cannot write"
 
 
+class Diagnosis(NamedTuple):
+    state: State
+    advice: str
+
+
 TROUBLES = {
-    Trouble.DARK: (State.DARK, "The picture is dark or blank, so nothing is counted. Check the lens and the light."),
-    Trouble.FROZEN: (State.FROZEN, "The picture is frozen, so nothing is counted. Restart the camera or its recorder."),
-    Trouble.MOVED: (
+    Trouble.DARK: Diagnosis(
+        State.DARK, "The picture is dark or blank, so nothing is counted. Check the lens and the light."
+    ),
+    Trouble.FROZEN: Diagnosis(
+        State.FROZEN, "The picture is frozen, so nothing is counted. Restart the camera or its recorder."
+    ),
+    Trouble.MOVED: Diagnosis(
         State.MOVED,
         "The camera shows another view than its lines and zones belong to. Turn it back, or draw them again.",
     ),
-    Trouble.PANNING: (
+    Trouble.PANNING: Diagnosis(
         State.MOVED,
         "The camera pans, and --detector motion misses objects while it does. Hold the camera still, or use what needs "
         "no background: --detector learned (see train-detector), yolo, face or glyphs.",
     ),
-    Trouble.WEATHER: (
+    Trouble.WEATHER: Diagnosis(
         State.UNREADABLE,
         "Rain or snow fills the picture, so small objects that are lighter than their ground are missed while it "
         "lasts. A hood over the lens helps, and so does a lamp that is further from it.",
     ),
-    Trouble.UNREADABLE: (
+    Trouble.UNREADABLE: Diagnosis(
         State.UNREADABLE,
         "The picture changes so much from frame to frame that objects are missed. Look at it for noise, flicker or a "
         "loose mount, and lower the camera's gain or fix its exposure.",
     ),
-    Trouble.CROWDED: (
+    Trouble.CROWDED: Diagnosis(
         State.UNREADABLE,
         "A frame has over 2,000 boxes, and only the surest of them are followed. Lower --sensitivity, raise "
         "--min-size, or add a zone with only = true.",
@@ -61,27 +71,29 @@ class Health:
 
     def __init__(self, feeds: Sequence[Feed]) -> None:
         self.feeds = feeds
-        # Each output's name, and a function that says why it cannot write, if it cannot.
-        self.outputs: dict[str, Callable[[], str | None]] = {}
-        self._fresh_until, self._captured = [-math.inf] * len(feeds), [math.inf] * len(feeds)
+        self.outputs: dict[str, Callable[[], str | None]] = {}  # Each says why it cannot write, if it cannot.
+        self._fresh_until = [-math.inf] * len(feeds)
+        self._captured = [math.inf] * len(feeds)
         self._troubles: list[Trouble | None] = [None] * len(feeds)
-        self._warned_at: dict[tuple[int, Trouble], float] = {}
+        self._last_seen: dict[tuple[int, Trouble], float] = {}
 
     def note(self, result: Result) -> None:
-        frame, number = result.frame, result.frame.source
+        frame = result.frame
+        number = frame.source
         interval = max(1 / frame.fps, min(frame.captured - self._captured[number], 1 / frame.fps + STALE_SECONDS))
         self._captured[number] = frame.captured
         self._fresh_until[number] = time.monotonic() + max(STALE_SECONDS, STALE_FRAMES * interval)
-        self._troubles[number] = trouble = result.trouble
-        if trouble:
-            if frame.time - self._warned_at.get((number, trouble), -math.inf) > REPEAT_AFTER_SECONDS:
-                log.warning("%s: %s", frame.source_name, TROUBLES[trouble][1])
-            self._warned_at[number, trouble] = frame.time
+        self._troubles[number] = result.trouble
+        if trouble := result.trouble:
+            if frame.time - self._last_seen.get((number, trouble), -math.inf) > REPEAT_AFTER_SECONDS:
+                log.warning("%s: %s", frame.source_name, TROUBLES[trouble].advice)
+            self._last_seen[number, trouble] = frame.time
 
     def of_camera(self, number: int) -> State:
         if self.feeds[number].problem or time.monotonic() > self._fresh_until[number]:
             return State.DOWN
-        return TROUBLES[trouble][0] if (trouble := self._troubles[number]) else State.WORKING
+        trouble = self._troubles[number]
+        return TROUBLES[trouble].state if trouble else State.WORKING
 
     def of_outputs(self) -> dict[str, State]:
         return {name: State.CANNOT_WRITE if why() else State.WORKING for name, why in self.outputs.copy().items()}
@@ -90,17 +102,19 @@ class Health:
         if problem := self.feeds[number].problem:
             return str(problem)
         trouble = self._troubles[number]
-        return TROUBLES[trouble][1] if trouble and self.of_camera(number) != State.DOWN else None
+        return TROUBLES[trouble].advice if trouble and self.of_camera(number) != State.DOWN else None
 
     def output_problems(self) -> list[str]:
-        return [f"{name}: cannot write ({reason})" for name, why in self.outputs.copy().items() if (reason := why())]
+        reasons = {name: why() for name, why in self.outputs.copy().items()}
+        return [f"{name}: cannot write ({reason})" for name, reason in reasons.items() if reason]
 
     def problems(self) -> list[str]:
         """Returns a line for each camera and output that does not work. A file that has ended is no problem."""
-        states = {number: self.of_camera(number) for number, feed in enumerate(self.feeds) if not feed.ended}
-        cameras = [
-            f"no frames from source {number}: down" if state == State.DOWN else f"source {number}: {state.value}"
-            for number, state in states.items()
-            if state != State.WORKING
-        ]
-        return cameras + self.output_problems()
+        problems = []
+        for number, feed in enumerate(self.feeds):
+            state = State.WORKING if feed.ended else self.of_camera(number)
+            if state == State.DOWN:
+                problems.append(f"no frames from source {number}: down")
+            elif state != State.WORKING:
+                problems.append(f"source {number}: {state.value}")
+        return problems + self.output_problems()

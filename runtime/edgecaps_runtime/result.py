@@ -1,6 +1,6 @@
 """The result of the pipeline for one frame."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from datetime import datetime, timezone
 from typing import Any
 
@@ -14,38 +14,32 @@ class Result:
     objects: list[TrackedObject]
     changes: list[Change]
     readings: dict[str, str | None]
-    # A closing result repeats the camera's latest frame. It only ends the tracks that remained when the run stopped.
-    closing: bool = False
+    _: KW_ONLY
     values: dict[str, float | None] = field(default_factory=dict)
     counts: Counts = field(default_factory=dict)
-    # A new count may still move from one label to another for a while. This is the part of `counts` that can no longer
-    # move, so none of its numbers ever decreases.
+    # The part of `counts` that can no longer move to another label, so that none of its numbers ever falls.
     final_counts: Counts = field(default_factory=dict)
     crossings: list[Crossing] = field(default_factory=list)
-    finished: list[TrackSummary] = field(default_factory=list)
-    trouble: Trouble | None = None
-    regions: Regions = field(default_factory=Regions)  # The lines and zones are scaled to this frame's size.
     entries: list[Entry] = field(default_factory=list)
     visits: list[Visit] = field(default_factory=list)
-    # This maps each track whose counts became final in this frame to the label that they were counted under.
-    settled: dict[int, str] = field(default_factory=dict)
-    renamed: list[tuple[str, str]] = field(default_factory=list)  # Each pair is a line's or a zone's old and new name.
-    trouble_seconds: float = 0.0  # how long the trouble has lasted, including the time that it took to recognize
+    settled: dict[int, str] = field(default_factory=dict)  # the label of each track whose counts just became final
+    finished: list[TrackSummary] = field(default_factory=list)
+    regions: Regions = field(default_factory=Regions)  # scaled to this frame
+    renamed: list[tuple[str, str]] = field(default_factory=list)  # the old and new names of lines and zones
     shift: tuple[float, float] = (0.0, 0.0)  # pixels by which `regions` have followed a knock to the camera
-    # The history's sink adds these two. The seconds are those of unbroken work since the last result that it passed
-    # on, and the JPEG thumbnails are by track id or by zone name.
-    watched: float = 0.0
-    pictures: dict[int | str, bytes] = field(default_factory=dict)
+    trouble: Trouble | None = None
+    trouble_seconds: float = 0.0  # how long it has lasted, including the time that it took to recognize
+    closing: bool = False  # A closing result repeats the camera's latest frame, and only ends the remaining tracks.
+    # The history's sink adds these two.
+    watched: float = 0.0  # seconds of unbroken work since the last result that it passed on
+    pictures: dict[int | str, bytes] = field(default_factory=dict)  # JPEG thumbnails, by track id or zone name
 
     def closed_by(self, closing: "Result") -> "Result":
-        """Merges this frame's result with the closing result that ends its tracks.
-
-        The number of objects in each zone is taken from this frame's result, because the closing result has no objects.
-        """
-        counts = {
-            name: kinds | {kind: now for kind, now in self.counts[name].items() if kind == "occupancy"}
-            for name, kinds in closing.counts.items()
-        }
+        """Merges this frame's result with the closing result that ends its tracks."""
+        counts = {name: dict(kinds) for name, kinds in closing.counts.items()}
+        for name, kinds in counts.items():
+            if "occupancy" in kinds:  # A closing result has no objects.
+                kinds["occupancy"] = self.counts[name]["occupancy"]
         return replace(
             closing,
             objects=self.objects,

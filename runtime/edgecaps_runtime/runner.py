@@ -1,9 +1,5 @@
-"""The main loop, which passes frames from the sources to a pipeline, and its results to the sinks.
+"""The main loop, with its threads, timing and signals: from the sources, through a pipeline, to the sinks."""
 
-The loop also handles the sources' threads, timing and signals.
-"""
-
-import itertools
 import threading
 import time
 from collections import deque
@@ -27,16 +23,17 @@ from edgecaps_runtime.types import Frame
 
 class Runner:
     def __init__(self, sources: Sequence[Source], pipeline: Pipeline) -> None:
-        self.sources, self.pipeline = sources, pipeline
+        self.sources = sources
+        self.pipeline = pipeline
         self.stop = threading.Event()
         self._feeds = Feeds(sources, self.stop)
-        self.stats, self.health = Stats(self._feeds.feeds), Health(self._feeds.feeds)
-        # These edits to lines and zones are queued until the loop applies them.
-        self.redrawn = deque[tuple[int, Regions, Mapping[str, str]]]()
+        self.stats = Stats(self._feeds.feeds)
+        self.health = Health(self._feeds.feeds)
+        self._region_edits = deque[tuple[int, Regions, Mapping[str, str]]]()
 
-    def redraw(self, source: int, regions: Regions, renamed: Mapping[str, str]) -> None:
+    def set_regions(self, source: int, regions: Regions, renamed: Mapping[str, str]) -> None:
         """Queues new lines and zones, which the pipeline gets before its next frame. Any thread may call this."""
-        self.redrawn.append((source, regions, renamed))
+        self._region_edits.append((source, regions, renamed))
 
     def queued(self, sink: Sink, name: object, *, needs_picture: bool = False, fails_alone: bool = False) -> Queued:
         """Puts an output on a thread of its own, so that it cannot hold up a camera, and watches its health."""
@@ -47,28 +44,24 @@ class Runner:
     def results(
         self, max_frames: int | None = None, on_round: Callable[[], None] = lambda: None
     ) -> Generator[Result, None, None]:
-        """Yields one result for each frame, until the sources end, `stop` is set, or `max_frames` is reached.
+        """Yields a result for each frame, until the sources end, `stop` is set, or together they reach `max_frames`.
 
-        A camera that stops while it has tracks also gives a closing result.
-        `max_frames` counts the frames of all sources together.
-
-        `on_round` is called on every iteration of the loop, even while no frames arrive. It is not called while a
-        source's thread is blocked in a call that has outlasted all its timeouts.
+        A camera that stops while it has tracks also gives a closing result. `on_round` is called in every round, even
+        one without frames, unless a source's thread is stuck in a call that has outlasted all its timeouts.
         """
         with self._feeds:
             for frames in self._feeds:
                 if not any(feed.is_stuck for feed in self._feeds.feeds):
                     on_round()
-                while self.redrawn:
-                    self.pipeline.redraw(*self.redrawn.popleft())
+                while self._region_edits:
+                    self.pipeline.set_regions(*self._region_edits.popleft())
                 yield from self._interruptions(frames)
                 if not frames:
                     continue
                 watch = _Stopwatch()
-                wanted = frames[: max_frames - self.stats.frames] if max_frames else frames
-                if max_frames and self.stats.frames + len(wanted) == max_frames:
-                    wanted = [replace(frame, is_last=True) for frame in wanted]
-                results = self.pipeline.process(wanted, on_stage=watch.lap)
+                if max_frames and self.stats.frames + len(frames) >= max_frames:
+                    frames = [replace(frame, is_last=True) for frame in frames[: max_frames - self.stats.frames]]
+                results = self.pipeline.process(frames, on_stage=watch.lap)
                 for result in results:
                     self.health.note(result)
                     yield result
@@ -81,13 +74,12 @@ class Runner:
     def _interruptions(self, frames: Sequence[Frame]) -> Iterator[Result]:
         for number, feed in enumerate(self._feeds.feeds):
             if feed.source.live and feed.last_frame_at and all(frame.source != number for frame in frames):
-                yield from filter(None, [self.pipeline.interrupt(number, time.monotonic() - feed.last_frame_at)])
+                silent_seconds = time.monotonic() - feed.last_frame_at
+                if result := self.pipeline.interrupt(number, silent_seconds):
+                    yield result
 
     def run(self, sinks: Sequence[Sink], max_frames: int | None = None) -> Stats:
-        """Writes every result to `sinks`, and finally the closing results, which end the remaining tracks.
-
-        SIGINT, SIGTERM or SIGHUP stops the run.
-        """
+        """Writes every result to `sinks`, and finally the closing results. SIGINT, SIGTERM or SIGHUP stops it."""
         with (
             # A signal takes effect between frames, so no output is left half written.
             setting_on_signals(self.stop, *stopping_signals()),
@@ -99,8 +91,9 @@ class Runner:
                     for sink in sinks:
                         sink.write(result)
             finally:
-                for result, sink in itertools.product(self.pipeline.finish(), sinks):
-                    sink.write(result)
+                for result in self.pipeline.finish():
+                    for sink in sinks:
+                        sink.write(result)
         return self.stats
 
 
@@ -111,4 +104,5 @@ class _Stopwatch:
 
     def lap(self, stage: str) -> None:
         now = time.perf_counter()
-        self.laps[stage], self._last = self.laps.get(stage, 0) + now - self._last, now
+        self.laps[stage] = self.laps.get(stage, 0) + now - self._last
+        self._last = now

@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 from edgecaps_runtime.errors import UserError
 
 Array = NDArray[Any]
-Box = tuple[float, float, float, float]  # A box is x1, y1, x2, y2. The x2 and y2 are exclusive.
+Box = tuple[float, float, float, float]  # x1, y1, x2, y2, with x2 and y2 exclusive
 Direction = Literal["in", "out"]
-# The keys are, from the outside in: the line or zone, the kind of count (such as "in" or "entries"), and the label.
-Counts = dict[str, dict[str, dict[str, float]]]
+Counts = dict[str, dict[str, dict[str, float]]]  # by line or zone, by kind (such as "in" or "entries"), and by label
 
-UNKNOWN = "unknown"  # This name stands for "no label" wherever a string is required.
+UNKNOWN = "unknown"  # stands for no label wherever a string is required
 DEFAULT_FPS = 30.0
 WEAK_SCORE = 0.5
 
@@ -38,7 +37,7 @@ class Size(NamedTuple):
 
 
 class InputSides(NamedTuple):
-    """The dimensions of a recognizer's input, without the batch dimension."""
+    """A recognizer's input, without the batch dimension."""
 
     channels: int
     height: int
@@ -46,10 +45,10 @@ class InputSides(NamedTuple):
 
 
 class Shape(NamedTuple):
-    """The shape of one object's crop. The crops of several frames are stacked vertically, with the newest on top."""
+    """One object's crop. The crops of several frames are stacked vertically, with the newest on top."""
 
     channels: int
-    height: int  # This is the total height of the stacked crops.
+    height: int  # of the whole stack
     width: int
     frames: int = 1
 
@@ -73,20 +72,18 @@ class Shape(NamedTuple):
 class Frame:
     image: Array  # BGR
     time: float  # seconds from the source's start
-    index: int = 0  # The index counts dropped and damaged frames too.
-    source: int = 0  # This is the position of the frame's source on the command line.
+    index: int = 0  # counts dropped and damaged frames too
+    source: int = 0  # the source's position on the command line
     source_name: str = ""
     # The fields from `fps` to `wait_seconds` are for sinks and statistics. The pipeline reads none of them.
     fps: float = DEFAULT_FPS
-    captured: float = 0.0  # This is the value of time.monotonic() when the frame arrived.
-    clock: float = 0.0  # This is the Unix time at which the frame was filmed.
+    captured: float = 0.0  # time.monotonic() when it arrived
+    clock: float = 0.0  # the Unix time at which it was filmed
     decode_seconds: float = 0.0
     live: bool = False
     wait_seconds: float = 0.0
-    # This is a pixel's width / height. Boxes are measured in the pixels of `image`, and only crops are resampled to
-    # square pixels.
-    pixel_aspect: float = 1.0
-    is_last: bool = False  # This marks a source's last frame, whose result also ends the source's tracks.
+    pixel_aspect: float = 1.0  # width / height. Boxes are in the pixels of `image`, and only crops get square ones.
+    is_last: bool = False  # The result of a source's last frame also ends its tracks.
 
 
 class Trouble(str, Enum):
@@ -105,15 +102,13 @@ class Trouble(str, Enum):
 class Detections:
     boxes: Array  # float [N, 4]
     scores: Array  # [N], from 0 to 1
-    # [M, 4]: Ghosts are places where the background model still shows an object that has left.
-    ghosts: Array | None = None
+    ghosts: Array | None = None  # [M, 4], where the background model still shows an object that has left
     trouble: Trouble | None = None
     class_scores: Array | None = None  # [N, classes], from a detector that tells classes apart
     kinds: Array | None = None  # int64 [N]. A box is never a part of one of another kind, as a bag is not of a person.
 
     @classmethod
     def of(cls, boxes: Sequence[Box]) -> "Detections":
-        """Returns detections of these boxes, each with a score of 1."""
         return cls(np.array(boxes, float).reshape(-1, 4), np.ones(len(boxes)))
 
     @classmethod
@@ -125,16 +120,16 @@ class Detections:
 
     @property
     def is_weak(self) -> Array:
-        """Returns a mask of the low-score detections, which are only reported if they continue a track or travel."""
+        """A weak detection is only shown if it continues a track, or travels."""
         return self.scores < WEAK_SCORE
 
     def __len__(self) -> int:
         return len(self.boxes)
 
-    def __getitem__(self, chosen: Array) -> "Detections":
-        class_scores = None if self.class_scores is None else self.class_scores[chosen]
-        kinds = None if self.kinds is None else self.kinds[chosen]
-        return Detections(self.boxes[chosen], self.scores[chosen], self.ghosts, self.trouble, class_scores, kinds)
+    def __getitem__(self, rows: Array) -> "Detections":
+        class_scores = None if self.class_scores is None else self.class_scores[rows]
+        kinds = None if self.kinds is None else self.kinds[rows]
+        return Detections(self.boxes[rows], self.scores[rows], self.ghosts, self.trouble, class_scores, kinds)
 
 
 def _joined(parts: Sequence[Array | None]) -> Array | None:
@@ -144,18 +139,14 @@ def _joined(parts: Sequence[Array | None]) -> Array | None:
 
 @dataclass(frozen=True)
 class BoxTraits:
-    """The properties of a detector's boxes that tracking and cropping depend on.
+    """What tracking and cropping must know of a detector's boxes. The defaults suit boxes without measurement error."""
 
-    The defaults suit boxes that have no measurement error.
-    """
-
-    evidence: float = 0.0  # A track is confirmed once the scores of its detections add up to this value.
-    jitters: bool = False  # The boxes jitter, so the Kalman filter's box is reported instead of the detector's.
+    evidence: float = 0.0  # A track is confirmed once the scores of its detections add up to this.
+    jitters: bool = False  # Results then show the Kalman filter's box instead of the detector's.
     blobs: bool = False  # The boxes are foreground blobs, so objects may merge or break into pieces.
-    # The detector also works on a moving camera, so the tracks are compensated for camera motion.
-    moving_camera: bool = False
+    moving_camera: bool = False  # The camera may move, so the tracks are compensated for its motion.
     in_place: bool = False  # The boxes stay in place while their content changes, as the digits of a display do.
-    rim: float = 0.0  # This many pixels at a box's edge are partly background, and are left out of crops.
+    rim: float = 0.0  # pixels at a box's edge that are partly background, and are left out of crops
 
 
 class TrackedObject(NamedTuple):
@@ -163,18 +154,14 @@ class TrackedObject(NamedTuple):
     box: Box  # in whole pixels
     label: str | None
     score: float
-    # The object was not detected in this frame, or shares a blob with another object, so the box is only a prediction.
-    predicted: bool
-    began: float  # This is the time of the frame in which the track was first reported.
-    # Crops are cut from this box, which has sub-pixel precision and excludes the `BoxTraits.rim` pixels at its edge.
-    inner_box: Box
-    crop: Array | None  # This is the last crop of the object that the recognizer classified.
-    zones: tuple[str, ...] = ()  # These are the names of the zones that contain the box's centre.
-    # Only a track's first report has an origin: the box in which the object was first detected, and the seconds that
-    # have passed since then.
-    origin: tuple[Box, float] | None = None
+    predicted: bool  # It was not detected in this frame, or shares a blob with another object.
+    began: float  # the time of the frame that first showed it
+    inner_box: Box  # what crops are cut from: with sub-pixel precision, and without `BoxTraits.rim`
+    crop: Array | None  # the latest that the recognizer classified
+    zones: tuple[str, ...] = ()  # those that contain the box's centre
+    origin: tuple[Box, float] | None = None  # when it is first shown: its first detection, and the seconds since then
     followed: bool = False  # The box is `predicted`, but optical flow found the object there.
-    counted: bool = True  # False for a part of another object, and for what may be dust.
+    counted: bool = True  # false for a part of another object, and for what may be dust
 
     def to_json(self) -> dict[str, Any]:
         score = round(self.score, 3)
@@ -194,7 +181,7 @@ class Crossing(NamedTuple):
 
 
 class Entry(NamedTuple):
-    """A track's entry into a zone. The fields are in the same order as the fields of `Crossing`."""
+    """A track's entry into a zone, which unpacks like a `Crossing`."""
 
     zone: str
     direction: Literal["entries"]
@@ -212,17 +199,16 @@ class Visit(NamedTuple):
 
 class PastReading(NamedTuple):
     text: str
-    # The text was on display from `first` until `last`. Both are in seconds relative to the start of the current run.
-    # They are negative, because the text was shown before that start.
+    # When it was on display, in seconds from the latest start. Both are negative.
     first: float
     last: float
 
 
 class SavedState(NamedTuple):
-    """The state that a camera resumes from after a restart."""
+    """What a camera resumes from after a restart."""
 
-    totals: dict[tuple[str, str, str], float]  # A key is a line or zone, the kind of count, and a label.
-    readings: dict[str, list[PastReading]]  # Each zone's readings are listed oldest first.
+    totals: dict[tuple[str, str, str], float]  # by line or zone, kind of count, and label
+    readings: dict[str, list[PastReading]]  # by zone, oldest first
 
 
 class TrackSummary(NamedTuple):
@@ -231,5 +217,5 @@ class TrackSummary(NamedTuple):
     score: float
     began: float
     ended: float
-    zones: dict[str, float]  # This maps each zone to the seconds spent in it.
+    zones: dict[str, float]  # the seconds spent in each
     crossings: dict[tuple[str, Direction], int]

@@ -147,7 +147,7 @@ class Editor:
         self.options = options
         self._regions = regions
         for source, of_camera in enumerate(regions):
-            self._runner.redraw(source, of_camera, (renamed or {}).get(source, {}))
+            self._runner.set_regions(source, of_camera, (renamed or {}).get(source, {}))
 
 
 def _has_several_cameras(options: CamerasOptions) -> bool:

@@ -1,1 +1,1 @@
-"""Analytics on top of tracks: counts at lines and zones, and readings of displays."""
+"""Lines and zones, and the counts of the tracks that pass them."""

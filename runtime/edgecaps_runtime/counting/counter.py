@@ -8,14 +8,14 @@ from edgecaps_runtime.counting.lines import Line, LineSide, margin_of
 from edgecaps_runtime.counting.zones import Regions, centre
 from edgecaps_runtime.types import UNKNOWN, Counts, Crossing, Direction, Entry, TrackedObject, TrackSummary, Visit
 
-# For this long after a track is counted, the count is pending. If the track's label changes in that time, the
-# count moves to the new label.
-LABEL_SECONDS = 10.0
+LABEL_SECONDS = 10.0  # A new count is pending for this long: it moves with its track's label.
 
-Key = tuple[str, str]  # A key is the name of a line or zone, and the kind of count.
+Totals = dict[tuple[str, str, str], float]  # by line or zone, kind of count, and label
 
 
-class Tally(NamedTuple):
+class FrameCounts(NamedTuple):
+    """The fields of `Result` that come from counting."""
+
     counts: Counts
     final_counts: Counts
     crossings: list[Crossing]
@@ -26,26 +26,44 @@ class Tally(NamedTuple):
 
 
 class TrackCounts:
-    """The counting state of one track: its position, labels, crossings and zone visits."""
-
-    def __init__(self, found: TrackedObject, regions: Regions, time: float) -> None:
-        # A track is reported some frames after it was first seen. At a low frame rate it has moved far by then, so
-        # counting starts from its `origin`, which is the box in which it was first seen.
+    def __init__(self, found: TrackedObject, lines: Sequence[Line], time: float) -> None:
+        # A track is shown some frames after it was first seen. At a low frame rate it has moved far by then, so
+        # counting starts from its origin.
         box, age = found.origin or (found.box, 0.0)
-        self.found, self.last_time = found, time
-        self.point, self.point_time = centre(box), time - age  # where and when it was last counted
-        self.sides = [LineSide(line, box) for line in regions.lines]
-        # This maps each zone that the track is in to the seconds that the track spent there before the current visit.
-        self.inside: dict[str, float] = {}
+        self.found = found
+        self.last_time = time
+        self.point = centre(box)  # where it was last counted
+        self.point_time = time - age
+        self.sides = [LineSide(line, box) for line in lines]
+        self.inside: dict[str, float] = {}  # the zones that it is in, with the seconds spent there before this visit
         self.zone_seconds: dict[str, float] = {}
         self.crossings: dict[tuple[str, Direction], int] = Counter()
-        # These amounts are already in the counts, but they may still move to another label.
-        self.pending: dict[Key, float] = defaultdict(int)
+        self.pending: dict[tuple[str, str], float] = defaultdict(int)  # by line or zone, and kind of count
         self.pending_since = time
 
-    def count(self, key: Key, amount: float = 1) -> None:
-        self.pending_since = self.pending_since if self.pending else self.last_time
-        self.pending[key] += amount
+    def count(self, name: str, kind: str, amount: float = 1) -> None:
+        if not self.pending:
+            self.pending_since = self.last_time
+        self.pending[name, kind] += amount
+
+    def add_pending_to(self, totals: Totals) -> None:
+        for (name, kind), amount in self.pending.items():
+            totals[name, kind, self.found.label or UNKNOWN] += amount
+
+    def cross(self, directions: Sequence[Direction | None]) -> list[Crossing]:
+        """Counts the crossings, given a direction or None for each of `sides`."""
+        crossed = [(side.line, way) for side, way in zip(self.sides, directions, strict=True) if way]
+        # Of two lines that are crossed in one frame, the one further behind the object was crossed first.
+        crossed.sort(key=lambda one: -one[0].distance(centre(self.found.box)))
+        crossings = []
+        for line, direction in crossed:
+            self.count(line.name, direction)
+            self.crossings[line.name, direction] += 1
+            crossings.append(Crossing(line.name, direction, self.found.track, self.found.label))
+        return crossings
+
+    def leave(self, zone: str) -> Visit:
+        return Visit(zone, self.found.track, self.zone_seconds[zone] - self.inside.pop(zone))
 
     def rename(self, old: str, new: str) -> None:
         for by_zone in self.inside, self.zone_seconds:
@@ -54,22 +72,15 @@ class TrackCounts:
         _rename(self.pending, old, new)
         _rename(self.crossings, old, new)
 
-    def place(self, lines: Sequence[Line]) -> None:
-        """Sets the lines that the track is tested against.
-
-        A new or moved line is tested from the track's current position onwards, so drawing a line counts no crossing.
-        """
-        before: dict[object, LineSide | None] = {(side.line.start, side.line.end): side for side in self.sides}
-        self.sides = [before.pop((one.start, one.end), None) or LineSide(one, self.found.box) for one in lines]
-        for side, line in zip(self.sides, lines, strict=True):
+    def set_lines(self, lines: Sequence[Line]) -> None:
+        """A new or moved line is tested from the track's current position on, so drawing it counts no crossing."""
+        known = {(side.line.start, side.line.end): side for side in self.sides}
+        self.sides = []
+        for line in lines:
+            ends = line.start, line.end
+            side = known.pop(ends) if ends in known else LineSide(line, self.found.box)
             side.line = line
-
-    def leave(self, zone: str) -> Visit:
-        return Visit(zone, self.found.track, self.zone_seconds[zone] - self.inside.pop(zone))
-
-    @property
-    def label(self) -> str | None:
-        return self.found.label
+            self.sides.append(side)
 
     def summary(self) -> TrackSummary:
         found = self.found
@@ -80,115 +91,107 @@ class TrackCounts:
 
 class RegionCounter:
     def __init__(self, regions: Regions) -> None:
-        self._histories: dict[int, TrackCounts] = {}
-        # The totals of a deleted line stay here, as they do in the SQLite file that stores past counts. The totals
-        # continue if a new line takes the same name.
-        self._final: dict[tuple[str, str, str], float] = defaultdict(int)
-        self.place(regions)
+        self._tracks: dict[int, TrackCounts] = {}
+        # A deleted line's totals stay, as they do in the history, and continue if a new line takes its name.
+        self._final: Totals = defaultdict(int)
+        self.set_regions_for_new_tracks(regions)
 
-    def place(self, regions: Regions) -> None:
-        """Sets the lines and zones to count at."""
-        self._regions, self._kinds = regions, regions.counted()
+    def set_regions_for_new_tracks(self, regions: Regions) -> None:
+        self._lines = regions.lines
         self._zones = [zone for zone in regions.zones if zone.counts]
+        self._kinds = regions.counted()
 
-    def redraw(self, regions: Regions) -> None:
-        """Sets lines and zones that a user has edited while objects are in view, and updates the current tracks."""
-        moved = [zone for zone in regions.zones if zone.counts and zone.name in self._kinds]
-        self.place(regions)
-        for history in self._histories.values():
-            history.place(regions.lines)
-            for zone in moved:  # Dragging a zone over an object does not count as an entry.
-                if zone.holds(history.found.box):
-                    history.inside.setdefault(zone.name, history.zone_seconds.setdefault(zone.name, 0))
+    def set_regions(self, regions: Regions) -> None:
+        """Sets the lines and zones, also for the tracks that are in view."""
+        self.set_regions_for_new_tracks(regions)
+        for track in self._tracks.values():
+            track.set_lines(regions.lines)
+            for zone in self._zones:
+                if zone.holds(track.found.box):  # Drawing a zone over an object does not count as an entry.
+                    seconds = track.zone_seconds.setdefault(zone.name, 0)
+                    track.inside.setdefault(zone.name, seconds)
 
-    def rename(self, old: str, new: str) -> None:
-        _rename(self._final, old, new)
-        for history in self._histories.values():
-            history.rename(old, new)
+    def rename(self, renamed: Mapping[str, str]) -> None:
+        for old, new in renamed.items():
+            _rename(self._final, old, new)
+            for track in self._tracks.values():
+                track.rename(old, new)
 
-    def restore(self, totals: Mapping[tuple[str, str, str], float]) -> None:
+    def restore(self, totals: Totals) -> None:
         self._final |= totals
 
-    def update(self, objects: Sequence[TrackedObject], ended: Iterable[int], time: float) -> Tally:
-        tally = Tally({}, {}, [], [], [], [], {})
-        for track in ended:
-            if history := self._histories.pop(track, None):
-                tally.crossings.extend(self._crossed(history, [side.end() for side in history.sides]))
-                tally.visits.extend([history.leave(zone) for zone in list(history.inside)])
-                self._finalize(history, tally)
-                tally.finished.append(history.summary())
+    def update(self, objects: Sequence[TrackedObject], ended: Iterable[int], time: float) -> FrameCounts:
+        counted = FrameCounts(counts={}, final_counts={}, crossings=[], finished=[], entries=[], visits=[], settled={})
+        for track_id in ended:
+            if track := self._tracks.pop(track_id, None):
+                counted.crossings.extend(track.cross([side.end() for side in track.sides]))
+                counted.visits.extend([track.leave(zone) for zone in list(track.inside)])
+                self._finalize(track, counted)
+                counted.finished.append(track.summary())
         for found in objects:
-            if not (history := self._histories.get(found.track)):
-                history = self._histories[found.track] = TrackCounts(found, self._regions, time)
-            history.found, history.last_time = found, time
+            if found.track not in self._tracks:
+                self._tracks[found.track] = TrackCounts(found, self._lines, time)
+            track = self._tracks[found.track]
+            track.found = found
+            track.last_time = time
             if found.counted:
                 if self._kinds:
-                    self._follow(history, max(time - history.point_time, 0), tally)
-                history.point, history.point_time = centre(found.box), time
-        if not self._kinds:
-            return tally
-        return tally._replace(counts=self._nested(self._with_pending(objects)), final_counts=self._nested(self._final))
+                    self._count_step(track, max(time - track.point_time, 0), counted)
+                track.point = centre(found.box)
+                track.point_time = time
+        if self._kinds:
+            counted.counts.update(self._nested(self._current_totals(objects)))
+            counted.final_counts.update(self._nested(self._final))
+        return counted
 
-    def _follow(self, history: TrackCounts, seconds: float, tally: Tally) -> None:
-        found = history.found
-        point, margin = centre(found.box), margin_of(found.box)
+    def _count_step(self, track: TrackCounts, seconds: float, counted: FrameCounts) -> None:
+        found = track.found
+        point = centre(found.box)
+        margin = margin_of(found.box)
         for zone in self._zones:
-            if (share := zone.share_of(history.point, point)) or zone.name in found.zones:
-                before = history.zone_seconds.get(zone.name, 0)
-                if zone.name not in history.inside:
-                    history.inside[zone.name] = before
-                    history.count((zone.name, "entries"))
-                    tally.entries.append(Entry(zone.name, "entries", found.track, history.label))
-                history.count((zone.name, "seconds"), share * seconds)
-                history.zone_seconds[zone.name] = before + share * seconds
-            if zone.name in history.inside and zone.name not in found.zones and zone.distance(point) > 2 * margin:
-                tally.visits.append(history.leave(zone.name))
+            share = zone.share_of(track.point, point)
+            if share or zone.name in found.zones:
+                before = track.zone_seconds.get(zone.name, 0)
+                if zone.name not in track.inside:
+                    track.inside[zone.name] = before
+                    track.count(zone.name, "entries")
+                    counted.entries.append(Entry(zone.name, "entries", found.track, found.label))
+                track.count(zone.name, "seconds", share * seconds)
+                track.zone_seconds[zone.name] = before + share * seconds
+            if zone.name in track.inside and zone.name not in found.zones and zone.distance(point) > 2 * margin:
+                counted.visits.append(track.leave(zone.name))
         # A box that is only predicted may drift across a line at which the real object stopped.
         if found.followed or not found.predicted:
-            tally.crossings.extend(self._crossed(history, [side.move(found.box) for side in history.sides]))
-        if history.pending and history.last_time - history.pending_since > LABEL_SECONDS and history.label is not None:
-            self._finalize(history, tally)
+            counted.crossings.extend(track.cross([side.move(found.box) for side in track.sides]))
+        if track.last_time - track.pending_since > LABEL_SECONDS and found.label is not None:
+            self._finalize(track, counted)
 
-    def _crossed(self, history: TrackCounts, directions: Sequence[Direction | None]) -> list[Crossing]:
-        crossings = []
-        crossed = [
-            (side.line, direction) for side, direction in zip(history.sides, directions, strict=True) if direction
-        ]
-        # If two lines are crossed in one frame, the line that is further behind the object was crossed first.
-        for line, direction in sorted(crossed, key=lambda one: -one[0].distance(centre(history.found.box))):
-            history.count((line.name, direction))
-            history.crossings[line.name, direction] += 1
-            crossings.append(Crossing(line.name, direction, history.found.track, history.label))
-        return crossings
+    def _finalize(self, track: TrackCounts, counted: FrameCounts) -> None:
+        if track.pending:
+            counted.settled[track.found.track] = track.found.label or UNKNOWN
+            track.add_pending_to(self._final)
+            track.pending.clear()
 
-    def _finalize(self, history: TrackCounts, tally: Tally) -> None:
-        if history.pending:
-            tally.settled[history.found.track] = history.label or UNKNOWN
-        for key, amount in history.pending.items():
-            self._final[(*key, history.label or UNKNOWN)] += amount
-        history.pending.clear()
-
-    def _with_pending(self, objects: Sequence[TrackedObject]) -> dict[tuple[str, str, str], float]:
-        amounts = defaultdict(int, self._final)
-        for history in self._histories.values():
-            for key, amount in history.pending.items():
-                amounts[(*key, history.label or UNKNOWN)] += amount
+    def _current_totals(self, objects: Sequence[TrackedObject]) -> Totals:
+        totals = defaultdict(int, self._final)
+        for track in self._tracks.values():
+            track.add_pending_to(totals)
         for found in objects:
             for zone in self._zones:
                 if zone.name in found.zones and found.counted:
-                    amounts[zone.name, "occupancy", self._histories[found.track].label or UNKNOWN] += 1
-        return amounts
+                    totals[zone.name, "occupancy", found.label or UNKNOWN] += 1
+        return totals
 
-    def _nested(self, amounts: dict[tuple[str, str, str], float]) -> Counts:
+    def _nested(self, totals: Totals) -> Counts:
         counts: Counts = {name: {kind: {} for kind in kinds} for name, kinds in self._kinds.items()}
-        for (name, kind, label), amount in amounts.items():
+        for (name, kind, label), amount in totals.items():
             if kind in counts.get(name, ()):
                 counts[name][kind][label] = round(amount, 3)
         return counts
 
 
 def _rename(amounts: dict[Any, Any], old: str, new: str) -> None:
-    """Moves amounts from the name `old` to `new`. Each key is a tuple that begins with a line's or a zone's name."""
+    """Each key is a tuple that begins with a line's or a zone's name."""
     for key in [key for key in amounts if key[0] == old]:
         amount = amounts.pop(key)
         amounts[(new, *key[1:])] += amount

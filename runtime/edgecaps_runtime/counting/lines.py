@@ -15,15 +15,12 @@ FOOT = 0.8
 
 @dataclass(frozen=True, eq=False)
 class Line:
-    """A counting line.
-
-    For someone who faces from `start` to `end` in the picture, "in" is a crossing from right to left.
-    """
+    """For someone who faces from `start` to `end` in the picture, "in" is a crossing from right to left."""
 
     name: str
     start: Point
     end: Point
-    frame: Size | None = None  # This is the size of the picture that the line was drawn on.
+    frame: Size | None = None  # of the picture that it was drawn on
 
     @property
     def length(self) -> float:
@@ -34,11 +31,9 @@ class Line:
         return (self.end[1] - self.start[1]) / self.length, (self.start[0] - self.end[0]) / self.length
 
     def coordinates(self, point: Point) -> Point:
-        """Returns a point's distance along the line from its start, and its signed distance from the line.
-
-        Both are in pixels. The signed distance is positive on the "in" side.
-        """
-        (x, y), (right, down) = (point[0] - self.start[0], point[1] - self.start[1]), self.inwards
+        """Returns a point's pixels along the line from its start, and away from the line towards the "in" side."""
+        x, y = point[0] - self.start[0], point[1] - self.start[1]
+        right, down = self.inwards
         return y * right - x * down, x * right + y * down
 
     def distance(self, point: Point) -> float:
@@ -47,14 +42,11 @@ class Line:
 
 
 class LineSide:
-    """The side of a line that one track is on, with hysteresis.
-
-    The side changes only once the track is further from the line than a margin.
-    """
+    """The side of a line that one track is on, which changes only once the track is past a margin."""
 
     def __init__(self, line: Line, box: Box) -> None:
         self.line = line
-        self._along, self._away = self._place(box)
+        self._along, self._away = self._position(box)
         self._is_inside = self._away > 0
         self._was_clear = abs(self._away) > margin_of(box)
         # It has passed through the line, and not around an end, since it was last outside the margin.
@@ -62,20 +54,21 @@ class LineSide:
 
     def move(self, box: Box) -> Direction | None:
         was_along, was_away = self._along, self._away
-        self._along, self._away = along, away = self._place(box)
+        along, away = self._position(box)
+        self._along, self._away = along, away
         if (was_away > 0) != (away > 0):
-            self._went_through = 0 <= was_along + (along - was_along) * was_away / (was_away - away) <= self.line.length
+            crossed_at = was_along + (along - was_along) * was_away / (was_away - away)
+            self._went_through = 0 <= crossed_at <= self.line.length
         if abs(away) <= margin_of(box):
             return None
         crossing = self._crossing()
-        self._is_inside, self._was_clear, self._went_through = away > 0, True, False
+        self._is_inside = away > 0
+        self._was_clear = True
+        self._went_through = False
         return crossing
 
     def end(self) -> Direction | None:
-        """Returns the crossing of a track that came from outside the margin, and ends just past the line.
-
-        That happens in a doorway, for example.
-        """
+        """A track that came from outside the margin and ends just past the line, as in a doorway, has crossed."""
         return self._crossing() if self._was_clear else None
 
     def _crossing(self) -> Direction | None:
@@ -83,12 +76,13 @@ class LineSide:
             return None
         return "in" if self._away > 0 else "out"
 
-    def _place(self, box: Box) -> Point:
+    def _position(self, box: Box) -> Point:
         """Returns how far along the line the object stands, and how far from the line its centre is.
 
         A tall truck's centre passes over the next lane, so the centre only tells when the truck crosses, and not where.
         """
-        x, height = (box[0] + box[2]) / 2, box[3] - box[1]
+        x = (box[0] + box[2]) / 2
+        height = box[3] - box[1]
         along, _ = self.line.coordinates((x, box[1] + FOOT * height))
         _, away = self.line.coordinates((x, box[1] + height / 2))
         return along, away

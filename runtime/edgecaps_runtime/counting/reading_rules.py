@@ -10,13 +10,13 @@ _NUMBER = re.compile(r"(-?)([0-9]{0,30})(?:([.,])([0-9]{1,30}))?")
 
 
 class ImplausibleError(Exception):
-    """An error for a reading that breaks a rule. The message names the zone's config key that rejects the reading."""
+    """A reading breaks a rule. The message names the zone's config key for that rule."""
 
 
 class Number(NamedTuple):
     value: float
-    step: float  # This is the value of one unit in the last digit, such as 0.01 with two decimals.
-    span: float  # A meter with the same number of digits as `value` rolls over to 0 when it reaches `span`.
+    step: float  # one unit of the last digit, such as 0.01 with two decimals
+    span: float  # where a meter with as many digits rolls over to 0
 
 
 @dataclass(frozen=True)
@@ -29,14 +29,14 @@ class ReadingRules:
     only_rises: bool = False
     max_rate: float = math.inf  # units per second
     settle: float = SETTLE_SECONDS
-    # If this is true, minus signs and decimal points are searched for between the digits' boxes.
-    punctuation: bool = False
+    punctuation: bool = False  # Minus signs and decimal points are looked for between the digits' boxes.
 
     def number(self, text: str) -> Number | None:
         """Parses `text`, or returns None if it is not a number. Raises ImplausibleError if it breaks a rule."""
         if self.digits and sum(letter.isalnum() for letter in text) != self.digits:
             raise ImplausibleError(f"digits = {self.digits}")
-        if not (match := _NUMBER.fullmatch(text)) or not text.strip("-"):
+        match = _NUMBER.fullmatch(text)
+        if not match or not text.strip("-"):
             return None
         sign, whole, point, fraction = match.groups("")
         if point and self.decimals not in (None, len(fraction)):

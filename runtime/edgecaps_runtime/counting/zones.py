@@ -1,8 +1,4 @@
-"""Zones, which are polygons in the picture.
-
-A zone counts the objects in it, reads a display, or hides the objects in it. If any of a camera's zones has `only` set,
-an object appears in the outputs only while it is inside one of the camera's zones or near one of its lines.
-"""
+"""Zones, which count the objects in a polygon, read a display or hide objects, and all of a camera's regions."""
 
 import itertools
 from collections.abc import Sequence
@@ -16,8 +12,7 @@ from edgecaps_runtime.counting.lines import Line, Point
 from edgecaps_runtime.counting.reading_rules import ReadingRules
 from edgecaps_runtime.types import Array, Box, Size
 
-# When a zone has `only` set, an object outside the zones is still tracked if it is near a line or a counting zone. Near
-# means within this many times the longer side of the object's box.
+# A box is near a line or a zone within this many times its longer side.
 APPROACH_DISTANCE = 4.0
 
 
@@ -27,8 +22,8 @@ class Zone:
     polygon: Array  # float32 [corners, 2]
     ignore: bool = False
     reading: ReadingRules | None = None
-    only: bool = False  # If any zone sets this, objects away from the zones and lines are not reported.
-    frame: Size | None = None  # This is the size of the picture that the zone was drawn on.
+    only: bool = False  # If any zone sets this, an object is shown only while it is in a zone or near a line.
+    frame: Size | None = None  # of the picture that it was drawn on
 
     @property
     def counts(self) -> bool:
@@ -43,15 +38,18 @@ class Zone:
 
     def share_of(self, start: Point, end: Point) -> float:
         """Returns the share of the straight path from `start` to `end` that lies in the zone."""
-        (x, y), right, down, (x1, y1, x2, y2) = start, end[0] - start[0], end[1] - start[1], self._bounds
+        x, y = start
+        x1, y1, x2, y2 = self._bounds
         if max(x, end[0]) < x1 or min(x, end[0]) > x2 or max(y, end[1]) < y1 or min(y, end[1]) > y2:
             return 0.0
+        right, down = end[0] - x, end[1] - y
         cuts = [0.0, 1.0]
         for (ax, ay), (bx, by) in self._edges:
             if cross := right * (by - ay) - down * (bx - ax):
                 along_path = ((ax - x) * (by - ay) - (ay - y) * (bx - ax)) / cross
                 along_edge = ((ax - x) * down - (ay - y) * right) / cross
-                cuts += [along_path] * (0 < along_path < 1 and 0 <= along_edge <= 1)
+                if 0 < along_path < 1 and 0 <= along_edge <= 1:
+                    cuts.append(along_path)
         return sum(
             last - first
             for first, last in itertools.pairwise(sorted(cuts))
@@ -59,7 +57,7 @@ class Zone:
         )
 
     def touches(self, size: Size) -> bool:
-        return self.holds((0, 0, *size)) or any(_touches(*edge, size) for edge in self._edges)
+        return self.holds((0, 0, *size)) or any(_touches(start, end, size) for start, end in self._edges)
 
     @cached_property
     def _edges(self) -> list[tuple[Point, Point]]:
@@ -73,10 +71,12 @@ class Zone:
 
 @dataclass(frozen=True)
 class Regions:
-    """One camera's zones and lines."""
-
     zones: Sequence[Zone] = ()
     lines: Sequence[Line] = ()
+
+    @cached_property
+    def meter_zones(self) -> list[Zone]:
+        return [zone for zone in self.zones if zone.reading]
 
     def counted(self) -> dict[str, tuple[str, ...]]:
         """Returns the kinds of count that each line and zone has, by name."""
@@ -84,23 +84,23 @@ class Regions:
         return lines | {zone.name: ("entries", "occupancy", "seconds") for zone in self.zones if zone.counts}
 
     def fitted(self, size: Size, first: Size) -> "Regions":
-        """Returns the regions scaled to a picture of `size`.
-
-        A line or zone that states no `frame` is taken to be drawn at `first`, the size of the camera's first frame.
-        """
-        zones, lines = [], []
+        """Scales the regions to a picture of `size`. One that states no `frame` was drawn at the size `first`."""
+        zones = []
         for zone in self.zones:
             polygon = (zone.polygon * np.divide(size, zone.frame or first)).astype(np.float32)
             zones.append(replace(zone, polygon=polygon, frame=size))
+        lines = []
         for line in self.lines:
-            start, end = map(tuple, np.multiply([line.start, line.end], np.divide(size, line.frame or first)).tolist())
-            lines.append(replace(line, start=start, end=end, frame=size))
+            start, end = np.multiply([line.start, line.end], np.divide(size, line.frame or first)).tolist()
+            lines.append(replace(line, start=tuple(start), end=tuple(end), frame=size))
         return Regions(zones, lines)
 
     def shifted(self, shift: Point) -> "Regions":
         zones = [replace(zone, polygon=zone.polygon + np.array(shift, np.float32)) for zone in self.zones]
-        ends = (map(tuple, np.add([line.start, line.end], shift).tolist()) for line in self.lines)
-        lines = [replace(line, start=start, end=end) for line, (start, end) in zip(self.lines, ends, strict=True)]
+        lines = []
+        for line in self.lines:
+            start, end = np.add([line.start, line.end], shift).tolist()
+            lines.append(replace(line, start=tuple(start), end=tuple(end)))
         return Regions(zones, lines)
 
     def outlines(self) -> dict[str, list[list[float]]]:
@@ -114,21 +114,13 @@ class Regions:
         return names + [zone.name for zone in self.zones if not zone.touches(size)]
 
     def follows(self, box: Sequence[float]) -> bool:
-        """Returns whether a box should be tracked.
-
-        Boxes near a zone are tracked too, because an object needs a track before it enters the zone, however narrow the
-        zone is.
-        """
+        """Whether to track a box. An object needs a track before it enters a zone, however narrow that zone is."""
         if any(zone.holds(box) for zone in self.zones if zone.ignore):
             return False
         reach = APPROACH_DISTANCE * longer_side(box)
         return self.shows(box) or any(zone.distance(centre(box)) < reach for zone in self.zones if zone.counts)
 
     def shows(self, box: Sequence[float]) -> bool:
-        """Returns whether a tracked box should be reported.
-
-        If any zone has `only` set, the box must be in a zone or near a line.
-        """
         if not self._has_only or any(zone.holds(box) for zone in self.zones):
             return True
         return any(line.distance(centre(box)) < APPROACH_DISTANCE * longer_side(box) for line in self.lines)
@@ -139,7 +131,7 @@ class Regions:
 
 
 def _touches(start: Point, end: Point, size: Size) -> bool:
-    ends = ((round(x), round(y)) for x, y in (start, end))
+    ends = [(round(x), round(y)) for x, y in (start, end)]
     return bool(cv2.clipLine((0, 0, size.width + 1, size.height + 1), *ends)[0])
 
 

@@ -22,17 +22,18 @@ SLANTS = np.arange(-1, 7) * 0.05
 
 
 def has_touching_minus(image: Array, digits: Sequence[Box]) -> bool:
-    return _has_minus(
-        _upright_inks(image, digits)[0], MIN_MINUS_LENGTH if are_in_line(digits) else MIN_HANDWRITTEN_MINUS_LENGTH
-    )
+    length = MIN_MINUS_LENGTH if are_in_line(digits) else MIN_HANDWRITTEN_MINUS_LENGTH
+    return _has_minus(_upright_inks(image, digits)[0], length)
 
 
 def has_touching_point(image: Array, digits: Sequence[Box]) -> bool:
     if not are_in_line(digits):  # The tail of a handwritten digit cannot be told from a point.
         return False
     inks = _upright_inks(image, digits)
-    sides = [*inks, *(ink[:, ::-1] for ink in inks[:-1])]  # A point after the last digit does not change the value.
-    return any(ink.any(axis=0).sum() > MAX_WIDTH * ROWS for ink in inks) or any(map(_has_point_at_left, sides))
+    if any(ink.any(axis=0).sum() > MAX_WIDTH * ROWS for ink in inks):
+        return True
+    mirrored = [ink[:, ::-1] for ink in inks[:-1]]  # A point after the last digit does not change the value.
+    return any(map(_has_point_at_left, inks + mirrored))
 
 
 def _upright_inks(image: Array, digits: Sequence[Box]) -> list[Array]:
@@ -43,25 +44,20 @@ def _upright_inks(image: Array, digits: Sequence[Box]) -> list[Array]:
 
 
 def are_in_line(digits: Sequence[Box]) -> bool:
-    """Returns whether the digits look printed: their heights are equal, and their tops lie on a straight line.
-
-    The line may slope. One digit may be taller than the others, because a point that touches the digit can enlarge its
-    box.
-    """
+    """Whether the digits look printed: their heights are equal, and their tops lie on a line, which may slope."""
     boxes = np.array(digits)
-    heights, steps = np.sort(boxes[:, 3] - boxes[:, 1]), np.diff(boxes[:, 1])
+    heights = np.sort(boxes[:, 3] - boxes[:, 1])
+    steps = np.diff(boxes[:, 1])
     slack = max(0.05 * heights[-1], 1.2)
-    alike = heights[:-1] if len(heights) > 2 else heights
+    alike = heights[:-1] if len(heights) > 2 else heights  # A point that touches a digit can make that one taller.
     return bool(np.ptp(alike) <= slack and np.ptp(heights) <= 3 * slack and (len(steps) < 2 or np.ptp(steps) <= slack))
 
 
 def _has_minus(ink: Array, length: float) -> bool:
-    """Returns whether a minus of at least `length` touches the left of a digit.
-
-    The top of a 7 or a 2 may overhang the minus, so the length is measured in the middle rows only.
-    """
+    """Whether a minus of at least `length` touches the left of a digit."""
     tops, bottoms = _columns(ink)
     sticks_out = _leading((tops > 0.3) & (bottoms < 0.75) & (bottoms - tops <= THIN)) >= length / 3
+    # The top of a 7 or a 2 may overhang the minus, so the length is measured in the middle rows only.
     middle = ink[round((0.36 if sticks_out else 0.22) * ROWS) : round(0.72 * ROWS)]
     is_long = _leading(middle.sum(axis=0)[middle.any(axis=0)] <= THIN * ROWS) >= length
     return is_long and (sticks_out or (_width(ink, BASE_DEPTH) < MAX_STROKE_WIDTH and _width(ink, 0.5) > length + 0.1))
@@ -70,7 +66,8 @@ def _has_minus(ink: Array, length: float) -> bool:
 def _has_point_at_left(ink: Array) -> bool:
     upper, lower, base = (_ends(ink, depth) for depth in (0.58, 0.72, BASE_DEPTH))
     drift = 1.5 * (lower - upper).mean()
-    left, right = lower[0] + drift - base[0], base[1] - lower[1] - drift
+    left = lower[0] + drift - base[0]
+    right = base[1] - lower[1] - drift
     if max(_width(ink, 0.58), _width(ink, 0.72), abs(left - right), 2 * abs(drift)) < MAX_STROKE_WIDTH:
         # The lower part of the digit is a single stroke, as in a 1 or a 7. The serif at the foot of a 1 is symmetric,
         # so a foot that is longer on the left is a point.
@@ -80,8 +77,7 @@ def _has_point_at_left(ink: Array) -> bool:
     overhang = np.sum((bottoms[out] >= BASE_DEPTH) & (bottoms[out] - tops[out] >= MIN_POINT_HEIGHT)) / ROWS
     if overhang >= MIN_POINT_OVERHANG and out.stop <= MAX_STROKE_WIDTH * ROWS:
         return True
-    # A point that is tucked under a round digit makes the digit's bottom left corner square, while its top left corner
-    # stays round.
+    # A point that is tucked under a round digit makes its bottom left corner square, while its top left stays round.
     edge = ink[: round(0.75 * ROWS)].any(axis=0).argmax() / ROWS
     top, side, bottom = (_ends(ink, depth)[0] - edge for depth in (0.03, 0.7, 0.96))
     return bool(side <= 0.06 and bottom <= 0.01 and top >= 0.08)
@@ -112,10 +108,7 @@ def _columns(ink: Array) -> tuple[Array, Array]:
 
 
 def _ends(ink: Array, depth: float) -> Array:
-    """Returns where the ink begins and ends in the row at `depth`.
-
-    An empty row gives NaN, which fails every comparison.
-    """
+    """Returns where the ink begins and ends in the row at `depth`. An empty row gives NaN, which fails every test."""
     row = np.flatnonzero(ink[round(depth * ROWS)])
     return row[[0, -1]] / ROWS if len(row) else np.full(2, np.nan)
 
@@ -125,5 +118,5 @@ def _width(ink: Array, depth: float) -> float:
 
 
 def _leading(mask: Array) -> float:
-    """Returns the length of the run of true values at the start of `mask`, as a share of `ROWS`."""
+    """Returns how many true values `mask` begins with, as a share of `ROWS`."""
     return float(np.cumprod(mask).sum() / ROWS)

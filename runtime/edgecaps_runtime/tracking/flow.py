@@ -36,9 +36,11 @@ def _cell(box: Array, axis: int) -> float:
 @helper
 def _taps(box: Array, axis: int, margin: int, length: int) -> tuple[Array, Array]:
     """Returns the two pixels [cells, 2] that each cell along one axis is blended from, and the second one's weight."""
-    cell, count = _cell(box, axis), CELLS + 2 * margin
+    cell = _cell(box, axis)
+    count = CELLS + 2 * margin
     apart = max(int(cell / 2), 1)
-    pixels, weights = np.empty((count, 2), np.uint32), np.empty(count, np.float32)
+    pixels = np.empty((count, 2), np.uint32)
+    weights = np.empty(count, np.float32)
     for index in range(count):
         middle = (box[axis] + box[axis + 2] - 1) / 2 + (index - (count - 1) / 2) * cell
         first = math.floor(middle - (apart - 1) / 2)
@@ -57,7 +59,8 @@ def _sample(image: Array, box: Array, across: int, down: int) -> Array:
     for row in range(len(ys)):
         upper, lower = image[ys[row, 0]], image[ys[row, 1]]
         for column in range(len(xs)):
-            left, right, weight = xs[column, 0], xs[column, 1], x_weights[column]
+            left, right = xs[column, 0], xs[column, 1]
+            weight = x_weights[column]
             for colour in range(3):
                 above = upper[left, colour] + weight * (np.float32(upper[right, colour]) - upper[left, colour])
                 below = lower[left, colour] + weight * (np.float32(lower[right, colour]) - lower[left, colour])
@@ -101,7 +104,8 @@ def _vertex(before: float, middle: float, after: float) -> float:
 
 @helper
 def _find(track: Any, image: Array, rules: Flow) -> tuple[float, float, float]:
-    limits, change = _sample(image, track.patch_box, 0, 0), 0.0
+    limits = _sample(image, track.patch_box, 0, 0)
+    change = 0.0
     for row, column in np.ndindex(CELLS, 3 * CELLS):
         squared = (limits[row, column] - track.patch[row, column]) ** 2
         limits[row, column] = squared + rules.background**2
@@ -109,6 +113,7 @@ def _find(track: Any, image: Array, rules: Flow) -> tuple[float, float, float]:
     # A box in which nothing changed may hold only background, so the detector is heard first.
     if change < rules.noise**2 and track.misses < 2:
         return 0.0, 0.0, np.inf
+
     prior = track.position_variance + (rules.swerve * track.size) ** 2
     width, height = _cell(track.box, 0), _cell(track.box, 1)
     across = min(math.ceil(2 * math.sqrt(prior) / width), CELLS)
@@ -120,11 +125,14 @@ def _find(track: Any, image: Array, rules: Flow) -> tuple[float, float, float]:
     for y, x in np.ndindex(costs.shape):
         costs[y, x] = errors[y, x] / unit + (((x - across) * width) ** 2 + ((y - down) * height) ** 2) / (2 * prior)
     top, left = divmod(costs.argmin(), costs.shape[1])
+
     contrast = (track.patch[:, 0::3].var() + track.patch[:, 1::3].var() + track.patch[:, 2::3].var()) / 3
     mismatch = errors[top, left] / (contrast + rules.noise**2)
     capped = ((window[top : top + CELLS, 3 * left : 3 * (left + CELLS)] - track.patch) ** 2 > limits).mean()
-    if mismatch > rules.max_mismatch or capped > rules.max_capped or not (0 < top < 2 * down and 0 < left < 2 * across):
+    is_inside = 0 < top < 2 * down and 0 < left < 2 * across
+    if mismatch > rules.max_mismatch or capped > rules.max_capped or not is_inside:
         return 0.0, 0.0, np.inf
+
     total = moment = 0.0
     for y, x in np.ndindex(costs.shape):
         likelihood = math.exp(costs[top, left] - costs[y, x])
@@ -141,10 +149,7 @@ def _find(track: Any, image: Array, rules: Flow) -> tuple[float, float, float]:
 
 @kernel
 def find_patches(tracks: Tracks, image: Image, rules: Flow) -> Array:
-    """Returns [T, 3]: how many pixels right of and below its box each track's patch lies, and the variance of that.
-
-    The variance is infinite if the patch was not found.
-    """
+    """Returns [T, 3]: each patch's x and y offset from its box in pixels, and a variance, infinite if it is lost."""
     flows = np.empty((len(tracks), 3))
     for row in range(len(tracks)):
         flows[row, 0], flows[row, 1], flows[row, 2] = _find(tracks[row], image, rules)

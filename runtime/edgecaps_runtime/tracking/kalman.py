@@ -19,7 +19,7 @@ class Noise(NamedTuple):
 
 
 @helper
-def _place(track: Any, x: float, y: float, width: float, height: float, noise: Noise) -> None:
+def _set_box(track: Any, x: float, y: float, width: float, height: float, noise: Noise) -> None:
     track.box[0], track.box[2] = x - width / 2, x + width / 2
     track.box[1], track.box[3] = y - height / 2, y + height / 2
     track.size = max(math.sqrt(width * height), noise.min_size)
@@ -44,7 +44,8 @@ def predict(tracks: Tracks, seconds: float, noise: Noise) -> None:
 def follow(tracks: Tracks, flows: Matrix, noise: Noise) -> None:
     """Corrects the tracks [T] by their `flows` [T, 3]. A followed box is as uncertain as its patch's box was."""
     for row in range(len(tracks)):
-        track, variance = tracks[row], flows[row, 2]
+        track = tracks[row]
+        variance = flows[row, 2]
         if math.isinf(variance) or not track.unlocated:
             continue
         gain = track.velocity_variance / (track.velocity_variance + variance / track.unlocated**2)
@@ -54,7 +55,8 @@ def follow(tracks: Tracks, flows: Matrix, noise: Noise) -> None:
             track.box[axis + 2] += gain * flows[row, axis]
         track.velocity_variance *= 1 - gain
         track.position_variance = variance + (noise.measurement * track.size) ** 2
-        track.covariance = track.unlocated = 0
+        track.covariance = 0
+        track.unlocated = 0
         track.is_followed = True
 
 
@@ -62,27 +64,32 @@ def follow(tracks: Tracks, flows: Matrix, noise: Noise) -> None:
 def correct(tracks: Tracks, boxes: Matrix, is_exact: bool, noise: Noise) -> None:
     """Corrects the detected tracks [T] by their `boxes` [T, 4]. Exact boxes replace the filter's own."""
     for row in range(len(tracks)):
-        track, box = tracks[row], boxes[row]
+        track = tracks[row]
+        box = boxes[row]
         if track.misses:
             continue
         x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
         width, height = box[2] - box[0], box[3] - box[1]
         track.unlocated = 0
         if track.hits == 1:
-            _place(track, x, y, width, height, noise)
+            _set_box(track, x, y, width, height, noise)
             track.position_variance = (noise.measurement * track.size) ** 2
             track.velocity_variance = (noise.first_velocity * track.size) ** 2
             continue
-        variance = track.position_variance + ((1 + track.is_merged) * noise.measurement * track.size) ** 2
-        position_gain, velocity_gain = track.position_variance / variance, track.covariance / variance
-        error_x, error_y = x - (track.box[0] + track.box[2]) / 2, y - (track.box[1] + track.box[3]) / 2
+        measurement = 2 * noise.measurement if track.is_merged else noise.measurement
+        variance = track.position_variance + (measurement * track.size) ** 2
+        position_gain = track.position_variance / variance
+        velocity_gain = track.covariance / variance
+        error_x = x - (track.box[0] + track.box[2]) / 2
+        error_y = y - (track.box[1] + track.box[3]) / 2
         track.velocity[0] += velocity_gain * error_x
         track.velocity[1] += velocity_gain * error_y
         track.velocity_variance -= velocity_gain * track.covariance
         track.covariance *= 1 - position_gain
         track.position_variance *= 1 - position_gain
         if not is_exact:
-            x, y = x - (1 - position_gain) * error_x, y - (1 - position_gain) * error_y
+            x -= (1 - position_gain) * error_x
+            y -= (1 - position_gain) * error_y
             width += (1 - noise.size_gain) * (track.box[2] - track.box[0] - width)
             height += (1 - noise.size_gain) * (track.box[3] - track.box[1] - height)
-        _place(track, x, y, width, height, noise)
+        _set_box(track, x, y, width, height, noise)

@@ -29,7 +29,7 @@ class Lifetime(NamedTuple):
 
 @kernel
 def find_ended(tracks: Tracks, time: float, width: int, height: int, are_blobs: bool, rules: Lifetime) -> Array:
-    """Returns a mask of the tracks [T] that end at this time. `width` and `height` are those of the frame."""
+    """Returns a mask of the tracks [T] that end now, in a frame of `width` and `height`."""
     is_ended = np.empty(len(tracks), np.bool_)
     for row in range(len(tracks)):
         track = tracks[row]
@@ -48,7 +48,9 @@ def find_ended(tracks: Tracks, time: float, width: int, height: int, are_blobs: 
         if track.is_part and not is_at_rest:
             memory = min(memory, rules.part_memory)
         is_inside = 0 < track.box[0] + track.box[2] < 2 * width and 0 < track.box[1] + track.box[3] < 2 * height
-        is_ended[row] = track.misses > 1 and time - max(track.last_seen, track.last_hidden) >= memory * is_inside
+        if not is_inside:
+            memory = 0.0
+        is_ended[row] = track.misses > 1 and time - max(track.last_seen, track.last_hidden) >= memory
     return is_ended
 
 

@@ -41,14 +41,18 @@ def cost_matrix(
 ) -> Array:
     """Returns the cost [T, D] of matching each track with each box. `noise` is the measurement noise, in sizes."""
     matrix = np.full((len(tracks), len(boxes)), costs.unmatched)
+    size_variance = (2 if are_blobs else 1) * costs.size_deviation**2
     for row in range(len(tracks)):
         track = tracks[row]
         left, top, right, bottom = track.box[0], track.box[1], track.box[2], track.box[3]
-        width, height, measured = right - left, bottom - top, (noise * track.size) ** 2
+        width, height = right - left, bottom - top
+        measured = (noise * track.size) ** 2
         variance = track.position_variance + measured
         reach = min(costs.max_step * track.size, (1 if track.hits > 1 else 2) * track.size + costs.max_pixels)
-        track_penalty = 2 * math.log(variance / measured) + costs.tentative * (track.id == 0)
-        is_placed = track.is_followed and not (track.id or are_blobs)
+        track_penalty = 2 * math.log(variance / measured)
+        if not track.id:
+            track_penalty += costs.tentative
+        must_overlap = track.is_followed and not (track.id or are_blobs)
         for column in range(len(boxes)):
             x1, y1, x2, y2 = boxes[column, 0], boxes[column, 1], boxes[column, 2], boxes[column, 3]
             # A box that grows or shrinks on one side moves its centre, though the object has not moved.
@@ -59,9 +63,9 @@ def cost_matrix(
             common = max(min(x2, right) - max(x1, left), 0) * max(min(y2, bottom) - max(y1, top), 0)
             iou = common / (width * height + (x2 - x1) * (y2 - y1) - common)
             resizing = math.log((x2 - x1 + 2) / (width + 2)) ** 2 + math.log((y2 - y1 + 2) / (height + 2)) ** 2
-            deviation = (across**2 + down**2) / variance + resizing / ((1 + are_blobs) * costs.size_deviation**2)
+            deviation = (across**2 + down**2) / variance + resizing / size_variance
             is_close = iou >= costs.min_iou and (track.id or track.has_travelled or not are_blobs)
-            if deviation > costs.gate or ((scores[column] < weak or is_placed) and not is_close):
+            if deviation > costs.gate or ((scores[column] < weak or must_overlap) and not is_close):
                 continue
             reward = costs.overlap_reward * iou if track.id and track.hits > 1 and not are_blobs else 0.0
             if deviation + track_penalty < costs.unmatched:

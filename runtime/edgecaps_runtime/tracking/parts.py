@@ -47,7 +47,9 @@ def without_fragments(boxes: Matrix, scores: Vector, kinds: Indices, weak: float
         for column in range(len(boxes)):
             if scores[column] >= weak and kinds[row] == kinds[column]:
                 smaller = min(_area(boxes[row]), _area(boxes[column]))
-                kept[row] *= _shared(boxes[row], boxes[column])[0] <= rules.overlap * smaller
+                common, _ = _shared(boxes[row], boxes[column])
+                if common > rules.overlap * smaller:
+                    kept[row] = 0
     return kept
 
 
@@ -55,11 +57,14 @@ def without_fragments(boxes: Matrix, scores: Vector, kinds: Indices, weak: float
 def join_pieces(tracks: Tracks, blobs: Matrix, matches: Indices, boxes: MatrixOut, free: Flags, rules: Parts) -> None:
     """Adds the free `blobs` [D, 4] that are pieces of a confirmed track [T] to its measured box in `boxes` [T, 4]."""
     for column in np.flatnonzero(free):
-        blob, owner, most = blobs[column], -1, rules.piece * _area(blobs[column])
+        blob = blobs[column]
+        owner = -1
+        most = rules.piece * _area(blob)
         for row in range(len(tracks)):
             common, _ = _shared(tracks[row].box, blob)
             if common > most:
-                owner, most = row, common
+                owner = row
+                most = common
         if owner < 0 or not tracks[owner].id or matches[owner] < 0 or tracks[owner].is_merged:
             continue
         box = boxes[owner]
@@ -75,7 +80,8 @@ def note_parts(tracks: Tracks, time: float, seconds: float, are_blobs: bool, rul
     """Compares each of the tracks [T] with the confirmed tracks that touch it."""
     for row in range(len(tracks)):
         track = tracks[row]
-        track.is_part, track.cover = False, 0
+        track.is_part = False
+        track.cover = 0
         for column in range(len(tracks)):
             other = tracks[column]
             common, gap = _shared(track.box, other.box)
@@ -93,5 +99,6 @@ def note_parts(tracks: Tracks, time: float, seconds: float, are_blobs: bool, rul
             apart = math.hypot(track.velocity[0] - other.velocity[0], track.velocity[1] - other.velocity[1])
             is_alike = apart < rules.pace * math.hypot(other.velocity[0], other.velocity[1]) + rules.drift * other.size
             track.is_part |= is_lesser and track.kind == other.kind and (is_alike or track.hits < 2)
-        track.part_seconds += seconds * track.is_part
+        if track.is_part:
+            track.part_seconds += seconds
         track.is_duplicate = track.part_seconds > rules.duplicate * (time - track.began + seconds)

@@ -24,15 +24,18 @@ class Scale(NamedTuple):
 @kernel
 def note_scale(tracks: Tracks, samples: Matrix, time: float, rules: Scale) -> Array:
     """Sets `is_undersized` of the tentative tracks [T]. Returns the `samples` [P, 3], with new ones in front."""
-    more, count = np.empty((len(tracks) + len(samples), 3)), 0
+    more = np.empty((len(tracks) + len(samples), 3))
+    count = 0
     for track in tracks:
         x, y = (track.box[0] + track.box[2]) / 2, (track.box[1] + track.box[3]) / 2
         if track.id:
-            more[count, 0], more[count, 1], more[count, 2] = x, y, track.size
-            count += track.has_travelled and track.last_moved == time and not track.is_merged
+            if track.has_travelled and track.last_moved == time and not track.is_merged:
+                more[count, 0], more[count, 1], more[count, 2] = x, y, track.size
+                count += 1
             continue
-        near, larger, total = 0, 0, 0.0
-        for row in range(len(samples)):
+        near = larger = 0
+        total = 0.0
+        for row in range(len(samples)):  # Arithmetic on the flags keeps branches out of this loop.
             size = samples[row, 2]
             is_near = (x - samples[row, 0]) ** 2 + (y - samples[row, 1]) ** 2 < (rules.reach * size) ** 2
             near += is_near

@@ -30,7 +30,7 @@ TRACK = np.dtype(
         ("best_score", np.float64),
         ("confidence", np.float64),  # a moving average of its detections' scores
         ("support", np.float64),  # the same, with a score of 0 for each miss
-        ("hits", np.int64),
+        ("hits", np.int64),  # frames in which it was detected
         ("misses", np.int64),  # frames since the latest hit
         ("detection", np.int64),  # the row of this frame's detections, or -1
         ("began", np.float64),
@@ -63,5 +63,5 @@ def extended(tracks: Array, more: int) -> Array:
     return rows.view(TRACK)
 
 
-def select(tracks: Array, is_chosen: Array) -> Array:
-    return tracks.view(_BYTES)[is_chosen].view(TRACK)
+def select(tracks: Array, mask: Array) -> Array:
+    return tracks.view(_BYTES)[mask].view(TRACK)

@@ -33,7 +33,9 @@ class Tracker:
 
     def __init__(self, ids: Iterator[int] | None = None) -> None:
         self._ids = ids or itertools.count(1)
-        self._time = self._seconds = self._failures_per_frame = 0.0
+        self._time = 0.0
+        self._seconds = 0.0  # since the previous frame
+        self._failures_per_frame = 0.0  # a moving average of the tentative tracks that end
         self._image: Array | None = None
         self.end_all()
 
@@ -49,7 +51,7 @@ class Tracker:
         return self.tracks
 
     def follow_camera(self, transform: Array) -> None:
-        """Compensates the tracks for camera motion, which is given as a 2x3 similarity transform."""
+        """Moves the tracks by the camera's motion, a 2x3 similarity transform."""
         scale = math.hypot(*transform[0, :2])
         for field in "box", "start", "rest", "patch_box":
             boxes = self.tracks[field]
@@ -62,8 +64,8 @@ class Tracker:
         kalman.follow(self.tracks, find_patches(self.tracks, image, FLOW), NOISE)
 
     def update(self, detections: Detections, traits: BoxTraits, view: Size) -> Array:
-        time, kinds = self._time, detections.kinds
-        kinds = np.zeros(len(detections), np.int64) if kinds is None else kinds
+        time = self._time
+        kinds = np.zeros(len(detections), np.int64) if detections.kinds is None else detections.kinds
         scores = without_fragments(detections.boxes, detections.scores, kinds, WEAK_SCORE, PARTS)
         tracks, measured = self._associate(detections.boxes, scores, traits)
         note_hits(tracks, measured, detections.scores, kinds, time, self._seconds, SIGHTINGS)
@@ -74,7 +76,7 @@ class Tracker:
             renew_patches(tracks, self._image)
         if traits.blobs:
             self._size_samples = note_scale(tracks, self._size_samples, time, SCALE)
-        is_ended = find_ended(tracks, time, *view, traits.blobs, LIFETIME)
+        is_ended = find_ended(tracks, time, view.width, view.height, traits.blobs, LIFETIME)
         failures = np.count_nonzero(is_ended & (tracks["id"] == 0)) if traits.blobs else 0
         self._failures_per_frame += (failures - self._failures_per_frame) * LIFETIME.failure_rate
         self.tracks = select(tracks, ~is_ended) if is_ended.any() else tracks
@@ -82,11 +84,7 @@ class Tracker:
         return self.tracks
 
     def _associate(self, boxes: Array, scores: Array, traits: BoxTraits) -> tuple[Array, Array]:
-        """Gives each track its detection, and the other detections new tracks. Also returns each track's measured box.
-
-        A weak box starts a tentative track too, so that an object's path is known from where it was first glimpsed.
-        Weak blobs are too many for that.
-        """
+        """Returns the tracks, with new ones for the unmatched detections, and each track's measured box."""
         tracks = self.tracks
         matches = match(tracks, boxes, scores, NOISE.measurement, traits.blobs, COSTS)
         measured = boxes.take(matches, axis=0) if len(boxes) else np.zeros((len(tracks), 4))
@@ -97,7 +95,10 @@ class Tracker:
             join_pieces(tracks, boxes, matches, measured, is_free, PARTS)
         else:
             tracks["is_merged"] = False
-        new = (is_free & (scores >= WEAK_SCORE if traits.blobs else scores > 0)).nonzero()[0]
+        # A weak box starts a tentative track too, so that an object's path is known from where it was first glimpsed.
+        # Weak blobs are too many for that.
+        may_start = scores >= WEAK_SCORE if traits.blobs else scores > 0
+        new = (is_free & may_start).nonzero()[0]
         if len(new):
             tracks = extended(tracks, len(new))
             matches = np.concatenate([matches, new])

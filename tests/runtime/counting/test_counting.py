@@ -20,14 +20,17 @@ PORCH = Zone("porch", np.float32([[200, 0], [300, 0], [300, 100], [200, 100]]))
 
 
 def follow(path, labels="a", line=GATE, fps=10):
-    """The tally of each frame, and of the track's end. A point of the path is x, or x and y."""
-    counting, tallies = RegionCounter(Regions([PORCH], [line])), []
+    """The counts of each frame, and of the track's end. A point of the path is x, or x and y."""
+    counting = RegionCounter(Regions([PORCH], [line]))
+    steps = []
     for index, point in enumerate(path):
         x, y = point if isinstance(point, tuple) else (point, 50)
-        box, label = (x - 6, y - 6, x + 6, y + 6), labels[min(index, len(labels) - 1)]
-        found = TrackedObject(1, box, label, 0.9, False, 0, box, None, ("porch",) * PORCH.holds(box))
-        tallies.append(counting.update([found], [], index / fps))
-    return [*tallies, counting.update([], [1], len(path) / fps)]
+        box = x - 6, y - 6, x + 6, y + 6
+        label = labels[min(index, len(labels) - 1)]
+        zones = ("porch",) if PORCH.holds(box) else ()
+        found = TrackedObject(1, box, label, 0.9, False, 0, box, None, zones)
+        steps.append(counting.update([found], [], index / fps))
+    return [*steps, counting.update([], [1], len(path) / fps)]
 
 
 @pytest.mark.parametrize(
@@ -47,11 +50,9 @@ def follow(path, labels="a", line=GATE, fps=10):
     ],
 )
 def test_crossings(path, directions):
-    tallies = follow(path)
-    assert [crossing.direction for tally in tallies for crossing in tally.crossings] == directions
-    assert tallies[-1].counts["gate"] == {
-        way: {"a": n} if (n := directions.count(way)) else {} for way in ("in", "out")
-    }
+    steps = follow(path)
+    assert [crossing.direction for step in steps for crossing in step.crossings] == directions
+    assert steps[-1].counts["gate"] == {way: {"a": n} if (n := directions.count(way)) else {} for way in ("in", "out")}
 
 
 @given(st.lists(st.integers(70, 130), max_size=40), st.sampled_from([70, 130]), st.booleans())
@@ -69,18 +70,18 @@ def test_a_tall_truck_counts_where_it_stands(line, directions):
 
 
 def test_a_crossing_takes_the_tracks_label_and_final_counts_never_fall():
-    tallies = follow(range(80, 180, 5), [None] * 6 + ["cat"] * 2 + ["dog"])
-    assert [tallies[index].counts["gate"]["in"] for index in (5, 7, -1)] == [{"unknown": 1}, {"cat": 1}, {"dog": 1}]
-    assert [tally.final_counts["gate"]["in"] for tally in tallies] == [{}] * 20 + [{"dog": 1}]
-    assert tallies[-1].finished[0].label == "dog"
+    steps = follow(range(80, 180, 5), [None] * 6 + ["cat"] * 2 + ["dog"])
+    assert [steps[index].counts["gate"]["in"] for index in (5, 7, -1)] == [{"unknown": 1}, {"cat": 1}, {"dog": 1}]
+    assert [step.final_counts["gate"]["in"] for step in steps] == [{}] * 20 + [{"dog": 1}]
+    assert steps[-1].finished[0].label == "dog"
     assert follow([80, *[120] * 120])[-2].final_counts["gate"]["in"] == {"a": 1}  # it stays, and is not waited for
 
 
 def test_entries_occupancy_and_time_spent():
-    tallies = follow([180, *[198, 202] * 5, *[250] * 20, 320, 320, 250])
-    assert tallies[20].counts["porch"]["occupancy"] == {"a": 1}
-    assert tallies[-1].counts["porch"] == {"entries": {"a": 2}, "occupancy": {}, "seconds": {"a": 2.593}}
-    assert tallies[-1].finished[0].zones == {"porch": pytest.approx(2.593, abs=0.001)}
+    steps = follow([180, *[198, 202] * 5, *[250] * 20, 320, 320, 250])
+    assert steps[20].counts["porch"]["occupancy"] == {"a": 1}
+    assert steps[-1].counts["porch"] == {"entries": {"a": 2}, "occupancy": {}, "seconds": {"a": 2.593}}
+    assert steps[-1].finished[0].zones == {"porch": pytest.approx(2.593, abs=0.001)}
 
 
 @pytest.mark.parametrize("step", [1, 7, 40, 150, 230])

@@ -42,9 +42,8 @@ def display(trained):
 
 def read(model, frames, detector="fixed", fps=30, **rules):
     zone = {"name": "meter", "box": [0, 0, 600, 200], "reading": True, **rules}
-    with edgecaps.Pipeline(
-        model, detector=detector, box=BOXES * (detector == "fixed"), zones=[zone], threshold=0.4
-    ) as pipeline:
+    boxes = BOXES if detector == "fixed" else []
+    with edgecaps.Pipeline(model, detector=detector, box=boxes, zones=[zone], threshold=0.4) as pipeline:
         return [pipeline.process(frame, index / fps) for index, frame in enumerate(frames)]
 
 
@@ -121,17 +120,21 @@ def test_values(text, rules, value):
 )
 def test_each_rule_names_itself(rules):
     with pytest.raises(ImplausibleError, match=next(iter(rules))):
-        history = MeterFilter(own := ReadingRules(**rules))
-        history.accept(Number(30, 0.1, 100), 0)
-        history.accept(own.number("23.7"), 5)
+        own = ReadingRules(**rules)
+        meter = MeterFilter(own)
+        meter.accept(Number(30, 0.1, 100), 0)
+        meter.accept(own.number("23.7"), 5)
 
 
 def believed(shown, **rules):
     """The values that are published, of texts that are each on display for so many seconds."""
-    history, values = MeterFilter(own := ReadingRules(only_rises=True, **rules)), []
+    own = ReadingRules(only_rises=True, **rules)
+    meter = MeterFilter(own)
+    values = []
     for tick, text in enumerate(text for text, seconds in shown for _ in range(10 * seconds)):
         with suppress(ImplausibleError):
-            history.accept(number := own.number(text), tick / 10)
+            number = own.number(text)
+            meter.accept(number, tick / 10)
             values.append(number.value)
     return [value for value, _ in itertools.groupby(values)]
 

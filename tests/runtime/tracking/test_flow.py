@@ -8,7 +8,8 @@ from edgecaps_runtime.tracking.tracker import Tracker
 from edgecaps_runtime.types import BoxTraits, Detections, Size
 
 pytestmark = pytest.mark.kernel
-VIEW, JITTERY = Size(640, 480), BoxTraits(evidence=0.8, jitters=True)
+VIEW = Size(640, 480)
+JITTERY = BoxTraits(evidence=0.8, jitters=True)
 GROUND = cv2.resize(np.random.default_rng(0).integers(70, 130, (30, 40, 3), np.uint8), VIEW)
 COAT = np.random.default_rng(1).integers(150, 255, (4, 4, 3), np.uint8)
 
@@ -41,13 +42,15 @@ def square(x, y, side):
 def test_an_object_that_turns_while_it_is_undetected_is_followed(coat, side, fps):
     times = np.arange(0, 2.01, 1 / fps)
     boxes = [square(20 + 0.7 * side * min(time, 1), 20 + 0.7 * side * max(time - 1, 0), side) for time in times]
-    frames = [(drawn(box, coat), [(*box, 0.9)] * bool(time < 1.01)) for box, time in zip(boxes, times, strict=True)]
+    frames = [(drawn(box, coat), [(*box, 0.9)] if time < 1.01 else []) for box, time in zip(boxes, times, strict=True)]
     assert list(tracked(frames, fps))[-1] == {1: pytest.approx(boxes[-1], abs=0.3 * side)}
 
 
 def test_a_box_moves_as_its_pixels_do_or_is_seldom_left_where_it_was():
     """A track's first move is the hardest to find, since nothing is known of its velocity."""
-    random, errors, left = np.random.default_rng(0), [], 0
+    random = np.random.default_rng(0)
+    errors = []
+    left = 0
     for side in random.integers(8, 150, 400):
         right, down = random.uniform(-0.4, 0.4, 2) * random.choice([0.1, 1], 2)
         first, second = square(200, 150, side), square(200 + right * side, 150 + down * side, side)
@@ -74,7 +77,7 @@ def test_a_post_in_front_does_not_hold_a_track_back():
         box = 100 + 2 * n, 100, 112 + 2 * n, 130
         image = drawn(box)
         image[:, 150:156] = 0
-        frames.append((image, [(*box, 0.9)] * (not 19 < n < 28)))
+        frames.append((image, [] if 19 < n < 28 else [(*box, 0.9)]))
     assert list(tracked(frames, 10))[-1] == {1: pytest.approx((198, 100, 210, 130), abs=1)}
 
 
@@ -87,5 +90,5 @@ def test_a_lost_track_ends_and_does_not_wander_on_weak_boxes():
 @pytest.mark.parametrize(("step", "tracks"), [(0, 0), (2, 1)])
 def test_what_is_only_glimpsed_now_and_then_is_an_object_if_it_travels(step, tracks):
     boxes = [square(100 + step * n, 100, 16) for n in range(40)]
-    frames = [(drawn(box), [(*box, 0.25)] * (n % 6 == 0)) for n, box in enumerate(boxes)]
+    frames = [(drawn(box), [(*box, 0.25)] if n % 6 == 0 else []) for n, box in enumerate(boxes)]
     assert len(list(tracked(frames, 25))[-1]) == tracks

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
+from edgecaps_runtime.tracking.confirmed import ConfirmedTrack
 from edgecaps_runtime.tracking.labels import Votes
-from edgecaps_runtime.tracking.lifecycle import Lifecycle
 from edgecaps_runtime.types import TrackedObject
 
 
@@ -27,8 +27,9 @@ def test_what_travels_has_the_label_of_its_whole_life_until_its_counts_are_final
 
 
 def test_a_label_that_becomes_unknown_is_a_change():
-    lifecycle, kinds = Lifecycle(), []
+    track = ConfirmedTrack(row=None)
+    kinds = []
     for label in None, "a", "a", None, None, "a":
         found = TrackedObject(1, (0, 0, 9, 9), label, 0.5, False, 0, (0, 0, 9, 9), None)
-        kinds += [(kind, own.label) for kind, own in lifecycle.changes([found], [])]
+        kinds += [(kind, own.label) for kind, own in track.show(found)]
     assert kinds == [("began", None), ("named", "a"), ("changed", None), ("changed", "a")]

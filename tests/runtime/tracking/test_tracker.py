@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgecaps_runtime.tracking.roles import confirmed
+from edgecaps_runtime.tracking.confirmed import confirmed_rows
 from edgecaps_runtime.tracking.tracker import LIFETIME, Tracker
 from edgecaps_runtime.types import BoxTraits, Detections, Size
 
@@ -21,7 +21,7 @@ def states(frames, fps=30, traits=BLOBS):
         tracker.predict(number / fps)
         rows = np.array([(*box, 1)[:5] for box in frame], float).reshape(-1, 5)
         tracks = tracker.update(Detections(rows[:, :4].copy(), rows[:, 4].copy()), traits, VIEW)
-        yield {track.id: track.box for track in confirmed(tracks) if not track.misses}
+        yield {track.id: track.box for track in confirmed_rows(tracks) if not track.misses}
 
 
 def follow(frames, fps=30):
@@ -106,18 +106,21 @@ def test_separate_objects_on_curved_paths_have_one_track_each(motions, rng):
 
 @given(st.lists(st.lists(boxes, max_size=6), max_size=12), st.sampled_from([BoxTraits(), BLOBS]), st.floats(0, 1))
 def test_whatever_the_boxes_each_confirmed_track_is_unique_and_ends_once(frames, traits, interval):
-    tracker, before, ended = Tracker(), set(), set()
+    tracker = Tracker()
+    before = set()
+    ended = set()
     for number, frame in enumerate([*frames, [], []]):
         tracker.predict(number * interval + 2 * LIFETIME.memory * (number >= len(frames)))
         tracks = tracker.update(Detections.of(frame), traits, VIEW)
-        ids = [track.id for track in confirmed(tracks)]
+        ids = [track.id for track in confirmed_rows(tracks)]
         assert len(set(ids) - ended) == len(ids)
         assert np.isfinite(tracks["box"]).all()
         if not traits.blobs:
             seen = tracks["box"][tracks["misses"] == 0]
             assert len(seen) == len(frame)
             assert all(np.abs(seen - box).max(axis=1).min() < 1e-9 for box in frame)
-        before, ended = set(ids), ended | (before - set(ids))
+        ended |= before - set(ids)
+        before = set(ids)
     assert not len(tracker.tracks)
 
 
@@ -127,7 +130,7 @@ def test_a_large_object_does_not_jump_onto_one_that_waits_far_ahead():
 
 
 @pytest.mark.parametrize(("speed", "count"), [(0, 0), (3, 1)])
-def test_a_speck_where_large_objects_pass_is_only_reported_once_it_gets_away(speed, count):
+def test_a_speck_where_large_objects_pass_is_only_confirmed_once_it_gets_away(speed, count):
     walker = [[(3 * n, 100, 3 * n + 30, 190)] for n in range(100)]
     speck = [[square(100 + speed * n, 150, 10)] for n in range(40)]
     assert len(list(states(walker + [[]] * 70 + speck))[-1]) == count
