@@ -13,7 +13,6 @@ from unittest.mock import patch
 import typer
 
 from benchmarks.counts import MOTION, TAUGHT, WORK, YOLO, cameras_in
-from benchmarks.replay import replayed
 from benchmarks.tables import print_table
 from edgecaps.commands.process import prepare_opencv
 from edgecaps.data.footage.clips import open_footage
@@ -88,7 +87,7 @@ def turned_off(module: Any, name: str, off: Any) -> Iterator[None]:
         yield
 
 
-def scene_figures(data: Path, scene: str, work: Path, *, with_yolo: bool = False) -> dict[str, Any]:
+def scene_figures(data: Path, scene: str, *, with_yolo: bool = False) -> dict[str, Any]:
     totals = Counter[str]()
     for clip in open_footage(data / scene)[::SKY_STEP]:
         truth = clip.truth()
@@ -97,8 +96,7 @@ def scene_figures(data: Path, scene: str, work: Path, *, with_yolo: bool = False
             detector = motion.MotionDetector()
             if with_yolo:
                 session = stack.enter_context(closing(open_session(data / "yolox_nano.onnx", "onnxruntime", 1)))
-                yolo = YoloDetector(session, "YOLOX-Nano", ["person"], 0.5, None)
-                detector = stack.enter_context(replayed(yolo, work / "boxes" / clip.frames.stem, afresh=False))
+                detector = YoloDetector(session, "YOLOX-Nano", ["person"], 0.5, None)
             pipeline = Pipeline([CameraSetup(detector, LabelPolicy(["person"]))])
             for frame in read_frames(source_of(clip), inf):
                 scorer.add(truth.frames.get(frame.index, []), pipeline.process([frame])[0].objects)
@@ -117,8 +115,8 @@ def row(rule: str, data: Path, work: Path) -> list[str]:
         cells.append(f"{fmean(figures['f1'] for figures in scored):.2f} ({errors})")
     empty = [camera for camera in cameras if not camera.true and rule in AGAINST_NOISE]
     cells.append(", ".join(str(camera.figures(MOTION)["extra"]) for camera in empty))
-    scenes = [scene_figures(data, scene, work) for scene in [*SCENES, SKY]]
-    scenes += [scene_figures(data, scene, work, with_yolo=True) for scene in YOLO_SCENES]
+    scenes = [scene_figures(data, scene) for scene in [*SCENES, SKY]]
+    scenes += [scene_figures(data, scene, with_yolo=True) for scene in YOLO_SCENES]
     return cells + [f"{fmean(one[name] for one in scenes if name in one):.3f}" for name in ("f1", "idf1")]
 
 

@@ -1,11 +1,10 @@
 """The table of docs/accuracy.md on counts: every camera, with each detector, beside the YOLO loop.
 
-The first run teaches a model for each camera, in half an hour. Later runs reuse them and the networks' boxes.
+The first run teaches a model for each camera, in half an hour. Later runs reuse them, and the YOLO loop's counts.
 """
 
 import pickle
-from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from statistics import fmean
 from typing import Annotated, Any
@@ -13,7 +12,6 @@ from typing import Annotated, Any
 import typer
 
 import edgecaps
-from benchmarks.replay import replayed
 from benchmarks.tables import print_table
 from edgecaps.commands.process import keep_freed_memory, prepare_opencv
 from edgecaps.data.formats.tally import Tallied, read_tally, tally_of
@@ -23,12 +21,12 @@ from edgecaps.live.cameras import build_pipeline
 from edgecaps.live.models import Models
 from edgecaps.live.regions import regions_of
 from edgecaps.options.cameras import CameraTable, PipelineOptions
-from edgecaps_runtime.pipeline import Pipeline
 from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sources.parse import video_file
-from edgecaps_runtime.system.files import content_key, write_bytes
+from edgecaps_runtime.system.files import write_bytes
 
-WAYS = TAUGHT, MOTION, YOLO, YOLO_LOOP = "taught", "motion", "YOLOX-Nano", "the YOLO loop"
+WAYS = "taught", "taught, as on a GPU", "motion", "YOLOX-Nano", "the YOLO loop"
+TAUGHT, AS_ON_GPU, MOTION, YOLO, YOLO_LOOP = WAYS
 WORK = Path("benchmarks/work")
 
 Figures = dict[str, Any]
@@ -53,44 +51,42 @@ class Camera:
     def true(self) -> list[Tallied]:
         return read_tally(tally_of(self.video), self._table().line_names)
 
-    def figures(self, way: str, *, afresh: bool = False) -> Figures:
-        counted = self._by_yolo_loop(afresh) if way == YOLO_LOOP else self._by_edgecaps(way, afresh)
+    def figures(self, way: str) -> Figures:
+        counted = self._by_yolo_loop() if way == YOLO_LOOP else self._by_edgecaps(way)
         return tally_figures(self.true, counted)
 
     @property
-    def _yolo(self) -> Path:
+    def yolo(self) -> Path:
         return self.video.parents[1] / "yolox_nano.onnx"
 
     def _table(self, **options: Any) -> CameraTable:
         config = self.video.with_suffix(".toml")
         return PipelineOptions.parse(source=str(self.video), config=config, **options).each_camera()[0]
 
-    def _taught(self) -> Path:
+    def taught(self) -> Path:
         model = self.work / "cameras" / self.name
         if not (model / "model.onnx").exists():
             edgecaps.teach(self.video, classes=self.classes, out=model)
         return model
 
-    def _by_edgecaps(self, way: str, afresh: bool) -> list[Tallied]:
-        yolo = {"detector": "yolo", "detector_model": self._yolo, "detector_class": self.classes}
+    def _by_edgecaps(self, way: str) -> list[Tallied]:
+        yolo = {"detector": "yolo", "detector_model": self.yolo, "detector_class": self.classes}
         table, log = self._table(**yolo if way == YOLO else {}), CrossingLog()
-        with Models.of(self._taught(), "onnxruntime") if way == TAUGHT else Models("onnxruntime") as models:
-            (setup,) = build_pipeline([table], models).setups
-            boxes = self.work / "boxes" / f"{self.name}-{content_key(models.detector_file or self._yolo)[:12]}"
-            kept = nullcontext(setup.detector) if way == MOTION else replayed(setup.detector, boxes, afresh=afresh)
-            with kept as detector:
-                pipeline = Pipeline([replace(setup, detector=detector)], models.recognizer)
-                for result in Runner([video_file(str(self.video))], pipeline).results():
-                    log.add(result)
+        models = Models("onnxruntime")
+        if way in (TAUGHT, AS_ON_GPU):
+            models = Models.of(self.taught(), "onnxruntime", as_on_gpu=way == AS_ON_GPU)
+        with models:
+            for result in Runner([video_file(str(self.video))], build_pipeline([table], models)).results():
+                log.add(result)
         return log.crossings
 
-    def _by_yolo_loop(self, afresh: bool) -> list[Tallied]:
+    def _by_yolo_loop(self) -> list[Tallied]:
         file = self.work / "boxes" / f"{self.name}-loop"
-        if afresh or not file.exists():
+        if not file.exists():
             from benchmarks.yolo_loop import yolo_loop
 
             lines = regions_of(self._table()).lines
-            write_bytes(file, pickle.dumps(yolo_loop(self._yolo, self.video, self.classes, lines)))
+            write_bytes(file, pickle.dumps(yolo_loop(self.yolo, self.video, self.classes, lines)))
         return pickle.loads(file.read_bytes())
 
 
@@ -106,14 +102,13 @@ def _cell(figures: Figures) -> str:
 def main(
     data: Annotated[Path, typer.Argument(help="A folder with cameras/ and yolox_nano.onnx.")],
     work: Path = WORK,
-    afresh: Annotated[bool, typer.Option(help="Run the networks again, as after a change to a detector.")] = False,
 ) -> None:
     keep_freed_memory()
     prepare_opencv()
     rows, busy = [], []
     for camera in cameras_in(data, work):
         # Where nothing passes, nothing can be taught, and only the motion detector finds things to count.
-        own = {way: camera.figures(way, afresh=afresh) for way in WAYS if camera.true or way == MOTION}
+        own = {way: camera.figures(way) for way in WAYS if camera.true or way == MOTION}
         if camera.true:
             busy.append(own)
         cells = [_cell(own[way]) if camera.true else own[way]["extra"] if way in own else "" for way in WAYS]

@@ -8,14 +8,21 @@ from typing import Annotated
 import typer
 
 import edgecaps
-from benchmarks import camera, disturbances, networks
+from benchmarks import camera, disturbances, networks, taught
+from benchmarks.counts import WORK
 from benchmarks.tables import Ratio, print_table
 from edgecaps.commands.process import keep_freed_memory
 from edgecaps.data.load import load_data
 
 
 def main(
-    videos: Annotated[list[Path], typer.Argument(help="Real videos, as the camera encoded them.", exists=True)],
+    videos: Annotated[
+        list[Path] | None, typer.Argument(help="Real videos, on which the motion detector is timed.", exists=True)
+    ] = None,
+    cameras: Annotated[
+        Path | None, typer.Option(help="The data folder of benchmarks.counts, on which taught models are timed.")
+    ] = None,
+    work: Annotated[Path, typer.Option(help="Where benchmarks.counts keeps the taught models.")] = WORK,
     data: Annotated[
         str, typer.Option(help="The data set whose test images are pasted into composite videos.")
     ] = "digits",
@@ -23,6 +30,14 @@ def main(
         Path | None, typer.Option(help="A run folder that was trained on --data. Default: a new model is trained.")
     ] = None,
 ) -> None:
+    if cameras:
+        ratios = [*taught.against_yolo(cameras, work), taught.against_decoding(cameras, work)]
+        print_table("Taught models", ["edgecaps", "ms", "against", "ms", "ratio"], [one.cells() for one in ratios])
+    if videos:
+        _time_motion_and_networks(videos, data, run)
+
+
+def _time_motion_and_networks(videos: list[Path], data: str, run: Path | None) -> None:
     with tempfile.TemporaryDirectory() as folder:
         work, samples = Path(folder), load_data(data, "test").samples
         run = run or edgecaps.train(data, out=work / "run", vlr="8-16", epochs=10).folder

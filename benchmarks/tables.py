@@ -30,4 +30,8 @@ class Ratio(NamedTuple):
     def cells(self) -> list[str]:
         gain = self.baseline_seconds / self.seconds
         ratio = f"{gain:.3g}x as fast" if gain > 1 else f"{1 / gain:.3g}x the time"
-        return [self.name, f"{1000 * self.seconds:.3g}", self.baseline, f"{1000 * self.baseline_seconds:.3g}", ratio]
+        return [self.name, _milliseconds(self.seconds), self.baseline, _milliseconds(self.baseline_seconds), ratio]
+
+
+def _milliseconds(seconds: float) -> str:
+    return f"{1000 * seconds:.3g}" if seconds < 1 else f"{1000 * seconds:,.0f}"

@@ -3,6 +3,7 @@
 The settings are the libraries' own, except that a box's centre crosses a line and that tracks start at a score of 0.3.
 """
 
+import sys
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,6 +11,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import onnxruntime
+import tomli
 from supervision import Detections, LineZone, Point, Position
 from trackers import ByteTrackTracker
 
@@ -59,3 +61,10 @@ def yolo_loop(model: Path, video: Path, classes: Sequence[str], lines: Sequence[
             crossed += [(line.name, "in", index / fps, track) for track in tracked.tracker_id[inwards]]
             crossed += [(line.name, "out", index / fps, track) for track in tracked.tracker_id[outwards]]
     return [Tallied(*crossing, max(names[track], key=names[track].get)) for *crossing, track in crossed]
+
+
+if __name__ == "__main__":
+    model, video, config, *classes = sys.argv[1:]
+    tables = tomli.loads(Path(config).read_text())["lines"]
+    lines = [Line(table["name"], table["from"], table["to"]) for table in tables]
+    print(len(yolo_loop(Path(model), Path(video), classes, lines)), "crossings")

@@ -28,6 +28,7 @@ from edgecaps_runtime.detectors.learned.model import MAPS, DetectorInfo
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference.metadata import DETECTOR_KEY
 from edgecaps_runtime.profiling import tegrastats
+from edgecaps_runtime.profiling.capacity import capacity
 from edgecaps_runtime.profiling.latency import measure, summarize
 from edgecaps_runtime.profiling.stats import KEPT_FRAMES
 from edgecaps_runtime.result import Result
@@ -151,15 +152,19 @@ def _profile_loop(model: Path, options: ProfileOptions) -> dict[str, Any]:
 
 
 class _TrafficLog:
-    """A sink that notes, after each frame, the seconds, bytes up and bytes down of all sessions so far."""
+    """A sink that notes after each frame all sessions' seconds, bytes up and bytes down so far, and processor time."""
 
     def __init__(self, models: Models) -> None:
         self.totals = [np.zeros(3)]
+        self.processor_seconds = [time.process_time()]
+        self.fps = 0.0
         self._models = models
 
     def write(self, result: Result) -> None:
         if not result.closing:
             self.totals.append(np.reshape([astuple(one.traffic) for one in self._models.sessions], (-1, 3)).sum(axis=0))
+            self.processor_seconds.append(time.process_time())
+            self.fps = max(self.fps, result.frame.fps)
 
     def close(self) -> None:
         pass
@@ -179,6 +184,8 @@ def _timed_loop(model: Path, models: Models, options: ProfileOptions, frames: in
     age = stages.pop("age")
     wait = stages.pop("wait")
     seconds, bytes_up, bytes_down = np.diff(traffic.totals, axis=0)[-KEPT_FRAMES:][skipped:].mean(axis=0).tolist()
+    loop_ms = sum(times["mean"] for stage, times in stages.items() if stage != "decode")
+    processor_ms = 1000 * np.diff(traffic.processor_seconds)[-KEPT_FRAMES:][skipped:].mean()
     return {
         "model": str(models.path),
         "backend": models.backend_name,
@@ -187,10 +194,11 @@ def _timed_loop(model: Path, models: Models, options: ProfileOptions, frames: in
         "age_ms": age,
         "wait_ms": wait,
         "network_ms": 1000 * seconds,
-        "host_ms": sum(times["mean"] for stage, times in stages.items() if stage != "decode") - 1000 * seconds,
+        "host_ms": loop_ms - 1000 * seconds,
         "bytes_up": round(bytes_up),
         "bytes_down": round(bytes_down),
         "stages_ms": stages,
+        "capacity": capacity(traffic.fps, loop_ms, processor_ms, usable_cores()),
         "slowest_stage": max(stages, key=lambda stage: stages[stage]["mean"]),
     }
 
@@ -251,4 +259,8 @@ def _print_loop(loop: dict[str, Any]) -> None:
     print(
         "With a GPU, the host spends {host_ms:.2f} ms on a frame besides decoding it and waiting for the networks; "
         "{bytes_up:,} bytes go up, and {bytes_down:,} come down.".format(**loop)
+    )
+    print(
+        "One run on this machine can hold {cameras} such cameras at {camera_fps:.0f} frames a second. "
+        "The limit is {limit}.".format(**loop["capacity"])
     )

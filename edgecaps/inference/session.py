@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 # Raise this version when the same file would build a different engine, so that cached engines are not reused.
-BUILD_VERSION = 2
+BUILD_VERSION = 3
 
 
 def open_session(
@@ -83,5 +83,5 @@ def _from_cached_engine(path: Path, content: bytes, before_build: Callable[["onn
     ranges = before_build(read_graph(path))
     log.info("Building an engine for %s. This happens once and can take some minutes.", path)
     with spinner("Building") as on_phase:
-        build_engine(path, engine, BuildOptions(on_phase=on_phase, ranges=ranges))
+        build_engine(path, engine, BuildOptions(on_phase=on_phase, ranges=ranges, halves_detector=True))
     return TensorRTSession(engine)

@@ -8,6 +8,7 @@ from edgecaps.live.models import Models
 from edgecaps.live.regions import regions_of
 from edgecaps.options.cameras import CameraTable
 from edgecaps_runtime.camera import CameraSetup
+from edgecaps_runtime.detectors.learned.detector import LearnedDetector
 from edgecaps_runtime.detectors.yolo.detector import YoloDetector
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.imaging.crop_files import REJECTED
@@ -39,4 +40,5 @@ def _setup(options: CameraTable, models: Models, classes: Sequence[str]) -> Came
     if threshold is None:
         threshold = models.recognizer.info.threshold if models.recognizer else 0.0
     labels = LabelPolicy(tuple(classes), threshold, frozenset([*options.ignore_label, REJECTED]))
-    return CameraSetup(detector, labels, regions_of(options), (smallest, largest), options.name)
+    is_paced = isinstance(detector, LearnedDetector | YoloDetector) and not options.every_frame
+    return CameraSetup(detector, labels, regions_of(options), (smallest, largest), options.name, is_paced)

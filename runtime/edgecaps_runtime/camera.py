@@ -17,7 +17,7 @@ from edgecaps_runtime.counting.counter import RegionCounter
 from edgecaps_runtime.counting.zones import Regions
 from edgecaps_runtime.detectors import Detector, View
 from edgecaps_runtime.errors import UserError, some
-from edgecaps_runtime.imaging.boxes import clipped
+from edgecaps_runtime.imaging.boxes import NO_BOXES, clipped
 from edgecaps_runtime.imaging.cropping import MIN_SIDE
 from edgecaps_runtime.imaging.frame_buffer import FrameBuffer
 from edgecaps_runtime.imaging.images import size_of
@@ -26,6 +26,7 @@ from edgecaps_runtime.meters.readings import Meters
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.tracking import roles
 from edgecaps_runtime.tracking.labels import LabelPolicy
+from edgecaps_runtime.tracking.pace import Pace
 from edgecaps_runtime.tracking.tracker import Tracker
 from edgecaps_runtime.types import Array, BoxTraits, Detections, Frame, SavedState, Size, TrackedObject, Trouble
 
@@ -48,11 +49,12 @@ class CameraSetup:
     regions: Regions = field(default_factory=Regions)
     size_range: tuple[float, float] = (0, math.inf)  # of a box's longer side, in pixels of the first frame
     name: str | None = None
+    is_paced: bool = False  # The detector searches only the frames that need it.
 
 
 class Detected(NamedTuple):
     frame: Frame
-    detections: Detections
+    detections: Detections | None  # None if the frame was not searched
     traits: BoxTraits
     background_model: BackgroundModel | None  # has observed this frame, but not yet learnt from it
 
@@ -71,6 +73,8 @@ class Camera:
         self._first_objects = FirstObjects(0.0)
         self._sight = Sight()
         self._tracker = Tracker(ids)
+        self._pace: Pace | None = None
+        self._trouble: Trouble | None = None  # of the latest search
         self._labeller = TrackLabeller(setup.labels)
         self._counter = RegionCounter(setup.regions)
         self._meters = Meters(setup.regions, setup.labels)
@@ -110,6 +114,9 @@ class Camera:
         self._advance(frame)
         self._check_sight(frame)
         self._frame_buffer.add(image, self._time)
+        if given is None and not self._must_search():
+            self._carry(image)
+            return Detected(frame, None, traits, None)
         self._predict(image, last_image, traits, needs_background)
 
         background_model = self._background_model if needs_background else None
@@ -118,7 +125,14 @@ class Camera:
 
     def track(self, detected: Detected) -> Tracked:
         frame, detections, traits, background_model = detected
+        if detections is None:
+            self._labeller.update(self._tracker.tracks)
+            return Tracked(detected, Due([], NO_BOXES), self._frame_buffer.latest())
         tracks = self._tracker.update(detections, traits, size_of(frame.image))
+        self._trouble = detections.trouble
+        if self._setup.is_paced:
+            self._pace = self._pace or Pace(frame.source)
+            self._pace.note_search(self._time, tracks)
         if background_model:
             ghosts = self._first_objects.vacated(tracks) if detections.ghosts is None else detections.ghosts
             background_model.absorb(ghosts)
@@ -133,9 +147,9 @@ class Camera:
         frame, detections, traits, _ = tracked.detected
         if classified:
             self._labeller.vote(tracked.due, classified, self._time)
-        objects = self._labeller.objects(frame, self._time, traits, self._regions)
+        objects = self._labeller.objects(frame, self._time, traits, self._regions, is_searched=detections is not None)
         self._meters.update(frame.image, self._labeller.tracks, self._time)
-        result = self._with_sight(self._result(frame, objects, trouble=detections.trouble))
+        result = self._with_sight(self._result(frame, objects, trouble=self._trouble))
         closing = self.finish() if frame.is_last else None
         return result.closed_by(closing) if closing else result
 
@@ -166,6 +180,7 @@ class Camera:
             if has_new_size or not 0 <= interval <= self._max_gap:
                 self._tracker.end_all()
                 self._background_model = None
+                self._pace = None
             self._interval = max(interval, 0)
             self._time += self._interval
 
@@ -219,6 +234,18 @@ class Camera:
         self._regions = regions
         self._counter.set_regions(regions)
         self._meters.set_regions(regions)
+
+    def _must_search(self) -> bool:
+        if not self._pace or self._regions.meter_zones:
+            return True
+        is_shaken = self._background_model is not None and self._background_model.has_moved
+        return is_shaken or self._pace.is_due(self._time, self._interval)
+
+    def _carry(self, image: Array) -> None:
+        self._tracker.predict(self._time, is_searched=False)
+        self._tracker.follow(image)
+        if self._background_model:
+            self._background_model.skip(image, self._time)
 
     def _predict(self, image: Array, last_image: Array, traits: BoxTraits, needs_background: bool) -> None:
         """Moves the tracks to this frame without detections: by their velocity, the camera's motion and their flow."""

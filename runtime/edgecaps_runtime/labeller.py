@@ -61,7 +61,9 @@ class TrackLabeller:
             track.votes.add(scores, time)
             track.crop = crop
 
-    def objects(self, frame: Frame, time: float, traits: BoxTraits, regions: Regions) -> list[TrackedObject]:
+    def objects(
+        self, frame: Frame, time: float, traits: BoxTraits, regions: Regions, *, is_searched: bool
+    ) -> list[TrackedObject]:
         view = size_of(frame.image)
         objects = []
         for track in self.tracks:
@@ -74,13 +76,13 @@ class TrackLabeller:
                 box=(round(box[0]), round(box[1]), round(box[2]), round(box[3])),
                 label=self._policy.label(track.votes),
                 score=track.votes.score,
-                predicted=bool(row.misses) or row.is_merged,
+                predicted=bool(row.misses) or row.is_merged or not is_searched,
                 began=track.last_shown.began if track.last_shown else frame.time,
                 inner_box=trim(box, traits.rim),
                 crop=track.crop,
                 zones=tuple(zone.name for zone in regions.zones if zone.holds(box)),
                 origin=None if track.last_shown else (row.start, time - row.began),
-                followed=bool(row.misses) and row.is_followed,
+                followed=row.is_followed if row.misses else not is_searched,
                 counted=is_counted(row, traits.blobs),
             )
             objects.append(found)

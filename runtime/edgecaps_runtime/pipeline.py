@@ -69,11 +69,11 @@ class Pipeline:
 
 
 def _by_detector(tracked: Tracked) -> Classified | None:
-    class_scores = tracked.detected.detections.class_scores
-    if class_scores is None:
+    detections = tracked.detected.detections
+    if detections is None or detections.class_scores is None:
         return None
     rows = [track.row.detection for track in tracked.due.tracks]
-    return Classified(class_scores[rows], [None] * len(rows))
+    return Classified(detections.class_scores[rows], [None] * len(rows))
 
 
 def _by_recognizer(

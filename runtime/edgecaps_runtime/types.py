@@ -160,7 +160,7 @@ class TrackedObject(NamedTuple):
     crop: Array | None  # the latest that the recognizer classified
     zones: tuple[str, ...] = ()  # those that contain the box's centre
     origin: tuple[Box, float] | None = None  # when it is first shown: its first detection, and the seconds since then
-    followed: bool = False  # The box is `predicted`, but optical flow found the object there.
+    followed: bool = False  # The box is `predicted`, but optical flow or the latest search found the object.
     counted: bool = True  # false for a part of another object, and for what may be dust
 
     def to_json(self) -> dict[str, Any]:

@@ -48,7 +48,7 @@ MAX_THRESHOLD = 70.0
 class _PastFrame(NamedTuple):
     time: float
     image: Array
-    grey: Array
+    grey: Array | None  # None if the frame was skipped
     offset: Array
 
 
@@ -69,6 +69,7 @@ class BackgroundModel:
         self.fits = True
         self._interval = math.inf
         self._past = deque([_PastFrame(time, image, self.background.grey_frame, self.offset)], maxlen=32)
+        self._skipped = deque[_PastFrame]()
         self._motion: CameraMotion | None = None
         self._offset_at_reset = self.offset
         self._corners_at = self._fit_at = self._checked_at = self._moved_at = self._seen_at = time
@@ -78,6 +79,11 @@ class BackgroundModel:
     def is_new(self) -> bool:
         """Whether the background has just been reset, and so is only a copy of the current frame."""
         return self.background.began == self.time
+
+    @property
+    def has_moved(self) -> bool:
+        """Whether the camera has just shaken or turned."""
+        return self._moved_at > self.background.began and self.time - self._moved_at < STILL_SECONDS
 
     @property
     def is_unreadable(self) -> bool:
@@ -90,7 +96,9 @@ class BackgroundModel:
 
     @property
     def earlier_grey(self) -> Array:
-        return self._aligned(self._past[0].grey, self.background.grey_frame)
+        past = self._past[0]
+        grey = cv2.cvtColor(past.image, cv2.COLOR_BGR2GRAY) if past.grey is None else past.grey
+        return self._aligned(grey, self.background.grey_frame)
 
     @property
     def recent_images(self) -> list[Array]:
@@ -105,8 +113,9 @@ class BackgroundModel:
             self._reset(image, time)
             return None
         self._past.append(_PastFrame(self.time, self.image, background.grey_frame, self.offset))
-        while len(self._past) > 1 and time - self._past[1].time >= EARLIER_SECONDS:
-            self._past.popleft()
+        self._past.extend(self._skipped)
+        self._skipped.clear()
+        _forget_before_earlier(self._past, time)
         self.image = image
         self.time = time
         self._interval = interval
@@ -130,6 +139,11 @@ class BackgroundModel:
         elif time - self._fit_at > MISFIT_SECONDS:
             self._reset(image, time)
         return motion
+
+    def skip(self, image: Array, time: float) -> None:
+        """Notes a frame that is not observed, since it may become the earlier frame."""
+        self._skipped.append(_PastFrame(time, image, None, self.offset))
+        _forget_before_earlier(self._skipped, time)
 
     def absorb(self, boxes: Array) -> None:
         """Copies the latest frame into the background within the boxes [N, 4]."""
@@ -214,3 +228,8 @@ class BackgroundModel:
     def _aligned(self, picture: Array, fill: Array) -> Array:
         x, y = (self.offset - self._past[0].offset).tolist()
         return shifted(picture, x, y, fill) if x or y else picture
+
+
+def _forget_before_earlier(frames: deque[_PastFrame], time: float) -> None:
+    while len(frames) > 1 and time - frames[1].time >= EARLIER_SECONDS:
+        frames.popleft()

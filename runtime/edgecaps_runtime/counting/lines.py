@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 from edgecaps_runtime.types import Box, Direction, Size
 
@@ -22,11 +23,11 @@ class Line:
     end: Point
     frame: Size | None = None  # of the picture that it was drawn on
 
-    @property
+    @cached_property
     def length(self) -> float:
         return math.dist(self.start, self.end)
 
-    @property
+    @cached_property
     def inwards(self) -> Point:
         return (self.end[1] - self.start[1]) / self.length, (self.start[0] - self.end[0]) / self.length
 

@@ -3,12 +3,14 @@
 import itertools
 import json
 import logging
+import os
 import sys
 import tempfile
 import time
 from collections import defaultdict
 from contextlib import suppress
 from functools import cache
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +20,9 @@ from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference import Feeds, Held, Tensors, TensorSpec, Traffic, check_feeds
 from edgecaps_runtime.inference.metadata import precision_of
 from edgecaps_runtime.inference.model_file import damaged_model
+from edgecaps_runtime.system.files import sha256, write_bytes
 from edgecaps_runtime.system.isolation import Crashed, call_in_child
-from edgecaps_runtime.system.machine import require, usable_cores
+from edgecaps_runtime.system.machine import cache_folder, require, usable_cores
 from edgecaps_runtime.types import Array
 
 log = logging.getLogger(__name__)
@@ -49,11 +52,20 @@ def load_onnxruntime() -> Any:
 
 @cache
 def _crash_on_import() -> str | None:
+    """A success is remembered for these files and these cores, since the child adds a tenth to the start."""
+    spec = find_spec("onnxruntime")
+    origin = spec.origin if spec else None
+    key = sys.executable, origin, origin and os.path.getmtime(origin), os.cpu_count()
+    mark = cache_folder() / "imports" / sha256(ascii(key).encode())[:16]
+    if os.path.exists(mark):
+        return None
     try:
         call_in_child(_import)
     except Crashed as crash:
         # The child also fails, with no signal, where a program that embeds Python has no interpreter to start it with.
         return str(crash) if crash.by_signal else None
+    with suppress(OSError, UserError):
+        write_bytes(mark, b"")
     return None
 
 

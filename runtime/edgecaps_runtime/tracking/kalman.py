@@ -36,7 +36,6 @@ def predict(tracks: Tracks, seconds: float, noise: Noise) -> None:
         track.covariance += seconds * (track.velocity_variance + drift / 2)
         track.velocity_variance += drift
         track.unlocated += seconds
-        track.misses += 1
         track.is_followed = False
 
 

@@ -34,7 +34,8 @@ class Tracker:
     def __init__(self, ids: Iterator[int] | None = None) -> None:
         self._ids = ids or itertools.count(1)
         self._time = 0.0
-        self._seconds = 0.0  # since the previous frame
+        self._searched_at = 0.0
+        self._seconds = 0.0  # between the last two searches
         self._failures_per_frame = 0.0  # a moving average of the tentative tracks that end
         self._image: Array | None = None
         self.end_all()
@@ -43,11 +44,15 @@ class Tracker:
         self.tracks = np.zeros(0, TRACK)
         self._size_samples = np.zeros((0, 3))
 
-    def predict(self, time: float) -> Array:
-        self._seconds = time - self._time
+    def predict(self, time: float, *, is_searched: bool = True) -> Array:
+        """A frame that is not searched for objects is no miss, and needs no `update`."""
+        kalman.predict(self.tracks, time - self._time, NOISE)
         self._time = time
         self._image = None
-        kalman.predict(self.tracks, self._seconds, NOISE)
+        if is_searched:
+            self.tracks["misses"] += 1
+            self._seconds = time - self._searched_at
+            self._searched_at = time
         return self.tracks
 
     def follow_camera(self, transform: Array) -> None:
@@ -61,7 +66,7 @@ class Tracker:
 
     def follow(self, image: Array) -> None:
         self._image = image
-        kalman.follow(self.tracks, find_patches(self.tracks, image, FLOW), NOISE)
+        kalman.follow(self.tracks, find_patches(self.tracks, image, self._time == self._searched_at, FLOW), NOISE)
 
     def update(self, detections: Detections, traits: BoxTraits, view: Size) -> Array:
         time = self._time

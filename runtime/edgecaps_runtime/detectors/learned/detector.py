@@ -35,7 +35,7 @@ SAME_IOU = 0.4  # A box that a track or a coarser level expects gets no window i
 # give windows to any small objects in it.
 MAX_CHANGE = 1.5 * MAX_LEVEL_SIDE
 LEVEL_GAP, WINDOW_GAP = 12, 4  # pixels between a mosaic's parts. Levels need more, as objects reach to their edges.
-# The finest level sweeps a tile in this many frames. The next has a quarter of the tiles, and waits four times as long.
+# The finest level sweeps a tile in this many searches. The next has a quarter of the tiles, and four times the wait.
 SWEEP_EVERY = 4
 
 
@@ -90,6 +90,8 @@ class LearnedDetector:
                 windows = _whole(levels[level][0])
             seen = self._in_windows(levels[level], windows)
             own = seen[self._belong(seen.boxes, level)]
+            if changes:
+                self._windows[level].note_objects(own.boxes)
             seen = Detections(seen.boxes * scale, seen.scores)
             found = Detections.joined([found, Detections(own.boxes * scale, own.scores)])
         return _ranked(found)

@@ -18,12 +18,19 @@ PATCH = Size(3, 3)  # The change is averaged over a patch of this size, so that 
 MAX_WINDOWS = 400  # With more windows than this, processing the whole level is quicker.
 SWEEP = Size(128, 128)  # The sweep finds motionless objects, a tile at a time.
 SWEEP_OVERLAP = 24
+# On a fixed camera, the objects of one level keep to a part of the picture. After LEARNING searches, a change further
+# than NEAR pixels from where they have been is looked at only once in ELSEWHERE_EVERY searches.
+LEARNING, NEAR, ELSEWHERE_EVERY = 100, 24, 3
 
 
 class Windows:
     def __init__(self, sweep_every: int) -> None:
-        self._sweep_every = sweep_every  # frames between two tiles
+        self._sweep_every = sweep_every  # searches between two tiles
         self._turns = itertools.count()
+        self._is_usual = np.zeros((0, 0), np.uint8)  # by cell
+
+    def note_objects(self, boxes: Array) -> None:
+        _fill(self._is_usual, np.add(boxes, (-NEAR, -NEAR, NEAR, NEAR)), 255)
 
     def __call__(self, change: Array, expected: Array, known: Array, widest: float) -> Array:
         """Returns windows [N, 4] around the `expected` boxes and around the changed pixels of `change` [H, W].
@@ -37,10 +44,15 @@ class Windows:
         _, numbers, stats, _ = cv2.connectedComponentsWithStats(cells)
         is_too_wide = stats[:, 2:4].max(axis=1) * GRID > widest
         cells[is_too_wide[numbers]] = 0
+        search = next(self._turns)
+        if self._is_usual.shape != cells.shape:
+            self._is_usual = np.zeros_like(cells)
+        if search > LEARNING and search % ELSEWHERE_EVERY:
+            cells &= self._is_usual
         _fill(cells, known, 0)
         _fill(cells, expected, 255)
         windows = _rectangles(cells) * GRID
-        turn, rest = divmod(next(self._turns), self._sweep_every)
+        turn, rest = divmod(search, self._sweep_every)
         if not rest:
             tiles = tiles_of(frame, SWEEP, SWEEP_OVERLAP)
             windows = np.vstack([windows, tiles[turn % len(tiles)]])
