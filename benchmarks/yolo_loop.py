@@ -44,7 +44,9 @@ def _detect(session: onnxruntime.InferenceSession, frame: np.ndarray, columns: l
 
 def yolo_loop(model: Path, video: Path, classes: Sequence[str], lines: Sequence[Line]) -> list[Tallied]:
     """Returns the crossings, each under its track's most frequent class."""
-    session = onnxruntime.InferenceSession(model)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1  # Threads that spin on one core would double its time.
+    session = onnxruntime.InferenceSession(model, options)
     fps = cv2.VideoCapture(str(video)).get(cv2.CAP_PROP_FPS)
     tracker = ByteTrackTracker(
         frame_rate=fps, track_activation_threshold=START_SCORE, high_conf_det_threshold=START_SCORE
