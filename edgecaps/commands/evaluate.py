@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,8 @@ from edgecaps.commands.printing import (
 )
 from edgecaps.commands.process import prepare_opencv
 from edgecaps.data.dataset import Dataset, classes_of, group_numbers
+from edgecaps.data.footage.clips import videos_in
+from edgecaps.data.formats.folders import images_under
 from edgecaps.data.load import find_footage, load_data
 from edgecaps.evaluation.deform import deformed
 from edgecaps.evaluation.scoring import score
@@ -42,21 +45,27 @@ def evaluate(model: str | Path, data: str | Path, **options: Any) -> dict[str, A
 
 def _evaluate(options: EvalOptions) -> dict[str, Any]:
     check_report(options.report)
-    footage = find_footage(Path(options.data), "test")
+    footage = find_footage(Path(options.data), "test") or _recording(Path(options.data))
     idle = _FOR_IMAGES if footage else _FOR_FOOTAGE
     if stray := [name for name in idle if options.was_flag(name)]:
-        kind = "video with truth" if footage else "images"
+        kind = "video" if footage else "images"
         raise UserError(f"{as_flag(stray[0])} does not apply to {kind}, as {options.data} is. Leave it out.")
     if not footage:
         return _evaluate_images(options)
     from edgecaps.evaluation.footage import evaluate_footage  # needs OpenCV
 
-    figures, worst = evaluate_footage(footage, options)
+    figures, worst, slices = evaluate_footage(footage, options)
     if options.report:
         from edgecaps.reports.footage import write_footage_report
 
-        write_footage_report(options.report, figures, worst)
+        write_footage_report(options.report, figures, worst, slices)
     return figures
+
+
+def _recording(path: Path) -> Path | None:
+    """A recorder may leave a thumbnail for each video. A folder with more images than that is a data set."""
+    videos = len(videos_in(path)) if path.is_dir() else 0
+    return path if videos and not any(islice(images_under(path), videos, None)) else None
 
 
 def _evaluate_images(options: EvalOptions) -> dict[str, Any]:
@@ -105,7 +114,7 @@ def _of_known_classes(dataset: Dataset, classes: tuple[str, ...]) -> Dataset:
 def command(options: EvalOptions) -> None:
     """Given images, this measures the model alone. Given a video with ground truth, it measures the whole pipeline:
     detection, tracking and classification. Given a video with a tally in VIDEO.counts.csv, it checks the counts of the
-    lines in --config.
+    lines in --config. With --report, it needs no truth, and shows what crossed each line and what was counted.
     """
     prepare_opencv()
     figures = _evaluate(options)
@@ -145,9 +154,10 @@ def _print_counts(figures: dict[str, Any]) -> None:
         print()
     rows = []
     for line in figures["lines"]:
-        rows.append([line["name"], line["direction"], "all", line["counted"], line["true"]])
+        rows.append([line["name"], line["direction_name"], "all", line["counted"], line["true"]])
         rows += [["", "", row["label"], row["counted"], row["true"]] for row in line["classes"]]
-    print_table(["line", "direction", "class", "counted", "true"], rows, text_columns=3)
+    headings = ["line", "direction", "class", "counted"] + ([] if rows[0][-1] is None else ["true"])
+    print_table(headings, (row[: len(headings)] for row in rows), text_columns=3)
     crossings = figures.get("crossings")
     if not crossings:
         return

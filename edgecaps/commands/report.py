@@ -14,7 +14,7 @@ from edgecaps.options.times import WrittenMoment, seconds_of, with_zone
 from edgecaps.progress import console
 from edgecaps.protected import check_outputs
 from edgecaps.reports.count_rows import Intervals, read_report
-from edgecaps.reports.counts import WRITERS, Report, by_label
+from edgecaps.reports.counts import WRITERS, Report, by_label, with_names
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.files import check_writable, set_aside
 
@@ -58,7 +58,9 @@ def _report(options: ReportOptions) -> Report:
         check_writable(out)
     start = _unix_time(options.start, zone, "--from")
     end = _unix_time(options.end, zone, "--to")
-    made = read_report(options.history, Intervals(seconds, zone, start, end), movements=options.movements)
+    tabled = out.suffix.lower() in {".xlsx", ".html"} if out else options.movements  # These read every crossing.
+    intervals = Intervals(seconds, zone, start, end)
+    made = read_report(options.history, intervals, movements=options.movements, movement_tables=tabled)
     if out:
         if out.suffix.lower() == ".xlsx" and len(made.rows) > MAX_SHEET_ROWS:
             raise UserError(
@@ -88,18 +90,23 @@ def command(options: ReportOptions) -> None:
     """The counts are broken down by time interval, line, direction and class. `edgecaps run --history` writes the
     history file.
     """
-    rows, evidence = _report(options)
+    rows, evidence, views, tables = _report(options)
     if options.as_json:
         print_json(rows)
     elif options.out:
         print(f"Wrote {len(rows):,} rows to {options.out}")
     else:
-        headings, lines = by_label(rows)
+        headings, lines = by_label(with_names(rows, views))
         if len(lines) > MAX_TABLE_LINES:
             raise UserError(
                 f"{len(lines):,} lines are too many to print. Give --out FILE.csv, a longer --interval or --from."
             )
         print_table(headings, ([*line[:-1], f"{line[-1]:.1%}"] for line in lines), text_columns=4)
+        for camera, own in tables.items():
+            for title, note, headings, lines in own:
+                print(f"\n{camera}. {title}. {note}")
+                cells = ([f"{cell:.1%}" if isinstance(cell, float) else cell for cell in line] for line in lines)
+                print_table(headings, cells)
     if evidence:
         show = console.print if options.as_json else print  # With --json, standard output holds nothing else.
         show(" ".join(evidence))

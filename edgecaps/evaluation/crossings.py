@@ -6,6 +6,7 @@ from typing import Any
 
 from edgecaps.data.formats.mot import Truth
 from edgecaps.data.formats.tally import Tallied
+from edgecaps.options.regions import LineOptions
 from edgecaps_runtime.counting.counter import RegionCounter
 from edgecaps_runtime.counting.zones import Regions
 from edgecaps_runtime.result import Result
@@ -66,15 +67,20 @@ class CrossingScorer:
         self.log.add(result)
 
 
-def line_figures(names: Sequence[str], counted: Crossed, true: Crossed) -> list[dict[str, Any]]:
-    def figures(name: str, direction: str) -> dict[str, Any]:
+def line_figures(lines: Sequence[LineOptions], counted: Crossed, truth: Crossed | None) -> list[dict[str, Any]]:
+    true = truth or Crossed()
+
+    def figures(name: str, direction: str, direction_name: str) -> dict[str, Any]:
         keys = sorted(key for key in counted.keys() | true.keys() if key[:2] == (name, direction))
         return {
             "name": name,
             "direction": direction,
+            "direction_name": direction_name,
             "counted": sum(counted[key] for key in keys),
-            "true": sum(true[key] for key in keys),
-            "classes": [{"label": key[2], "counted": counted[key], "true": true[key]} for key in keys],
+            "true": None if truth is None else sum(true[key] for key in keys),
+            "classes": [
+                {"label": key[2], "counted": counted[key], "true": None if truth is None else true[key]} for key in keys
+            ],
         }
 
-    return [figures(name, direction) for name in names for direction in ("in", "out")]
+    return [figures(str(line.name), *direction) for line in lines for direction in line.directions.items()]

@@ -1,6 +1,7 @@
 """Runs the whole pipeline on video, and scores it against true boxes, a tally of crossings, or both."""
 
 import logging
+import os
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
@@ -9,12 +10,13 @@ from typing import Any
 import numpy as np
 
 from edgecaps.data.dataset import classes_of
-from edgecaps.data.footage.clips import Clip, has_truth, is_video, open_footage
+from edgecaps.data.footage.clips import Clip, has_truth, is_footage, is_video, open_footage
 from edgecaps.data.footage.frames import source_of
 from edgecaps.data.formats.mot import Truth
 from edgecaps.data.formats.tally import read_tally, tally_of
 from edgecaps.evaluation.crossings import Crossed, CrossingScorer, line_figures
 from edgecaps.evaluation.moments import MOMENTS, WorstMoments
+from edgecaps.evaluation.slices import TimeSlices
 from edgecaps.evaluation.statistics import interval
 from edgecaps.evaluation.tally import TallyScorer
 from edgecaps.evaluation.tracks import ClipScorer, figures_of
@@ -25,61 +27,87 @@ from edgecaps.options.evaluation import EvalOptions
 from edgecaps.progress import progress_bar, spinner
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.runner import Runner
-from edgecaps_runtime.sources.parse import video_file
+from edgecaps_runtime.sources.parse import parse_source, video_file
 
 log = logging.getLogger(__name__)
 
 
-def evaluate_footage(path: Path, options: EvalOptions) -> tuple[dict[str, Any], WorstMoments | None]:
-    """Returns the figures and, for --report, the frames whose boxes have the most errors."""
+def evaluate_footage(path: Path, options: EvalOptions) -> tuple[dict[str, Any], WorstMoments | None, TimeSlices | None]:
+    """Returns the figures and, for --report, the frames whose boxes have the most errors and the time slices."""
     cameras = options.each_camera(str(path))
     if options.camera >= len(cameras):
         raise UserError(f"There is no --camera {options.camera}: the config has {len(cameras)}, counted from 0.")
     if options.last is not None and options.first >= options.last:
         raise UserError(f"--first {options.first} is not before --last {options.last}, so no frame would be scored.")
     camera = cameras[options.camera]
-    has_tally = is_video(path) and tally_of(path).is_file()
-    if has_tally and not has_truth(path):
-        return _evaluate_tally(path, camera, options), None
+    is_recording = path.is_dir() and not is_footage(path)
+    has_tally = (is_recording or is_video(path)) and _tally_of(path).is_file()
+    slices = TimeSlices(options.first) if options.report and camera.lines else None
+    if is_recording or not has_truth(path):
+        return _evaluate_counts(path, camera, options, slices), None, slices
     clips = open_footage(path)
+    slices = slices if len(clips) == 1 else None
     worst = WorstMoments(one_a_clip=len(clips) >= MOMENTS) if options.report else None
     tally = _open_tally(path, camera, options) if has_tally and camera.lines else None
-    figures = _evaluate_boxes(clips, camera, options, worst, tally)
+    figures = _evaluate_boxes(clips, camera, options, worst, tally, slices)
     if tally:
         figures |= _tally_figures(tally, path, camera, options)
-    return figures, worst
+    return figures, worst, slices
 
 
-def _evaluate_tally(video: Path, camera: CameraTable, options: EvalOptions) -> dict[str, Any]:
+def _tally_of(video: Path) -> Path:
+    return Path(f"{os.path.abspath(video)}.counts.csv") if video.is_dir() else tally_of(video)
+
+
+def _evaluate_counts(
+    video: Path, camera: CameraTable, options: EvalOptions, slices: TimeSlices | None
+) -> dict[str, Any]:
+    has_tally = _tally_of(video).is_file()
+    if not (has_tally or slices):
+        raise UserError(
+            f"{video} has no truth beside it. To see what its lines count and miss, give --config FILE.toml and "
+            f"--report FILE.html. To score them, list the crossings in {_tally_of(video).name}. To score boxes, put "
+            "MOTChallenge truth in VIDEO.gt.txt, or CVAT's MOT export in VIDEO.zip."
+        )
     if not camera.lines:
-        raise UserError(f"{tally_of(video)} holds crossings, but no line is drawn. Give the lines: --config FILE.toml")
-    tally = _open_tally(video, camera, options)
+        raise UserError(f"{_tally_of(video)} holds crossings, but no line is drawn. Give the lines: --config FILE.toml")
+    tally = _open_tally(video, camera, options) if has_tally else TallyScorer([], options.first, [])
+    # By its own name, a folder such as 101 would be taken for a camera's index.
+    source = parse_source(str(video.absolute())) if video.is_dir() else video_file(str(video))
     with Models.of(options.model, options.backend) as models, spinner("Counting") as show:
         pipeline = build_pipeline([camera], models)
-        runner = Runner([video_file(str(video))], pipeline)
+        runner = Runner([source], pipeline)
         with closing(runner.results(options.last)) as results:
             for result in results:
                 tally.add(result)
+                if slices:
+                    slices.add(result)
                 show(f"{result.frame.time:.0f} seconds")
     frames = runner.stats.frames - options.first
     if frames <= 0:
         raise UserError(f"{video} ends before --first {options.first}. Give a lower one.")
-    figures = _tally_figures(tally, video, camera, options)
+    counts = {"lines": line_figures(camera.lines, tally.counted, None)}
+    figures = _tally_figures(tally, video, camera, options) if has_tally else counts
     return {"model": str(models.path), "data": options.data, "frames": frames, **figures}
 
 
 def _open_tally(video: Path, camera: CameraTable, options: EvalOptions) -> TallyScorer:
-    return TallyScorer(read_tally(tally_of(video), camera.line_names), options.first, camera.ignore_label)
+    return TallyScorer(read_tally(_tally_of(video), camera.line_names), options.first, camera.ignore_label)
 
 
 def _tally_figures(tally: TallyScorer, video: Path, camera: CameraTable, options: EvalOptions) -> dict[str, Any]:
     if options.last is None:
-        tally.check_length(tally_of(video))
-    return {"lines": line_figures(camera.line_names, tally.counted, tally.true), "crossings": tally.figures()}
+        tally.check_length(_tally_of(video))
+    return {"lines": line_figures(camera.lines, tally.counted, tally.true), "crossings": tally.figures()}
 
 
 def _evaluate_boxes(
-    clips: list[Clip], camera: CameraTable, options: EvalOptions, worst: WorstMoments | None, tally: TallyScorer | None
+    clips: list[Clip],
+    camera: CameraTable,
+    options: EvalOptions,
+    worst: WorstMoments | None,
+    tally: TallyScorer | None,
+    slices: TimeSlices | None,
 ) -> dict[str, Any]:
     with Models.of(options.model, options.backend) as models:
         # All ground truth is read first, so that a malformed row is reported before an hour of video is processed.
@@ -94,7 +122,7 @@ def _evaluate_boxes(
                 if has_ids and camera.lines and not tally:
                     crossings.append(CrossingScorer(truth, options.first, camera.ignore_label))
                 counter = crossings[-1] if crossings else tally
-                scorers.append(_score(clip, truth, camera, models, options, worst, counter))
+                scorers.append(_score(clip, truth, camera, models, options, worst, [counter, slices]))
                 advance(1)
     totals = [scorer.totals() for scorer in scorers]
     if not any(total["frames"] for total in totals):
@@ -112,7 +140,7 @@ def _evaluate_boxes(
     }
     if crossings:
         counted = sum((one.log.totals() for one in crossings), Crossed())
-        figures["lines"] = line_figures(camera.line_names, counted, sum((one.true for one in crossings), Crossed()))
+        figures["lines"] = line_figures(camera.lines, counted, sum((one.true for one in crossings), Crossed()))
     if models.recognizer:
         foreign = [row["label"] for row in figures["classes"] if row["label"] not in models.recognizer.classes]
         if foreign:
@@ -127,14 +155,14 @@ def _score(
     models: Models,
     options: EvalOptions,
     worst: WorstMoments | None,
-    crossings: CrossingScorer | TallyScorer | None,
+    others: list[CrossingScorer | TallyScorer | TimeSlices | None],
 ) -> ClipScorer:
     scorer = ClipScorer(options.loose, truth.has_ids)
     runner = Runner([source_of(clip)], build_pipeline([camera], models))
     with closing(runner.results(options.last)) as results:
         for result in results:
-            if crossings:
-                crossings.add(result)
+            for other in filter(None, others):
+                other.add(result)
             if result.frame.index >= options.first:
                 errors = scorer.add(truth.frames.get(result.frame.index, []), result.objects)
                 if worst:

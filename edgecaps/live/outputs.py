@@ -3,6 +3,7 @@
 An output with slow dependencies imports them only when it is turned on, which keeps the start short.
 """
 
+import math
 from collections.abc import Iterator
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from edgecaps.live.history import history_sink
 from edgecaps.options.cameras import RunOptions
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.formats.crop_folder import CropFolder
+from edgecaps_runtime.history.views import NewViews, ViewWriter
 from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sinks import Sink
@@ -38,6 +40,19 @@ def _history(options: RunOptions, context: Context) -> Iterator[Sink]:
         sink, names = history_sink(options.history, options, cameras, context.runner, context.after_sinks)
         context.names_in_history = names
         yield sink
+
+
+def _views(options: RunOptions, context: Context) -> Iterator[Sink]:
+    if options.history:
+        cameras = []
+        for camera, name in zip(options.each_camera(), context.names_in_history, strict=True):
+            default = 0 if camera.detector == "face" else math.inf
+            megabytes = default if options.max_pictures_mb is None else options.max_pictures_mb
+            directions = {str(line.name): line.directions for line in camera.lines}
+            cameras.append((name, directions, megabytes * 2**20))
+        writer = ViewWriter(options.history, cameras, options.picture_days)
+        queue = context.runner.queued(writer, f"The view in {options.history}", needs_picture=True, fails_alone=True)
+        yield NewViews(queue, options.picture_days)
 
 
 def _crops(options: RunOptions, context: Context) -> Iterator[Sink]:
@@ -109,7 +124,7 @@ def _mot(options: RunOptions, context: Context) -> Iterator[Sink]:
         yield context.runner.queued(MotWriter(path, number, classes, _old_file(options)), path)
 
 
-OUTPUTS = _history, _crops, _window, _page, _mqtt, _events, _tracks, _recording, _mot  # in the order of opening
+OUTPUTS = _history, _views, _crops, _window, _page, _mqtt, _events, _tracks, _recording, _mot  # in the order of opening
 
 
 def output_paths(options: RunOptions) -> list[Path]:

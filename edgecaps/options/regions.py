@@ -86,12 +86,20 @@ class LineOptions(RegionOptions):
 
     start: Annotated[Point, Field(alias="from")]
     end: Annotated[Point, Field(alias="to")]
+    in_name: Annotated[Text | None, Field(alias="in")] = None
+    out_name: Annotated[Text | None, Field(alias="out")] = None
 
     @model_validator(mode="after")
     def _check(self) -> "LineOptions":
         if math.dist(self.start, self.end) < 1:
             raise ValueError("a line's from and to are the same point. Move one")
+        if self.directions["in"] == self.directions["out"]:
+            raise ValueError("a line's in and out have the same name. Give each direction its own")
         return self
+
+    @property
+    def directions(self) -> dict[str, str]:
+        return {"in": self.in_name or "in", "out": self.out_name or "out"}
 
 
 class ZoneOptions(RegionOptions):

@@ -3,22 +3,25 @@
 import logging
 import sqlite3
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from edgecaps.reports.counts import Report
+from edgecaps.reports.counts import Report, by_label, with_names
+from edgecaps.reports.summary import Table, movement_table, peak_hours
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.history.checks import checked_between, statement
 from edgecaps_runtime.history.clock import EARLIEST
-from edgecaps_runtime.history.counts import Counted, counts_between, movements_between
+from edgecaps_runtime.history.counts import NO_LINE, Counted, counts_between, movements_between
 from edgecaps_runtime.history.coverage import Place, Span, shares_covered, spans_of
 from edgecaps_runtime.history.database import transaction
-from edgecaps_runtime.history.intervals import edges_around
+from edgecaps_runtime.history.intervals import HOUR, edges_around
+from edgecaps_runtime.history.views import Views, latest_views
 from edgecaps_runtime.system.times import local_text
 from edgecaps_runtime.types import UNKNOWN
 
@@ -49,7 +52,7 @@ class Intervals:
         return [self.start or edges[0], *edges[1:-1], self.end or edges[-1]]
 
 
-def read_report(history: Path, intervals: Intervals, *, movements: bool) -> Report:
+def read_report(history: Path, intervals: Intervals, *, movements: bool, movement_tables: bool) -> Report:
     with transaction(history) as database:
         spans = spans_of(database)
         if not spans:
@@ -59,7 +62,35 @@ def read_report(history: Path, intervals: Intervals, *, movements: bool) -> Repo
         for edges in periods:
             rows += _rows(database, spans, edges, intervals.zone, movements=movements)
         checked = checked_between(database, periods[0][0], periods[-1][-1])
-    return Report(rows, statement(checked, intervals.zone) if checked else [])
+        views = latest_views(database)
+        tables = _tables(database, spans, [periods[0][0], periods[-1][-1]], intervals.zone, views, movement_tables)
+    return Report(rows, statement(checked, intervals.zone) if checked else [], views, tables)
+
+
+def _tables(
+    database: sqlite3.Connection, spans: Spans, period: list[int], zone: tzinfo | None, views: Views, movements: bool
+) -> dict[str, list[Table]]:
+    """Returns each camera's tables, of the whole period and then of its peak hour."""
+    rows_in = cache(lambda *edges: with_names(_rows(database, spans, list(edges), zone, movements=False), views))
+    moved_in = cache(lambda *edges: movements_between(database, edges))
+
+    def tables(camera: str, title: str, edges: list[int], remark: str = "") -> Iterator[Table]:
+        headings, lines = by_label([row for row in rows_in(*edges) if row["camera"] == camera])
+        note = f"From {local_text(edges[0], zone)} to {local_text(edges[1], zone)}.{remark}"
+        yield title, note, headings[2:], [line[2:] for line in lines]
+        names = sorted(name for own, name, direction in spans if (own, direction) == (camera, "in"))
+        if movements and len(names) > 1:
+            yield movement_table(f"{title}: movements", moved_in(*edges), camera, names)
+
+    by_camera = {camera: list(tables(camera, "Totals", period)) for camera in sorted({place[0] for place in spans})}
+    peaks = peak_hours(database, *period)
+    for camera, own in by_camera.items():
+        if camera in peaks:
+            start, factor = peaks[camera]
+            own += tables(camera, "Peak hour", [start, start + HOUR], f" The peak hour factor is {factor:.2f}.")
+        else:
+            own.append(("Peak hour", "There is none, since the report is under an hour or has no counts.", [], []))
+    return by_camera
 
 
 def _periods(spans: Spans, intervals: Intervals, history: Path) -> list[list[int]]:
@@ -88,6 +119,7 @@ def _rows(
 ) -> list[dict[str, Any]]:
     """Every interval has the same rows, so an interval without traffic shows zeros."""
     counted = movements_between(database, edges) if movements else counts_between(database, edges)
+    counted = Counted({key: count for key, count in counted.items() if key[3] != NO_LINE})
     series = _series(counted, [] if movements else list(spans))
     _check_size(len(series) * (len(edges) - 1))
     shares = {place[:2]: shares_covered(own, edges) for place, own in spans.items()}

@@ -5,19 +5,21 @@ import io
 import itertools
 import json
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from edgecaps.reports.summary import Table
 from edgecaps_runtime.formats.csv import as_csv, as_text
+from edgecaps_runtime.history.views import Views
 from edgecaps_runtime.system.files import write_bytes
 
 Rows = Sequence[dict[str, Any]]
 
 MAX_PAGE_ROWS = 5000
-MAX_PAGE_PLOTS = 24
+MAX_PLOTS = 24
 # The columns of a report without rows, which only --movements can produce.
 _NO_ROWS = ["start", "end", "camera", "from", "to", "label", "count", "coverage"]
 _PLACE = slice(2, 5)  # The columns after start and end say where a row was counted.
@@ -26,6 +28,15 @@ _PLACE = slice(2, 5)  # The columns after start and end say where a row was coun
 class Report(NamedTuple):
     rows: list[dict[str, Any]]
     evidence: list[str]  # sentences on the accuracy of the counts that a person checked in `edgecaps review`, if any
+    views: Views
+    tables: dict[str, list[Table]]  # by camera
+
+
+def with_names(rows: Rows, views: Views) -> Rows:
+    """Returns the rows with the names that the config gave to their directions."""
+    names = {(camera, line): own for camera, view in views.items() for line, own in view["directions"].items()}
+    pairs = ((row, names.get((row["camera"], row.get("name")), {}).get(row.get("direction"))) for row in rows)
+    return [row | {"direction": name} if name else row for row, name in pairs]
 
 
 def by_label(rows: Rows) -> tuple[list[str], list[list[Any]]]:
@@ -56,13 +67,15 @@ def _write_xlsx(path: Path, report: Report) -> None:
     import xlsxwriter
 
     rows = report.rows
-    headings, lines = by_label(rows)
+    headings, lines = by_label(with_names(rows, report.views))
+    places, totals = _by_place(lines)
     sheets = {
         "counts": (_columns(rows), (list(row.values()) for row in rows)),
         "by label": (headings, ([_naive_datetime(start), *rest] for start, *rest in lines)),
     }
     if report.evidence:
         sheets["checks"] = ["checks"], ([sentence] for sentence in report.evidence)
+    sheets["by line"] = ["start", *places], totals
     file = io.BytesIO()
     with xlsxwriter.Workbook(file, {"default_date_format": "yyyy-mm-dd hh:mm:ss", "constant_memory": True}) as book:
         for title, (names, content) in sheets.items():
@@ -73,7 +86,40 @@ def _write_xlsx(path: Path, report: Report) -> None:
             sheet.write_row(0, 0, names, book.add_format({"bold": True}))
             for number, line in enumerate(content, 1):
                 sheet.write_row(number, 0, line)
+        _add_summary(book, report, len(places), len(totals))
     write_bytes(path, file.getvalue())
+
+
+def _by_place(lines: list[list[Any]]) -> tuple[list[str], list[list[Any]]]:
+    """Returns the first places, and each interval's start and totals at those. A total without coverage is blank."""
+    totals: dict[str, dict[str, int | None]] = defaultdict(dict)
+    for start, *place, total, coverage in ([*line[:4], *line[-2:]] for line in lines):
+        totals[start][", ".join(place)] = total if total or coverage else None
+    places = list(dict.fromkeys(place for own in totals.values() for place in own))[:MAX_PLOTS]
+    return places, [[start[:19].replace("T", " "), *map(own.get, places)] for start, own in totals.items()]
+
+
+def _add_summary(book: Any, report: Report, places: int, intervals: int) -> None:
+    sheet = book.add_worksheet("summary")
+    sheet.add_write_handler(str, type(sheet).write_string)
+    sheet.set_column(0, 30, 15)
+    sheet.fit_to_pages(1, 0)
+    bold, percent = book.add_format({"bold": True}), book.add_format({"num_format": "0.0%"})
+    numbers = itertools.count()
+    for camera, tables in report.tables.items():
+        for title, note, headings, lines in tables:
+            sheet.write(next(numbers), 0, f"{camera}. {title}", bold)
+            sheet.write(next(numbers), 0, note)
+            sheet.write_row(next(numbers), 0, headings, bold)
+            for line, number in zip([*lines, []], numbers, strict=False):
+                for column, value in enumerate(line):
+                    sheet.write(number, column, value, percent if isinstance(value, float) else None)
+    if places:
+        chart = book.add_chart({"type": "column", "subtype": "stacked"})
+        for column in range(1, places + 1):
+            times, values = (["by line", 1, own, intervals, own] for own in (0, column))
+            chart.add_series({"name": ["by line", 0, column], "categories": times, "values": values, "gap": 30})
+        sheet.insert_chart(next(numbers), 0, chart, {"x_scale": 1.8, "y_scale": 1.4})
 
 
 def _naive_datetime(time: str) -> datetime:
@@ -83,20 +129,18 @@ def _naive_datetime(time: str) -> datetime:
 def _write_page(path: Path, report: Report) -> None:
     from edgecaps.reports.page import write_page
 
-    rows = report.rows
+    rows = with_names(report.rows, report.views)
     rows_by_place = defaultdict(list)
-    totals: dict[str, Counter[str]] = defaultdict(Counter)
     for row in rows:
         place = ", ".join(list(row.values())[_PLACE])
         rows_by_place[place].append(row)
-        totals[place][row["label"]] += row["count"]
     plots: dict[str, str] = {}
-    for place in itertools.islice(rows_by_place, MAX_PAGE_PLOTS):
+    for place in itertools.islice(rows_by_place, MAX_PLOTS):
         _draw(plots, place, rows_by_place[place])
     headings, lines = by_label(rows)
     period = f"{rows[0]['start']} to {rows[-1]['end']}" if rows else ""
     table = {"headings": headings, "lines": lines, "most": MAX_PAGE_ROWS}
-    write_page(path, "counts.html", period=period, totals=totals, plots=plots, evidence=report.evidence, **table)
+    write_page(path, "counts.html", period=period, places=len(rows_by_place), plots=plots, report=report, **table)
 
 
 def _draw(plots: dict[str, str], title: str, rows: Rows) -> None:

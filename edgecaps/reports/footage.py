@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from edgecaps.evaluation.moments import Moment, WorstMoments
+from edgecaps.evaluation.slices import TimeSlices
 from edgecaps.reports.page import data_address, write_page
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.types import Box
@@ -17,11 +18,13 @@ MAX_CLIPS_SHOWN = 30
 MAX_LABELS = 3  # More labels than this in one picture would cover each other.
 
 
-def write_footage_report(path: Path, figures: dict[str, Any], worst: WorstMoments | None) -> None:
+def write_footage_report(
+    path: Path, figures: dict[str, Any], worst: WorstMoments | None, slices: TimeSlices | None
+) -> None:
     by_kind = worst.by_kind if worst else {}
     moments = {kind: [_described(moment, kind) for moment in kept] for kind, kept in by_kind.items() if kept}
     clips = sorted(figures.get("clips", []), key=lambda row: -row["missed"] - row["false"])[:MAX_CLIPS_SHOWN]
-    write_page(path, "footage.html", figures=figures, moments=moments, clips=clips, plots={})
+    write_page(path, "footage.html", figures=figures, moments=moments, clips=clips, plots={}, slices=slices)
 
 
 def _described(moment: Moment, kind: str) -> dict[str, Any]:

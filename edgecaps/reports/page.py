@@ -24,6 +24,7 @@ def write_page(path: Path, template: str, **values: object) -> None:
     loader = jinja2.PackageLoader("edgecaps.reports")
     environment = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     environment.filters["percent"] = lambda fraction: f"{fraction:.1%}"
+    environment.filters["jpeg"] = lambda content: data_address(content, "image/jpeg")
     write_bytes(path, environment.get_template(template).render(values).encode(errors="replace"))
 
 

@@ -12,6 +12,7 @@ from edgecaps_runtime.history.database import QUARTER_HOUR
 
 Counted = Counter[tuple[int, str, str, str, str]]  # by the interval's index, camera, line or zone, direction and label
 
+NO_LINE = ""  # where a track went that crossed only once
 MAX_MOVEMENT_SECONDS = 3600  # A track's crossings are searched for this long before and after the intervals.
 
 _SUMS = """
@@ -38,13 +39,13 @@ def counts_between(database: sqlite3.Connection, edges: Sequence[int]) -> Counte
 
 
 def movements_between(database: sqlite3.Connection, edges: Sequence[int]) -> Counted:
-    """Counts the tracks that crossed twice or more, by their first and last line, in the interval of the first."""
+    """Counts the tracks by their first and last line, in the interval of the first."""
     rows = database.execute(_OF_LINES, (edges[0] - MAX_MOVEMENT_SECONDS, edges[-1] + MAX_MOVEMENT_SECONDS))
     counted = Counted()
     for _, of_track in itertools.groupby(rows, itemgetter(0, 1)):
         first, *later = of_track
-        _, _, time, camera, origin, _ = first
-        if later and edges[0] <= time < edges[-1]:
-            *_, destination, label = later[-1]
+        _, _, time, camera, origin, label = first
+        if edges[0] <= time < edges[-1]:
+            *_, destination, label = later[-1] if later else (NO_LINE, label)
             counted[bisect.bisect(edges, time) - 1, camera, origin, destination, label] += 1
     return counted
