@@ -76,7 +76,7 @@ def _tables(
 
     def tables(camera: str, title: str, edges: list[int], remark: str = "") -> Iterator[Table]:
         headings, lines = by_label([row for row in rows_in(*edges) if row["camera"] == camera])
-        note = f"From {local_text(edges[0], zone)} to {local_text(edges[1], zone)}.{remark}"
+        note = f"From {' to '.join(local_text(edge, zone).replace('T', ' ') for edge in edges)}.{remark}"
         yield title, note, headings[2:], [line[2:] for line in lines]
         names = sorted(name for own, name, direction in spans if (own, direction) == (camera, "in"))
         if movements and len(names) > 1:

@@ -6,7 +6,7 @@ import itertools
 import json
 import math
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -69,7 +69,7 @@ def _write_xlsx(path: Path, report: Report) -> None:
     rows = report.rows
     headings, lines = by_label(with_names(rows, report.views))
     places, totals = _by_place(lines)
-    sheets = {
+    sheets: dict[str, tuple[list[str], Iterable[list[Any]]]] = {
         "counts": (_columns(rows), (list(row.values()) for row in rows)),
         "by label": (headings, ([_naive_datetime(start), *rest] for start, *rest in lines)),
     }
@@ -138,9 +138,8 @@ def _write_page(path: Path, report: Report) -> None:
     for place in itertools.islice(rows_by_place, MAX_PLOTS):
         _draw(plots, place, rows_by_place[place])
     headings, lines = by_label(rows)
-    period = f"{rows[0]['start']} to {rows[-1]['end']}" if rows else ""
     table = {"headings": headings, "lines": lines, "most": MAX_PAGE_ROWS}
-    write_page(path, "counts.html", period=period, places=len(rows_by_place), plots=plots, report=report, **table)
+    write_page(path, "counts.html", places=len(rows_by_place), plots=plots, report=report, **table)
 
 
 def _draw(plots: dict[str, str], title: str, rows: Rows) -> None:

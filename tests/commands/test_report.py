@@ -85,9 +85,9 @@ def test_totals_and_movements_account_for_every_object(cli):
 @pytest.mark.parametrize(
     ("minutes", "flags", "hour"),
     [
-        ([5, 50, 50, 70, 95, 170], ["--interval", "1d"], r"T08:45.* to .*T09:45.*factor is 0\.50"),
-        ([5, 170, 171], [], r"T10:00.* to .*T11:00.*factor is 0\.25"),
-        ([5, 5, 5, 80], ["--from", "2026-03-14T08:10"], r"T09:15.* to .*T10:15"),
+        ([5, 50, 50, 70, 95, 170], ["--interval", "1d"], r" 08:45.* to .* 09:45.*factor is 0\.50"),
+        ([5, 170, 171], [], r" 10:00.* to .* 11:00.*factor is 0\.25"),
+        ([5, 5, 5, 80], ["--from", "2026-03-14T08:10"], r" 09:15.* to .* 10:15"),
         ([5], ["--to", "2026-03-14T08:50"], "There is none"),
         ([], [], "There is none"),
     ],

@@ -63,3 +63,6 @@ def test_eval_shows_the_crossings_of_a_video_or_a_folder_without_truth(cli, trai
     Path("03.14.counts.csv").write_text("line,seconds,direction\ngate,3,in\ngate,1,out\n")
     assert cli.json("eval", trained, "03.14", *flags)["crossings"]["missed"] == 1
     assert re.findall(r'class="error (\w+)', Path("r.html").read_text()) == ["missed"]
+    Path("03.14/a.gt.txt").write_text("21,1,20,50,10,10,1,1,1\n")
+    assert cli.json("eval", trained, "03.14", *flags)["true_boxes"] == 1
+    assert re.findall(r'class="mark (\w+)', Path("r.html").read_text()) == ["in"]
