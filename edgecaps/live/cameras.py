@@ -40,5 +40,6 @@ def _setup(options: CameraTable, models: Models, classes: Sequence[str]) -> Came
     if threshold is None:
         threshold = models.recognizer.info.threshold if models.recognizer else 0.0
     labels = LabelPolicy(tuple(classes), threshold, frozenset([*options.ignore_label, REJECTED]))
-    is_paced = isinstance(detector, LearnedDetector | YoloDetector) and not options.every_frame
+    # A YOLO sees a small object only now and then, and misses more of them if it skips frames.
+    is_paced = isinstance(detector, LearnedDetector) and not options.every_frame
     return CameraSetup(detector, labels, regions_of(options), (smallest, largest), options.name, is_paced)

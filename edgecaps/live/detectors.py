@@ -11,12 +11,9 @@ from edgecaps.options.base import as_flag
 from edgecaps.options.detectors import DETECTOR_OF_OPTION, DETECTORS_WITH_MODEL, DetectorName, DetectorOptions
 from edgecaps.run_folder.folder import RunFolder, is_detector
 from edgecaps_runtime.detectors import Detector, View
-from edgecaps_runtime.detectors.face.detector import FaceDetector, faces_in_photo
-from edgecaps_runtime.detectors.face.yunet import YuNet
 from edgecaps_runtime.detectors.fixed import FixedDetector
 from edgecaps_runtime.detectors.glyphs import GlyphDetector
 from edgecaps_runtime.detectors.learned.detector import LearnedDetector
-from edgecaps_runtime.detectors.motion.detector import MotionDetector
 from edgecaps_runtime.detectors.yolo.detector import YoloDetector
 from edgecaps_runtime.detectors.yolo.layouts import input_size
 from edgecaps_runtime.errors import UserError
@@ -27,6 +24,20 @@ log = logging.getLogger(__name__)
 
 def _detector_file(given: Path) -> Path:
     return RunFolder(given).detector if given.is_dir() else given
+
+
+def _motion(options: DetectorOptions, models: Models) -> Detector:
+    from edgecaps_runtime.detectors.motion.detector import MotionDetector  # Every imported kernel slows the start.
+
+    return MotionDetector(options.sensitivity)
+
+
+def _face(options: DetectorOptions, models: Models) -> Detector:
+    from edgecaps_runtime.detectors.face.detector import FaceDetector
+    from edgecaps_runtime.detectors.face.yunet import YuNet
+    from edgecaps_runtime.detectors.motion.detector import MotionDetector
+
+    return FaceDetector(YuNet(options.detector_model), MotionDetector(options.sensitivity))
 
 
 def _learned(options: DetectorOptions, models: Models) -> Detector:
@@ -72,10 +83,10 @@ def _fixed(options: DetectorOptions, models: Models) -> Detector:
 
 
 DETECTORS: dict[DetectorName, Callable[[DetectorOptions, Models], Detector]] = {
-    "motion": lambda options, _: MotionDetector(options.sensitivity),
+    "motion": _motion,
     "learned": _learned,
     "yolo": _yolo,
-    "face": lambda options, _: FaceDetector(YuNet(options.detector_model), MotionDetector(options.sensitivity)),
+    "face": _face,
     "glyphs": lambda options, _: GlyphDetector(),
     "fixed": _fixed,
 }
@@ -113,6 +124,9 @@ def build_photo_detector(options: DetectorOptions, models: Models) -> Callable[[
     if detector_kind(options, models) == "motion":
         raise UserError("Nothing moves in a folder of photos. Choose --detector yolo, face, glyphs or fixed.")
     if options.detector == "face":
+        from edgecaps_runtime.detectors.face.detector import faces_in_photo
+        from edgecaps_runtime.detectors.face.yunet import YuNet
+
         return partial(faces_in_photo, YuNet(options.detector_model))
     if options.detector == "fixed":
         # Each photo gets a new one, since a fixed detector scales its boxes from the first picture that it saw.

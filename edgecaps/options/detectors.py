@@ -28,7 +28,7 @@ class DetectorOptions(Options):
         Flag("From 0 to 1. At a higher value, motion, learned and yolo find fainter objects, and more false ones."),
     ] = 0.5
     every_frame: Annotated[
-        bool, Flag("For --detector learned and yolo: search every frame, and not only those that need it.")
+        bool, Flag("For --detector learned: search every frame, and not only those that need it.")
     ] = False
     frame: FrameSize | None = None  # the size that boxes, zones and lines were drawn at; by default the first frame's
     detector_class: Annotated[

@@ -18,7 +18,7 @@ def test_profile_in_full(cli, run, film):
     assert list(figures["loops"][0]["stages_ms"]) == ["decode", "detect", "crop", "classify", "track", "output"]
     assert Path("report.html").read_text().count("data:image/svg+xml") == 4
     printed = cli("profile", run, "--batch", 4, "--seconds", 0, "--source", film.path, "--max-frames", 5).out
-    assert all(text in printed for text in ("p99", "Fastest at batch 4", "age at result"))
+    assert all(text in printed for text in ("p99", "Fastest at batch 4", "age at result", "such cameras at 30 frames"))
 
 
 def test_over_budget_exits_non_zero_and_still_prints(cli, trained):

@@ -11,8 +11,8 @@ from edgecaps_runtime.detectors.learned.detector import LearnedDetector
 from edgecaps_runtime.detectors.learned.model import INPUTS, MAPS, DetectorInfo
 from edgecaps_runtime.detectors.learned.peaks import decode
 from edgecaps_runtime.detectors.learned.pyramid import belong, pyramid_of
-from edgecaps_runtime.detectors.learned.windows import Windows, have_context
-from edgecaps_runtime.imaging.boxes import NO_BOXES
+from edgecaps_runtime.detectors.learned.windows import LEARNING, Windows, have_context
+from edgecaps_runtime.imaging.boxes import NO_BOXES, contain
 from edgecaps_runtime.inference.metadata import DETECTOR_KEY
 from edgecaps_runtime.pipeline import Pipeline
 from edgecaps_runtime.types import Frame, Size
@@ -114,3 +114,16 @@ def test_unsure_boxes_keep_a_track_only_where_the_ground_has_changed(has_stopped
         image = picture((52, 52, 62, 62)) if has_stopped_there and index else picture()
         (result,) = pipeline.process([Frame(image, index / 10, index)])
     assert len(result.objects) == has_stopped_there
+
+
+def test_where_a_level_has_had_no_object_changes_are_looked_at_less_often_but_not_never():
+    change = np.zeros((240, 320), np.uint8)
+    change[40:50, 40:50] = change[200:210, 280:290] = 200
+    windows = Windows(sweep_every=10**6)
+    looks = np.zeros(2, int)
+    for search in range(LEARNING + 31):
+        found = windows(change, NO_BOXES, NO_BOXES, 40)
+        windows.note_objects(np.array([[40.0, 40, 50, 50]]))
+        if search > LEARNING:
+            looks += contain(found, np.array([[45, 45], [285, 205]])).any(axis=1)
+    assert looks.tolist() == [30, 10]
