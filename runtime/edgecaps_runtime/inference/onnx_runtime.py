@@ -78,6 +78,7 @@ def session_options(threads: int, *, may_overflow: bool = True) -> Any:
     options = load_onnxruntime().SessionOptions()
     options.log_severity_level = 3
     options.intra_op_num_threads = threads
+    options.enable_mem_pattern = False  # Batches and mosaics vary in shape, and each shape would keep a memory plan.
     options.add_session_config_entry("session.force_spinning_stop", "1")  # Idle threads that spin starve the decoder.
     # On a CPU without VNNI, the sums in the fast INT8 code saturate, unless the activations have only seven bits.
     if may_overflow:

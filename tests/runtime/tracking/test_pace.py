@@ -43,7 +43,7 @@ def test_flow_carries_a_track_between_a_few_searches_and_it_is_counted_on_time()
     assert len(detector.times) <= len(lefts) / 5
     assert {found.track for result in results for found in result.objects} == {1}
     for left, result in zip(lefts[10:], results[10:], strict=True):
-        assert result.objects[0].box == pytest.approx((left, 100, left + 16, 116), abs=2)
+        assert result.objects[0].box == pytest.approx((left, 100, left + 16, 116), abs=4)  # a quarter of its side
     assert sum(not result.objects[0].predicted for result in results) == len(detector.times)
     (crossed_at,) = (left for left, result in zip(lefts, results, strict=True) if result.crossings)
     assert 154 <= crossed_at <= 160

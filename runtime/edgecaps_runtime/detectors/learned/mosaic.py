@@ -9,7 +9,7 @@ from edgecaps_runtime.imaging.boxes import contain
 from edgecaps_runtime.types import Array, Size
 
 WIDTHS = 0.8, 1.2, 1.7  # times the square root of the parts' total area
-STEP = 16  # Sides are multiples of this, because onnxruntime keeps a memory plan for each shape that it has seen.
+STEP = 16  # Sides are multiples of this, so that onnxruntime can reuse its buffers.
 
 
 class Mosaic:

@@ -14,7 +14,7 @@ from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.inference import Session
 from edgecaps_runtime.types import Array, Detections, Size
 
-MAX_CPU_PIXELS = 250_000  # in one pass, because onnxruntime never frees the memory that its largest input needed
+MAX_CPU_PIXELS = 125_000  # in one pass, because onnxruntime never frees the memory that its largest input needed
 MAX_CPU_WIDTH = 704
 TILE_OVERLAP = 96
 
