@@ -1,6 +1,7 @@
 """Progress bars and spinners. They go to standard error, so that standard output holds only results."""
 
 import logging
+import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,7 +20,10 @@ LOG_SECONDS = 20.0  # between two lines of progress in a log that is not a termi
 def progress_bar(title: str, total: int, done: int = 0) -> Iterator[Callable[[int], None]]:
     """Yields a function that advances the bar."""
     columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+    is_shared = sys.stdout.isatty()  # Results are then printed above the bar. In a pipe, they must stay there.
+    with Progress(
+        *columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=is_shared
+    ) as bar:
         bar.add_task(title, total=total, completed=done)
         (task,) = bar.tasks
         is_due = _log_timer()

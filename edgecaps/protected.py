@@ -10,6 +10,7 @@ from edgecaps.options.cameras import CamerasOptions
 from edgecaps.run_folder.folder import RunFolder, is_detector
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference.metadata import METADATA_KEY
+from edgecaps_runtime.sources.parse import recording_in
 from edgecaps_runtime.system.addresses import with_variables
 from edgecaps_runtime.system.files import check_writable
 
@@ -31,6 +32,8 @@ def inputs_of(options: CamerasOptions, model: Path | None) -> Iterator[Path]:
         yield Path(camera.source)
         yield from (Path(quoted or plain) for quoted, plain in _GSTREAMER_FILE.findall(camera.source))
     yield from (Path(with_variables(camera.source)) for camera in cameras)
+    for camera in cameras:
+        yield from recording_in(Path(with_variables(camera.source)))
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
@@ -39,6 +42,8 @@ def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:
     for path in outputs:
         if path.resolve() in taken or (path.exists() and any(map(path.samefile, existing))):
             raise UserError(f"{path} is an input or another output, and would be overwritten. Choose another name.")
+        if is_video(path) and path.resolve().parent in map(Path.resolve, existing) and recording_in(path.parent):
+            raise UserError(f"{path} would become a part of the recording in its folder. Choose another folder.")
         if truth := _truth_spoilt_by(path) or _truth_spoilt_by(path.resolve()):
             raise UserError(
                 f"Writing {path} would spoil {truth}, which may be truth that someone has corrected. "

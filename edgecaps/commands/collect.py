@@ -18,6 +18,7 @@ from edgecaps.data.footage.clips import is_video
 from edgecaps.data.formats.folders import files_under, read_folder, subfolders
 from edgecaps.live.cameras import build_pipeline
 from edgecaps.live.detectors import build_photo_detector, detector_kind
+from edgecaps.live.file_progress import FileProgress
 from edgecaps.live.models import Models
 from edgecaps.live.running import build_runner, watch
 from edgecaps.options.base import File, Flag
@@ -69,7 +70,8 @@ def _collect(options: CollectOptions) -> dict[str, Any]:
             for camera in class_folders:
                 collector.from_class_folders(camera)
         else:
-            collector.from_video(build_runner(options, models, dated=False))
+            runner = build_runner(options, models, dated=False)
+            collector.from_video(runner, None, FileProgress(runner, options))
             if collector.busiest:
                 overview = options.out / OVERVIEW
                 write_bytes(overview, cv2.imencode(".jpg", with_coordinates(collector.busiest))[1].tobytes())
@@ -127,11 +129,11 @@ class _Collector:
     def close(self) -> None:
         pass
 
-    def from_video(self, runner: Runner, label: str | None = None) -> None:
+    def from_video(self, runner: Runner, label: str | None, *others: Sink) -> None:
         if not (label or self.models.recognizer):
             label = UNSORTED  # The classes that a YOLO predicts must not be mistaken for a person's labels.
         crops = TrackCrops(self.folder, runner.pipeline.setups, self.options.per_track, label)
-        sinks: list[Sink] = [runner.queued(crops, self.options.out, needs_picture=True), self]
+        sinks: list[Sink] = [runner.queued(crops, self.options.out, needs_picture=True), self, *others]
         try:
             watch(runner, RunOptions.parse(show=self.options.show), sinks, self.options.max_frames)
         except PartialResult as damage:
@@ -152,7 +154,7 @@ class _Collector:
             parts = video.relative_to(source).parts
             runner = Runner([video_file(str(video))], build_pipeline([camera], self.models))
             before = self.folder.saved
-            self.from_video(runner, label=parts[0] if len(parts) > 1 else None)
+            self.from_video(runner, parts[0] if len(parts) > 1 else None)
             if runner.stop.is_set():
                 return
             if self.folder.saved == before and not self.folder.is_full:
@@ -202,8 +204,8 @@ def _side_percentiles(sides: Counter[int]) -> dict[str, int] | None:
 
 
 def command(options: CollectOptions) -> None:
-    """The source is a video, a camera, or a folder of photos with one subfolder for each class. Label the crops with
-    `edgecaps review`, and then train on them with `edgecaps train`.
+    """The source is a video, a folder of videos, a camera, or a folder of photos with one subfolder for each class.
+    Label the crops with `edgecaps review`, and then train on them with `edgecaps train`.
     """
     prepare_opencv()
     print_result(lambda: _collect(options), print_json if options.as_json else _print_figures)

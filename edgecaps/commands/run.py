@@ -5,6 +5,7 @@ from typing import Any
 
 from edgecaps.commands.printing import print_json, print_result
 from edgecaps.commands.process import prepare_opencv
+from edgecaps.live.file_progress import FileProgress, check_finished
 from edgecaps.live.models import Models
 from edgecaps.live.outputs import output_paths
 from edgecaps.live.running import build_runner, watch
@@ -47,7 +48,8 @@ def run_live(options: RunOptions) -> dict[str, Any]:
             return runner.stats.summary() | {"backend": models.backend_name} | totals.to_json()
 
         try:
-            watch(runner, options, sinks, options.max_frames)
+            watch(runner, options, [*sinks, FileProgress(runner, options)], options.max_frames)
+            check_finished(runner, options)
         except PartialResult as damage:
             raise PartialResult(str(damage), summary()) from None
         return summary()

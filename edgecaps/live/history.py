@@ -1,21 +1,24 @@
 """The setup of the sink through which a run writes to a history."""
 
 import logging
+import math
 import sqlite3
 import time
 from collections.abc import Collection, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 
-from edgecaps.options.cameras import CameraTable
-from edgecaps.options.outputs import OutputOptions
+from edgecaps.live.resuming import Handover, settings_of
+from edgecaps.options.cameras import CameraTable, RunOptions
 from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.history.bookmarks import Bookmark
 from edgecaps_runtime.history.database import close_writer, errors_named, open_for_writing
 from edgecaps_runtime.history.locks import claim
 from edgecaps_runtime.history.names import camera_name_of, directions_of
 from edgecaps_runtime.history.pictures import Pictures
-from edgecaps_runtime.history.runs import Watched, move_earlier_runs, stored_start
+from edgecaps_runtime.history.runs import TOLERANCE, Watched, move_earlier_runs, stored_start
 from edgecaps_runtime.history.saved_state import saved_state
 from edgecaps_runtime.history.selection import Selection
 from edgecaps_runtime.history.writer import HistoryWriter
@@ -24,7 +27,7 @@ from edgecaps_runtime.sinks import Sink
 from edgecaps_runtime.sinks.rotation import is_stream
 from edgecaps_runtime.sources.feeds import Feed
 from edgecaps_runtime.sources.parse import file_of, key_of
-from edgecaps_runtime.sources.start import Start
+from edgecaps_runtime.sources.video_folder import VideoFolder
 from edgecaps_runtime.system.addresses import split_login, with_variables
 from edgecaps_runtime.system.files import check_writable
 
@@ -34,7 +37,7 @@ FAR_FUTURE = 2.0**50  # A live camera resumes from all that is stored before thi
 
 
 def history_sink(
-    path: Path, options: OutputOptions, cameras: Sequence[CameraTable], runner: Runner, locks: ExitStack
+    path: Path, options: RunOptions, cameras: Sequence[CameraTable], runner: Runner, locks: ExitStack
 ) -> tuple[Sink, list[str]]:
     """Returns the sink, and each camera's name in the history."""
     if is_stream(path):
@@ -56,8 +59,21 @@ def history_sink(
             for one in watched:
                 if move_earlier_runs(database, one, set(names) - {one.camera}):
                     log.info("%s held %s under another start or name. Those counts are replaced.", path, one.path)
+        seams = []
         for number, (one, feed) in enumerate(zip(watched, runner.stats.feeds, strict=True)):
             now = feed.start.clock if feed.start else time.time()
+            if one.video and isinstance(folder := feed.source, VideoFolder):
+                settings = ascii([one.camera, one.start, settings_of(options, cameras[number], runner.pipeline)])
+                bookmark = Bookmark(database, one.video, folder, settings)
+                watched[number] = replace(one, bookmark=bookmark)
+                if bookmark.until > -math.inf:
+                    last = folder.parts[folder.first].stamp.path.name
+                    log.info(
+                        "%s goes on from its last finished file, %s. Other outputs begin there.", folder.name, last
+                    )
+                    now += folder.begins[folder.first]
+                    until = bookmark.until - TOLERANCE
+                    seams.append((number, until, saved_state(database, one.camera, [], until, until)))
             before = now if feed.start else FAR_FUTURE
             meters = [name for name, directions in directions_of(one.regions).items() if not directions]
             runner.pipeline.restore(number, saved_state(database, one.camera, meters, before, now))
@@ -66,7 +82,10 @@ def history_sink(
         writer = HistoryWriter(database, path, watched, pictures)
         on_failure.pop_all()
     has_pictures = [camera.detector != "face" if megabytes is None else megabytes > 0 for camera in cameras]
-    return Selection(runner.queued(writer, path, fails_alone=True), has_pictures), names
+    sink: Sink = Selection(runner.queued(writer, path, fails_alone=True), has_pictures)
+    for seam in seams:
+        sink = Handover(sink, runner.pipeline, *seam)
+    return sink, names
 
 
 def _watched(
@@ -79,11 +98,12 @@ def _watched(
     path = _storable(str(file))
     video = key_of(file)
     # A copy of a video has a new date, which says nothing about when it was filmed.
-    start = None if camera.start else stored_start(database, video)
-    if start is not None:
-        feed.start = Start(start, "its earlier run. If that is wrong, give --start")
+    stored = None if camera.start else stored_start(database, video)
+    if stored and (feed.start.is_guess or not stored.is_guess):
+        feed.start = stored
+    clock, _, is_guess = feed.start
     name = camera.name or camera_name_of(database, path, video, name, taken)
-    return Watched(name, bool(camera.name), path, video, feed.start.clock, setup.regions, setup.labels.classes)
+    return Watched(name, bool(camera.name), path, video, clock, setup.regions, setup.labels.classes, is_guess)
 
 
 def _claim_all(path: Path, cameras: Sequence[CameraTable], watched: Sequence[Watched], locks: ExitStack) -> None:

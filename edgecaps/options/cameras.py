@@ -23,10 +23,11 @@ _MODEL = (
 )
 _SOURCE = (
     "Where frames come from: a camera index, /dev/videoN, csi://N, an rtsp:// or http:// address, a "
-    "GStreamer pipeline, a video file, a folder of frames, or the name of a camera in the config. Repeat "
-    "the flag for several sources. Write a password as '${VARIABLE}' to read it from the environment."
+    "GStreamer pipeline, a video file, a folder of videos or of frames, or the name of a camera in the config. "
+    "Repeat the flag for several sources. Write a password as '${VARIABLE}' to read it from the environment."
 )
 
+Rate = Annotated[float, Field(ge=1e-5, le=1000)]
 MaxFrames = Annotated[int | None, Field(ge=1), Flag("Stop after this many frames, counted over all sources.")]
 
 
@@ -40,7 +41,8 @@ class CameraOptions(DetectorOptions):
         Field(ge=0, le=1),
         Flag("An object whose best class scores below this is unknown. 0 always gives a class. Default: the model's."),
     ] = None
-    start: Moment | None = None  # Only `run` has a flag for it.
+    start: Moment | None = None  # Only `run` has a flag for this and the next.
+    fps: Rate | None = None
     ignore_label: Annotated[Several[Text], Flag("Leave out objects of this class. Repeat it for several.", "NAME")] = []
     zones: list[ZoneOptions] = []
     lines: list[LineOptions] = []
@@ -194,5 +196,19 @@ class PipelineOptions(CamerasOptions):
 class RunOptions(OutputOptions, PipelineOptions):
     start: Annotated[
         Moment | None,
-        Flag("When a video file began, such as 2026-03-14T08:00:00+01:00. Default: its creation time.", "TIME"),
+        Flag("When a recording began, such as 2026-03-14T08:00:00+01:00. Default: what its name or tags say.", "TIME"),
     ] = None
+    fps: Annotated[Rate | None, Flag("The rate at which a time-lapse or a folder of frames was filmed.", "RATE")] = None
+    name: Annotated[Text | None, Flag("The camera's name in the history and the other outputs.", "CAMERA")] = None
+
+    def camera_tables(self, default_source: str = "0") -> list[CameraTable]:
+        """A source that is named after a camera of the config takes that camera's lines and options."""
+        tables = super().camera_tables(default_source)
+        if not self.name:
+            return tables
+        if len(tables) > 1:
+            raise UserError("--name is for one source. Name several in the config's [[cameras]] tables.")
+        table = next((table for table in self.cameras if table.name == self.name), tables[0])
+        if (table.name, table.source) == (self.name, tables[0].source):
+            return [table]  # The page's editor knows a table by its identity.
+        return [table.model_copy(update={"name": self.name, "source": tables[0].source})]

@@ -54,6 +54,29 @@ def count(cli, trained):
     return run
 
 
+def cut(video, folder, firsts):
+    """Cuts the walkers' video at these frames without loss, and names the files as a recorder would."""
+    Path(folder).mkdir()
+    for first, last in zip(firsts, [*firsts[1:], 240], strict=True):
+        trim = f"trim=start_frame={first}:end_frame={last},setpts=PTS-STARTPTS"
+        name = f"{folder}/ch01_202603140800{first // 15:02}.mp4"
+        subprocess.run(
+            [program("ffmpeg"), "-v", "error", "-i", video, "-vf", trim, "-r", "15", "-qp", "0", name], check=True
+        )
+
+
+def stored():
+    crossings = query("SELECT round(time, 2), name, direction FROM crossings ORDER BY 1, 2, 3")
+    moved = Counter()
+    for row in edgecaps.report("h.db", movements=True):
+        moved[row["from"], row["to"]] += row["count"]
+    return crossings, +moved, {row["start"]: row["coverage"] for row in edgecaps.report("h.db", interval="4s")}
+
+
+def sums(summary):
+    return Counter(key[:2] for key in Counter(totals_of(summary)).elements())
+
+
 def query(sql):
     with closing(sqlite3.connect("h.db")) as database:
         return database.execute(sql).fetchall()
@@ -167,10 +190,11 @@ def test_pictures_give_way_to_their_budget_and_counts_do_not(count):
     assert query("SELECT max(crossing) FROM pictures") == [(newest,)]
 
 
-def test_the_guide_goes_from_a_video_to_a_spreadsheet_in_which_names_stay_text(cli, count, run):
+def test_the_guide_goes_from_a_folder_to_a_spreadsheet_in_which_names_stay_text(cli, count, run):
     guide = (ROOT / "docs/guide.md").read_text().partition("## A survey")[2].partition("\n## ")[0]
     _, *lines = re.findall(r"(?m)^edgecaps (.*)", guide)  # tests/commands/test_teach.py runs the first.
     shutil.copytree(run, "model")
+    cut("yard.mp4", "yard", (0, 50, 100, 150, 200))
     for line in lines:
         cli(*shlex.split(line))
     headings, *rows = openpyxl.load_workbook("counts.xlsx").worksheets[0].rows
@@ -191,7 +215,42 @@ def test_the_guide_goes_from_a_video_to_a_spreadsheet_in_which_names_stay_text(c
     assert len(list(Path().glob("r*.csv"))) == 2
     assert next(csv.DictReader(Path("r.csv").read_text("utf-8-sig").splitlines()))["name"] == "'=west"
     assert Path("r.html").read_text().count("image/svg") == 5
-    assert re.search(r"yard\.mp4 +east +in .* 1\.7%", cli("report", "counts.db").out)
+    assert re.search(r"gate +east +in .* 1\.7%", cli("report", "counts.db").out)
+
+
+def test_a_folder_gives_what_the_uncut_video_does_even_if_it_is_interrupted(cli, count):
+    whole = count()
+    expected = stored()
+    Path("h.db").unlink()
+    cut("yard.mp4", "yard", (0, 50, 100, 150, 200))
+    assert (totals_of(count(source="yard")), stored()) == (totals_of(whole), expected)
+    for frames in 152, 190:
+        Path("h.db").unlink()
+        count("--max-frames", frames, source="yard")
+        resumed = count(source="yard")
+        assert (resumed["frames"], sums(resumed), stored()) == (140, sums(whole), expected)
+    assert (count(source="yard")["frames"], stored()) == (240, expected)
+    count("--max-frames", 190, source="yard")
+    assert count("--min-size", 1, source="yard")["frames"] == 240
+    assert "part of the recording" in count("--record", "yard/seen.mp4", source="yard", call=cli.error)
+
+
+def test_a_damaged_file_costs_its_own_time_and_is_still_reported_after_an_interruption(cli, count):
+    cut("yard.mp4", "yard", (0, 60, 120, 180, 210))
+    Path("yard/ch01_20260314080004.mp4").write_bytes(b"no video")
+    count("--max-frames", 170, source="yard", call=cli.error)
+    assert "ch01_20260314080004.mp4" in count(source="yard", call=cli.error)
+    assert list(stored()[2].values()) == [1, 0, 1, 1]
+
+
+def test_a_guessed_start_drops_no_count(cli, count):
+    Path("other.mp4").write_bytes(Path("yard.mp4").read_bytes() + b"\0\0\0\x08free")
+    once = sum(totals_of(count("--name", "gate", start=None)).values())
+    count("--name", "gate", source="other.mp4", start=None)
+    assert reported().total() == 2 * once
+    count("--name", "gate", start=None)
+    assert query("SELECT camera, count(*) FROM crossings GROUP BY camera") == [("gate", 2 * once)]
+    assert "--name is for one" in count("--name", "gate", "--source", "other.mp4", call=cli.error)
 
 
 def test_mistakes_are_named_and_spoil_nothing(cli, count):
@@ -214,7 +273,7 @@ def test_mistakes_are_named_and_spoil_nothing(cli, count):
         ("--out r.pdf", ".xlsx"),
     ):
         assert cause in cli.error("report", "h.db", *flags.split())
-    query("PRAGMA user_version = 3")
+    query("PRAGMA user_version = 4")
     assert "Upgrade edgecaps" in cli.error("report", "h.db")
 
 

@@ -15,12 +15,11 @@ from edgecaps.text import read_text
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.formats.mot import labels_path
 from edgecaps_runtime.imaging.images import is_junk, natural_order
+from edgecaps_runtime.sources.parse import is_video as is_video
 from edgecaps_runtime.types import DEFAULT_FPS
 
 log = logging.getLogger(__name__)
 
-VIDEO_SUFFIXES = {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".wmv", ".flv"}
-VIDEO_SUFFIXES |= {".m2ts", ".asf", ".h264", ".264", ".h265", ".265", ".hevc"}
 TRUTH_ENDINGS = ".gt.txt", ".gt.zip", ".zip"
 MAX_UNEXPORTED_FRAMES = 2  # Decoders differ by this much at the end of a video.
 _GT = Path("gt/gt.txt")
@@ -47,10 +46,6 @@ class Clip:
                 f"{self.name} gave {decoded} frames, and its truth goes on to frame {needed}. Check that the video "
                 f"is whole and is the one that was labelled, or use only what there is: --last {decoded}"
             )
-
-
-def is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES
 
 
 def is_footage(path: Path) -> bool:

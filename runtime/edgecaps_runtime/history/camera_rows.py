@@ -1,7 +1,8 @@
 """The rows that one camera adds to a history in one run.
 
 A moment of a camera's line belongs to one source: to the live camera, or else to the video that had it first. A video
-that is run again replaces its own rows as it goes, so that an interrupted run leaves the rest of them.
+that is run again replaces its own rows as it goes, so that an interrupted run leaves the rest of them. A video
+whose start is only a guess shares its moments with the others.
 """
 
 import json
@@ -22,11 +23,18 @@ JOIN_SECONDS = 0.25  # A stretch of work that begins this near the end of the la
 _OTHERS = """
 SELECT regions, video = :video FROM coverage JOIN runs ON runs.id = run
 WHERE camera = :camera AND run != :run AND began <= :time AND ended > :time
+AND (video = :video OR NOT (is_guessed OR :is_guessed))
 ORDER BY (SELECT min(id) FROM runs AS first WHERE first.video = runs.video)
 """
 _REPLACED = """
 DELETE FROM {table} WHERE time >= :began AND time < :ended AND name IN (SELECT key FROM json_each(:regions))
-AND run IN (SELECT id FROM runs WHERE camera = :camera AND id != :run AND (video = :video OR :live AND video NOT NULL))
+AND run IN (SELECT id FROM runs WHERE camera = :camera AND id != :run
+AND (video = :video OR :live AND video NOT NULL AND NOT is_guessed))
+"""
+_SAME_CROSSING = """
+SELECT crossings.id FROM crossings CROSS JOIN runs ON runs.id = run
+WHERE time BETWEEN :time - :near AND :time + :near AND time < :until AND name = :name AND direction = :direction
+AND video = :video AND runs.camera = :camera AND run != :run ORDER BY abs(time - :time) LIMIT 1
 """
 
 
@@ -42,6 +50,7 @@ class Progress:
     latest: float = -math.inf  # the time of that result
     passed: float = -math.inf  # the end of that result's frame
     boot: float | None = None
+    part: int | None = None
     unsettled: dict[int, list[int | None]] = field(default_factory=dict)  # rows whose label may change, by track
     visits: dict[tuple[int, str], int | None] = field(default_factory=dict)  # rows of entries, by track and zone
     readings: dict[str, str | None] = field(default_factory=dict)
@@ -49,11 +58,17 @@ class Progress:
 
 class CameraRows:
     def __init__(self, database: sqlite3.Connection, watched: Watched) -> None:
-        self.progress = Progress()
+        self._resumes_at = watched.bookmark.until if watched.bookmark else -math.inf
+        self.progress = Progress(passed=self._resumes_at)
         self._database = database
         self._watched = watched
         self._run = add_run(database, watched)
-        self._keys = {"camera": watched.camera, "video": watched.video, "run": self._run}
+        self._keys = {
+            "camera": watched.camera,
+            "video": watched.video,
+            "run": self._run,
+            "is_guessed": watched.is_guessed,
+        }
 
     def add(self, result: Result) -> None:
         progress = self.progress
@@ -62,6 +77,9 @@ class CameraRows:
         for old, new in result.renamed:
             self._rename(old, new)
         time = self._time_of(frame)
+        if time < self._resumes_at - TOLERANCE:
+            self._take_over(result)
+            return
         ended = time + 1 / frame.fps
         is_end = frame.is_last or result.closing
         # When a run ends, it counts the objects that are partway across a line. An earlier run that went further
@@ -75,10 +93,33 @@ class CameraRows:
         if self._watched.video:
             until = time + SAME_SECONDS if is_end else time - SAME_SECONDS
             restore_checks(self._database, self._run, progress.latest - SAME_SECONDS, until)
-            if frame.is_last and not stops_short:
+            if frame.is_last and not stops_short and self._resumes_at == -math.inf:
                 self._drop_earlier_coverage(drawn)
         progress.latest, progress.passed = time, ended
         progress.owned = owned
+        if self._watched.bookmark:
+            self._watched.bookmark.move(self._run, frame, progress.part)
+            progress.part = frame.part
+
+    def _take_over(self, result: Result) -> None:
+        """Gives the interrupted run's crossings to this run's tracks, so that a movement over the seam stays whole."""
+        limits = self._keys | {"time": result.frame.clock, "near": SAME_SECONDS, "until": self._resumes_at - TOLERANCE}
+        for name, direction, track, _ in (*result.crossings, *result.entries):
+            for (row,) in self._database.execute(
+                _SAME_CROSSING, limits | {"name": name, "direction": direction}
+            ).fetchall():
+                self._database.execute("UPDATE crossings SET run = ?, track = ? WHERE id = ?", (self._run, track, row))
+                self._note(row, name, direction, track)
+        for zone, track, _ in result.visits:
+            self.progress.visits.pop((track, zone), None)
+        for track in result.settled:
+            self.progress.unsettled.pop(track, None)
+        self.progress.readings = dict(result.readings)
+
+    def _note(self, row: int | None, name: str, direction: str, track: int) -> None:
+        self.progress.unsettled.setdefault(track, []).append(row)
+        if direction == "entries":
+            self.progress.visits[track, name] = row
 
     def _rename(self, old: str, new: str) -> None:
         rename_region(self._database, self._watched.camera, old, new)
@@ -164,9 +205,7 @@ class CameraRows:
             elif not stops_short:
                 values = {"time": time, "name": name, "direction": direction, "track": track, "label": label or UNKNOWN}
                 row = self._insert("crossing", values, result.pictures.get(track))
-                progress.unsettled.setdefault(track, []).append(row)
-                if direction == "entries":
-                    progress.visits[track, name] = row
+                self._note(row, name, direction, track)
         for zone, track, seconds in result.visits:
             row = progress.visits.pop((track, zone), None)
             self._database.execute("UPDATE crossings SET seconds = ? WHERE id = ?", (round(seconds, 3), row))

@@ -8,7 +8,7 @@ from pathlib import Path
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.files import check_format
 
-FORMAT = 2
+FORMAT = 3
 APPLICATION_ID = int.from_bytes(b"edge", "big")  # tells a history from other SQLite files
 QUARTER_HOUR = 900
 BUSY_SECONDS = 60  # SQLite waits this long for another program's write to finish.
@@ -61,8 +61,8 @@ def _version(database: sqlite3.Connection) -> int:
 
 
 def _upgrade(database: sqlite3.Connection) -> None:
-    if _version(database) == 1:
-        _advance(database, "version_2.sql", 2)
+    for version in range(_version(database) + 1, FORMAT + 1):
+        _advance(database, f"version_{version}.sql", version)
 
 
 def _advance(database: sqlite3.Connection, script: str, version: int) -> None:

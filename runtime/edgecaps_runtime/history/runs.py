@@ -6,7 +6,9 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from edgecaps_runtime.counting.zones import Regions
+from edgecaps_runtime.history.bookmarks import Bookmark
 from edgecaps_runtime.history.names import directions_of, regions_of_runs, rename_in_runs
+from edgecaps_runtime.sources.start import Start
 
 TOLERANCE = 1e-3  # seconds
 
@@ -26,19 +28,22 @@ class Watched:
     start: float | None = None
     regions: Regions = field(default_factory=Regions)
     classes: Collection[str] = ()
+    is_guessed: bool = False  # Nothing stated `start`.
+    bookmark: Bookmark | None = None  # for a folder of videos
 
 
 def add_run(database: sqlite3.Connection, watched: Watched) -> int:
     outlines = json.dumps(watched.regions.outlines())
     classes = json.dumps(list(watched.classes))
     values = watched.camera, watched.is_named, watched.path, watched.video, watched.start, outlines, classes
-    return int(database.execute("INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?)", values).lastrowid or 0)
+    insert = "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)"
+    return int(database.execute(insert, (*values, watched.is_guessed)).lastrowid or 0)
 
 
-def stored_start(database: sqlite3.Connection, video: str) -> float | None:
-    query = "SELECT start FROM runs WHERE video = ? AND start IS NOT NULL ORDER BY id DESC"
+def stored_start(database: sqlite3.Connection, video: str) -> Start | None:
+    query = "SELECT start, is_guessed FROM runs WHERE video = ? AND start IS NOT NULL ORDER BY id DESC"
     row = database.execute(query, (video,)).fetchone()
-    return float(row[0]) if row else None
+    return Start(row[0], "its earlier run", bool(row[1])) if row else None
 
 
 def move_earlier_runs(database: sqlite3.Connection, watched: Watched, beside: Collection[str] = ()) -> int:
@@ -55,6 +60,7 @@ def move_earlier_runs(database: sqlite3.Connection, watched: Watched, beside: Co
             database.execute(f"UPDATE {table} SET camera = ? WHERE run = ?", (watched.camera, run))
         values = watched.camera, watched.is_named, watched.start, run
         database.execute("UPDATE runs SET camera = ?, is_named = ?, start = ? WHERE id = ?", values)
+    database.execute("UPDATE runs SET is_guessed = ? WHERE video = ?", (watched.is_guessed, watched.video))
     keys = {"camera": watched.camera, "video": watched.video, "tolerance": TOLERANCE}
     runs = [run for run, _, _ in earlier]
     # What the camera already has of those hours stays, and this run fills in the rest.

@@ -13,6 +13,7 @@ class Decoded(NamedTuple):
     timestamp: float | None = None  # the stream's own, in seconds from an arbitrary start
     lost: int = 0  # how many frames just before this one could not be decoded
     pixel_aspect: float = 1.0  # a pixel's width / height
+    part: int | None = None  # which file of a folder. `timestamp` then counts from the start of its first file.
 
 
 class Source(Protocol):

@@ -67,7 +67,7 @@ class Capture:
             if self._last_timestamp is None or decoded.timestamp is None:
                 is_new = index >= self._given
             else:
-                is_new = decoded.timestamp > self._last_timestamp + 0.25 / self.fps
+                is_new = decoded.timestamp > self._last_timestamp + 0.25 / max(self.fps, self.route.fps)
             if is_new:
                 return self._counted(decoded)
         return None

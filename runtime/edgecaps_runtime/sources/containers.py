@@ -1,5 +1,6 @@
 """Opening of videos with FFmpeg, and which of its timing data each kind of container can be trusted with."""
 
+from contextlib import suppress
 from typing import Any
 
 import av
@@ -63,6 +64,16 @@ def frame_rate(container: InputContainer) -> float:
     if container.format.name == "avi":  # An AVI header's rate may count fields or empty frames.
         return float(stream.guessed_rate or 0)
     return float(stream.average_rate or stream.guessed_rate or 0)
+
+
+def filming_rate(container: InputContainer) -> float | None:
+    """Returns the rate at which a time-lapse or a slow motion was filmed, if its header says so."""
+    with suppress(KeyError, ValueError):
+        filmed = float(container.metadata["com.android.capture.fps"])
+        # An ordinary video has this tag too, and falls short of it in dim light.
+        if 1e-5 < filmed <= 1000 and not 0.3 < frame_rate(container) / filmed < 1.4:
+            return filmed
+    return None
 
 
 class Timing:

@@ -122,6 +122,8 @@ class Feed:
             clock = time.time()
         else:
             elapsed = self._file_timeline.time_of(decoded.timestamp, (1 + decoded.lost) / source.fps)
+            if decoded.part is not None:
+                elapsed = decoded.timestamp or 0.0
             decoding = spent
             self.start = self.start or Start(time.time(), "the clock")
             clock = self.start.clock + elapsed
@@ -138,6 +140,7 @@ class Feed:
             live=source.live,
             wait_seconds=spent - decoding,
             pixel_aspect=decoded.pixel_aspect,
+            part=decoded.part,
         )
 
     def _offer(self, frame: Frame) -> None:

@@ -30,7 +30,7 @@ class Stills:
     def open(self) -> None:
         files = list(filter(is_image, self._path.iterdir())) if self._path.is_dir() else [self._path]
         if not files:
-            raise UserError(f"{self._path} holds no images. Give the folder that the frames are directly in.")
+            raise UserError(f"{self._path} holds no images or videos. Give the folder that they are directly in.")
         self._frames = self._decoded(sorted(files, key=natural_order))
 
     def read(self) -> Decoded | None:

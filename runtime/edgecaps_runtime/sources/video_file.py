@@ -12,7 +12,14 @@ import av
 from edgecaps_runtime.errors import PartialResult, UserError
 from edgecaps_runtime.sources import Decoded, Source
 from edgecaps_runtime.sources.capture import Capture
-from edgecaps_runtime.sources.containers import frame_rate, is_deep_grey, is_elementary, may_be_joined, open_video
+from edgecaps_runtime.sources.containers import (
+    filming_rate,
+    frame_rate,
+    is_deep_grey,
+    is_elementary,
+    may_be_joined,
+    open_video,
+)
 from edgecaps_runtime.sources.pyav import FFmpegRoute
 from edgecaps_runtime.sources.timeline import FileTimeline
 
@@ -30,6 +37,7 @@ class Header:
     has_rate: bool
     is_counted: bool  # Otherwise `frames` is estimated from the frame rate, which may vary.
     needs_cpu: bool  # Only FFmpeg stretches 16-bit grey, deinterlaces well, and times an elementary stream correctly.
+    filming_rate: float | None
 
     @classmethod
     def of(cls, target: str) -> "Header":
@@ -43,7 +51,7 @@ class Header:
             frames = min(filter(None, [stream.frames, by_rate]), default=None)
             needs_cpu = is_deep_grey(stream.codec_context.format) or elementary or _is_interlaced(container)
             has_rate = bool(rate) or not elementary
-            return cls(frames, seconds, has_rate, is_counted=frames == stream.frames, needs_cpu=needs_cpu)
+            return cls(frames, seconds, has_rate, frames == stream.frames, needs_cpu, filming_rate(container))
 
 
 def _is_interlaced(container: av.container.InputContainer) -> bool:
@@ -72,7 +80,10 @@ def _duration(container: av.container.InputContainer) -> float | None:
 
 
 class VideoFile(Capture):
-    def __init__(self, name: str, target: str, hardware: Sequence[Source] = (), advice: str = ADVICE) -> None:
+    def __init__(
+        self, name: str, target: str, hardware: Sequence[Source] = (), advice: str = ADVICE, fps: float | None = None
+    ) -> None:
+        self._given_fps = fps
         self._target = target
         self._on_cpu = FFmpegRoute(target)
         super().__init__(name, [*hardware, self._on_cpu], advice)
@@ -86,16 +97,18 @@ class VideoFile(Capture):
         if header.needs_cpu:
             self.routes = [self._on_cpu]
         super().open()
-        if not header.has_rate:
-            fix = "To give it another, run: ffmpeg -framerate RATE -i FILE -c copy timed.mkv"
+        if not (header.has_rate or self._given_fps):
+            fix = "If that is wrong, give --fps."
             log.warning(
                 "%s states no frame rate, and is taken to have %g frames a second. %s", self.name, self.fps, fix
             )
+        self._stored_fps = self.fps
+        self.fps = self._given_fps or header.filming_rate or self.fps
         self._header = header
         self._timeline = FileTimeline()
         self._count = 0
         self._time = 0.0
-        self._longest_interval = 1 / self.fps
+        self._longest_interval = 1 / self._stored_fps
         self._has_ended = False
 
     def read(self) -> Decoded | None:
@@ -107,11 +120,13 @@ class VideoFile(Capture):
             if loss := self._take_loss():
                 raise PartialResult(loss)
             return None
-        time = self._timeline.time_of(decoded.timestamp, (1 + decoded.lost) / self.fps)
+        time = self._timeline.time_of(decoded.timestamp, (1 + decoded.lost) / self._stored_fps)
         self._longest_interval = max(self._longest_interval, time - self._time)
         self._time = time
         self._count += 1
-        return decoded
+        return (
+            decoded if self.fps == self._stored_fps else decoded._replace(timestamp=time * self._stored_fps / self.fps)
+        )
 
     def close(self) -> None:
         if loss := self._take_loss():
@@ -129,7 +144,7 @@ class VideoFile(Capture):
         header = self._header
         if not header or not header.seconds or (header.frames and self._count >= header.frames):
             return False
-        return self._time + max(MAX_SHORTFALL_FRAMES / self.fps, 1.5 * self._longest_interval) < header.seconds
+        return self._time + max(MAX_SHORTFALL_FRAMES / self._stored_fps, 1.5 * self._longest_interval) < header.seconds
 
     def _loss(self, header: Header) -> str | None:
         is_missing = self._has_ended and header.frames is not None and self._count < header.frames
