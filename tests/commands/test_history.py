@@ -222,13 +222,13 @@ def test_a_folder_gives_what_the_uncut_video_does_even_if_it_is_interrupted(cli,
     whole = count()
     expected = stored()
     Path("h.db").unlink()
-    cut("yard.mp4", "yard", (0, 50, 100, 150, 200))
+    cut("yard.mp4", "yard", (0, 20, 50, 150, 200))
     assert (totals_of(count(source="yard")), stored()) == (totals_of(whole), expected)
     for frames in 152, 190:
         Path("h.db").unlink()
         count("--max-frames", frames, source="yard")
         resumed = count(source="yard")
-        assert (resumed["frames"], sums(resumed), stored()) == (140, sums(whole), expected)
+        assert (resumed["frames"], sums(resumed), stored()) == (190, sums(whole), expected)
     assert (count(source="yard")["frames"], stored()) == (240, expected)
     count("--max-frames", 190, source="yard")
     assert count("--min-size", 1, source="yard")["frames"] == 240

@@ -13,6 +13,7 @@ from time import time as wall_clock
 
 from edgecaps_runtime.history.checks import SAME_SECONDS, restore_checks
 from edgecaps_runtime.history.clock import EARLIEST, MIN_STEP, boot_of
+from edgecaps_runtime.history.counts import MAX_MOVEMENT_SECONDS
 from edgecaps_runtime.history.names import Directions, directions_of, regions_of_runs, rename_region
 from edgecaps_runtime.history.runs import TOLERANCE, Watched, add_run, shift_run
 from edgecaps_runtime.result import Result
@@ -32,9 +33,9 @@ AND run IN (SELECT id FROM runs WHERE camera = :camera AND id != :run
 AND (video = :video OR :live AND video NOT NULL AND NOT is_guessed))
 """
 _SAME_CROSSING = """
-SELECT crossings.id FROM crossings CROSS JOIN runs ON runs.id = run
+SELECT crossings.id, run, track FROM crossings CROSS JOIN runs ON runs.id = run
 WHERE time BETWEEN :time - :near AND :time + :near AND time < :until AND name = :name AND direction = :direction
-AND video = :video AND runs.camera = :camera AND run != :run ORDER BY abs(time - :time) LIMIT 1
+AND video = :video AND runs.camera = :camera AND (run != :run OR track = :track) ORDER BY abs(time - :time) LIMIT 1
 """
 
 
@@ -105,10 +106,12 @@ class CameraRows:
         """Gives the interrupted run's crossings to this run's tracks, so that a movement over the seam stays whole."""
         limits = self._keys | {"time": result.frame.clock, "near": SAME_SECONDS, "until": self._resumes_at - TOLERANCE}
         for name, direction, track, _ in (*result.crossings, *result.entries):
-            for (row,) in self._database.execute(
-                _SAME_CROSSING, limits | {"name": name, "direction": direction}
-            ).fetchall():
-                self._database.execute("UPDATE crossings SET run = ?, track = ? WHERE id = ?", (self._run, track, row))
+            crossing = {"name": name, "direction": direction, "track": track}
+            if same := self._database.execute(_SAME_CROSSING, limits | crossing).fetchone():
+                row, old_run, old_track = same
+                update = "UPDATE crossings SET run = ?, track = ? WHERE run = ? AND track = ? AND time BETWEEN ? AND ?"
+                period = result.frame.clock - MAX_MOVEMENT_SECONDS, limits["until"]
+                self._database.execute(update, (self._run, track, old_run, old_track, *period))
                 self._note(row, name, direction, track)
         for zone, track, _ in result.visits:
             self.progress.visits.pop((track, zone), None)

@@ -3,7 +3,7 @@
 import time
 from datetime import datetime, timezone
 
-from edgecaps_runtime.sources.start import EARLIEST_YEAR
+from edgecaps_runtime.sources import EARLIEST_YEAR
 from edgecaps_runtime.types import Frame
 
 EARLIEST = datetime(EARLIEST_YEAR, 1, 1, tzinfo=timezone.utc).timestamp()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from edgecaps_runtime.counting.zones import Regions
 from edgecaps_runtime.history.bookmarks import Bookmark
 from edgecaps_runtime.history.names import directions_of, regions_of_runs, rename_in_runs
-from edgecaps_runtime.sources.start import Start
+from edgecaps_runtime.sources import Start
 
 TOLERANCE = 1e-3  # seconds
 

@@ -6,6 +6,13 @@ from edgecaps_runtime.types import Array
 
 STALL_SECONDS = 5  # A live source is reconnected after this long without a frame.
 FIRST_FRAME_SECONDS = 20  # A camera's next key frame may be seconds away, and GStreamer may have to index its plugins.
+EARLIEST_YEAR = 1990  # A camera whose clock was never set writes the year 1904 or 1970 as a video's creation time.
+
+
+class Start(NamedTuple):
+    clock: float  # Unix time
+    by: str  # where the time came from, as the user is told
+    is_guess: bool = False
 
 
 class Decoded(NamedTuple):

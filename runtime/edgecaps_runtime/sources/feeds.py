@@ -9,8 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from edgecaps_runtime.errors import PartialResult, UserError
-from edgecaps_runtime.sources import Source
-from edgecaps_runtime.sources.start import Start
+from edgecaps_runtime.sources import Source, Start
 from edgecaps_runtime.sources.timeline import FileTimeline, LiveTimeline
 from edgecaps_runtime.types import Frame
 

@@ -15,9 +15,9 @@ import av
 
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.imaging.images import natural_order
+from edgecaps_runtime.sources import Start
 from edgecaps_runtime.sources.containers import open_video
 from edgecaps_runtime.sources.stamps import Stamp, guessed_start, read_stamp, stated_starts
-from edgecaps_runtime.sources.start import Start
 from edgecaps_runtime.system.files import content_key
 
 log = logging.getLogger(__name__)

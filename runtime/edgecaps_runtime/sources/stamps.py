@@ -10,9 +10,9 @@ import av
 from dateutil.parser import isoparse
 
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.sources import EARLIEST_YEAR, Start
 from edgecaps_runtime.sources.containers import filming_rate, frame_rate, open_video
 from edgecaps_runtime.sources.name_times import time_in_name
-from edgecaps_runtime.sources.start import EARLIEST_YEAR, Start
 from edgecaps_runtime.types import DEFAULT_FPS
 
 APPLE_START = "com.apple.quicktime.creationdate"

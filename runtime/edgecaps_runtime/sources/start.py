@@ -3,21 +3,13 @@
 import time
 from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
 
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.images import is_image
-from edgecaps_runtime.sources import Source
+from edgecaps_runtime.sources import Source, Start
 from edgecaps_runtime.sources.video_folder import VideoFolder
 
-EARLIEST_YEAR = 1990  # A camera whose clock was never set writes the year 1904 or 1970 as a video's creation time.
 GIVEN = "--start"
-
-
-class Start(NamedTuple):
-    clock: float  # Unix time
-    by: str  # where the time came from, as the user is told
-    is_guess: bool = False
 
 
 def start_of(source: Source, file: Path | None, given: datetime | None, fps: float | None = None) -> Start | None:

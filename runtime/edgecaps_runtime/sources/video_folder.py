@@ -42,7 +42,8 @@ class VideoFolder:
             self._frames.close()
 
     def _decoded(self) -> Generator[Decoded, None, None]:
-        latest = end = None  # the time of the latest frame, and where that frame ends
+        latest = None
+        end: float | None = None  # of the latest frame
         for number, part in list(enumerate(self.parts))[self.first :]:
             begin = self.begins.setdefault(
                 number, part.offset if end is None else part.begin_after(self.parts[number - 1], end)
