@@ -209,6 +209,4 @@ class RunOptions(OutputOptions, PipelineOptions):
         if len(tables) > 1:
             raise UserError("--name is for one source. Name several in the config's [[cameras]] tables.")
         table = next((table for table in self.cameras if table.name == self.name), tables[0])
-        if (table.name, table.source) == (self.name, tables[0].source):
-            return [table]  # The page's editor knows a table by its identity.
         return [table.model_copy(update={"name": self.name, "source": tables[0].source})]

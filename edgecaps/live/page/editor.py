@@ -159,7 +159,10 @@ def _has_several_cameras(options: CamerasOptions) -> bool:
 def _table_number(options: CamerasOptions, source: int) -> int | None:
     """Returns the index of a source's table among the config's [[cameras]], or None if it has no table."""
     table = options.camera_tables()[source]
-    return next((number for number, camera in enumerate(options.cameras) if camera is table), None)
+    for number, camera in enumerate(options.cameras):
+        if camera is table or (table.name and camera.name == table.name):
+            return number
+    return None
 
 
 def _find(options: CamerasOptions, document: ConfigDocument, source: int, name: str) -> _Address | None:

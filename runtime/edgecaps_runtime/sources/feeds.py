@@ -15,7 +15,8 @@ from edgecaps_runtime.types import Frame
 
 log = logging.getLogger(__name__)
 
-FILE_READ_AHEAD = 6  # frames, to hide the delay of a key frame, which takes ten times as long to decode as the others
+# A file is read ahead to hide the delay of a key frame, which takes ten times as long to decode as the others.
+READ_AHEAD_FRAMES, READ_AHEAD_BYTES = 6, 10 * 2**20
 FIRST_RETRY_SECONDS, MAX_RETRY_SECONDS = 0.25, 4.0
 STALE_SECONDS = 5.0
 STUCK_SECONDS = 180
@@ -152,7 +153,8 @@ class Feed:
             if frame.live:
                 self.dropped += len(self.ready)
                 self.ready.clear()
-            self._changed.wait_for(lambda: len(self.ready) < FILE_READ_AHEAD or self._stop.is_set())
+            most = min(READ_AHEAD_FRAMES, READ_AHEAD_BYTES / frame.image.nbytes)
+            self._changed.wait_for(lambda: len(self.ready) < most or self._stop.is_set())
             self.ready.append(frame)
             self._changed.notify_all()
 
