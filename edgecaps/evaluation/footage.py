@@ -52,7 +52,7 @@ def evaluate_footage(path: Path, options: EvalOptions) -> tuple[dict[str, Any], 
     figures = _evaluate_boxes(clips, camera, options, worst, tally, slices)
     if tally:
         figures |= _tally_figures(tally, path, camera, options)
-    return figures, worst, slices
+    return figures, worst, slices if "lines" in figures else None
 
 
 def _tally_of(video: Path) -> Path:
@@ -67,7 +67,7 @@ def _evaluate_counts(
         raise UserError(
             f"{video} has no truth beside it. To see what its lines count and miss, give --config FILE.toml and "
             f"--report FILE.html. To score them, list the crossings in {_tally_of(video).name}. To score boxes, put "
-            "MOTChallenge truth in VIDEO.gt.txt, or CVAT's MOT export in VIDEO.zip."
+            f"MOTChallenge truth in {video.stem}.gt.txt, or CVAT's MOT export in {video.stem}.zip."
         )
     if not camera.lines:
         raise UserError(f"{_tally_of(video)} holds crossings, but no line is drawn. Give the lines: --config FILE.toml")

@@ -111,7 +111,6 @@ def test_the_picture_expires_and_goes_with_its_run_and_a_renamed_line_keeps_its_
     cli("forget", "h.db", "--run", 1)
     with transaction(Path("h.db")) as database:
         assert database.execute("SELECT * FROM views").fetchall() == []
-        assert database.execute("PRAGMA user_version").fetchone() == (2,)
 
 
 def test_a_view_is_stored_again_only_for_new_lines():

@@ -40,6 +40,9 @@ class Pace:
         is_new = (tracks["hits"] <= 2) & (tracks["best_score"] >= WEAK_SCORE) & (tracks["misses"] == 0)
         is_busy = is_new.any() or not moving["is_followed"].all()
         interval = min(RULES.busy if is_busy else RULES.longest, RULES.step / max(self._speed, 1e-9))
+        # A lone newcomer is looked at again at once, so that it is shown soon. That costs little in an empty picture.
+        if is_new.any() and not tracks["id"].any():
+            interval = 0.0
         self._interval = interval * (1 - self._head_start)
         self._head_start = 0.0
         self._searched_at = time

@@ -48,7 +48,7 @@ class Windows:
         if self._is_usual.shape != cells.shape:
             self._is_usual = np.zeros_like(cells)
         if search > LEARNING and search % ELSEWHERE_EVERY:
-            cells &= self._is_usual
+            cells[self._is_usual == 0] = 0
         _fill(cells, known, 0)
         _fill(cells, expected, 255)
         windows = _rectangles(cells) * GRID
