@@ -23,7 +23,6 @@ class Flow(NamedTuple):
     background: float = 15.0
     max_capped: float = 0.7  # A place is no match if more than this share of the cells reach that limit.
     max_mismatch: float = 0.5  # the squared error, as a share of the patch's own variance
-    min_step: float = 0.15  # sizes. Between searches, a track that has moved less than this is left to the filter.
     doubt: float = 0.3  # the standard deviation of the flow at a mismatch of 1, in sizes
 
 
@@ -149,14 +148,9 @@ def _find(track: Any, image: Array, rules: Flow) -> tuple[float, float, float]:
 
 
 @kernel
-def find_patches(tracks: Tracks, image: Image, is_searched: bool, rules: Flow) -> Array:
+def find_patches(tracks: Tracks, image: Image, rules: Flow) -> Array:
     """Returns [T, 3]: each patch's x and y offset from its box in pixels, and a variance, infinite if it is lost."""
     flows = np.empty((len(tracks), 3))
     for row in range(len(tracks)):
-        track = tracks[row]
-        step = math.hypot(track.velocity[0], track.velocity[1]) * track.unlocated
-        if is_searched or track.misses or track.hits < 3 or step > rules.min_step * track.size:
-            flows[row, 0], flows[row, 1], flows[row, 2] = _find(track, image, rules)
-        else:
-            flows[row, 0], flows[row, 1], flows[row, 2] = 0.0, 0.0, np.inf
+        flows[row, 0], flows[row, 1], flows[row, 2] = _find(tracks[row], image, rules)
     return flows

@@ -66,7 +66,7 @@ class Tracker:
 
     def follow(self, image: Array) -> None:
         self._image = image
-        kalman.follow(self.tracks, find_patches(self.tracks, image, self._time == self._searched_at, FLOW), NOISE)
+        kalman.follow(self.tracks, find_patches(self.tracks, image, FLOW), NOISE)
 
     def update(self, detections: Detections, traits: BoxTraits, view: Size) -> Array:
         time = self._time

@@ -1,5 +1,6 @@
 """CPU inference for a learnt detector. Windows and levels are packed into as few passes as their size allows."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -32,16 +33,21 @@ class Network:
             found = self._in_picture(parts[0])
             return found, np.zeros(len(found), int)
         mosaic = Mosaic([size_of(cues[0]) for cues in parts], gap)
+        if len(parts) > 1 and math.prod(mosaic.size) > MAX_CPU_PIXELS:  # Tiles would search their overlaps twice.
+            half = len(parts) // 2
+            first, first_numbers = self.in_parts(parts[:half], gap)
+            second, second_numbers = self.in_parts(parts[half:], gap)
+            return Detections.joined([first, second]), np.append(first_numbers, second_numbers + half)
         found = self._in_picture([mosaic.gather(pictures, NEUTRAL) for pictures in zip(*parts, strict=True)])
         numbers = mosaic.parts_at(centres(found.boxes))
         moved = Detections(found.boxes - np.tile(mosaic.places[numbers, :2], 2), found.scores)
         return moved[numbers >= 0], numbers[numbers >= 0]
 
     def _in_picture(self, cues: Cues) -> Detections:
+        if math.prod(size_of(cues[0])) <= MAX_CPU_PIXELS:
+            return self._run(cues)
         width = min(cues[0].shape[1], MAX_CPU_WIDTH)
         tiles = tiles_of(size_of(cues[0]), Size(width, MAX_CPU_PIXELS // width), TILE_OVERLAP)
-        if len(tiles) == 1:
-            return self._run(cues)
         return detect_in_tiles(cues[0], tiles, lambda tile: self._run(cut(cues, tile)))
 
     def _run(self, cues: Cues) -> Detections:
