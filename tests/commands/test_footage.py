@@ -164,3 +164,10 @@ def test_with_a_config_each_lines_count_is_held_to_the_true_one(cli, trained):
     printed = cli("eval", trained, video, "--config", "c.toml", "--first", 120, "--report", "r.html").out
     assert re.search(r"gate +out +all +3 +3", printed)
     assert "<td>gate<td>out<td>3<td>3" in Path("r.html").read_text()
+
+
+def test_a_clip_whose_boxes_begin_after_last_does_not_stop_the_others():
+    for name, frame in ("early", 1), ("late", 50):
+        shutil.copy(DRONE, f"{name}.mp4")
+        Path(f"{name}.gt.txt").write_text(f"{frame},1,10,10,20,20,1,1,1")
+    assert [sample.name for sample in load_data(".", "train", last=5).samples] == ["early.mp4 frame 0"]

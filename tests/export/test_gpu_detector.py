@@ -9,13 +9,16 @@ import onnx.parser
 import pytest
 
 from edgecaps.inference.session import open_session
+from edgecaps.live.detectors import build_detector
+from edgecaps.live.models import Models
+from edgecaps.options.cameras import CameraTable
 from edgecaps_export.builder import BuildOptions, build_engine
 from edgecaps_export.detector import frame_ranges
 from edgecaps_runtime.background.model import BackgroundModel
 from edgecaps_runtime.detectors import View
 from edgecaps_runtime.detectors.learned import whole_frames
 from edgecaps_runtime.detectors.learned.detector import LearnedDetector
-from edgecaps_runtime.detectors.learned.model import MAPS, PEAKS, feeds_of
+from edgecaps_runtime.detectors.learned.model import MAPS, PEAKS, DetectorInfo, feeds_of
 from edgecaps_runtime.detectors.learned.peaks import decode, decode_peaks
 from edgecaps_runtime.detectors.learned.pyramid import pyramid_of
 from edgecaps_runtime.detectors.tiles import smallest_tiles
@@ -125,3 +128,9 @@ def test_an_engine_that_orders_ties_otherwise_is_kept_unless_its_scores_differ(f
     else:
         build_engine(Path("m.onnx"), Path("m.engine"), BuildOptions())
     assert Path("m.engine").exists() == (not score_error)
+
+
+def test_tensorrt_runs_an_fp32_detector_in_fp16_without_being_asked(fake_gpu, learnt):
+    with Models.of(learnt[0], "tensorrt") as models:
+        build_detector(CameraTable(source=""), models)
+        assert DetectorInfo.of(models.sessions[0].metadata, "the engine").precision == "fp16"
