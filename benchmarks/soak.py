@@ -21,6 +21,7 @@ from edgecaps.options.cameras import CameraTable, RunOptions
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sources import Decoded
+from edgecaps_runtime.sources.feeds import Feed
 from edgecaps_runtime.types import Size
 
 MOG2_INTERVAL = 10  # frames
@@ -56,13 +57,15 @@ class Gauge:
     reference.
     """
 
-    def __init__(self, every: int) -> None:
+    def __init__(self, every: int, feed: Feed) -> None:
+        self._feed = feed
         self.readings: list[Reading] = []
         self._every, self._mog2, self._mog2_seconds = every, cv2.createBackgroundSubtractorMOG2(), 0.0
 
     def write(self, result: Result) -> None:
         if result.closing:
             return
+        self._feed.is_paced = False  # The live page would play the video at its own speed, for nine hours.
         done = result.frame.index + 1
         if done % MOG2_INTERVAL == 0:
             began = time.thread_time()
@@ -85,8 +88,9 @@ def row(before: Reading, now: Reading) -> list[str]:
 
 def main(model: Path, length: int = 1_000_000) -> None:
     prepare_opencv()
-    models, gauge = Models.of(model, "auto"), Gauge(length // 5)
+    models = Models.of(model, "auto")
     runner = Runner([Endless()], build_pipeline([CameraTable(source=Endless.name)], models))
+    gauge = Gauge(length // 5, runner.stats.feeds[0])
     with tempfile.TemporaryDirectory() as folder:
         files = {"events": f"{folder}/events.jsonl", "record": f"{folder}/video.mp4", "save_crops": f"{folder}/crops"}
         options = RunOptions.parse(**files, rotate_minutes=5, max_disk_mb=100, serve="0")
