@@ -13,6 +13,8 @@ from edgecaps_runtime.kernels import Image, helper, kernel
 from edgecaps_runtime.tracking.state import CELLS, Tracks
 from edgecaps_runtime.types import Array
 
+NEGLIGIBLE_COST = 20.0  # over the best place's. Most places are past it, and are spared an exponential.
+
 
 class Flow(NamedTuple):
     swerve: float = 0.2  # the standard deviation of a move that the Kalman filter does not expect, in sizes
@@ -52,20 +54,24 @@ def _taps(box: Array, axis: int, margin: int, length: int) -> tuple[Array, Array
 
 @helper
 def _sample(image: Array, box: Array, across: int, down: int) -> Array:
-    """Returns the box's cells, with `across` and `down` more on each side, as [rows, 3 * columns]."""
+    """Returns the box's cells, with `across` and `down` more on each side, as [3, rows, columns]."""
     xs, x_weights = _taps(box, 0, across, image.shape[1])
     ys, y_weights = _taps(box, 1, down, image.shape[0])
-    cells = np.empty((len(ys), 3 * len(xs)), np.float32)
+    cells = np.empty((3, len(ys), len(xs)), np.float32)
     for row in range(len(ys)):
-        upper, lower = image[ys[row, 0]], image[ys[row, 1]]
+        top, bottom = ys[row, 0], ys[row, 1]
         for column in range(len(xs)):
             left, right = xs[column, 0], xs[column, 1]
-            weight = x_weights[column]
             for colour in range(3):
-                above = upper[left, colour] + weight * (np.float32(upper[right, colour]) - upper[left, colour])
-                below = lower[left, colour] + weight * (np.float32(lower[right, colour]) - lower[left, colour])
-                cells[row, 3 * column + colour] = above + y_weights[row] * (below - above)
+                above = _blend(image[top, left, colour], image[top, right, colour], x_weights[column])
+                below = _blend(image[bottom, left, colour], image[bottom, right, colour], x_weights[column])
+                cells[colour, row, column] = _blend(above, below, y_weights[row])
     return cells
+
+
+@helper
+def _blend(first: float, second: float, weight: float) -> np.float32:
+    return np.float32(first) + np.float32(weight) * (np.float32(second) - np.float32(first))
 
 
 @kernel
@@ -77,23 +83,70 @@ def renew_patches(tracks: Tracks, image: Image) -> None:
         cells = _sample(image, track.box, 0, 0)
         for side in range(4):
             track.patch_box[side] = track.box[side]
-        for row, column in np.ndindex(CELLS, 3 * CELLS):
-            track.patch[row, column] = cells[row, column]
+        for cell in np.ndindex(3, CELLS, CELLS):
+            track.patch[cell] = cells[cell]
 
 
 @helper
 def _errors(patch: Array, limits: Array, window: Array) -> Array:
     """Returns the patch's mean squared error at each place in the window. Each cell's error is capped at its limit."""
-    errors = np.empty((len(window) - CELLS + 1, window.shape[1] // 3 - CELLS + 1))
-    sums = np.empty(3 * CELLS, np.float32)  # A sum for each column lets LLVM vectorise the rows.
-    for y, x in np.ndindex(errors.shape):
-        sums[:] = 0
-        for row in range(CELLS):
-            line = window[y + row, 3 * x :]
-            for column in range(3 * CELLS):
-                sums[column] += min((line[column] - patch[row, column]) ** 2, limits[row, column])
-        errors[y, x] = sums.sum() / patch.size
-    return errors
+    _, height, width = window.shape
+    # The places are one flat row, which LLVM vectorises. Those at which the patch would wrap round are cut off at last.
+    count = (height - CELLS + 1) * width
+    sums = np.zeros(count, np.float32)
+    cells = window.reshape(3, -1)
+    for colour, row in np.ndindex(3, CELLS):
+        levels, row_limits = patch[colour, row], limits[colour, row]
+        below = cells[colour, row * width :]
+        for place in range(count - CELLS + 1):
+            total = np.float32(0)
+            for column in range(CELLS):
+                total += min((below[place + column] - levels[column]) ** 2, row_limits[column])
+            sums[place] += total * np.float32(1 / (3 * CELLS**2))
+    return sums.reshape(-1, width)[:, : width - CELLS + 1]
+
+
+@helper
+def _contrast(patch: Array) -> float:
+    """Returns the mean of the three colours' variances."""
+    contrast = 0.0
+    for colour in range(3):
+        mean = mean_square = 0.0
+        for row, column in np.ndindex(CELLS, CELLS):
+            mean += patch[colour, row, column] * (1 / CELLS**2)
+            mean_square += patch[colour, row, column] ** 2 * (1 / CELLS**2)
+        contrast += (mean_square - mean**2) / 3
+    return contrast
+
+
+@helper
+def _capped_share(patch: Array, limits: Array, window: Array, top: int, left: int) -> float:
+    capped = 0
+    for colour, row, column in np.ndindex(3, CELLS, CELLS):
+        error = window[colour, top + row, left + column] - patch[colour, row, column]
+        capped += error**2 > limits[colour, row, column]
+    return capped / patch.size
+
+
+@helper
+def _lowest(costs: Array) -> tuple[int, int]:
+    best = 0, 0
+    for place in np.ndindex(costs.shape):
+        if costs[place] < costs[best]:
+            best = place
+    return best
+
+
+@helper
+def _spread(costs: Array, top: int, left: int, width: float, height: float) -> float:
+    """Returns the variance along one axis of the likely places around the best one, whose cells have that size."""
+    total = moment = 0.0
+    for y, x in np.ndindex(costs.shape):
+        if costs[y, x] < costs[top, left] + NEGLIGIBLE_COST:
+            likelihood = math.exp(costs[top, left] - costs[y, x])
+            total += likelihood
+            moment += likelihood * (((x - left) * width) ** 2 + ((y - top) * height) ** 2) / 2
+    return moment / total
 
 
 @helper
@@ -106,12 +159,12 @@ def _vertex(before: float, middle: float, after: float) -> float:
 def _find(track: Any, image: Array, rules: Flow) -> tuple[float, float, float]:
     limits = _sample(image, track.patch_box, 0, 0)
     change = 0.0
-    for row, column in np.ndindex(CELLS, 3 * CELLS):
-        squared = (limits[row, column] - track.patch[row, column]) ** 2
-        limits[row, column] = squared + rules.background**2
-        change += squared / limits.size
+    for cell in np.ndindex(3, CELLS, CELLS):
+        squared = (limits[cell] - track.patch[cell]) ** 2
+        limits[cell] = squared + rules.background**2
+        change += squared
     # A box in which nothing changed may hold only background, so the detector is heard first.
-    if change < rules.noise**2 and track.misses < 2:
+    if change / limits.size < rules.noise**2 and track.misses < 2:
         return 0.0, 0.0, np.inf
 
     prior = track.position_variance + (rules.swerve * track.size) ** 2
@@ -120,30 +173,25 @@ def _find(track: Any, image: Array, rules: Flow) -> tuple[float, float, float]:
     down = min(math.ceil(2 * math.sqrt(prior) / height), CELLS)
     window = _sample(image, track.box, across, down)
     errors = _errors(track.patch, limits, window)
-    costs = np.empty_like(errors)  # negative log-likelihoods
-    unit = (errors.min() + rules.noise**2) / rules.sharpness
+    costs = np.empty(errors.shape)  # negative log-likelihoods
+    unit = (errors[_lowest(errors)] + rules.noise**2) / rules.sharpness
     for y, x in np.ndindex(costs.shape):
         costs[y, x] = errors[y, x] / unit + (((x - across) * width) ** 2 + ((y - down) * height) ** 2) / (2 * prior)
-    top, left = divmod(costs.argmin(), costs.shape[1])
+    top, left = _lowest(costs)
 
-    contrast = (track.patch[:, 0::3].var() + track.patch[:, 1::3].var() + track.patch[:, 2::3].var()) / 3
-    mismatch = errors[top, left] / (contrast + rules.noise**2)
-    capped = ((window[top : top + CELLS, 3 * left : 3 * (left + CELLS)] - track.patch) ** 2 > limits).mean()
+    mismatch = errors[top, left] / (_contrast(track.patch) + rules.noise**2)
+    capped = _capped_share(track.patch, limits, window, top, left)
     is_inside = 0 < top < 2 * down and 0 < left < 2 * across
     if mismatch > rules.max_mismatch or capped > rules.max_capped or not is_inside:
         return 0.0, 0.0, np.inf
 
-    total = moment = 0.0
-    for y, x in np.ndindex(costs.shape):
-        likelihood = math.exp(costs[top, left] - costs[y, x])
-        total += likelihood
-        moment += likelihood * (((x - left) * width) ** 2 + ((y - top) * height) ** 2) / 2
+    spread = _spread(costs, top, left, width, height)
     # Where the box has no texture, or its pattern repeats, the search hardly narrows the prediction.
-    if moment / total > prior / 4:
+    if spread > prior / 4:
         return 0.0, 0.0, np.inf
     right = left - across + _vertex(costs[top, left - 1], costs[top, left], costs[top, left + 1])
     below = top - down + _vertex(costs[top - 1, left], costs[top, left], costs[top + 1, left])
-    variance = moment / total + width * height / 12 + mismatch * (rules.doubt * track.size) ** 2
+    variance = spread + width * height / 12 + mismatch * (rules.doubt * track.size) ** 2
     return right * width, below * height, variance
 
 

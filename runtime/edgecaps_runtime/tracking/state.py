@@ -21,7 +21,7 @@ TRACK = np.dtype(
         ("position_variance", np.float64),
         ("covariance", np.float64),
         ("velocity_variance", np.float64),
-        ("patch", np.float32, (CELLS, 3 * CELLS)),  # BGR
+        ("patch", np.float32, (3, CELLS, CELLS)),  # BGR
         ("patch_box", np.float64, 4),  # where the patch was cut
         ("start", np.float64, 4),  # the first box
         ("rest", np.float64, 4),  # the box at `last_moved`
