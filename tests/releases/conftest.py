@@ -1,4 +1,4 @@
-"""What users stored with an earlier release, made afresh by that release's own code."""
+"""What users stored with an earlier release, made afresh by that release's own code, since it is 100 MB."""
 
 import io
 import os

@@ -1,7 +1,6 @@
-"""Run with that release on the path: stores, in the current folder, what it had that the one before it lacked."""
+"""Run with that release on the path: stores, in the current folder, a refitted and a half-trained run."""
 
 import json
-import shutil
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -11,7 +10,6 @@ import numpy as np
 
 import edgecaps
 from edgecaps.data.formats.named import digits
-from edgecaps.training.detector import trainer
 from edgecaps.training.trainer import Trainer
 
 CONFIG = """
@@ -47,17 +45,3 @@ with suppress(KeyboardInterrupt), mock.patch.object(Trainer, "_save", autospec=T
 
 Path("yard.toml").write_text(CONFIG)
 Path("top1.json").write_text(json.dumps(edgecaps.evaluate("refitted", "groups.npz")["top1"]))
-
-for file in Path(sys.argv[1], "tests/sky").glob("ir_drone_040.*"):
-    shutil.copy(file, file.name.replace("ir_drone_040", "drone"))
-edgecaps.train_detector("drone.mp4", out="detector", last=40, steps=80, device="cpu")
-Path("f1.json").write_text(json.dumps(edgecaps.evaluate("detector", "drone.mp4", last=40)["f1"]))
-
-
-def save_tensors_and_stop(*arguments, save=trainer.save_tensors):
-    save(*arguments)
-    raise KeyboardInterrupt
-
-
-with suppress(KeyboardInterrupt), mock.patch.object(trainer, "save_tensors", save_tensors_and_stop):
-    edgecaps.train_detector("drone.mp4", out="half_detector", last=40, steps=8, device="cpu")

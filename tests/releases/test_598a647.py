@@ -1,7 +1,21 @@
+"""The folder 598a647 holds two detectors that this release trained on DRONE's first 40 frames, one of them halfway."""
+
 import json
+import shutil
 from pathlib import Path
 
+import pytest
+
+from tests.helpers import SKY
+
 RELEASE = "598a647"
+DRONE = SKY / "ir_drone_040.mp4"
+RELEASED_F1 = 0.987
+
+
+@pytest.fixture
+def detectors(tmp_path):
+    shutil.copytree(Path(__file__).with_name(RELEASE), tmp_path, dirs_exist_ok=True)
 
 
 def test_a_refitted_run_scores_as_it_did_and_its_gate_claims_nothing_held_out(cli):
@@ -22,16 +36,14 @@ def test_a_config_with_count_only_counts(cli, film):
     }
 
 
-def test_a_detector_finds_what_it_did_and_converts_without_gaining_a_pyramid(cli):
-    before = json.loads(Path("f1.json").read_text())
-    assert before > 0.8
+def test_a_detector_finds_what_it_did_and_converts_without_gaining_a_pyramid(cli, detectors):
     converted = cli.json("export", "detector", "--precision", "fp16")["detector"]["model"]
     for model in "detector", converted:
-        assert cli.json("eval", model, "drone.mp4", "--last", 40)["f1"] >= before - 0.03
+        assert cli.json("eval", model, DRONE, "--last", 40)["f1"] >= RELEASED_F1 - 0.03
     assert b'"pyramid": false' in Path(converted).read_bytes()
 
 
-def test_a_half_trained_detector_resumes(cli):
-    resumed = cli("train-detector", "drone.mp4", "--out", "half_detector", "--last", 40, "--resume", "--device", "cpu")
+def test_a_half_trained_detector_resumes(cli, detectors):
+    resumed = cli("train-detector", DRONE, "--out", "half_detector", "--last", 40, "--resume", "--device", "cpu")
     assert "Resuming after round 1" in resumed.err
     assert Path("half_detector/detector.onnx").exists()

@@ -78,17 +78,22 @@ def camera(film):
         yield camera
 
 
-@pytest.fixture
-def page():
-    """In headless Chromium. A script's error, or a request to another host, fails the test."""
-    playwright, faults = pytest.importorskip("playwright.sync_api"), []
-    with playwright.sync_playwright() as driver:
+@pytest.fixture(scope="module")
+def chromium():
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as driver:
         browser = driver.chromium.launch(executable_path=program("chromium"))
-        page = browser.new_page(viewport={"width": 1280, "height": 900})
-        page.on("pageerror", faults.append)
-        page.on(
-            "request", lambda asked: asked.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(asked.url)
-        )
-        yield page
+        yield browser
         browser.close()
+
+
+@pytest.fixture
+def page(chromium):
+    """A script's error, or a request to another host, fails the test."""
+    faults = []
+    page = chromium.new_page(viewport={"width": 1280, "height": 900})
+    page.on("pageerror", faults.append)
+    page.on("request", lambda asked: asked.url.startswith(("http://127.0.0.1:", "data:")) or faults.append(asked.url))
+    yield page
+    for context in chromium.contexts:
+        context.close()
     assert not faults

@@ -31,6 +31,15 @@ def first_frame(python, address):
     return subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True).stdout
 
 
+def test_the_kernels_tests_pass_with_bounds_checks(monkeypatch):
+    """.ci/setup has compiled this Python's kernels with the checks."""
+    monkeypatch.setenv("NUMBA_BOUNDSCHECK", "1")
+    files = [file for file in (ROOT / "tests/runtime").rglob("test_*.py") if "mark.kernel" in file.read_text()]
+    command = from_setup("EDGECAPS_TEST_NEWEST_PYTHON"), "-m", "pytest", "-q", "-m", "kernel", *files
+    outcome = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert outcome.returncode == 0, outcome.stdout
+
+
 def test_it_counts_and_records_a_video(trained):
     def edgecaps(*words):
         command = [from_setup("EDGECAPS_TEST_NEWEST_PYTHON"), "-m", "edgecaps", *map(str, words), "--json"]
