@@ -12,7 +12,7 @@ from edgecaps.deploy.wheel import device_requirements, write_wheel
 from edgecaps.options.cameras import RunOptions
 from edgecaps.options.config_file import config_text
 from edgecaps.options.export import ExportOptions
-from edgecaps_export.graphs import metadata_of, read_graph
+from edgecaps_export.graphs import KEEP_FP32_KEY, metadata_of, read_graph
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference.metadata import precision_of
 from edgecaps_runtime.system.files import check_writable
@@ -33,19 +33,22 @@ class Bundle:
     def __init__(self, folder: Path, options: ExportOptions) -> None:
         _check_replaceable(folder, options)
         self._folder = folder.resolve()
+        self._has_precision = options.precision is not None
         text = config_text(options.config) if options.config else ""
         self._config = DeviceConfig(text, options.config, (DEPLOY / CONFIG).read_text("utf-8"), options.source)
 
     def write(self, recognizer: Path | None, detector: Path | None) -> None:
         # The names are the same in every precision, so a config that was edited on the device still works.
-        models = {"model.onnx": recognizer, "detector.onnx": detector} | self._config.files
+        networks = {"model.onnx": recognizer, "detector.onnx": detector}
         config = self._config_text(recognizer, detector)
         with tempfile.TemporaryDirectory(dir=self._folder.parent, prefix=".partial-") as work:
             new = Path(work, "new")
             (new / MODELS).mkdir(parents=True)
-            for name, source in models.items():
+            for name, source in (networks | self._config.files).items():
                 if source:
                     shutil.copyfile(source, new / MODELS / name)
+                    if name in networks and self._has_precision:
+                        _keep_precision(new / MODELS / name)
             for name in COPIED:
                 shutil.copyfile(DEPLOY / name, new / name)
             (new / SCRIPT).chmod(0o755)
@@ -74,6 +77,14 @@ class Bundle:
         for camera in RunOptions.parse(config=self._folder / CONFIG).each_camera():
             if os.path.isfile(camera.source):
                 log.warning("The source %s is a file, which is not bundled. Give the config the camera.", camera.source)
+
+
+def _keep_precision(file: Path) -> None:
+    """FP32 was asked for, or FP16 has failed the gate, so the device must not build this model in FP16."""
+    model = read_graph(file)
+    if precision_of(metadata_of(model)) == "fp32":
+        model.metadata_props.add(key=KEEP_FP32_KEY, value="true")
+        file.write_bytes(model.SerializeToString())
 
 
 def _check_replaceable(folder: Path, options: ExportOptions) -> None:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 # Raise this version when the same file would build a different engine, so that cached engines are not reused.
-BUILD_VERSION = 3
+BUILD_VERSION = 4
 
 
 def open_session(
@@ -69,7 +69,9 @@ def open_session(
 
 def _from_cached_engine(path: Path, content: bytes, before_build: Callable[["onnx.ModelProto"], "Ranges"]) -> Session:
     library = nvidia.TensorRT.find()
-    key = f"{sha256(content)[:24]} {BUILD_VERSION} {library.builder} {library.version} {nvidia.the_gpu().name}"
+    keeps_fp32 = path.name.endswith(".fp32.onnx")
+    model_key = sha256(content)[:24] + (" fp32" if keeps_fp32 else "")
+    key = f"{model_key} {BUILD_VERSION} {library.builder} {library.version} {nvidia.the_gpu().name}"
     engine = cache_folder() / "engines" / f"{safe_name(key)}.engine"
     if engine.exists() and record_path(engine).exists():
         try:
@@ -77,11 +79,15 @@ def _from_cached_engine(path: Path, content: bytes, before_build: Callable[["onn
         except UserError:
             log.warning("The cached engine for %s does not load, and is built again.", path)
 
+    from edgecaps.inference.fp16_by_default import build_in_fp16
     from edgecaps_export.builder import BuildOptions, build_engine
     from edgecaps_export.graphs import read_graph
 
-    ranges = before_build(read_graph(path))
+    model = read_graph(path)
+    ranges = before_build(model)
     log.info("Building an engine for %s. This happens once and can take some minutes.", path)
     with spinner("Building") as on_phase:
-        build_engine(path, engine, BuildOptions(on_phase=on_phase, ranges=ranges, halves_detector=True))
+        options = BuildOptions(on_phase=on_phase, ranges=ranges)
+        if keeps_fp32 or not build_in_fp16(model, path, engine, options):
+            build_engine(path, engine, options)
     return TensorRTSession(engine)

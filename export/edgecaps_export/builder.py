@@ -12,12 +12,10 @@ import numpy as np
 import onnx
 
 from edgecaps_export.build_progress import progress_monitor
-from edgecaps_export.convert import Recipe, convert_graph
 from edgecaps_export.engine_check import check_engine
 from edgecaps_export.gpu_detector import for_gpu
 from edgecaps_export.graphs import inputs_of, metadata_of, precision_of, read_graph
 from edgecaps_export.portability import check_portable
-from edgecaps_runtime.detectors.learned.model import DetectorInfo
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference import Tensors, noise
 from edgecaps_runtime.inference.metadata import DETECTOR_KEY, METADATA_KEY
@@ -38,7 +36,6 @@ class BuildOptions:
     workspace_mb: int = 1024
     on_phase: Callable[[str], None] = lambda phase: None
     ranges: Ranges = field(default_factory=dict)  # for the inputs with a dynamic dimension other than the batch
-    halves_detector: bool = False  # A learnt detector in FP32 is built in FP16, which keeps its counts.
 
 
 def build_engine(source: Path, target: Path, options: BuildOptions, samples: Tensors | None = None) -> EngineRecord:
@@ -56,10 +53,6 @@ def build_engine(source: Path, target: Path, options: BuildOptions, samples: Ten
     if METADATA_KEY in metadata or DETECTOR_KEY in metadata:
         check_portable(model)
     if DETECTOR_KEY in metadata:
-        info = DetectorInfo.of(metadata, source)
-        if options.halves_detector and info.precision == "fp32":
-            model = convert_graph(model, info, Recipe("fp16"), [])
-            metadata = metadata_of(model)
         model = for_gpu(model, source)
     gpu = gpu_if_any()
     gpu_name = gpu.name if gpu else None

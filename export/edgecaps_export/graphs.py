@@ -17,6 +17,7 @@ from edgecaps_runtime.types import Array, Shape
 
 OPSET, IR_VERSION = 17, 8  # the newest that TensorRT 8.5 reads
 CLASS_VECTORS = "class_vectors"
+KEEP_FP32_KEY = "edgecaps.keep_fp32"  # in the metadata of a model that is not to get an FP16 engine by default
 
 
 def read_graph(path: Path) -> onnx.ModelProto:

@@ -41,8 +41,8 @@ def saved(graph):
 
 @pytest.fixture
 def smoke():
-    onnx.save(smoke_test_model(), "smoke.onnx")
-    return Path("smoke.onnx")
+    onnx.save(smoke_test_model(), "smoke.fp32.onnx")
+    return Path("smoke.fp32.onnx")
 
 
 def check_pixels(session, *shape):
