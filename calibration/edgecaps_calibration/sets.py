@@ -1,5 +1,6 @@
 """Sets of crops at a model's input size: how they are sampled, checked and saved."""
 
+import logging
 import zipfile
 from collections import Counter
 from collections.abc import Sequence
@@ -9,8 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from edgecaps_runtime.imaging.images import shrink, without_grey_axis
+from edgecaps_runtime.inference.recognizer import Recognizer
 from edgecaps_runtime.system.files import replacing
 from edgecaps_runtime.types import Array, Shape, Size
+
+log = logging.getLogger(__name__)
 
 FORMAT = 1
 DEFAULT_COUNT = 512
@@ -73,16 +77,14 @@ def balanced_order(labels: Sequence[str | None] | Array, seed: int = 0) -> Array
     return shuffled[np.argsort(turns, kind="stable")]
 
 
-def weaknesses(calibration: CropSet, predicted: Array, class_count: int) -> list[str]:
-    """Returns warnings. Without labels, the balance of classes is judged from the FP32 model's `predicted` classes."""
-    found = []
+def warn_of_weaknesses(calibration: CropSet, recognizer: Recognizer) -> None:
+    """Without labels, the balance of classes is judged from the classes that the FP32 `recognizer` predicts."""
     if len(calibration) < ENOUGH:
-        found.append(f"The calibration set has only {len(calibration)} crops. Give at least {ENOUGH} if you can.")
+        log.warning("The calibration set has only %d crops. Give at least %d if you can.", len(calibration), ENOUGH)
     blank = float(np.mean(np.ptp(calibration.crops, axis=(1, 2)).max(axis=1) < BLANK_RANGE))
     if blank > 0.2:
-        found.append(f"{blank:.0%} of the calibration crops are blank. Use crops that show the objects.")
-    _, counts = np.unique(predicted if calibration.labels is None else calibration.labels, return_counts=True)
-    share = counts.max() / len(calibration)
-    if share > max(0.6, 1.8 / class_count):
-        found.append(f"The calibration set is one-sided: {share:.0%} of it is one class. Add crops of the others.")
-    return found
+        log.warning("%.0f%% of the calibration crops are blank. Use crops that show the objects.", 100 * blank)
+    labels = recognizer.scores(calibration.crops).argmax(axis=1) if calibration.labels is None else calibration.labels
+    percent = 100 * np.unique(labels, return_counts=True)[1].max() / len(calibration)
+    if percent > max(60, 180 / len(recognizer.classes)):
+        log.warning("The calibration set is one-sided: %.0f%% of it is one class. Add crops of the others.", percent)

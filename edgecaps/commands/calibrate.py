@@ -7,11 +7,11 @@ from pydantic import Field
 
 from edgecaps.commands.printing import print_json
 from edgecaps.commands.process import prepare_opencv
-from edgecaps.deploy.crops import sample_crops, warn_of_weaknesses
+from edgecaps.deploy.crops import sample_crops
 from edgecaps.inference.recognizer import Recognizer
 from edgecaps.options.base import CommandOptions, Data, File, Flag, Last, Model
 from edgecaps.run_folder.folder import RunFolder
-from edgecaps_calibration.sets import DEFAULT_COUNT, CropSet, is_crop_set
+from edgecaps_calibration.sets import DEFAULT_COUNT, is_crop_set, warn_of_weaknesses
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.system.files import check_writable
 
@@ -25,7 +25,11 @@ class CalibrateOptions(CommandOptions):
     last: Last = None
 
 
-def _save_calibration_set(options: CalibrateOptions) -> CropSet:
+def command(options: CalibrateOptions) -> None:
+    """The crops are sampled from DATA, and are balanced across classes if DATA has labels. Give the file to `edgecaps
+    export --calibration`.
+    """
+    prepare_opencv()
     out = options.out
     if out.suffix != ".npz" or out.resolve() == Path(options.data).resolve():
         raise UserError(f"Cannot write the set to {out}. Give --out a name of its own that ends in .npz.")
@@ -35,20 +39,9 @@ def _save_calibration_set(options: CalibrateOptions) -> CropSet:
     with Recognizer(options.model, "auto" if options.model.suffix == ".engine" else "onnxruntime") as recognizer:
         shape = recognizer.crop_shape
         crops = sample_crops(options.data, "train", recognizer.info, shape, options.count, options.seed, options.last)
-        if not is_crop_set(Path(options.data)):  # A saved set has all sizes already.
-            crops = crops.at_sizes(recognizer.sizes, shape)
         warn_of_weaknesses(crops, recognizer)
     crops.save(out)
-    return crops
-
-
-def command(options: CalibrateOptions) -> None:
-    """The crops are sampled from DATA, and are balanced across classes if DATA has labels. Give the file to `edgecaps
-    export --calibration`.
-    """
-    prepare_opencv()
-    crops = _save_calibration_set(options)
     if options.as_json:
-        print_json({"out": str(options.out), "count": len(crops), "labelled": crops.labels is not None})
+        print_json({"out": str(out), "count": len(crops), "labelled": crops.labels is not None})
     else:
-        print(f"Wrote {len(crops)} crops to {options.out}")
+        print(f"Wrote {len(crops)} crops to {out}")

@@ -1,6 +1,5 @@
 """The choice of the crops that calibrate INT8, and of those that the accuracy gate judges."""
 
-import logging
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,14 +11,11 @@ from edgecaps.data.decode import crop_set
 from edgecaps.data.load import load_data
 from edgecaps.options.export import ExportOptions
 from edgecaps.run_folder.folder import RunFolder
-from edgecaps_calibration.sets import CropSet, is_crop_set, weaknesses
+from edgecaps_calibration.sets import CropSet, is_crop_set, warn_of_weaknesses
 from edgecaps_export.graphs import info_of, on_cpu, shape_of
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.inference.metadata import ModelInfo
-from edgecaps_runtime.inference.recognizer import Recognizer
 from edgecaps_runtime.types import Shape
-
-log = logging.getLogger(__name__)
 
 MAX_CALIBRATION = 2048
 MAX_HELD_OUT = 10_000
@@ -40,15 +36,10 @@ def sample_crops(
     seed: int = 0,
     last: int | None = None,
 ) -> CropSet:
-    """Returns a class-balanced sample of `data`, cut as the model's training crops were."""
+    """Returns a class-balanced sample of `data`, cut as the model's training crops were, and at all of its sizes."""
     dataset = load_data(data, purpose, labelled=False, last=last, framing=info.framing, frames=shape.frames)
-    return crop_set(dataset, shape, count, seed)
-
-
-def warn_of_weaknesses(calibration: CropSet, recognizer: Recognizer) -> None:
-    predicted = recognizer.scores(calibration.crops).argmax(axis=1)
-    for weakness in weaknesses(calibration, predicted, len(recognizer.classes)):
-        log.warning("%s", weakness)
+    crops = crop_set(dataset, shape, count, seed)
+    return crops if is_crop_set(Path(data)) else crops.at_sizes(info.sizes(shape), shape)
 
 
 def choose_crops(model: onnx.ModelProto, source: Path, options: ExportOptions, *, calibrates: bool) -> ChosenCrops:
@@ -62,7 +53,7 @@ def choose_crops(model: onnx.ModelProto, source: Path, options: ExportOptions, *
             "Add --calibration DATA: some hundred crops, which need no labels."
         )
     data = options.calibration or run.calibration
-    calibration = _at_all_sizes(data, "train", model, MAX_CALIBRATION)
+    calibration = sample_crops(data, "train", info_of(model), shape_of(model), MAX_CALIBRATION)
     if held_out is None and len(calibration) >= 10:
         is_held = np.random.default_rng(0).permutation(len(calibration)) < len(calibration) // 4
         held_out = CropSet(calibration.crops[is_held])
@@ -79,7 +70,7 @@ def _for_the_gate(model: onnx.ModelProto, run: RunFolder, val: str | None) -> tu
     data = val or next((path for path in (run.held_out, run.refitted) if path.exists()), None)
     if not data:
         return None, False
-    crops = _at_all_sizes(data, "test", model, MAX_HELD_OUT)
+    crops = sample_crops(data, "test", info_of(model), shape_of(model), MAX_HELD_OUT)
     if not is_unseen or crops.labels is None:
         return CropSet(crops.crops), is_unseen
     classes = info_of(model).classes
@@ -87,10 +78,3 @@ def _for_the_gate(model: onnx.ModelProto, run: RunFolder, val: str | None) -> tu
     if val and not known:
         raise UserError(f"No label of {val} is among the model's classes, {some(list(classes))}. Check --val.")
     return known or None, True
-
-
-def _at_all_sizes(data: str | Path, purpose: Purpose, model: onnx.ModelProto, count: int) -> CropSet:
-    info = info_of(model)
-    shape = shape_of(model)
-    crops = sample_crops(data, purpose, info, shape, count)
-    return crops if is_crop_set(Path(data)) else crops.at_sizes(info.sizes(shape), shape)
