@@ -25,9 +25,9 @@ Made = TypeVar("Made")
 OnWritten = Callable[[Exported], None] | None
 
 
-def export(model: str | Path | None = None, *, on_written: OnWritten = None, **options: Any) -> Exported:
+def export(model: str | Path | None = None, **options: Any) -> Exported:
     """Writes `model` in a `precision`, and with `trt` builds its engine. `options` are the command's flags."""
-    return _export(ExportOptions.parse(model=model, **options), on_written)
+    return _export(ExportOptions.parse(model=model, **options), on_written=None)
 
 
 def _export(options: ExportOptions, on_written: OnWritten) -> Exported:

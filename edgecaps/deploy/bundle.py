@@ -12,9 +12,8 @@ from edgecaps.deploy.wheel import device_requirements, write_wheel
 from edgecaps.options.cameras import RunOptions
 from edgecaps.options.config_file import config_text
 from edgecaps.options.export import ExportOptions
-from edgecaps_export.graphs import KEEP_FP32_KEY, metadata_of, read_graph
+from edgecaps_export.graphs import KEEP_FP32_KEY, precision_of, read_graph
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.inference.metadata import precision_of
 from edgecaps_runtime.system.files import check_writable
 
 log = logging.getLogger(__name__)
@@ -65,7 +64,7 @@ class Bundle:
     def _config_text(self, recognizer: Path | None, detector: Path | None) -> str:
         networks = {"recognizer": recognizer, "detector": detector}
         contents = " and ".join(
-            f"the {name} in {precision_of(metadata_of(read_graph(file)))}" for name, file in networks.items() if file
+            f"the {name} in {precision_of(read_graph(file))}" for name, file in networks.items() if file
         )
         log.info("The bundle has %s.", contents)
         text = f"# This bundle has {contents}.\n" + self._config.text()
@@ -82,7 +81,7 @@ class Bundle:
 def _keep_precision(file: Path) -> None:
     """FP32 was asked for, or FP16 has failed the gate, so the device must not build this model in FP16."""
     model = read_graph(file)
-    if precision_of(metadata_of(model)) == "fp32":
+    if precision_of(model) == "fp32":
         model.metadata_props.add(key=KEEP_FP32_KEY, value="true")
         file.write_bytes(model.SerializeToString())
 

@@ -8,18 +8,16 @@ import onnx
 
 from edgecaps.data.tiles.stored import read_tiles
 from edgecaps.data.tiles.tile import Tile
-from edgecaps.deploy.exported import DetectorRow, ExportedDetector, choose_target
+from edgecaps.deploy.exported import DetectorRow, ExportedDetector, build_beside, choose_target
 from edgecaps.evaluation.detections import figures_at, judge
 from edgecaps.options.export import ExportOptions
 from edgecaps.progress import spinner
 from edgecaps.run_folder.folder import RunFolder
-from edgecaps_export.builder import BuildOptions, build_engine
 from edgecaps_export.convert import GateFailed, Recipe, convert_graph
 from edgecaps_export.detector import frame_ranges
 from edgecaps_export.graphs import convolutions, metadata_of, read_graph
 from edgecaps_runtime.detectors.learned.model import MAPS, DetectorInfo, feeds_of
 from edgecaps_runtime.detectors.learned.peaks import decode
-from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession
 from edgecaps_runtime.system.files import write_bytes
 from edgecaps_runtime.types import Array
@@ -28,21 +26,14 @@ from edgecaps_runtime.types import Array
 def export_detector(source: Path, out: Path | None, options: ExportOptions) -> ExportedDetector:
     model = read_graph(source)
     info = DetectorInfo.of(metadata_of(model), source)
-    new_precision = None if options.precision == info.precision else options.precision
-    if new_precision and info.precision != "fp32":
-        raise UserError(f"{source} is already {info.precision}. Convert the FP32 detector that it came from.")
-    target = choose_target(source, out, new_precision, "detector")
+    target, new_precision = choose_target(source, out, info.precision, options.precision)
     rows: list[DetectorRow] = []
     if new_precision:
         with spinner(f"Converting the detector to {new_precision}"):
             model, rows = _convert_within_gate(model, info, RunFolder(source.parent), new_precision, options.max_drop)
     if target != source:
         write_bytes(target, model.SerializeToString())
-    if not options.trt:
-        return ExportedDetector(target, None, rows)
-    engine = target.with_suffix(".engine")
-    with spinner("Building the detector's engine") as on_phase:
-        build_engine(target, engine, BuildOptions(1, options.workspace_mb, on_phase, frame_ranges(model, target)))
+    engine = build_beside(target, options, frame_ranges(model, target)) if options.trt else None
     return ExportedDetector(target, engine, rows)
 
 
@@ -57,7 +48,7 @@ def _convert_within_gate(
     original_f1 = _f1(original, info, tiles.validation)
     rows = [DetectorRow("fp32", original.ByteSize(), original_f1, True)]
     for name, recipe in _recipes(precision, convolutions(original)):
-        model = convert_graph(original, info, recipe, batches)
+        model = convert_graph(original, recipe, batches)
         f1 = _f1(model, info, tiles.validation)
         rows.append(DetectorRow(name, model.ByteSize(), f1, 100 * (original_f1 - f1) <= max_drop))
         if rows[-1].passed:

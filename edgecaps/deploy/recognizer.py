@@ -8,13 +8,12 @@ from pathlib import Path
 import onnx
 
 from edgecaps.deploy.crops import choose_crops
-from edgecaps.deploy.exported import Exported, choose_target
+from edgecaps.deploy.exported import Exported, build_beside, choose_target
 from edgecaps.options.export import ExportOptions
 from edgecaps.progress import spinner
 from edgecaps.run_folder.folder import RunFolder
 from edgecaps.run_folder.search import model_path
 from edgecaps_calibration.sets import CropSet
-from edgecaps_export.builder import BuildOptions, build_engine
 from edgecaps_export.convert import GateFailed, Recipe, convert_within_gate
 from edgecaps_export.gate import Gate, Row
 from edgecaps_export.graphs import describe, info_of, load_graph, probe_crops, shape_of
@@ -23,22 +22,15 @@ from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.inference.metadata import INPUT
 from edgecaps_runtime.inference.onnx_runtime import NoOnnxRuntime
 from edgecaps_runtime.inference.recognizer import to_input
-from edgecaps_runtime.inference.tensorrt.nvidia import TensorRT
 from edgecaps_runtime.system.files import check_writable, write_bytes
-from edgecaps_runtime.types import Array
 
 
 def export_recognizer(model: Path, options: ExportOptions, on_written: Callable[[Exported], None] | None) -> Exported:
     source, original = _original(model, options.precision)
     info = info_of(original)
-    new_precision = None if options.precision == info.precision else options.precision
-    if new_precision and info.precision != "fp32":
-        raise UserError(
-            f"{source} is already {info.precision}. Make {new_precision} from the FP32 model that it came from."
-        )
+    target, new_precision = choose_target(source, options.out, info.precision, options.precision)
     if options.calibration and new_precision != "int8":
         raise UserError("--calibration is for making INT8 from an FP32 model. Add --precision int8, or leave it out.")
-    target = choose_target(source, options.out, new_precision, "model")
     if options.out and target.is_file():
         _check_nobody_is_lost(target, original)
     if options.trt:
@@ -65,7 +57,7 @@ def export_recognizer(model: Path, options: ExportOptions, on_written: Callable[
     if not options.trt:
         return exported
     crops = held_out.crops if held_out else probe_crops(shape_of(result))
-    return replace(exported, engine=_build_engine(target, crops, options))
+    return replace(exported, engine=build_beside(target, options, {}, {INPUT: to_input(crops)}))
 
 
 def _check_nobody_is_lost(target: Path, replacement: onnx.ModelProto) -> None:
@@ -107,18 +99,3 @@ def _convert(original: onnx.ModelProto, recipe: Recipe, gate: Gate, target: Path
         if not target.exists():
             raise
         raise GateFailed(f"{failure}\n{target} is from an earlier export, and is unchanged.", failure.rows) from None
-
-
-def _build_engine(written: Path, crops: Array, options: ExportOptions) -> Path:
-    try:
-        TensorRT.find()
-    except UserError as error:
-        raise UserError(
-            f"{written} is written, but no engine: {error}\n"
-            f"Or copy it to the device and run there: edgecaps export {written.name} --trt"
-        ) from error
-    engine = written.with_suffix(".engine")
-    with spinner("Building the engine") as on_phase:
-        build = BuildOptions(options.max_batch, options.workspace_mb, on_phase)
-        build_engine(written, engine, build, {INPUT: to_input(crops)})
-    return engine

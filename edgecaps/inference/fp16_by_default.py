@@ -15,8 +15,7 @@ from edgecaps.run_folder.folder import RunFolder
 from edgecaps_export.builder import BuildOptions, build_engine
 from edgecaps_export.convert import Recipe, convert_graph
 from edgecaps_export.fp16 import YOLO_LAYERS, to_fp16
-from edgecaps_export.graphs import KEEP_FP32_KEY, convolutions, info_of, metadata_of, precision_of, probe_crops
-from edgecaps_runtime.detectors.learned.model import DetectorInfo
+from edgecaps_export.graphs import KEEP_FP32_KEY, convolutions, metadata_of, precision_of, probe_crops
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.boxes import ious
 from edgecaps_runtime.inference import Session
@@ -67,10 +66,10 @@ def build_in_fp16(model: onnx.ModelProto, path: Path, target: Path, options: Bui
 def _converted(model: onnx.ModelProto, path: Path) -> tuple[onnx.ModelProto, Check]:
     metadata = metadata_of(model)
     if DETECTOR_KEY in metadata:  # Every learnt detector has the same small network, whose counts FP16 keeps.
-        return convert_graph(model, DetectorInfo.of(metadata, path), Recipe("fp16"), []), lambda engine: True
+        return convert_graph(model, Recipe("fp16")), lambda engine: True
     with closing(OnnxRuntimeSession(model.SerializeToString(), path)) as original:
         if METADATA_KEY in metadata:
-            return convert_graph(model, info_of(model), Recipe("fp16"), []), _recognizer_check(original, path)
+            return convert_graph(model, Recipe("fp16")), _recognizer_check(original, path)
         return to_fp16(model, layers=YOLO_LAYERS), _yolo_check(original, path)
 
 

@@ -10,12 +10,12 @@ from edgecaps_calibration.int8 import METHODS, batches_of, to_int8
 from edgecaps_calibration.sets import CropSet
 from edgecaps_export.fp16 import to_fp16
 from edgecaps_export.gate import Gate, Row
-from edgecaps_export.graphs import convolutions, describe, info_of
+from edgecaps_export.graphs import convolutions, describe, info_of, metadata_of
 from edgecaps_export.portability import check_portable
 from edgecaps_runtime.detectors.learned.model import DetectorInfo
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.inference import Tensors
-from edgecaps_runtime.inference.metadata import ModelInfo
+from edgecaps_runtime.inference.metadata import DETECTOR_KEY
 
 log = logging.getLogger(__name__)
 
@@ -34,10 +34,10 @@ class GateFailed(UserError):
         self.rows = rows
 
 
-def convert_graph(
-    original: onnx.ModelProto, info: ModelInfo | DetectorInfo, recipe: Recipe, batches: Sequence[Tensors]
-) -> onnx.ModelProto:
+def convert_graph(original: onnx.ModelProto, recipe: Recipe, batches: Sequence[Tensors] = ()) -> onnx.ModelProto:
     """Converts a recognizer or a detector. INT8 is calibrated on `batches`."""
+    metadata = metadata_of(original)
+    info = DetectorInfo.of(metadata, "the detector") if DETECTOR_KEY in metadata else info_of(original)
     if recipe.precision == "fp16":
         model = to_fp16(original, recipe.keep_float)
     else:
@@ -52,8 +52,7 @@ def convert(original: onnx.ModelProto, recipe: Recipe) -> onnx.ModelProto:
     layers = convolutions(original)
     if not set(recipe.keep_float) < set(layers):
         raise UserError(f"--keep-float takes some, but not all, of this model's layers: {', '.join(layers)}.")
-    batches = batches_of(recipe.calibration) if recipe.calibration else []
-    return convert_graph(original, info_of(original), recipe, batches)
+    return convert_graph(original, recipe, batches_of(recipe.calibration) if recipe.calibration else [])
 
 
 def convert_within_gate(original: onnx.ModelProto, recipe: Recipe, gate: Gate) -> tuple[onnx.ModelProto, list[Row]]:
