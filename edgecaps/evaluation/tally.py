@@ -23,11 +23,11 @@ class TallyScorer:
         ignored = {label.casefold() for label in ignored_labels}
         self._tally = [one for one in tally if (one.label or "").casefold() not in ignored]
         self._first_frame = first_frame
-        self._log = CrossingLog(first_frame)
+        self.log = CrossingLog(first_frame)
         self._start = self._end = 0.0
 
     def add(self, result: Result) -> None:
-        self._log.add(result)
+        self.log.add(result)
         self._end = result.frame.time
         if result.frame.index <= self._first_frame:
             self._start = self._end
@@ -41,13 +41,9 @@ class TallyScorer:
             )
 
     @property
-    def counted(self) -> Crossed:
-        return self._log.totals()
-
-    @property
     def true(self) -> Crossed:
         """The sure crossings, with their labels spelt as the pipeline spells them."""
-        spellings = {(one.label or "").casefold(): one.label for one in self._log.crossings}
+        spellings = {(one.label or "").casefold(): one.label for one in self.log.crossings}
         true = Crossed()
         for one in self._scored:
             if one.sure:
@@ -56,7 +52,7 @@ class TallyScorer:
         return true
 
     def figures(self) -> dict[str, Any]:
-        return tally_figures(self._scored, self._log.crossings)
+        return tally_figures(self._scored, self.log.crossings)
 
     @property
     def _scored(self) -> list[Tallied]:
