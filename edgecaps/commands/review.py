@@ -41,12 +41,6 @@ class ReviewOptions(Options):
     token: Token = None
 
 
-def _for_history(options: ReviewOptions) -> Flask:
-    if options.model:
-        raise UserError("--model is for a folder of crops. Leave it out to check a history's crossings.")
-    return CrossingsSite(options.crops).app()
-
-
 def _for_crops(options: ReviewOptions, stack: ExitStack) -> Flask:
     folder = ReviewFolder(options.crops)
     if not folder.cards:
@@ -81,10 +75,12 @@ def command(options: ReviewOptions) -> None:
     check a random sample of the counted crossings.
     """
     is_history = options.crops.is_file() or (options.crops.suffix == ".db" and not options.crops.is_dir())
+    if is_history and options.model:
+        raise UserError("--model is for a folder of crops. Leave it out to check a history's crossings.")
     stop = threading.Event()
     with ExitStack() as stack:
         server = stack.enter_context(closing(WebServer(options.serve, options.token)))
-        app = _for_history(options) if is_history else _for_crops(options, stack)
+        app = CrossingsSite(options.crops).app() if is_history else _for_crops(options, stack)
         stack.enter_context(setting_on_signals(stop, *stopping_signals()))
         server.start(app)
         next_step = "report" if is_history else "train"

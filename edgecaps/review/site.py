@@ -196,9 +196,9 @@ class ReviewSite:
         return {"step": step.id if step.has_effect else None, "tracks": len(step.changes), "reclassed": reclassed}
 
     def _label(self, labels: dict[str, str]) -> Step:
-        cards = (card for card in map(self._folder.card, labels) if not card.is_answered)
-        guesses = {card.serial: self._suggestions.guess(card) for card in cards}
-        step = self._steps.label(labels)
+        chosen = {self._folder.card(identity): text for identity, text in labels.items()}
+        guesses = {card.serial: self._suggestions.guess(card) for card in chosen if not card.is_answered}
+        step = self._steps.label(chosen, is_guess=False)
         self._suggestions.note_answers((card, guesses.get(card.serial)) for _, (card,) in step.changes)
         return step
 
@@ -215,7 +215,7 @@ class ReviewSite:
             raise UserError("There are no guesses for these yet. Answer a few questions about each class first.")
         listed = {*self._classes.listed(), REJECTED}
         shown = {card: asked.shown[card.id] for card in guesses if asked.shown.get(card.id) in listed}
-        return self._steps.accept(guesses | shown)
+        return self._steps.label(guesses | shown, is_guess=True)
 
     def _undo(self) -> dict[str, Any]:
         with self._lock:

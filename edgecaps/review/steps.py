@@ -32,19 +32,11 @@ class Steps:
         self._classes = classes
         self._steps: dict[str, Step] = {}
 
-    def label(self, labels: Mapping[str, str]) -> Step:
-        """Gives each of these cards the class that a person has chosen."""
-        cards = [self._folder.card(identity) for identity in labels]
+    def label(self, labels: Mapping[Card, str], *, is_guess: bool) -> Step:
+        """Moves each card to the class that a person has chosen, or whose guess they have accepted."""
         folders = {text: self._classes.folder_for(text) for text in set(labels.values())}
         with self._step() as step:
-            self._move(step, [(card, folders[labels[card.id]], False) for card in cards])
-        return step
-
-    def accept(self, guesses: Mapping[Card, str]) -> Step:
-        """Moves each card to its guessed class, and marks it as guessed. A person's label is never replaced."""
-        folders = {text: self._classes.folder_for(text) for text in set(guesses.values())}
-        with self._step() as step:
-            self._move(step, [(card, folders[text], True) for card, text in guesses.items() if not card.is_answered])
+            self._move(step, [(card, folders[text], is_guess) for card, text in labels.items()])
         return step
 
     def split(self, identity: str, crop: str) -> Step:
