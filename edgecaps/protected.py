@@ -31,9 +31,10 @@ def inputs_of(options: CamerasOptions, model: Path | None) -> Iterator[Path]:
             yield camera.detector_model
         yield Path(camera.source)
         yield from (Path(quoted or plain) for quoted, plain in _GSTREAMER_FILE.findall(camera.source))
-    yield from (Path(with_variables(camera.source)) for camera in cameras)
     for camera in cameras:
-        yield from recording_in(Path(with_variables(camera.source)))
+        source = Path(with_variables(camera.source))
+        yield source
+        yield from recording_in(source)
 
 
 def check_outputs(outputs: Iterable[Path], inputs: Iterable[Path]) -> None:

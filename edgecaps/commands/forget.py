@@ -47,16 +47,7 @@ def command(options: ForgetOptions) -> None:
     if options.as_json:
         print_json([{key: value for key, value in source.items() if key != "video"} for source in sources])
         return
-    rows = [
-        [
-            one["runs"][-1],
-            one["camera"] or "",
-            one["path"] or "",
-            one["start"] or "",
-            one["end"] or "",
-            one["crossings"],
-        ]
-        for one in sources
-    ]
-    print_table(["run", "camera", "path", "start", "end", "crossings"], rows, text_columns=5)
+    texts = "camera", "path", "start", "end"
+    rows = [[source["runs"][-1], *(source[key] or "" for key in texts), source["crossings"]] for source in sources]
+    print_table(["run", *texts, "crossings"], rows, text_columns=5)
     print("Those were removed." if options.run else "To remove one for good, add: --run NUMBER")
