@@ -1,8 +1,8 @@
-"""The rows of `edgecaps report`: a history's counts and coverage in each interval."""
+"""The rows of `edgecaps report`: a history's counts and coverage in each interval, and their summary."""
 
 import logging
 import sqlite3
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import tzinfo
@@ -12,14 +12,13 @@ from typing import Any
 
 import numpy as np
 
-from edgecaps.reports.counts import Report, by_label, with_names
-from edgecaps.reports.summary import Table, movement_table, peak_hours
+from edgecaps.reports.counts import Report, Table, by_label, with_names
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.history.checks import checked_between, statement
 from edgecaps_runtime.history.clock import EARLIEST
 from edgecaps_runtime.history.counts import NO_LINE, Counted, counts_between, movements_between
 from edgecaps_runtime.history.coverage import Place, Span, shares_covered, spans_of
-from edgecaps_runtime.history.database import transaction
+from edgecaps_runtime.history.database import QUARTER_HOUR, transaction
 from edgecaps_runtime.history.intervals import HOUR, edges_around
 from edgecaps_runtime.history.views import Views, latest_views
 from edgecaps_runtime.system.times import local_text
@@ -80,10 +79,10 @@ def _tables(
         yield title, note, headings[2:], [line[2:] for line in lines]
         names = sorted(name for own, name, direction in spans if (own, direction) == (camera, "in"))
         if movements and len(names) > 1:
-            yield movement_table(f"{title}: movements", moved_in(*edges), camera, names)
+            yield _movement_table(f"{title}: movements", moved_in(*edges), camera, names)
 
     by_camera = {camera: list(tables(camera, "Totals", period)) for camera in sorted({place[0] for place in spans})}
-    peaks = peak_hours(database, *period)
+    peaks = _peak_hours(database, *period)
     for camera, own in by_camera.items():
         if camera in peaks:
             start, factor = peaks[camera]
@@ -91,6 +90,33 @@ def _tables(
         else:
             own.append(("Peak hour", "There is none, since the report is under an hour or has no counts.", [], []))
     return by_camera
+
+
+def _peak_hours(database: sqlite3.Connection, start: int, end: int) -> dict[str, tuple[int, float]]:
+    """Returns the start of each camera's busiest four quarter hours in a row, and their peak hour factor."""
+    edges = range(start + -start % QUARTER_HOUR, end + 1, QUARTER_HOUR)
+    if len(edges) < 5:
+        return {}
+    by_camera: dict[str, Counter[int]] = defaultdict(Counter)
+    for (quarter, camera, *_), count in counts_between(database, edges).items():
+        by_camera[camera][quarter] += count
+    peaks = {}
+    for camera, counts in by_camera.items():
+        firsts = sorted({min(quarter, len(edges) - 5) for quarter in counts})
+        hours = {edges[first]: [counts[first + later] for later in range(4)] for first in firsts}
+        began, quarters = max(hours.items(), key=lambda hour: sum(hour[1]))
+        peaks[camera] = began, sum(quarters) / (4 * max(quarters))
+    return peaks
+
+
+def _movement_table(title: str, moved: Counted, camera: str, names: list[str]) -> Table:
+    totals = Counter[tuple[str, str, str]]()
+    for key, count in moved.items():
+        totals[key[1:4]] += count
+    counts = [[totals[camera, origin, destination] for destination in [*names, NO_LINE]] for origin in names]
+    lines = [[origin, *own, sum(own)] for origin, own in zip(names, counts, strict=True)]
+    note = "Each object counts once, from the first line that it crossed to the last."
+    return title, note, ["from", *(f"to {name}" for name in names), "only this line", "total"], lines
 
 
 def _periods(spans: Spans, intervals: Intervals, history: Path) -> list[list[int]]:

@@ -11,12 +11,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from edgecaps.reports.summary import Table
 from edgecaps_runtime.formats.csv import as_csv, as_text
 from edgecaps_runtime.history.views import Views
 from edgecaps_runtime.system.files import write_bytes
 
 Rows = Sequence[dict[str, Any]]
+Table = tuple[str, str, list[str], list[list[Any]]]  # a title, a note, headings, and lines in which a float is a share
 
 MAX_PAGE_ROWS = 5000
 MAX_PLOTS = 24
