@@ -20,9 +20,8 @@ from edgecaps.data.dataset import Dataset, classes_of, group_numbers
 from edgecaps.data.footage.clips import videos_in
 from edgecaps.data.formats.folders import images_under
 from edgecaps.data.load import find_footage, load_data
-from edgecaps.evaluation.deform import deformed
+from edgecaps.evaluation.robustness import degraded
 from edgecaps.evaluation.scoring import score
-from edgecaps.evaluation.sizes import shrunk
 from edgecaps.evaluation.statistics import mcnemar, open_set
 from edgecaps.inference.recognizer import Recognizer
 from edgecaps.options.base import as_flag
@@ -71,9 +70,7 @@ def _recording(path: Path) -> Path | None:
 def _evaluate_images(options: EvalOptions) -> dict[str, Any]:
     with Recognizer(options.model, options.backend) as recognizer:
         dataset = _of_known_classes(load_data(options.data, "test", background=options.background), recognizer.classes)
-        if options.deform:
-            dataset = deformed(dataset)
-        scored = score(recognizer, _sized(dataset, options))
+        scored = score(recognizer, degraded(dataset, options.size, deform=options.deform))
         asked = {"model": str(recognizer.path), "data": options.data, "size": options.size, "deformed": options.deform}
         figures = asked | scored.figures()
         if options.vs:
@@ -83,17 +80,15 @@ def _evaluate_images(options: EvalOptions) -> dict[str, Any]:
             figures["vs"] = {"model": str(options.vs), "top1": float(other_right.mean()), **test}
         strangers = None
         if options.unknown:
-            strangers = score(recognizer, _sized(load_data(options.unknown, "test", labelled=False), options)).best
+            strangers = score(
+                recognizer, degraded(load_data(options.unknown, "test", labelled=False), options.size)
+            ).best
             figures["unknown"] = open_set(scored.best, strangers, recognizer.info.threshold)
         if options.report:
             from edgecaps.reports.evaluation import write_evaluation_report
 
             write_evaluation_report(options.report, recognizer, scored, figures, strangers)
     return figures
-
-
-def _sized(dataset: Dataset, options: EvalOptions) -> Dataset:
-    return shrunk(dataset, options.size) if options.size else dataset
 
 
 def _of_known_classes(dataset: Dataset, classes: tuple[str, ...]) -> Dataset:

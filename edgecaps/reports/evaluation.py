@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from edgecaps.evaluation.robustness import accuracy_by_size
 from edgecaps.evaluation.scoring import Scored
-from edgecaps.evaluation.sizes import accuracy_by_size
 from edgecaps.inference.recognizer import Recognizer
 from edgecaps.reports.page import data_address, picture, plot, write_page
 from edgecaps.run_folder.folder import RunFolder
