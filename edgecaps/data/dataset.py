@@ -2,9 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.imaging.images import natural_order
 from edgecaps_runtime.types import Array
 
+Item = TypeVar("Item")
 Purpose = Literal["train", "val", "test"]
 
 SPLITS: dict[str, Purpose] = {
@@ -69,3 +70,10 @@ def choose_split(names: Collection[str], purpose: Purpose, data: object) -> str 
         return None
     found = f"only {', '.join(sorted(names))}" if names else "nor any other"
     raise UserError(f"{data} has no {purpose} split, {found}. Name the part that you mean.")
+
+
+def of_split(parts: Mapping[str, list[Item]], purpose: Purpose, data: object) -> list[Item]:
+    """Returns the part that serves `purpose`. Parts that are not all named as splits are one set, with no "val"."""
+    if not all(name.lower() in SPLITS for name in parts):
+        return [] if purpose == "val" else [item for part in parts.values() for item in part]
+    return parts.get(choose_split(parts, purpose, data) or "", [])

@@ -38,13 +38,9 @@ def decode(dataset: Dataset, *shapes: Shape) -> tuple[list[Sample], list[Array]]
             for array, shape in zip(arrays, shapes, strict=True):
                 array[index] = shrink(pixels, shape)
 
-    pool = ThreadPoolExecutor(min(usable_cores(), 8))
-    try:
-        with progress_bar("Reading images", len(samples)) as advance:
-            for _ in pool.map(work, range(0, len(samples), _CHUNK)):
-                advance(_CHUNK)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with ThreadPoolExecutor(min(usable_cores(), 8)) as pool, progress_bar("Reading images", len(samples)) as advance:
+        for _ in pool.map(work, range(0, len(samples), _CHUNK)):
+            advance(_CHUNK)
     return _without(damaged, dataset, arrays) if damaged else (samples, arrays)
 
 

@@ -5,12 +5,12 @@ import unicodedata
 from dataclasses import replace
 from pathlib import Path
 
-from edgecaps.data.dataset import Dataset, Purpose, Sample, choose_split, classes_of
+from edgecaps.data.dataset import Dataset, Purpose, Sample, classes_of
 from edgecaps.data.footage.clips import is_footage, open_footage
 from edgecaps.data.formats.annotations import find_annotations
 from edgecaps.data.formats.boxes import Picture, cut_boxes
 from edgecaps.data.formats.csv import CsvFile
-from edgecaps.data.formats.folders import read_folder, split_folders
+from edgecaps.data.formats.folders import read_folder, split_folders, split_path
 from edgecaps.data.formats.named import NAMED, read_idx, read_mat
 from edgecaps.data.formats.npz import read_npz
 from edgecaps.data.storage import unpacked
@@ -78,9 +78,8 @@ def is_named(data: str | Path) -> bool:
 
 def find_footage(path: Path, purpose: Purpose) -> Path | None:
     """Returns `path` or its split for `purpose` if that is footage, and otherwise None."""
-    splits = split_folders(path) if path.is_dir() else []
-    if any(is_footage(path / split) for split in splits):
-        return _part(path, purpose)
+    if any(is_footage(path / split) for split in split_folders(path)):
+        return split_path(path, purpose)
     return path if is_footage(path) else None
 
 
@@ -98,22 +97,11 @@ def _cut(
 def find_pictures(path: Path, purpose: Purpose) -> list[Picture] | None:
     """Returns the pictures for `purpose`, or None if `path` is not a set of pictures with boxes."""
     found = find_annotations(_opened(path), purpose)
-    if isinstance(found, CsvFile):
-        return found.pictures() if found.has_boxes else None
-    return found
+    return None if isinstance(found, CsvFile) else found
 
 
 def _opened(path: Path) -> Path:
     return unpacked(path) if path.suffix.lower() == ".zip" and path.is_file() else path
-
-
-def _part(path: Path, purpose: Purpose) -> Path | None:
-    """Returns the path of the split for `purpose`. If the data has no validation split, "val" gives None."""
-    splits = split_folders(path) if path.is_dir() else []
-    if splits:
-        split = choose_split(splits, purpose, path)
-        return path / split if split else None
-    return None if purpose == "val" else path
 
 
 def _read(path: Path, purpose: Purpose, background: str | None) -> list[Sample]:
@@ -121,10 +109,10 @@ def _read(path: Path, purpose: Purpose, background: str | None) -> list[Sample]:
         raise UserError(f"{path} does not exist. {FORMS}")
     found = find_annotations(path, purpose)
     if isinstance(found, CsvFile):
-        return cut_boxes(found.pictures(), background) if found.has_boxes else found.samples()
+        return found.samples()
     if found is not None:
         return cut_boxes(found, background)
-    part = _part(path, purpose)
+    part = split_path(path, purpose)
     return _read_crops(part, background) if part else []
 
 

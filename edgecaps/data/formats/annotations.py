@@ -3,14 +3,13 @@
 import json
 import re
 from pathlib import Path
-from typing import NoReturn, TypeVar
 
-from edgecaps.data.dataset import SPLITS, Purpose, choose_split
+from edgecaps.data.dataset import SPLITS, Purpose, of_split
 from edgecaps.data.formats import yolo
 from edgecaps.data.formats.boxes import Picture
 from edgecaps.data.formats.coco import read_coco
 from edgecaps.data.formats.csv import CsvFile
-from edgecaps.data.formats.folders import files_under, split_folders, subfolders
+from edgecaps.data.formats.folders import files_under, split_folders, split_path, subfolders
 from edgecaps.data.formats.labelme import read_labelme
 from edgecaps.data.formats.tasks import read_tasks
 from edgecaps.data.formats.xml import read_cvat, read_voc
@@ -19,8 +18,7 @@ from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.formats.guesses import GUESSES_FILE
 from edgecaps_runtime.imaging.images import IMAGE_SUFFIXES, is_image, is_junk
 
-Item = TypeVar("Item")
-Annotations = list[Picture] | CsvFile
+Annotations = list[Picture] | CsvFile  # the latter only if it has no boxes
 
 FORMS = "Export them as YOLO, COCO, Pascal VOC or CSV."
 TABLES = {".csv", ".tsv", ".txt"}
@@ -42,13 +40,13 @@ def find_annotations(path: Path, purpose: Purpose) -> Annotations | None:
     files = _label_files(path)
     if files and not _has_class_folders(path, files):
         return _from_files(files, path, purpose)
-    if splits := split_folders(path):
-        split = choose_split(splits, purpose, path)
-        return find_annotations(path / split, "train") if split else []
+    if split_folders(path):
+        part = split_path(path, purpose)
+        return find_annotations(part, "train") if part else []
     names = [part.name for part in subfolders(path)]
     masks = list(filter(_MASKS.fullmatch, names))
     if masks and any(name.lower() in _FOLDERS_OF_IMAGES for name in names):
-        _refuse(path / masks[0])
+        raise _unreadable(path / masks[0])
     # A lone subfolder is searched too, as when VOCdevkit/ holds VOC2012/.
     return find_annotations(path / names[0], purpose) if len(names) == 1 else None
 
@@ -58,9 +56,10 @@ def _from_file(path: Path, purpose: Purpose) -> Annotations | None:
     if suffix in {".yaml", ".yml", ".data"}:
         return yolo.read_yolo(path, purpose)
     if suffix in TABLES:
-        return CsvFile(path, purpose)
+        table = CsvFile(path, purpose)
+        return table.pictures() if table.has_boxes else table
     if suffix == ".xml" and "<annotations" in read_text(path, 1024)[:1000]:
-        return _of_split(read_cvat(path), purpose, path)
+        return of_split(read_cvat(path), purpose, path)
     if suffix not in {".xml", ".json"}:
         return None
     if purpose == "val":
@@ -79,18 +78,18 @@ def _from_file(path: Path, purpose: Purpose) -> Annotations | None:
 
 def _from_files(files: list[Path], folder: Path, purpose: Purpose) -> Annotations | None:
     if labelme := [file for file in files if file.suffix.lower() == ".json" and _is_labelme(file)]:
-        return read_labelme(_of_split(_file_splits(labelme, folder), purpose, folder), folder)
+        return read_labelme(of_split(_file_splits(labelme, folder), purpose, folder), folder)
     voc = [file for file in files if file.suffix.lower() == ".xml"]
     if len(voc) > 1 or (voc and _is_label_folder(voc[0].parent)):
-        return read_voc(_of_split(_file_splits(voc, folder), purpose, folder), folder)
+        return read_voc(of_split(_file_splits(voc, folder), purpose, folder), folder)
     kept = [file for file in files if not file.name.startswith(("captions_", "person_keypoints_"))]
     if len(kept) == 1:
         if kept[0].suffix.lower() not in {".json", ".xml", *TABLES}:
-            _refuse(kept[0])
+            raise _unreadable(kept[0])
         return _from_file(kept[0], purpose)
     by_split = {_split_of(file): [file] for file in kept}
     if "" not in by_split and len(by_split) == len(kept):
-        wanted = _of_split(by_split, purpose, folder)
+        wanted = of_split(by_split, purpose, folder)
         return _from_file(wanted[0], "train") if wanted else []
     raise UserError(
         f"{folder} has several files of labels, such as {files[0]} and {files[-1]}. Name the one that you mean; "
@@ -98,14 +97,8 @@ def _from_files(files: list[Path], folder: Path, purpose: Purpose) -> Annotation
     )
 
 
-def _refuse(file: Path) -> NoReturn:
-    raise UserError(f"{file} holds labels in a form that edgecaps does not read. {FORMS}")
-
-
-def _of_split(parts: dict[str, list[Item]], purpose: Purpose, data: Path) -> list[Item]:
-    if not all(name.lower() in SPLITS for name in parts):
-        return [] if purpose == "val" else [item for part in parts.values() for item in part]
-    return parts.get(choose_split(parts, purpose, data) or "", [])
+def _unreadable(file: Path) -> UserError:
+    return UserError(f"{file} holds labels in a form that edgecaps does not read. {FORMS}")
 
 
 def _split_of(file: Path) -> str:

@@ -6,7 +6,7 @@ import re
 from functools import partial
 from pathlib import Path
 
-from edgecaps.data.dataset import SPLITS, Purpose, Sample, choose_split, class_name
+from edgecaps.data.dataset import SPLITS, Purpose, Sample, class_name, of_split
 from edgecaps.data.formats.boxes import Picture, around, in_fractions
 from edgecaps.data.formats.columns import BOX_ADVICE, Columns, find_columns
 from edgecaps.data.formats.finder import ImageFinder
@@ -29,7 +29,7 @@ class CsvFile:
         self._path = path
         self._find = ImageFinder(path, path.parent, Path())
         self._columns, rows = _table(path)
-        self._rows = self._part(rows, purpose)
+        self._rows = of_split(self._splits(rows), purpose, path)
         self._has_json = any(self._cell(cells, "label").startswith("[{") for _, cells in rows)
         self.has_boxes = bool(self._columns.box) or self._has_json
 
@@ -62,16 +62,16 @@ class CsvFile:
                 picture.boxes.append((box if are_fractions else _in_fractions(box, file), self._label(line, cells)))
         return list(pictures.values())
 
-    def _part(self, rows: list[Row], purpose: Purpose) -> list[Row]:
+    def _splits(self, rows: list[Row]) -> dict[str, list[Row]]:
         if "split" not in self._columns.roles:
-            return [] if purpose == "val" else rows
+            return {"": rows}
         by_split: dict[str, list[Row]] = {}
         for line, cells in rows:
             split = self._cell(cells, "split").lower()
             if split not in SPLITS:
                 raise UserError(f"Line {line} of {self._path} has the split {split!r}. Write train, val or test.")
             by_split.setdefault(SPLITS[split], []).append((line, cells))
-        return by_split.get(choose_split(by_split, purpose, self._path) or "", [])
+        return by_split
 
     def _cell(self, cells: list[str], role: str) -> str:
         at = self._columns.roles.get(role, len(cells))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from edgecaps.data.dataset import SPLITS, Sample, class_name
+from edgecaps.data.dataset import SPLITS, Purpose, Sample, choose_split, class_name
 from edgecaps_runtime.formats.guesses import read_guesses
 from edgecaps_runtime.imaging.crop_files import OVERVIEW, UNSORTED
 from edgecaps_runtime.imaging.images import is_image, is_junk, natural_order, read_image
@@ -18,9 +18,18 @@ def subfolders(folder: Path) -> list[Path]:
 
 def split_folders(folder: Path) -> list[str]:
     """A single split name among other folders is taken as a class, since "train" is also a vehicle."""
-    names = [part.name for part in subfolders(folder)]
+    names = [part.name for part in subfolders(folder)] if folder.is_dir() else []
     splits = [name for name in names if name.lower() in SPLITS]
     return splits if len(splits) > 1 or splits == names else []
+
+
+def split_path(path: Path, purpose: Purpose) -> Path | None:
+    """Returns the path of the split for `purpose`. If the data has no validation split, "val" gives None."""
+    splits = split_folders(path)
+    if not splits:
+        return None if purpose == "val" else path
+    split = choose_split(splits, purpose, path)
+    return path / split if split else None
 
 
 def images_under(folder: Path) -> Iterator[Path]:

@@ -10,7 +10,7 @@ import yaml
 from edgecaps.data.dataset import SPLITS, Purpose, choose_split, class_name
 from edgecaps.data.formats.boxes import Picture, around, checked_box
 from edgecaps.data.formats.finder import ImageFinder
-from edgecaps.data.formats.folders import images_under, split_folders
+from edgecaps.data.formats.folders import images_under, split_path
 from edgecaps.text import read_text
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.imaging.images import IMAGE_SUFFIXES, is_image
@@ -57,14 +57,11 @@ def read_yolo(path: Path, purpose: Purpose) -> list[Picture]:
 
 def _undescribed(folder: Path, purpose: Purpose) -> _Split:
     top = folder / "images" if (folder / "images").is_dir() else folder
-    if splits := split_folders(top):
-        split = choose_split(splits, purpose, folder)
-    else:
-        split = None if purpose == "val" else "."
+    part = split_path(top, purpose)
     lists = (parent / name for parent in (folder, folder / "labels", folder.parent) for name in _NAME_LISTS)
     listed = next(filter(Path.is_file, lists), None)
     names = _listed_names(listed) if listed else {}
-    return _Split(names, list(images_under(top / split)) if split else [])
+    return _Split(names, list(images_under(part)) if part else [])
 
 
 def _listed_names(file: Path) -> dict[int, str]:
