@@ -88,8 +88,9 @@ def train_detector_model(options: TrainDetectorOptions, starting_weights: Path |
         compared = ["steps", "scenes"] if os.path.exists(options.data) else ["steps"]  # A camera's tiles always differ.
         if any(stored[name] != notes[name] for name in compared if name in stored):
             raise UserError(f"{run.path} began with other data or flags. Give the same, or --overwrite to start again.")
-        trainer = DetectorTrainer(tiles, steps, options.seed, context)
-        trainer.start(run.detector_checkpoint if resumes else None, starting_weights)
+        if not resumes:
+            run.detector_checkpoint.unlink(missing_ok=True)
+        trainer = DetectorTrainer(tiles, steps, options.seed, context, starting_weights)
         with advising_on_stop("Go on with the same command and --resume."):
             figures = trainer.fit_and_write(run, notes)
     files = {"run": str(run.path), "detector": str(run.detector), "examples": str(run.detector_examples)}

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -79,19 +80,17 @@ class Student:
         tracked = []
         for video in self.run.read(self._track_boxes)["videos"]:
             tracked.append({int(index): _parse_track_boxes(kinds) for index, kinds in video.items()})
-        trainer = self._trainer(labelled(self.tiles, self.lessons, tracked), self._second_steps)
-        trainer.start(self.run.detector_checkpoint, self._first_weights)
+        trainer = self._trainer(labelled(self.tiles, self.lessons, tracked), self._second_steps, self._first_weights)
         return trainer.fit_and_write(self.run, {})
 
     def _first_detector(self) -> bytes:
-        trainer = self._trainer(labelled(self.tiles, self.lessons), self._first_steps)
+        trainer = self._trainer(labelled(self.tiles, self.lessons), self._first_steps, STARTING_WEIGHTS)
         log.info("Training a first detector on the teacher's boxes, for up to %d steps", self._first_steps)
-        trainer.start(self._first_weights, STARTING_WEIGHTS)
         trainer.fit(self._first_weights, {})
         return trainer.traced(trainer.validate()["threshold"])
 
-    def _trainer(self, tiles: TileSet, steps: int) -> DetectorTrainer:
-        return DetectorTrainer(tiles, steps, self.seed, self.context, stops_early=not self.steps)
+    def _trainer(self, tiles: TileSet, steps: int, starting_weights: Path) -> DetectorTrainer:
+        return DetectorTrainer(tiles, steps, self.seed, self.context, starting_weights, stops_early=not self.steps)
 
 
 def _parse_track_boxes(kinds: list[Any]) -> TrackBoxes:

@@ -65,36 +65,40 @@ class Optimizers:
     def __init__(
         self, model: nn.Module, inner: Sequence[Tensor], rate: float, decay: float, precision: torch.dtype | None
     ) -> None:
+        self.scaler = torch.amp.GradScaler(next(model.parameters()).device.type, enabled=precision == torch.float16)
         self._has_muon = bool(inner)
         rest = [weight for weight in model.parameters() if not any(weight is kernel for kernel in inner)]
         adam = torch.optim.AdamW(rest, rate, weight_decay=ADAM_DECAY * decay, fused=True)
-        self.all: list[torch.optim.Optimizer] = [adam]
+        self._all: list[torch.optim.Optimizer] = [adam]
         if inner:
             muon_precision = torch.bfloat16 if precision == torch.bfloat16 else torch.float32
-            self.all.append(Muon(inner, MUON_OVER_ADAM * rate, MUON_DECAY * decay, muon_precision))
+            self._all.append(Muon(inner, MUON_OVER_ADAM * rate, MUON_DECAY * decay, muon_precision))
 
-    def schedule(self, step: int, steps: int) -> None:
-        """With Muon, a short warm-up and a linear decay. Otherwise the rate is constant, as in the papers."""
-        if not self._has_muon:
-            return
+    def step(self, loss: Tensor, step: int, steps: int) -> None:
+        """With Muon, the rate has a short warm-up and a linear decay. Otherwise it is constant, as in the papers."""
         factor = min((step + 1) / (WARM_UP * steps), (steps - step) / ((1 - WARM_UP) * steps), 1)
-        for optimizer in self.all:
-            optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * factor
+        self.scaler.scale(loss).backward()
+        for optimizer in self._all:
+            if self._has_muon:
+                optimizer.param_groups[0]["lr"] = optimizer.defaults["lr"] * factor
+            self.scaler.step(optimizer)
+            optimizer.zero_grad()
+        self.scaler.update()
 
     def tensors(self) -> dict[str, Tensor]:
         return {
             f"{number}.{index}.{name}": value
-            for number, optimizer in enumerate(self.all)
+            for number, optimizer in enumerate(self._all)
             for index, state in optimizer.state_dict()["state"].items()
             for name, value in state.items()
         }
 
     def restore(self, tensors: dict[str, Tensor]) -> None:
-        stored = [optimizer.state_dict() for optimizer in self.all]
+        stored = [optimizer.state_dict() for optimizer in self._all]
         for key, value in tensors.items():
             number, index, name = key.split(".")
             stored[int(number)]["state"].setdefault(int(index), {})[name] = value
-        for optimizer, state in zip(self.all, stored, strict=True):
+        for optimizer, state in zip(self._all, stored, strict=True):
             optimizer.load_state_dict(state)
             # Fused AdamW pairs the elements of a weight and of its moments by their order in memory.
             for weight, moments in optimizer.state.items():

@@ -60,7 +60,6 @@ class Trainer:
             self.objective = Objective(architecture, settings, len(data.classes))
         self.objective.to(context.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.objective.network.head.to(memory_format=torch.contiguous_format)  # type: ignore[call-overload]
-        self._scaler = torch.amp.GradScaler(context.device.type, enabled=context.precision == torch.float16)
         self._batches = Batches(data.hr, data.targets(data.vlr), context.device)
         self._shrinker = Shrinker(settings).to(context.device)
         images = len(data.training)
@@ -74,7 +73,8 @@ class Trainer:
         groups, notes = self._context.from_leader(lambda: load_tensors(checkpoint))
         self.objective.load_state_dict(groups["weights"])
         self._optimizers.restore(groups["optimizers"])
-        self._scaler.load_state_dict(notes["scaler"] or self._scaler.state_dict())
+        if notes["scaler"]:
+            self._optimizers.scaler.load_state_dict(notes["scaler"])
         self._best = groups["best"]
         self.epochs = notes["history"]
         self.best_epoch = notes["best_epoch"]
@@ -132,12 +132,8 @@ class Trainer:
         for step, (images, targets) in enumerate(own):
             images = augment(images, settings, generator)
             losses, right = model(images, self._shrinker(images, rng, generator), targets, context.precision)
-            self._scaler.scale(torch.stack(list(losses.values())).sum()).backward()
-            self._optimizers.schedule(epoch * self._steps + step, settings.epochs * self._steps)
-            for optimizer in self._optimizers.all:
-                self._scaler.step(optimizer)
-                optimizer.zero_grad()
-            self._scaler.update()
+            total = torch.stack(list(losses.values())).sum()
+            self._optimizers.step(total, epoch * self._steps + step, settings.epochs * self._steps)
             sums = sums + torch.stack([right, *(len(images) * loss.detach() for loss in losses.values())])
             advance(1)
         top1, *means = (context.total(torch.as_tensor(sums)) / len(self._data.training)).tolist()
@@ -168,7 +164,7 @@ class Trainer:
 
     def _save(self, checkpoint: Path) -> None:
         groups = {"weights": self.objective.state_dict(), "best": self._best, "optimizers": self._optimizers.tensors()}
-        notes = {"history": self.epochs, "best_epoch": self.best_epoch, "scaler": self._scaler.state_dict()}
+        notes = {"history": self.epochs, "best_epoch": self.best_epoch, "scaler": self._optimizers.scaler.state_dict()}
         save_tensors(checkpoint, groups, notes)
 
 

@@ -42,7 +42,14 @@ class DetectorTrainer:
     """Each round seeds its RNG from (seed, round), so resuming is exact."""
 
     def __init__(
-        self, tiles: TileSet, steps: int, seed: int, context: DistributedContext, *, stops_early: bool = False
+        self,
+        tiles: TileSet,
+        steps: int,
+        seed: int,
+        context: DistributedContext,
+        starting_weights: Path | None = None,
+        *,
+        stops_early: bool = False,
     ) -> None:
         self._tiles = tiles
         self._steps = steps
@@ -56,27 +63,23 @@ class DetectorTrainer:
         with torch.random.fork_rng(devices=[]):
             torch.default_generator.manual_seed(seed)
             self.network = DetectorNetwork(motion=tiles.has_motion)
+        if starting_weights:
+            self.network.load_state_dict(load_tensors(starting_weights)[0]["weights"])
         self.network.to(context.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         # FP16 needs gradient scaling, which is not worthwhile for a network this small.
         self._precision = context.precision if context.precision == torch.bfloat16 else None
         inner = kernels_of(self.network)[1:-1]
         self._optimizers = Optimizers(self.network, inner, LEARNING_RATE, DECAY, self._precision)
 
-    def start(self, checkpoint: Path | None, starting_weights: Path | None) -> None:
-        """Resumes from the checkpoint if it exists, and otherwise loads the starting weights, if any."""
-        if checkpoint and checkpoint.exists():
-            groups, notes = load_tensors(checkpoint)
+    def fit(self, checkpoint: Path, notes: dict[str, Any]) -> None:
+        """Resumes from the checkpoint if it exists, trains the remaining rounds, and stores `notes` with each."""
+        if checkpoint.exists():
+            groups, stored = load_tensors(checkpoint)
             self.network.load_state_dict(groups["weights"])
             self._optimizers.restore(groups["optimizers"])
-            self._rounds_done = notes["rounds"]
-            self._validation_losses = notes.get("losses", [])
+            self._rounds_done = stored["rounds"]
+            self._validation_losses = stored.get("losses", [])
             log.info("Resuming after round %d.", self._rounds_done)
-        elif starting_weights:
-            groups, _ = load_tensors(starting_weights)
-            self.network.load_state_dict(groups["weights"])
-
-    def fit(self, checkpoint: Path, notes: dict[str, Any]) -> None:
-        """Trains the remaining rounds, and stores `notes` in each checkpoint."""
         steps_done = sum(map(len, self._rounds[: self._rounds_done]))
         with progress_bar("Training the detector", self._steps, steps_done) as advance:
             while self._rounds_done < len(self._rounds):
@@ -130,12 +133,8 @@ class DetectorTrainer:
         self.network.train()
         total = torch.zeros((), device=self._device)
         for step, batch in zip(steps, self._patches.batches(len(steps), rng), strict=True):
-            self._optimizers.schedule(step, self._steps)
             loss = self._loss(batch)
-            loss.backward()
-            for optimizer in self._optimizers.all:
-                optimizer.step()
-                optimizer.zero_grad()
+            self._optimizers.step(loss, step, self._steps)
             total += loss.detach()
             advance(1)
         if not total.isfinite():
