@@ -17,7 +17,7 @@ from edgecaps.run_folder.folder import RunFolder
 from edgecaps.run_folder.resuming import advising_on_stop, check_resume_or_overwrite
 from edgecaps.run_folder.search import claimed, new_run, newest_run, note_trained
 from edgecaps.training.artifacts import finish_run
-from edgecaps.training.data import TrainingData, check_classes, check_head, prepare
+from edgecaps.training.data import TrainingData, check_classes, prepare
 from edgecaps.training.defaults import FOOTAGE_FRAMES, choose_settings, without_idle_losses
 from edgecaps.training.distributed import DistributedContext, distributed_context
 from edgecaps.training.trainer import Trainer
@@ -186,8 +186,7 @@ def _read_data(
     dataset, validation = _load(**sources, framing=framing, frames=frames, links=split["links_boxes"])
     if not split["splits_by_npz_groups"] and Path(sources["data"]).suffix.lower() == ".npz":
         dataset = replace(dataset, samples=[sample._replace(group=None) for sample in dataset.samples])
-    if not stored:
-        check_head(dataset, options.head)
+    check_classes(dataset, classes_of(sample.label for sample in dataset.samples), None if stored else options.head)
     stats = dataset_stats(dataset)
     settings = settings or choose_settings(given, stats, len(dataset.samples))
     architecture = start.run.architecture(stored) if stored else settings.architecture()
@@ -220,7 +219,6 @@ def _load(
     if frames > 1 and not is_footage:
         raise UserError(f"--frames is for video with truth, and {data} holds single images. Leave it out.")
     dataset = load_data(data, "train", background=background, last=last, framing=framing, frames=frames, links=links)
-    check_classes(dataset, classes_of(sample.label for sample in dataset.samples))
     framing = dataset.framing or FOOTAGE_FRAMING
     load = partial(load_data, val or data, background=background, framing=framing, frames=frames)
     validation = load("val")
@@ -232,7 +230,7 @@ def _announce(run: RunFolder, settings: Settings, data: TrainingData, context: D
     devices = f"{context.device} and {context.size - 1} more" if context.size > 1 else context.device
     log.info(
         f"Training {run.path}: {len(data.training)} images of {len(data.classes)} classes, "
-        f"{len(data.validation or ())} more to validate on; VLR {vlr}, HR {settings.hr}; "
+        f"{len(data.validation)} more to validate on; VLR {vlr}, HR {settings.hr}; "
         f"{settings.epochs} epochs on {devices}"
     )
 

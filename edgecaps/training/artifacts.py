@@ -15,7 +15,6 @@ from edgecaps.run_folder.folder import RunFolder
 from edgecaps.training.batches import as_images, as_pixels
 from edgecaps.training.checkpoint import load_tensors, save_tensors
 from edgecaps.training.data import TrainingData
-from edgecaps.training.samples import balanced_indices, scored_crops
 from edgecaps_calibration.sets import DEFAULT_COUNT, CropSet
 from edgecaps_export.trace import trace
 from edgecaps_runtime.imaging.framing import Framing
@@ -33,8 +32,8 @@ def finish_run(
 ) -> None:
     objective = objective.on_cpu()
     settings = objective.settings
-    balanced = balanced_indices(data, settings)
-    scored = scored_crops(data, settings)
+    balanced = data.balanced_indices(settings.seed)
+    scored = data.scored_crops(settings)
     data.vlr[balanced[:DEFAULT_COUNT]].at_sizes(settings.sizes, settings.vlr_shape).save(run.calibration)
     if data.validation:
         kept = _random_subset(scored, MAX_HELD_OUT)

@@ -3,16 +3,20 @@
 import hashlib
 import logging
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
+import torch
 
 from edgecaps.data.dataset import Dataset, Sample, classes_of, group_numbers
 from edgecaps.data.decode import decode, labels_of
 from edgecaps.data.splits import MIN_CLASS_IMAGES, MIN_TO_VALIDATE, validation_mask
+from edgecaps.model.preprocessing import Resize
 from edgecaps.options.training import Settings
-from edgecaps_calibration.sets import CropSet
+from edgecaps.training.augment import augment
+from edgecaps.training.batches import as_images, as_pixels
+from edgecaps_calibration.sets import DEFAULT_COUNT, CropSet, balanced_order
 from edgecaps_runtime.errors import UserError, some
 from edgecaps_runtime.types import Array
 
@@ -28,7 +32,7 @@ class TrainingData:
     hr: Array  # uint8 [N, height, width, channels]
     vlr: CropSet  # the same images, with their labels
     training: Array  # the indices of those that are trained on
-    validation: CropSet | None
+    validation: CropSet  # may be empty
     groups: Array  # [N]
     validation_groups: Array
     labels: dict[str, int]  # how many a person checked and a model guessed, in training and in validation
@@ -38,16 +42,31 @@ class TrainingData:
         positions = {name: position for position, name in enumerate(self.classes)}
         return np.array([positions[label] for label in crops.labels.tolist()])
 
+    def balanced_indices(self, seed: int) -> Array:
+        """The training images, shuffled so that the classes alternate."""
+        return np.asarray(self.training[balanced_order(self.targets(self.vlr)[self.training], seed)])
+
+    def scored_crops(self, settings: Settings) -> CropSet:
+        """The validation crops at all of the model's sizes, or else augmented training crops."""
+        if not self.validation:
+            return self.augmented_crops(settings)
+        return self.validation.at_sizes(settings.sizes, settings.vlr_shape)
+
+    def augmented_crops(self, settings: Settings) -> CropSet:
+        chosen = np.resize(self.balanced_indices(settings.seed), DEFAULT_COUNT)
+        images = augment(as_images(torch.tensor(self.hr[chosen])), settings, torch.Generator().manual_seed(0))
+        shrink = Resize(settings.hr, settings.vlr.largest, settings.frames, eight_bit=True)
+        return CropSet(as_pixels(shrink(images)), self.vlr[chosen].labels).at_sizes(settings.sizes, settings.vlr_shape)
+
     def fingerprint(self) -> str:
         digest = hashlib.sha256(np.ascontiguousarray(self.vlr.crops).data)
         digest.update(self.targets(self.vlr).tobytes())
         digest.update(self.training.tobytes())
-        if self.validation:
-            digest.update(self.validation.crops.tobytes())
+        digest.update(self.validation.crops.tobytes())
         return digest.hexdigest()
 
 
-def check_classes(dataset: Dataset, classes: tuple[str, ...]) -> None:
+def check_classes(dataset: Dataset, classes: tuple[str, ...], head: str | None = None) -> None:
     if len(classes) < 2:
         raise UserError(
             f"{dataset.name} has only the class {classes[0]}, and training needs two or more. "
@@ -58,13 +77,9 @@ def check_classes(dataset: Dataset, classes: tuple[str, ...]) -> None:
         raise UserError(
             f"{dataset.name} has {len(classes):,} classes, past the limit of {MAX_CLASSES:,}. Check its labels."
         )
-
-
-def check_head(dataset: Dataset, head: str) -> None:
-    count = len({sample.label for sample in dataset.samples})
-    if head == "routing" and count > MAX_ROUTED_CLASSES:
+    if head == "routing" and len(classes) > MAX_ROUTED_CLASSES:
         raise UserError(
-            f"{dataset.name} has {count:,} classes, past the routing head's limit of {MAX_ROUTED_CLASSES:,}. "
+            f"{dataset.name} has {len(classes):,} classes, past the routing head's limit of {MAX_ROUTED_CLASSES:,}. "
             "Add --head arcface, whose memory and time hardly grow with the classes."
         )
 
@@ -88,7 +103,7 @@ def prepare(dataset: Dataset, given_validation: Dataset, settings: Settings) -> 
             MIN_TO_VALIDATE,
             MIN_CLASS_IMAGES,
         )
-        return TrainingData(classes, hr, crops, every, None, groups, groups[:0], _count_labels(samples, []))
+        is_held[:] = False
     labels = _count_labels(list(compress(samples, ~is_held)), list(compress(samples, is_held)))
     return TrainingData(classes, hr, crops, every[~is_held], crops[is_held], groups, groups[is_held], labels)
 
@@ -102,13 +117,12 @@ def _count_labels(training: Sequence[Sample], validation: Sequence[Sample]) -> d
 
 
 def _decode_validation(dataset: Dataset, classes: tuple[str, ...], settings: Settings) -> tuple[CropSet, list[Sample]]:
-    samples, (pixels,) = decode(dataset, settings.vlr_shape)
-    crops = CropSet(pixels, labels_of(samples))
-    assert crops.labels is not None
-    is_known = np.isin(crops.labels, classes)
-    foreign = some(list(classes_of(crops.labels[~is_known].tolist())))
-    if not is_known.any():
+    wanted = set(classes)
+    known = [sample for sample in dataset.samples if sample.label in wanted]
+    foreign = some(list(classes_of({sample.label for sample in dataset.samples} - wanted)))
+    if not known:
         raise UserError(f"The validation classes ({foreign}) are not the training classes. Give them the same names.")
     if foreign:
         log.warning("Validation leaves out the classes that training lacks: %s.", foreign)
-    return crops[is_known], list(compress(samples, is_known))
+    samples, (pixels,) = decode(replace(dataset, samples=known), settings.vlr_shape)
+    return CropSet(pixels, labels_of(samples)), samples

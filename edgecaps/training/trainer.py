@@ -111,7 +111,7 @@ class Trainer:
         if not settings.refit or len(self._data.training) == images:
             return None
         log.info("Refitting on all %d images. The figures of validation are from before this.", images)
-        everything = replace(self._data, training=np.arange(images), validation=None)
+        everything = replace(self._data, training=np.arange(images), validation=self._data.validation[:0])
         epochs = math.ceil(REFIT_SHARE * settings.epochs)
         shorter = settings.model_copy(update={"epochs": epochs, "learning_rate": REFIT_RATE * settings.learning_rate})
         trainer = Trainer(self._architecture, shorter, everything, self._context)

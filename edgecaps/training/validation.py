@@ -9,7 +9,6 @@ import numpy as np
 from edgecaps.evaluation.statistics import accuracy, accuracy_by_class
 from edgecaps.model.objective import Objective
 from edgecaps.training.data import TrainingData
-from edgecaps.training.samples import augmented_crops, scored_crops
 from edgecaps.training.trainer import Trainer, scores_of
 from edgecaps_calibration.sets import CropSet
 from edgecaps_runtime.errors import some
@@ -37,7 +36,7 @@ def validate(trainer: Trainer, data: TrainingData) -> dict[str, Any]:
 
 def refitted_threshold(threshold: float, before: Objective, after: Objective, data: TrainingData) -> float:
     """No unseen image is left after a refit, so the threshold moves as its quantile of the training scores does."""
-    crops = augmented_crops(data, before.settings).crops
+    crops = data.augmented_crops(before.settings).crops
     old = scores_of(before.on_cpu().network, crops).max(axis=1)
     new = scores_of(after.on_cpu().network, crops).max(axis=1)
     share = max(float(np.mean(old < threshold)), 1 - KNOWN_ACCEPTED)
@@ -66,7 +65,7 @@ def _figures(objective: Objective, data: TrainingData) -> dict[str, Any]:
 
 
 def _threshold(objective: Objective, data: TrainingData) -> float:
-    crops = scored_crops(data, objective.settings)
+    crops = data.scored_crops(objective.settings)
     scores = scores_of(objective.network, crops.crops)
     is_right = scores.argmax(axis=1) == data.targets(crops)
     best = scores.max(axis=1)
