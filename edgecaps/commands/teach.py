@@ -14,7 +14,7 @@ from edgecaps.commands.process import keep_freed_memory, prepare_opencv
 from edgecaps.commands.train import TrainOptions, train_model
 from edgecaps.data.tiles.tile import Tile
 from edgecaps.options.base import CommandOptions, File, Flag, Text
-from edgecaps.options.training import Count
+from edgecaps.options.training import Count, Device, Seed
 from edgecaps.run_folder.folder import RunFolder
 from edgecaps.run_folder.resuming import advising_on_stop, check_resume_or_overwrite
 from edgecaps.teaching import checks
@@ -91,10 +91,8 @@ class TeachOptions(CommandOptions):
         bool,
         Flag("Mirror crops during training, which is the default. Use --no-flip for classes that differ by direction."),
     ] = True
-    seed: Annotated[int, Field(ge=0, lt=2**31), Flag("The random seed for training.")] = 0
-    device: Annotated[
-        Text | None, Flag("The device to run on: cpu, cuda or cuda:N. Default: CUDA if it is available.")
-    ] = None
+    seed: Seed = 0
+    device: Device = None
     resume: Annotated[
         bool, Flag("Continue from where teaching stopped. Repeating the same command also continues without this flag.")
     ] = False

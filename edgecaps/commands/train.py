@@ -11,8 +11,8 @@ from edgecaps.commands.process import keep_freed_memory, prepare_opencv
 from edgecaps.data.dataset import Dataset, classes_of
 from edgecaps.data.load import FOOTAGE_FRAMING, find_footage, is_named, load_data
 from edgecaps.data.stats import dataset_stats
-from edgecaps.options.base import DATA_FORMS, Background, CommandOptions, DataName, File, Flag, Last, Text
-from edgecaps.options.training import Settings
+from edgecaps.options.base import DATA_FORMS, Background, CommandOptions, DataName, File, Flag, Last
+from edgecaps.options.training import Device, Settings
 from edgecaps.run_folder.folder import RunFolder
 from edgecaps.run_folder.resuming import advising_on_stop, check_resume_or_overwrite
 from edgecaps.run_folder.search import claimed, new_run, newest_run, note_trained
@@ -43,9 +43,7 @@ class TrainOptions(Settings, CommandOptions):
     ] = None
     background: Background = None
     last: Last = None
-    device: Annotated[
-        Text | None, Flag("The device to train on: cpu, cuda or cuda:N. Default: CUDA if it is available.")
-    ] = None
+    device: Device = None
     resume: Annotated[bool, Flag("Continue the stopped training in --out, or else the newest unfinished run.")] = False
     overwrite: Annotated[bool, Flag("Replace the run in --out. The old run stays until the new one is complete.")] = (
         False

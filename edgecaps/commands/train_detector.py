@@ -6,15 +6,14 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from pydantic import Field
 
 from edgecaps.commands.printing import print_json
 from edgecaps.commands.process import keep_freed_memory, prepare_opencv
 from edgecaps.data.tiles.load import load_tiles
 from edgecaps.data.tiles.rejects import Rejects
 from edgecaps.data.tiles.tile import TileSet
-from edgecaps.options.base import CommandOptions, File, Flag, Several, Text
-from edgecaps.options.training import Count
+from edgecaps.options.base import CommandOptions, File, Flag, Last, Several, Text
+from edgecaps.options.training import Count, Device, Seed
 from edgecaps.run_folder.folder import RunFolder
 from edgecaps.run_folder.resuming import advising_on_stop, check_resume_or_overwrite
 from edgecaps.training.checkpoint import load_tensors
@@ -38,9 +37,7 @@ class TrainDetectorOptions(CommandOptions):
         ),
     ]
     out: Annotated[File, Flag("The run folder to write detector.onnx to. It is created if it does not exist.", "DIR")]
-    last: Annotated[
-        int | None, Field(ge=1), Flag("Use only the frames before frame N. Frames are counted from 0.", "N")
-    ] = None
+    last: Last = None
     self_teach: Annotated[bool, Flag("Ignore any ground truth, and learn from the objects that move.")] = False
     crops: Annotated[
         File | None,
@@ -61,10 +58,8 @@ class TrainDetectorOptions(CommandOptions):
     steps: Annotated[
         Count | None, Flag("How many steps to train for. Default: 2,000 to 5,000, depending on the amount of data.")
     ] = None
-    seed: Annotated[int, Field(ge=0, lt=2**31), Flag("The random seed for training.")] = 0
-    device: Annotated[
-        Text | None, Flag("The device to train on: cpu, cuda or cuda:N. Default: CUDA if it is available.")
-    ] = None
+    seed: Seed = 0
+    device: Device = None
     resume: Annotated[bool, Flag("Continue the stopped training in --out.")] = False
     overwrite: Annotated[bool, Flag("Replace the detector in --out.")] = False
 

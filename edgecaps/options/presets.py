@@ -12,7 +12,6 @@ PAPER_MIN_SIDE = 17  # what two 9x9 convolutions need
 
 @dataclass(frozen=True)
 class Preset:
-    trunk: str
     works_at_hr: bool = False  # or else at twice the smallest VLR size, or at the largest if that is larger
     embedding_dim: int = 128  # of the arcface head
     decoder_widths: tuple[int, int] = (64, 128)
@@ -24,7 +23,6 @@ class Preset:
 
 
 _PAPER = Preset(
-    "directcapsnet",
     works_at_hr=True,
     embedding_dim=16,
     decoder_widths=(512, 1024),
@@ -38,8 +36,8 @@ _PAPER = Preset(
 _SABOUR_DEFAULTS = _PAPER.defaults | {"inputs": "vlr", "reconstruction_weight": 1e-3}
 
 PRESETS = {
-    "edge": Preset("edge"),
-    "nano": Preset("nano", embedding_dim=96, defaults={"routing_iterations": 2}),
+    "edge": Preset(),
+    "nano": Preset(embedding_dim=96, defaults={"routing_iterations": 2}),
     "directcapsnet": _PAPER,
-    "capsnet": replace(_PAPER, trunk="capsnet", batch_sizes=(128, 128), defaults=_SABOUR_DEFAULTS),
+    "capsnet": replace(_PAPER, batch_sizes=(128, 128), defaults=_SABOUR_DEFAULTS),
 }

@@ -5,11 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from edgecaps.options.architecture import Architecture, Head
-from edgecaps.options.base import (
-    AnyCase,
-    Flag,
-    Options,
-)
+from edgecaps.options.base import AnyCase, Flag, Options, Text
 from edgecaps.options.presets import PRESETS, Preset, PresetName
 from edgecaps.options.sizes import SizeRange, TypedSize, TypedSizeRange
 from edgecaps_runtime.inference.metadata import object_sizes
@@ -17,6 +13,8 @@ from edgecaps_runtime.types import Shape, Size
 
 Count = Annotated[int, Field(ge=1, lt=2**31)]
 Amount = Annotated[float, Field(ge=0, lt=2**31)]
+Seed = Annotated[int, Field(ge=0, lt=2**31), Flag("The random seed for training.")]
+Device = Annotated[Text | None, Flag("The device to train on: cpu, cuda or cuda:N. Default: CUDA if it is available.")]
 
 FROM_DATA: Any = None  # marks a setting whose default `choose_settings` derives from the data
 
@@ -75,7 +73,7 @@ class Settings(Options):
     learning_rate: Annotated[
         Amount, _research("The learning rate. Default: 0.003, or 0.001 with the directcapsnet and capsnet presets.")
     ] = 3e-3
-    seed: Annotated[int, Field(ge=0, lt=2**31), Flag("The random seed for training.")] = 0
+    seed: Seed = 0
     flip: Annotated[
         bool, _chosen("Also train on mirrored images. Leave it off for digits, or classes that differ by direction.")
     ] = False
@@ -167,7 +165,7 @@ class Settings(Options):
         width = min(self.hr.width, max(2 * smallest.width, largest.width))
         height = min(self.hr.height, max(2 * smallest.height, largest.height))
         return Architecture(
-            trunk=self.recipe.trunk,
+            trunk=self.preset,
             head=self.head,
             channels=self.channels,
             input_size=self.vlr.largest,
