@@ -1,6 +1,5 @@
 """A disk cache of the teacher's answers, so that it is never shown the same picture twice."""
 
-import io
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,7 +11,7 @@ from edgecaps.teaching.picture import Picture
 from edgecaps.teaching.survey import Survey
 from edgecaps.teaching.teacher import Answer, Teacher
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.system.files import sha256, write_bytes
+from edgecaps_runtime.system.files import replacing, sha256
 from edgecaps_runtime.types import Frame
 
 MIN_SCORE = 0.05  # A box whose scores are all under this is not kept.
@@ -41,6 +40,5 @@ class Answers:
 
 def _save(file: Path, answer: Answer) -> None:
     kept = answer.scores.max(axis=1) >= MIN_SCORE
-    content = io.BytesIO()
-    np.savez_compressed(content, boxes=answer.boxes[kept], scores=answer.scores[kept].astype(np.float16))
-    write_bytes(file, content.getvalue())
+    with replacing(file) as temporary:
+        np.savez_compressed(temporary, boxes=answer.boxes[kept], scores=answer.scores[kept].astype(np.float16))

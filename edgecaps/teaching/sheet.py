@@ -1,6 +1,5 @@
 """A contact sheet of what the recognizer learns from, and of what got no label."""
 
-import io
 import json
 from collections.abc import Collection, Sequence
 from pathlib import Path
@@ -18,8 +17,8 @@ EDGE = 0.4  # A box within this share of its longer side from the frame's edge m
 TITLES = {REJECTED: "something else, which is not counted", UNSORTED: "no label, or no clear one"}
 
 
-def sheet_of(crops: Path, classes: Sequence[str], left_out: Collection[Path] = ()) -> bytes:
-    """Returns a PNG with two rows for each class: some of its tracks at their nearest, and at their farthest."""
+def sheet_of(crops: Path, classes: Sequence[str], left_out: Collection[Path] = ()) -> Image.Image:
+    """Returns two rows for each class: some of its tracks at their nearest, and at their farthest."""
     groups = {name: _tracks_in(crops / safe_name(name), left_out) for name in [*classes, *TITLES]}
     heights = [TITLE + 2 * (SIDE + GAP) if tracks else TITLE for tracks in groups.values()]
     sheet = Image.new("RGB", (COLUMNS * (SIDE + GAP), sum(heights)), "white")
@@ -33,9 +32,7 @@ def sheet_of(crops: Path, classes: Sequence[str], left_out: Collection[Path] = (
                 corner = column * (SIDE + GAP), top + TITLE + row * (SIDE + GAP)
                 sheet.paste(view.resize((SIDE, SIDE), Image.Resampling.NEAREST), corner)
         top += height
-    file = io.BytesIO()
-    sheet.save(file, "PNG")
-    return file.getvalue()
+    return sheet
 
 
 def _tracks_in(folder: Path, left_out: Collection[Path]) -> list[Path]:

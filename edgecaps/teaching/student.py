@@ -24,7 +24,7 @@ from edgecaps.training.detector.trainer import STARTING_WEIGHTS, DetectorTrainer
 from edgecaps.training.distributed import DistributedContext
 from edgecaps_runtime.detectors.learned.detector import LearnedDetector
 from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession
-from edgecaps_runtime.system.files import write_bytes
+from edgecaps_runtime.system.files import replacing
 
 log = logging.getLogger(__name__)
 
@@ -72,7 +72,8 @@ class Student:
         run.write(self._track_boxes, {"videos": videos})
         # By this file, any later `train` on these crops chooses the same defaults as `teach` does.
         run.write(run.crops / TAUGHT_FILE, {"labels": "model-labelled", "teacher": teacher_name})
-        write_bytes(run.examples, sheet_of(run.crops, classes, crops.background_folders))
+        with replacing(run.examples) as temporary:
+            sheet_of(run.crops, classes, crops.background_folders).save(temporary)
         shares = {kind: round(looks[kind] / max(looks.total(), 1), 3) for kind in TrackBoxes._fields}
         return {"tracks": dict(crops.tracks), "travelling": shares}
 

@@ -1,6 +1,5 @@
 """The files that a finished training writes to its run folder."""
 
-import io
 from dataclasses import replace
 from typing import Any
 
@@ -20,7 +19,7 @@ from edgecaps_export.trace import trace
 from edgecaps_runtime.imaging.framing import Framing
 from edgecaps_runtime.imaging.images import without_grey_axis
 from edgecaps_runtime.inference.metadata import ModelInfo
-from edgecaps_runtime.system.files import write_bytes
+from edgecaps_runtime.system.files import replacing, write_bytes
 from edgecaps_runtime.types import Array
 
 MAX_HELD_OUT, MAX_PLOTTED = 5000, 1000
@@ -43,7 +42,8 @@ def finish_run(
         else:
             kept.save(run.held_out)
     if objective.decoder is not None:
-        write_bytes(run.reconstructions, _reconstructions(objective, data, balanced[:COLUMNS]))
+        with replacing(run.reconstructions) as temporary:
+            _reconstructions(objective, data, balanced[:COLUMNS]).save(temporary)
     if settings.head != "linear":
         run.write(run.capsules, _principal_components(objective, data, _random_subset(scored, MAX_PLOTTED)))
     run.write_record(run.read_record() | {"outcome": outcome})
@@ -76,8 +76,8 @@ def _random_subset(crops: CropSet, count: int) -> CropSet:
 
 
 @torch.no_grad()
-def _reconstructions(objective: Objective, data: TrainingData, shown: Array) -> bytes:
-    """Returns a PNG of three rows: the HR images, the smallest crops, and the decoder's reconstructions of those."""
+def _reconstructions(objective: Objective, data: TrainingData, shown: Array) -> Image.Image:
+    """Returns three rows: the HR images, the smallest crops, and the decoder's reconstructions of those."""
     settings = objective.settings
     vlr = data.vlr[shown].at_sizes(settings.sizes[:1], settings.vlr_shape).crops
     decoded = as_pixels(objective.reconstruct(as_images(torch.tensor(vlr))))
@@ -87,9 +87,7 @@ def _reconstructions(objective: Objective, data: TrainingData, shown: Array) -> 
             newest_frame = Image.fromarray(without_grey_axis(pixels[: len(pixels) // settings.frames]))
             corner = column * (SIDE + GAP), row * (SIDE + GAP)
             sheet.paste(newest_frame.resize((SIDE, SIDE), Image.Resampling.NEAREST), corner)
-    file = io.BytesIO()
-    sheet.save(file, "PNG")
-    return file.getvalue()
+    return sheet
 
 
 @torch.no_grad()

@@ -1,6 +1,5 @@
 """The tiles that a run folder stores: some for INT8 calibration, and held-out ones for the accuracy gate."""
 
-import io
 import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -9,7 +8,7 @@ import numpy as np
 
 from edgecaps.data.tiles.tile import Tile, TileSet
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.system.files import check_format, write_bytes
+from edgecaps_runtime.system.files import check_format, replacing
 from edgecaps_runtime.types import Array
 
 FORMAT = 2  # Format 1 has no pyramid levels.
@@ -25,9 +24,8 @@ def save_tiles(path: Path, tiles: TileSet) -> None:
             arrays[f"{part}.{number}.ignored"] = tile.ignored
             if tile.level is not None:
                 arrays[f"{part}.{number}.level"] = np.array(tile.level)
-    file = io.BytesIO()
-    np.savez_compressed(file, **arrays)  # type: ignore[arg-type]
-    write_bytes(path, file.getvalue())
+    with replacing(path) as temporary:
+        np.savez_compressed(temporary, **arrays)  # type: ignore[arg-type]
 
 
 def read_tiles(path: Path) -> TileSet:
