@@ -5,7 +5,7 @@ import pytest
 import edgecaps
 from edgecaps.run_folder.folder import RunFolder
 from edgecaps.training.checkpoint import load_tensors
-from tests.helpers import EDGECAPS, running, save_digits, wait_for
+from tests.helpers import EDGECAPS, SKY, running, save_digits, wait_for
 
 
 def weights(folder):
@@ -40,3 +40,11 @@ def test_resuming_refuses_other_settings_and_other_data(cli):
     assert "--epochs 1" in cli.error("train", "--resume", "--epochs", 2)
     save_digits("data.npz", step=21)
     assert "has changed" in cli.error("train", "--resume")
+
+
+def test_overwriting_a_detector_does_not_read_its_old_checkpoint(cli):
+    run = RunFolder(Path("run"))
+    run.path.mkdir()
+    run.detector_checkpoint.write_text("damaged")
+    cli("train-detector", SKY / "ir_drone_040.mp4", "--last", 20, "--steps", 1, "--out", run.path, "--overwrite")
+    assert run.detector.exists()
