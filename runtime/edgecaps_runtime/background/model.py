@@ -69,7 +69,6 @@ class BackgroundModel:
         self.fits = True
         self._interval = math.inf
         self._past = deque([_PastFrame(time, image, self.background.grey_frame, self.offset)], maxlen=32)
-        self._skipped = deque[_PastFrame]()
         self._motion: CameraMotion | None = None
         self._offset_at_reset = self.offset
         self._corners_at = self._fit_at = self._checked_at = self._moved_at = self._seen_at = time
@@ -112,10 +111,7 @@ class BackgroundModel:
         if image.shape != self.image.shape or interval > max(MAX_GAP_SECONDS, 3 * self._interval):
             self._reset(image, time)
             return None
-        self._past.append(_PastFrame(self.time, self.image, background.grey_frame, self.offset))
-        self._past.extend(self._skipped)
-        self._skipped.clear()
-        _forget_before_earlier(self._past, time)
+        self._forget_before_earlier(time)
         self.image = image
         self.time = time
         self._interval = interval
@@ -127,6 +123,7 @@ class BackgroundModel:
             noise = background.follow_light(image, time, objects)
             background.compare(image)
         background.note_noise(noise, time, interval)
+        self._past.append(_PastFrame(time, image, background.grey_frame, self.offset))
 
         is_new_view = self._is_new_view(objects)
         self.fits = is_new_view or not (self.is_lost or self._misfits())
@@ -142,8 +139,8 @@ class BackgroundModel:
 
     def skip(self, image: Array, time: float) -> None:
         """Notes a frame that is not observed, since it may become the earlier frame."""
-        self._skipped.append(_PastFrame(time, image, None, self.offset))
-        _forget_before_earlier(self._skipped, time)
+        self._forget_before_earlier(time)
+        self._past.append(_PastFrame(time, image, None, self.offset))
 
     def absorb(self, boxes: Array) -> None:
         """Copies the latest frame into the background within the boxes [N, 4]."""
@@ -229,7 +226,6 @@ class BackgroundModel:
         x, y = (self.offset - self._past[0].offset).tolist()
         return shifted(picture, x, y, fill) if x or y else picture
 
-
-def _forget_before_earlier(frames: deque[_PastFrame], time: float) -> None:
-    while len(frames) > 1 and time - frames[1].time >= EARLIER_SECONDS:
-        frames.popleft()
+    def _forget_before_earlier(self, time: float) -> None:
+        while len(self._past) > 1 and time - self._past[1].time >= EARLIER_SECONDS:
+            self._past.popleft()
