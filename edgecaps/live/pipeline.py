@@ -94,7 +94,7 @@ def _results(options: PipelineOptions) -> Iterator[Result]:
         runner = build_runner(options, models)
         with closing(runner.results(options.max_frames)) as results:
             yield from results
-        yield from (result for result in runner.pipeline.finish() if not result.frame.is_last)
+        yield from runner.pipeline.finish()
 
 
 def _bgr_copy(frame: Array) -> Array:

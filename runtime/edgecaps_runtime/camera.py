@@ -149,12 +149,12 @@ class Camera:
             self._labeller.vote(tracked.due, classified, self._time)
         objects = self._labeller.objects(frame, self._time, traits, self._regions, is_searched=detections is not None)
         self._meters.update(frame.image, self._labeller.tracks, self._time)
-        result = self._with_sight(self._result(frame, objects, trouble=self._trouble))
-        closing = self.finish() if frame.is_last else None
-        return result.closed_by(closing) if closing else result
+        if frame.is_last:
+            self._meters.finish(self._time)
+        return self._with_sight(self._result(frame, objects, trouble=self._trouble))
 
     def finish(self) -> Result | None:
-        if not self._frame:
+        if not self._frame or self._frame.is_last:
             return None
         self._meters.finish(self._time)
         return self._end_tracks(self._frame)
@@ -280,9 +280,7 @@ class Camera:
         return replace(found, boxes=boxes, scores=scores, trouble=trouble)[rows]
 
     def _end_tracks(self, frame: Frame) -> Result:
-        self._tracker.end_all()
-        self._labeller.update(self._tracker.tracks)
-        return self._result(frame, [], closing=True)
+        return self._result(replace(frame, is_last=True), [], closing=True)
 
     def _result(
         self, frame: Frame, objects: Sequence[TrackedObject], *, trouble: Trouble | None = None, closing: bool = False
@@ -291,12 +289,27 @@ class Camera:
         counted = self._counter.update(objects, ended, frame.time)
         self._labeller.mark_final(counted.settled)
         shown = [found for found in objects if self._regions.shows(found.box)]
+        changes = self._labeller.changes(shown, ended.values())
+        if frame.is_last:
+            self._tracker.end_all()
+            self._labeller.update(self._tracker.tracks)
+            remaining = self._labeller.pop_ended()
+            changes += self._labeller.changes([], remaining.values())
+            ended |= remaining
+            at_end = self._counter.update([], remaining, frame.time)
+            for name, kinds in at_end.counts.items():  # The occupancy stays that of the frame's objects.
+                counted.counts[name] |= {kind: labels for kind, labels in kinds.items() if kind != "occupancy"}
+            counted.final_counts.update(at_end.final_counts)
+            counted.crossings.extend(at_end.crossings)
+            counted.visits.extend(at_end.visits)
+            counted.settled.update(at_end.settled)
+            counted.finished.extend(at_end.finished)
         renamed = self._renamed
         self._renamed = []
         return Result(
             frame=frame,
             objects=shown,
-            changes=self._labeller.changes(shown, ended.values()),
+            changes=changes,
             readings=self._meters.texts(),
             values=self._meters.values(),
             counts=counted.counts,

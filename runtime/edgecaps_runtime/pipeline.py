@@ -63,7 +63,7 @@ class Pipeline:
         return self._cameras[source].interrupt(silent_seconds)
 
     def finish(self) -> list[Result]:
-        """Ends the remaining tracks, and returns the cameras' closing results."""
+        """Returns a closing result for each camera that has not had its last frame."""
         results = [camera.finish() for camera in self._cameras]
         return [result for result in results if result]
 

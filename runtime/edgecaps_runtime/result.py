@@ -1,6 +1,6 @@
 """The result of the pipeline for one frame."""
 
-from dataclasses import KW_ONLY, dataclass, field, replace
+from dataclasses import KW_ONLY, dataclass, field
 from datetime import datetime, timezone
 from typing import Any
 
@@ -29,33 +29,10 @@ class Result:
     shift: tuple[float, float] = (0.0, 0.0)  # pixels by which `regions` have followed a knock to the camera
     trouble: Trouble | None = None
     trouble_seconds: float = 0.0  # how long it has lasted, including the time that it took to recognize
-    closing: bool = False  # A closing result repeats the camera's latest frame, and only ends the remaining tracks.
+    closing: bool = False  # The stream stopped without warning, so its latest frame is repeated as its last.
     # The history's sink adds these two.
     watched: float = 0.0  # seconds of unbroken work since the last result that it passed on
     pictures: dict[int | str, bytes] = field(default_factory=dict)  # JPEG thumbnails, by track id or zone name
-
-    def closed_by(self, closing: "Result") -> "Result":
-        """Merges this frame's result with the closing result that ends its tracks."""
-        counts = {name: dict(kinds) for name, kinds in closing.counts.items()}
-        for name, kinds in counts.items():
-            if "occupancy" in kinds:  # A closing result has no objects.
-                kinds["occupancy"] = self.counts[name]["occupancy"]
-        return replace(
-            closing,
-            objects=self.objects,
-            changes=self.changes + closing.changes,
-            closing=False,
-            counts=counts,
-            crossings=self.crossings + closing.crossings,
-            finished=self.finished + closing.finished,
-            trouble=self.trouble,
-            trouble_seconds=self.trouble_seconds,
-            shift=self.shift,
-            entries=self.entries,
-            renamed=self.renamed,
-            visits=self.visits + closing.visits,
-            settled=self.settled | closing.settled,
-        )
 
     def header(self) -> dict[str, Any]:
         return {

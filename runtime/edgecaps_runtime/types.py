@@ -83,7 +83,7 @@ class Frame:
     live: bool = False
     wait_seconds: float = 0.0
     pixel_aspect: float = 1.0  # width / height. Boxes are in the pixels of `image`, and only crops get square ones.
-    is_last: bool = False  # The result of a source's last frame also ends its tracks.
+    is_last: bool = False  # Its result ends the tracks. A live camera that comes back begins another stream.
     part: int | None = None  # which file of a folder of videos
 
 

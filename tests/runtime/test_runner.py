@@ -1,6 +1,7 @@
 import time
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import pytest
@@ -49,6 +50,23 @@ def test_after_a_reconnect_at_another_size_all_carries_on():
     assert stats.feeds[0].reconnects == 1
     assert {(len(r.frame.image), found.track) for r in kept for found in r.objects} == {(240, 1), (360, 2)}
     assert cv2.VideoCapture("out.mp4").get(cv2.CAP_PROP_FRAME_COUNT) >= len(kept)
+
+
+@pytest.mark.parametrize(("live", "most"), [(False, None), (False, 3), (True, 1), (True, None)])
+def test_a_stream_ends_in_one_result_however_it_stops(live, most):
+    runner = runner_of([Script([picture()] * 5, live=live)], ONE_BOX)
+    is_stopped = live and not most
+    results = []
+
+    def write(result):
+        results.append(result)
+        if is_stopped:
+            runner.stop.set()
+
+    runner.run([SimpleNamespace(write=write)], most)
+    *earlier, last = results
+    assert not any(result.frame.is_last or result.closing for result in earlier)
+    assert (last.frame.is_last, last.changes[-1].kind, last.closing) == (True, "ended", is_stopped)
 
 
 def test_a_dead_camera_holds_up_no_other_but_alone_is_an_error():

@@ -82,19 +82,18 @@ class CameraRows:
             self._take_over(result)
             return
         ended = time + 1 / frame.fps
-        is_end = frame.is_last or result.closing
         # When a run ends, it counts the objects that are partway across a line. An earlier run that went further
         # counted those a moment later, so its rows of the last frame are kept, and this run's are not stored.
-        stops_short = is_end and any(is_same for _, is_same in self._others_at(ended))
+        stops_short = frame.is_last and any(is_same for _, is_same in self._others_at(ended))
         owned = drawn if frame.live else self._owned(drawn, time)
         began = time - result.watched if frame.live else progress.passed
         self._replace(drawn, began, time if stops_short else ended, frame.live)
         self._cover(result, time, drawn, owned)
         self._add_rows(result, time, owned, stops_short)
         if self._watched.video:
-            until = time + SAME_SECONDS if is_end else time - SAME_SECONDS
+            until = time + SAME_SECONDS if frame.is_last else time - SAME_SECONDS
             restore_checks(self._database, self._run, progress.latest - SAME_SECONDS, until)
-            if frame.is_last and not stops_short and self._resumes_at == -math.inf:
+            if frame.is_last and not (result.closing or stops_short) and self._resumes_at == -math.inf:
                 self._drop_earlier_coverage(drawn)
         progress.latest, progress.passed = time, ended
         progress.owned = owned

@@ -42,7 +42,7 @@ class Selection:
         has_rows = result.crossings or result.entries or result.visits or result.settled or changed
         is_new = not before or is_gap or result.trouble != before.trouble or result.regions is not before.regions
         is_due = watched >= (CAMERA_SECONDS if frame.live else VIDEO_SECONDS)
-        if has_rows or is_new or is_due or result.renamed or frame.is_last or result.closing:
+        if has_rows or is_new or is_due or result.renamed or frame.is_last:
             pictures = self._pictures(result, changed) if has_rows and self._has_pictures[frame.source] else {}
             self._sink.write(replace(result, watched=watched, pictures=pictures))
             watched = 0.0

@@ -70,7 +70,7 @@ class Queued:
         with self._changed:
             if not self._waiting:
                 self._progress_at = time.monotonic()
-            if not result.closing and not self._has_room():
+            if not result.frame.is_last and not self._has_room():
                 self._skip(result)
                 return
             renamed = self._pending_renames.pop(result.frame.source, [])

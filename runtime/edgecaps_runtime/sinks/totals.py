@@ -11,9 +11,7 @@ class Totals:
         self._sources: dict[int, dict[str, Any]] = {}
 
     def write(self, result: Result) -> None:
-        # The last frame has the totals, or the closing result if the run stopped sooner. A closing result that repeats
-        # the last frame adds nothing.
-        if result.closing != result.frame.is_last:
+        if result.frame.is_last:
             totals = {"counts": result.counts, "readings": result.readings, "values": result.values}
             self._sources[result.frame.source] = {"source": result.frame.source_name} | totals
 

@@ -22,8 +22,9 @@ class Mqtt:
         for crossing in result.crossings:
             self._publish("crossings", result.header() | crossing._asdict())
         for name, counts in result.counts.items():
-            if self._is_new(result, name, counts | {"seconds": None}):  # A zone's seconds change with every frame.
-                self._publish("counts", result.header() | {"name": name} | counts)
+            self._publish_counts(result, name, counts)
+            if result.frame.is_last and "occupancy" in counts:  # A subscriber must not keep the last objects for ever.
+                self._publish_counts(result, name, counts | {"occupancy": {}})
         for zone, reading in result.readings.items():
             if self._is_new(result, zone, reading):
                 message = {"zone": zone, "reading": reading, "value": result.values[zone]}
@@ -31,6 +32,10 @@ class Mqtt:
 
     def close(self) -> None:
         """Whoever opened the broker closes it."""
+
+    def _publish_counts(self, result: Result, name: str, counts: dict[str, Any]) -> None:
+        if self._is_new(result, name, counts | {"seconds": None}):  # A zone's seconds change with every frame.
+            self._publish("counts", result.header() | {"name": name} | counts)
 
     def _is_new(self, result: Result, name: str, state: object) -> bool:
         before = self._last.get((result.frame.source, name))

@@ -153,6 +153,8 @@ def _sensors(regions: Regions, classes: Sequence[str]) -> Iterator[_Sensor]:
 
 
 def _count(name: str, kind: str, label: str | None, result: Result) -> int:
+    if kind == "occupancy" and result.frame.is_last:  # The broker retains this state after the tracks have ended.
+        return 0
     if label is None:
         # The sum is rounded first, so that rounding errors in the labels' amounts cannot make the total decrease.
         return int(round(sum(result.counts[name][kind].values()), 1))
