@@ -64,8 +64,10 @@ class HttpSource:
 
     def open(self) -> None:
         self._source = self._source or self._identified()
-        self._source.open()
-        self.live = self._source.live
+        try:
+            self._source.open()
+        finally:  # A file that does not open must not be tried again as a camera is.
+            self.live = self._source.live
         self.fps = self._source.fps
 
     def read(self) -> Decoded | None:

@@ -23,7 +23,7 @@ from edgecaps_runtime.sources.parse import parse_source
 from edgecaps_runtime.sources.stretch import Stretch
 from edgecaps_runtime.sources.timeline import FileTimeline, LiveTimeline
 from tests.helpers import program, read_events
-from tests.runtime.scenes import picture, runner_of, tracks_of
+from tests.runtime.scenes import Kept, Script, picture, runner_of, tracks_of
 
 COUNT = 90
 FRAMES = [picture()] * 10 + [picture((20 + 3 * n, 100, 32 + 3 * n, 112)) for n in range(COUNT - 10)]
@@ -222,6 +222,15 @@ def test_a_file_on_a_web_server_is_a_file(cli, trained):
         assert "Download it first" in cli.error("run", trained, "--source", f"{site}/index_last.mp4")
         assert "404" in cli.error("run", trained, "--source", f"{site}/b.mp4")
     assert len(read_events("e")) == len(packets_of("r.mp4")) == COUNT
+
+
+def test_a_file_on_a_web_server_that_does_not_open_is_not_waited_for_as_a_camera_is():
+    encode("index_last.mp4", f"{H264} -vf noise=alls=9:allf=t -crf 12")
+    with serving(SimpleHTTPRequestHandler) as site:
+        camera = Script([picture()] * 100, live=True, pause=0.05)
+        runner = runner_of([camera, parse_source(f"{site}/index_last.mp4")], MotionDetector)
+        with pytest.raises(UserError, match="Download it first"):
+            runner.run([Kept(lambda result: result.frame.index == 99 and runner.stop.set())])
 
 
 @pytest.mark.parametrize(("path", "says_length"), [("/capture", True), ("/now.jpg", True), ("/capture", False)])
