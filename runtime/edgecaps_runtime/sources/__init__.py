@@ -1,5 +1,7 @@
 """Sources: the cameras, streams and files that frames come from."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Generator
 from typing import NamedTuple, Protocol
 
 from edgecaps_runtime.types import Array
@@ -23,6 +25,9 @@ class Decoded(NamedTuple):
     part: int | None = None  # which file of a folder. `timestamp` then counts from the start of its first file.
 
 
+DecodedFrames = Generator[Decoded, None, None]
+
+
 class Source(Protocol):
     name: str  # safe to show, since it holds no password
     live: bool  # A live source is reconnected when it fails, and frames that the loop has no time for are dropped.
@@ -35,3 +40,26 @@ class Source(Protocol):
         """Returns the next frame, or None at the end. Raises UserError if the source is known to have failed."""
 
     def close(self) -> None: ...
+
+
+class GeneratorSource(ABC):
+    """A source that is written as one generator. Opening runs it to its first frame, and closing runs its cleanup."""
+
+    _frames: DecodedFrames | None = None
+    _unread: Decoded | None = None
+
+    @abstractmethod
+    def frames(self) -> DecodedFrames: ...
+
+    def open(self) -> None:
+        self._frames = self.frames()
+        self._unread = next(self._frames, None)
+
+    def read(self) -> Decoded | None:
+        decoded = self._unread or (next(self._frames, None) if self._frames else None)
+        self._unread = None
+        return decoded
+
+    def close(self) -> None:
+        if self._frames:
+            self._frames.close()

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 import av
 
 from edgecaps_runtime.errors import UserError
-from edgecaps_runtime.sources import STALL_SECONDS, Decoded, Source
+from edgecaps_runtime.sources import STALL_SECONDS, DecodedFrames, GeneratorSource, Source
 from edgecaps_runtime.sources.capture import Capture, first_frame
 from edgecaps_runtime.sources.containers import open_video
 from edgecaps_runtime.sources.pyav import FFmpegRoute
@@ -18,7 +18,7 @@ _FILE_ADVICE = "Download it first: it may be damaged, or need ranges that this s
 _PICTURES = {"mjpeg", "png", "bmp", "webp", "tiff", "ppm", "pgm"}
 
 
-class SnapshotRoute:
+class SnapshotRoute(GeneratorSource):
     name = "snapshots"
     live = True
     fps = 5.0
@@ -26,31 +26,23 @@ class SnapshotRoute:
     def __init__(self, address: str) -> None:
         self._address = address
 
-    def open(self) -> None:
-        self._due = 0.0
-        self._retry_seconds = 0.0
-
-    def read(self) -> Decoded:
+    def frames(self) -> DecodedFrames:
         """A low-powered camera may fail a request now and then, so once it has answered, failures are retried."""
-        deadline = time.monotonic() + self._retry_seconds
+        deadline = 0.0
         while True:
-            time.sleep(max(self._due - time.monotonic(), 0))
-            self._due = time.monotonic() + 1 / self.fps
+            next_request = time.monotonic() + 1 / self.fps
             try:
                 with closing(FFmpegRoute(self._address)) as picture:
                     decoded = first_frame(picture)
+                yield decoded._replace(timestamp=None)
+                deadline = time.monotonic() + STALL_SECONDS
             except UserError:
                 if time.monotonic() >= deadline:
                     raise
-                continue
-            self._retry_seconds = STALL_SECONDS
-            return decoded._replace(timestamp=None)
-
-    def close(self) -> None:
-        """Each request closes its own connection."""
+            time.sleep(max(next_request - time.monotonic(), 0))
 
 
-class HttpSource:
+class HttpSource(GeneratorSource):
     """Tells from the first response what kind of source is at its address."""
 
     live = True
@@ -62,20 +54,15 @@ class HttpSource:
         self._advice = advice
         self._source: Source | None = None
 
-    def open(self) -> None:
+    def frames(self) -> DecodedFrames:
         self._source = self._source or self._identified()
-        try:
-            self._source.open()
-        finally:  # A file that does not open must not be tried again as a camera is.
-            self.live = self._source.live
-        self.fps = self._source.fps
-
-    def read(self) -> Decoded | None:
-        return self._source.read() if self._source else None
-
-    def close(self) -> None:
-        if self._source:
-            self._source.close()
+        with closing(self._source) as source:
+            try:
+                source.open()
+            finally:  # A file that does not open must not be tried again as a camera is.
+                self.live = source.live
+            self.fps = source.fps
+            yield from iter(source.read, None)
 
     def _identified(self) -> Source:
         try:

@@ -2,21 +2,21 @@
 
 import itertools
 import logging
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from edgecaps_runtime.errors import PartialResult, UserError
 from edgecaps_runtime.imaging.colour import to_bgr
 from edgecaps_runtime.imaging.images import DamagedImage, is_image, natural_order, read_frames
-from edgecaps_runtime.sources import Decoded
+from edgecaps_runtime.sources import Decoded, DecodedFrames, GeneratorSource
 from edgecaps_runtime.sources.stretch import SAMPLES, Stretch
 from edgecaps_runtime.types import DEFAULT_FPS, Array
 
 log = logging.getLogger(__name__)
 
 
-class Stills:
+class Stills(GeneratorSource):
     """A folder of images, or one image file. Each frame of an animation and each page of a TIFF is a frame."""
 
     live = False
@@ -25,22 +25,12 @@ class Stills:
         self.name = str(path)
         self.fps = fps
         self._path = path
-        self._frames: Generator[Decoded, None, None] | None = None
 
-    def open(self) -> None:
+    def frames(self) -> DecodedFrames:
         files = list(filter(is_image, self._path.iterdir())) if self._path.is_dir() else [self._path]
         if not files:
             raise UserError(f"{self._path} holds no images or videos. Give the folder that they are directly in.")
-        self._frames = self._decoded(sorted(files, key=natural_order))
-
-    def read(self) -> Decoded | None:
-        return next(self._frames, None) if self._frames else None
-
-    def close(self) -> None:
-        if self._frames:
-            self._frames.close()
-
-    def _decoded(self, files: list[Path]) -> Generator[Decoded, None, None]:
+        files.sort(key=natural_order)
         time = 0.0
         lost = damaged = 0
         stretch = None

@@ -3,14 +3,14 @@
 import itertools
 import logging
 import re
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, suppress
 from dataclasses import dataclass
 
 import av
 
 from edgecaps_runtime.errors import PartialResult, UserError
-from edgecaps_runtime.sources import Decoded, Source
+from edgecaps_runtime.sources import Decoded, DecodedFrames, Source
 from edgecaps_runtime.sources.capture import Capture
 from edgecaps_runtime.sources.containers import (
     filming_rate,
@@ -26,6 +26,8 @@ from edgecaps_runtime.sources.timeline import FileTimeline
 log = logging.getLogger(__name__)
 
 ADVICE = "It is damaged or not a video; check that it plays."
+_COPY_AGAIN = "Copy it again, if there is a whole one."
+_SMEARED = "were decoded, and some of them may be smeared"
 DECODING_DELAY = 0.2  # seconds
 MAX_SHORTFALL_FRAMES = 2.5  # An intact file may end this many frames before the duration in its header.
 
@@ -87,70 +89,55 @@ class VideoFile(Capture):
         self._target = target
         self._on_cpu = FFmpegRoute(target)
         super().__init__(name, [*hardware, self._on_cpu], advice)
-        self._header: Header | None = None  # None again once the file has been checked against it
 
-    def open(self) -> None:
+    def frames(self) -> DecodedFrames:
+        """Notes how far the frames reach, and gives those of a time-lapse or a slow motion their times of filming."""
+        timeline = FileTimeline()
+        self._count = 0
+        self._time = self._longest_interval = 0.0
         try:
-            header = Header.of(self._target)
+            with closing(super().frames()) as frames:
+                for decoded in frames:
+                    time = timeline.time_of(decoded.timestamp, (1 + decoded.lost) / self._stored_fps)
+                    self._longest_interval = max(self._longest_interval, time - self._time)
+                    self._time = time
+                    self._count += 1
+                    is_as_filmed = self.fps == self._stored_fps
+                    yield decoded if is_as_filmed else decoded._replace(timestamp=time * self._stored_fps / self.fps)
+        except (UserError, GeneratorExit):
+            if self._count and self._on_cpu.is_damaged:
+                log.warning("%s is damaged: %d frames %s. %s", self.name, self._count, _SMEARED, _COPY_AGAIN)
+            raise
+        self._check_whole()
+
+    def _open_best(self) -> Iterator[Decoded]:
+        try:
+            self._header = Header.of(self._target)
         except UserError as reason:
             raise UserError(f"Cannot open {self.name} ({reason}). {self.advice}") from None
-        if header.needs_cpu:
+        if self._header.needs_cpu:
             self.routes = [self._on_cpu]
-        super().open()
-        if not (header.has_rate or self._given_fps):
-            fix = "If that is wrong, give --fps."
-            log.warning(
-                "%s states no frame rate, and is taken to have %g frames a second. %s", self.name, self.fps, fix
-            )
+        frames = super()._open_best()
+        if not (self._header.has_rate or self._given_fps):
+            guess = f"is taken to have {self.fps:g} frames a second"
+            log.warning("%s states no frame rate, and %s. If that is wrong, give --fps.", self.name, guess)
         self._stored_fps = self.fps
-        self.fps = self._given_fps or header.filming_rate or self.fps
-        self._header = header
-        self._timeline = FileTimeline()
-        self._count = 0
-        self._time = 0.0
-        self._longest_interval = 1 / self._stored_fps
-        self._has_ended = False
-
-    def read(self) -> Decoded | None:
-        decoded = super().read()
-        if decoded is None and self._is_short() and self.route is not self._on_cpu:
-            decoded = self._resume_on_cpu()
-        if decoded is None:
-            self._has_ended = True
-            if loss := self._take_loss():
-                raise PartialResult(loss)
-            return None
-        time = self._timeline.time_of(decoded.timestamp, (1 + decoded.lost) / self._stored_fps)
-        self._longest_interval = max(self._longest_interval, time - self._time)
-        self._time = time
-        self._count += 1
-        return (
-            decoded if self.fps == self._stored_fps else decoded._replace(timestamp=time * self._stored_fps / self.fps)
-        )
-
-    def close(self) -> None:
-        if loss := self._take_loss():
-            log.warning("%s", loss)
-        super().close()
-
-    def _take_loss(self) -> str | None:
-        """Says what is missing from the file so far, but only once."""
-        loss = self._loss(self._header) if self._header else None
-        self._header = None
-        return f"{self.name} {loss}. Copy it again, if there is a whole one." if loss else None
+        self.fps = self._given_fps or self._header.filming_rate or self.fps
+        return frames
 
     def _is_short(self) -> bool:
         """A last frame may be shown for long, so a video is short only if it lacks both seconds and frames."""
         header = self._header
-        if not header or not header.seconds or (header.frames and self._count >= header.frames):
+        if not header.seconds or (header.frames and self._count >= header.frames):
             return False
         return self._time + max(MAX_SHORTFALL_FRAMES / self._stored_fps, 1.5 * self._longest_interval) < header.seconds
 
-    def _loss(self, header: Header) -> str | None:
-        is_missing = self._has_ended and header.frames is not None and self._count < header.frames
+    def _check_whole(self) -> None:
+        header = self._header
+        is_missing = header.frames is not None and self._count < header.frames
         counts = f"{self._count} of its {header.frames} frames" if is_missing else f"{self._count} frames"
-        if self._has_ended and self._is_short():
-            return f"is cut short: it ends after {counts}, at {self._time:.1f} of {header.seconds:.1f} seconds"
+        if self._is_short():
+            end = f"{counts}, at {self._time:.1f} of {header.seconds:.1f} seconds"
+            raise PartialResult(f"{self.name} is cut short: it ends after {end}. {_COPY_AGAIN}")
         if self._on_cpu.is_damaged or (is_missing and self.route is not self._on_cpu and header.is_counted):
-            return f"is damaged: {counts} were decoded, and some of them may be smeared"
-        return None
+            raise PartialResult(f"{self.name} is damaged: {counts} {_SMEARED}. {_COPY_AGAIN}")

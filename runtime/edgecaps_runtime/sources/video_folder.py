@@ -1,12 +1,12 @@
 """A folder of videos, played as one camera's recording. One file is open at a time."""
 
 import logging
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
 from edgecaps_runtime.errors import PartialResult, UserError, some
-from edgecaps_runtime.sources import Decoded, Source
+from edgecaps_runtime.sources import DecodedFrames, GeneratorSource, Source
 from edgecaps_runtime.sources.timeline import FileTimeline
 from edgecaps_runtime.types import DEFAULT_FPS
 
@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 MAX_SQUEEZE = 0.01  # Files that are longer than their starts allow are sped up by at most this share, to keep the time.
 
 
-class VideoFolder:
+class VideoFolder(GeneratorSource):
     live = False
 
     def __init__(self, files: list[Path], open_file: Callable[[Path], Source], fps: float | None = None) -> None:
@@ -29,19 +29,8 @@ class VideoFolder:
         self.damage: dict[int, str] = {}  # by part
         self.last_time: float | None = None  # of the last frame of all, once that has been read
         self._open_file = open_file
-        self._frames: Generator[Decoded, None, None] | None = None
 
-    def open(self) -> None:
-        self._frames = self._decoded()
-
-    def read(self) -> Decoded | None:
-        return next(self._frames, None) if self._frames else None
-
-    def close(self) -> None:
-        if self._frames:
-            self._frames.close()
-
-    def _decoded(self) -> Generator[Decoded, None, None]:
+    def frames(self) -> DecodedFrames:
         latest = None
         end: float | None = None  # of the latest frame
         for number, part in list(enumerate(self.parts))[self.first :]:
