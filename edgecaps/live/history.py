@@ -1,4 +1,4 @@
-"""The setup of the sink through which a run writes to a history."""
+"""The setup of the sinks through which a run writes to a history."""
 
 import logging
 import math
@@ -36,10 +36,9 @@ log = logging.getLogger(__name__)
 FAR_FUTURE = 2.0**50  # A live camera resumes from all that is stored before this, in case the clock was set back.
 
 
-def history_sink(
-    path: Path, options: RunOptions, cameras: Sequence[CameraTable], runner: Runner, locks: ExitStack
-) -> tuple[Sink, list[str]]:
-    """Returns the sink, and each camera's name in the history."""
+def history_sinks(path: Path, options: RunOptions, runner: Runner, locks: ExitStack) -> tuple[list[Sink], list[str]]:
+    """Returns the sinks, and each camera's name in the history."""
+    cameras = options.each_camera()
     if is_stream(path):
         raise UserError(f"--history writes a file, and {path} is none. Give it a name such as counts.db.")
     check_writable(path)
@@ -59,7 +58,7 @@ def history_sink(
             for one in watched:
                 if move_earlier_runs(database, one, set(names) - {one.camera}):
                     log.info("%s held %s under another start or name. Those counts are replaced.", path, one.path)
-        seams = []
+        handovers = []
         for number, (one, feed) in enumerate(zip(watched, runner.stats.feeds, strict=True)):
             now = feed.start.clock if feed.start else time.time()
             if one.video and isinstance(folder := feed.source, VideoFolder):
@@ -73,19 +72,17 @@ def history_sink(
                     )
                     now += folder.begins[folder.first]
                     until = bookmark.until - TOLERANCE
-                    seams.append((number, until, saved_state(database, one.camera, [], until, until)))
+                    saved = saved_state(database, one.camera, [], until, until)
+                    handovers.append(Handover(runner.pipeline.cameras[number], number, until, saved))
             before = now if feed.start else FAR_FUTURE
             meters = [name for name, directions in directions_of(one.regions).items() if not directions]
-            runner.pipeline.restore(number, saved_state(database, one.camera, meters, before, now))
+            runner.pipeline.cameras[number].restore(saved_state(database, one.camera, meters, before, now))
         megabytes = options.max_pictures_mb
         pictures = Pictures(database, megabytes and megabytes * 2**20, options.picture_days)
         writer = HistoryWriter(database, path, watched, pictures)
         on_failure.pop_all()
     has_pictures = [camera.detector != "face" if megabytes is None else megabytes > 0 for camera in cameras]
-    sink: Sink = Selection(runner.queued(writer, path, fails_alone=True), has_pictures)
-    for seam in seams:
-        sink = Handover(sink, runner.pipeline, *seam)
-    return sink, names
+    return [Selection(runner.queued(writer, path, fails_alone=True), has_pictures), *handovers], names
 
 
 def _watched(

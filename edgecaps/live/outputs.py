@@ -9,7 +9,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from edgecaps.live.history import history_sink
+from edgecaps.live.history import history_sinks
 from edgecaps.options.cameras import RunOptions
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.formats.crop_folder import CropFolder
@@ -36,10 +36,8 @@ class Context:
 
 def _history(options: RunOptions, context: Context) -> Iterator[Sink]:
     if options.history:
-        cameras = options.each_camera()
-        sink, names = history_sink(options.history, options, cameras, context.runner, context.after_sinks)
-        context.names_in_history = names
-        yield sink
+        sinks, context.names_in_history = history_sinks(options.history, options, context.runner, context.after_sinks)
+        yield from sinks
 
 
 def _views(options: RunOptions, context: Context) -> Iterator[Sink]:

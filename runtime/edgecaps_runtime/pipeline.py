@@ -1,18 +1,17 @@
 """The pipeline that turns frames into results. It uses no threads, signals, files or clocks."""
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from edgecaps_runtime.camera import Camera, CameraSetup, Tracked
-from edgecaps_runtime.counting.zones import Regions
 from edgecaps_runtime.imaging.cropping import crops
 from edgecaps_runtime.inference.recognizer import Recognizer
 from edgecaps_runtime.kernels import compile_kernels
 from edgecaps_runtime.labeller import Classified
 from edgecaps_runtime.result import Result
-from edgecaps_runtime.types import Detections, Frame, SavedState
+from edgecaps_runtime.types import Detections, Frame
 
 
 class Pipeline:
@@ -24,15 +23,7 @@ class Pipeline:
         compile_kernels()
         ids = itertools.count(1)
         frames = recognizer.crop_shape.frames if recognizer else 1
-        self._cameras = [Camera(setup, ids, frames) for setup in setups]
-
-    def restore(self, source: int, saved: SavedState) -> None:
-        """Call this before the camera's first frame."""
-        self._cameras[source].restore(saved)
-
-    def set_regions(self, source: int, regions: Regions, renamed: Mapping[str, str]) -> None:
-        """Replaces a camera's lines and zones between two frames. `renamed` maps old names to new names."""
-        self._cameras[source].set_regions(regions, renamed)
+        self.cameras = [Camera(setup, ids, frames) for setup in setups]
 
     def process(
         self,
@@ -44,7 +35,7 @@ class Pipeline:
 
         `detections` replace the detector's. `on_stage` is called with a stage's name whenever that stage ends.
         """
-        cameras = [self._cameras[frame.source] for frame in frames]
+        cameras = [self.cameras[frame.source] for frame in frames]
         given = detections or [None] * len(frames)
         detected = [camera.detect(frame, own) for camera, frame, own in zip(cameras, frames, given, strict=True)]
         on_stage("detect")
@@ -58,13 +49,9 @@ class Pipeline:
         on_stage("track")
         return results
 
-    def interrupt(self, source: int, silent_seconds: float) -> Result | None:
-        """Returns a closing result if a camera has given no frame for so long that its tracks must end."""
-        return self._cameras[source].interrupt(silent_seconds)
-
     def finish(self) -> list[Result]:
         """Returns a closing result for each camera that has not had its last frame."""
-        results = [camera.finish() for camera in self._cameras]
+        results = [camera.finish() for camera in self.cameras]
         return [result for result in results if result]
 
 

@@ -54,7 +54,8 @@ class Runner:
                 if not any(feed.is_stuck for feed in self._feeds.feeds):
                     on_round()
                 while self._region_edits:
-                    self.pipeline.set_regions(*self._region_edits.popleft())
+                    source, regions, renamed = self._region_edits.popleft()
+                    self.pipeline.cameras[source].set_regions(regions, renamed)
                 yield from self._interruptions(frames)
                 if not frames:
                     continue
@@ -75,7 +76,7 @@ class Runner:
         for number, feed in enumerate(self._feeds.feeds):
             if feed.source.live and feed.last_frame_at and all(frame.source != number for frame in frames):
                 silent_seconds = time.monotonic() - feed.last_frame_at
-                if result := self.pipeline.interrupt(number, silent_seconds):
+                if result := self.pipeline.cameras[number].interrupt(silent_seconds):
                     yield result
 
     def run(self, sinks: Sequence[Sink], max_frames: int | None = None) -> Stats:

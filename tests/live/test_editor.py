@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import edgecaps
-from edgecaps.live.history import history_sink
+from edgecaps.live.history import history_sinks
 from edgecaps.live.models import Models
 from edgecaps.live.page.editor import Editor
 from edgecaps.live.page.site import LivePage
@@ -64,9 +64,7 @@ def session(**flags):
     options = RunOptions.parse(**{"source": "yard.mp4"} | flags)
     runner = build_runner(options, Models())
     locks = ExitStack()
-    history = (
-        [history_sink(options.history, options, options.each_camera(), runner, locks)[0]] if options.history else []
-    )
+    history = history_sinks(options.history, options, runner, locks)[0] if options.history else []
     page = LivePage(runner.stats, runner.health, Editor(options, runner), None)
     with locks, closing((own := Session(runner, [page, *history], page)).results):
         own.play(len(runner.sources) * 8)

@@ -35,7 +35,7 @@ def latest_views(database: sqlite3.Connection) -> Views:
 
 
 @dataclass
-class ViewWriter:
+class ViewWriter(Sink):
     path: Path
     cameras: Sequence[tuple[str, dict[str, dict[str, str]], float]]  # name, directions by line, a picture's most bytes
     picture_days: float
@@ -57,9 +57,6 @@ class ViewWriter:
                 database.execute(_STORE, (drawn, jpeg if len(jpeg) <= max_bytes else None, now, now + lifetime, camera))
         except UserError as error:
             raise OSError(errno.EIO, str(error.__cause__ or error)) from error  # The queue tries these again.
-
-    def close(self) -> None:
-        pass
 
 
 @dataclass

@@ -4,10 +4,11 @@ import json
 from typing import Any
 
 from edgecaps_runtime.result import Result
+from edgecaps_runtime.sinks import Sink
 from edgecaps_runtime.sinks.mqtt.broker import Broker
 
 
-class Mqtt:
+class Mqtt(Sink):
     """Labels and names go in payloads, never in topics."""
 
     def __init__(self, broker: Broker) -> None:
@@ -29,9 +30,6 @@ class Mqtt:
             if self._is_new(result, zone, reading):
                 message = {"zone": zone, "reading": reading, "value": result.values[zone]}
                 self._publish("readings", result.header() | message)
-
-    def close(self) -> None:
-        """Whoever opened the broker closes it."""
 
     def _publish_counts(self, result: Result, name: str, counts: dict[str, Any]) -> None:
         if self._is_new(result, name, counts | {"seconds": None}):  # A zone's seconds change with every frame.

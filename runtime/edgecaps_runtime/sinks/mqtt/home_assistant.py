@@ -13,6 +13,7 @@ from edgecaps_runtime.counting.zones import Regions
 from edgecaps_runtime.health import State
 from edgecaps_runtime.imaging.crop_files import REJECTED
 from edgecaps_runtime.result import Result
+from edgecaps_runtime.sinks import Sink
 from edgecaps_runtime.sinks.mqtt.broker import Broker
 from edgecaps_runtime.sinks.mqtt.device_classes import meter_config
 from edgecaps_runtime.sinks.mqtt.health import camera_topic, identifier
@@ -38,7 +39,7 @@ class _Sensor(NamedTuple):
     state: Callable[[Result], object]
 
 
-class HomeAssistant:
+class HomeAssistant(Sink):
     """Makes each camera a Home Assistant device, whose sensors are available while the camera works."""
 
     def __init__(self, broker: Broker, source_names: Sequence[str], setups: Sequence[CameraSetup]) -> None:
@@ -59,9 +60,6 @@ class HomeAssistant:
             self._latest[result.frame.source] = result
             if self._prefix:
                 self._publish(result)
-
-    def close(self) -> None:
-        """Whoever opened the broker closes it."""
 
     def _begin(self, prefix: str) -> None:
         with self._lock:
