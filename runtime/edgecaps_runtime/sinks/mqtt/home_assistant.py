@@ -3,10 +3,9 @@
 import json
 import logging
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import Any
 
 from edgecaps_runtime.camera import CameraSetup
 from edgecaps_runtime.counting.zones import Regions
@@ -33,12 +32,6 @@ _KINDS = {
 }
 
 
-class _Sensor(NamedTuple):
-    name: tuple[str, ...]
-    config: dict[str, Any]
-    state: Callable[[Result], object]
-
-
 class HomeAssistant(Sink):
     """Makes each camera a Home Assistant device, whose sensors are available while the camera works."""
 
@@ -47,11 +40,11 @@ class HomeAssistant(Sink):
         self._source_names = source_names
         self._setups = setups
         self._regions = [setup.regions for setup in setups]
-        self._sensors: list[dict[tuple[str, str], _Sensor]] = [{} for _ in setups]  # by config and state topic
+        self._sensors: list[dict[tuple[str, str], tuple[str, ...]]] = [{} for _ in setups]  # names by their topics
         self._latest: dict[int, Result] = {}
         self._prefix = ""
         self._lock = threading.Lock()
-        if not any(list(_sensors(regions, [])) for regions in self._regions):
+        if not any(_sensors(regions, []) for regions in self._regions):
             log.warning("Home Assistant gets no counts. Add [[lines]] or [[zones]] to the --config.")
         broker.when_named(self._begin)
 
@@ -75,14 +68,14 @@ class HomeAssistant(Sink):
         if result.regions is not self._regions[camera]:
             self._regions[camera] = result.regions
             self._announce_all(camera)
-        for (_, state_topic), sensor in self._sensors[camera].items():
+        for (_, state_topic), name in self._sensors[camera].items():
             # Home Assistant takes the payload "None" for an unknown state.
-            self._broker.retain(state_topic, str(sensor.state(result))[:MAX_STATE_LENGTH])
+            self._broker.retain(state_topic, str(_state(result, *name))[:MAX_STATE_LENGTH])
 
     def _announce_all(self, camera: int) -> None:
         before = self._sensors[camera]
         sensors = _sensors(self._regions[camera], self._setups[camera].labels.classes)
-        self._sensors[camera] = {self._announce(camera, one.name, one.config): one for one in sensors}
+        self._sensors[camera] = {self._announce(camera, name, config): name for name, config in sensors.items()}
         # Empty messages remove the sensors of a line or a zone that was deleted on the live page.
         for config_topic, state_topic in before.keys() - self._sensors[camera].keys():
             self._broker.retain(config_topic, "")
@@ -134,23 +127,28 @@ class HomeAssistant(Sink):
 def check_meters(regions: Sequence[Regions]) -> None:
     """Raises UserError for a meter with a wrong unit, before any sensor is announced."""
     for of_camera in regions:
-        list(_sensors(of_camera, []))
+        _sensors(of_camera, [])
 
 
-def _sensors(regions: Regions, classes: Sequence[str]) -> Iterator[_Sensor]:
+def _sensors(regions: Regions, classes: Sequence[str]) -> dict[tuple[str, ...], dict[str, Any]]:
+    """Returns each sensor's config, by the parts of its name."""
     labels = [label for label in classes if label != REJECTED] if len(classes) <= MAX_LABELS else []
+    sensors: dict[tuple[str, ...], dict[str, Any]] = {}
     for name, kinds in regions.counted().items():
         for kind in kinds:
-            yield _Sensor((name, kind), _KINDS[kind], partial(_count, name, kind, None))
-            for label in labels:
-                yield _Sensor((name, kind, label), _KINDS[kind], partial(_count, name, kind, label))
+            sensors[name, kind] = _KINDS[kind]
+            sensors |= {(name, kind, label): _KINDS[kind] for label in labels}
     for zone in regions.zones:
         if zone.reading:
-            yield _Sensor((zone.name,), meter_config(zone.name, zone.reading), partial(_value, zone.name))
-            yield _Sensor((zone.name, "text"), {}, partial(_text, zone.name))
+            sensors |= {(zone.name,): meter_config(zone.name, zone.reading), (zone.name, "text"): {}}
+    return sensors
 
 
-def _count(name: str, kind: str, label: str | None, result: Result) -> int:
+def _state(result: Result, name: str, kind: str | None = None, label: str | None = None) -> object:
+    if kind is None:
+        return result.values[name]
+    if kind == "text":
+        return result.readings[name]
     if kind == "occupancy" and result.frame.is_last:  # The broker retains this state after the tracks have ended.
         return 0
     if label is None:
@@ -158,11 +156,3 @@ def _count(name: str, kind: str, label: str | None, result: Result) -> int:
         return int(round(sum(result.counts[name][kind].values()), 1))
     counts = result.counts if kind == "occupancy" else result.final_counts
     return int(counts[name][kind].get(label, 0))
-
-
-def _value(zone: str, result: Result) -> float | None:
-    return result.values[zone]
-
-
-def _text(zone: str, result: Result) -> str | None:
-    return result.readings[zone]
