@@ -1,15 +1,27 @@
-"""The limits on a history's pictures: their space, and their age, since they may show people."""
+"""A history's pictures, and the limits on their space and on their age, since they may show people."""
 
 import math
 import sqlite3
 import time
 
+import cv2
+
 from edgecaps_runtime.history.clock import EARLIEST
+from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.system.times import DAY
+from edgecaps_runtime.types import Array
 
 DEFAULT_BYTES = 500 * 2**20
 OVERHEAD = 1.25  # A picture takes about this many times its own size in the database file.
 EXPIRY_INTERVAL = 3600  # seconds
+JPEG_QUALITY = 80
+
+
+def small_jpeg(image: Array, max_side: int) -> bytes:
+    scale = min(max_side / max(size_of(image)), 1)
+    size = [max(round(side * scale), 1) for side in size_of(image)]
+    small = cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
 
 
 class Pictures:

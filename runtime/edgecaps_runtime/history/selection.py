@@ -4,14 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-import cv2
-
+from edgecaps_runtime.history.pictures import small_jpeg
 from edgecaps_runtime.imaging.cropping import clip
 from edgecaps_runtime.imaging.framing import Framing, reframe
-from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks import Sink
-from edgecaps_runtime.types import Array, Box, Frame
+from edgecaps_runtime.types import Box, Frame
 
 # While nothing happens, a result is still passed on at this interval, to record the coverage. Each is a synced write,
 # so a camera's interval is long, or it would wear out an SD card.
@@ -19,7 +17,6 @@ VIDEO_SECONDS, CAMERA_SECONDS = 0.5, 20.0
 GAP_SECONDS, GAP_FRAMES = 3.0, 3  # A step between frames that exceeds both is a gap in coverage.
 FRAMING = Framing(aspect=1.0, margin=1.5)
 MAX_SIDE = 96
-JPEG_QUALITY = 80
 
 
 class Selection:
@@ -60,19 +57,14 @@ class Selection:
         for zone in result.regions.zones:
             if zone.name in changed and result.readings[zone.name]:
                 boxes[zone.name] = (*zone.polygon.min(axis=0), *zone.polygon.max(axis=0))
-        clipped = {key: clip(box, image) for key, box in boxes.items()}
-        return {key: _jpeg(image, box) for key, box in clipped.items() if box}
+        pictures = {}
+        for key, box in boxes.items():
+            if clipped := clip(box, image):
+                x1, y1, x2, y2 = map(int, clipped)
+                pictures[key] = small_jpeg(image[y1 : y2 + 1, x1 : x2 + 1], MAX_SIDE)
+        return pictures
 
 
 def _seconds(frame: Frame) -> float:
     """A camera's frames are timed by a clock that is never set."""
     return frame.captured if frame.live else frame.clock
-
-
-def _jpeg(image: Array, box: Box) -> bytes:
-    x1, y1, x2, y2 = map(int, box)
-    part = image[y1 : y2 + 1, x1 : x2 + 1]
-    scale = min(MAX_SIDE / max(size_of(part)), 1)
-    size = [max(round(side * scale), 1) for side in size_of(part)]
-    small = cv2.resize(part, size, interpolation=cv2.INTER_AREA)
-    return cv2.imencode(".jpg", small, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()

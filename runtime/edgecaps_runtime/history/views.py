@@ -9,10 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import cv2
-
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.history.database import transaction
+from edgecaps_runtime.history.pictures import small_jpeg
 from edgecaps_runtime.imaging.images import size_of
 from edgecaps_runtime.result import Result
 from edgecaps_runtime.sinks import Sink
@@ -45,9 +44,7 @@ class ViewWriter(Sink):
         directions |= {new: directions.pop(old) for old, new in result.renamed if old in directions}
         size = size_of(result.frame.image)
         drawn = json.dumps({"frame": size, "outlines": result.regions.outlines(), "directions": directions})
-        smaller = [max(round(side * min(MAX_SIDE / max(size), 1)), 1) for side in size]
-        picture = cv2.resize(result.frame.image, smaller, interpolation=cv2.INTER_AREA)
-        jpeg = cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 80])[1].tobytes()
+        jpeg = small_jpeg(result.frame.image, MAX_SIDE)
         now = time.time()
         lifetime = self.picture_days * DAY
         try:
