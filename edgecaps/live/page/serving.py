@@ -6,9 +6,9 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from edgecaps.live.page.download import regions_text
 from edgecaps.live.page.editor import Editor
 from edgecaps.live.page.site import LivePage
+from edgecaps.live.page.store import regions_text
 from edgecaps.options.cameras import RunOptions
 from edgecaps_runtime.history.today import Today
 from edgecaps_runtime.runner import Runner

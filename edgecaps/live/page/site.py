@@ -9,9 +9,9 @@ from flask import Flask, Response, abort, render_template, request
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, ProcessCollector, generate_latest
 
 from edgecaps.live.page.cameras import Cameras, jpeg_of
-from edgecaps.live.page.download import downloadable
 from edgecaps.live.page.editor import Editor
 from edgecaps.live.page.edits import Addition, Change, OfSource, Target
+from edgecaps.live.page.store import regions_text
 from edgecaps.options.secrets import may_hold_secrets
 from edgecaps_runtime.health import Health
 from edgecaps_runtime.history.today import Today
@@ -23,6 +23,7 @@ from edgecaps_runtime.web.server import new_app, plain
 
 MAX_REQUEST_BYTES = 2**16  # The largest edit is a zone of 200 corners.
 MAX_POLL_SECONDS = 2.5  # An open page asks for the state at least this often.
+_ONLY_REGIONS = "# These are only the lines and zones. Put them in your config, in place of those that it has.\n"
 
 
 class LivePage:
@@ -110,7 +111,9 @@ class LivePage:
     def _download(self) -> Response:
         if not self._editor.store.why_unsaved:
             abort(HTTPStatus.NOT_FOUND)
-        text = downloadable(self._editor.store.read(), self._editor.options)
+        text = self._editor.store.read()
+        if may_hold_secrets(text):  # Access to the page must not reveal the config's passwords.
+            text = _ONLY_REGIONS + regions_text(self._editor.options)
         return Response(text, mimetype="application/toml", headers={"Content-Disposition": "attachment"})
 
     def _edit(self, edit: str) -> dict[str, Any]:

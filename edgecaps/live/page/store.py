@@ -4,9 +4,15 @@ import os
 import stat
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
+import tomlkit
+
+from edgecaps.options.cameras import CamerasOptions
 from edgecaps.options.config_file import config_text
+from edgecaps.options.regions import RegionOptions
 from edgecaps_runtime.errors import UserError
+from edgecaps_runtime.system.addresses import source_key
 from edgecaps_runtime.system.files import replacing
 
 
@@ -54,3 +60,19 @@ class ConfigStore:
                 with suppress(PermissionError):  # Only root may change a file's owner.
                     os.chown(temporary, user, group)
             temporary.chmod(stat.S_IMODE(status.st_mode))
+
+
+def regions_text(options: CamerasOptions) -> str:
+    """Returns all lines and zones as TOML tables for the top level of a config, for a user who must save them."""
+    tables = {}
+    for kind in "lines", "zones":
+        tables[kind] = [_keys(region) for region in getattr(options, kind)]
+        for camera in options.cameras:
+            tables[kind] += [_keys(region) | {"camera": camera.key} for region in getattr(camera, kind)]
+    return tomlkit.dumps({kind: regions for kind, regions in tables.items() if regions})
+
+
+def _keys(region: RegionOptions) -> dict[str, Any]:
+    fields = type(region).model_fields
+    keys = {fields[name].alias or name: value for name, value in region.given().items()}
+    return keys | {"camera": source_key(region.camera)} if region.camera else keys
