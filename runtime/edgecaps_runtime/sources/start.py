@@ -7,6 +7,7 @@ from pathlib import Path
 from edgecaps_runtime.errors import UserError
 from edgecaps_runtime.imaging.images import is_image
 from edgecaps_runtime.sources import Source, Start
+from edgecaps_runtime.sources.capture import Capture
 from edgecaps_runtime.sources.video_folder import VideoFolder
 
 GIVEN = "--start"
@@ -16,7 +17,7 @@ def start_of(source: Source, file: Path | None, given: datetime | None, fps: flo
     """Returns None for a live camera."""
     if given:
         # An HTTP address may turn out to be a file, which is only known once it is opened.
-        if source.live and not source.name.startswith("http"):
+        if source.live and isinstance(source, Capture):
             raise UserError(f"--start says when a file began, and {source.name} is a camera. Leave it out.")
         return Start(given.timestamp(), GIVEN)
     if source.live:

@@ -224,6 +224,14 @@ def test_a_file_on_a_web_server_is_a_file(cli, trained):
     assert len(read_events("e")) == len(packets_of("r.mp4")) == COUNT
 
 
+def test_a_file_on_a_web_server_takes_a_start_under_any_name(cli, trained):
+    encode("a.mp4", f"{H264} -movflags faststart", FRAMES[:3])
+    with serving(SimpleHTTPRequestHandler) as site:
+        flags = "--name", "gate", "--start", "2026-03-14T08:00Z", "--events", "e"
+        cli("run", trained, "--source", f"{site}/a.mp4", *flags)
+    assert read_events("e")[0]["timestamp"] == "2026-03-14T08:00:00.000Z"
+
+
 def test_a_file_on_a_web_server_that_does_not_open_is_not_waited_for_as_a_camera_is():
     encode("index_last.mp4", f"{H264} -vf noise=alls=9:allf=t -crf 12")
     with serving(SimpleHTTPRequestHandler) as site:
