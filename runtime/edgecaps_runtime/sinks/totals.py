@@ -4,21 +4,17 @@ from typing import Any
 
 from edgecaps_runtime.counting.counter import summed
 from edgecaps_runtime.result import Result
+from edgecaps_runtime.sinks import Sink
 
 
-class Totals:
+class Totals(Sink):
     def __init__(self) -> None:
         self._sources: dict[int, dict[str, Any]] = {}
 
     def write(self, result: Result) -> None:
-        # The last frame has the totals, or the closing result if the run stopped sooner. A closing result that repeats
-        # the last frame adds nothing.
-        if result.closing != result.frame.is_last:
+        if result.frame.is_last:
             totals = {"counts": result.counts, "readings": result.readings, "values": result.values}
             self._sources[result.frame.source] = {"source": result.frame.source_name} | totals
-
-    def close(self) -> None:
-        pass
 
     def to_json(self) -> dict[str, Any]:
         sources = [self._sources[position] for position in sorted(self._sources)]
