@@ -153,7 +153,7 @@ class Feed:
             if frame.live:
                 self.dropped += len(self.ready)
                 self.ready.clear()
-            most = min(READ_AHEAD_FRAMES, READ_AHEAD_BYTES / frame.image.nbytes)
+            most = min(READ_AHEAD_FRAMES, max(READ_AHEAD_BYTES // frame.image.nbytes, 1))
             self._changed.wait_for(lambda: len(self.ready) < most or self._stop.is_set())
             self.ready.append(frame)
             self._changed.notify_all()
