@@ -20,6 +20,8 @@ from edgecaps_runtime.types import Size
 from tests.helpers import save_digits, standin_environment
 from tests.standins import install
 
+SMALL_MODEL = {"preset": "nano", "vlr": 8, "epochs": 4, "device": "cpu"}
+
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Some tests import onnxruntime themselves.
 hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -114,7 +116,7 @@ def made_once(tmp_path_factory):
 def trained(made_once):
     """A routing model of the digits. Tests that write beside it take `run`, a copy."""
     pytest.importorskip("torch")  # a Jetson has none
-    return made_once("routing", lambda folder: edgecaps.train("digits", out=folder, vlr=8, epochs=4, device="cpu"))
+    return made_once("routing", lambda folder: edgecaps.train("digits", out=folder, **SMALL_MODEL))
 
 
 @pytest.fixture
@@ -129,7 +131,7 @@ def arcface(made_once):
 
     def train(folder):
         data = save_digits(folder / "data.npz", step=3, keep="01234567")
-        edgecaps.train(data, out=folder / "run", vlr=8, head="arcface", epochs=4, device="cpu")
+        edgecaps.train(data, out=folder / "run", head="arcface", **SMALL_MODEL)
 
     return made_once("arcface", train) / "run"
 
@@ -137,11 +139,12 @@ def arcface(made_once):
 @pytest.fixture(scope="session")
 def learnt(made_once):
     """A folder with a self-taught detector and nothing else, and the video beside it."""
-    from tests.commands.test_train_detector import film_walkers
+    from tests.commands.test_train_detector import film_walkers, use_small_batches
 
     def train(folder):
         with pytest.MonkeyPatch.context() as patch:
             patch.chdir(folder)
+            use_small_batches(patch)
             video = film_walkers(folder / "walkers.mp4")
             edgecaps.train_detector(shutil.copy(video, "bare.mp4"), out="run", last=180, steps=600, device="cpu")
 

@@ -17,7 +17,7 @@ from edgecaps.data.footage.frames import read_frames
 from edgecaps.teaching.teacher import Answer
 from edgecaps.training.detector import trainer
 from edgecaps_runtime.sources.parse import parse_source
-from tests.commands.test_train_detector import GROUND, film_walkers
+from tests.commands.test_train_detector import GROUND, film_walkers, use_small_batches
 from tests.helpers import EDGECAPS, ROOT
 from tests.system.serving import mjpeg_camera
 
@@ -42,6 +42,7 @@ class ColourTeacher:
 @pytest.fixture
 def teacher(monkeypatch):
     made = ColourTeacher()
+    use_small_batches(monkeypatch)
     monkeypatch.setattr(teach, "open_teacher", lambda *_: made)
     return made
 

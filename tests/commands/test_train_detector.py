@@ -10,7 +10,7 @@ import edgecaps
 from edgecaps.data.tiles.load import load_tiles
 from edgecaps.data.tiles.rejects import Rejects
 from edgecaps.data.tiles.tile import TileSampler
-from edgecaps.training.detector import trainer
+from edgecaps.training.detector import patches, trainer
 from edgecaps_runtime.imaging.boxes import centres, ious
 from edgecaps_runtime.inference.onnx_runtime import OnnxRuntimeSession
 from tests.helpers import SKY, read_events, save_digits, save_image
@@ -41,6 +41,12 @@ def film_walkers(path):
     path.with_suffix(".gt.txt").write_text("".join(rows))
     path.with_name("labels.txt").write_text("walker")
     return Path("filmed.mp4").rename(path)
+
+
+def use_small_batches(monkeypatch):
+    """The walkers are all alike, so a few patches a step teach as much as many."""
+    monkeypatch.setattr(patches, "BATCH", 6)
+    monkeypatch.setattr(trainer, "BATCH_PIXELS", 6 * patches.SIDE**2)
 
 
 def test_it_teaches_itself_and_a_folder_with_only_a_detector_runs(cli, learnt):

@@ -62,7 +62,7 @@ def test_a_bundle_installs_counts_as_the_desktop_does_and_upgrades_or_stays(cli,
     Path("c.toml").write_text(f'source = "yard.mp4"\ntoken = "hunter2"\nserve = 0\n{CONFIG}')
     prefix, secret = Path("a prefix").absolute(), 'p$ss "`x`" \\'
     monkeypatch.setenv("PYTHON", from_setup("EDGECAPS_TEST_JETPACK_PYTHON"))
-    monkeypatch.setenv("NUMBA_OPT", "0")  # The installer then compiles the kernels in half the time.
+    monkeypatch.setenv("NUMBA_OPT", "1")  # The installer then compiles the kernels sooner.
 
     def install(**variables):
         environment = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"} | variables

@@ -8,10 +8,10 @@ import pytest
 import edgecaps
 from tests.helpers import save_digits
 
-TRAIN_AND_WATCH_THE_GROUP = """
-import weakref
+# A process group that is still held at the exit has threads that can abort it.
+RUN_AND_WATCH_THE_GROUP = """
+import runpy, weakref
 from torch import distributed
-import edgecaps
 
 groups, destroy = [], distributed.destroy_process_group
 
@@ -20,30 +20,20 @@ def watch_and_destroy():
     destroy()
 
 distributed.destroy_process_group = watch_and_destroy
-edgecaps.train("data.npz", epochs=1, device="cpu")
-assert [group() for group in groups] == [None], "the group is still held"
+try:
+    runpy.run_module("edgecaps", run_name="__main__")
+finally:
+    assert [group() for group in groups] == [None], "the group is still held"
 """
 
 
-def torchrun(*command):
-    launcher = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"]
-    done = subprocess.run([*launcher, "--nproc-per-node=2", *command], capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stderr
-    return done
-
-
 @pytest.mark.full
-def test_two_processes_train_one_model():
-    data = save_digits("data.npz", step=5)
-    done = torchrun("-m", "edgecaps", "train", data, "--epochs", "4", "--device", "cpu", "--json")
+def test_two_processes_train_one_model_and_free_their_group():
+    Path("script.py").write_text(RUN_AND_WATCH_THE_GROUP)
+    torchrun = sys.executable, "-m", "torch.distributed.run", "--standalone", "--local-addr=127.0.0.1"
+    train = "train", save_digits("data.npz", step=5), "--preset", "nano", "--epochs", "4", "--device", "cpu", "--json"
+    done = subprocess.run([*torchrun, "--nproc-per-node=2", "script.py", *train], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
     assert "and 1 more" in done.stderr
     assert edgecaps.evaluate(json.loads(done.stdout)["run"], "digits")["top1"] > 0.8
     assert len(list(Path("runs").iterdir())) == 1
-
-
-@pytest.mark.full
-def test_the_process_group_is_freed_so_that_its_threads_cannot_abort_the_exit():
-    save_digits("data.npz")
-    Path("script.py").write_text(TRAIN_AND_WATCH_THE_GROUP)
-    torchrun("script.py")
-    assert len(list(Path("runs").glob("*/model.onnx"))) == 1

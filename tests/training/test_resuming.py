@@ -21,7 +21,17 @@ def test_a_seed_repeats_a_run():
 
 @pytest.mark.full
 def test_a_killed_run_resumes_to_the_weights_of_an_unbroken_one(cli):
-    command = ["train", save_digits("data.npz", step=8), "--epochs", "8", "--device", "cpu", "--out"]
+    command = [
+        "train",
+        save_digits("data.npz", step=12),
+        "--preset",
+        "nano",
+        "--epochs",
+        "8",
+        "--device",
+        "cpu",
+        "--out",
+    ]
     cli(*command, "whole")
     broken = RunFolder(Path("broken"))
     with running(*EDGECAPS, *command, "broken"):

@@ -70,7 +70,7 @@ def _sample(image: Array, box: Array, across: int, down: int) -> Array:
 
 
 @helper
-def _blend(first: float, second: float, weight: float) -> np.float32:
+def _blend(first: np.number[Any], second: np.number[Any], weight: float) -> np.float32:
     return np.float32(first) + np.float32(weight) * (np.float32(second) - np.float32(first))
 
 
