@@ -1,4 +1,5 @@
 import fcntl
+import gc
 import json
 import os
 import shutil
@@ -16,6 +17,7 @@ from edgecaps.commands.process import prepare_opencv
 from edgecaps.data.formats.named import digits
 from edgecaps_runtime.inference.tensorrt.nvidia import TensorRT, the_gpu
 from edgecaps_runtime.kernels import compile_kernels
+from edgecaps_runtime.profiling import latency
 from edgecaps_runtime.types import Size
 from tests.helpers import save_digits, standin_environment
 from tests.standins import install
@@ -41,6 +43,10 @@ def pytest_collection_modifyitems(items):
             item.add_marker("full")
     # The slow tests come first, so that no worker is left alone with one at the end.
     items.sort(key=lambda item: not item.get_closest_marker("full"))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Each test of the stand-in GPU collects garbage, and would search every imported library for it.
 
 
 def pytest_runtest_setup(item):
@@ -172,6 +178,12 @@ def real_data():
     if not (folder := os.environ.get("EDGECAPS_TEST_DATA")):
         pytest.skip("needs $EDGECAPS_TEST_DATA, a folder of data that may not be redistributed")
     return Path(folder)
+
+
+@pytest.fixture
+def few_queries(monkeypatch):
+    """`profile` times a detector on 720p frames, of which each takes a third of a second."""
+    monkeypatch.setattr(latency, "MIN_QUERIES", 1)
 
 
 @pytest.fixture

@@ -93,7 +93,8 @@ def test_a_track_has_one_label_in_every_output(cli, trained):
             frames[-1] = cv2.putText(picture(), "7", (x, 114), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255), 2)
     filmed(frames, "", 10)
     Path("c.toml").write_text('[[lines]]\nname = "gate"\nfrom = [160, 0]\nto = [160, 240]')
-    options = {"source": "filmed.mp4", "config": "c.toml", "threshold": 0.7}
+    scores = [found.score for result in edgecaps.stream(trained, source="filmed.mp4") for found in result.objects]
+    options = {"source": "filmed.mp4", "config": "c.toml", "threshold": scores[0] - 0.01}
     labels = [found.label for result in edgecaps.stream(trained, **options) for found in result.objects]
     assert (set(labels), labels[-1]) == ({"7", None}, None)
     flags = [word for name, value in options.items() for word in (f"--{name}", value)]

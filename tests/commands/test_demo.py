@@ -6,8 +6,8 @@ import pytest
 
 @pytest.mark.full
 def test_the_demo_counts_real_vehicles_by_class(cli):
-    figures = cli.json("demo", "--epochs", 1, "--steps", 250)
-    assert figures["recall"] > 0.5
+    figures = cli.json("demo", "--epochs", 1, "--steps", 16)
+    assert figures["recall"] > 0.85
     assert figures["counts"]["right"]["out"]["car"] >= 10
     assert Path(figures["video"]).stat().st_size > 100_000
 

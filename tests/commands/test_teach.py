@@ -21,7 +21,7 @@ from tests.commands.test_train_detector import GROUND, film_walkers, use_small_b
 from tests.helpers import EDGECAPS, ROOT
 from tests.system.serving import mjpeg_camera
 
-QUICK = "--steps", 160, "--epochs", 12, "--device", "cpu"
+QUICK = "--steps", 160, "--epochs", 8, "--device", "cpu"
 
 
 class ColourTeacher:
@@ -116,7 +116,7 @@ def test_what_was_not_asked_for_is_not_reported_and_a_bad_model_replaces_nothing
 
 def test_a_real_yolo_teaches_one_class(real_data):
     video, yolo = real_data / "footage/pets.mp4", str(real_data / "yolox_nano.onnx")
-    taught = edgecaps.teach(video, classes="person", teacher=yolo, out="run", last=200, steps=200, epochs=4)
+    taught = edgecaps.teach(video, classes="person", teacher=yolo, out="run", last=200, steps=60, epochs=2)
     assert edgecaps.evaluate(taught["run"], video, first=200, last=300, threshold=0)["named_f1"] > 0.75
 
 

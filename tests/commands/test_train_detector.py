@@ -86,7 +86,7 @@ def test_objects_far_larger_than_any_example_are_found_whole(learnt):
 
 
 @pytest.mark.full
-def test_a_run_folder_uses_its_detector_unless_told_otherwise_and_exports_both(cli, learnt, run):
+def test_a_run_folder_uses_its_detector_unless_told_otherwise_and_exports_both(cli, learnt, run, few_queries):
     pytest.importorskip("tensorrt_rtx")
     shutil.copytree(learnt[0], run, dirs_exist_ok=True)
     watch = "--source", learnt[1], "--max-frames", 3

@@ -85,7 +85,7 @@ def test_each_frame_goes_up_once_and_few_bytes_come_down(fake_gpu, learnt):
     session.close()
 
 
-def test_profile_gives_the_bytes_and_the_hosts_time_as_on_a_gpu(cli, learnt):
+def test_profile_gives_the_bytes_and_the_hosts_time_as_on_a_gpu(cli, learnt, few_queries):
     command = "profile", learnt[0], "--source", learnt[1], "--max-frames", 40, "--seconds", 0
     assert cli.json(*command)["loops"][0]["bytes_down"] < 48_000
     (loop,) = cli.json(*command, "--every-frame")["loops"]

@@ -8,16 +8,12 @@ from pathlib import Path
 
 import cv2
 
-from tests.commands.test_train_detector import film_walkers, use_small_batches
+from tests.commands.test_train_detector import film_walkers
 from tests.helpers import ROOT
 from tests.system.serving import get, served
 from tests.system.test_mqtt import broker, retained
 
-SHORTER = {
-    "train-detector": ["--steps", 300],
-    "train": ["--epochs", 40, "--preset", "nano"],
-    "profile": ["--seconds", 0, "--batch", 1],
-}
+SHORTER = {"train-detector": ["--steps", 300], "train": ["--epochs", 40], "profile": ["--seconds", 0, "--batch", 1]}
 
 
 def label_crops(port):
@@ -32,8 +28,7 @@ def label_crops(port):
     )
 
 
-def test_from_a_camera_and_no_labels_to_counts_and_a_measured_model(cli, monkeypatch):
-    use_small_batches(monkeypatch)
+def test_from_a_camera_and_no_labels_to_counts_and_a_measured_model(cli, few_queries):
     shutil.copy(film_walkers(Path("gate.mp4")), "yard.mp4")
     guide, printed = (ROOT / "docs/guide.md").read_text(), {}
     Path("yard.toml").write_text(re.search(r"(?s)```toml(.*?)```", guide)[1])
