@@ -15,14 +15,15 @@ $(INSTALLED): pyproject.toml constraints.txt
 demo: $(INSTALLED)
 	$(BIN)/edgecaps demo
 
-# Each of two workers gets one thread, since the networks in the tests are too small to gain from more.
-PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --maxschedchunk 1 --durations 20
+# Each worker gets one thread, since the networks in the tests are too small to gain from more.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/pytest --maxschedchunk 1 --durations 20
 
 test: $(INSTALLED)
-	$(PYTEST) -m 'not full'
+	$(PYTEST) --numprocesses 2 -m 'not full'
 
+# Tests of cameras and servers mostly wait, so it takes three workers to keep two cores busy.
 test-all: $(INSTALLED)
-	$(PYTEST)
+	$(PYTEST) --numprocesses 3
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
