@@ -22,8 +22,6 @@ from edgecaps_runtime.types import Size
 from tests.helpers import save_digits, standin_environment
 from tests.standins import install
 
-SMALL_MODEL = {"preset": "nano", "vlr": 8, "epochs": 4, "device": "cpu"}
-
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # Some tests import onnxruntime themselves.
 hypothesis.settings.register_profile("seeded", derandomize=True, max_examples=60, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
@@ -122,7 +120,8 @@ def made_once(tmp_path_factory):
 def trained(made_once):
     """A routing model of the digits. Tests that write beside it take `run`, a copy."""
     pytest.importorskip("torch")  # a Jetson has none
-    return made_once("routing", lambda folder: edgecaps.train("digits", out=folder, **SMALL_MODEL))
+    small = {"preset": "nano", "vlr": 8, "epochs": 4, "device": "cpu"}
+    return made_once("routing", lambda folder: edgecaps.train("digits", out=folder, **small))
 
 
 @pytest.fixture
@@ -137,7 +136,7 @@ def arcface(made_once):
 
     def train(folder):
         data = save_digits(folder / "data.npz", step=3, keep="01234567")
-        edgecaps.train(data, out=folder / "run", head="arcface", **SMALL_MODEL)
+        edgecaps.train(data, out=folder / "run", vlr=8, head="arcface", epochs=4, device="cpu")
 
     return made_once("arcface", train) / "run"
 

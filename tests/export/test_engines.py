@@ -63,7 +63,7 @@ def test_an_engine_works_from_any_thread_and_closes_from_another(any_gpu, arcfac
     with ThreadPoolExecutor(3) as pool:
         scores = np.concatenate(list(pool.map(engine.scores, parts)))
         np.testing.assert_allclose(scores, engine.scores(CROPS[:120]), atol=1e-3)
-        assert engine.output("embedding", CROPS[:2]).shape == (2, 96)
+        assert engine.output("embedding", CROPS[:2]).shape == (2, 128)
         pool.submit(engine.close).result()
     with pytest.raises(edgecaps.UserError, match="closed"):
         engine.scores(CROPS)
