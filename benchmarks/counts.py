@@ -19,7 +19,6 @@ from edgecaps.evaluation.crossings import CrossingLog
 from edgecaps.evaluation.tally import tally_figures
 from edgecaps.live.cameras import build_pipeline
 from edgecaps.live.models import Models
-from edgecaps.live.regions import regions_of
 from edgecaps.options.cameras import CameraTable, PipelineOptions
 from edgecaps_runtime.runner import Runner
 from edgecaps_runtime.sources.parse import video_file
@@ -85,8 +84,8 @@ class Camera:
         if not file.exists():
             from benchmarks.yolo_loop import yolo_loop
 
-            lines = regions_of(self._table()).lines
-            write_bytes(file, pickle.dumps(yolo_loop(self.yolo, self.video, self.classes, lines)))
+            crossings = yolo_loop(self.yolo, self.video, self.video.with_suffix(".toml"), self.classes)
+            write_bytes(file, pickle.dumps([Tallied(*crossing) for crossing in crossings]))
         return pickle.loads(file.read_bytes())
 
 
