@@ -80,9 +80,8 @@ def _evaluate_images(options: EvalOptions) -> dict[str, Any]:
             figures["vs"] = {"model": str(options.vs), "top1": float(other_right.mean()), **test}
         strangers = None
         if options.unknown:
-            strangers = score(
-                recognizer, degraded(load_data(options.unknown, "test", labelled=False), options.size)
-            ).best
+            unknown = load_data(options.unknown, "test", labelled=False)
+            strangers = score(recognizer, degraded(unknown, options.size)).best
             figures["unknown"] = open_set(scored.best, strangers, recognizer.info.threshold)
         if options.report:
             from edgecaps.reports.evaluation import write_evaluation_report

@@ -66,9 +66,10 @@ def evaluate_footage(path: Path, options: EvalOptions) -> tuple[dict[str, Any], 
 
     with Models.of(options.model, options.backend) as models:
         setup = _Setup(camera, models, options, [one.add for one in (tally, slices) if one])
-        figures = (
-            _evaluate_boxes(clips, setup, worst, has_tally=bool(tally)) if clips else _evaluate_counts(path, setup)
-        )
+        if clips:
+            figures = _evaluate_boxes(clips, setup, worst, has_tally=bool(tally))
+        else:
+            figures = _evaluate_counts(path, setup)
     if not figures["frames"]:
         raise UserError(f"{options.data} ends before --first {options.first}. Give a lower one.")
     if tally:

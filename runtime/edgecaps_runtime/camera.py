@@ -296,14 +296,7 @@ class Camera:
             remaining = self._labeller.pop_ended()
             changes += self._labeller.changes([], remaining.values())
             ended |= remaining
-            at_end = self._counter.update([], remaining, frame.time)
-            for name, kinds in at_end.counts.items():  # The occupancy stays that of the frame's objects.
-                counted.counts[name] |= {kind: labels for kind, labels in kinds.items() if kind != "occupancy"}
-            counted.final_counts.update(at_end.final_counts)
-            counted.crossings.extend(at_end.crossings)
-            counted.visits.extend(at_end.visits)
-            counted.settled.update(at_end.settled)
-            counted.finished.extend(at_end.finished)
+            counted = counted.with_ending(self._counter.update([], remaining, frame.time))
         renamed = self._renamed
         self._renamed = []
         return Result(

@@ -24,6 +24,20 @@ class FrameCounts(NamedTuple):
     visits: list[Visit]
     settled: dict[int, str]
 
+    def with_ending(self, ending: "FrameCounts") -> "FrameCounts":
+        """Adds what was counted when the stream's remaining tracks ended. The occupancy stays that of the frame."""
+        counts = dict(self.counts)
+        for name, kinds in ending.counts.items():
+            counts[name] = counts[name] | {kind: labels for kind, labels in kinds.items() if kind != "occupancy"}
+        return self._replace(
+            counts=counts,
+            final_counts=self.final_counts | ending.final_counts,
+            crossings=self.crossings + ending.crossings,
+            finished=self.finished + ending.finished,
+            visits=self.visits + ending.visits,
+            settled=self.settled | ending.settled,
+        )
+
 
 class TrackCounts:
     def __init__(self, found: TrackedObject, lines: Sequence[Line], time: float) -> None:
