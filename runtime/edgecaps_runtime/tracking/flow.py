@@ -13,7 +13,8 @@ from edgecaps_runtime.kernels import Image, helper, kernel
 from edgecaps_runtime.tracking.state import CELLS, Tracks
 from edgecaps_runtime.types import Array
 
-NEGLIGIBLE_COST = 20.0  # over the best place's. Most places are past it, and are spared an exponential.
+# A place that costs this much more than the best has almost no likelihood. Most do, so skipping them saves time.
+NEGLIGIBLE_COST = 20.0
 
 
 class Flow(NamedTuple):
@@ -91,7 +92,7 @@ def renew_patches(tracks: Tracks, image: Image) -> None:
 def _errors(patch: Array, limits: Array, window: Array) -> Array:
     """Returns the patch's mean squared error at each place in the window. Each cell's error is capped at its limit."""
     _, height, width = window.shape
-    # The places are one flat row, which LLVM vectorises. Those at which the patch would wrap round are cut off at last.
+    # The window is searched as one long row, which LLVM vectorises. Places where the patch wraps round are dropped.
     count = (height - CELLS + 1) * width
     sums = np.zeros(count, np.float32)
     cells = window.reshape(3, -1)
